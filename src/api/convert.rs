@@ -1,0 +1,104 @@
+//! Conversions between proto types and ours that several services need.
+
+use std::sync::Arc;
+
+use prost_types::{ListValue, Struct, value::Kind};
+use serde::Serialize;
+use serde_json::{Map, Number, Value};
+
+use super::proto;
+use crate::{
+    error::{Error, Result},
+    landscape::writer::Write,
+    operations::lists::Source,
+    resources::{Object, Unreadable, decode, selector::Selector},
+};
+
+/// Counts are `int32`, because proto3's JSON writes wider integers as strings.
+pub fn count(count: usize) -> i32 {
+    i32::try_from(count).unwrap_or(i32::MAX)
+}
+
+pub fn selector(text: &str) -> Result<Selector> {
+    text.parse().map_err(|problem| Error::invalid("labelSelector", problem))
+}
+
+/// Decodes a whole object that the request carries in `field`.
+pub fn object<K: Object>(field: &str, object: Struct) -> Result<K> {
+    let object = to_json(field, object)?;
+    if object.get("kind").is_some_and(|kind| *kind != *K::KIND.name) {
+        return Err(Error::invalid(format!("{field}.kind"), format!("must be {}", K::KIND.name)));
+    }
+    decode(object.into())
+        .map_err(|unreadable| Error::invalid(format!("{field}.{}", unreadable.field), "has the wrong type or format"))
+}
+
+pub fn to_json(field: &str, object: Struct) -> Result<Map<String, Value>> {
+    fn value(proto: prost_types::Value) -> Option<Value> {
+        Some(match proto.kind {
+            None | Some(Kind::NullValue(_)) => Value::Null,
+            Some(Kind::BoolValue(flag)) => flag.into(),
+            Some(Kind::StringValue(text)) => text.into(),
+            // A `Struct` holds `3` as `3.0`, which is no integer to serde or to Kubernetes.
+            Some(Kind::NumberValue(number)) => number.to_string().parse::<Number>().ok()?.into(),
+            Some(Kind::ListValue(list)) => list.values.into_iter().map(value).collect::<Option<_>>()?,
+            Some(Kind::StructValue(object)) => members(object)?.into(),
+        })
+    }
+    fn members(object: Struct) -> Option<Map<String, Value>> {
+        object.fields.into_iter().map(|(name, member)| Some((name, value(member)?))).collect()
+    }
+    members(object).ok_or_else(|| Error::invalid(field, "holds a number that is not finite"))
+}
+
+/// A status as a `Struct`, less its conditions, which responses carry in a field of their own.
+pub fn status_struct(status: &impl Serialize) -> Struct {
+    fn value(json: Value) -> prost_types::Value {
+        let kind = match json {
+            Value::Null => Kind::NullValue(0),
+            Value::Bool(flag) => Kind::BoolValue(flag),
+            Value::String(text) => Kind::StringValue(text),
+            Value::Number(number) => Kind::NumberValue(number.as_f64().unwrap_or_default()),
+            Value::Array(items) => Kind::ListValue(ListValue { values: items.into_iter().map(value).collect() }),
+            Value::Object(object) => Kind::StructValue(members(object)),
+        };
+        prost_types::Value { kind: Some(kind) }
+    }
+    fn members(object: Map<String, Value>) -> Struct {
+        Struct { fields: object.into_iter().map(|(name, member)| (name, value(member))).collect() }
+    }
+    let Ok(Value::Object(mut status)) = serde_json::to_value(status) else { return Struct::default() };
+    status.remove("conditions");
+    members(status)
+}
+
+pub fn sources(sources: Vec<Source>) -> Vec<proto::Source> {
+    let source = |Source { name, stale, served, problem }| proto::Source {
+        name,
+        stale,
+        served,
+        problem: problem.unwrap_or_default(),
+    };
+    sources.into_iter().map(source).collect()
+}
+
+pub fn unreadable(objects: &[Arc<Unreadable>]) -> Vec<proto::UnreadableObject> {
+    let object = |object: &Arc<Unreadable>| proto::UnreadableObject {
+        kind: object.kind.clone(),
+        namespace: object.key.namespace.clone(),
+        name: object.key.name.clone(),
+        problem: object.message(),
+    };
+    objects.iter().map(object).collect()
+}
+
+pub fn writes(write: Option<Write>) -> Vec<proto::Write> {
+    let convert = |Write { verb, kind, key, part }| proto::Write {
+        verb: verb.to_owned(),
+        kind,
+        namespace: key.namespace,
+        name: key.name,
+        subresource: part.subresource().unwrap_or_default().to_owned(),
+    };
+    write.into_iter().map(convert).collect()
+}

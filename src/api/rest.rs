@@ -1,0 +1,120 @@
+//! REST in front of the gateway: proto3 JSON in and out, for any operation.
+
+use std::{io, sync::Arc};
+
+use axum::{
+    Router,
+    body::Body,
+    extract::{RawPathParams, RawQuery, rejection::RawPathParamsRejection},
+    response::{IntoResponse, Response},
+    routing::{MethodFilter, on},
+};
+use bytes::Bytes;
+use http::{HeaderMap, Method, StatusCode, header::CONTENT_TYPE};
+use prost_reflect::{DynamicMessage, Kind, MessageDescriptor, SerializeOptions};
+use serde_json::{Map, Value, ser::Formatter};
+use tonic::Status;
+
+use super::{
+    catalog::{Operation, Verb},
+    errors::RestError,
+    gateway::{FRAME_HEADER_BYTES, Gateway},
+};
+use crate::error::{Error, Result};
+
+/// A level of JSON is three levels of protobuf, whose decoders stop at 100.
+const MAX_NESTING: usize = 32;
+
+pub fn route(gateway: &Arc<Gateway>, operation: &Arc<Operation>) -> Router {
+    let method = match operation.verb {
+        Verb::Get => MethodFilter::GET,
+        Verb::Post => MethodFilter::POST,
+        Verb::Patch => MethodFilter::PATCH,
+    };
+    let (gateway, shared) = (Arc::clone(gateway), Arc::clone(operation));
+    let handler = async move |path: Result<RawPathParams, RawPathParamsRejection>,
+                              RawQuery(query): RawQuery,
+                              headers: HeaderMap,
+                              body: Body|
+                -> Result<Response, RestError> {
+        let parse = |body: Bytes| {
+            let path = path.map_err(|rejection| Error::invalid("path", rejection.body_text()))?;
+            Ok(parse(&shared.rpc.input(), &path, query.as_deref().unwrap_or_default(), &body)?)
+        };
+        let response = gateway.call(&shared, &headers, body, parse).await?;
+        let json = to_json(shared.rpc.output(), response.into_body()).await;
+        let json = json.map_err(|error| Status::internal(format!("cannot encode the response: {error}")))?;
+        Ok(([(CONTENT_TYPE, "application/json")], json).into_response())
+    };
+    Router::new().route(&operation.rest_path, on(method, handler))
+}
+
+pub async fn method_not_allowed(method: Method) -> RestError {
+    let status =
+        Status::unimplemented(format!("this path does not take {:.20}; /docs lists the operations", method.as_str()));
+    RestError { http: StatusCode::METHOD_NOT_ALLOWED, status }
+}
+
+/// Path and query join the body as members, so that `?dryRun=true` on a write is never ignored.
+fn parse(input: &MessageDescriptor, path: &RawPathParams, query: &str, body: &[u8]) -> Result<DynamicMessage> {
+    let body = body.strip_prefix("\u{feff}".as_bytes()).unwrap_or(body).trim_ascii();
+    let members: Map<String, Value> = if body.is_empty() {
+        Map::new()
+    } else {
+        serde_json::from_slice(body)
+            .map_err(|error| Error::invalid("body", format!("must be one JSON object: {error}")))?
+    };
+    let query = form_urlencoded::parse(query.as_bytes()).map(|(name, text)| (name.into_owned(), text.into_owned()));
+    let path = path.iter().map(|(name, text)| (name.to_owned(), text.to_owned()));
+    let find = |name: &str| {
+        (input.get_field_by_json_name(name).or_else(|| input.get_field_by_name(name)))
+            .ok_or_else(|| Error::invalid(name, format!("is not a field of {}", input.name())))
+    };
+    let from_url = query.chain(path).map(|(name, text)| match (find(&name).map(|field| field.kind()), text.parse()) {
+        (Ok(Kind::Bool), Ok(flag)) => (name, Value::Bool(flag)),
+        _ => (name, Value::String(text)),
+    });
+
+    let mut request = Map::new();
+    for (name, value) in members.into_iter().chain(from_url) {
+        let field = find(&name)?;
+        if nesting(&value) >= MAX_NESTING {
+            return Err(Error::invalid(name, format!("is nested deeper than the limit of {MAX_NESTING} levels")));
+        }
+        if request.get(field.json_name()).is_some_and(|earlier| *earlier != value) {
+            return Err(Error::invalid(field.json_name(), "is given twice, with different values"));
+        }
+        request.insert(field.json_name().to_owned(), value);
+    }
+    let mut track = serde_path_to_error::Track::new();
+    let deserializer = serde_path_to_error::Deserializer::new(Value::Object(request), &mut track);
+    DynamicMessage::deserialize(input.clone(), deserializer)
+        .map_err(|error| Error::invalid(track.path().to_string(), error.to_string()))
+}
+
+fn nesting(value: &Value) -> usize {
+    match value {
+        Value::Object(members) => 1 + members.values().map(nesting).max().unwrap_or(0),
+        Value::Array(items) => 1 + items.iter().map(nesting).max().unwrap_or(0),
+        _ => 0,
+    }
+}
+
+async fn to_json(output: MessageDescriptor, response: Body) -> Result<Vec<u8>, axum::BoxError> {
+    let frame = axum::body::to_bytes(response, usize::MAX).await?;
+    let message =
+        DynamicMessage::decode(output, frame.get(FRAME_HEADER_BYTES..).ok_or("the service sent no message")?)?;
+    let mut json = Vec::with_capacity(frame.len() * 2);
+    let mut serializer = serde_json::Serializer::with_formatter(&mut json, WholeNumbers);
+    message.serialize_with_options(&mut serializer, &SerializeOptions::new().skip_default_fields(false))?;
+    Ok(json)
+}
+
+/// A `Struct` holds every number as a double. This writes `3` where serde_json would write `3.0`.
+struct WholeNumbers;
+
+impl Formatter for WholeNumbers {
+    fn write_f64<W: io::Write + ?Sized>(&mut self, writer: &mut W, value: f64) -> io::Result<()> {
+        write!(writer, "{value}")
+    }
+}

@@ -1,0 +1,110 @@
+use tonic::{Request, Response};
+
+use super::{Api, Reply};
+use crate::{
+    api::{
+        convert,
+        proto::{self, McmRule, mcm_service_server::McmService},
+    },
+    error::{Error, Result},
+    landscape::writer::Mode,
+    operations::mcm::{self, Observed},
+    resources::{Key, extensions::Worker, gardener::Shoot, machines::MachineDeployment, workloads::McmDeployment},
+    rules::mcm::{Facts, Rule, decide, steer},
+};
+
+#[tonic::async_trait]
+impl McmService for Api {
+    async fn compute_mcm_replicas(
+        &self,
+        request: Request<proto::ComputeMcmReplicasRequest>,
+    ) -> Reply<proto::McmReplicas> {
+        let request = request.into_inner();
+        let shoot = request.shoot.filter(|shoot| shoot.fields.contains_key("spec"));
+        let shoot: Shoot =
+            convert::object("shoot", shoot.ok_or_else(|| Error::invalid("shoot", "must be a Shoot with a spec"))?)?;
+        let machine_deployments: Vec<MachineDeployment> = (request.machine_deployments.into_iter().enumerate())
+            .map(|(index, object)| convert::object(&format!("machineDeployments[{index}]"), object))
+            .collect::<Result<_>>()?;
+        let deployment: Option<McmDeployment> =
+            request.deployment.map(|it| convert::object("deployment", it)).transpose()?;
+        let worker: Option<Worker> = request.worker.map(|it| convert::object("worker", it)).transpose()?;
+        let facts = Facts::gather(&shoot, &machine_deployments, worker.as_slice(), deployment.as_ref());
+        Ok(Response::new(Observed { facts, seed: String::new(), simulated: shoot.metadata.is_simulated() }.into()))
+    }
+
+    async fn get_mcm_replicas(&self, request: Request<proto::GetMcmReplicasRequest>) -> Reply<proto::McmReplicas> {
+        let request = request.into_inner();
+        Ok(Response::new(mcm::get(&self.context, &Key::new(request.namespace, request.name))?.into()))
+    }
+
+    async fn scale_mcm_to_zero(
+        &self,
+        request: Request<proto::ScaleMcmToZeroRequest>,
+    ) -> Reply<proto::ScaleMcmToZeroResponse> {
+        let request = request.into_inner();
+        let shoot = Key::new(request.namespace, request.name);
+        let scaled = mcm::scale_to_zero(&self.context, &shoot, Mode::dry_run_if(request.dry_run)).await?;
+        Ok(Response::new(proto::ScaleMcmToZeroResponse {
+            changed: scaled.write.is_some(),
+            writes: convert::writes(scaled.write),
+            before: Some(scaled.before.into()),
+        }))
+    }
+}
+
+impl From<Observed> for proto::McmReplicas {
+    fn from(Observed { facts, seed, simulated }: Observed) -> Self {
+        let decision = decide(&facts);
+        let controller = steer(&facts)
+            .map(|target| proto::McmTarget { replicas: target.replicas, explanation: target.explanation(&facts) });
+        Self {
+            replicas: decision.replicas,
+            rule: McmRule::from(decision.rule).into(),
+            explanation: decision.explanation(&facts),
+            facts: Some(facts.into()),
+            current_replicas: facts.current_replicas,
+            controller,
+            seed,
+            simulated,
+        }
+    }
+}
+
+impl From<Facts> for proto::McmFacts {
+    fn from(facts: Facts) -> Self {
+        let (last_operation_type, last_operation_state) = facts
+            .last_operation
+            .map(|last| (format!("{:?}", last.r#type), format!("{:?}", last.state)))
+            .unwrap_or_default();
+        Self {
+            workerless: facts.workerless,
+            deleting: facts.deleting,
+            hibernation_enabled: facts.hibernation_enabled,
+            hibernated: facts.hibernated,
+            last_operation_type,
+            last_operation_state,
+            leaving_seed: facts.leaving_seed,
+            machine_deployments: convert::count(facts.machine_deployments),
+            machines: facts.machines,
+            worker_started: facts.worker_started,
+            meltdown_protected: facts.meltdown_protected,
+        }
+    }
+}
+
+impl From<Rule> for McmRule {
+    fn from(rule: Rule) -> Self {
+        match rule {
+            Rule::Workerless => Self::Workerless,
+            Rule::Deleting => Self::Deleting,
+            Rule::MeltdownProtection => Self::MeltdownProtection,
+            Rule::MachinesExist => Self::MachinesExist,
+            Rule::Hibernated => Self::Hibernated,
+            Rule::CreatedHibernated => Self::CreatedHibernated,
+            Rule::HibernationChanging => Self::HibernationChanging,
+            Rule::Restoring => Self::Restoring,
+            Rule::Awake => Self::Awake,
+        }
+    }
+}

@@ -1,0 +1,95 @@
+//! `espalier dev`.
+
+use std::{collections::BTreeMap, net::SocketAddr, path::PathBuf, sync::Arc};
+
+use anyhow::{Context, Result};
+use clap::ValueEnum;
+
+use super::{
+    config::Config,
+    print,
+    server::{Listen, Server},
+};
+use crate::{
+    api,
+    controllers::Name,
+    landscape::{Landscape, writer::Writer},
+    operations::Settings,
+    sandbox::{self, Sandbox},
+    tasks::Tasks,
+};
+
+#[derive(Debug, clap::Args)]
+pub struct Args {
+    #[command(flatten)]
+    listen: Listen,
+    /// Where the sandbox keeps its state, kubeconfig and token [default: ~/.espalier/sandbox]
+    #[arg(long, value_name = "DIR")]
+    dir: Option<PathBuf>,
+    /// Delete the sandbox's state first, and load the demo afresh
+    #[arg(long)]
+    reset: bool,
+    /// Run only the Kubernetes API server: no CRDs, no demo, no Espalier
+    #[arg(long)]
+    cluster_only: bool,
+}
+
+pub async fn run(args: Args, tasks: Tasks) -> Result<()> {
+    let default_dir = || std::env::home_dir().map(|home| home.join(".espalier/sandbox"));
+    let dir = args.dir.or_else(default_dir).context("there is no home directory; choose a place with --dir")?;
+    // Binding comes first, so that a port in use fails before anything is downloaded or deleted.
+    let listener = if args.cluster_only { None } else { Some(args.listen.bind().await?) };
+    let mut sandbox = Sandbox::open(&dir, args.reset)?;
+
+    let run = async {
+        let Some(listener) = listener else {
+            let Some(started) = tasks.unless_stopped(sandbox.start_cluster(&tasks)).await else { return Ok(()) };
+            started?;
+            print(&format!("The cluster is ready.\n\n  kubeconfig  {}\n", sandbox.dir.kubeconfig().display()))?;
+            tasks.shutting_down().await;
+            return Ok(());
+        };
+        let start = Box::pin(start(&mut sandbox, listener.local_addr()?, &tasks));
+        let Some(server) = tasks.unless_stopped(start).await else { return Ok(()) };
+        server?.serve(listener).await
+    };
+    let result = run.await;
+    sandbox.stop().await;
+    result
+}
+
+async fn start(sandbox: &mut Sandbox, address: SocketAddr, tasks: &Tasks) -> Result<Server> {
+    let garden = sandbox.start_cluster(tasks).await?;
+    sandbox.populate(&garden).await?;
+    let env_file = sandbox.write_env_file(address)?;
+
+    let seeds = BTreeMap::from([(sandbox::LOCAL.to_owned(), Arc::clone(&garden))]);
+    let config = Config::default();
+    let settings = Settings { worker_type: sandbox::LOCAL.to_owned(), ..config.settings() };
+    let landscape = Landscape { garden, seeds, writer: Writer::default() };
+    let server = Server::start(landscape, settings, Name::value_variants(), &config, tasks)?;
+    api::wait_until_ready(&server.context).await;
+
+    let kubeconfig = sandbox.dir.kubeconfig();
+    let (kubeconfig, env_file) = (kubeconfig.display(), sandbox::shell_quote(&env_file));
+    print(&format!(
+        r#"
+Espalier's sandbox is ready. The Kubernetes API server is real; the clusters and machines are simulated.
+
+  API         http://{address}
+  API docs    http://{address}/docs/
+  kubeconfig  {kubeconfig}
+
+In another terminal, try:
+
+  . {env_file}
+  kubectl get shoots -A
+  curl -H "Authorization: Bearer $TOKEN" $ESPALIER/v1/namespaces/garden-local/shoots/restoring/mcm
+  curl -H "Authorization: Bearer $TOKEN" "$ESPALIER/v1/worker-states?shoot=failing"
+  grpcurl -plaintext -H "Authorization: Bearer $TOKEN" $ESPALIER_GRPC espalier.v1.ClusterService/ListClusters
+
+Ctrl-C stops it. Its state stays until you start it with --reset.
+"#
+    ))?;
+    Ok(server)
+}

@@ -1,0 +1,77 @@
+//! The commands.
+
+mod config;
+mod dev;
+mod logging;
+mod serve;
+mod server;
+
+use std::{
+    io::{self, Write},
+    process::ExitCode,
+};
+
+use anyhow::Result;
+use clap::{Parser, Subcommand};
+
+use self::logging::LogFormat;
+use crate::{api, resources::crds};
+
+#[derive(Debug, Parser)]
+#[command(version, about)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+    /// How to write logs [default: json for serve, text otherwise]. RUST_LOG sets the level
+    #[arg(long, global = true, value_name = "FORMAT")]
+    log_format: Option<LogFormat>,
+}
+
+#[derive(Debug, Subcommand)]
+enum Command {
+    /// Run a sandbox: a real Kubernetes API server with a simulated fleet, and Espalier in front of it
+    Dev(dev::Args),
+    /// Serve the API for a garden and its seeds, and run the controllers that are named
+    Serve(serve::Args),
+    /// Print CRDs for a cluster that has neither Gardener nor KKP
+    Crds,
+    /// Print the OpenAPI document of the REST API
+    Openapi,
+}
+
+/// Runs the `espalier` program with the arguments of this process.
+#[must_use]
+pub fn run() -> ExitCode {
+    match execute(Cli::parse()) {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            eprintln!("error: {error:#}");
+            ExitCode::FAILURE
+        }
+    }
+}
+
+fn execute(Cli { command, log_format }: Cli) -> Result<()> {
+    // This fails only if a provider is installed already.
+    drop(rustls::crypto::aws_lc_rs::default_provider().install_default());
+    match command {
+        Command::Dev(args) => {
+            logging::init(log_format.unwrap_or(LogFormat::Text), "warn")?;
+            server::until_signalled(|tasks| dev::run(args, tasks))
+        }
+        Command::Serve(args) => {
+            logging::init(log_format.unwrap_or(LogFormat::Json), "info")?;
+            server::until_signalled(|tasks| serve::run(args, tasks))
+        }
+        Command::Crds => print(&serde_saphyr::to_string_multiple(&crds::all())?),
+        Command::Openapi => print(&api::openapi::to_json()?),
+    }
+}
+
+/// Unlike `print!`, this does not panic when the reader has gone, as `head` does.
+fn print(text: &str) -> Result<()> {
+    match io::stdout().write_all(text.as_bytes()) {
+        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => Err(error.into()),
+        _ => Ok(()),
+    }
+}

@@ -1,0 +1,85 @@
+//! `espalier serve`.
+
+use std::{collections::BTreeMap, path::PathBuf, sync::Arc};
+
+use anyhow::{Result, ensure};
+use clap::builder::NonEmptyStringValueParser;
+
+use super::{
+    config::Config,
+    server::{Listen, Server},
+};
+use crate::{
+    controllers::Name,
+    landscape::{Connection, Landscape, writer::Writer},
+    operations::Settings,
+    resources::is_valid_name,
+    tasks::Tasks,
+};
+
+#[derive(Debug, clap::Args)]
+pub struct Args {
+    #[command(flatten)]
+    listen: Listen,
+    /// The garden cluster [default: KUBECONFIG, ~/.kube/config or the pod's ServiceAccount]
+    #[arg(long, value_name = "FILE")]
+    kubeconfig: Option<PathBuf>,
+    /// A seed; repeat for each. NAME alone means that the seed is the garden cluster itself
+    #[arg(long = "seed", value_name = "NAME[=KUBECONFIG]", value_parser = parse_seed)]
+    seeds: Vec<(String, Option<PathBuf>)>,
+    /// The controllers to run. None runs unless it is named
+    #[arg(long, value_name = "A,B", value_delimiter = ',')]
+    controllers: Vec<Name>,
+    /// The spec.type of the Workers that controller worker-state answers for
+    #[arg(long, value_name = "TYPE", value_parser = NonEmptyStringValueParser::new())]
+    worker_type: Option<String>,
+    /// KKP's version, such as v2.31.0 [default: the KubermaticConfiguration's]
+    #[arg(long, value_name = "V", value_parser = NonEmptyStringValueParser::new())]
+    kubermatic_version: Option<String>,
+    /// The worker-name label of the KKP Clusters that controller cluster-status answers for
+    #[arg(long, value_name = "N")]
+    worker_name: Option<String>,
+    /// A YAML file with the controllers' concurrency, the backup period and the backup size limit
+    #[arg(long, value_name = "FILE")]
+    config: Option<PathBuf>,
+    /// Refuse every write and run no controller. Dry runs still work
+    #[arg(long)]
+    read_only: bool,
+}
+
+fn parse_seed(text: &str) -> Result<(String, Option<PathBuf>), &'static str> {
+    match text.split_once('=').map_or((text, None), |(name, path)| (name, Some(path))) {
+        (name, _) if !is_valid_name(name) => Err("NAME must be a Seed's name: a-z, 0-9, '-' and '.'"),
+        (_, Some("")) => Err("the kubeconfig after '=' is empty"),
+        (name, path) => Ok((name.to_owned(), path.map(PathBuf::from))),
+    }
+}
+
+pub async fn run(args: Args, tasks: Tasks) -> Result<()> {
+    let config = args.config.as_deref().map(Config::load).transpose()?.unwrap_or_default();
+    ensure!(args.controllers.is_empty() || !args.seeds.is_empty(), "controllers work on seeds; name one with --seed");
+    ensure!(
+        args.worker_type.is_some() || !args.controllers.contains(&Name::WorkerState),
+        "controller worker-state needs --worker-type, the spec.type of the Workers it answers for"
+    );
+
+    let garden = Connection::open("the garden".into(), args.kubeconfig.as_deref(), tasks.clone()).await?;
+    let mut seeds = BTreeMap::new();
+    for (name, kubeconfig) in args.seeds {
+        ensure!(!seeds.contains_key(&name), "--seed {name} is given twice");
+        let seed = match kubeconfig {
+            Some(path) => Connection::open(format!("seed {name}"), Some(&path), tasks.clone()).await?,
+            None => Arc::clone(&garden),
+        };
+        seeds.insert(name, seed);
+    }
+    let landscape = Landscape { garden, seeds, writer: Writer { read_only: args.read_only } };
+    let settings = Settings {
+        worker_type: args.worker_type.unwrap_or_default(),
+        kubermatic_version: args.kubermatic_version,
+        worker_name: args.worker_name.unwrap_or_default(),
+        ..config.settings()
+    };
+    let listener = args.listen.bind().await?;
+    Server::start(landscape, settings, &args.controllers, &config, &tasks)?.serve(listener).await
+}

@@ -1,0 +1,110 @@
+//! The running process that `serve` and `dev` share: API, controllers and shutdown.
+
+use std::{collections::BTreeSet, net::SocketAddr, sync::Arc, time::Duration};
+
+use anyhow::{Context as _, Result, bail};
+use axum::{Router, serve::ListenerExt};
+use tokio::{
+    net::TcpListener,
+    signal::unix::{SignalKind, signal},
+};
+
+use super::config::Config;
+use crate::{
+    api,
+    controllers::{self, Name},
+    landscape::Landscape,
+    metrics::Metrics,
+    operations::{Context, Settings},
+    tasks::Tasks,
+};
+
+/// How long calls that are under way may take after a signal.
+const DRAIN_DEADLINE: Duration = Duration::from_secs(10);
+
+#[derive(Debug, clap::Args)]
+pub struct Listen {
+    /// The address for REST and gRPC
+    #[arg(long = "listen", value_name = "ADDR", default_value = "127.0.0.1:8080")]
+    address: String,
+}
+
+impl Listen {
+    pub async fn bind(&self) -> Result<TcpListener> {
+        let listener = TcpListener::bind(&self.address).await;
+        listener.with_context(|| format!("cannot listen on {}; choose another HOST:PORT with --listen", self.address))
+    }
+}
+
+/// Runs `command`, whose tasks are told to stop on SIGINT or SIGTERM.
+pub fn until_signalled<F: Future<Output = Result<()>>>(command: impl FnOnce(Tasks) -> F) -> Result<()> {
+    let runtime = tokio::runtime::Runtime::new()?;
+    let result = runtime.block_on(async {
+        let tasks = Tasks::default();
+        for kind in [SignalKind::interrupt(), SignalKind::terminate()] {
+            let (mut signals, tasks) = (signal(kind)?, tasks.clone());
+            tokio::spawn(async move {
+                signals.recv().await;
+                tasks.shut_down();
+            });
+        }
+        command(tasks.clone()).await?;
+        if let Some(task) = tasks.ended() {
+            bail!("stopped because {task} ended; the log says why");
+        }
+        Ok(())
+    });
+    // Dropping the runtime would wait for blocking work, such as a name lookup that hangs.
+    runtime.shutdown_background();
+    result
+}
+
+pub struct Server {
+    pub context: Arc<Context>,
+    router: Router,
+    tasks: Tasks,
+}
+
+impl Server {
+    /// Starts the caches, and the controllers, which wait for theirs.
+    pub fn start(
+        landscape: Landscape,
+        settings: Settings,
+        controllers: &[Name],
+        config: &Config,
+        tasks: &Tasks,
+    ) -> Result<Self> {
+        let (context, metrics) = (Arc::new(Context::new(landscape, settings)), Arc::new(Metrics::default()));
+        for &name in controllers.iter().collect::<BTreeSet<_>>() {
+            let controller = name.to_string();
+            match config.concurrency(name) {
+                _ if context.landscape.writer.read_only => tracing::warn!(controller, "controller is off: --read-only"),
+                0 => tracing::warn!(controller, "controller is off: its concurrentSyncs is 0"),
+                concurrency => controllers::start(name, concurrency, &context, &metrics, tasks),
+            }
+        }
+        let router = api::router(&context, &metrics, tasks)?;
+        Ok(Self { context, router, tasks: tasks.clone() })
+    }
+
+    /// Serves until shutdown, and then lets the calls under way finish.
+    pub async fn serve(self, listener: TcpListener) -> Result<()> {
+        let address: SocketAddr = listener.local_addr()?;
+        if !address.ip().is_loopback() {
+            tracing::warn!("callers' tokens cross the network in the clear; put a TLS proxy in front");
+        }
+        tracing::info!(address = address.to_string(), "listening");
+        let listener = listener.tap_io(|stream| drop(stream.set_nodelay(true)));
+        let serving = axum::serve(listener, self.router).with_graceful_shutdown(self.tasks.shutting_down());
+        let drain_deadline = async {
+            self.tasks.shutting_down().await;
+            tokio::time::sleep(DRAIN_DEADLINE).await;
+        };
+        tokio::select! {
+            served = serving => served?,
+            () = drain_deadline => tracing::warn!("calls that were still open are cut off"),
+        }
+        tracing::info!("stopped");
+        Ok(())
+    }
+}

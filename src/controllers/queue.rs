@@ -1,0 +1,88 @@
+//! The keys that wait for a reconcile, now or later.
+
+use std::{
+    collections::{HashMap, HashSet, VecDeque},
+    time::Duration,
+};
+
+use futures::StreamExt;
+use tokio_util::time::{DelayQueue, delay_queue};
+
+use crate::resources::Key;
+
+/// A longer wait is split: the reconcile in between finds that nothing is due yet.
+const LONGEST_TIMER: Duration = Duration::from_hours(24);
+
+/// Holds a key at most once, and never hands out one that is being worked on.
+#[derive(Debug, Default)]
+pub struct Queue {
+    ready: VecDeque<Key>,
+    /// Keys that are ready, or will be when their current reconcile ends.
+    wanted: HashSet<Key>,
+    running: HashSet<Key>,
+    timers: DelayQueue<Key>,
+    timer_of: HashMap<Key, delay_queue::Key>,
+}
+
+impl Queue {
+    pub fn add(&mut self, key: Key) {
+        if self.wanted.insert(key.clone()) && !self.running.contains(&key) {
+            self.ready.push_back(key);
+        }
+    }
+
+    /// Waits for the next timer and adds its key. Returns `None` at once if there is no timer.
+    pub async fn next_timer(&mut self) -> Option<()> {
+        let key = self.timers.next().await?.into_inner();
+        self.timer_of.remove(&key);
+        self.add(key);
+        Some(())
+    }
+
+    pub fn start_next(&mut self) -> Option<Key> {
+        let key = self.ready.pop_front()?;
+        self.wanted.remove(&key);
+        self.running.insert(key.clone());
+        if let Some(timer) = self.timer_of.remove(&key) {
+            self.timers.try_remove(&timer);
+        }
+        Some(key)
+    }
+
+    pub fn finish(&mut self, key: Key, again_after: Option<Duration>) {
+        self.running.remove(&key);
+        if self.wanted.contains(&key) {
+            self.ready.push_back(key);
+        } else if let Some(delay) = again_after {
+            self.timer_of.insert(key.clone(), self.timers.insert(key, delay.min(LONGEST_TIMER)));
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[tokio::test]
+    async fn a_key_that_changes_while_it_runs_runs_once_more_afterwards() {
+        let (mut queue, key) = (Queue::default(), Key::new("a", "b"));
+        queue.add(key.clone());
+        queue.add(key.clone());
+        assert_eq!([queue.start_next(), queue.start_next()], [Some(key.clone()), None]);
+        queue.add(key.clone());
+        queue.add(key.clone());
+        assert_eq!(queue.start_next(), None);
+        queue.finish(key.clone(), None);
+        assert_eq!([queue.start_next(), queue.start_next()], [Some(key), None]);
+    }
+
+    #[tokio::test]
+    async fn an_early_wake_replaces_the_timer() {
+        let (mut queue, key) = (Queue::default(), Key::new("a", "b"));
+        queue.finish(key.clone(), Some(Duration::MAX));
+        assert_eq!(queue.timers.len(), 1);
+        queue.add(key.clone());
+        assert_eq!(queue.start_next(), Some(key));
+        assert!(queue.timers.is_empty());
+    }
+}

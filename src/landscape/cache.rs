@@ -1,0 +1,238 @@
+//! The objects of one kind in one cluster, as its watch last saw them.
+//!
+//! kube's own store cannot list one namespace, tell an unreadable object from a missing one, or
+//! report what vanished during a relist, and each of those would cost us a wrong decision.
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+    time::Duration,
+};
+
+use parking_lot::{RwLock, RwLockReadGuard};
+use tokio::sync::watch;
+
+use super::connection::not_found;
+use crate::{
+    error::{Error, Result},
+    resources::{Key, Object, Unreadable},
+};
+
+/// How long a writer waits for its own write to arrive, before it answers anyway.
+const CATCH_UP_DEADLINE: Duration = Duration::from_secs(1);
+
+pub type Entry<K> = Result<Arc<K>, Arc<Unreadable>>;
+type Listener<K> = Box<dyn Fn(&Update<K>) + Send + Sync>;
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum State {
+    /// The first list has not ended yet.
+    Syncing,
+    Fresh,
+    NotServed,
+    /// The watch has failed. With `has_synced`, the objects are those last seen.
+    Broken {
+        cause: Error,
+        has_synced: bool,
+    },
+}
+
+impl State {
+    pub fn is_settled(&self) -> bool {
+        matches!(self, Self::Fresh | Self::NotServed)
+    }
+
+    fn has_objects(&self) -> bool {
+        matches!(self, Self::Fresh | Self::Broken { has_synced: true, .. })
+    }
+}
+
+/// A change in what a view shows. A side is `None` if the object is absent or unreadable there.
+#[derive(Debug)]
+pub struct Update<K> {
+    pub key: Key,
+    pub old: Option<Arc<K>>,
+    pub new: Option<Arc<K>>,
+}
+
+impl<K> Update<K> {
+    pub fn sides(&self) -> impl Iterator<Item = &K> {
+        self.old.iter().chain(&self.new).map(Arc::as_ref)
+    }
+}
+
+pub struct Cache<K> {
+    cluster: String,
+    store: RwLock<Store<K>>,
+    state: watch::Sender<State>,
+    resource_version: watch::Sender<u64>,
+    listeners: RwLock<Vec<Listener<K>>>,
+}
+
+struct Store<K> {
+    entries: BTreeMap<Key, Entry<K>>,
+    by_control_plane: BTreeSet<(String, Key)>,
+}
+
+impl<K: Object> Cache<K> {
+    pub(super) fn new(cluster: String) -> Self {
+        Self {
+            cluster,
+            store: RwLock::new(Store { entries: BTreeMap::new(), by_control_plane: BTreeSet::new() }),
+            state: watch::Sender::new(State::Syncing),
+            resource_version: watch::Sender::new(0),
+            listeners: RwLock::default(),
+        }
+    }
+
+    /// The objects, if the watch is working. Unknown is never passed off as empty.
+    pub fn fresh(&self) -> Result<Snapshot<'_, K>> {
+        let (Self { cluster, .. }, plural) = (self, K::KIND.plural);
+        let state = self.state.borrow().clone();
+        match state {
+            State::Fresh => Ok(self.snapshot()),
+            State::Broken { cause, .. } => Err(Error::Unavailable(cause.to_string())),
+            State::Syncing => {
+                Err(Error::Unavailable(format!("the {plural} of {cluster} are not loaded yet; try again")))
+            }
+            State::NotServed => {
+                Err(Error::Unavailable(format!("{cluster} does not serve {plural} of {}", K::KIND.api_version)))
+            }
+        }
+    }
+
+    /// Like [`Self::fresh`], for a kind whose absence from the cluster means that there are none.
+    pub fn fresh_or_unserved(&self) -> Result<Snapshot<'_, K>> {
+        if self.is_served() { self.fresh() } else { Ok(self.snapshot()) }
+    }
+
+    /// The objects even if the watch has failed since. For lists that say when they are stale.
+    pub fn last_known(&self) -> Result<Snapshot<'_, K>> {
+        let has_objects = self.state.borrow().has_objects();
+        if has_objects { Ok(self.snapshot()) } else { self.fresh() }
+    }
+
+    /// False only once discovery has said so.
+    pub fn is_served(&self) -> bool {
+        *self.state.borrow() != State::NotServed
+    }
+
+    /// Calls `listener` after each change that a view can see. It must not block.
+    pub fn on_update(&self, listener: impl Fn(&Update<K>) + Send + Sync + 'static) {
+        self.listeners.write().push(Box::new(listener));
+    }
+
+    pub fn states(&self) -> watch::Receiver<State> {
+        self.state.subscribe()
+    }
+
+    /// Waits briefly until a write has arrived here, so that its author reads it back.
+    pub async fn catch_up(&self, resource_version: Option<u64>) {
+        let Some(written) = resource_version.filter(|_| *self.state.borrow() == State::Fresh) else { return };
+        let mut seen = self.resource_version.subscribe();
+        drop(tokio::time::timeout(CATCH_UP_DEADLINE, seen.wait_for(|seen| *seen >= written)).await);
+    }
+
+    fn snapshot(&self) -> Snapshot<'_, K> {
+        // Two seeds can share a cache, so one reader may come here twice.
+        Snapshot { cluster: &self.cluster, store: self.store.read_recursive() }
+    }
+
+    /// Applies one watch event. `None` deletes.
+    pub(super) fn apply(&self, key: Key, entry: Option<Entry<K>>, resource_version: u64) {
+        let update = self.store.write().set(key, entry);
+        self.resource_version.send_replace(resource_version);
+        self.notify(update.as_slice());
+    }
+
+    /// Swaps in a complete list, so that readers never see part of one.
+    pub(super) fn replace(&self, mut listed: BTreeMap<Key, Entry<K>>, state: State) {
+        let updates: Vec<Update<K>> = {
+            let mut store = self.store.write();
+            let keys: BTreeSet<Key> = store.entries.keys().chain(listed.keys()).cloned().collect();
+            keys.into_iter().filter_map(|key| store.set(key.clone(), listed.remove(&key))).collect()
+        };
+        self.state.send_replace(state);
+        self.notify(&updates);
+    }
+
+    pub(super) fn mark_broken(&self, cause: Error) {
+        self.state.send_modify(|state| *state = State::Broken { cause, has_synced: state.has_objects() });
+    }
+
+    fn notify(&self, updates: &[Update<K>]) {
+        for listener in &*self.listeners.read() {
+            updates.iter().for_each(listener);
+        }
+    }
+}
+
+impl<K: Object> Store<K> {
+    fn set(&mut self, key: Key, entry: Option<Entry<K>>) -> Option<Update<K>> {
+        if self.entries.get(&key) == entry.as_ref() {
+            return None;
+        }
+        let new = entry.clone().and_then(Result::ok);
+        let old = match entry {
+            Some(entry) => self.entries.insert(key.clone(), entry),
+            None => self.entries.remove(&key),
+        }
+        .and_then(Result::ok);
+        if let Some(namespace) = old.as_deref().and_then(K::control_plane_namespace) {
+            self.by_control_plane.remove(&(namespace.to_owned(), key.clone()));
+        }
+        if let Some(namespace) = new.as_deref().and_then(K::control_plane_namespace) {
+            self.by_control_plane.insert((namespace.to_owned(), key.clone()));
+        }
+        Some(Update { key, old, new })
+    }
+}
+
+/// A consistent look at a cache. It holds up the watch, so it cannot be kept across an `.await`.
+pub struct Snapshot<'a, K> {
+    cluster: &'a str,
+    store: RwLockReadGuard<'a, Store<K>>,
+}
+
+impl<K: Object> Snapshot<'_, K> {
+    pub fn get(&self, key: &Key) -> Result<Option<Arc<K>>> {
+        self.store.entries.get(key).map(readable).transpose()
+    }
+
+    /// Like [`Self::get`], for an object that must exist.
+    pub fn require(&self, key: &Key) -> Result<Arc<K>> {
+        self.get(key)?.ok_or_else(|| not_found::<K>(key, self.cluster))
+    }
+
+    /// The entries of one namespace in key order, or all of them for `""`.
+    pub fn entries<'a>(&'a self, namespace: &'a str) -> impl Iterator<Item = (&'a Key, &'a Entry<K>)> {
+        (self.store.entries.range(Key::new(namespace, "")..))
+            .take_while(move |(key, _)| namespace.is_empty() || key.namespace == namespace)
+    }
+
+    /// Fails if any object is unreadable, since the rest would pass for all of them.
+    pub fn list(&self, namespace: &str) -> Result<Vec<Arc<K>>> {
+        self.entries(namespace).map(|(_, entry)| readable(entry)).collect()
+    }
+
+    /// The keys of the readable objects that `keep` accepts.
+    pub fn keys(&self, keep: impl Fn(&K) -> bool) -> Vec<Key> {
+        self.entries("").filter(|(_, entry)| entry.as_deref().is_ok_and(&keep)).map(|(key, _)| key.clone()).collect()
+    }
+
+    pub fn namespaces(&self) -> BTreeSet<String> {
+        let distinct: BTreeSet<&String> = self.store.entries.keys().map(|key| &key.namespace).collect();
+        distinct.into_iter().cloned().collect()
+    }
+
+    /// The objects whose control plane is in this namespace of a seed; normally one.
+    pub fn owners_of<'a>(&'a self, control_plane: &'a str) -> impl Iterator<Item = &'a Key> {
+        (self.store.by_control_plane.range((control_plane.to_owned(), Key::default())..))
+            .take_while(move |(namespace, _)| namespace == control_plane)
+            .map(|(_, key)| key)
+    }
+}
+
+fn readable<K>(entry: &Entry<K>) -> Result<Arc<K>> {
+    entry.clone().map_err(|unreadable| Arc::unwrap_or_clone(unreadable).into())
+}

@@ -1,0 +1,219 @@
+//! One cluster: its client, its live reads and its caches.
+
+use std::{fmt, path::Path, sync::Arc};
+
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::APIResource;
+use kube::{
+    Client, Config,
+    api::{GetParams, ListParams},
+    config::{KubeConfigOptions, Kubeconfig},
+    core::{Request, request},
+};
+use parking_lot::Mutex;
+use serde::{Deserialize, de::DeserializeOwned};
+use serde_json::Value;
+use tokio::sync::watch::Receiver;
+
+use super::{
+    cache::{Cache, State},
+    failure, watch,
+};
+use crate::{
+    error::{Error, Result},
+    resources::{Key, Kind, Object, Whole, is_valid_name},
+    tasks::Tasks,
+};
+
+pub struct Connection {
+    /// How messages name the cluster: "the garden" or "seed eu-1".
+    name: String,
+    pub(super) client: Client,
+    tasks: Tasks,
+    /// One `Arc<Cache<K>>` per view.
+    caches: Mutex<http::Extensions>,
+    cache_states: Mutex<Vec<Receiver<State>>>,
+}
+
+/// Narrows a live list.
+#[derive(Clone, Copy, Debug)]
+pub enum Filter<'a> {
+    None,
+    Labels(&'a str),
+    Name(&'a str),
+}
+
+impl Connection {
+    /// Without a file it uses `KUBECONFIG`, `~/.kube/config` or the pod's ServiceAccount.
+    /// Nothing is sent yet, so a cluster that is down does not stop the start.
+    pub async fn open(name: String, kubeconfig: Option<&Path>, tasks: Tasks) -> Result<Arc<Self>> {
+        let client = client(kubeconfig).await.map_err(|error| {
+            // The lines after the first quote the file, which holds credentials.
+            let cause = failure::with_causes(&*error);
+            let cause = cause.lines().next().unwrap_or_default();
+            let source = kubeconfig.map_or("the default kubeconfig".into(), Path::to_string_lossy);
+            Error::Unavailable(format!("cannot connect to {name} with {source}: {cause}"))
+        })?;
+        Ok(Arc::new(Self { name, client, tasks, caches: Mutex::default(), cache_states: Mutex::default() }))
+    }
+
+    /// The cache of `K`. The first call starts its watch.
+    pub fn cache<K: Object>(self: &Arc<Self>) -> Arc<Cache<K>> {
+        let mut caches = self.caches.lock();
+        Arc::clone(caches.get_or_insert_with(|| {
+            let cache = Arc::new(Cache::<K>::new(self.name.clone()));
+            self.cache_states.lock().push(cache.states());
+            let name = format!("the watch of {} in {self}", K::KIND.plural);
+            self.tasks.spawn(name, watch::keep_current(Arc::clone(self), Arc::clone(&cache)));
+            cache
+        }))
+    }
+
+    /// Waits until each cache started so far has synced, or has found that its kind is not served.
+    pub async fn caches_synced(&self) {
+        self.wait_for_caches(State::is_settled).await;
+    }
+
+    /// Waits until each cache started so far has synced or failed to.
+    pub async fn caches_tried(&self) {
+        self.wait_for_caches(|state| *state != State::Syncing).await;
+    }
+
+    async fn wait_for_caches(&self, is_done: fn(&State) -> bool) {
+        let states = self.cache_states.lock().clone();
+        for mut state in states {
+            // The sender lives as long as `self`.
+            drop(state.wait_for(is_done).await);
+        }
+    }
+
+    pub async fn get<K: Object>(&self, key: &Key) -> Result<Option<Whole<K>>> {
+        Ok(self.get_json(&K::KIND, key).await?.map(Whole::decode).transpose()?)
+    }
+
+    /// Like [`Self::get`], for an object that must exist.
+    pub async fn require<K: Object>(&self, key: &Key) -> Result<Whole<K>> {
+        self.get(key).await?.ok_or_else(|| not_found::<K>(key, &self.name))
+    }
+
+    pub async fn get_json(&self, kind: &Kind, key: &Key) -> Result<Option<Value>> {
+        let request = collection(kind, &key.namespace)?.get(&key.name, &GetParams::default());
+        absent_if_not_found(self.send(|| format!("get {} {key}", kind.name), request).await)
+    }
+
+    /// Fails if any object is unreadable, since the rest would pass for all of them.
+    pub async fn list<K: Object>(&self, namespace: &str) -> Result<Vec<Whole<K>>> {
+        let objects = self.list_json(&K::KIND, namespace, Filter::None).await?;
+        Ok(objects.into_iter().map(Whole::decode).collect::<Result<_, _>>()?)
+    }
+
+    /// A kind that the cluster does not serve has no objects.
+    pub async fn list_json(&self, kind: &Kind, namespace: &str, filter: Filter<'_>) -> Result<Vec<Value>> {
+        #[derive(Deserialize)]
+        struct List {
+            items: Option<Vec<Value>>,
+        }
+        let params = match filter {
+            Filter::None => ListParams::default(),
+            Filter::Labels(selector) => ListParams::default().labels(selector),
+            Filter::Name(name) => ListParams::default().fields(&format!("metadata.name={name}")),
+        };
+        let action = || format!("list {} of namespace {namespace}", kind.plural);
+        match self.send::<List>(action, collection(kind, namespace)?.list(&params)).await {
+            Ok(list) => Ok(list.items.unwrap_or_default()),
+            Err(Error::NotFound(_)) if !self.serves(kind, "").await? => Ok(Vec::new()),
+            Err(Error::NotFound(message)) => Err(Error::Unavailable(message)),
+            Err(error) => Err(error),
+        }
+    }
+
+    /// Whether discovery lists the kind, with a `subresource` such as `/status` or with `""`.
+    pub async fn serves(&self, kind: &Kind, subresource: &str) -> Result<bool> {
+        let name = format!("{}{subresource}", kind.plural);
+        Ok(self.discover(&kind.api_version).await?.iter().any(|resource| resource.name == name))
+    }
+
+    pub async fn check_ready(&self) -> Result<()> {
+        let request = http::Request::get("/readyz").body(Vec::new()).map_err(kube::Error::HttpError);
+        failure::call(|| format!("reach {self}"), async { self.client.request_text(request?).await }).await.map(drop)
+    }
+
+    /// Looks up a kind that is known only by name.
+    pub async fn find_kind(&self, api_version: &str, name: &str) -> Result<Option<Kind>> {
+        let mut resources = self.discover(api_version).await?.into_iter();
+        Ok(resources.find(|resource| resource.kind == name && !resource.name.contains('/')).map(|resource| Kind {
+            api_version: api_version.to_owned().into(),
+            name: resource.kind.into(),
+            plural: resource.name.into(),
+            namespaced: resource.namespaced,
+        }))
+    }
+
+    async fn discover(&self, api_version: &str) -> Result<Vec<APIResource>> {
+        let request = async {
+            if api_version.contains('/') {
+                self.client.list_api_group_resources(api_version).await
+            } else {
+                self.client.list_core_api_resources(api_version).await
+            }
+        };
+        let list = failure::call(|| format!("discover {api_version} in {self}"), request).await;
+        Ok(absent_if_not_found(list)?.map(|list| list.resources).unwrap_or_default())
+    }
+
+    pub(super) async fn send<T: DeserializeOwned>(
+        &self,
+        action: impl Fn() -> String,
+        request: Result<http::Request<Vec<u8>>, request::Error>,
+    ) -> Result<T> {
+        let response = async { self.client.request(request.map_err(kube::Error::BuildRequest)?).await };
+        failure::call(|| format!("{} in {self}", action()), response).await
+    }
+}
+
+async fn client(kubeconfig: Option<&Path>) -> Result<Client, Box<dyn std::error::Error + Send + Sync>> {
+    // This fails only if the program has already chosen a provider, which then stays.
+    drop(rustls::crypto::aws_lc_rs::default_provider().install_default());
+    let config = match kubeconfig {
+        Some(path) => {
+            Config::from_custom_kubeconfig(Kubeconfig::read_from(path)?, &KubeConfigOptions::default()).await?
+        }
+        None => Config::infer().await?,
+    };
+    Ok(Client::try_from(config)?)
+}
+
+/// Builds requests for the objects of `kind` in one namespace, which a cluster-scoped kind ignores.
+pub(super) fn collection(kind: &Kind, namespace: &str) -> Result<Request> {
+    let Kind { api_version, plural, .. } = kind;
+    let root = if api_version.contains('/') { "apis" } else { "api" };
+    if !kind.namespaced {
+        Ok(Request::new(format!("/{root}/{api_version}/{plural}")))
+    } else if is_valid_name(namespace) {
+        Ok(Request::new(format!("/{root}/{api_version}/namespaces/{namespace}/{plural}")))
+    } else {
+        Err(Error::invalid("namespace", format!("{namespace:?} is not the name of a namespace")))
+    }
+}
+
+pub(super) fn not_found<K: Object>(key: &Key, cluster: &str) -> Error {
+    Error::NotFound(format!("{} {key} does not exist in {cluster}", K::KIND.name))
+}
+
+fn absent_if_not_found<T>(result: Result<T>) -> Result<Option<T>> {
+    match result {
+        Err(Error::NotFound(_)) => Ok(None),
+        other => other.map(Some),
+    }
+}
+
+impl fmt::Display for Connection {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.name)
+    }
+}
+
+impl fmt::Debug for Connection {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Connection").field(&self.name).finish()
+    }
+}

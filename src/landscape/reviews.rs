@@ -1,0 +1,102 @@
+//! Asks the garden cluster who a caller is and what they may do.
+
+use std::{sync::Arc, time::Duration};
+
+use aws_lc_rs::digest::{SHA256, digest};
+use moka::future::Cache;
+use serde_json::{Value, json};
+
+use super::{Connection, connection::collection};
+use crate::{
+    error::{Error, Result},
+    resources::{Kind, json},
+};
+
+const TOKEN_REVIEW: Kind = Kind::cluster_scoped("authentication.k8s.io/v1", "TokenReview", "tokenreviews");
+const ACCESS_REVIEW: Kind =
+    Kind::cluster_scoped("authorization.k8s.io/v1", "SubjectAccessReview", "subjectaccessreviews");
+
+/// How long a revoked token or right may still be honoured.
+const REMEMBER_FOR: Duration = Duration::from_secs(5);
+const REMEMBER_AT_MOST: u64 = 10_000;
+
+type TokenHash = Arc<[u8]>;
+
+#[derive(Debug)]
+pub struct User {
+    pub name: String,
+    token_hash: TokenHash,
+    /// The `status.user` of the TokenReview.
+    info: Value,
+}
+
+/// A Kubernetes right. An empty namespace or name stands for all.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, serde::Serialize)]
+pub struct Right {
+    pub verb: String,
+    pub group: String,
+    pub resource: String,
+    pub subresource: String,
+    pub namespace: String,
+    pub name: String,
+}
+
+/// Remembers answers briefly. A review that failed is not remembered, and grants nothing.
+#[derive(Debug)]
+pub struct Reviews {
+    garden: Arc<Connection>,
+    users: Cache<TokenHash, Option<Arc<User>>>,
+    rights: Cache<(TokenHash, Right), bool>,
+}
+
+impl Reviews {
+    pub fn new(garden: Arc<Connection>) -> Self {
+        Self {
+            garden,
+            users: Cache::builder().time_to_live(REMEMBER_FOR).max_capacity(REMEMBER_AT_MOST).build(),
+            rights: Cache::builder().time_to_live(REMEMBER_FOR).max_capacity(REMEMBER_AT_MOST).build(),
+        }
+    }
+
+    /// `None` if the garden does not accept the token.
+    pub async fn user(&self, token: &str) -> Result<Option<Arc<User>>> {
+        let token_hash: TokenHash = digest(&SHA256, token.as_bytes()).as_ref().into();
+        let review = async {
+            let status = self.review(&TOKEN_REVIEW, json!({"token": token})).await?;
+            let info = status.get("user").filter(|_| status.get("authenticated") == Some(&Value::Bool(true)));
+            Ok(info.map(|info| {
+                let name = json::text(info, "/username").to_owned();
+                Arc::new(User { name, token_hash: Arc::clone(&token_hash), info: info.clone() })
+            }))
+        };
+        self.users.try_get_with_by_ref(&token_hash, Box::pin(review)).await.map_err(Arc::unwrap_or_clone)
+    }
+
+    pub async fn allows(&self, user: &User, right: Right) -> Result<bool> {
+        let key = (Arc::clone(&user.token_hash), right);
+        let review = async {
+            let spec = json!({
+                "user": user.name,
+                "uid": user.info.get("uid"),
+                "groups": user.info.get("groups"),
+                "extra": user.info.get("extra"),
+                "resourceAttributes": key.1,
+            });
+            Ok(self.review(&ACCESS_REVIEW, spec).await?.get("allowed") == Some(&Value::Bool(true)))
+        };
+        self.rights.try_get_with_by_ref(&key, Box::pin(review)).await.map_err(Arc::unwrap_or_clone)
+    }
+
+    /// Returns the review's status. A review stores nothing, so it does not go through the writer.
+    async fn review(&self, kind: &Kind, spec: Value) -> Result<Value> {
+        let body = json!({"apiVersion": kind.api_version, "kind": kind.name, "spec": spec});
+        let request = collection(kind, "")?.create(&kube::api::PostParams::default(), body.to_string().into_bytes());
+        let mut review: Value =
+            self.garden.send(|| format!("create a {}", kind.name), request).await.map_err(|error| {
+                // The caller is not known yet, and learns nothing about the garden.
+                tracing::warn!(error = error.to_string(), "a review failed");
+                Error::Unavailable("cannot check the caller with the garden cluster; the server's log says why".into())
+            })?;
+        Ok(review.get_mut("status").map(Value::take).unwrap_or_default())
+    }
+}

@@ -1,0 +1,194 @@
+//! The one path by which Espalier changes a cluster.
+//!
+//! An operation hands over a function that reads live objects and plans one change. The writer
+//! sends only the difference, tied to the `resourceVersion` that was read, and has the function
+//! plan again if someone else wrote first.
+
+use std::time::Duration;
+
+use kube::api::{Patch, PatchParams, PostParams, ValidationDirective};
+use serde_json::{Value, json};
+use tokio::time::{Instant, sleep, timeout_at};
+
+use super::{Connection, connection::collection};
+use crate::{
+    error::{Error, Refusal, Result},
+    resources::{Key, Kind, Object, Whole, json},
+};
+
+const FIELD_MANAGER: &str = "espalier";
+/// For all attempts at one change, their reads included.
+const WRITE_DEADLINE: Duration = Duration::from_secs(30);
+const FIRST_PAUSE: Duration = Duration::from_millis(10);
+const LONGEST_PAUSE: Duration = Duration::from_millis(500);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Mode {
+    Send,
+    /// Reports the write that would be sent.
+    DryRun,
+}
+
+impl Mode {
+    pub fn dry_run_if(dry_run: bool) -> Self {
+        if dry_run { Self::DryRun } else { Self::Send }
+    }
+}
+
+/// Where a patch is sent.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Part {
+    Main,
+    Status,
+    Scale,
+}
+
+impl Part {
+    pub fn subresource(self) -> Option<&'static str> {
+        match self {
+            Self::Main => None,
+            Self::Status => Some("status"),
+            Self::Scale => Some("scale"),
+        }
+    }
+}
+
+/// One object as it is and as it should be.
+pub struct Change<'a> {
+    cluster: &'a Connection,
+    kind: Kind,
+    part: Part,
+    before: Option<Value>,
+    after: Value,
+    if_too_large: Option<Error>,
+}
+
+impl<'a> Change<'a> {
+    /// Creates the object if `before` is `None`, and patches the difference otherwise.
+    pub fn new(cluster: &'a Connection, kind: Kind, part: Part, before: Option<Value>, after: Value) -> Self {
+        Self { cluster, kind, part, before, after, if_too_large: None }
+    }
+
+    /// Applies a JSON merge patch to an object that was just read.
+    pub fn merge<K: Object>(cluster: &'a Connection, live: Whole<K>, part: Part, patch: &Value) -> Self {
+        let mut after = live.json.clone();
+        json_patch::merge(&mut after, patch);
+        Self::new(cluster, K::KIND, part, Some(live.json), after)
+    }
+
+    /// Replaces the server's bare "too large" with an error that says what to shrink.
+    pub fn if_too_large(self, error: Error) -> Self {
+        Self { if_too_large: Some(error), ..self }
+    }
+
+    pub fn after(&self) -> &Value {
+        &self.after
+    }
+}
+
+/// A write that was sent, or in a dry run would be. It holds no content, which may be secret.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Write {
+    pub verb: &'static str,
+    pub kind: String,
+    pub key: Key,
+    pub part: Part,
+}
+
+pub struct Done<T> {
+    /// What the last attempt's plan returned beside its change.
+    pub value: T,
+    /// `None` if nothing had to change.
+    pub write: Option<Write>,
+    /// The server's answer to a write that was sent.
+    pub stored: Option<Value>,
+}
+
+impl<T> Done<T> {
+    pub fn resource_version(&self) -> Option<u64> {
+        resource_version(self.stored.as_ref()?).parse().ok()
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Writer {
+    pub read_only: bool,
+}
+
+impl Writer {
+    pub async fn write<'a, T, Planned>(self, mode: Mode, plan: impl Fn() -> Planned) -> Result<Done<T>>
+    where
+        Planned: Future<Output = Result<(Option<Change<'a>>, T)>>,
+    {
+        if self.read_only && mode == Mode::Send {
+            return Err(Refusal::ReadOnly.because("this server runs with --read-only; use dryRun, or another server"));
+        }
+        let deadline = Instant::now() + WRITE_DEADLINE;
+        let mut pause = FIRST_PAUSE;
+        loop {
+            // A write that is under way is never abandoned here; it has a deadline of its own.
+            let (change, value) = timeout_at(deadline, plan()).await.map_err(|_| {
+                Error::Unavailable(format!("cannot prepare the write within {WRITE_DEADLINE:?}; try again"))
+            })??;
+            let Some(change) = change else { return Ok(Done { value, write: None, stored: None }) };
+            match send(change, mode).await {
+                Err(Error::Conflict(_)) if Instant::now() + LONGEST_PAUSE * 2 < deadline => {
+                    sleep(pause.mul_f64(fastrand::f64())).await;
+                    pause = LONGEST_PAUSE.min(pause * 2);
+                }
+                result => return result.map(|(write, stored)| Done { value, write, stored }),
+            }
+        }
+    }
+}
+
+async fn send(change: Change<'_>, mode: Mode) -> Result<(Option<Write>, Option<Value>)> {
+    let Change { cluster, kind, part, before, after, if_too_large } = change;
+    let key = json::key(&after);
+    let objects = collection(&kind, &key.namespace)?;
+    let (verb, request) = if let Some(before) = &before {
+        let Some(mut patch) = json::merge_diff(before, &after) else { return Ok((None, None)) };
+        json_patch::merge(&mut patch, &json!({"metadata": {"resourceVersion": resource_version(before)}}));
+        let params = PatchParams {
+            field_manager: Some(FIELD_MANAGER.into()),
+            // Otherwise the server drops a field that its schema lacks, and reports success.
+            field_validation: Some(ValidationDirective::Strict),
+            ..PatchParams::default()
+        };
+        let request = match part.subresource() {
+            Some(subresource) => objects.patch_subresource(subresource, &key.name, &params, &Patch::Merge(patch)),
+            None => objects.patch(&key.name, &params, &Patch::Merge(patch)),
+        };
+        ("patch", request)
+    } else {
+        let params = PostParams { field_manager: Some(FIELD_MANAGER.into()), ..PostParams::default() };
+        ("create", objects.create(&params, after.to_string().into_bytes()))
+    };
+
+    let write = Write { verb, kind: kind.name.into_owned(), key, part };
+    if mode == Mode::DryRun {
+        return Ok((Some(write), None));
+    }
+    let action = || format!("{verb} {} {}", write.kind, write.key);
+    let stored: Value = cluster
+        .send(action, request)
+        .await
+        .map_err(|error| if_too_large.filter(|_| error.refusal() == Some(Refusal::TooLarge)).unwrap_or(error))?;
+    // The server's defaults can undo a patch.
+    if before.is_some_and(|before| resource_version(&before) == resource_version(&stored)) {
+        return Ok((None, Some(stored)));
+    }
+    tracing::info!(
+        verb,
+        kind = write.kind,
+        object = write.key.to_string(),
+        subresource = part.subresource(),
+        cluster = cluster.to_string(),
+        "wrote"
+    );
+    Ok((Some(write), Some(stored)))
+}
+
+fn resource_version(object: &Value) -> &str {
+    json::text(object, "/metadata/resourceVersion")
+}

@@ -1,0 +1,23 @@
+//! Espalier is an API server and a set of controllers for fleets of Kubernetes clusters run by
+//! Gardener and Kubermatic (KKP). Most people want the `espalier` program; its README says how to
+//! start it.
+//!
+//! As a library it offers [`kubermatic::ReconcileWrapper`], for writing a controller of KKP
+//! Clusters that keeps to KKP's contract.
+
+mod api;
+mod cli;
+mod controllers;
+mod error;
+pub mod kubermatic;
+mod landscape;
+mod metrics;
+mod operations;
+mod resources;
+mod rules;
+mod sandbox;
+mod tasks;
+#[cfg(test)]
+mod testing;
+
+pub use cli::run;

@@ -1,0 +1,5 @@
+//! The `espalier` program.
+
+fn main() -> std::process::ExitCode {
+    espalier::run()
+}

@@ -1,0 +1,166 @@
+//! KKP Clusters, which are read from every seed.
+
+use std::{collections::BTreeSet, sync::Arc};
+
+use super::{
+    status::{Patched, StatusKind, StatusWriter},
+    wrapper::Wrapper,
+};
+use crate::{
+    error::{Error, Result},
+    landscape::{Connection, writer::Mode},
+    operations::{
+        Context,
+        lists::{self, List, PageRequest, Source},
+    },
+    resources::{Key, kubermatic::Cluster, selector::Selector},
+    rules::kubermatic::{
+        status_edit::{self, StatusEdit},
+        wrapper::{self, Skip},
+    },
+};
+
+/// Names a Cluster. `seed` may be empty unless several seeds have a Cluster of that name.
+#[derive(Clone, Copy, Debug)]
+pub struct Target<'a> {
+    pub name: &'a str,
+    pub seed: &'a str,
+}
+
+#[derive(Debug)]
+pub struct OnSeed<T> {
+    pub seed: String,
+    pub value: T,
+}
+
+/// A controller's account of one reconcile.
+#[derive(Clone, Copy, Debug)]
+pub struct Report<'a> {
+    pub condition_type: &'a str,
+    pub succeeded: bool,
+    /// Defaults to ours.
+    pub worker_name: Option<&'a str>,
+}
+
+pub fn get(context: &Context, target: Target) -> Result<OnSeed<Arc<Cluster>>> {
+    let (name, seed) = locate(context, target)?;
+    let value = seed.cache::<Cluster>().fresh()?.require(&Key::cluster_scoped(target.name))?;
+    Ok(OnSeed { seed: name.to_owned(), value })
+}
+
+pub fn list(
+    context: &Context,
+    seed: &str,
+    selector: &Selector,
+    page: &PageRequest,
+) -> Result<List<OnSeed<Arc<Cluster>>>> {
+    let caches: Vec<_> =
+        seeds(context, seed)?.into_iter().map(|(name, seed)| (name, seed.cache::<Cluster>())).collect();
+    let sources: Vec<Source> = caches.iter().map(|(name, cache)| Source::of(name, cache)).collect();
+    lists::require_a_seed(&sources, "KKP Clusters")?;
+
+    let snapshots: Vec<_> = caches.iter().filter_map(|(name, cache)| Some((*name, cache.last_known().ok()?))).collect();
+    let (mut rows, mut unreadable, mut uids) = (Vec::new(), Vec::new(), BTreeSet::new());
+    for (seed, clusters) in &snapshots {
+        for (key, entry) in clusters.entries("") {
+            match entry {
+                // Two kubeconfigs can lead to one cluster.
+                Ok(cluster) if selector.matches(&cluster.metadata) && uids.insert(&cluster.metadata.uid) => {
+                    rows.push(((key, *seed), (*seed, cluster)));
+                }
+                Ok(_) => {}
+                Err(problem) => unreadable.push(Arc::clone(problem)),
+            }
+        }
+    }
+    let page = page.cut(rows, |(seed, cluster)| OnSeed { seed: seed.to_owned(), value: Arc::clone(cluster) });
+    Ok(List { page, sources, unreadable })
+}
+
+pub async fn patch_status(
+    context: &Context,
+    target: Target<'_>,
+    edit: &StatusEdit,
+    mode: Mode,
+) -> Result<OnSeed<Patched<Cluster>>> {
+    edit.validate(Cluster::PHASES)?;
+    let (name, seed) = locate_for_write(context, target).await?;
+    let version = if edit.set_conditions.is_empty() { String::new() } else { super::version(context)? };
+    let status = StatusWriter { writer: context.landscape.writer, cluster: seed, version: &version, mode };
+    let value = status.edit(&Key::cluster_scoped(target.name), |_| Ok(edit.clone())).await?;
+    seed.cache::<Cluster>().catch_up(value.resource_version).await;
+    Ok(OnSeed { seed: name.to_owned(), value })
+}
+
+/// The second half of the reconcile wrapper, for a controller that runs elsewhere.
+pub async fn report_reconcile(
+    context: &Context,
+    target: Target<'_>,
+    report: Report<'_>,
+    mode: Mode,
+) -> Result<(Option<Skip>, OnSeed<Patched<Cluster>>)> {
+    if !report.condition_type.is_empty() {
+        status_edit::validate_condition_type("conditionType", report.condition_type)?;
+    }
+    let (name, seed) = locate_for_write(context, target).await?;
+    let version = super::version(context)?;
+    let worker_name = report.worker_name.unwrap_or(&context.settings.worker_name);
+    let status = StatusWriter { writer: context.landscape.writer, cluster: seed, version: &version, mode };
+    let wrapper = Wrapper { status, worker_name, condition_type: report.condition_type };
+    let value = wrapper.report(&Key::cluster_scoped(target.name), report.succeeded).await?;
+    seed.cache::<Cluster>().catch_up(value.resource_version).await;
+    Ok((wrapper::reason_to_skip(&value.object, worker_name), OnSeed { seed: name.to_owned(), value }))
+}
+
+type NamedSeed<'a> = (&'a str, &'a Arc<Connection>);
+
+fn seeds<'a>(context: &'a Context, only: &'a str) -> Result<Vec<NamedSeed<'a>>> {
+    match only {
+        "" => Ok(context.landscape.distinct_seeds()),
+        name => {
+            Ok(vec![(name, context.landscape.seed(name).map_err(|error| Error::invalid("seed", error.to_string()))?)])
+        }
+    }
+}
+
+fn locate<'a>(context: &'a Context, target: Target<'a>) -> Result<NamedSeed<'a>> {
+    let key = Key::cluster_scoped(target.name);
+    let (mut found, mut sources): (Vec<(NamedSeed, Arc<Cluster>)>, _) = (Vec::new(), Vec::new());
+    for (name, seed) in seeds(context, target.seed)? {
+        let cache = seed.cache::<Cluster>();
+        sources.push(Source::of(name, &cache));
+        if let Ok(clusters) = cache.last_known()
+            && let Some(cluster) = clusters.get(&key)?
+            && !found.iter().any(|(_, other)| other.metadata.uid == cluster.metadata.uid)
+        {
+            found.push(((name, seed), cluster));
+        }
+    }
+    lists::require_a_seed(&sources, "KKP Clusters")?;
+    match (found.as_slice(), sources.iter().find(|source| source.stale)) {
+        ([(seed, _)], _) => Ok(*seed),
+        ([], None) => Err(Error::NotFound(format!("Cluster {key} does not exist on any connected seed"))),
+        ([], Some(Source { name, .. })) => Err(Error::Unavailable(format!(
+            "cannot find Cluster {key}: it may be on seed {name}, which does not answer"
+        ))),
+        (several, _) => {
+            let names: Vec<&str> = several.iter().map(|((name, _), _)| *name).collect();
+            Err(Error::invalid("seed", format!("Cluster {key} exists on seeds {}; name one", names.join(" and "))))
+        }
+    }
+}
+
+/// Also finds a Cluster that was created a moment ago and is in no cache yet.
+async fn locate_for_write<'a>(context: &'a Context, target: Target<'a>) -> Result<NamedSeed<'a>> {
+    let cached = locate(context, target);
+    if let Err(Error::NotFound(_)) = cached {
+        for (name, seed) in seeds(context, target.seed)? {
+            if seed.cache::<Cluster>().is_served()
+                && seed.get::<Cluster>(&Key::cluster_scoped(target.name)).await?.is_some()
+            {
+                return Ok((name, seed));
+            }
+        }
+    }
+    cached
+}

@@ -1,0 +1,63 @@
+//! The use cases: read, decide, write. Each exists once, for REST, gRPC and its controller.
+
+pub mod backup;
+pub mod events;
+pub mod kubermatic;
+pub mod lists;
+pub mod mcm;
+mod ownership;
+mod placement;
+pub mod worker_state;
+pub mod worker_state_sync;
+
+use std::time::Duration;
+
+use crate::{
+    landscape::Landscape,
+    resources::{
+        extensions::Worker,
+        gardener::Shoot,
+        kubermatic::{Cluster, Configuration, ResourceQuota, Seed},
+        machines::{Machine, MachineDeployment, MachineSet},
+        workloads::McmDeployment,
+    },
+};
+
+/// What every operation works with.
+#[derive(Debug)]
+pub struct Context {
+    pub landscape: Landscape,
+    pub settings: Settings,
+}
+
+#[derive(Clone, Debug)]
+pub struct Settings {
+    /// The `spec.type` of the Workers that are ours.
+    pub worker_type: String,
+    /// Overrides the version in the KubermaticConfiguration.
+    pub kubermatic_version: Option<String>,
+    /// The `worker-name` label of the KKP Clusters that are ours.
+    pub worker_name: String,
+    pub backup_period: Duration,
+    pub max_backup_bytes: usize,
+}
+
+impl Context {
+    /// Starts the caches that reads answer from. Controllers start any others they need.
+    pub fn new(landscape: Landscape, settings: Settings) -> Self {
+        let garden = &landscape.garden;
+        garden.cache::<Shoot>();
+        garden.cache::<Seed>();
+        garden.cache::<Configuration>();
+        garden.cache::<ResourceQuota>();
+        for seed in landscape.seeds.values() {
+            seed.cache::<McmDeployment>();
+            seed.cache::<Worker>();
+            seed.cache::<MachineDeployment>();
+            seed.cache::<MachineSet>();
+            seed.cache::<Machine>();
+            seed.cache::<Cluster>();
+        }
+        Self { landscape, settings }
+    }
+}

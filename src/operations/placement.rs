@@ -1,0 +1,40 @@
+//! Where a Shoot's control plane is.
+
+use std::sync::Arc;
+
+use crate::{
+    error::{Error, Refusal, Result},
+    landscape::{Connection, Landscape},
+    resources::{Object, gardener::Shoot, is_valid_name},
+};
+
+#[derive(Debug)]
+pub struct Placement<'a> {
+    pub seed: &'a Arc<Connection>,
+    pub seed_name: String,
+    pub namespace: String,
+}
+
+impl<'a> Placement<'a> {
+    pub fn of(landscape: &'a Landscape, shoot: &Shoot) -> Result<Self> {
+        let namespace = shoot.control_plane_namespace().filter(|namespace| is_valid_name(namespace));
+        let (Some(seed_name), Some(namespace)) = (shoot.seed_name(), namespace) else {
+            return Err(Refusal::NoControlPlane.because(format!(
+                "Shoot {} has no control plane yet; wait until it has a seed and a status.technicalID",
+                shoot.metadata.key()
+            )));
+        };
+        Ok(Self { seed: landscape.seed(seed_name)?, seed_name: seed_name.to_owned(), namespace: namespace.to_owned() })
+    }
+
+    /// Fails if what was read from the seed for `earlier` does not belong to the Shoot as it is `now`.
+    pub fn confirm(earlier: &Shoot, now: &Shoot) -> Result<()> {
+        let place = |shoot: &Shoot| {
+            (shoot.metadata.uid.clone(), shoot.seed_name().map(str::to_owned), shoot.status.technical_id.clone())
+        };
+        if place(earlier) == place(now) {
+            return Ok(());
+        }
+        Err(Error::Conflict(format!("Shoot {} was moved or replaced while it was read; try again", now.metadata.key())))
+    }
+}

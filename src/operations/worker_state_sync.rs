@@ -1,0 +1,100 @@
+//! Copies a Shoot's machines into `Worker.status.state`, where gardenlets before v1.82 look for them.
+
+use std::sync::Arc;
+
+use serde_json::{Value, json};
+
+use super::{Context, ownership::lease_key};
+use crate::{
+    error::Result,
+    landscape::{
+        Connection,
+        writer::{Change, Mode, Part},
+    },
+    resources::{
+        Key, Object,
+        extensions::Worker,
+        gardener::{Seed, SeedLease, Shoot},
+        json,
+    },
+    rules::{
+        machine_state::{self, Form, MachineObjects, MachineState},
+        worker_state,
+    },
+};
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Synced {
+    Skipped(&'static str),
+    /// The field would harm the gardenlet, for this reason.
+    Withheld(String),
+    Current,
+    Written,
+}
+
+/// The caches only say whether a write is out of the question; the write rests on live reads.
+pub async fn sync(context: &Context, seed_name: &str, key: &Key) -> Result<Synced> {
+    let (garden, seed) = (&context.landscape.garden, context.landscape.seed(seed_name)?);
+    let worker = seed.cache::<Worker>().fresh()?.get(key)?;
+    let Some(worker) = worker.filter(|worker| worker.spec.r#type == context.settings.worker_type) else {
+        return Ok(Synced::Skipped("it is no Worker of our type"));
+    };
+    let shoot = shoot_of(garden, &key.namespace)?;
+    if shoot.as_ref().is_some_and(|shoot| shoot.seed_name().is_some_and(|name| name != seed_name)) {
+        return Ok(Synced::Skipped("the Shoot is on another seed"));
+    }
+    let seed_version = (garden.cache::<Seed>().fresh_or_unserved()?.get(&Key::cluster_scoped(seed_name))?)
+        .map(|seed| seed.status.gardener.version.clone())
+        .unwrap_or_default();
+    let has_gardenlet = garden.cache::<SeedLease>().fresh()?.get(&lease_key(seed_name))?.is_some();
+    let objection = |worker: &Worker, shoot: Option<&Shoot>| {
+        let shoot_version = shoot.map_or("", |shoot| &shoot.status.gardener.version);
+        (worker_state::harm_to_gardenlet(&[shoot_version, &seed_version], has_gardenlet).map(Synced::Withheld))
+            .or_else(|| worker_state::reason_to_wait(worker, shoot).map(Synced::Skipped))
+    };
+    if let Some(objection) = objection(&worker, shoot.as_deref()) {
+        return Ok(objection);
+    }
+
+    let plan = || async {
+        // Read before the machines, so that a migration that starts to remove them causes a conflict.
+        let Some(worker) = seed.get::<Worker>(key).await? else { return Ok((None, Synced::Skipped("it is gone"))) };
+        let machines = MachineState::of(&read_machines(seed, &key.namespace).await?, Form::WorkerStatus);
+        let old = json::member(&worker.json, "/status/state");
+        if old.is_some_and(machine_state::is_restore_input) {
+            return Ok((None, Synced::Skipped("the state is the input of a restore")));
+        }
+        let new = Value::from(machines.merged_into(old));
+        let Some(patch) = json::merge_diff(old.unwrap_or(&json!({})), &new) else { return Ok((None, Synced::Current)) };
+
+        let shoot = match &shoot {
+            Some(shoot) => garden.get::<Shoot>(&shoot.meta().key()).await?.map(|shoot| shoot.view),
+            None => None,
+        };
+        Ok(match objection(&worker.view, shoot.as_ref()) {
+            Some(objection) => (None, objection),
+            None => {
+                (Some(Change::merge(seed, worker, Part::Status, &json!({"status": {"state": patch}}))), Synced::Written)
+            }
+        })
+    };
+    Ok(context.landscape.writer.write(Mode::Send, plan).await?.value)
+}
+
+/// Reads whole objects, since the saved state needs more of them than the caches keep.
+pub(super) async fn read_machines(seed: &Connection, namespace: &str) -> Result<MachineObjects> {
+    // Owners come last: one that appears meanwhile is then known for each Machine that was read.
+    let machines = seed.list(namespace).await?;
+    let sets = seed.list(namespace).await?;
+    Ok(MachineObjects { deployments: seed.list(namespace).await?, sets, machines })
+}
+
+fn shoot_of(garden: &Arc<Connection>, control_plane: &str) -> Result<Option<Arc<Shoot>>> {
+    let cache = garden.cache::<Shoot>();
+    let shoots = cache.fresh_or_unserved()?;
+    match shoots.owners_of(control_plane).next() {
+        Some(key) => shoots.get(key),
+        // A Shoot that cannot be read might be the one.
+        None => shoots.list("").map(|_| None),
+    }
+}

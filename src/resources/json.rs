@@ -1,0 +1,97 @@
+//! Helpers for whole objects, held as JSON so that no field is lost.
+
+use serde_json::{Map, Value};
+
+use super::Key;
+
+/// The string at a JSON pointer, or `""`.
+pub fn text<'a>(object: &'a Value, pointer: &str) -> &'a str {
+    object.pointer(pointer).and_then(Value::as_str).unwrap_or_default()
+}
+
+/// The list at a JSON pointer, or an empty one.
+pub fn items<'a>(object: &'a Value, pointer: &str) -> &'a [Value] {
+    object.pointer(pointer).and_then(Value::as_array).map_or(&[], Vec::as_slice)
+}
+
+/// The value at a JSON pointer, unless it is absent or `null`.
+pub fn member<'a>(object: &'a Value, pointer: &str) -> Option<&'a Value> {
+    object.pointer(pointer).filter(|value| !value.is_null())
+}
+
+pub fn key(object: &Value) -> Key {
+    Key::new(text(object, "/metadata/namespace"), text(object, "/metadata/name"))
+}
+
+/// Removes every `null` member, at any depth.
+pub fn remove_nulls(value: &mut Value) {
+    match value {
+        Value::Object(members) => members.retain(|_, member| {
+            remove_nulls(member);
+            !member.is_null()
+        }),
+        Value::Array(items) => items.iter_mut().for_each(remove_nulls),
+        _ => {}
+    }
+}
+
+pub fn without_nulls(mut value: Value) -> Value {
+    remove_nulls(&mut value);
+    value
+}
+
+/// The smallest JSON merge patch (RFC 7386) from `before` to `after`, or none if they are equal.
+///
+/// A `null` member counts as absent, because an API server drops those from a merge patch.
+pub fn merge_diff(before: &Value, after: &Value) -> Option<Value> {
+    let (Value::Object(before), Value::Object(after)) = (before, after) else {
+        let differs = before != after && without_nulls(before.clone()) != without_nulls(after.clone());
+        return differs.then(|| after.clone());
+    };
+    let names = after.keys().chain(before.keys().filter(|name| !after.contains_key(*name)));
+    let patch: Map<String, Value> = names
+        .filter_map(|name| {
+            let [old, new] = [before, after].map(|side| side.get(name).unwrap_or(&Value::Null));
+            Some((name.clone(), merge_diff(old, new)?))
+        })
+        .collect();
+    (!patch.is_empty()).then_some(Value::Object(patch))
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use serde_json::json;
+
+    use super::*;
+    use crate::testing::seeded;
+
+    fn any_object() -> impl Strategy<Value = Value> {
+        let object = |member| prop::collection::btree_map("[a-c]", member, 0..4).prop_map(|map| json!(map));
+        let leaf = prop_oneof![Just(Value::Null), (0..3).prop_map(Value::from)];
+        let value = leaf.prop_recursive(3, 16, 3, move |inner| {
+            prop_oneof![prop::collection::vec(inner.clone(), 0..3).prop_map(Value::from), object(inner)]
+        });
+        object(value.boxed())
+    }
+
+    proptest! {
+        #![proptest_config(seeded())]
+
+        #[test]
+        fn applying_the_diff_leaves_no_diff(mut before in any_object(), after in any_object()) {
+            if let Some(patch) = merge_diff(&before, &after) {
+                json_patch::merge(&mut before, &patch);
+            }
+            prop_assert_eq!(merge_diff(&before, &after), None);
+            prop_assert_eq!(without_nulls(before), without_nulls(after));
+        }
+    }
+
+    #[test]
+    fn the_diff_names_only_what_changed() {
+        let before = json!({"a": {"same": 1, "changed": 1, "gone": 1}, "list": [{"unset": null}]});
+        let after = json!({"a": {"same": 1, "changed": 2}, "list": [{}]});
+        assert_eq!(merge_diff(&before, &after), Some(json!({"a": {"changed": 2, "gone": null}})));
+    }
+}

@@ -1,0 +1,136 @@
+//! What identifies a kind, and how an object becomes a view.
+
+use std::{borrow::Cow, fmt::Debug};
+
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+
+use super::{Key, Meta, json};
+use crate::error::{Error, Refusal};
+
+/// Where a cluster serves a kind.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Kind {
+    pub api_version: Cow<'static, str>,
+    pub name: Cow<'static, str>,
+    pub plural: Cow<'static, str>,
+    pub namespaced: bool,
+}
+
+impl Kind {
+    pub const fn namespaced(api_version: &'static str, name: &'static str, plural: &'static str) -> Self {
+        Self::new(api_version, name, plural, true)
+    }
+
+    pub const fn cluster_scoped(api_version: &'static str, name: &'static str, plural: &'static str) -> Self {
+        Self::new(api_version, name, plural, false)
+    }
+
+    const fn new(api_version: &'static str, name: &'static str, plural: &'static str, namespaced: bool) -> Self {
+        Self {
+            api_version: Cow::Borrowed(api_version),
+            name: Cow::Borrowed(name),
+            plural: Cow::Borrowed(plural),
+            namespaced,
+        }
+    }
+
+    /// The group, empty for the core group, and the version.
+    pub fn group_and_version(&self) -> (&str, &str) {
+        self.api_version.split_once('/').unwrap_or(("", &self.api_version))
+    }
+}
+
+/// Which objects of a kind its cache holds.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Watch {
+    All,
+    Named(&'static str),
+    InNamespace(&'static str),
+    /// All of them, but the server sends nothing beyond `metadata`.
+    MetadataOnly,
+}
+
+/// A view of one kind.
+pub trait Object: AsRef<Meta> + DeserializeOwned + Clone + Debug + PartialEq + Send + Sync + 'static {
+    const KIND: Kind;
+    const WATCH: Watch = Watch::All;
+
+    /// Removes secrets before anything is decoded.
+    fn redact(_object: &mut Value) {}
+
+    /// The namespace on a seed that belongs to this object. Caches are indexed by it.
+    fn control_plane_namespace(&self) -> Option<&str> {
+        None
+    }
+
+    fn meta(&self) -> &Meta {
+        self.as_ref()
+    }
+}
+
+/// An object that exists but does not fit its view.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Unreadable {
+    pub kind: String,
+    pub key: Key,
+    /// The path of the field that does not fit. Its value is left out, as it may be secret.
+    pub field: String,
+}
+
+impl Unreadable {
+    pub fn message(&self) -> String {
+        let Self { kind, key, field } = self;
+        format!("cannot read {kind} {key}: {field} has an unexpected type or format; correct it with kubectl")
+    }
+}
+
+impl From<Unreadable> for Error {
+    fn from(unreadable: Unreadable) -> Self {
+        Refusal::UnreadableObject.because(unreadable.message())
+    }
+}
+
+/// Decodes a whole object into its view.
+pub fn decode<K: Object>(mut object: Value) -> Result<K, Unreadable> {
+    K::redact(&mut object);
+    // Go writes `null` for unset times and empty collections.
+    json::remove_nulls(&mut object);
+    serde_path_to_error::deserialize(&object).map_err(|error| Unreadable {
+        kind: K::KIND.name.into_owned(),
+        key: json::key(&object),
+        field: error.path().to_string(),
+    })
+}
+
+/// An object as its cluster sent it, together with its view.
+#[derive(Clone)]
+pub struct Whole<K> {
+    pub view: K,
+    pub json: Value,
+}
+
+impl<K: Object> Whole<K> {
+    pub fn decode(json: Value) -> Result<Self, Unreadable> {
+        Ok(Self { view: decode(json.clone())?, json })
+    }
+}
+
+impl<K: Object> AsRef<Meta> for Whole<K> {
+    fn as_ref(&self) -> &Meta {
+        self.view.meta()
+    }
+}
+
+impl<K> std::borrow::Borrow<K> for Whole<K> {
+    fn borrow(&self) -> &K {
+        &self.view
+    }
+}
+
+/// Shows the view alone, because the rest is not redacted.
+impl<K: Debug> Debug for Whole<K> {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        self.view.fmt(f)
+    }
+}

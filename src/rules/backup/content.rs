@@ -1,0 +1,245 @@
+//! The content of a ShootState, in the format that Gardener v1.149 restores from.
+//!
+//! These types hold private keys, so they have no `Debug`.
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+use crate::{
+    error::{Error, Refusal, Result},
+    resources::{
+        Kind, Meta, Object, SIMULATED_LABEL, Unreadable,
+        gardener::{ShootState, TIMESTAMP_ANNOTATION},
+        json,
+    },
+    rules::machine_state::{self, MachineState},
+};
+
+/// Selects the Secrets that a Shoot cannot be restored without.
+pub const PERSISTED_SECRETS: &str = "persist=true";
+
+const SECRET: &str = "secret";
+const MACHINE_STATE: &str = "machine-state";
+
+/// The three lists of a ShootState's `spec`. Entries stay JSON, so that a merge loses no field.
+#[derive(Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Content {
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    gardener: Vec<Value>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    extensions: Vec<Value>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    resources: Vec<Value>,
+}
+
+/// An object that an extension names in its `status.resources`.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Reference {
+    pub api_version: String,
+    pub kind: String,
+    pub name: String,
+}
+
+impl Content {
+    /// What an existing ShootState holds.
+    pub fn saved_in(shoot_state: &Value) -> Result<Self> {
+        let list = |name: &str| match json::member(shoot_state, &format!("/spec/{name}")) {
+            None => Ok(Vec::new()),
+            Some(Value::Array(entries)) => Ok(entries.clone()),
+            Some(_) => Err(Unreadable {
+                kind: ShootState::KIND.name.into_owned(),
+                key: json::key(shoot_state),
+                field: format!("spec.{name}"),
+            }),
+        };
+        Ok(Self { gardener: list("gardener")?, extensions: list("extensions")?, resources: list("resources")? })
+    }
+
+    pub fn add_secrets(&mut self, secrets: &[Value]) {
+        self.gardener.extend(sorted_by_name(secrets).map(|secret| {
+            let mut data =
+                json::without_nulls(json!({"immutable": secret.get("immutable"), "type": secret.get("type")}));
+            set(&mut data, "data", json!(secret.get("data")));
+            let mut entry = json::without_nulls(json!({
+                "name": json::key(secret).name,
+                "type": SECRET,
+                "labels": secret.pointer("/metadata/labels"),
+            }));
+            set(&mut entry, "data", data);
+            entry
+        }));
+    }
+
+    pub fn add_machines(&mut self, machines: &MachineState) -> Result<()> {
+        if !machines.is_empty() {
+            let data = machines
+                .compressed()
+                .map_err(|error| Error::Internal(format!("cannot compress the machine state: {error}")))?;
+            self.gardener.push(json!({"name": MACHINE_STATE, "type": MACHINE_STATE, "data": data}));
+        }
+        Ok(())
+    }
+
+    pub fn add_extensions(&mut self, kind: &Kind, objects: &[Value]) {
+        for object in sorted_by_name(objects) {
+            let state = json::member(object, "/status/state");
+            let resources = Some(json::items(object, "/status/resources")).filter(|list| !list.is_empty());
+            let is_deleting = json::member(object, "/metadata/deletionTimestamp").is_some();
+            if is_deleting || (state.is_none() && resources.is_none()) {
+                continue;
+            }
+            // A restore looks entries up by purpose, and only this kind still has one.
+            let purpose = object.pointer("/spec/purpose").filter(|_| kind.name == "OperatingSystemConfig");
+            let mut entry = json::without_nulls(json!({
+                "kind": kind.name,
+                "name": json::key(object).name,
+                "purpose": purpose,
+                "resources": resources,
+            }));
+            if let Some(state) = state {
+                set(&mut entry, "state", state.clone());
+            }
+            self.extensions.push(entry);
+        }
+    }
+
+    /// The objects that the extensions added so far refer to.
+    pub fn references(&self) -> Result<Vec<Reference>> {
+        let is_segment = |text: &str| !matches!(text, "" | "." | "..") && !text.contains(['/', '%', '?', '#', ' ']);
+        let mut references = Vec::new();
+        for extension in &self.extensions {
+            for (index, resource) in json::items(extension, "/resources").iter().enumerate() {
+                let reference = (resource.get("resourceRef"))
+                    .and_then(|reference| Reference::deserialize(reference).ok())
+                    .filter(|reference| reference.api_version.splitn(2, '/').all(is_segment))
+                    .filter(|reference| is_segment(&reference.kind) && is_segment(&reference.name));
+                references.push(reference.ok_or_else(|| {
+                    Refusal::UnreadableObject.because(format!(
+                        "cannot back up {}: status.resources[{index}].resourceRef needs a valid apiVersion, kind and \
+                         name; correct it with kubectl",
+                        describe(extension)
+                    ))
+                })?);
+            }
+        }
+        Ok(references)
+    }
+
+    /// Saves a referenced object. One that does not exist is saved without data, as Gardener does.
+    pub fn add_resource(&mut self, reference: &Reference, mut object: Option<Value>) {
+        if let Some(Value::Object(metadata)) = object.as_mut().and_then(|object| object.get_mut("metadata")) {
+            for field in [
+                "uid",
+                "resourceVersion",
+                "generation",
+                "creationTimestamp",
+                "deletionTimestamp",
+                "deletionGracePeriodSeconds",
+                "ownerReferences",
+                "managedFields",
+            ] {
+                metadata.remove(field);
+            }
+        }
+        let Reference { api_version, kind, name } = reference;
+        self.resources.push(json!({"apiVersion": api_version, "kind": kind, "name": name, "data": object}));
+    }
+
+    /// These entries laid over `saved`: each replaces its namesake, and the rest of `saved` stays.
+    pub fn merged_over(self, mut saved: Self) -> Self {
+        upsert(&mut saved.gardener, self.gardener, &["name"]);
+        upsert(&mut saved.extensions, self.extensions, &["kind", "name", "purpose"]);
+        upsert(&mut saved.resources, self.resources, &["apiVersion", "kind", "name"]);
+        saved
+    }
+
+    /// Drops a Worker's copy of the machines if the `machine-state` entry has them: Gardener's
+    /// restore fails when it finds both.
+    pub fn with_machines_once(mut self) -> Self {
+        if self.gardener.iter().any(|entry| json::text(entry, "/type") == MACHINE_STATE) {
+            self.extensions.retain_mut(|entry| {
+                let is_worker = json::text(entry, "/kind") == "Worker";
+                let Some(members) = entry.as_object_mut().filter(|_| is_worker) else { return true };
+                if let Some(state) = members.remove("state")
+                    && let Some(rest) = machine_state::without_machines(&state)
+                {
+                    members.insert("state".into(), rest);
+                }
+                members.contains_key("state") || members.contains_key("resources")
+            });
+        }
+        self
+    }
+
+    /// The ShootState that holds this content, made from the existing one if there is one.
+    pub fn to_shoot_state(&self, shoot: &Meta, existing: Option<&Value>, now: Timestamp) -> Value {
+        let mut shoot_state = existing.cloned().unwrap_or_else(|| {
+            let labels = shoot.is_simulated().then(|| json!({SIMULATED_LABEL: "true"}));
+            json::without_nulls(json!({
+                "apiVersion": ShootState::KIND.api_version,
+                "kind": ShootState::KIND.name,
+                "metadata": {"namespace": shoot.namespace, "name": shoot.name, "labels": labels},
+            }))
+        });
+        let stamp = json!({"metadata": {"annotations": {TIMESTAMP_ANNOTATION: format!("{now:.0}")}}});
+        json_patch::merge(&mut shoot_state, &stamp);
+        set(&mut shoot_state, "spec", json!(self));
+        shoot_state
+    }
+
+    pub fn differs_from(&self, other: &Self) -> bool {
+        json::merge_diff(&json!(other), &json!(self)).is_some()
+    }
+
+    pub fn secret_count(&self) -> usize {
+        self.gardener.iter().filter(|entry| json::text(entry, "/type") == SECRET).count()
+    }
+
+    pub fn extension_count(&self) -> usize {
+        self.extensions.len()
+    }
+
+    pub fn resource_count(&self) -> usize {
+        self.resources.len()
+    }
+
+    /// The name and size in bytes of every entry, the largest first.
+    pub fn entry_sizes(&self) -> Vec<(String, usize)> {
+        let entries = [&self.gardener, &self.extensions, &self.resources].into_iter().flatten();
+        let mut sizes: Vec<_> = entries.map(|entry| (describe(entry), entry.to_string().len())).collect();
+        sizes.sort_by_key(|(_, size)| std::cmp::Reverse(*size));
+        sizes
+    }
+}
+
+/// Names an entry without showing its data, such as `secret ca-1a2b` or `Extension dns`.
+fn describe(entry: &Value) -> String {
+    match (json::text(entry, "/kind"), json::text(entry, "/type"), json::text(entry, "/name")) {
+        ("", MACHINE_STATE, _) => MACHINE_STATE.to_owned(),
+        ("", sort, name) | (sort, _, name) => format!("{sort} {name}"),
+    }
+}
+
+fn set(object: &mut Value, name: &str, value: Value) {
+    if let Value::Object(members) = object {
+        members.insert(name.to_owned(), value);
+    }
+}
+
+fn sorted_by_name(objects: &[Value]) -> impl Iterator<Item = &Value> {
+    let mut sorted: Vec<&Value> = objects.iter().collect();
+    sorted.sort_by_key(|object| json::text(object, "/metadata/name"));
+    sorted.into_iter()
+}
+
+fn upsert(list: &mut Vec<Value>, entries: Vec<Value>, identity: &[&str]) {
+    for entry in entries {
+        match list.iter_mut().find(|old| identity.iter().all(|field| old.get(field) == entry.get(field))) {
+            Some(old) => *old = entry,
+            None => list.push(entry),
+        }
+    }
+}

@@ -1,0 +1,160 @@
+//! What a Cluster's conditions and health say about it.
+//!
+//! `version` is the running KKP's. Where it is `None`, no condition counts as current.
+
+use crate::resources::kubermatic::{
+    CCM_MIGRATION_ANNOTATION, CSI_MIGRATION_ANNOTATION, Cluster, DOWN, ExtendedHealth, PROVISIONING, UP,
+};
+
+pub const INITIALIZED: &str = "ClusterInitialized";
+pub const SEED_RESOURCES_UP_TO_DATE: &str = "SeedResourcesUpToDate";
+pub const CLOUD_RECONCILED: &str = "CloudControllerReconciledSuccessfully";
+
+/// The conditions of a successful reconciliation, in the order in which KKP reports them.
+pub const REQUIRED_CONDITIONS: [&str; 5] = [
+    "ClusterControllerReconciledSuccessfully",
+    "AddonControllerReconciledSuccessfully",
+    CLOUD_RECONCILED,
+    "UpdateControllerReconciledSuccessfully",
+    "MonitoringControllerReconciledSuccessfully",
+];
+
+const REQUIRED_COMPONENTS: [&str; 7] = [
+    "apiserver",
+    "scheduler",
+    "controller",
+    "etcd",
+    "machineController",
+    "cloudProviderInfrastructure",
+    "userClusterControllerManager",
+];
+
+/// The required conditions that are not True, or were set by another version of KKP.
+pub fn missing_conditions(cluster: &Cluster, version: Option<&str>) -> Vec<&'static str> {
+    let is_current = |r#type: &str| {
+        (cluster.status.conditions.get(r#type))
+            .is_some_and(|condition| condition.is_true() && Some(condition.kubermatic_version.as_str()) == version)
+    };
+    REQUIRED_CONDITIONS.into_iter().filter(|r#type| !is_current(r#type)).collect()
+}
+
+/// The required components that are not up. Clusters at the edge have no machine controller.
+pub fn unhealthy_components(cluster: &Cluster) -> Vec<&'static str> {
+    let is_healthy = |component: &str| match cluster.status.extended_health.get(component) {
+        Some(health) => health == UP,
+        None => component == "machineController",
+    };
+    REQUIRED_COMPONENTS.into_iter().filter(|component| !is_healthy(component)).collect()
+}
+
+/// What keeps the Cluster from being initialised. Once it has been, nothing does.
+pub fn waiting_for(cluster: &Cluster, version: Option<&str>) -> Vec<String> {
+    if cluster.is_true(INITIALIZED) {
+        return Vec::new();
+    }
+    let conditions = missing_conditions(cluster, version).into_iter().map(|r#type| {
+        match (cluster.status.conditions.get(r#type).filter(|condition| condition.is_true()), version) {
+            (None, _) => format!("condition {type} is not True"),
+            (Some(_), None) => format!("condition {type} cannot be judged without KKP's version"),
+            (Some(old), Some(version)) => format!("condition {type} is from {}, not {version}", old.kubermatic_version),
+        }
+    });
+    let resources = (!cluster.is_true(SEED_RESOURCES_UP_TO_DATE))
+        .then(|| format!("condition {SEED_RESOURCES_UP_TO_DATE} is not True"));
+    let components = unhealthy_components(cluster).into_iter().map(|name| format!("component {name} is not up"));
+    conditions.chain(resources).chain(components).collect()
+}
+
+pub fn is_initialized(cluster: &Cluster, version: Option<&str>) -> bool {
+    waiting_for(cluster, version).is_empty()
+}
+
+/// Health as users should see it: a component that has never been up is not broken.
+pub fn shown_health(mut health: ExtendedHealth, initialized: bool) -> ExtendedHealth {
+    for status in health.values_mut().filter(|status| !initialized && *status == DOWN) {
+        PROVISIONING.clone_into(status);
+    }
+    health
+}
+
+pub fn phase(cluster: &Cluster, initialized: bool) -> &'static str {
+    if cluster.metadata.is_deleting() {
+        "Terminating"
+    } else if !initialized {
+        "Creating"
+    } else if cluster.status.conditions.get("UpdateProgress").is_some_and(|update| update.reason != "UpToDate") {
+        "Updating"
+    } else {
+        "Running"
+    }
+}
+
+pub fn ccm_migration_completed(cluster: &Cluster) -> bool {
+    cluster.is_true("CSIKubeletMigrationCompleted")
+}
+
+pub fn needs_ccm_migration(cluster: &Cluster) -> bool {
+    let is_requested = |annotation: &str| cluster.metadata.annotation(annotation).is_some();
+    is_requested(CCM_MIGRATION_ANNOTATION)
+        && is_requested(CSI_MIGRATION_ANNOTATION)
+        && !ccm_migration_completed(cluster)
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::{Value, json};
+
+    use super::*;
+    use crate::testing::view;
+
+    /// A Cluster that just meets every requirement, changed by `patch`.
+    fn cluster(patch: &Value) -> Cluster {
+        let mut object = json!({"status": {"conditions": {SEED_RESOURCES_UP_TO_DATE: {"status": "True"}}}});
+        for r#type in REQUIRED_CONDITIONS {
+            object["status"]["conditions"][r#type] = json!({"status": "True", "kubermaticVersion": "v2"});
+        }
+        for component in REQUIRED_COMPONENTS {
+            object["status"]["extendedHealth"][component] = json!(UP);
+        }
+        json_patch::merge(&mut object, patch);
+        view(object)
+    }
+
+    #[test]
+    fn initialisation_needs_every_requirement_and_never_reverts() {
+        for (status, expected) in [
+            (json!({}), true),
+            (json!({"extendedHealth": {"machineController": null, "logging": DOWN}}), true),
+            (json!({"extendedHealth": {"machineController": PROVISIONING}}), false),
+            (json!({"extendedHealth": {"etcd": null}}), false),
+            (json!({"conditions": {SEED_RESOURCES_UP_TO_DATE: {"status": "False"}}}), false),
+            (json!({"conditions": {CLOUD_RECONCILED: {"kubermaticVersion": "v1"}}}), false),
+            (json!({"conditions": {CLOUD_RECONCILED: null, INITIALIZED: {"status": "True"}}}), true),
+        ] {
+            assert_eq!(is_initialized(&cluster(&json!({"status": status})), Some("v2")), expected, "{status}");
+        }
+        assert_eq!(missing_conditions(&cluster(&json!({})), None), REQUIRED_CONDITIONS);
+    }
+
+    #[test]
+    fn the_first_matching_phase_wins() {
+        let updating = |reason| json!({"status": {"conditions": {"UpdateProgress": {"reason": reason}}}});
+        let deleting = json!({"metadata": {"deletionTimestamp": "2026-01-01T00:00:00Z"}});
+        assert_eq!(phase(&cluster(&deleting), false), "Terminating");
+        assert_eq!(phase(&cluster(&updating("Progressing")), false), "Creating");
+        assert_eq!(phase(&cluster(&updating("Progressing")), true), "Updating");
+        assert_eq!(phase(&cluster(&updating("UpToDate")), true), "Running");
+    }
+
+    #[test]
+    fn ccm_migration_needs_both_annotations_and_ends_with_its_condition() {
+        let both = json!({CCM_MIGRATION_ANNOTATION: "", CSI_MIGRATION_ANNOTATION: ""});
+        for (annotations, completed, expected) in
+            [(&both, "False", true), (&both, "True", false), (&json!({CCM_MIGRATION_ANNOTATION: ""}), "False", false)]
+        {
+            let status = json!({"conditions": {"CSIKubeletMigrationCompleted": {"status": completed}}});
+            let cluster = cluster(&json!({"metadata": {"annotations": annotations}, "status": status}));
+            assert_eq!(needs_ccm_migration(&cluster), expected);
+        }
+    }
+}

@@ -1,0 +1,199 @@
+//! A change to a KKP status, and the merge patch that it amounts to.
+
+use std::collections::BTreeSet;
+
+use jiff::Timestamp;
+use serde_json::{Map, Value, json};
+
+use crate::{
+    error::{Error, Result},
+    resources::{
+        json,
+        kubermatic::{ClusterStatus, Condition, Conditions, DOWN, PROVISIONING, UP},
+    },
+};
+
+/// Kubernetes' own bounds for a condition's type and reason, and for its message.
+const MAX_NAME_BYTES: usize = 316;
+const MAX_MESSAGE_BYTES: usize = 32 * 1024;
+
+pub const CLUSTER_PHASES: [&str; 4] = ["Creating", "Updating", "Running", "Terminating"];
+pub const SEED_PHASES: [&str; 6] = ["", "Healthy", "Unhealthy", "Invalid", "Terminating", "Paused"];
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct StatusEdit {
+    pub set_conditions: Vec<ConditionUpdate>,
+    pub remove_conditions: Vec<String>,
+    /// A JSON merge patch of the rest of the status.
+    pub patch: Map<String, Value>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct ConditionUpdate {
+    pub r#type: String,
+    pub status: String,
+    pub reason: String,
+    pub message: String,
+}
+
+impl ConditionUpdate {
+    pub fn new(r#type: &str, holds: bool, reason: &str, message: &str) -> Self {
+        let status = if holds { "True" } else { "False" };
+        Self { r#type: r#type.into(), status: status.into(), reason: reason.into(), message: message.into() }
+    }
+
+    /// The condition after this update, or `None` if nothing changes. So the heartbeat moves only
+    /// with a change, and the transition time only when an existing status flips.
+    fn applied_to(&self, old: Option<&Condition>, version: &str, now: Timestamp) -> Option<Condition> {
+        let mut new = Condition {
+            status: self.status.clone(),
+            reason: self.reason.clone(),
+            message: self.message.clone(),
+            kubermatic_version: version.to_owned(),
+            last_heartbeat_time: old.and_then(|old| old.last_heartbeat_time),
+            last_transition_time: old.and_then(|old| old.last_transition_time),
+        };
+        if old == Some(&new) {
+            return None;
+        }
+        let now = Timestamp::from_second(now.as_second()).unwrap_or(now);
+        new.last_heartbeat_time = Some(now);
+        if old.is_some_and(|old| old.status != new.status) {
+            new.last_transition_time = Some(now);
+        }
+        Some(new)
+    }
+}
+
+impl StatusEdit {
+    /// Checks an edit that a caller sent. `phases` are the kind's; `None` if it has no phase.
+    pub fn validate(&self, phases: Option<&[&str]>) -> Result<()> {
+        let mut types = BTreeSet::new();
+        for (index, update) in self.set_conditions.iter().enumerate() {
+            let field = |name: &str| format!("conditions[{index}].{name}");
+            validate_condition_type(&field("type"), &update.r#type)?;
+            if !types.insert(&update.r#type) {
+                return Err(Error::invalid(field("type"), "is given twice"));
+            }
+            one_of(&field("status"), &json!(update.status), &["True", "False", "Unknown"])?;
+            for (name, text, limit) in
+                [("reason", &update.reason, MAX_NAME_BYTES), ("message", &update.message, MAX_MESSAGE_BYTES)]
+            {
+                if text.len() > limit {
+                    return Err(Error::invalid(field(name), format!("must be at most {limit} bytes")));
+                }
+            }
+        }
+        for (index, r#type) in self.remove_conditions.iter().enumerate() {
+            let field = format!("removeConditions[{index}]");
+            validate_condition_type(&field, r#type)?;
+            if types.contains(r#type) {
+                return Err(Error::invalid(field, "is also in conditions; either set it or remove it"));
+            }
+        }
+        if self.patch.contains_key("conditions") {
+            return Err(Error::invalid("patch.conditions", "use the fields conditions and removeConditions"));
+        }
+        if self.patch.contains_key("status") {
+            return Err(Error::invalid("patch.status", "the patch applies to the status itself; leave this level out"));
+        }
+        if let (Some(phase), Some(phases)) = (self.patch.get("phase"), phases) {
+            one_of("patch.phase", phase, phases)?;
+        }
+        for (component, health) in self.patch.get("extendedHealth").and_then(Value::as_object).into_iter().flatten() {
+            one_of(&format!("patch.extendedHealth.{component}"), health, &[UP, DOWN, PROVISIONING])?;
+        }
+        Ok(())
+    }
+
+    /// The merge patch of a status with these `conditions`. `version` stamps those that change;
+    /// it is empty for a Seed, whose conditions carry none.
+    pub fn merge_patch(&self, conditions: &Conditions, version: &str, now: Timestamp) -> Map<String, Value> {
+        let removed = (self.remove_conditions.iter())
+            .filter(|r#type| conditions.contains_key(*r#type))
+            .map(|r#type| (r#type.clone(), Value::Null));
+        let changed = self.set_conditions.iter().filter_map(|update| {
+            let new = update.applied_to(conditions.get(&update.r#type), version, now)?;
+            // In a merge patch only `null` clears a member.
+            let or_null = |text: String| Some(text).filter(|text| !text.is_empty());
+            let patch = json!({
+                "status": new.status,
+                "reason": or_null(new.reason),
+                "message": or_null(new.message),
+                "kubermaticVersion": or_null(new.kubermatic_version),
+                "lastHeartbeatTime": new.last_heartbeat_time,
+                "lastTransitionTime": new.last_transition_time,
+            });
+            Some((update.r#type.clone(), patch))
+        });
+        let conditions: Map<String, Value> = removed.chain(changed).collect();
+        let mut patch = self.patch.clone();
+        if !conditions.is_empty() {
+            patch.insert("conditions".into(), conditions.into());
+        }
+        patch
+    }
+
+    /// Whether a Cluster's status already is what this edit would make it.
+    pub fn changes_nothing(&self, status: &ClusterStatus, version: &str) -> bool {
+        let before = json!(status);
+        let mut after = before.clone();
+        json_patch::merge(&mut after, &self.merge_patch(&status.conditions, version, Timestamp::UNIX_EPOCH).into());
+        json::merge_diff(&before, &after).is_none()
+    }
+}
+
+pub fn validate_condition_type(field: &str, r#type: &str) -> Result<()> {
+    let is_allowed = |byte: u8| byte.is_ascii_alphanumeric() || b"-_./".contains(&byte);
+    if r#type.is_empty() || r#type.len() > MAX_NAME_BYTES || !r#type.bytes().all(is_allowed) {
+        return Err(Error::invalid(field, format!("must be 1 to {MAX_NAME_BYTES} letters, digits or any of -_./")));
+    }
+    Ok(())
+}
+
+/// `null` passes, since it removes the member.
+fn one_of(field: &str, value: &Value, allowed: &[&str]) -> Result<()> {
+    if value.is_null() || value.as_str().is_some_and(|text| allowed.contains(&text)) {
+        return Ok(());
+    }
+    Err(Error::invalid(field, format!("must be one of {allowed:?}")))
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+    use crate::testing::seeded;
+
+    proptest! {
+        #![proptest_config(seeded())]
+
+        #[test]
+        fn times_follow_kkp_through_any_history(steps in prop::collection::vec(any::<[bool; 3]>(), 1..12)) {
+            let mut status = json!({"conditions": {}});
+            let mut previous: Option<[bool; 3]> = None;
+            let (mut heartbeat, mut transition) = (None, None);
+            for (second, step @ [holds, has_reason, upgraded]) in (0..).zip(steps) {
+                let now = Timestamp::new(second, 123).unwrap();
+                let update = ConditionUpdate::new("A", holds, if has_reason { "Why" } else { "" }, "");
+                let edit = StatusEdit { set_conditions: vec![update.clone()], ..StatusEdit::default() };
+                let conditions = serde_json::from_value(status["conditions"].clone()).unwrap();
+                let patch = edit.merge_patch(&conditions, if upgraded { "v2" } else { "v1" }, now);
+                prop_assert_eq!(patch.is_empty(), previous == Some(step));
+                json_patch::merge(&mut status, &patch.into());
+
+                if previous != Some(step) {
+                    heartbeat = Timestamp::from_second(second).ok();
+                }
+                if previous.is_some_and(|[held, ..]| held != holds) {
+                    transition = heartbeat;
+                }
+                let stored: Condition = serde_json::from_value(status["conditions"]["A"].clone()).unwrap();
+                prop_assert_eq!((stored.last_heartbeat_time, stored.last_transition_time), (heartbeat, transition));
+                prop_assert_eq!((stored.status, stored.reason), (update.status, update.reason));
+                previous = Some(step);
+            }
+        }
+    }
+}

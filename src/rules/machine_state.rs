@@ -1,0 +1,199 @@
+//! The saved form of a Shoot's machines, from which a Worker restores them on another seed.
+
+use std::io::{self, Write};
+
+use base64::{Engine, prelude::BASE64_STANDARD};
+use flate2::{Compression, write::GzEncoder};
+use serde_json::{Map, Value, json};
+
+use super::machine_tree::MachineTree;
+use crate::resources::{
+    Object, Whole, json,
+    machines::{Machine, MachineDeployment, MachineSet, NODE_LABEL},
+};
+
+/// The member that holds the state when it is plain, and the one when it is compressed.
+const PLAIN: &str = "machineDeployments";
+const COMPRESSED: &str = "state";
+
+/// The machine objects of one control-plane namespace.
+#[derive(Clone, Debug, Default)]
+pub struct MachineObjects {
+    pub deployments: Vec<Whole<MachineDeployment>>,
+    pub sets: Vec<Whole<MachineSet>>,
+    pub machines: Vec<Whole<Machine>>,
+}
+
+/// Where the state goes. Only the Worker's form keeps a Machine's `status.node`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Form {
+    ShootState,
+    WorkerStatus,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct MachineState {
+    deployments: Map<String, Value>,
+}
+
+impl MachineState {
+    pub fn of(objects: &MachineObjects, form: Form) -> Self {
+        // A Machine that has neither a VM nor a Node is not worth restoring, and would churn the state.
+        let exists = |machine: &&Whole<Machine>| {
+            !machine.view.spec.provider_id.is_empty()
+                || machine.view.metadata.labels.get(NODE_LABEL).is_some()
+                || !machine.view.status.node.is_empty()
+        };
+        let tree = MachineTree::new(&objects.deployments, &objects.sets, objects.machines.iter().filter(exists));
+        let saved_machine = |machine: &Whole<Machine>| {
+            let node = Some(machine.view.node()).filter(|node| form == Form::WorkerStatus && !node.is_empty());
+            saved(machine, node.map(|node| json!({"node": node})).as_ref())
+        };
+        let deployments = tree.branches.iter().filter(|branch| !branch.sets.is_empty()).map(|branch| {
+            let deployment = &branch.deployment.view;
+            let machines: Vec<Value> = branch.machines.iter().copied().map(saved_machine).collect();
+            let state = json!({
+                "replicas": Some(deployment.spec.replicas).filter(|replicas| *replicas != 0),
+                "machineSets": branch.sets.iter().map(|set| saved(set, None)).collect::<Vec<_>>(),
+                "machines": Some(machines).filter(|machines| !machines.is_empty()),
+            });
+            (deployment.metadata.name.clone(), json::without_nulls(state))
+        });
+        Self { deployments: deployments.collect() }
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.deployments.is_empty()
+    }
+
+    pub fn deployment_count(&self) -> usize {
+        self.deployments.len()
+    }
+
+    pub fn machine_count(&self) -> usize {
+        self.deployments.values().map(|state| json::items(state, "/machines").len()).sum()
+    }
+
+    /// `worker_state` with these machines in it, as plain JSON. Other members are the provider's.
+    pub fn merged_into(self, worker_state: Option<&Value>) -> Map<String, Value> {
+        let mut state = worker_state.and_then(Value::as_object).cloned().unwrap_or_default();
+        state.remove(PLAIN);
+        if !self.is_empty() {
+            state.insert(PLAIN.into(), self.deployments.into());
+        }
+        state
+    }
+
+    /// The `data` of a ShootState's `machine-state` entry. Equal states give equal bytes.
+    pub fn compressed(&self) -> io::Result<Value> {
+        let mut gzip = GzEncoder::new(Vec::new(), Compression::best());
+        gzip.write_all(&serde_json::to_vec(&json!({PLAIN: self.deployments}))?)?;
+        Ok(json!({COMPRESSED: BASE64_STANDARD.encode(gzip.finish()?)}))
+    }
+}
+
+/// Whether a Worker's state holds the compressed machines that a gardenlet puts there for a restore.
+pub fn is_restore_input(worker_state: &Value) -> bool {
+    // Every gzip stream starts with the same three bytes.
+    worker_state.get(COMPRESSED).and_then(Value::as_str).is_some_and(|state| state.starts_with("H4sI"))
+}
+
+/// What remains of a Worker's state without its machines, in either form.
+pub fn without_machines(worker_state: &Value) -> Option<Value> {
+    let mut rest = worker_state.as_object()?.clone();
+    rest.remove(PLAIN);
+    if is_restore_input(worker_state) {
+        rest.remove(COMPRESSED);
+    }
+    (!rest.is_empty()).then_some(Value::Object(rest))
+}
+
+fn saved<K: Object>(object: &Whole<K>, status: Option<&Value>) -> Value {
+    let metadata = |name: &str| object.json.get("metadata").and_then(|metadata| metadata.get(name));
+    let mut spec = object.json.get("spec").and_then(Value::as_object).cloned().unwrap_or_default();
+    // Gardener leaves zero counts out.
+    spec.retain(|_, value| *value != 0);
+    json!({
+        "apiVersion": K::KIND.api_version,
+        "kind": K::KIND.name,
+        "metadata": {
+            "name": metadata("name"),
+            "namespace": metadata("namespace"),
+            "labels": metadata("labels"),
+            "annotations": metadata("annotations"),
+        },
+        "spec": spec,
+        "status": status,
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+    use crate::testing::seeded;
+
+    /// Two deployments of two sets. Each machine is (set, owned, has a VM).
+    fn objects(machines: &[(usize, (usize, bool, bool))]) -> MachineObjects {
+        fn whole<K: Object>(name: &str, deployment: usize, owner: Option<Value>, spec: &Value) -> Whole<K> {
+            let labels = json!({"name": format!("d{deployment}")});
+            let metadata = json!({"name": name, "labels": labels, "ownerReferences": owner.map(|owner| [owner])});
+            Whole::decode(json!({"metadata": metadata, "spec": spec})).unwrap()
+        }
+        MachineObjects {
+            deployments: (0..2).map(|d| whole(&format!("d{d}"), d, None, &json!({"replicas": 2}))).collect(),
+            sets: (0..4).map(|s| whole(&format!("s{s}"), s / 2, None, &json!({}))).collect(),
+            machines: (machines.iter())
+                .map(|&(m, (s, owned, has_vm))| {
+                    let owner = owned.then(|| json!({"kind": "MachineSet", "name": format!("s{s}")}));
+                    whole(&format!("m{m}"), s / 2, owner, &json!({"providerID": has_vm.then_some("vm")}))
+                })
+                .collect(),
+        }
+    }
+
+    fn any_machines() -> impl Strategy<Value = Vec<(usize, (usize, bool, bool))>> {
+        prop::collection::vec((0..4_usize, any::<bool>(), any::<bool>()), 0..12)
+            .prop_map(|machines| machines.into_iter().enumerate().collect::<Vec<_>>())
+            .prop_shuffle()
+    }
+
+    proptest! {
+        #![proptest_config(seeded())]
+
+        #[test]
+        fn each_machine_with_a_vm_is_saved_once_under_its_deployment(machines in any_machines()) {
+            let state = MachineState::of(&objects(&machines), Form::ShootState);
+            let mut saved: Vec<(String, String)> = (state.deployments.iter())
+                .flat_map(|(name, entry)| json::items(entry, "/machines").iter().map(|m| (name.clone(), json::key(m).name)))
+                .collect();
+            let mut expected: Vec<(String, String)> = (machines.iter().filter(|(_, (_, _, has_vm))| *has_vm))
+                .map(|(m, (s, ..))| (format!("d{}", s / 2), format!("m{m}")))
+                .collect();
+            saved.sort();
+            expected.sort();
+            prop_assert_eq!(saved, expected);
+        }
+
+        #[test]
+        fn the_order_of_the_lists_changes_no_byte(mut machines in any_machines()) {
+            let shuffled = MachineState::of(&objects(&machines), Form::ShootState);
+            machines.sort_unstable();
+            let mut reordered = objects(&machines);
+            reordered.sets.reverse();
+            reordered.deployments.reverse();
+            let reordered = MachineState::of(&reordered, Form::ShootState);
+            prop_assert_eq!(shuffled.compressed().unwrap(), reordered.compressed().unwrap());
+        }
+    }
+
+    #[test]
+    fn machines_are_recognised_in_both_forms_and_other_members_survive() {
+        let state = MachineState::of(&objects(&[]), Form::WorkerStatus);
+        assert_eq!(without_machines(&state.compressed().unwrap()), None);
+        let merged = Value::from(state.merged_into(Some(&json!({"state": "ready", PLAIN: {"gone": {}}}))));
+        assert_eq!(merged[PLAIN].as_object().unwrap().keys().collect::<Vec<_>>(), ["d0", "d1"]);
+        assert_eq!(without_machines(&merged), Some(json!({"state": "ready"})));
+    }
+}

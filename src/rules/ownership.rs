@@ -1,0 +1,83 @@
+//! Whether a job on a seed is ours or its gardenlet's. Two owners would undo each other's work.
+
+use jiff::{SignedDuration, Timestamp};
+
+use crate::{
+    error::{Refusal, Result},
+    resources::gardener::{HAND_OVER_ANNOTATION, SEED_LEASE_NAMESPACE, SeedLease},
+};
+
+/// How long Gardener itself waits for a heartbeat before it calls a gardenlet gone.
+const LEASE_LIFETIME: SignedDuration = SignedDuration::from_secs(40);
+
+/// A job of the gardenlet's, named like the controller that would take it over.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Job {
+    Mcm,
+    ShootState,
+}
+
+impl Job {
+    fn name(self) -> &'static str {
+        match self {
+            Self::Mcm => "mcm",
+            Self::ShootState => "shoot-state",
+        }
+    }
+}
+
+/// Refuses unless the seed has no gardenlet Lease or the job was handed over on it.
+pub fn check(job: Job, lease: Option<&SeedLease>, now: Timestamp) -> Result<()> {
+    let Some(lease) = lease else { return Ok(()) };
+    let (seed, name) = (&lease.metadata.name, job.name());
+    let handed_over = lease.metadata.annotation(HAND_OVER_ANNOTATION).unwrap_or_default();
+    if !handed_over.split(',').any(|handed| handed.trim() == name) {
+        let first = match job {
+            Job::Mcm => "stop the gardenlet",
+            Job::ShootState => "set the gardenlet's controllers.shootState.concurrentSyncs to 0",
+        };
+        return Err(Refusal::OwnedByGardenlet.because(format!(
+            "a gardenlet owns seed {seed}; to hand over, {first} and add {name} to the annotation \
+             {HAND_OVER_ANNOTATION} of Lease {SEED_LEASE_NAMESPACE}/{seed}"
+        )));
+    }
+    // A gardenlet can be told to stop taking backups, but not to leave MCM alone.
+    let is_running = lease.spec.renew_time.is_some_and(|renewed| now.duration_since(renewed) < LEASE_LIFETIME);
+    if job == Job::Mcm && is_running {
+        return Err(Refusal::OwnedByGardenlet.because(format!(
+            "the gardenlet of seed {seed} still renews its Lease and would scale MCM too; stop it to complete the \
+             hand-over"
+        )));
+    }
+    Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+    use crate::testing::view;
+
+    #[test]
+    fn only_a_hand_over_frees_a_job() {
+        let now: Timestamp = "2026-01-01T12:00:00Z".parse().unwrap();
+        let (live, lapsed) = ("2026-01-01T11:59:58.000000Z", "2025-01-01T00:00:00.000000Z");
+        for (renewed, handed_over, expected) in [
+            (live, "", [false, false]),
+            (lapsed, "", [false, false]),
+            (lapsed, "true", [false, false]),
+            (lapsed, "mcm", [true, false]),
+            (lapsed, "mcm, shoot-state", [true, true]),
+            (live, "mcm,shoot-state", [false, true]),
+        ] {
+            let lease = view(json!({
+                "metadata": {"annotations": {HAND_OVER_ANNOTATION: handed_over}},
+                "spec": {"renewTime": renewed},
+            }));
+            let allowed = [Job::Mcm, Job::ShootState].map(|job| check(job, Some(&lease), now).is_ok());
+            assert_eq!(allowed, expected, "{renewed} {handed_over:?}");
+        }
+        assert_eq!(check(Job::Mcm, None, now), Ok(()));
+    }
+}

@@ -1,0 +1,140 @@
+//! What a Shoot's machines are doing, and when they may be copied to `Worker.status.state`.
+
+use semver::Version;
+
+use crate::resources::{
+    extensions::Worker,
+    gardener::{OPERATION_ANNOTATION, OperationType, Shoot},
+    machines::{Machine, MachineDeployment, MachineOperation},
+};
+
+/// The first gardenlet that saves machines itself, and that the field misleads.
+const FIRST_HARMED_GARDENLET: (u64, u64) = (1, 82);
+
+/// The failed operation of a Machine, which holds the provider's message.
+pub fn failure<'a>(machine: &'a Machine, deployment: Option<&'a MachineDeployment>) -> Option<&'a MachineOperation> {
+    let own = &machine.status.last_operation;
+    match own.state.as_str() {
+        "Failed" => Some(own),
+        "Successful" => None,
+        // While MCM tries again, the last failure stands only in the deployment's status.
+        _ => (deployment?.status.failed_machines.iter())
+            .find(|failed| failed.name == machine.metadata.name)
+            .map(|failed| &failed.last_operation),
+    }
+}
+
+/// A few words such as `rolling, 5/18`. Up-to-date machines come first, because a stalled rollout
+/// can have every machine available.
+pub fn progress(deployment: &MachineDeployment) -> String {
+    let (wanted, status) = (deployment.spec.replicas, &deployment.status);
+    if wanted == 0 && status.replicas == 0 {
+        "scaled to zero".to_owned()
+    } else if wanted > 0 && status.updated_replicas < status.replicas {
+        format!("rolling, {}/{wanted}", status.updated_replicas)
+    } else if status.replicas != wanted {
+        format!("scaling, {}/{wanted}", status.replicas)
+    } else if status.available_replicas < wanted {
+        format!("degraded, {}/{wanted}", status.available_replicas)
+    } else {
+        format!("ready, {wanted}/{wanted}")
+    }
+}
+
+/// Why the state must stay as it is for now. A restore reads it, so it is frozen around one.
+pub fn reason_to_wait(worker: &Worker, shoot: Option<&Shoot>) -> Option<&'static str> {
+    let requested = worker.metadata.annotation(OPERATION_ANNOTATION);
+    let Some(last) = worker.status.last_operation else { return Some("the Worker is not created yet") };
+    if worker.metadata.is_deleting() {
+        Some("the Worker is being deleted")
+    } else if last.is_unfinished(OperationType::Create) {
+        Some("the Worker is not created yet")
+    } else if requested == Some("migrate") || last.r#type == OperationType::Migrate {
+        Some("the Worker is migrating")
+    } else if matches!(requested, Some("restore" | "wait-for-state")) || last.is_unfinished(OperationType::Restore) {
+        Some("the Worker is being restored")
+    } else if shoot.is_some_and(Shoot::is_migrating) {
+        Some("the Shoot is migrating")
+    } else {
+        None
+    }
+}
+
+/// Why writing the state would harm the gardenlet, given the versions that the Shoot and its Seed
+/// report. A gardenlet of unknown version counts as a new one.
+pub fn harm_to_gardenlet(reported_versions: &[&str], seed_has_gardenlet: bool) -> Option<String> {
+    let is_old = |text: &str| {
+        Version::parse(text.trim_start_matches('v')).is_ok_and(|v| (v.major, v.minor) < FIRST_HARMED_GARDENLET)
+    };
+    let mut known = reported_versions.iter().filter(|version| !version.is_empty()).peekable();
+    let version = if known.peek().is_none() && seed_has_gardenlet {
+        "of unknown version"
+    } else {
+        known.find(|version| !is_old(version))?
+    };
+    Some(format!(
+        "status.state is not written: gardenlet {version} runs this Shoot, and from v1.82 on a gardenlet saves \
+         machines in the ShootState itself and would restore none of them from this field. If the field still holds \
+         machineDeployments, remove them before a migration."
+    ))
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+    use crate::testing::view;
+
+    #[test]
+    fn only_a_gardenlet_known_to_be_old_is_safe() {
+        for (versions, has_gardenlet, harmed) in [
+            (["", ""], false, false),
+            (["", ""], true, true),
+            (["v1.81.7", ""], true, false),
+            (["1.35.0", "v1.9.0"], true, false),
+            (["v1.82.0-dev", ""], false, true),
+            (["v1.149.3", ""], false, true),
+            (["v1.81.0", "v1.82.0"], true, true),
+            (["latest", ""], false, true),
+        ] {
+            assert_eq!(harm_to_gardenlet(&versions, has_gardenlet).is_some(), harmed, "{versions:?}");
+        }
+    }
+
+    #[test]
+    fn the_state_is_written_only_between_migrations() {
+        for (r#type, state, requested, waits) in [
+            ("Create", "Processing", "", true),
+            ("Create", "Succeeded", "", false),
+            ("Reconcile", "Error", "reconcile", false),
+            ("Reconcile", "Succeeded", "migrate", true),
+            ("Reconcile", "Succeeded", "wait-for-state", true),
+            ("Migrate", "Succeeded", "", true),
+            ("Restore", "Error", "", true),
+            ("Restore", "Succeeded", "restore", true),
+            ("Restore", "Succeeded", "", false),
+        ] {
+            let worker = view(json!({
+                "metadata": {"annotations": {OPERATION_ANNOTATION: requested}},
+                "status": {"lastOperation": {"type": r#type, "state": state}},
+            }));
+            assert_eq!(reason_to_wait(&worker, None).is_some(), waits, "{type} {state} {requested}");
+        }
+    }
+
+    #[test]
+    fn progress_names_what_is_short() {
+        for (wanted, [replicas, updated, available], expected) in [
+            (0, [0, 0, 0], "scaled to zero"),
+            (0, [2, 0, 2], "scaling, 2/0"),
+            (3, [1, 1, 1], "scaling, 1/3"),
+            (18, [18, 5, 18], "rolling, 5/18"),
+            (3, [3, 3, 2], "degraded, 2/3"),
+            (3, [3, 3, 3], "ready, 3/3"),
+        ] {
+            let status = json!({"replicas": replicas, "updatedReplicas": updated, "availableReplicas": available});
+            assert_eq!(progress(&view(json!({"spec": {"replicas": wanted}, "status": status}))), expected);
+        }
+    }
+}

@@ -1,0 +1,49 @@
+//! The demo fleet: objects in telling states, each labelled as simulated. Nothing runs behind them.
+
+mod clusters;
+mod shoots;
+
+use anyhow::Result;
+use serde_json::{Value, json};
+
+use super::install;
+use crate::{
+    landscape::Connection,
+    resources::{Kind, SIMULATED_LABEL},
+};
+
+const NAMESPACE: Kind = Kind::cluster_scoped("v1", "Namespace", "namespaces");
+
+pub async fn load(cluster: &Connection) -> Result<()> {
+    let demo = Demo { cluster };
+    tokio::try_join!(shoots::load(demo), clusters::load(demo)).map(drop)
+}
+
+#[derive(Clone, Copy)]
+struct Demo<'a> {
+    cluster: &'a Connection,
+}
+
+impl Demo<'_> {
+    /// `namespace` is empty for a cluster-scoped kind.
+    async fn add(self, kind: &Kind, namespace: &str, name: &str, mut object: Value) -> Result<Value> {
+        let namespace = kind.namespaced.then_some(namespace);
+        let metadata = json!({"namespace": namespace, "name": name, "labels": {SIMULATED_LABEL: "true"}});
+        json_patch::merge(&mut object, &json!({"metadata": metadata}));
+        install::apply(self.cluster, kind, object).await
+    }
+
+    async fn add_namespace(self, name: &str) -> Result<()> {
+        self.add(&NAMESPACE, "", name, json!({})).await.map(drop)
+    }
+}
+
+/// A Deployment or StatefulSet that no Pod backs.
+fn workload(name: &str, replicas: i32) -> Value {
+    let labels = json!({"app": name});
+    json!({"spec": {
+        "replicas": replicas,
+        "selector": {"matchLabels": labels},
+        "template": {"metadata": {"labels": labels}, "spec": {"containers": [{"name": name, "image": "simulated"}]}},
+    }})
+}

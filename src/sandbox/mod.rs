@@ -1,0 +1,81 @@
+//! `espalier dev`: a real etcd and Kubernetes API server on loopback, with a simulated fleet in it.
+
+mod cluster;
+mod credentials;
+mod demo;
+mod directory;
+mod download;
+mod install;
+mod process;
+mod programs;
+
+use std::{
+    net::SocketAddr,
+    path::{Path, PathBuf},
+    sync::Arc,
+};
+
+use anyhow::Result;
+
+use self::{directory::Directory, process::Processes, programs::Programs};
+use crate::{landscape::Connection, tasks::Tasks};
+
+/// The name of the sandbox's seed, provider, CloudProfile and project.
+pub const LOCAL: &str = "local";
+
+#[derive(Debug)]
+pub struct Sandbox {
+    pub dir: Directory,
+    processes: Processes,
+    kubectl: Option<PathBuf>,
+}
+
+impl Sandbox {
+    pub fn open(dir: &Path, reset: bool) -> Result<Self> {
+        Ok(Self { dir: Directory::open(dir, reset)?, processes: Processes::default(), kubectl: None })
+    }
+
+    /// Returns once the API server is ready.
+    pub async fn start_cluster(&mut self, tasks: &Tasks) -> Result<Arc<Connection>> {
+        let programs = Programs::find().await?;
+        self.kubectl.clone_from(&programs.kubectl);
+        cluster::start(&programs, &mut self.dir, &mut self.processes, tasks).await
+    }
+
+    /// Installs today's CRDs. The demo is loaded only once, so that what the user changed stays.
+    pub async fn populate(&mut self, garden: &Connection) -> Result<()> {
+        install::crds(garden).await?;
+        if !self.dir.state.demo_loaded {
+            eprintln!("Loading the demo fleet");
+            demo::load(garden).await?;
+            self.dir.state.demo_loaded = true;
+            self.dir.save_state()?;
+        }
+        Ok(())
+    }
+
+    /// Writes a file for a shell to source, and returns its path.
+    pub fn write_env_file(&self, api: SocketAddr) -> Result<PathBuf> {
+        let (kubeconfig, token) = (shell_quote(&self.dir.kubeconfig()), shell_quote(&self.dir.path(directory::TOKEN)));
+        let path = self
+            .kubectl
+            .as_deref()
+            .and_then(Path::parent)
+            .map(|bin| format!("export PATH={}:\"$PATH\"\n", shell_quote(bin)));
+        let text = format!(
+            "export KUBECONFIG={kubeconfig}\nexport TOKEN=\"$(cat {token})\"\nexport ESPALIER='http://{api}'\n\
+             export ESPALIER_GRPC='{api}'\n{}",
+            path.unwrap_or_default()
+        );
+        self.dir.write(directory::ENV, &text)
+    }
+
+    /// Returns once every child has exited.
+    pub async fn stop(self) {
+        self.processes.stop().await;
+    }
+}
+
+pub fn shell_quote(path: &Path) -> String {
+    format!("'{}'", path.to_string_lossy().replace('\'', r"'\''"))
+}

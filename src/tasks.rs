@@ -1,0 +1,61 @@
+//! Background tasks that live as long as the process.
+
+use std::{
+    panic::AssertUnwindSafe,
+    sync::{Arc, OnceLock},
+};
+
+use futures::FutureExt;
+use tokio_util::sync::CancellationToken;
+
+/// A task that ends by itself stops all others, so that the process never looks healthy without it.
+#[derive(Clone, Debug, Default)]
+pub struct Tasks {
+    shutdown: CancellationToken,
+    ended: Arc<OnceLock<String>>,
+}
+
+impl Tasks {
+    /// Runs `task` until shutdown.
+    pub fn spawn(&self, name: String, task: impl Future<Output = ()> + Send + 'static) {
+        let tasks = self.clone();
+        tokio::spawn(async move {
+            if tasks.unless_stopped(AssertUnwindSafe(task).catch_unwind()).await.is_some() {
+                tasks.ended.get_or_init(|| name);
+                tasks.shut_down();
+            }
+        });
+    }
+
+    /// Abandons `work` at shutdown.
+    pub async fn unless_stopped<T>(&self, work: impl Future<Output = T>) -> Option<T> {
+        self.shutdown.run_until_cancelled(work).await
+    }
+
+    pub fn shut_down(&self) {
+        self.shutdown.cancel();
+    }
+
+    pub fn shutting_down(&self) -> impl Future<Output = ()> + use<> {
+        self.shutdown.clone().cancelled_owned()
+    }
+
+    /// The name of the task whose end caused the shutdown, if one did.
+    pub fn ended(&self) -> Option<&str> {
+        self.ended.get().map(String::as_str)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[tokio::test]
+    async fn a_task_that_panics_stops_the_rest() {
+        let tasks = Tasks::default();
+        tasks.spawn("steady".into(), std::future::pending());
+        tasks.spawn("broken".into(), async { panic!("on purpose") });
+        tasks.shutting_down().await;
+        assert_eq!(tasks.ended(), Some("broken"));
+    }
+}
