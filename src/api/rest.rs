@@ -1,6 +1,6 @@
 //! REST in front of the gateway: proto3 JSON in and out, for any operation.
 
-use std::{io, sync::Arc};
+use std::{fmt, io, sync::Arc};
 
 use axum::{
     Router,
@@ -12,6 +12,10 @@ use axum::{
 use bytes::Bytes;
 use http::{HeaderMap, Method, StatusCode, header::CONTENT_TYPE};
 use prost_reflect::{DynamicMessage, Kind, MessageDescriptor, SerializeOptions};
+use serde::{
+    Deserialize, Deserializer,
+    de::{MapAccess, Visitor},
+};
 use serde_json::{Map, Value, ser::Formatter};
 use tonic::Status;
 
@@ -58,8 +62,8 @@ pub async fn method_not_allowed(method: Method) -> RestError {
 /// Path and query join the body as members, so that `?dryRun=true` on a write is never ignored.
 fn parse(input: &MessageDescriptor, path: &RawPathParams, query: &str, body: &[u8]) -> Result<DynamicMessage> {
     let body = body.strip_prefix("\u{feff}".as_bytes()).unwrap_or(body).trim_ascii();
-    let members: Map<String, Value> = if body.is_empty() {
-        Map::new()
+    let Members(members) = if body.is_empty() {
+        Members::default()
     } else {
         serde_json::from_slice(body)
             .map_err(|error| Error::invalid("body", format!("must be one JSON object: {error}")))?
@@ -90,6 +94,31 @@ fn parse(input: &MessageDescriptor, path: &RawPathParams, query: &str, body: &[u
     let deserializer = serde_path_to_error::Deserializer::new(Value::Object(request), &mut track);
     DynamicMessage::deserialize(input.clone(), deserializer)
         .map_err(|error| Error::invalid(track.path().to_string(), error.to_string()))
+}
+
+/// The members of a JSON object, repeats included. A map would let the last one win.
+#[derive(Default)]
+struct Members(Vec<(String, Value)>);
+
+impl<'de> Deserialize<'de> for Members {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_map(Self::default())
+    }
+}
+
+impl<'de> Visitor<'de> for Members {
+    type Value = Self;
+
+    fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str("an object")
+    }
+
+    fn visit_map<A: MapAccess<'de>>(mut self, mut object: A) -> Result<Self, A::Error> {
+        while let Some(member) = object.next_entry()? {
+            self.0.push(member);
+        }
+        Ok(self)
+    }
 }
 
 fn nesting(value: &Value) -> usize {

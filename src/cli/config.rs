@@ -5,8 +5,9 @@ use std::{path::Path, time::Duration};
 use anyhow::{Context, Result, bail, ensure};
 use jiff::SignedDuration;
 use serde::Deserialize;
+use serde_json::Value;
 
-use crate::{controllers::Name, operations::Settings};
+use crate::{controllers::Name, operations::Settings, resources::json};
 
 const DEFAULT_CONCURRENCY: usize = 5;
 const DEFAULT_BACKUP_PERIOD: Duration = Duration::from_hours(6);
@@ -55,11 +56,15 @@ impl Config {
     }
 
     fn parse(text: &str) -> Result<Self> {
-        let mut documents: Vec<Self> = serde_saphyr::from_multiple(text)?;
+        // Comments that the parser keeps count against a small budget.
+        let options = serde_saphyr::options! { emit_comments: false };
+        let mut documents: Vec<Value> = serde_saphyr::from_multiple_with_options(text, options)?;
         if documents.len() > 1 {
             bail!("it holds {} YAML documents; merge them into one", documents.len());
         }
-        let config = documents.pop().unwrap_or_default();
+        let Some(document) = documents.pop() else { return Ok(Self::default()) };
+        // A section whose keys are all commented out is null.
+        let config: Self = serde_path_to_error::deserialize(json::without_nulls(document))?;
         let period = config.controllers.shoot_state.sync_period;
         // A ShootState's timestamp counts in seconds.
         ensure!(
@@ -108,6 +113,7 @@ mod tests {
             CLEAN.replace('\n', "\r\n"),
             format!("\u{feff}{CLEAN}"),
             format!("# ours\n---\n{CLEAN}# end\n---\n"),
+            CLEAN.replace("  shootState", &format!("{}  shootState", "  # why\n".repeat(100))),
             format!("{CLEAN}  mcm:\n    # concurrentSyncs: 3\n"),
         ] {
             assert_eq!(Config::parse(&text).unwrap(), clean, "{text:?}");

@@ -105,7 +105,9 @@ async fn run<C: Controller>(
     let mut wake_all = true;
     loop {
         if wake_all && let Ok(keys) = C::keys(&scope) {
-            keys.into_iter().for_each(|key| queue.add(key));
+            for key in keys {
+                queue.add(key);
+            }
             wake_all = false;
         }
         while running.len() < concurrency

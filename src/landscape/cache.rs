@@ -12,7 +12,7 @@ use std::{
 use parking_lot::{RwLock, RwLockReadGuard};
 use tokio::sync::watch;
 
-use super::connection::not_found;
+use super::connection::{not_found, not_served};
 use crate::{
     error::{Error, Result},
     resources::{Key, Object, Unreadable},
@@ -87,7 +87,7 @@ impl<K: Object> Cache<K> {
 
     /// The objects, if the watch is working. Unknown is never passed off as empty.
     pub fn fresh(&self) -> Result<Snapshot<'_, K>> {
-        let (Self { cluster, .. }, plural) = (self, K::KIND.plural);
+        let (cluster, plural) = (&self.cluster, K::KIND.plural);
         let state = self.state.borrow().clone();
         match state {
             State::Fresh => Ok(self.snapshot()),
@@ -95,9 +95,7 @@ impl<K: Object> Cache<K> {
             State::Syncing => {
                 Err(Error::Unavailable(format!("the {plural} of {cluster} are not loaded yet; try again")))
             }
-            State::NotServed => {
-                Err(Error::Unavailable(format!("{cluster} does not serve {plural} of {}", K::KIND.api_version)))
-            }
+            State::NotServed => Err(not_served::<K>(cluster)),
         }
     }
 

@@ -92,7 +92,11 @@ impl Connection {
 
     /// Like [`Self::get`], for an object that must exist.
     pub async fn require<K: Object>(&self, key: &Key) -> Result<Whole<K>> {
-        self.get(key).await?.ok_or_else(|| not_found::<K>(key, &self.name))
+        match self.get(key).await? {
+            Some(object) => Ok(object),
+            None if self.serves(&K::KIND, "").await? => Err(not_found::<K>(key, &self.name)),
+            None => Err(not_served::<K>(&self.name)),
+        }
     }
 
     pub async fn get_json(&self, kind: &Kind, key: &Key) -> Result<Option<Value>> {
@@ -197,6 +201,10 @@ pub(super) fn collection(kind: &Kind, namespace: &str) -> Result<Request> {
 
 pub(super) fn not_found<K: Object>(key: &Key, cluster: &str) -> Error {
     Error::NotFound(format!("{} {key} does not exist in {cluster}", K::KIND.name))
+}
+
+pub(super) fn not_served<K: Object>(cluster: &str) -> Error {
+    Error::Unavailable(format!("{cluster} does not serve {} of {}", K::KIND.plural, K::KIND.api_version))
 }
 
 fn absent_if_not_found<T>(result: Result<T>) -> Result<Option<T>> {

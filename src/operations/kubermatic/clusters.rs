@@ -87,7 +87,7 @@ pub async fn patch_status(
     let (name, seed) = locate_for_write(context, target).await?;
     let version = if edit.set_conditions.is_empty() { String::new() } else { super::version(context)? };
     let status = StatusWriter { writer: context.landscape.writer, cluster: seed, version: &version, mode };
-    let value = status.edit(&Key::cluster_scoped(target.name), |_| Ok(edit.clone())).await?;
+    let value = status.apply(&Key::cluster_scoped(target.name), edit).await?;
     seed.cache::<Cluster>().catch_up(value.resource_version).await;
     Ok(OnSeed { seed: name.to_owned(), value })
 }

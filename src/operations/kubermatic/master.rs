@@ -47,11 +47,8 @@ pub async fn patch_status<K: StatusKind>(
     edit.validate(K::PHASES)?;
     let garden = &context.landscape.garden;
     let cache = garden.cache::<K>();
-    if !cache.is_served() {
-        cache.fresh()?;
-    }
     let status = StatusWriter { writer: context.landscape.writer, cluster: garden, version: "", mode };
-    let patched = status.edit(key, |_| Ok(edit.clone())).await?;
+    let patched = status.apply(key, edit).await?;
     cache.catch_up(patched.resource_version).await;
     Ok(patched)
 }

@@ -4,7 +4,7 @@ use jiff::Timestamp;
 use serde_json::json;
 
 use crate::{
-    error::{Error, Result},
+    error::{Error, Refusal, Result},
     landscape::{
         Connection,
         writer::{Change, Mode, Part, Writer},
@@ -67,6 +67,14 @@ pub struct StatusWriter<'a> {
 }
 
 impl StatusWriter<'_> {
+    /// Applies a caller's edit. If the cluster's schema rejects it, the request was wrong.
+    pub async fn apply<K: StatusKind>(self, key: &Key, edit: &StatusEdit) -> Result<Patched<K>> {
+        self.edit(key, |_| Ok(edit.clone())).await.map_err(|error| match error.refusal() {
+            Some(Refusal::RejectedByCluster) if !edit.patch.is_empty() => Error::invalid("patch", error.to_string()),
+            _ => error,
+        })
+    }
+
     /// `decide` sees the live object, and sees it again if another writer gets in first.
     pub async fn edit<K: StatusKind>(self, key: &Key, decide: impl Fn(&K) -> Result<StatusEdit>) -> Result<Patched<K>> {
         let Self { writer, cluster, version, mode } = self;

@@ -1,0 +1,189 @@
+//! Who may call what.
+
+use std::collections::BTreeSet;
+
+use serde_json::{Value, json};
+use tonic::Code;
+
+use crate::support::{Fleet, PROTOCOLS, Protocol, assert_includes, descriptors, merged};
+
+const GARDENER: &str = "core.gardener.cloud";
+const KKP: &str = "kubermatic.k8c.io";
+
+fn rule(group: &str, resource: &str, verb: &str) -> Value {
+    json!({"apiGroups": [group], "resources": [resource], "verbs": [verb]})
+}
+
+/// For each RPC: a request that succeeds, and the one right that it needs. It is written out here,
+/// so that a slip in a proto file does not pass for the rule.
+async fn every_rpc(fleet: &Fleet) -> Vec<(&'static str, Value, Option<Value>)> {
+    let shoot = fleet.shoot("a", json!({})).await;
+    shoot.mcm(1).await;
+    shoot.worker(json!({})).await;
+    let cluster = json!({"name": fleet.cluster("a", json!({})).await.name});
+    let namespace = json!({"namespace": fleet.namespace});
+    let seed = merged(namespace.clone(), &json!({"name": fleet.kubermatic_seed().await.name}));
+    let configuration = merged(namespace.clone(), &json!({"name": fleet.configuration().await.name}));
+    let quota = json!({"name": fleet.resource_quota().await.name});
+    let patch = |key: &Value, patch: Value| merged(key.clone(), &json!({"patch": patch}));
+    let report = merged(cluster.clone(), &json!({"conditionType": "A", "outcome": "RECONCILE_OUTCOME_FAILED"}));
+    let needs = |group, resource, verb| Some(rule(group, resource, verb));
+    vec![
+        ("ComputeMcmReplicas", json!({"shoot": {"spec": {}}}), None),
+        ("GetMcmReplicas", shoot.key.clone(), needs(GARDENER, "shoots", "get")),
+        ("ScaleMcmToZero", shoot.key.clone(), needs(GARDENER, "shoots/status", "update")),
+        ("CreateBackup", shoot.key.clone(), needs(GARDENER, "shootstates", "create")),
+        ("ListWorkerStates", namespace.clone(), needs(GARDENER, "shoots", "list")),
+        ("GetWorkerState", shoot.key.clone(), needs(GARDENER, "shoots", "list")),
+        ("ListClusters", json!({}), needs(KKP, "clusters", "list")),
+        ("GetCluster", cluster.clone(), needs(KKP, "clusters", "get")),
+        ("PatchClusterStatus", patch(&cluster, json!({"phase": "Running"})), needs(KKP, "clusters/status", "patch")),
+        ("ReportClusterReconcile", report, needs(KKP, "clusters/status", "patch")),
+        ("ListKubermaticSeeds", namespace.clone(), needs(KKP, "seeds", "list")),
+        ("GetKubermaticSeed", seed.clone(), needs(KKP, "seeds", "get")),
+        ("PatchKubermaticSeedStatus", patch(&seed, json!({"clusters": 1})), needs(KKP, "seeds/status", "patch")),
+        ("ListKubermaticConfigurations", namespace, needs(KKP, "kubermaticconfigurations", "list")),
+        ("GetKubermaticConfiguration", configuration.clone(), needs(KKP, "kubermaticconfigurations", "get")),
+        (
+            "PatchKubermaticConfigurationStatus",
+            patch(&configuration, json!({"kubermaticEdition": "CE"})),
+            needs(KKP, "kubermaticconfigurations/status", "patch"),
+        ),
+        ("ListResourceQuotas", json!({}), needs(KKP, "resourcequotas", "list")),
+        ("GetResourceQuota", quota.clone(), needs(KKP, "resourcequotas", "get")),
+        (
+            "PatchResourceQuotaStatus",
+            patch(&quota, json!({"localUsage": {"cpu": "1"}})),
+            needs(KKP, "resourcequotas/status", "patch"),
+        ),
+    ]
+}
+
+#[tokio::test]
+async fn every_rpc_needs_a_token_and_its_right() {
+    let fleet = Fleet::new().await;
+    let rpcs = every_rpc(&fleet).await;
+    let defined: BTreeSet<String> = descriptors()
+        .services()
+        .flat_map(|service| service.methods().map(|rpc| rpc.name().to_owned()).collect::<Vec<_>>())
+        .collect();
+    assert_eq!(
+        rpcs.iter().map(|(rpc, ..)| (*rpc).to_owned()).collect::<BTreeSet<_>>(),
+        defined,
+        "add the new RPC to every_rpc"
+    );
+
+    let nobody = fleet.user("nobody", "", json!([])).await;
+    let server = fleet.serve(&[]).await;
+    for api in PROTOCOLS.map(|protocol| server.api(protocol)) {
+        for (rpc, request, right) in &rpcs {
+            for token in [None, Some("not-a-token")] {
+                api.with_token(token).fails(rpc, request.clone(), Code::Unauthenticated, "").await;
+            }
+            if right.is_some() {
+                api.with_token(Some(&nobody)).fails(rpc, request.clone(), Code::PermissionDenied, "").await;
+            }
+        }
+    }
+    assert_eq!(fleet.proxy.all_writes(), [""; 0]);
+
+    for (rpc, request, right) in rpcs {
+        let token = fleet.user(&rpc.to_lowercase(), "", right.into_iter().collect()).await;
+        for protocol in PROTOCOLS {
+            server.api(protocol).with_token(Some(&token)).ok(rpc, request.clone()).await;
+        }
+        assert!(!server.process.output().contains(&token));
+    }
+}
+
+#[tokio::test]
+async fn read_only_refuses_every_write_but_not_its_dry_run() {
+    let fleet = Fleet::new().await;
+    let rpcs = every_rpc(&fleet).await;
+    let server = fleet.serve(&["--read-only", "--controllers", "mcm,shoot-state,worker-state,cluster-status"]).await;
+    let api = server.api(Protocol::Rest);
+    for (rpc, request, _) in rpcs {
+        if ["Get", "List", "Compute"].iter().any(|verb| rpc.starts_with(verb)) {
+            api.ok(rpc, request).await;
+        } else {
+            api.fails(rpc, request.clone(), Code::FailedPrecondition, "ReadOnly").await;
+            assert_eq!(api.ok(rpc, merged(request, &json!({"dryRun": true}))).await["changed"], true, "{rpc}");
+        }
+    }
+    assert!(!server.process.output().contains("controller started"));
+    assert_eq!(fleet.proxy.all_writes(), [""; 0]);
+}
+
+#[tokio::test]
+async fn a_project_member_sees_their_share_and_neither_scales_nor_backs_up() {
+    let (fleet, other) = (Fleet::new().await, Fleet::new().await);
+    let (own, foreign) = (fleet.shoot("own", json!({})).await, other.shoot("foreign", json!({})).await);
+    for shoot in [&own, &foreign] {
+        shoot.worker(json!({})).await;
+        shoot.mcm(1).await;
+    }
+    // More than Gardener gives a member, but only in the project.
+    let rights = json!([rule(GARDENER, "shoots", "*"), rule(GARDENER, "shoots/status", "*"), rule("", "secrets", "*")]);
+    let (member, nobody) =
+        (fleet.user("member", &fleet.namespace, rights).await, fleet.user("nobody", "", json!([])).await);
+    let server = fleet.serve(&["--seed", &other.id]).await;
+
+    for api in PROTOCOLS.map(|protocol| server.api(protocol).with_token(Some(&member))) {
+        api.ok("GetMcmReplicas", own.key.clone()).await;
+        assert_includes(
+            &api.ok("ListWorkerStates", json!({})).await,
+            &json!({"workerStates": [{"shoot": "own"}], "totalSize": 1}),
+        );
+        for (rpc, request) in [
+            ("ScaleMcmToZero", own.key.clone()),
+            ("CreateBackup", own.key.clone()),
+            ("CreateBackup", own.with(&json!({"dryRun": true}))),
+            ("GetMcmReplicas", foreign.key.clone()),
+            ("GetWorkerState", foreign.with(&json!({"name": "none"}))),
+            ("ListWorkerStates", json!({"namespace": other.namespace})),
+        ] {
+            api.fails(rpc, request, Code::PermissionDenied, "").await;
+        }
+        for list in ["ListWorkerStates", "ListKubermaticSeeds", "ListKubermaticConfigurations"] {
+            assert_eq!(api.with_token(Some(&nobody)).ok(list, json!({})).await["totalSize"], 0);
+        }
+    }
+    assert_eq!(fleet.proxy.all_writes(), [""; 0]);
+}
+
+#[tokio::test]
+async fn a_right_reaches_no_further_than_it_would_with_kubectl() {
+    let fleet = Fleet::new().await;
+    let (named, unnamed) = (fleet.shoot("named", json!({})).await, fleet.shoot("unnamed", json!({})).await);
+    named.worker(json!({})).await;
+    let one_shoot = merged(rule(GARDENER, "shoots", "get"), &json!({"resourceNames": ["named"]}));
+    let reader = fleet.user("reader", &fleet.namespace, json!([one_shoot])).await;
+    let creator = fleet.user("creator", &fleet.namespace, json!([rule(GARDENER, "shootstates", "create")])).await;
+    let patcher = fleet.user("patcher", &fleet.namespace, json!([rule(GARDENER, "shootstates", "patch")])).await;
+    let server = fleet.serve(&[]).await;
+    let [reader, creator, patcher] =
+        [reader, creator, patcher].map(|token| server.api(Protocol::Rest).with_token(Some(&token)));
+
+    reader.ok("GetWorkerState", named.key.clone()).await;
+    assert_eq!(reader.ok("ListWorkerStates", json!({"shoot": "named"})).await["totalSize"], 1);
+    reader.fails("GetMcmReplicas", unnamed.key.clone(), Code::PermissionDenied, "").await;
+
+    patcher.fails("CreateBackup", named.key.clone(), Code::PermissionDenied, "").await;
+    creator.ok("CreateBackup", named.key.clone()).await;
+    named.secret("ca", "key").await;
+    creator.fails("CreateBackup", named.key.clone(), Code::PermissionDenied, "").await;
+    assert_eq!(patcher.ok("CreateBackup", named.key.clone()).await["changed"], true);
+}
+
+#[tokio::test]
+async fn a_review_that_fails_grants_nothing_and_is_not_remembered() {
+    let fleet = Fleet::new().await;
+    let server = fleet.serve(&[]).await;
+    let api = server.api(Protocol::Rest);
+    for review in ["tokenreviews", "subjectaccessreviews"] {
+        let fault = fleet.proxy.fail(review, 500);
+        api.fails("ListClusters", json!({}), Code::Unavailable, "").await;
+        fault.lift();
+    }
+    api.ok("ListClusters", json!({})).await;
+}

@@ -1,0 +1,20 @@
+//! Runs the `espalier` program against a real etcd and kube-apiserver.
+//!
+//! "Scenario" in a comment marks a fault that operators of Gardener or KKP have reported.
+
+#![allow(clippy::unwrap_used, clippy::expect_used, clippy::indexing_slicing, clippy::panic)]
+
+mod access;
+mod backup;
+mod backup_controller;
+mod cluster_status;
+mod kubermatic;
+mod landscape;
+mod mcm;
+mod mcm_controller;
+mod programs;
+mod protocols;
+mod sandbox;
+mod support;
+mod worker_state;
+mod worker_state_controller;

@@ -1,0 +1,142 @@
+//! `espalier dev`, as a newcomer runs it.
+
+use std::{fs, path::Path, process::Command};
+
+use serde_json::json;
+
+use crate::support::{Api, Kube, Process, Protocol, assert_includes, espalier, eventually, scratch_dir};
+
+struct Sandbox {
+    process: Process,
+    api: Api,
+    kube: Kube,
+}
+
+/// Starts in the default directory of a new user, who shares only the program cache with us.
+async fn start(home: &Path, args: &[&str]) -> Sandbox {
+    let mut command = espalier(["dev", "--listen", "127.0.0.1:0"]);
+    command.args(args).current_dir(home).env("HOME", home).env("XDG_CACHE_HOME", dirs::cache_dir().unwrap());
+    let process = Process::spawn(&mut command);
+    process.line_with(&["Ctrl-C stops it"]).await;
+    let url = process.line_with(&["API  ", "http://"]).await.split_whitespace().last().unwrap().to_owned();
+    let dir = home.join(".espalier/sandbox");
+    let api = Api::new(url, fs::read_to_string(dir.join("token")).unwrap(), Protocol::Rest);
+    Sandbox { process, api, kube: Kube::connect(&dir.join("seeds/local.kubeconfig")).await }
+}
+
+/// The ids and command lines of the processes that use this home directory.
+fn children(home: &Path) -> Vec<String> {
+    let all = Command::new("ps").args(["-A", "-ww", "-o", "pid=,args="]).output().unwrap().stdout;
+    String::from_utf8_lossy(&all)
+        .lines()
+        .filter(|line| line.contains(home.to_str().unwrap()))
+        .map(str::to_owned)
+        .collect()
+}
+
+async fn no_child_is_left(home: &Path) {
+    eventually(async || children(home).pop().map_or(Ok(()), Err)).await;
+}
+
+#[tokio::test]
+async fn the_demo_tells_its_stories_and_every_printed_example_runs() {
+    let home = scratch_dir();
+    let Sandbox { process, api, kube } = start(home.path(), &[]).await;
+    for (name, rule) in [
+        ("healthy", "MACHINES_EXIST"),
+        ("hibernated", "HIBERNATED"),
+        ("waking", "HIBERNATION_CHANGING"),
+        ("restoring", "RESTORING"),
+        ("meltdown", "MELTDOWN_PROTECTION"),
+        ("workerless", "WORKERLESS"),
+    ] {
+        let answer = api.ok("GetMcmReplicas", json!({"namespace": "garden-local", "name": name})).await;
+        assert_includes(&answer, &json!({"rule": format!("MCM_RULE_{rule}"), "simulated": true}));
+    }
+    let failing = json!({"workerStates": [{"failingMachines": 1, "simulated": true}]});
+    assert_includes(&api.ok("ListWorkerStates", json!({"shoot": "failing"})).await, &failing);
+    let clusters = json!([{"needsCcmMigration": true}, {"initialized": false}, {"allHealthy": true}, {"health": {"etcd": "HealthStatusDown"}}]);
+    api.shows("ListClusters", json!({}), json!({"clusters": clusters})).await;
+    let backup = kube.object("core.gardener.cloud/v1beta1", "ShootState", "garden-local", "healthy");
+    backup.becomes(json!({"metadata": {"labels": {"espalier.dev/simulated": "true"}}})).await;
+
+    let (readme, banner) = (include_str!("../../README.md").replace("\\\n", ""), process.output());
+    for text in [readme, banner] {
+        let starts = [". ", "curl ", "grpcurl ", "kubectl "];
+        let mut lines: Vec<&str> =
+            text.lines().map(str::trim).filter(|line| starts.iter().any(|it| line.starts_with(it))).collect();
+        assert!(lines.len() >= 5);
+        // A developer need not install these two; CI must.
+        let is_missing = |program: &str| which::which(program).is_err() && std::env::var_os("CI").is_none();
+        lines
+            .retain(|line| !["curl", "grpcurl"].iter().any(|program| line.starts_with(program) && is_missing(program)));
+        let script = format!("curl() {{ command curl --fail-with-body \"$@\"; }}\n{}", lines.join("\n"));
+        let output = Command::new("/bin/sh").args(["-ec", &script]).env("HOME", home.path()).output().unwrap();
+        assert!(
+            output.status.success(),
+            "{}{}",
+            String::from_utf8_lossy(&output.stdout),
+            String::from_utf8_lossy(&output.stderr)
+        );
+    }
+
+    if children(home.path()).iter().any(|line| line.contains("kube-controller-manager")) {
+        let namespace = kube.object("v1", "Namespace", "", "shoot--local--empty");
+        namespace.delete().await;
+        eventually(async || namespace.try_get().await.map_or(Ok(()), |_| Err("the namespace to go".into()))).await;
+    }
+    drop(process);
+    no_child_is_left(home.path()).await;
+}
+
+#[tokio::test]
+async fn state_survives_any_stop_and_no_child_does() {
+    let home = scratch_dir();
+    let shoot =
+        |sandbox: &Sandbox, name| sandbox.kube.object("core.gardener.cloud/v1beta1", "Shoot", "garden-local", name);
+    let first = start(home.path(), &[]).await;
+    shoot(&first, "large").delete().await;
+    shoot(&first, "healthy").patch(json!({"spec": {"notModelled": {"kept": true}}})).await;
+    let dir = home.path().join(".espalier/sandbox");
+    let second_user = Process::spawn(espalier(["dev", "--listen", "127.0.0.1:0", "--reset", "--dir"]).arg(&dir));
+    assert!(second_user.failure().await.contains("another `espalier dev` is using it"));
+    drop(second_user);
+    first.process.signal("KILL");
+    no_child_is_left(home.path()).await;
+
+    let second = start(home.path(), &[]).await;
+    assert_eq!(second.api.token, first.api.token);
+    assert_eq!(shoot(&second, "large").try_get().await, None);
+    assert_eq!(shoot(&second, "healthy").get().await["spec"]["notModelled"]["kept"], true);
+    second.process.signal("INT");
+    assert!(second.process.exit().await.success());
+    no_child_is_left(home.path()).await;
+
+    fs::write(dir.join("notes"), "mine").unwrap();
+    let third = start(home.path(), &["--reset"]).await;
+    shoot(&third, "large").get().await;
+    assert!(dir.join("notes").exists());
+    let etcd = children(home.path())
+        .into_iter()
+        .find(|line| line.contains("--data-dir") && !line.contains("/bin/sh"))
+        .unwrap();
+    Command::new("/bin/sh")
+        .args(["-c", &format!("kill -KILL {}", etcd.split_whitespace().next().unwrap())])
+        .status()
+        .unwrap();
+    assert!(third.process.failure().await.contains("etcd ended"));
+    no_child_is_left(home.path()).await;
+}
+
+#[tokio::test]
+async fn it_touches_no_directory_that_is_not_its_own_to_read() {
+    for (file, text, cause) in
+        [("kubeconfig", "mine", "it is no sandbox"), ("sandbox.json", r#"{"formatVersion": 99}"#, "format 99")]
+    {
+        let dir = scratch_dir();
+        fs::write(dir.path().join(file), text).unwrap();
+        let said = Process::spawn(espalier(["dev", "--cluster-only", "--dir"]).arg(dir.path())).failure().await;
+        assert!(said.contains(cause), "{said}");
+        assert_eq!(fs::read_to_string(dir.path().join(file)).unwrap(), text);
+    }
+}

@@ -1,0 +1,79 @@
+//! A real etcd and kube-apiserver, started by the code of `espalier dev`.
+
+use std::{
+    collections::BTreeMap,
+    path::PathBuf,
+    process::{Child, Command, Stdio},
+    sync::LazyLock,
+};
+
+use serde_json::{Value, json};
+use tempfile::TempDir;
+
+use super::{Kube, Process, espalier, reference_documents, scratch_dir};
+
+pub struct Cluster {
+    _process: Process,
+    dir: TempDir,
+}
+
+impl Cluster {
+    /// With no CRDs.
+    pub async fn bare() -> Self {
+        let dir = scratch_dir();
+        let process = Process::spawn(espalier(["dev", "--cluster-only", "--dir"]).arg(dir.path()));
+        process.line_with(&["The cluster is ready"]).await;
+        Self { _process: process, dir }
+    }
+
+    /// With Gardener's and KKP's own CRDs where there is a reference copy, and ours for the rest.
+    pub async fn complete() -> Self {
+        let reference =
+            tokio::task::spawn_blocking(|| ["crds/gardener", "crds/kubermatic"].map(reference_documents).concat());
+        let cluster = Self::bare().await;
+        let mut crds: BTreeMap<String, Value> =
+            own_crds().into_iter().map(|crd| (crd["metadata"]["name"].to_string(), crd)).collect();
+        for crd in reference.await.unwrap() {
+            crds.entry(crd["metadata"]["name"].to_string()).and_modify(|own| *own = crd);
+        }
+        let kube = cluster.kube().await;
+        kube.install(crds.into_values()).await;
+        for name in ["garden", "gardener-system-seed-lease"] {
+            kube.object("v1", "Namespace", "", name).create(json!({})).await;
+        }
+        cluster
+    }
+
+    /// The complete cluster that most tests share.
+    pub fn shared() -> &'static Self {
+        static SHARED: LazyLock<(Cluster, Child)> = LazyLock::new(|| {
+            // Each test has a runtime of its own, which ends with it.
+            let start = || tokio::runtime::Runtime::new().unwrap().block_on(Cluster::complete());
+            let cluster = std::thread::spawn(start).join().unwrap();
+            // A static is never dropped, so this removes the directory once the tests have exited.
+            let mut sweeper = Command::new("/bin/sh");
+            sweeper.args(["-c", r#"read -r _; sleep 1; rm -rf "$0""#]).arg(cluster.dir.path());
+            let sweeper = sweeper.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap();
+            (cluster, sweeper)
+        });
+        &SHARED.0
+    }
+
+    pub fn kubeconfig(&self) -> PathBuf {
+        self.dir.path().join("kubeconfig")
+    }
+
+    pub fn admin_token(&self) -> String {
+        std::fs::read_to_string(self.dir.path().join("token")).unwrap()
+    }
+
+    pub async fn kube(&self) -> Kube {
+        Kube::connect(&self.kubeconfig()).await
+    }
+}
+
+/// The output of `espalier crds`.
+pub fn own_crds() -> Vec<Value> {
+    let output = Command::new(env!("CARGO_BIN_EXE_espalier")).arg("crds").output().unwrap();
+    serde_saphyr::from_slice_multiple(&output.stdout).unwrap()
+}

@@ -1,0 +1,64 @@
+//! What the tests and the benchmark share.
+//!
+//! Most tests share one cluster. Each has a [`Fleet`] of its own in it, with its own namespaces,
+//! seed name, Worker type and worker name, and its own `espalier serve`.
+
+mod api;
+mod cluster;
+pub mod fleet;
+mod kube;
+mod process;
+mod proxy;
+mod reference;
+mod server;
+
+use std::time::{Duration, Instant};
+
+pub use api::{Api, PROTOCOLS, Protocol, descriptors, method};
+pub use cluster::{Cluster, own_crds};
+pub use fleet::{Fleet, KKP_VERSION, REQUIRED_CONDITIONS, operation, workload};
+pub use kube::{Kube, Object};
+pub use process::{Process, espalier, scratch_dir};
+pub use proxy::Proxy;
+pub use reference::reference_documents;
+use serde_json::Value;
+pub use server::Server;
+
+/// Generous, since it only bounds how long a failing test takes.
+const DEADLINE: Duration = Duration::from_secs(25);
+
+/// Polls until `check` succeeds. Its last error says what was still missing.
+pub async fn eventually<T>(check: impl AsyncFn() -> Result<T, String>) -> T {
+    let started = Instant::now();
+    loop {
+        match check().await {
+            Ok(value) => return value,
+            Err(missing) => assert!(started.elapsed() < DEADLINE, "gave up waiting: {missing}"),
+        }
+        tokio::time::sleep(Duration::from_millis(25)).await;
+    }
+}
+
+/// Whether `actual` has everything in `expected`. Lists must match in length; `null` means absent.
+pub fn includes(actual: &Value, expected: &Value) -> bool {
+    match (actual, expected) {
+        (Value::Object(_) | Value::Null, Value::Object(members)) => {
+            members.iter().all(|(name, it)| includes(&actual[name], it))
+        }
+        (Value::Array(actual), Value::Array(expected)) => {
+            actual.len() == expected.len() && actual.iter().zip(expected).all(|(a, e)| includes(a, e))
+        }
+        (Value::Number(actual), Value::Number(expected)) => actual.as_f64() == expected.as_f64(),
+        _ => actual == expected,
+    }
+}
+
+#[track_caller]
+pub fn assert_includes(actual: &Value, expected: &Value) {
+    assert!(includes(actual, expected), "expected {expected:#}\nwithin {actual:#}");
+}
+
+pub fn merged(mut base: Value, patch: &Value) -> Value {
+    json_patch::merge(&mut base, patch);
+    base
+}

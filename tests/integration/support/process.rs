@@ -1,0 +1,102 @@
+//! The `espalier` program as a child process.
+
+use std::{
+    ffi::OsStr,
+    io::{BufRead, BufReader, Read},
+    os::unix::process::CommandExt,
+    process::{Child, Command, ExitStatus, Stdio},
+    sync::Arc,
+};
+
+use parking_lot::Mutex;
+use tempfile::TempDir;
+
+use super::eventually;
+
+/// Kills the child when the tests end, however they do; see `src/sandbox/process.rs`.
+const WITH_LIFELINE: &str = r#"exec 3<&0 </dev/null; (read -r _ <&3; kill -KILL 0) >&- 2>&- & exec "$@" 3<&-"#;
+
+pub fn espalier(args: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Command {
+    let mut command = Command::new("/bin/sh");
+    command.args(["-c", WITH_LIFELINE, "sh", env!("CARGO_BIN_EXE_espalier")]).args(args);
+    command.env_remove("KUBECONFIG").env_remove("RUST_LOG").process_group(0);
+    command
+}
+
+pub fn scratch_dir() -> TempDir {
+    tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR")).unwrap()
+}
+
+pub struct Process {
+    child: Mutex<Child>,
+    lines: Arc<Mutex<Vec<String>>>,
+    readers: Vec<std::thread::JoinHandle<()>>,
+}
+
+impl Process {
+    pub fn spawn(command: &mut Command) -> Self {
+        let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+        let lines = Arc::new(Mutex::new(Vec::new()));
+        let pipes: [Box<dyn Read + Send>; 2] =
+            [Box::new(child.stdout.take().unwrap()), Box::new(child.stderr.take().unwrap())];
+        let readers = pipes.map(|pipe| {
+            let lines = Arc::clone(&lines);
+            std::thread::spawn(move || {
+                BufReader::new(pipe).lines().map_while(Result::ok).for_each(|line| lines.lock().push(line));
+            })
+        });
+        Self { child: Mutex::new(child), lines, readers: readers.into() }
+    }
+
+    pub fn id(&self) -> u32 {
+        self.child.lock().id()
+    }
+
+    /// Standard output and standard error so far.
+    pub fn output(&self) -> String {
+        self.lines.lock().join("\n")
+    }
+
+    /// Waits for a line that has all of `parts`.
+    pub async fn line_with(&self, parts: &[&str]) -> String {
+        eventually(async || {
+            let has_ended = self.has_ended();
+            let found = self.lines.lock().iter().find(|line| parts.iter().all(|part| line.contains(part))).cloned();
+            assert!(found.is_some() || !has_ended, "it ended without printing {parts:?}");
+            found.ok_or_else(|| format!("a line with {parts:?}"))
+        })
+        .await
+    }
+
+    pub fn signal(&self, signal: &str) {
+        assert!(
+            Command::new("/bin/sh").args(["-c", &format!("kill -{signal} {}", self.id())]).status().unwrap().success()
+        );
+    }
+
+    pub async fn exit(&self) -> ExitStatus {
+        eventually(async || self.child.lock().try_wait().unwrap().filter(|_| self.has_ended()).ok_or("its exit".into()))
+            .await
+    }
+
+    /// Waits for it to fail, and returns what it said.
+    pub async fn failure(&self) -> String {
+        assert!(!self.exit().await.success());
+        self.output()
+    }
+
+    fn has_ended(&self) -> bool {
+        self.readers.iter().all(std::thread::JoinHandle::is_finished)
+    }
+}
+
+impl Drop for Process {
+    fn drop(&mut self) {
+        if std::thread::panicking() {
+            let lines = self.lines.lock();
+            eprintln!("--- espalier's last output ---\n{}", lines[lines.len().saturating_sub(30)..].join("\n"));
+        }
+        // Waiting closes standard input first, which cuts the lifeline.
+        drop(self.child.lock().wait());
+    }
+}

@@ -1,0 +1,144 @@
+//! Stands between Espalier and the real API server, to see its writes and to delay or fail calls.
+
+use std::{path::PathBuf, sync::Arc};
+
+use axum::{
+    Router,
+    body::Body,
+    extract::{Request, State},
+    response::{IntoResponse, Response},
+    serve::ListenerExt,
+};
+use futures::StreamExt;
+use http::{Method, StatusCode, header};
+use http_body_util::BodyExt;
+use parking_lot::Mutex;
+use serde_json::json;
+use tempfile::TempDir;
+use tokio::net::TcpListener;
+use tokio_util::sync::CancellationToken;
+
+use super::{Kube, scratch_dir};
+
+pub struct Proxy {
+    shared: Arc<Shared>,
+    dir: TempDir,
+}
+
+struct Shared {
+    upstream: Kube,
+    faults: Mutex<Vec<Fault>>,
+    writes: Mutex<Vec<String>>,
+    /// The open responses by request, each with the switch that cuts it.
+    streams: Mutex<Vec<(String, CancellationToken)>>,
+}
+
+/// Applies to the requests whose "METHOD path?query" contains `pattern`, until it is lifted.
+#[derive(Clone)]
+pub struct Fault {
+    pattern: String,
+    /// `None` holds the request.
+    status: Option<StatusCode>,
+    reached: CancellationToken,
+    lifted: CancellationToken,
+}
+
+impl Fault {
+    pub async fn reached(&self) {
+        super::eventually(async || self.reached.is_cancelled().then_some(()).ok_or_else(|| self.pattern.clone())).await;
+    }
+
+    pub fn lift(&self) {
+        self.lifted.cancel();
+    }
+}
+
+impl Proxy {
+    pub async fn start(upstream: &Kube) -> Self {
+        let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
+        let kubeconfig = json!({
+            "clusters": [{"name": "proxy", "cluster": {"server": format!("http://{}", listener.local_addr().unwrap())}}],
+            "contexts": [{"name": "proxy", "context": {"cluster": "proxy"}}],
+            "current-context": "proxy",
+        });
+        let shared = Arc::new(Shared {
+            upstream: upstream.clone(),
+            faults: Mutex::default(),
+            writes: Mutex::default(),
+            streams: Mutex::default(),
+        });
+        let router = Router::new().fallback(forward).with_state(Arc::clone(&shared));
+        tokio::spawn(async { axum::serve(listener.tap_io(|stream| drop(stream.set_nodelay(true))), router).await });
+        let proxy = Self { shared, dir: scratch_dir() };
+        std::fs::write(proxy.kubeconfig(), kubeconfig.to_string()).unwrap();
+        proxy
+    }
+
+    pub fn kubeconfig(&self) -> PathBuf {
+        self.dir.path().join("kubeconfig")
+    }
+
+    pub fn hold(&self, pattern: &str) -> Fault {
+        self.add(pattern, None)
+    }
+
+    /// Also cuts the matching watches that are open.
+    pub fn fail(&self, pattern: &str, status: u16) -> Fault {
+        let fault = self.add(pattern, Some(StatusCode::from_u16(status).unwrap()));
+        self.shared
+            .streams
+            .lock()
+            .iter()
+            .filter(|(request, _)| request.contains(pattern))
+            .for_each(|(_, cut)| cut.cancel());
+        fault
+    }
+
+    /// "METHOD path" of every write so far, other than reviews and Events.
+    pub fn writes(&self) -> Vec<String> {
+        self.all_writes().into_iter().filter(|write| !write.contains("/events")).collect()
+    }
+
+    /// The same with Events.
+    pub fn all_writes(&self) -> Vec<String> {
+        self.shared.writes.lock().clone()
+    }
+
+    fn add(&self, pattern: &str, status: Option<StatusCode>) -> Fault {
+        let fault = Fault {
+            pattern: pattern.to_owned(),
+            status,
+            reached: CancellationToken::new(),
+            lifted: CancellationToken::new(),
+        };
+        self.shared.faults.lock().push(fault.clone());
+        fault
+    }
+}
+
+async fn forward(State(shared): State<Arc<Shared>>, request: Request) -> Response {
+    let line = format!("{} {}", request.method(), request.uri());
+    let cut = CancellationToken::new();
+    shared.streams.lock().push((line.clone(), cut.clone()));
+    let fault = shared.faults.lock().iter().find(|it| !it.lifted.is_cancelled() && line.contains(&it.pattern)).cloned();
+    if let Some(fault) = fault {
+        fault.reached.cancel();
+        match fault.status {
+            Some(status) => return (status, "injected fault").into_response(),
+            None => fault.lifted.cancelled().await,
+        }
+    }
+    if request.method() != Method::GET && !request.uri().path().ends_with("reviews") {
+        shared.writes.lock().push(format!("{} {}", request.method(), request.uri().path()));
+    }
+
+    let (mut head, body) = request.into_parts();
+    head.headers.remove(header::HOST);
+    let Ok(body) = body.collect().await else { return StatusCode::BAD_REQUEST.into_response() };
+    match shared.upstream.client.send(http::Request::from_parts(head, body.to_bytes().into())).await {
+        Ok(response) => {
+            response.map(|body| Body::from_stream(body.into_data_stream().take_until(cut.cancelled_owned())))
+        }
+        Err(error) => (StatusCode::BAD_GATEWAY, error.to_string()).into_response(),
+    }
+}

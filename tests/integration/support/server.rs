@@ -1,0 +1,70 @@
+//! A running `espalier serve`.
+
+use std::path::Path;
+
+use serde_json::Value;
+
+use super::{Api, Fleet, Process, Protocol, espalier, eventually};
+
+pub struct Server {
+    pub process: Process,
+    url: String,
+    token: String,
+    fleet: String,
+}
+
+impl Server {
+    /// Returns once it listens, which may be before it is ready.
+    pub async fn spawn(kubeconfig: &Path, fleet: &Fleet, args: &[&str], log_levels: &str) -> Self {
+        let mut command = espalier(["serve", "--listen", "127.0.0.1:0", "--kubeconfig"]);
+        let process = Process::spawn(command.arg(kubeconfig).args(args).env("RUST_LOG", log_levels));
+        let listening: Value = serde_json::from_str(&process.line_with(&[r#""message":"listening""#]).await).unwrap();
+        Self {
+            process,
+            url: format!("http://{}", listening["address"].as_str().unwrap()),
+            token: fleet.token.clone(),
+            fleet: fleet.id.clone(),
+        }
+    }
+
+    pub async fn ready(self) -> Self {
+        eventually(async || if self.status_of("/readyz").await == 200 { Ok(()) } else { Err("/readyz".into()) }).await;
+        self
+    }
+
+    /// As the cluster's administrator.
+    pub fn api(&self, protocol: Protocol) -> Api {
+        Api::new(self.url.clone(), self.token.clone(), protocol)
+    }
+
+    /// Without a token.
+    pub async fn get(&self, path: &str) -> reqwest::Response {
+        self.api(Protocol::Rest).http.get(format!("{}{path}", self.url)).send().await.unwrap()
+    }
+
+    pub async fn status_of(&self, path: &str) -> u16 {
+        self.get(path).await.status().as_u16()
+    }
+
+    /// The summaries of a controller's reconciles of this fleet's object of that name, oldest first.
+    pub fn reconciles(&self, controller: &str, name: &str) -> Vec<String> {
+        (self.process.output().lines())
+            .filter(|line| line.contains(r#""message":"reconciled""#))
+            .map(|line| serde_json::from_str::<Value>(line).unwrap())
+            .filter(|entry| entry["span"]["controller"] == controller)
+            .filter(|entry| entry["object"].as_str().unwrap().rsplit('/').next() == Some(name))
+            .filter(|entry| entry["object"].as_str().unwrap().split(['-', '/']).any(|word| word == self.fleet))
+            .map(|entry| entry["summary"].as_str().unwrap().to_owned())
+            .collect()
+    }
+
+    /// Waits until a controller's latest word on an object contains `text`. This is how a test
+    /// knows that a controller has looked and has chosen not to write.
+    pub async fn concludes(&self, controller: &str, name: &str, text: &str) {
+        eventually(async || match self.reconciles(controller, name).pop() {
+            Some(summary) if summary.contains(text) => Ok(()),
+            latest => Err(format!("{controller} to say {text:?} of {name}, not {latest:?}")),
+        })
+        .await;
+    }
+}
