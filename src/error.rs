@@ -43,6 +43,7 @@ pub enum Refusal {
     ShootMigrating,
     ShootDeleting,
     WouldDropSecrets,
+    GardenletTooOld,
     UnknownKubermaticVersion,
 }
 

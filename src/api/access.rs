@@ -8,7 +8,7 @@ use prost_reflect::DynamicMessage;
 use tonic::Status;
 
 use super::{
-    catalog::{self, Operation},
+    catalog::{self, Operation, Verb},
     proto::permission::Scope,
 };
 use crate::{
@@ -80,11 +80,11 @@ impl Caller {
     /// The namespaces that a list may show. `candidates` is asked only if the answer is not "all".
     pub async fn visibility(&self, candidates: impl FnOnce() -> Result<BTreeSet<String>>) -> Result<Visibility> {
         let verbs = &self.operation.permission.verbs;
+        if self.may_in("", verbs).await? {
+            return Ok(Visibility::Everywhere);
+        }
         if !self.namespace.is_empty() {
             return Ok(Visibility::In([self.namespace.clone()].into()));
-        }
-        if self.may(verbs).await? {
-            return Ok(Visibility::Everywhere);
         }
         let reviews = stream::iter(candidates()?)
             .map(|namespace| async move { Ok::<_, Error>(self.may_in(&namespace, verbs).await?.then_some(namespace)) });
@@ -93,6 +93,17 @@ impl Caller {
     }
 
     async fn may_in(&self, namespace: &str, verbs: &[impl AsRef<str>]) -> Result<bool> {
+        // Who may read all objects may read this one, and that answer is remembered for all of them.
+        let wider = [("", ""), (namespace, "")].into_iter().filter(|_| self.operation.verb == Verb::Get);
+        for (namespace, name) in wider.chain([(namespace, self.name.as_str())]) {
+            if self.may_on(namespace, name, verbs).await? {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+
+    async fn may_on(&self, namespace: &str, name: &str, verbs: &[impl AsRef<str>]) -> Result<bool> {
         let permission = &self.operation.permission;
         for verb in verbs {
             let verb = verb.as_ref();
@@ -103,7 +114,7 @@ impl Caller {
                 subresource: permission.subresource.clone(),
                 namespace: namespace.to_owned(),
                 // Kubernetes authorises a create before it knows the name.
-                name: if verb == "create" { String::new() } else { self.name.clone() },
+                name: if verb == "create" { String::new() } else { name.to_owned() },
             };
             if self.reviews.allows(&self.user, right).await? {
                 return Ok(true);
@@ -122,10 +133,10 @@ impl Caller {
     }
 }
 
-/// Such as "get or list on shoots.core.gardener.cloud".
+/// Such as "update on shoots/status (core.gardener.cloud)".
 pub fn describe_right(operation: &Operation) -> String {
     let permission = &operation.permission;
     let slash = if permission.subresource.is_empty() { "" } else { "/" };
     let verbs = permission.verbs.join(" or ");
-    format!("{verbs} on {}.{}{slash}{}", permission.resource, permission.group, permission.subresource)
+    format!("{verbs} on {}{slash}{} ({})", permission.resource, permission.subresource, permission.group)
 }

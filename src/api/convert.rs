@@ -29,8 +29,7 @@ pub fn object<K: Object>(field: &str, object: Struct) -> Result<K> {
     if object.get("kind").is_some_and(|kind| *kind != *K::KIND.name) {
         return Err(Error::invalid(format!("{field}.kind"), format!("must be {}", K::KIND.name)));
     }
-    decode(object.into())
-        .map_err(|unreadable| Error::invalid(format!("{field}.{}", unreadable.field), "has the wrong type or format"))
+    decode(object.into()).map_err(|unreadable| unreadable.in_request(format!("{field}.{}", unreadable.field)))
 }
 
 pub fn to_json(field: &str, object: Struct) -> Result<Map<String, Value>> {

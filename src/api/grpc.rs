@@ -41,6 +41,7 @@ pub fn reflection() -> Result<Router> {
         tonic_reflection::server::Builder::configure()
             .register_encoded_file_descriptor_set(DESCRIPTORS)
             .register_encoded_file_descriptor_set(tonic_health::pb::FILE_DESCRIPTOR_SET)
+            .register_encoded_file_descriptor_set(tonic_types::pb::FILE_DESCRIPTOR_SET)
     };
     let failed = |error| Error::Internal(format!("cannot set up gRPC reflection: {error}"));
     Ok(open(builder().build_v1().map_err(failed)?).merge(open(builder().build_v1alpha().map_err(failed)?)))

@@ -92,8 +92,20 @@ fn parse(input: &MessageDescriptor, path: &RawPathParams, query: &str, body: &[u
     }
     let mut track = serde_path_to_error::Track::new();
     let deserializer = serde_path_to_error::Deserializer::new(Value::Object(request), &mut track);
-    DynamicMessage::deserialize(input.clone(), deserializer)
-        .map_err(|error| Error::invalid(track.path().to_string(), error.to_string()))
+    DynamicMessage::deserialize(input.clone(), deserializer).map_err(|error| {
+        let path = track.path().to_string();
+        let problem = match input.get_field_by_json_name(&path).map(|field| field.kind()) {
+            Some(Kind::Int32) => "must be an integer".to_owned(),
+            Some(Kind::Enum(values)) => {
+                format!(
+                    "must be one of {}",
+                    values.values().skip(1).map(|value| value.name().to_owned()).collect::<Vec<_>>().join(", ")
+                )
+            }
+            _ => error.to_string(),
+        };
+        Error::invalid(path, problem)
+    })
 }
 
 /// The members of a JSON object, repeats included. A map would let the last one win.

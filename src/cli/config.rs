@@ -1,8 +1,8 @@
 //! The configuration file. Its controller keys are named as in a gardenlet's.
 
-use std::{path::Path, time::Duration};
+use std::{num::NonZeroUsize, path::Path, time::Duration};
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 use jiff::SignedDuration;
 use serde::Deserialize;
 use serde_json::Value;
@@ -46,7 +46,7 @@ struct PeriodicController {
 #[derive(Debug, Default, PartialEq, Deserialize)]
 #[serde(default, deny_unknown_fields, rename_all = "camelCase")]
 struct Backups {
-    max_size_bytes: Option<usize>,
+    max_size_bytes: Option<NonZeroUsize>,
 }
 
 impl Config {
@@ -64,7 +64,8 @@ impl Config {
         }
         let Some(document) = documents.pop() else { return Ok(Self::default()) };
         // A section whose keys are all commented out is null.
-        let config: Self = serde_path_to_error::deserialize(json::without_nulls(document))?;
+        let config: Self = serde_path_to_error::deserialize(json::without_nulls(document))
+            .map_err(|error| anyhow!("{error} (counts and sizes are plain numbers; a period reads like 6h or 90m)"))?;
         let period = config.controllers.shoot_state.sync_period;
         // A ShootState's timestamp counts in seconds.
         ensure!(
@@ -94,7 +95,7 @@ impl Config {
             kubermatic_version: None,
             worker_name: String::new(),
             backup_period: period.map_or(DEFAULT_BACKUP_PERIOD, SignedDuration::unsigned_abs),
-            max_backup_bytes: self.backups.max_size_bytes.unwrap_or(DEFAULT_MAX_BACKUP_BYTES),
+            max_backup_bytes: self.backups.max_size_bytes.map_or(DEFAULT_MAX_BACKUP_BYTES, NonZeroUsize::get),
         }
     }
 }

@@ -84,6 +84,7 @@ In another terminal, try:
 
   . {env_file}
   kubectl get shoots -A
+  kubectl get clusters.kubermatic.k8c.io
   curl -H "Authorization: Bearer $TOKEN" $ESPALIER/v1/namespaces/garden-local/shoots/restoring/mcm
   curl -H "Authorization: Bearer $TOKEN" "$ESPALIER/v1/worker-states?shoot=failing"
   grpcurl -plaintext -H "Authorization: Bearer $TOKEN" $ESPALIER_GRPC espalier.v1.ClusterService/ListClusters

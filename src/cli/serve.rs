@@ -37,7 +37,7 @@ pub struct Args {
     #[arg(long, value_name = "V", value_parser = NonEmptyStringValueParser::new())]
     kubermatic_version: Option<String>,
     /// The worker-name label of the KKP Clusters that controller cluster-status answers for
-    #[arg(long, value_name = "N")]
+    #[arg(long, value_name = "N", value_parser = parse_label_value)]
     worker_name: Option<String>,
     /// A YAML file with the controllers' concurrency, the backup period and the backup size limit
     #[arg(long, value_name = "FILE")]
@@ -55,6 +55,11 @@ fn parse_seed(text: &str) -> Result<(String, Option<PathBuf>), &'static str> {
     }
 }
 
+fn parse_label_value(text: &str) -> Result<String, &'static str> {
+    let is_valid = text.len() <= 63 && text.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_.".contains(&byte));
+    is_valid.then(|| text.to_owned()).ok_or("it must be a label value: up to 63 letters, digits, '-', '_' and '.'")
+}
+
 pub async fn run(args: Args, tasks: Tasks) -> Result<()> {
     let config = args.config.as_deref().map(Config::load).transpose()?.unwrap_or_default();
     ensure!(args.controllers.is_empty() || !args.seeds.is_empty(), "controllers work on seeds; name one with --seed");
@@ -62,6 +67,12 @@ pub async fn run(args: Args, tasks: Tasks) -> Result<()> {
         args.worker_type.is_some() || !args.controllers.contains(&Name::WorkerState),
         "controller worker-state needs --worker-type, the spec.type of the Workers it answers for"
     );
+
+    if args.kubermatic_version.as_ref().is_some_and(|version| !version.starts_with('v')) {
+        tracing::warn!(
+            "KKP's versions start with v; with any other --kubermatic-version, no condition counts as current"
+        );
+    }
 
     let garden = Connection::open("the garden".into(), args.kubeconfig.as_deref(), tasks.clone()).await?;
     let mut seeds = BTreeMap::new();

@@ -79,12 +79,12 @@ pub struct Launch<'a> {
 impl Launch<'_> {
     pub fn start<C: Controller>(self) {
         let Self { scope, concurrency, metrics, tasks } = self;
-        let (mut triggers, wakes) = Triggers::new();
+        let (mut triggers, mut wakes) = Triggers::new();
         C::watch(&scope, &mut triggers);
         let span = tracing::info_span!("controller", controller = C::NAME, seed = scope.seed_name);
         let name = format!("controller {} of seed {}", C::NAME, scope.seed_name);
         let task = async move {
-            triggers.caches_synced().await;
+            triggers.caches_synced(&mut wakes).await;
             tracing::info!(concurrency, "controller started");
             run::<C>(Arc::new(scope), metrics, concurrency, wakes).await;
         };
@@ -119,7 +119,14 @@ async fn run<C: Controller>(
         tokio::select! {
             Some(wake) = wakes.recv() => match wake {
                 Wake::One(key) => queue.add(key),
-                Wake::All => wake_all = true,
+                // What they ran into has changed, so their backoff starts over.
+                Wake::All | Wake::Troubled => {
+                    wake_all |= matches!(wake, Wake::All);
+                    for (key, trouble) in &mut troubles {
+                        trouble.repeats = 0;
+                        queue.add(key.clone());
+                    }
+                }
             },
             Some(()) = queue.next_timer() => {}
             // The keys could not be listed, because a cache has lost its watch.

@@ -45,11 +45,14 @@ impl Controller for ShootStateBackup {
 
     async fn reconcile(scope: &Scope, key: &Key) -> Result<Outcome> {
         let period = scope.context.settings.backup_period;
-        let (summary, left) = match backup::take_if_due(&scope.context, &scope.seed_name, key).await? {
+        let (outcome, left) = match backup::take_if_due(&scope.context, &scope.seed_name, key).await? {
             Periodic::Skipped(reason) => return Ok(Outcome::quiet(reason)),
-            Periodic::DueIn(left) => ("the backup is not due".to_owned(), left),
-            Periodic::Taken(backup) => (format!("the backup holds {} bytes", backup.summary.size_bytes), period),
+            Periodic::DueIn(left) => (Outcome::quiet("the backup is not due"), left),
+            Periodic::Taken(backup) => match backup.summary.warning {
+                Some(warning) => (Outcome::warning("GardenletTooOld", warning), period),
+                None => (Outcome::quiet("the backup was taken"), period),
+            },
         };
-        Ok(Outcome::quiet(summary).again_after(schedule::jittered(left, period, fastrand::f64())))
+        Ok(outcome.again_after(schedule::jittered(left, period, fastrand::f64())))
     }
 }

@@ -17,6 +17,8 @@ use crate::{
 pub enum Wake {
     One(Key),
     All,
+    /// The keys that wait for a retry.
+    Troubled,
 }
 
 /// Collects a controller's triggers. It starts only once each cache named here has synced.
@@ -39,6 +41,8 @@ impl Triggers {
     ) {
         let (cache, wakes) = (cluster.cache::<K>(), self.wakes.clone());
         self.caches.push(cache.states());
+        let recovered = wakes.clone();
+        cache.on_recovery(move || drop(recovered.send(Wake::Troubled)));
         cache.on_update(move |update| {
             for wake in map(update) {
                 // This fails only after shutdown.
@@ -80,10 +84,17 @@ impl Triggers {
         });
     }
 
-    pub async fn caches_synced(&mut self) {
+    /// Discards the wakes until then, which would pile up while a seed is down. The first round
+    /// covers every key anyway.
+    pub async fn caches_synced(&mut self, wakes: &mut mpsc::UnboundedReceiver<Wake>) {
         for state in &mut self.caches {
-            // The sender lives as long as its connection.
-            drop(state.wait_for(CacheState::is_settled).await);
+            loop {
+                tokio::select! {
+                    biased;
+                    Some(_) = wakes.recv() => {}
+                    _ = state.wait_for(CacheState::is_settled) => break,
+                }
+            }
         }
     }
 }

@@ -42,8 +42,8 @@ impl State {
         matches!(self, Self::Fresh | Self::NotServed)
     }
 
-    fn has_objects(&self) -> bool {
-        matches!(self, Self::Fresh | Self::Broken { has_synced: true, .. })
+    fn has_synced(&self) -> bool {
+        self.is_settled() || matches!(self, Self::Broken { has_synced: true, .. })
     }
 }
 
@@ -67,6 +67,7 @@ pub struct Cache<K> {
     state: watch::Sender<State>,
     resource_version: watch::Sender<u64>,
     listeners: RwLock<Vec<Listener<K>>>,
+    recovery_listeners: RwLock<Vec<Box<dyn Fn() + Send + Sync>>>,
 }
 
 struct Store<K> {
@@ -82,6 +83,7 @@ impl<K: Object> Cache<K> {
             state: watch::Sender::new(State::Syncing),
             resource_version: watch::Sender::new(0),
             listeners: RwLock::default(),
+            recovery_listeners: RwLock::default(),
         }
     }
 
@@ -106,8 +108,8 @@ impl<K: Object> Cache<K> {
 
     /// The objects even if the watch has failed since. For lists that say when they are stale.
     pub fn last_known(&self) -> Result<Snapshot<'_, K>> {
-        let has_objects = self.state.borrow().has_objects();
-        if has_objects { Ok(self.snapshot()) } else { self.fresh() }
+        let is_stale = matches!(*self.state.borrow(), State::Broken { has_synced: true, .. });
+        if is_stale { Ok(self.snapshot()) } else { self.fresh() }
     }
 
     /// False only once discovery has said so.
@@ -118,6 +120,11 @@ impl<K: Object> Cache<K> {
     /// Calls `listener` after each change that a view can see. It must not block.
     pub fn on_update(&self, listener: impl Fn(&Update<K>) + Send + Sync + 'static) {
         self.listeners.write().push(Box::new(listener));
+    }
+
+    /// Calls `listener` when the watch works again after a failure.
+    pub fn on_recovery(&self, listener: impl Fn() + Send + Sync + 'static) {
+        self.recovery_listeners.write().push(Box::new(listener));
     }
 
     pub fn states(&self) -> watch::Receiver<State> {
@@ -150,12 +157,20 @@ impl<K: Object> Cache<K> {
             let keys: BTreeSet<Key> = store.entries.keys().chain(listed.keys()).cloned().collect();
             keys.into_iter().filter_map(|key| store.set(key.clone(), listed.remove(&key))).collect()
         };
-        self.state.send_replace(state);
-        self.notify(&updates);
+        // Listeners wait for the first list and then look at everything, so it is no news to them.
+        let earlier = self.state.send_replace(state);
+        if earlier.has_synced() {
+            self.notify(&updates);
+        }
+        if matches!(earlier, State::Broken { .. }) {
+            self.recovery_listeners.read().iter().for_each(|listener| listener());
+        }
     }
 
     pub(super) fn mark_broken(&self, cause: Error) {
-        self.state.send_modify(|state| *state = State::Broken { cause, has_synced: state.has_objects() });
+        self.state.send_modify(|state| {
+            *state = State::Broken { cause, has_synced: state.has_synced() };
+        });
     }
 
     fn notify(&self, updates: &[Update<K>]) {

@@ -92,11 +92,15 @@ impl Connection {
 
     /// Like [`Self::get`], for an object that must exist.
     pub async fn require<K: Object>(&self, key: &Key) -> Result<Whole<K>> {
-        match self.get(key).await? {
-            Some(object) => Ok(object),
-            None if self.serves(&K::KIND, "").await? => Err(not_found::<K>(key, &self.name)),
-            None => Err(not_served::<K>(&self.name)),
+        if let Some(object) = self.get(key).await? {
+            return Ok(object);
         }
+        self.require_served::<K>().await?;
+        Err(not_found::<K>(key, &self.name))
+    }
+
+    pub async fn require_served<K: Object>(&self) -> Result<()> {
+        self.serves(&K::KIND, "").await?.then_some(()).ok_or_else(|| not_served::<K>(&self.name))
     }
 
     pub async fn get_json(&self, kind: &Kind, key: &Key) -> Result<Option<Value>> {

@@ -54,6 +54,8 @@ fn cause(StatusCause { field, reason, message }: &StatusCause) -> String {
     let schema_part = ["strict decoding error: ", "supported values: ", "must be of type "]
         .iter()
         .find_map(|marker| message.get(message.rfind(marker)?..))
+        // Escaped quotes show that the marker was found within the quoted object.
+        .filter(|part| !part.contains("\\\""))
         .map(|part| part.split_once(": \"").filter(|_| part.starts_with("must")).map_or(part, |(head, _)| head));
     format!("{field}: {}", schema_part.unwrap_or(reason))
 }
@@ -67,4 +69,28 @@ pub fn with_causes(error: &dyn std::error::Error) -> String {
         }
     }
     text
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_cause_keeps_the_schema_and_drops_the_value() {
+        let object = r#""{\"note\":\"strict decoding error: \",\"token\":\"secret\"}""#;
+        for (message, expected) in [
+            (
+                format!(r#"Invalid value: {object}: strict decoding error: unknown field "a""#),
+                r#"strict decoding error: unknown field "a""#,
+            ),
+            (format!("Invalid value: {object}: cannot unmarshal"), "Reason"),
+            (r#"Unsupported value: "secret": supported values: "a""#.to_owned(), r#"supported values: "a""#),
+            (r#"Invalid value: "secret": a in body must be of type date: "secret""#.to_owned(), "must be of type date"),
+        ] {
+            assert_eq!(
+                cause(&StatusCause { field: "f".into(), reason: "Reason".into(), message }),
+                format!("f: {expected}")
+            );
+        }
+    }
 }

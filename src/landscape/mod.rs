@@ -13,7 +13,7 @@ pub use cache::{Cache, Snapshot, State as CacheState, Update};
 pub use connection::{Connection, Filter};
 use writer::Writer;
 
-use crate::error::{Refusal, Result};
+use crate::error::{Error, Refusal, Result};
 
 #[derive(Debug)]
 pub struct Landscape {
@@ -29,6 +29,11 @@ impl Landscape {
             Refusal::UnknownSeed
                 .because(format!("seed {name} is not connected; start Espalier with --seed {name}=KUBECONFIG"))
         })
+    }
+
+    /// The seed that a request's field `seed` names.
+    pub fn requested_seed(&self, name: &str) -> Result<&Arc<Connection>> {
+        self.seeds.get(name).ok_or_else(|| Error::invalid("seed", format!("{name} is not among the connected seeds")))
     }
 
     /// Each seed cluster once, under its first name.

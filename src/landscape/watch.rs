@@ -9,7 +9,7 @@ use kube::{
     runtime::watcher::{self, Event},
 };
 use serde::Deserialize;
-use serde_json::Value;
+use serde_json::value::RawValue;
 use tokio::time::{Instant, sleep, timeout};
 
 use super::{
@@ -19,7 +19,7 @@ use super::{
 };
 use crate::{
     error::{Error, Result},
-    resources::{Key, Object, Watch, decode, json},
+    resources::{Key, Object, Unreadable, Watch, decode},
 };
 
 /// Small pages keep the peak of memory low while a list is decoded.
@@ -27,6 +27,7 @@ const PAGE_SIZE: u32 = 100;
 const PAGE_DEADLINE: Duration = Duration::from_secs(30);
 /// A watch that has been silent for this long is renewed.
 const WATCH_SECONDS: u32 = 120;
+const PROBE_AFTER_SILENCE: Duration = Duration::from_secs(20);
 const DISCOVERY_INTERVAL: Duration = Duration::from_secs(10);
 const FIRST_RETRY: Duration = Duration::from_millis(250);
 const LAST_RETRY: Duration = Duration::from_secs(15);
@@ -66,8 +67,12 @@ async fn follow<K: Object>(cluster: &Connection, cache: &Cache<K>) -> Result<()>
     loop {
         let event = if listing.is_some() {
             timeout(PAGE_DEADLINE, events.next()).await.map_err(|_| failure::no_answer(&action, PAGE_DEADLINE))?
+        } else if let Ok(event) = timeout(PROBE_AFTER_SILENCE, events.next()).await {
+            event
         } else {
-            events.next().await
+            // A cluster that hangs looks just like one where nothing happens.
+            cluster.serves(&K::KIND, "").await?;
+            continue;
         };
         let event = event.ok_or_else(|| Error::Unavailable(format!("cannot {action}: the stream has ended")))?;
         match event.map_err(|error| explain(&action, error))? {
@@ -97,7 +102,7 @@ fn explain(action: &str, error: watcher::Error) -> Error {
 
 /// An object as the watcher sees it. Decoding cannot fail, so one bad object stops no watch.
 #[derive(Clone, Debug, Deserialize)]
-#[serde(from = "Value", bound = "K: Object")]
+#[serde(from = "Box<RawValue>", bound = "K: Object")]
 struct Watched<K> {
     /// Only what the watcher itself reads.
     metadata: ObjectMeta,
@@ -106,14 +111,30 @@ struct Watched<K> {
     entry: Entry<K>,
 }
 
-impl<K: Object> From<Value> for Watched<K> {
-    fn from(object: Value) -> Self {
-        let version = json::text(&object, "/metadata/resourceVersion");
+impl<K: Object> From<Box<RawValue>> for Watched<K> {
+    fn from(text: Box<RawValue>) -> Self {
+        #[derive(Default, Deserialize)]
+        struct Head {
+            metadata: Identity,
+        }
+        #[derive(Default, Deserialize)]
+        #[serde(default, rename_all = "camelCase")]
+        struct Identity {
+            namespace: String,
+            name: String,
+            resource_version: String,
+        }
+        // Skipping a member works at any depth. Parsing it stops at 128 levels, and Kubernetes stores more.
+        let Head { metadata } = serde_json::from_str(text.get()).unwrap_or_default();
+        let key = Key::new(metadata.namespace, metadata.name);
+        let view = serde_json::from_str(text.get())
+            .map_err(|_| Unreadable::new::<K>(key.clone(), "one of its fields", "fewer than 128 levels of nesting"))
+            .and_then(decode);
         Self {
-            metadata: ObjectMeta { resource_version: Some(version.to_owned()), ..ObjectMeta::default() },
-            key: json::key(&object),
-            resource_version: version.parse().unwrap_or_default(),
-            entry: decode(object).map(Arc::new).map_err(Arc::new),
+            key,
+            resource_version: metadata.resource_version.parse().unwrap_or_default(),
+            metadata: ObjectMeta { resource_version: Some(metadata.resource_version), ..ObjectMeta::default() },
+            entry: view.map(Arc::new).map_err(Arc::new),
         }
     }
 }

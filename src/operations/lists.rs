@@ -28,6 +28,12 @@ impl Visibility {
             Self::In(namespaces) => namespaces.contains(namespace),
         }
     }
+
+    /// Tenants learn that a source is stale, but not why: the cause can name Espalier's own account.
+    pub fn shown(&self, sources: Vec<Source>) -> Vec<Source> {
+        let is_operator = matches!(self, Self::Everywhere);
+        sources.into_iter().map(|source| Source { problem: source.problem.filter(|_| is_operator), ..source }).collect()
+    }
 }
 
 /// The namespaces of the garden that hold a `K`.

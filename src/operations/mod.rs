@@ -4,6 +4,7 @@ pub mod backup;
 pub mod events;
 pub mod kubermatic;
 pub mod lists;
+mod machine_objects;
 pub mod mcm;
 mod ownership;
 mod placement;

@@ -20,7 +20,7 @@ impl<'a> Placement<'a> {
         let namespace = shoot.control_plane_namespace().filter(|namespace| is_valid_name(namespace));
         let (Some(seed_name), Some(namespace)) = (shoot.seed_name(), namespace) else {
             return Err(Refusal::NoControlPlane.because(format!(
-                "Shoot {} has no control plane yet; wait until it has a seed and a status.technicalID",
+                "Shoot {} has no control plane yet; it needs spec.seedName and status.technicalID, which its scheduler and gardenlet set",
                 shoot.metadata.key()
             )));
         };

@@ -57,7 +57,7 @@ pub fn list(context: &Context, query: Query, visibility: &Visibility, page: &Pag
     let landscape = &context.landscape;
     let matches = |wanted: &str, name: &str| wanted.is_empty() || wanted == name;
     if !query.seed.is_empty() {
-        landscape.seed(query.seed).map_err(|error| Error::invalid("seed", error.to_string()))?;
+        landscape.requested_seed(query.seed)?;
     }
     let caches: BTreeMap<&str, SeedCaches> = (landscape.seeds.iter())
         .filter(|(name, _)| matches(query.seed, name))
@@ -93,7 +93,7 @@ pub fn list(context: &Context, query: Query, visibility: &Visibility, page: &Pag
         }
     }
     let page = page.cut(rows, |(shoot, seed, objects, worker)| objects.state(shoot, seed, worker));
-    Ok(List { page, sources, unreadable })
+    Ok(List { page, sources: visibility.shown(sources), unreadable })
 }
 
 struct SeedCaches {

@@ -4,7 +4,11 @@ use std::sync::Arc;
 
 use serde_json::{Value, json};
 
-use super::{Context, ownership::lease_key};
+use super::{
+    Context,
+    machine_objects::{confirm_absences, read_machines},
+    ownership::lease_key,
+};
 use crate::{
     error::Result,
     landscape::{
@@ -18,7 +22,7 @@ use crate::{
         json,
     },
     rules::{
-        machine_state::{self, Form, MachineObjects, MachineState},
+        machine_state::{self, Form, MachineState},
         worker_state,
     },
 };
@@ -43,14 +47,13 @@ pub async fn sync(context: &Context, seed_name: &str, key: &Key) -> Result<Synce
     if shoot.as_ref().is_some_and(|shoot| shoot.seed_name().is_some_and(|name| name != seed_name)) {
         return Ok(Synced::Skipped("the Shoot is on another seed"));
     }
-    let seed_version = (garden.cache::<Seed>().fresh_or_unserved()?.get(&Key::cluster_scoped(seed_name))?)
-        .map(|seed| seed.status.gardener.version.clone())
-        .unwrap_or_default();
+    let seed_object = garden.cache::<Seed>().fresh_or_unserved()?.get(&Key::cluster_scoped(seed_name))?;
     let has_gardenlet = garden.cache::<SeedLease>().fresh()?.get(&lease_key(seed_name))?.is_some();
     let objection = |worker: &Worker, shoot: Option<&Shoot>| {
-        let shoot_version = shoot.map_or("", |shoot| &shoot.status.gardener.version);
-        (worker_state::harm_to_gardenlet(&[shoot_version, &seed_version], has_gardenlet).map(Synced::Withheld))
-            .or_else(|| worker_state::reason_to_wait(worker, shoot).map(Synced::Skipped))
+        let agents = [shoot.map(|it| &it.status.gardener), seed_object.as_ref().map(|it| &it.status.gardener)];
+        (worker_state::harm_to_gardenlet(&agents.into_iter().flatten().collect::<Vec<_>>(), has_gardenlet)
+            .map(Synced::Withheld))
+        .or_else(|| worker_state::reason_to_wait(worker, shoot).map(Synced::Skipped))
     };
     if let Some(objection) = objection(&worker, shoot.as_deref()) {
         return Ok(objection);
@@ -59,12 +62,15 @@ pub async fn sync(context: &Context, seed_name: &str, key: &Key) -> Result<Synce
     let plan = || async {
         // Read before the machines, so that a migration that starts to remove them causes a conflict.
         let Some(worker) = seed.get::<Worker>(key).await? else { return Ok((None, Synced::Skipped("it is gone"))) };
-        let machines = MachineState::of(&read_machines(seed, &key.namespace).await?, Form::WorkerStatus);
+        let objects = read_machines(seed, &key.namespace).await?;
         let old = json::member(&worker.json, "/status/state");
         if old.is_some_and(machine_state::is_restore_input) {
             return Ok((None, Synced::Skipped("the state is the input of a restore")));
         }
-        let new = Value::from(machines.merged_into(old));
+        if old.is_some() {
+            confirm_absences(seed, &objects).await?;
+        }
+        let new = Value::from(MachineState::of(&objects, Form::WorkerStatus).merged_into(old));
         let Some(patch) = json::merge_diff(old.unwrap_or(&json!({})), &new) else { return Ok((None, Synced::Current)) };
 
         let shoot = match &shoot {
@@ -79,14 +85,6 @@ pub async fn sync(context: &Context, seed_name: &str, key: &Key) -> Result<Synce
         })
     };
     Ok(context.landscape.writer.write(Mode::Send, plan).await?.value)
-}
-
-/// Reads whole objects, since the saved state needs more of them than the caches keep.
-pub(super) async fn read_machines(seed: &Connection, namespace: &str) -> Result<MachineObjects> {
-    // Owners come last: one that appears meanwhile is then known for each Machine that was read.
-    let machines = seed.list(namespace).await?;
-    let sets = seed.list(namespace).await?;
-    Ok(MachineObjects { deployments: seed.list(namespace).await?, sets, machines })
 }
 
 fn shoot_of(garden: &Arc<Connection>, control_plane: &str) -> Result<Option<Arc<Shoot>>> {

@@ -72,6 +72,13 @@ pub struct Agent {
     pub version: String,
 }
 
+impl Agent {
+    /// Whether it is known to be older than Gardener v1.`minor`.
+    pub fn predates(&self, minor: u64) -> bool {
+        semver::Version::parse(self.version.trim_start_matches('v')).is_ok_and(|it| (it.major, it.minor) < (1, minor))
+    }
+}
+
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct LastOperation {

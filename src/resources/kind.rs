@@ -76,12 +76,23 @@ pub struct Unreadable {
     pub key: Key,
     /// The path of the field that does not fit. Its value is left out, as it may be secret.
     pub field: String,
+    /// Such as "a boolean".
+    pub expected: String,
 }
 
 impl Unreadable {
+    pub fn new<K: Object>(key: Key, field: impl Into<String>, expected: &str) -> Self {
+        Self { kind: K::KIND.name.into_owned(), key, field: field.into(), expected: expected.to_owned() }
+    }
+
+    /// The same fault in an object that a caller sent, where it is at `field`.
+    pub fn in_request(&self, field: String) -> Error {
+        Error::invalid(field, format!("expected {}", self.expected))
+    }
+
     pub fn message(&self) -> String {
-        let Self { kind, key, field } = self;
-        format!("cannot read {kind} {key}: {field} has an unexpected type or format; correct it with kubectl")
+        let Self { kind, key, field, expected } = self;
+        format!("cannot read {kind} {key}: at {field}, expected {expected}; correct it with kubectl")
     }
 }
 
@@ -96,10 +107,17 @@ pub fn decode<K: Object>(mut object: Value) -> Result<K, Unreadable> {
     K::redact(&mut object);
     // Go writes `null` for unset times and empty collections.
     json::remove_nulls(&mut object);
-    serde_path_to_error::deserialize(&object).map_err(|error| Unreadable {
-        kind: K::KIND.name.into_owned(),
-        key: json::key(&object),
-        field: error.path().to_string(),
+    serde_path_to_error::deserialize(&object).map_err(|error| {
+        // serde quotes the value first, and says what it expected last.
+        let message = error.inner().to_string();
+        let is_mismatch = message.starts_with("invalid type") || message.starts_with("invalid value");
+        let expected = match message.rsplit_once(", expected ").filter(|_| is_mismatch) {
+            Some((_, "i32" | "i64")) => "an integer",
+            Some((_, expected)) if expected.starts_with("struct ") => "an object",
+            Some((_, expected)) => expected,
+            None => "another format",
+        };
+        Unreadable::new::<K>(json::key(&object), error.path().to_string(), expected)
     })
 }
 

@@ -1,15 +1,13 @@
 //! What a Shoot's machines are doing, and when they may be copied to `Worker.status.state`.
 
-use semver::Version;
-
 use crate::resources::{
     extensions::Worker,
-    gardener::{OPERATION_ANNOTATION, OperationType, Shoot},
+    gardener::{Agent, OPERATION_ANNOTATION, OperationType, Shoot},
     machines::{Machine, MachineDeployment, MachineOperation},
 };
 
 /// The first gardenlet that saves machines itself, and that the field misleads.
-const FIRST_HARMED_GARDENLET: (u64, u64) = (1, 82);
+const FIRST_HARMED_MINOR: u64 = 82;
 
 /// The failed operation of a Machine, which holds the provider's message.
 pub fn failure<'a>(machine: &'a Machine, deployment: Option<&'a MachineDeployment>) -> Option<&'a MachineOperation> {
@@ -44,7 +42,7 @@ pub fn progress(deployment: &MachineDeployment) -> String {
 /// Why the state must stay as it is for now. A restore reads it, so it is frozen around one.
 pub fn reason_to_wait(worker: &Worker, shoot: Option<&Shoot>) -> Option<&'static str> {
     let requested = worker.metadata.annotation(OPERATION_ANNOTATION);
-    let Some(last) = worker.status.last_operation else { return Some("the Worker is not created yet") };
+    let last = worker.status.last_operation.unwrap_or_default();
     if worker.metadata.is_deleting() {
         Some("the Worker is being deleted")
     } else if last.is_unfinished(OperationType::Create) {
@@ -62,15 +60,12 @@ pub fn reason_to_wait(worker: &Worker, shoot: Option<&Shoot>) -> Option<&'static
 
 /// Why writing the state would harm the gardenlet, given the versions that the Shoot and its Seed
 /// report. A gardenlet of unknown version counts as a new one.
-pub fn harm_to_gardenlet(reported_versions: &[&str], seed_has_gardenlet: bool) -> Option<String> {
-    let is_old = |text: &str| {
-        Version::parse(text.trim_start_matches('v')).is_ok_and(|v| (v.major, v.minor) < FIRST_HARMED_GARDENLET)
-    };
-    let mut known = reported_versions.iter().filter(|version| !version.is_empty()).peekable();
+pub fn harm_to_gardenlet(reported: &[&Agent], seed_has_gardenlet: bool) -> Option<String> {
+    let mut known = reported.iter().filter(|agent| !agent.version.is_empty()).peekable();
     let version = if known.peek().is_none() && seed_has_gardenlet {
         "of unknown version"
     } else {
-        known.find(|version| !is_old(version))?
+        &known.find(|agent| !agent.predates(FIRST_HARMED_MINOR))?.version
     };
     Some(format!(
         "status.state is not written: gardenlet {version} runs this Shoot, and from v1.82 on a gardenlet saves \
@@ -98,13 +93,16 @@ mod tests {
             (["v1.81.0", "v1.82.0"], true, true),
             (["latest", ""], false, true),
         ] {
-            assert_eq!(harm_to_gardenlet(&versions, has_gardenlet).is_some(), harmed, "{versions:?}");
+            let agents = versions.map(|version| Agent { version: version.into() });
+            assert_eq!(harm_to_gardenlet(&agents.each_ref(), has_gardenlet).is_some(), harmed, "{versions:?}");
         }
     }
 
     #[test]
     fn the_state_is_written_only_between_migrations() {
         for (r#type, state, requested, waits) in [
+            ("", "", "", false),
+            ("", "", "wait-for-state", true),
             ("Create", "Processing", "", true),
             ("Create", "Succeeded", "", false),
             ("Reconcile", "Error", "reconcile", false),

@@ -170,6 +170,7 @@ async fn a_right_reaches_no_further_than_it_would_with_kubectl() {
 
     patcher.fails("CreateBackup", named.key.clone(), Code::PermissionDenied, "").await;
     creator.ok("CreateBackup", named.key.clone()).await;
+    creator.fails("CreateBackup", named.with(&json!({"merge": true})), Code::PermissionDenied, "").await;
     named.secret("ca", "key").await;
     creator.fails("CreateBackup", named.key.clone(), Code::PermissionDenied, "").await;
     assert_eq!(patcher.ok("CreateBackup", named.key.clone()).await["changed"], true);

@@ -260,3 +260,29 @@ async fn any_read_that_fails_fails_the_backup() {
     }
     assert_eq!(fleet.proxy.writes(), [""; 0]);
 }
+
+#[tokio::test]
+async fn an_old_gardenlets_backup_is_not_made_useless_to_it() {
+    let fleet = Fleet::new().await;
+    let shoot = fleet.shoot("a", json!({"status": {"gardener": {"version": "v1.140.2"}}})).await;
+    shoot.secret("ca", "key").await;
+    let bare = json!({"ca.key": "a2V5", "data": "a2V5"});
+    shoot
+        .state
+        .clone()
+        .create(json!({"spec": {"gardener": [{"name": "ca-rotated", "type": "secret", "data": bare}]}}))
+        .await;
+    fleet.gardenlet_lease(jiff::Timestamp::now()).await;
+    let server = fleet.serve(&[]).await;
+    let api = server.api(Protocol::Rest);
+    api.fails("CreateBackup", shoot.key.clone(), Code::FailedPrecondition, "GardenletTooOld").await;
+    let forced = api.ok("CreateBackup", shoot.with(&json!({"force": true, "dryRun": true}))).await;
+    assert!(forced["warnings"][0].as_str().unwrap().contains("v1.141"));
+
+    shoot.shoot.set_status(json!({"gardener": {"version": "v1.141.0"}})).await;
+    for changed in [true, false] {
+        let answer = api.ok("CreateBackup", shoot.with(&json!({"merge": true}))).await;
+        assert_includes(&answer, &json!({"changed": changed, "warnings": []}));
+    }
+    assert_includes(&shoot.state.get().await["spec"]["gardener"], &json!([{"data": {"data": bare}}, {"name": "ca"}]));
+}

@@ -175,6 +175,8 @@ async fn a_bad_patch_names_its_field_and_changes_nothing() {
             (json!({"conditions": [good], "patch": {"phase": "Bogus"}}), "patch.phase"),
             (json!({"patch": {"extendedHealth": {"etcd": "Up"}}}), "patch.extendedHealth.etcd"),
             (json!({"patch": {"namespaceName": 5}}), "patch.namespaceName"),
+            (json!({"patch": {"namespaceName": "Not One"}}), "patch.namespaceName"),
+            (json!({"patch": {"sizes": [9_007_199_254_740_993_u64]}}), "patch.sizes"),
             (json!({"name": "a/../b"}), "name"),
         ] {
             api.fails(

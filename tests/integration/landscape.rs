@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 use tonic::Code;
 
 use crate::support::{
-    Cluster, Fleet, PROTOCOLS, Process, Protocol, Proxy, assert_includes, espalier, operation, own_crds,
+    Cluster, Fleet, PROTOCOLS, Process, Protocol, Proxy, assert_includes, espalier, eventually, operation, own_crds,
     reference_documents,
 };
 
@@ -61,7 +61,7 @@ async fn a_restart_on_a_settled_fleet_looks_once_and_writes_nothing() {
     let fleet = Fleet::new().await;
     let cluster = fleet.cluster("a", json!({})).await;
     let mut shoots = Vec::new();
-    for (name, version) in [("a", "v1.80.0"), ("withheld", "v1.149.3")] {
+    for (name, version) in [("a", ""), ("withheld", "v1.149.3")] {
         let shoot = fleet.shoot(name, json!({"status": {"gardener": {"version": version}}})).await;
         shoot.secret("ca", "key").await;
         shoot.worker(json!({})).await;
@@ -228,8 +228,67 @@ async fn an_unreadable_object_is_reported_and_hides_no_other() {
     assert!(good.shoot.event("UnreadableObject").await.contains("status.replicas"));
     assert_eq!(mcm.get().await["spec"]["replicas"], 1);
 
-    bad.shoot.delete().await;
+    // Kubernetes stores deeper nesting than serde_json parses, whether it comes by watch or by list.
+    let deep = format!(r#"{{"spec":{{"deep":{}{}}}}}"#, "[".repeat(200), "]".repeat(200));
+    let nest = http::Request::patch(bad.shoot.path()).header("content-type", "application/merge-patch+json");
+    fleet.kube.client.request_text(nest.body(deep.into_bytes()).unwrap()).await.unwrap();
+    let problem = format!(
+        "cannot read Shoot {}/bad: at one of its fields, expected fewer than 128 levels of nesting; correct it with kubectl",
+        fleet.namespace
+    );
+    for server in [&server, &fleet.serve(&[]).await] {
+        let expected = json!({"totalSize": 1, "unreadable": [{"problem": problem}], "sources": [{"stale": false}]});
+        server.api(Protocol::Rest).shows("ListWorkerStates", json!({}), expected).await;
+    }
+
+    fleet.kube.client.request_text(http::Request::delete(bad.shoot.path()).body(Vec::new()).unwrap()).await.unwrap();
     server.api(Protocol::Rest).shows("ListWorkerStates", json!({}), json!({"unreadable": []})).await;
+}
+
+#[tokio::test]
+async fn saved_machines_outlive_the_deletion_of_their_crd() {
+    let cluster = Cluster::bare().await;
+    let fleet = Fleet::on(&cluster).await;
+    fleet.kube.install(own_crds()).await;
+    let shoot = fleet.shoot("a", json!({})).await;
+    shoot.pool("pool", 1).await;
+    let worker = shoot.worker(json!({})).await;
+    let first = fleet.serve(&["--controllers", "worker-state"]).await;
+    first.concludes("worker-state", "a", "is current").await;
+    first.api(Protocol::Rest).ok("CreateBackup", shoot.key.clone()).await;
+    drop(first);
+
+    let crd =
+        fleet.kube.object("apiextensions.k8s.io/v1", "CustomResourceDefinition", "", "machines.machine.sapcloud.io");
+    crd.delete().await;
+    eventually(async || crd.try_get().await.map_or(Ok(()), |_| Err("the CRD to go".into()))).await;
+    let writes = fleet.proxy.writes();
+    let second = fleet.serve(&["--controllers", "worker-state"]).await;
+    assert!(worker.event("ReconcileFailed").await.contains("does not serve machines"));
+    second.api(Protocol::Rest).fails("CreateBackup", shoot.key.clone(), Code::Unavailable, "").await;
+    assert_eq!(fleet.proxy.writes(), writes);
+}
+
+#[tokio::test]
+async fn a_seed_that_hangs_goes_stale_and_its_return_retries_what_failed() {
+    let fleet = Fleet::new().await;
+    let shoot =
+        fleet.shoot("a", json!({"spec": {"hibernation": {"enabled": true}}, "status": {"hibernated": true}})).await;
+    let mcm = shoot.mcm(0).await;
+    let seed = Proxy::start(&fleet.kube).await;
+    let _silence = seed.hold("machinedeployments?&watch=true");
+    let flag = format!("{}={}", fleet.id, seed.kubeconfig().display());
+    let server = fleet.spawn(&["--seed", &flag, "--controllers", "mcm"]).await;
+    server.concludes("mcm", "a", "at 0").await;
+
+    let hang = seed.hold("/apis/machine.sapcloud.io");
+    let message =
+        server.api(Protocol::Rest).comes_to_fail("GetMcmReplicas", shoot.key.clone(), Code::Unavailable).await;
+    assert!(message.contains("no answer"), "{message}");
+    shoot.shoot.patch(json!({"spec": {"hibernation": {"enabled": false}}})).await;
+    server.concludes("mcm", "a", "no answer").await;
+    hang.lift();
+    mcm.becomes(json!({"spec": {"replicas": 1}})).await;
 }
 
 #[tokio::test]
@@ -243,10 +302,7 @@ async fn shutdown_lets_a_call_finish() {
         write.reached().await;
         server.process.signal("TERM");
         let address = api.url.trim_start_matches("http://");
-        crate::support::eventually(async || {
-            tokio::net::TcpStream::connect(address).await.err().ok_or("a closed port".into())
-        })
-        .await;
+        eventually(async || tokio::net::TcpStream::connect(address).await.err().ok_or("a closed port".into())).await;
         write.lift();
     };
     tokio::join!(api.ok("CreateBackup", shoot.key.clone()), stop);
@@ -264,6 +320,7 @@ async fn a_wrong_flag_or_file_stops_the_start_with_the_way_out() {
         (vec!["--seed", "a", "--seed", "a"], "twice"),
         (vec!["--seed", "a=missing-file"], "missing-file"),
         (vec!["--seed", &format!("a={broken}")], "line 4"),
+        (vec!["--worker-name", "a b"], "label value"),
         (vec!["--config", "missing-file"], "missing-file"),
         (vec!["--listen", "127.0.0.1"], "--listen"),
     ] {

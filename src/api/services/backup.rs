@@ -36,6 +36,7 @@ impl BackupService for Api {
             largest_entries: entries.take(LARGEST_ENTRIES).collect(),
             writes: convert::writes(write),
             simulated: summary.simulated,
+            warnings: summary.warning.into_iter().collect(),
         }))
     }
 }

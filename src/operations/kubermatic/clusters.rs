@@ -117,9 +117,7 @@ type NamedSeed<'a> = (&'a str, &'a Arc<Connection>);
 fn seeds<'a>(context: &'a Context, only: &'a str) -> Result<Vec<NamedSeed<'a>>> {
     match only {
         "" => Ok(context.landscape.distinct_seeds()),
-        name => {
-            Ok(vec![(name, context.landscape.seed(name).map_err(|error| Error::invalid("seed", error.to_string()))?)])
-        }
+        name => Ok(vec![(name, context.landscape.requested_seed(name)?)]),
     }
 }
 

@@ -26,7 +26,7 @@ pub fn list<K: StatusKind>(
     page: &PageRequest,
 ) -> Result<List<Arc<K>>> {
     let cache = context.landscape.garden.cache::<K>();
-    let sources = vec![Source::of("garden", &cache)];
+    let sources = visibility.shown(vec![Source::of("garden", &cache)]);
     let objects = cache.last_known()?;
     let (mut rows, mut unreadable) = (Vec::new(), Vec::new());
     for (key, entry) in objects.entries(namespace).filter(|(key, _)| visibility.includes(&key.namespace)) {

@@ -89,9 +89,8 @@ impl StatusWriter<'_> {
             }
             let part = if is_inline { Part::Main } else { Part::Status };
             let change = Change::merge(cluster, live, part, &json!({"status": patch}));
-            let after = decode(change.after().clone()).map_err(|unreadable| {
-                Error::invalid(unreadable.field.replacen("status", "patch", 1), "has the wrong type")
-            })?;
+            let after = decode(change.after().clone())
+                .map_err(|unreadable| unreadable.in_request(unreadable.field.replacen("status", "patch", 1)))?;
             Ok((Some(change), after))
         };
         let done = writer.write(mode, plan).await?;

@@ -4,7 +4,7 @@
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
 
 use crate::{
     error::{Error, Refusal, Result},
@@ -49,11 +49,7 @@ impl Content {
         let list = |name: &str| match json::member(shoot_state, &format!("/spec/{name}")) {
             None => Ok(Vec::new()),
             Some(Value::Array(entries)) => Ok(entries.clone()),
-            Some(_) => Err(Unreadable {
-                kind: ShootState::KIND.name.into_owned(),
-                key: json::key(shoot_state),
-                field: format!("spec.{name}"),
-            }),
+            Some(_) => Err(Unreadable::new::<ShootState>(json::key(shoot_state), format!("spec.{name}"), "a list")),
         };
         Ok(Self { gardener: list("gardener")?, extensions: list("extensions")?, resources: list("resources")? })
     }
@@ -156,10 +152,27 @@ impl Content {
         saved
     }
 
+    /// Wraps the secrets that an old gardenlet saved as a bare map, which today's restore rejects.
+    pub fn in_todays_format(mut self) -> Self {
+        for entry in self.gardener.iter_mut().filter(|entry| is_old_secret(entry)) {
+            let data = json!({"data": entry.get("data")});
+            set(entry, "data", data);
+        }
+        self
+    }
+
+    pub fn has_old_secrets(&self) -> bool {
+        self.gardener.iter().any(is_old_secret)
+    }
+
+    pub fn has_machines(&self) -> bool {
+        self.gardener.iter().any(|entry| json::text(entry, "/type") == MACHINE_STATE)
+    }
+
     /// Drops a Worker's copy of the machines if the `machine-state` entry has them: Gardener's
     /// restore fails when it finds both.
     pub fn with_machines_once(mut self) -> Self {
-        if self.gardener.iter().any(|entry| json::text(entry, "/type") == MACHINE_STATE) {
+        if self.has_machines() {
             self.extensions.retain_mut(|entry| {
                 let is_worker = json::text(entry, "/kind") == "Worker";
                 let Some(members) = entry.as_object_mut().filter(|_| is_worker) else { return true };
@@ -221,6 +234,13 @@ fn describe(entry: &Value) -> String {
         ("", MACHINE_STATE, _) => MACHINE_STATE.to_owned(),
         ("", sort, name) | (sort, _, name) => format!("{sort} {name}"),
     }
+}
+
+/// A bare map holds only strings. Today's form of a Secret without data can be just its `type`.
+fn is_old_secret(entry: &Value) -> bool {
+    let is_bare =
+        |data: &Map<String, Value>| data.values().all(Value::is_string) && data.keys().any(|key| key != "type");
+    json::text(entry, "/type") == SECRET && entry.get("data").and_then(Value::as_object).is_some_and(is_bare)
 }
 
 fn set(object: &mut Value, name: &str, value: Value) {

@@ -9,6 +9,8 @@ use crate::{
     },
 };
 
+const FIRST_MINOR_WITH_TODAYS_SECRETS: u64 = 141;
+
 /// Refuses while the control-plane namespace is incomplete: being filled, moved or emptied.
 pub fn check_shoot(shoot: &Shoot) -> Result<()> {
     let (reason, cause) = if shoot.metadata.is_deleting() {
@@ -33,6 +35,28 @@ pub fn check_secrets(shoot: &Key, saved: &Content, new: &Content) -> Result<()> 
         )));
     }
     Ok(())
+}
+
+/// Says so if the Shoot's gardenlet could not restore from what we write.
+pub fn format_warning(shoot: &Shoot) -> Option<String> {
+    let gardenlet = &shoot.status.gardener;
+    gardenlet.predates(FIRST_MINOR_WITH_TODAYS_SECRETS).then(|| {
+        format!(
+            "gardenlet {} cannot restore from this backup, whose format needs Gardener v1.{FIRST_MINOR_WITH_TODAYS_SECRETS} or later",
+            gardenlet.version
+        )
+    })
+}
+
+/// Refuses to replace a backup that a gardenlet can restore from with one that it cannot.
+pub fn check_format(shoot: &Shoot, saved: &Content, seed_has_gardenlet: bool) -> Result<()> {
+    match format_warning(shoot).filter(|_| seed_has_gardenlet && saved.has_old_secrets()) {
+        Some(warning) => Err(Refusal::GardenletTooOld.because(format!(
+            "cannot replace the backup of Shoot {}: {warning}; upgrade the gardenlet, or take a backup with force",
+            shoot.metadata.key()
+        ))),
+        None => Ok(()),
+    }
 }
 
 /// The error for a ShootState of `size` bytes that exceeds `limit`, such as "the API server's limit".

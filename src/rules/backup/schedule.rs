@@ -7,7 +7,7 @@ use jiff::Timestamp;
 use crate::{
     error::Result,
     resources::{
-        Meta, Object, Unreadable,
+        Meta, Unreadable,
         gardener::{ShootState, TIMESTAMP_ANNOTATION},
     },
 };
@@ -18,10 +18,8 @@ const MAX_JITTER: Duration = Duration::from_mins(15);
 pub fn time_left(shoot_state: Option<&Meta>, period: Duration, now: Timestamp) -> Result<Option<Duration>> {
     let Some(meta) = shoot_state else { return Ok(None) };
     let Some(stamp) = meta.annotation(TIMESTAMP_ANNOTATION) else { return Ok(None) };
-    let saved: Timestamp = stamp.parse().map_err(|_| Unreadable {
-        kind: ShootState::KIND.name.into_owned(),
-        key: meta.key(),
-        field: format!("the annotation {TIMESTAMP_ANNOTATION}"),
+    let saved: Timestamp = stamp.parse().map_err(|_| {
+        Unreadable::new::<ShootState>(meta.key(), format!("the annotation {TIMESTAMP_ANNOTATION}"), "an RFC 3339 time")
     })?;
     // The distance counts both ways, so that a stamp from a wrong clock cannot stop backups for good.
     let age = now.duration_since(saved).unsigned_abs();

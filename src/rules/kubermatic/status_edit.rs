@@ -8,7 +8,7 @@ use serde_json::{Map, Value, json};
 use crate::{
     error::{Error, Result},
     resources::{
-        json,
+        is_valid_name, json,
         kubermatic::{ClusterStatus, Condition, Conditions, DOWN, PROVISIONING, UP},
     },
 };
@@ -97,6 +97,15 @@ impl StatusEdit {
         if self.patch.contains_key("status") {
             return Err(Error::invalid("patch.status", "the patch applies to the status itself; leave this level out"));
         }
+        if let Some((name, _)) = self.patch.iter().find(|(_, value)| has_inexact_number(value)) {
+            return Err(Error::invalid(
+                format!("patch.{name}"),
+                "holds a number of 2^53 or more, which proto cannot carry exactly",
+            ));
+        }
+        if self.patch.get("namespaceName").and_then(Value::as_str).is_some_and(|name| !is_valid_name(name)) {
+            return Err(Error::invalid("patch.namespaceName", "must be the name of a namespace"));
+        }
         if let (Some(phase), Some(phases)) = (self.patch.get("phase"), phases) {
             one_of("patch.phase", phase, phases)?;
         }
@@ -149,6 +158,14 @@ pub fn validate_condition_type(field: &str, r#type: &str) -> Result<()> {
         return Err(Error::invalid(field, format!("must be 1 to {MAX_NAME_BYTES} letters, digits or any of -_./")));
     }
     Ok(())
+}
+
+fn has_inexact_number(value: &Value) -> bool {
+    match value {
+        Value::Object(members) => members.values().any(has_inexact_number),
+        Value::Array(items) => items.iter().any(has_inexact_number),
+        other => other.as_f64().is_some_and(|number| number.abs() >= 2_f64.powi(53)),
+    }
 }
 
 /// `null` passes, since it removes the member.

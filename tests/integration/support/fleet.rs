@@ -80,13 +80,7 @@ impl Fleet {
     /// A server with only these flags, which may not be ready yet. It logs all it can, so that
     /// tests can look for leaks.
     pub async fn spawn(&self, args: &[&str]) -> Server {
-        Server::spawn(
-            &self.proxy.kubeconfig(),
-            self.token.clone(),
-            args,
-            "debug,h2=off,hyper_util=off,tower=off,rustls=off",
-        )
-        .await
+        Server::spawn(&self.proxy.kubeconfig(), self, args, "debug,h2=off,hyper_util=off,tower=off,rustls=off").await
     }
 
     /// Returns the path.

@@ -1,0 +1,72 @@
+//! Gathers the content of a backup from a Shoot's seed.
+
+use futures::{StreamExt, TryStreamExt, future::try_join_all, stream};
+use serde_json::Value;
+
+use crate::{
+    error::{Error, Result},
+    landscape::{Connection, Filter},
+    operations::{
+        machine_objects::{confirm_absences, read_machines},
+        placement::Placement,
+    },
+    resources::{Key, Kind, extensions::STATEFUL_KINDS, gardener::Shoot, workloads::SECRET},
+    rules::{
+        backup::content::{Content, PERSISTED_SECRETS, Reference},
+        machine_state::{Form, MachineState},
+    },
+};
+
+const CONCURRENT_REFERENCES: usize = 8;
+
+/// Reads everything live. Any read that fails, fails the backup.
+pub async fn collect(placement: &Placement<'_>, shoot: &Shoot, saved: &Content) -> Result<(Content, MachineState)> {
+    let Placement { seed, namespace, .. } = placement;
+    let uid = if shoot.status.uid.is_empty() { &shoot.metadata.uid } else { &shoot.status.uid };
+    let backup_entry = format!("{namespace}--{uid}");
+    let list_extensions = |kind: &'static Kind| {
+        // BackupEntries are cluster-scoped, and only one of them is this Shoot's.
+        seed.list_json(kind, namespace, if kind.namespaced { Filter::None } else { Filter::Name(&backup_entry) })
+    };
+    let (secrets, machines, extensions) = tokio::try_join!(
+        seed.list_json(&SECRET, namespace, Filter::Labels(PERSISTED_SECRETS)),
+        read_machines(seed, namespace),
+        try_join_all(STATEFUL_KINDS.iter().map(list_extensions)),
+    )?;
+    if saved.has_machines() {
+        confirm_absences(seed, &machines).await?;
+    }
+
+    let machines = MachineState::of(&machines, Form::ShootState);
+    let mut content = Content::default();
+    content.add_secrets(&secrets);
+    content.add_machines(&machines)?;
+    for (kind, objects) in STATEFUL_KINDS.iter().zip(&extensions) {
+        content.add_extensions(kind, objects);
+    }
+    let resources: Vec<_> = stream::iter(content.references()?)
+        .map(|reference| read_referenced(seed, namespace, reference))
+        .buffered(CONCURRENT_REFERENCES)
+        .try_collect()
+        .await?;
+    for (reference, object) in resources {
+        content.add_resource(&reference, object);
+    }
+    Ok((content, machines))
+}
+
+async fn read_referenced(
+    seed: &Connection,
+    namespace: &str,
+    reference: Reference,
+) -> Result<(Reference, Option<Value>)> {
+    let Reference { api_version, kind, name } = &reference;
+    let kind = seed.find_kind(api_version, kind).await?.ok_or_else(|| {
+        Error::Unavailable(format!(
+            "cannot save {kind} {namespace}/{name}: {seed} does not serve that kind in {api_version}; correct the \
+             status.resources that names it"
+        ))
+    })?;
+    let object = seed.get_json(&kind, &Key::new(namespace, name)).await?;
+    Ok((reference, object))
+}
