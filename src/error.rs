@@ -63,6 +63,22 @@ impl Error {
         Self::Invalid { field: field.into(), problem: problem.into() }
     }
 
+    /// Moves a fault in an object below the request field that holds the object.
+    pub fn within(self, parent: &str) -> Self {
+        match self {
+            Self::Invalid { field, problem } => Self::Invalid { field: format!("{parent}.{field}"), problem },
+            other => other,
+        }
+    }
+
+    /// A fault in a live object is not the caller's.
+    pub fn in_object(self, object: &str) -> Self {
+        match self {
+            Self::Invalid { .. } => Refusal::UnreadableObject.because(format!("cannot use {object}: {self}")),
+            other => other,
+        }
+    }
+
     pub fn refusal(&self) -> Option<Refusal> {
         match self {
             Self::Refused { reason, .. } => Some(*reason),

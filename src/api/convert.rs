@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use jiff::Timestamp;
 use prost_types::{ListValue, Struct, value::Kind};
 use serde::Serialize;
 use serde_json::{Map, Number, Value};
@@ -21,6 +22,25 @@ pub fn count(count: usize) -> i32 {
 
 pub fn selector(text: &str) -> Result<Selector> {
     text.parse().map_err(|problem| Error::invalid("labelSelector", problem))
+}
+
+/// The request's field `now`, or the clock's time.
+pub fn now(now: Option<prost_types::Timestamp>) -> Result<Timestamp> {
+    let Some(prost_types::Timestamp { seconds, nanos }) = now else { return Ok(Timestamp::now()) };
+    let now = Timestamp::new(seconds, nanos).ok().filter(|now| *now >= Timestamp::UNIX_EPOCH);
+    now.ok_or_else(|| Error::invalid("now", "must be from 1970 to 9998"))
+}
+
+/// Leaves out Go's zero time and the like, which JSON may be unable to express.
+pub fn time(time: Option<Timestamp>) -> Option<prost_types::Timestamp> {
+    let time = time.filter(|time| *time >= Timestamp::UNIX_EPOCH)?;
+    Some(prost_types::Timestamp { seconds: time.as_second(), nanos: time.subsec_nanosecond() })
+}
+
+/// Decodes the request's field `shoot`, which is required.
+pub fn shoot<K: Object>(shoot: Option<Struct>) -> Result<K> {
+    let shoot = shoot.filter(|shoot| shoot.fields.contains_key("spec"));
+    object("shoot", shoot.ok_or_else(|| Error::invalid("shoot", "must be a Shoot with a spec"))?)
 }
 
 /// Decodes a whole object that the request carries in `field`.

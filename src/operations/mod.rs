@@ -2,9 +2,11 @@
 
 pub mod backup;
 pub mod events;
+pub mod hibernation;
 pub mod kubermatic;
 pub mod lists;
 mod machine_objects;
+pub mod maintenance;
 pub mod mcm;
 mod ownership;
 mod placement;

@@ -50,6 +50,7 @@ fn garden_crds() -> Vec<Value> {
         ),
         untyped(&gardener::ManagedSeed::KIND, true, &[("Shoot", "string", ".spec.shoot.name")]),
         untyped(&gardener::CLOUD_PROFILE, true, &[TYPE]),
+        untyped(&gardener::NAMESPACED_CLOUD_PROFILE, true, &[("Parent", "string", ".spec.parent.name")]),
         untyped(&gardener::PROJECT, true, &[("Namespace", "string", ".spec.namespace"), PHASE]),
         untyped(&gardener::CREDENTIALS_BINDING, false, &[("Provider", "string", ".provider.type")]),
     ]

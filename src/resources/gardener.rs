@@ -9,6 +9,7 @@ use super::{Kind, Object, Watch, view};
 const CORE: &str = "core.gardener.cloud/v1beta1";
 
 pub const CLOUD_PROFILE: Kind = Kind::cluster_scoped(CORE, "CloudProfile", "cloudprofiles");
+pub const NAMESPACED_CLOUD_PROFILE: Kind = Kind::namespaced(CORE, "NamespacedCloudProfile", "namespacedcloudprofiles");
 pub const PROJECT: Kind = Kind::cluster_scoped(CORE, "Project", "projects");
 pub const CREDENTIALS_BINDING: Kind =
     Kind::namespaced("security.gardener.cloud/v1alpha1", "CredentialsBinding", "credentialsbindings");

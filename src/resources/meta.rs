@@ -56,6 +56,7 @@ pub struct Meta {
     pub namespace: String,
     pub uid: String,
     pub generation: i64,
+    pub creation_timestamp: Option<Timestamp>,
     pub deletion_timestamp: Option<Timestamp>,
     pub labels: Pairs,
     #[serde(deserialize_with = "read_annotations")]

@@ -3,13 +3,16 @@
 //! A view declares only the fields that some rule needs. It is never written back: writes are
 //! patches computed from the whole object (see `landscape::writer`).
 
+pub mod cloud_profile;
 pub mod crds;
 pub mod extensions;
 pub mod gardener;
+pub mod hibernation;
 pub mod json;
 mod kind;
 pub mod kubermatic;
 pub mod machines;
+pub mod maintenance;
 mod meta;
 pub mod selector;
 pub mod workloads;

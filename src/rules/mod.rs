@@ -4,9 +4,13 @@
 //! follows it cannot disagree.
 
 pub mod backup;
+pub mod cron;
+pub mod hibernation;
 pub mod kubermatic;
 pub mod machine_state;
 pub mod machine_tree;
+pub mod maintenance;
 pub mod mcm;
 pub mod ownership;
+pub mod versions;
 pub mod worker_state;

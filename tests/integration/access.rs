@@ -5,7 +5,10 @@ use std::collections::BTreeSet;
 use serde_json::{Value, json};
 use tonic::Code;
 
-use crate::support::{Fleet, PROTOCOLS, Protocol, assert_includes, descriptors, merged};
+use crate::{
+    previews::{maintained, offer},
+    support::{Fleet, PROTOCOLS, Protocol, assert_includes, descriptors, merged},
+};
 
 const GARDENER: &str = "core.gardener.cloud";
 const KKP: &str = "kubermatic.k8c.io";
@@ -17,7 +20,9 @@ fn rule(group: &str, resource: &str, verb: &str) -> Value {
 /// For each RPC: a request that succeeds, and the one right that it needs. It is written out here,
 /// so that a slip in a proto file does not pass for the rule.
 async fn every_rpc(fleet: &Fleet) -> Vec<(&'static str, Value, Option<Value>)> {
-    let shoot = fleet.shoot("a", json!({})).await;
+    let (spec, profile) = (maintained(&fleet.id, &["1.1.0"]), json!({"spec": offer(2999)}));
+    fleet.kube.object("core.gardener.cloud/v1beta1", "CloudProfile", "", &fleet.id).create(profile.clone()).await;
+    let shoot = fleet.shoot("a", spec.clone()).await;
     shoot.mcm(1).await;
     shoot.worker(json!({})).await;
     let cluster = json!({"name": fleet.cluster("a", json!({})).await.name});
@@ -30,6 +35,10 @@ async fn every_rpc(fleet: &Fleet) -> Vec<(&'static str, Value, Option<Value>)> {
     let needs = |group, resource, verb| Some(rule(group, resource, verb));
     vec![
         ("ComputeMcmReplicas", json!({"shoot": {"spec": {}}}), None),
+        ("PreviewHibernation", json!({"shoot": spec}), None),
+        ("PreviewMaintenance", json!({"shoot": spec, "cloudProfile": profile}), None),
+        ("GetHibernationPreview", shoot.key.clone(), needs(GARDENER, "shoots", "get")),
+        ("GetMaintenancePreview", shoot.key.clone(), needs(GARDENER, "shoots", "get")),
         ("GetMcmReplicas", shoot.key.clone(), needs(GARDENER, "shoots", "get")),
         ("ScaleMcmToZero", shoot.key.clone(), needs(GARDENER, "shoots/status", "update")),
         ("CreateBackup", shoot.key.clone(), needs(GARDENER, "shootstates", "create")),
@@ -103,7 +112,7 @@ async fn read_only_refuses_every_write_but_not_its_dry_run() {
     let server = fleet.serve(&["--read-only", "--controllers", "mcm,shoot-state,worker-state,cluster-status"]).await;
     let api = server.api(Protocol::Rest);
     for (rpc, request, _) in rpcs {
-        if ["Get", "List", "Compute"].iter().any(|verb| rpc.starts_with(verb)) {
+        if ["Get", "List", "Compute", "Preview"].iter().any(|verb| rpc.starts_with(verb)) {
             api.ok(rpc, request).await;
         } else {
             api.fails(rpc, request.clone(), Code::FailedPrecondition, "ReadOnly").await;

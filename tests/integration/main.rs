@@ -12,6 +12,7 @@ mod kubermatic;
 mod landscape;
 mod mcm;
 mod mcm_controller;
+mod previews;
 mod programs;
 mod protocols;
 mod sandbox;

@@ -1,6 +1,5 @@
 //! KKP's conditions and status edits, which Clusters and the other kinds share.
 
-use jiff::Timestamp;
 use prost_types::Struct;
 
 use crate::{
@@ -25,11 +24,6 @@ pub fn status_edit(set: Vec<proto::ConditionUpdate>, remove: Vec<String>, patch:
 }
 
 pub fn conditions(conditions: &Conditions) -> Vec<proto::Condition> {
-    // JSON cannot express a time before the year 1.
-    let time = |time: Option<Timestamp>| {
-        time.filter(|time| *time >= Timestamp::UNIX_EPOCH)
-            .map(|time| prost_types::Timestamp { seconds: time.as_second(), nanos: time.subsec_nanosecond() })
-    };
     (conditions.iter())
         .map(|(r#type, condition)| proto::Condition {
             r#type: r#type.clone(),
@@ -37,8 +31,8 @@ pub fn conditions(conditions: &Conditions) -> Vec<proto::Condition> {
             reason: condition.reason.clone(),
             message: condition.message.clone(),
             kubermatic_version: condition.kubermatic_version.clone(),
-            last_heartbeat_time: time(condition.last_heartbeat_time),
-            last_transition_time: time(condition.last_transition_time),
+            last_heartbeat_time: convert::time(condition.last_heartbeat_time),
+            last_transition_time: convert::time(condition.last_transition_time),
         })
         .collect()
 }

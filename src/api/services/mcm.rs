@@ -6,7 +6,7 @@ use crate::{
         convert,
         proto::{self, McmRule, mcm_service_server::McmService},
     },
-    error::{Error, Result},
+    error::Result,
     landscape::writer::Mode,
     operations::mcm::{self, Observed},
     resources::{Key, extensions::Worker, gardener::Shoot, machines::MachineDeployment, workloads::McmDeployment},
@@ -20,9 +20,7 @@ impl McmService for Api {
         request: Request<proto::ComputeMcmReplicasRequest>,
     ) -> Reply<proto::McmReplicas> {
         let request = request.into_inner();
-        let shoot = request.shoot.filter(|shoot| shoot.fields.contains_key("spec"));
-        let shoot: Shoot =
-            convert::object("shoot", shoot.ok_or_else(|| Error::invalid("shoot", "must be a Shoot with a spec"))?)?;
+        let shoot: Shoot = convert::shoot(request.shoot)?;
         let machine_deployments: Vec<MachineDeployment> = (request.machine_deployments.into_iter().enumerate())
             .map(|(index, object)| convert::object(&format!("machineDeployments[{index}]"), object))
             .collect::<Result<_>>()?;

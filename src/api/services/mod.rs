@@ -3,7 +3,9 @@
 mod backup;
 mod cluster;
 mod conditions;
+mod hibernation;
 mod kubermatic;
+mod maintenance;
 mod mcm;
 mod worker_state;
 
@@ -13,7 +15,8 @@ use tonic::{Response, Status, service::Routes};
 
 use super::proto::{
     backup_service_server::BackupServiceServer, cluster_service_server::ClusterServiceServer,
-    kubermatic_service_server::KubermaticServiceServer, mcm_service_server::McmServiceServer,
+    hibernation_service_server::HibernationServiceServer, kubermatic_service_server::KubermaticServiceServer,
+    maintenance_service_server::MaintenanceServiceServer, mcm_service_server::McmServiceServer,
     worker_state_service_server::WorkerStateServiceServer,
 };
 use crate::operations::Context;
@@ -31,7 +34,9 @@ pub fn routes(context: &Arc<Context>) -> Routes {
     let api = Api { context: Arc::clone(context) };
     Routes::new(BackupServiceServer::new(api.clone()))
         .add_service(ClusterServiceServer::new(api.clone()))
+        .add_service(HibernationServiceServer::new(api.clone()))
         .add_service(KubermaticServiceServer::new(api.clone()))
+        .add_service(MaintenanceServiceServer::new(api.clone()))
         .add_service(McmServiceServer::new(api.clone()))
         .add_service(WorkerStateServiceServer::new(api))
         .prepare()

@@ -1,0 +1,75 @@
+use tonic::{Request, Response};
+
+use super::{Api, Reply};
+use crate::{
+    api::{
+        convert,
+        proto::{self, VersionChangeCause, maintenance_service_server::MaintenanceService},
+    },
+    operations::maintenance,
+    resources::{
+        Key,
+        cloud_profile::{CloudProfile, NamespacedCloudProfile},
+        maintenance::MaintainedShoot,
+    },
+    rules::maintenance::{Cause, Change, Plan, PoolVersions, plan},
+};
+
+#[tonic::async_trait]
+impl MaintenanceService for Api {
+    async fn preview_maintenance(
+        &self,
+        request: Request<proto::PreviewMaintenanceRequest>,
+    ) -> Reply<proto::MaintenancePreview> {
+        let request = request.into_inner();
+        let shoot: MaintainedShoot = convert::shoot(request.shoot)?;
+        let profile = request.cloud_profile.unwrap_or_default();
+        let offer = if shoot.spec.has_namespaced_profile() {
+            convert::object::<NamespacedCloudProfile>("cloudProfile", profile)?.into_offer()
+        } else {
+            convert::object::<CloudProfile>("cloudProfile", profile)?.into_offer()
+        };
+        let plan = plan(&shoot, &offer.map_err(|error| error.within("cloudProfile"))?, convert::now(request.now)?);
+        Ok(Response::new(preview(plan.map_err(|error| error.within("shoot"))?, shoot.metadata.is_simulated())))
+    }
+
+    async fn get_maintenance_preview(
+        &self,
+        request: Request<proto::GetMaintenancePreviewRequest>,
+    ) -> Reply<proto::MaintenancePreview> {
+        let request = request.into_inner();
+        let shoot = Key::new(request.namespace, request.name);
+        let (plan, simulated) = maintenance::preview(&self.context, &shoot, convert::now(request.now)?).await?;
+        Ok(Response::new(preview(plan, simulated)))
+    }
+}
+
+fn preview(plan: Plan, simulated: bool) -> proto::MaintenancePreview {
+    let worker = |PoolVersions { name, image_version, kubernetes_version }| proto::WorkerVersions {
+        name,
+        image_version,
+        kubernetes_version,
+    };
+    let change = |Change { target, from, to, cause }| {
+        let cause = match cause {
+            Cause::AutoUpdate => VersionChangeCause::AutoUpdate,
+            Cause::Expired => VersionChangeCause::Expired,
+            Cause::NotOffered => VersionChangeCause::NotOffered,
+        };
+        proto::VersionChange { target, from, to, cause: cause.into() }
+    };
+    proto::MaintenancePreview {
+        due: plan.due,
+        next_window: convert::time(plan.next_window),
+        kubernetes_version: plan.kubernetes_version,
+        workers: plan.pools.into_iter().map(worker).collect(),
+        changes: plan.changes.into_iter().map(change).collect(),
+        failures: plan
+            .failures
+            .into_iter()
+            .map(|(target, message)| proto::MaintenanceFailure { target, message })
+            .collect(),
+        warnings: plan.warnings,
+        simulated,
+    }
+}

@@ -1,0 +1,163 @@
+//! The versions and machines that a CloudProfile offers.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use jiff::Timestamp;
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use super::{
+    Kind, Object,
+    gardener::{CLOUD_PROFILE, NAMESPACED_CLOUD_PROFILE},
+    view,
+};
+use crate::error::{Error, Result};
+
+/// Each worker pool is checked against each of these, so they bound the work that a request can cause.
+const MAX_RELEASES: usize = 5000;
+const MAX_CAPABILITY_VALUES: usize = 200;
+
+view! {
+    CloudProfile { spec: Offer }
+}
+
+impl CloudProfile {
+    pub fn into_offer(self) -> Result<Offer> {
+        self.spec.checked("spec")
+    }
+}
+
+impl Object for CloudProfile {
+    const KIND: Kind = CLOUD_PROFILE;
+}
+
+view! {
+    /// A project's extension of a CloudProfile, which may postpone expiry dates.
+    NamespacedCloudProfile { status: MergedOffer }
+}
+
+impl NamespacedCloudProfile {
+    pub fn into_offer(self) -> Result<Offer> {
+        self.status.cloud_profile_spec.checked("status.cloudProfileSpec")
+    }
+}
+
+impl Object for NamespacedCloudProfile {
+    const KIND: Kind = NAMESPACED_CLOUD_PROFILE;
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
+#[serde(default, rename_all = "camelCase")]
+pub struct MergedOffer {
+    pub cloud_profile_spec: Offer,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Offer {
+    pub kubernetes: KubernetesOffer,
+    pub machine_images: Vec<Image>,
+    pub machine_types: Vec<MachineType>,
+    pub machine_capabilities: Vec<CapabilityDefinition>,
+}
+
+impl Offer {
+    /// A profile without versions is not ready. It does not mean that every version is withdrawn.
+    fn checked(self, field: &str) -> Result<Self> {
+        if self.kubernetes.versions.is_empty() {
+            return Err(Error::invalid(format!("{field}.kubernetes.versions"), "must not be empty"));
+        }
+        let releases = self.machine_images.iter().flat_map(|image| &image.versions).chain(&self.kubernetes.versions);
+        if releases.map(|release| release.capability_flavors.len().max(1)).sum::<usize>() > MAX_RELEASES {
+            return Err(Error::invalid(field, format!("must have at most {MAX_RELEASES} versions and flavors")));
+        }
+        if self.machine_capabilities.iter().map(|it| it.values.len().max(1)).sum::<usize>() > MAX_CAPABILITY_VALUES {
+            let problem = format!("must have at most {MAX_CAPABILITY_VALUES} values");
+            return Err(Error::invalid(format!("{field}.machineCapabilities"), problem));
+        }
+        Ok(self)
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct KubernetesOffer {
+    pub versions: Vec<Release>,
+}
+
+/// One version of Kubernetes or of a machine image. Only an image's has the fields from `architectures` on.
+#[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Release {
+    pub version: String,
+    pub classification: Option<String>,
+    #[schemars(with = "Option<String>")]
+    pub expiration_date: Option<Timestamp>,
+    /// Replaces `classification` and `expirationDate`.
+    pub lifecycle: Vec<Stage>,
+    pub architectures: Vec<String>,
+    pub cri: Vec<ContainerInterface>,
+    pub kubelet_version_constraint: Option<String>,
+    pub in_place_updates: InPlaceUpdates,
+    pub capability_flavors: Vec<Capabilities>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Stage {
+    pub classification: String,
+    #[schemars(with = "Option<String>")]
+    pub start_time: Option<Timestamp>,
+}
+
+#[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
+#[serde(default, rename_all = "camelCase")]
+pub struct ContainerInterface {
+    pub name: String,
+    pub container_runtimes: BTreeSet<ContainerRuntime>,
+}
+
+impl Default for ContainerInterface {
+    fn default() -> Self {
+        Self { name: "containerd".into(), container_runtimes: BTreeSet::new() }
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct ContainerRuntime {
+    pub r#type: String,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
+#[serde(default, rename_all = "camelCase")]
+pub struct InPlaceUpdates {
+    pub supported: bool,
+    pub min_version_for_update: String,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Image {
+    pub name: String,
+    /// `patch`, `minor`, or by default `major`.
+    pub update_strategy: String,
+    pub versions: Vec<Release>,
+}
+
+/// The supported values by capability. One that is not named has all the values of its definition.
+pub type Capabilities = BTreeMap<String, BTreeSet<String>>;
+
+#[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct MachineType {
+    pub name: String,
+    pub capabilities: Capabilities,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct CapabilityDefinition {
+    pub name: String,
+    pub values: BTreeSet<String>,
+}

@@ -1,0 +1,205 @@
+//! What a Shoot's hibernation schedules ask for.
+//!
+//! A schedule acts when it fires, and only once. Acting on "it is night now" would undo a manual
+//! wake-up.
+
+use std::cmp::Reverse;
+
+use jiff::{SignedDuration, Timestamp, tz::TimeZone};
+
+use super::cron::Cron;
+use crate::{
+    error::{Error, Result},
+    resources::{gardener::OperationState, hibernation::ScheduledShoot},
+};
+
+/// Gardener's default for how late a firing may still be acted on.
+pub const DEFAULT_DEADLINE: SignedDuration = SignedDuration::from_hours(2);
+const LONGEST_LOOK_BACK: SignedDuration = SignedDuration::from_hours(7 * 24);
+const MAX_SCHEDULES: usize = 100;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Action {
+    Hibernate,
+    Wake,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Firing {
+    pub action: Action,
+    pub time: Timestamp,
+    /// Its index in `spec.hibernation.schedules`.
+    pub schedule: usize,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Verdict {
+    Due(Firing),
+    /// It fired before the deadline, and nothing has acted since.
+    Missed(Firing),
+    NothingDue,
+    NoSchedules,
+    Deleting,
+    Failed,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Decision {
+    pub verdict: Verdict,
+    pub next: Option<Firing>,
+}
+
+/// `gardener_version` is the one that runs now: a Shoot that failed under another is tried again.
+/// `None` stands for the one that the Shoot reports. Errors name a field of the Shoot.
+pub fn decide(
+    shoot: &ScheduledShoot,
+    deadline: Option<SignedDuration>,
+    gardener_version: Option<&str>,
+    now: Timestamp,
+) -> Result<Decision> {
+    let ScheduledShoot { metadata, status, .. } = shoot;
+    if metadata.is_deleting() {
+        return Ok(Decision { verdict: Verdict::Deleting, next: None });
+    }
+    let triggers = parse(shoot)?;
+    // Of two that fire together, the one listed first wins.
+    let next = triggers.iter().filter_map(|it| it.at(it.cron.next(now, &it.zone))).min_by_key(|firing| firing.time);
+    let latest_within = |span: SignedDuration| {
+        let earliest = now.checked_sub(span.min(LONGEST_LOOK_BACK)).ok();
+        let since = earliest.max(status.last_hibernation_trigger_time.or(metadata.creation_timestamp))?;
+        triggers
+            .iter()
+            .filter_map(|it| it.at(it.cron.latest(since, now, &it.zone)))
+            .min_by_key(|firing| Reverse(firing.time))
+    };
+    let has_failed_for_good = status.last_operation.state == OperationState::Failed
+        && metadata.generation == status.observed_generation
+        && gardener_version.is_none_or(|version| version == status.gardener.version);
+
+    let verdict = if triggers.is_empty() {
+        Verdict::NoSchedules
+    } else if has_failed_for_good {
+        Verdict::Failed
+    } else if let Some(firing) = latest_within(deadline.unwrap_or(LONGEST_LOOK_BACK)) {
+        Verdict::Due(firing)
+    } else {
+        latest_within(LONGEST_LOOK_BACK).map_or(Verdict::NothingDue, Verdict::Missed)
+    };
+    Ok(Decision { verdict, next })
+}
+
+impl Verdict {
+    pub fn action(self) -> Option<Action> {
+        match self {
+            Self::Due(firing) => Some(firing.action),
+            _ => None,
+        }
+    }
+
+    pub fn explanation(self) -> String {
+        let fired = |Firing { action, time, schedule }| {
+            let what = if action == Action::Hibernate { "hibernation" } else { "a wake-up" };
+            format!("Schedule {schedule} asked for {what} at {time}")
+        };
+        match self {
+            Self::Due(firing) => format!("{}.", fired(firing)),
+            Self::Missed(firing) => format!("{}, which was missed and is now past the deadline.", fired(firing)),
+            Self::NothingDue => "No schedule has fired since the last one was acted on.".into(),
+            Self::NoSchedules => "The Shoot has no hibernation schedule.".into(),
+            Self::Deleting => "The Shoot is being deleted.".into(),
+            Self::Failed => "The Shoot has failed, and schedules do not apply until it is retried or changed.".into(),
+        }
+    }
+}
+
+struct Trigger {
+    action: Action,
+    schedule: usize,
+    cron: Cron,
+    zone: TimeZone,
+}
+
+impl Trigger {
+    fn at(&self, time: Option<Timestamp>) -> Option<Firing> {
+        Some(Firing { action: self.action, time: time?, schedule: self.schedule })
+    }
+}
+
+fn parse(shoot: &ScheduledShoot) -> Result<Vec<Trigger>> {
+    let schedules = &shoot.spec.hibernation.schedules;
+    if schedules.len() > MAX_SCHEDULES {
+        return Err(Error::invalid("spec.hibernation.schedules", format!("must have at most {MAX_SCHEDULES} entries")));
+    }
+    let mut triggers = Vec::new();
+    for (index, schedule) in schedules.iter().enumerate() {
+        let invalid = |field: &str, problem: String| {
+            Error::invalid(format!("spec.hibernation.schedules[{index}].{field}"), problem)
+        };
+        let location = if schedule.location.is_empty() { "UTC" } else { &schedule.location };
+        // jiff ignores case in the name, and Gardener does not.
+        let zone = (TimeZone::get(location).ok().filter(|zone| zone.iana_name() == Some(location)))
+            .ok_or_else(|| invalid("location", "must be an IANA time zone such as Europe/Berlin".into()))?;
+        for (field, text, action) in
+            [("start", &schedule.start, Action::Hibernate), ("end", &schedule.end, Action::Wake)]
+        {
+            if let Some(text) = text {
+                let cron = text.parse().map_err(|problem| invalid(field, problem))?;
+                triggers.push(Trigger { action, schedule: index, cron, zone: zone.clone() });
+            }
+        }
+    }
+    Ok(triggers)
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+    use crate::{
+        resources::json::text,
+        rules::cron::parse_duration,
+        testing::{vectors, view},
+    };
+
+    #[test]
+    fn vectors_pass() {
+        let cases = vectors("hibernation");
+        assert_eq!(cases.len(), 224);
+        let mut differing = Vec::new();
+        for case in &cases {
+            let input = &case["input"];
+            let (deadline, now) =
+                (parse_duration(text(input, "/triggerDeadline")), text(input, "/now").parse().unwrap());
+            let decision = decide(&view(input["shoot"].clone()), deadline, Some(text(input, "/gardenerVersion")), now);
+            let actual = decision.ok().map(|Decision { verdict, next }| {
+                let action = verdict.action().map_or("none".into(), |action| format!("{action:?}").to_lowercase());
+                json!([action, next.map(|firing| firing.time)])
+            });
+            let expected = &case["expected"];
+            if actual != expected.get("action").map(|action| json!([action, expected["nextTrigger"]])) {
+                differing.push(text(case, "/name"));
+            }
+        }
+        // Gardener's cron library skips a day when the clocks move by half an hour.
+        assert_eq!(
+            differing,
+            ["-70m", "-10m"].map(|offset| format!(r#"dst Australia/Lord_Howe 2024-10-05 "0 8" {offset}"#))
+        );
+    }
+
+    /// Scenario: a wake-up was missed while the controller was down.
+    #[test]
+    fn a_firing_is_caught_up_once_and_a_miss_is_reported() {
+        let at = |time: &str| format!("2026-03-02T{time}:00Z").parse::<Timestamp>().unwrap();
+        let verdict = |last_trigger: &str, now: &str| {
+            let spec = json!({"hibernation": {"schedules": [{"end": "0 6 * * *"}]}});
+            let shoot = view(json!({"spec": spec, "status": {"lastHibernationTriggerTime": at(last_trigger)}}));
+            decide(&shoot, Some(DEFAULT_DEADLINE), None, at(now)).unwrap().verdict
+        };
+        let wake = Firing { action: Action::Wake, time: at("06:00"), schedule: 0 };
+        assert_eq!(verdict("00:00", "06:20"), Verdict::Due(wake));
+        assert_eq!(verdict("06:20", "06:40"), Verdict::NothingDue);
+        assert_eq!(verdict("00:00", "08:30"), Verdict::Missed(wake));
+    }
+}
