@@ -58,7 +58,9 @@ async fn it_is_not_ready_before_the_garden_has_synced() {
 /// Scenario: controllers spun while idle.
 #[tokio::test]
 async fn a_restart_on_a_settled_fleet_looks_once_and_writes_nothing() {
-    let fleet = Fleet::new().await;
+    // Another test's KubermaticConfiguration would rightly wake every Cluster.
+    let undisturbed = Cluster::complete().await;
+    let fleet = Fleet::on(&undisturbed).await;
     let cluster = fleet.cluster("a", json!({})).await;
     let mut shoots = Vec::new();
     for (name, version) in [("a", ""), ("withheld", "v1.149.3")] {
