@@ -33,6 +33,7 @@ pub enum Error {
 pub enum Refusal {
     ReadOnly,
     OwnedByGardenlet,
+    OwnedByGardener,
     OwnedByKubermatic,
     NoControlPlane,
     UnknownSeed,
@@ -45,6 +46,13 @@ pub enum Refusal {
     WouldDropSecrets,
     GardenletTooOld,
     UnknownKubermaticVersion,
+    ShootNotFailed,
+    OperationPending,
+    NamespaceTaken,
+    ExtensionNotRegistered,
+    CredentialsMissing,
+    InvalidGardenSecret,
+    UnsupportedVersion,
 }
 
 impl Refusal {

@@ -7,6 +7,7 @@ use prometheus_client::{
     metrics::{
         counter::Counter,
         family::Family,
+        gauge::Gauge,
         histogram::{Histogram, exponential_buckets},
     },
     registry::Registry,
@@ -20,18 +21,36 @@ pub struct Metrics {
     requests: Family<Labels<2>, Counter>,
     request_seconds: Family<Labels<1>, Histogram>,
     reconciles: Family<Labels<2>, Counter>,
+    reconcile_seconds: Family<Labels<1>, Histogram>,
+    retries: Family<Labels<1>, Counter>,
+    /// Workers, active workers and queue depth.
+    controller_gauges: [Family<Labels<1>, Gauge>; 3],
 }
 
 impl Default for Metrics {
     fn default() -> Self {
-        let (requests, reconciles) = (Family::default(), Family::default());
-        let request_seconds: Family<_, _> =
-            Family::new_with_constructor((|| Histogram::new(exponential_buckets(0.000_25, 4.0, 9))) as fn() -> _);
+        let (requests, reconciles, retries) = (Family::default(), Family::default(), Family::default());
+        let seconds = || -> Family<_, _> {
+            Family::new_with_constructor((|| Histogram::new(exponential_buckets(0.000_25, 4.0, 9))) as fn() -> _)
+        };
+        let (request_seconds, reconcile_seconds) = (seconds(), seconds());
         let mut registry = Registry::with_prefix("espalier");
         registry.register("requests", "API calls by operation and gRPC code", requests.clone());
         registry.register("request_duration_seconds", "Time to answer an API call", request_seconds.clone());
         registry.register("reconciles", "Reconciles by controller and result", reconciles.clone());
-        Self { registry, requests, request_seconds, reconciles }
+        registry.register("reconcile_duration_seconds", "Time of one reconcile", reconcile_seconds.clone());
+        registry.register("reconcile_retries", "Reconciles that follow a failure or a refusal", retries.clone());
+        let controller_gauges = [
+            ("controller_workers", "Reconciles that may run at once"),
+            ("controller_active_workers", "Reconciles that are running"),
+            ("controller_queue_depth", "Objects that wait for a worker"),
+        ]
+        .map(|(name, help)| {
+            let gauge = Family::default();
+            registry.register(name, help, gauge.clone());
+            gauge
+        });
+        Self { registry, requests, request_seconds, reconciles, reconcile_seconds, retries, controller_gauges }
     }
 }
 
@@ -41,8 +60,19 @@ impl Metrics {
         self.request_seconds.get_or_create(&[("operation", operation.into())]).observe(duration.as_secs_f64());
     }
 
-    pub fn count_reconcile(&self, controller: &str, result: &str) {
+    pub fn count_reconcile(&self, controller: &str, result: &str, is_retry: bool, duration: Duration) {
         self.reconciles.get_or_create(&[("controller", controller.into()), ("result", result.into())]).inc();
+        let labels = [("controller", controller.into())];
+        self.reconcile_seconds.get_or_create(&labels).observe(duration.as_secs_f64());
+        self.retries.get_or_create(&labels).inc_by(is_retry.into());
+    }
+
+    /// A controller can have several queues, so each adds its own change.
+    pub fn move_controller_gauges(&self, controller: &str, from: [usize; 3], to: [usize; 3]) {
+        for ((gauge, from), to) in self.controller_gauges.iter().zip(from).zip(to) {
+            let change = to.checked_signed_diff(from).and_then(|change| i64::try_from(change).ok());
+            gauge.get_or_create(&[("controller", controller.into())]).inc_by(change.unwrap_or_default());
+        }
     }
 }
 

@@ -12,7 +12,7 @@ use tokio_util::sync::CancellationToken;
 #[derive(Clone, Debug, Default)]
 pub struct Tasks {
     shutdown: CancellationToken,
-    ended: Arc<OnceLock<String>>,
+    failure: Arc<OnceLock<String>>,
 }
 
 impl Tasks {
@@ -21,8 +21,7 @@ impl Tasks {
         let tasks = self.clone();
         tokio::spawn(async move {
             if tasks.unless_stopped(AssertUnwindSafe(task).catch_unwind()).await.is_some() {
-                tasks.ended.get_or_init(|| name);
-                tasks.shut_down();
+                tasks.fail(format!("stopped because {name} ended; the log says why"));
             }
         });
     }
@@ -30,6 +29,12 @@ impl Tasks {
     /// Abandons `work` at shutdown.
     pub async fn unless_stopped<T>(&self, work: impl Future<Output = T>) -> Option<T> {
         self.shutdown.run_until_cancelled(work).await
+    }
+
+    /// Ends the process with an error. The first cause stands.
+    pub fn fail(&self, cause: String) {
+        self.failure.get_or_init(|| cause);
+        self.shut_down();
     }
 
     pub fn shut_down(&self) {
@@ -40,9 +45,9 @@ impl Tasks {
         self.shutdown.clone().cancelled_owned()
     }
 
-    /// The name of the task whose end caused the shutdown, if one did.
-    pub fn ended(&self) -> Option<&str> {
-        self.ended.get().map(String::as_str)
+    /// What caused the shutdown, unless a signal did.
+    pub fn failure(&self) -> Option<&str> {
+        self.failure.get().map(String::as_str)
     }
 }
 
@@ -56,6 +61,6 @@ mod tests {
         tasks.spawn("steady".into(), std::future::pending());
         tasks.spawn("broken".into(), async { panic!("on purpose") });
         tasks.shutting_down().await;
-        assert_eq!(tasks.ended(), Some("broken"));
+        assert!(tasks.failure().unwrap().contains("broken ended"));
     }
 }

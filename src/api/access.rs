@@ -3,7 +3,7 @@
 use std::{collections::BTreeSet, sync::Arc};
 
 use futures::{StreamExt, TryStreamExt, stream};
-use http::{HeaderMap, header::AUTHORIZATION};
+use http::{HeaderMap, HeaderValue, header::AUTHORIZATION};
 use prost_reflect::DynamicMessage;
 use tonic::Status;
 
@@ -20,7 +20,14 @@ use crate::{
 const MAX_TOKEN_BYTES: usize = 32 * 1024;
 const CONCURRENT_REVIEWS: usize = 16;
 
-pub async fn authenticate(reviews: &Reviews, headers: &HeaderMap) -> Result<Arc<User>, Status> {
+/// A user, with the header that proves it. The header lives as long as the request.
+#[derive(Clone, Debug)]
+pub struct Identity {
+    pub user: Arc<User>,
+    authorization: HeaderValue,
+}
+
+pub async fn authenticate(reviews: &Reviews, headers: &HeaderMap) -> Result<Identity, Status> {
     let token = (headers.get(AUTHORIZATION))
         .and_then(|value| value.to_str().ok()?.split_once(' '))
         .filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer"))
@@ -29,15 +36,18 @@ pub async fn authenticate(reviews: &Reviews, headers: &HeaderMap) -> Result<Arc<
         .ok_or_else(|| {
             Status::unauthenticated("send a token of the garden cluster as `Authorization: Bearer TOKEN`")
         })?;
-    (reviews.user(token).await?)
-        .ok_or_else(|| Status::unauthenticated("the garden cluster does not accept this token; it may have expired"))
+    let refused = || Status::unauthenticated("the garden cluster does not accept this token; it may have expired");
+    let user = reviews.user(token).await?.ok_or_else(refused)?;
+    let mut authorization = HeaderValue::try_from(format!("Bearer {token}")).map_err(|_| refused())?;
+    authorization.set_sensitive(true);
+    Ok(Identity { user, authorization })
 }
 
 /// A user who has passed the check of one operation. Services find it in the request's extensions.
 #[derive(Clone, Debug)]
 pub struct Caller {
     reviews: Arc<Reviews>,
-    user: Arc<User>,
+    identity: Identity,
     operation: Arc<Operation>,
     namespace: String,
     name: String,
@@ -46,7 +56,7 @@ pub struct Caller {
 impl Caller {
     pub async fn authorize(
         reviews: &Arc<Reviews>,
-        user: Arc<User>,
+        identity: Identity,
         operation: &Arc<Operation>,
         request: &DynamicMessage,
     ) -> Result<Self> {
@@ -58,7 +68,7 @@ impl Caller {
             }
             _ => Default::default(),
         };
-        let caller = Self { reviews: Arc::clone(reviews), user, operation: Arc::clone(operation), namespace, name };
+        let caller = Self { reviews: Arc::clone(reviews), identity, operation: Arc::clone(operation), namespace, name };
         let is_allowed = match permission.scope() {
             Scope::Authenticated => true,
             // A list cannot be called without `visibility`, which does the rest.
@@ -70,6 +80,11 @@ impl Caller {
 
     pub fn of<T>(request: &tonic::Request<T>) -> Result<Self> {
         request.extensions().get().cloned().ok_or_else(|| Error::Internal("the request bypassed the gateway".into()))
+    }
+
+    /// For a request that is sent to the garden in the caller's name.
+    pub fn authorization(&self) -> HeaderValue {
+        self.identity.authorization.clone()
     }
 
     /// Whether the caller has any of `verbs` on what the request names.
@@ -116,7 +131,7 @@ impl Caller {
                 // Kubernetes authorises a create before it knows the name.
                 name: if verb == "create" { String::new() } else { name.to_owned() },
             };
-            if self.reviews.allows(&self.user, right).await? {
+            if self.reviews.allows(&self.identity.user, right).await? {
                 return Ok(true);
             }
         }
@@ -128,7 +143,7 @@ impl Caller {
             "" => "across the garden cluster".to_owned(),
             namespace => format!("in namespace {namespace}"),
         };
-        let (user, rpc, right) = (&self.user.name, self.operation.rpc.name(), describe_right(&self.operation));
+        let (user, rpc, right) = (&self.identity.user.name, self.operation.rpc.name(), describe_right(&self.operation));
         Error::Forbidden(format!("user {user:?} may not call {rpc}: it needs {right} {place}"))
     }
 }

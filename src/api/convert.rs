@@ -12,7 +12,7 @@ use crate::{
     error::{Error, Result},
     landscape::writer::Write,
     operations::lists::Source,
-    resources::{Object, Unreadable, decode, selector::Selector},
+    resources::{Object, Unreadable, Whole, gardener::Shoot, selector::Selector},
 };
 
 /// Counts are `int32`, because proto3's JSON writes wider integers as strings.
@@ -38,18 +38,22 @@ pub fn time(time: Option<Timestamp>) -> Option<prost_types::Timestamp> {
 }
 
 /// Decodes the request's field `shoot`, which is required.
-pub fn shoot<K: Object>(shoot: Option<Struct>) -> Result<K> {
+pub fn shoot(shoot: Option<Struct>) -> Result<Whole<Shoot>> {
     let shoot = shoot.filter(|shoot| shoot.fields.contains_key("spec"));
-    object("shoot", shoot.ok_or_else(|| Error::invalid("shoot", "must be a Shoot with a spec"))?)
+    whole("shoot", shoot.ok_or_else(|| Error::invalid("shoot", "must be a Shoot with a spec"))?)
 }
 
 /// Decodes a whole object that the request carries in `field`.
 pub fn object<K: Object>(field: &str, object: Struct) -> Result<K> {
+    Ok(whole(field, object)?.view)
+}
+
+fn whole<K: Object>(field: &str, object: Struct) -> Result<Whole<K>> {
     let object = to_json(field, object)?;
     if object.get("kind").is_some_and(|kind| *kind != *K::KIND.name) {
         return Err(Error::invalid(format!("{field}.kind"), format!("must be {}", K::KIND.name)));
     }
-    decode(object.into()).map_err(|unreadable| unreadable.in_request(format!("{field}.{}", unreadable.field)))
+    Whole::decode(object.into()).map_err(|unreadable| unreadable.in_request(format!("{field}.{}", unreadable.field)))
 }
 
 pub fn to_json(field: &str, object: Struct) -> Result<Map<String, Value>> {

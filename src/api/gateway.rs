@@ -53,18 +53,18 @@ impl Gateway {
         parse: impl FnOnce(Bytes) -> Result<DynamicMessage, Status>,
     ) -> Result<Response, Status> {
         let started = Instant::now();
-        let user = access::authenticate(&self.reviews, headers).await;
+        let identity = access::authenticate(&self.reviews, headers).await;
         let result = async {
-            let user = user.clone()?;
+            let identity = identity.clone()?;
             let message = parse(read(body).await?)?;
             validate_names(operation, &message)?;
-            let caller = Caller::authorize(&self.reviews, user, operation, &message).await?;
+            let caller = Caller::authorize(&self.reviews, identity, operation, &message).await?;
             self.dispatch(operation, caller, &message).await
         };
         let result = result.await;
 
         let code = result.as_ref().map_or_else(Status::code, |_| Code::Ok);
-        let (operation, user) = (operation.rpc.name(), user.as_ref().map_or("", |user| user.name.as_str()));
+        let (operation, user) = (operation.rpc.name(), identity.as_ref().map_or("", |it| it.user.name.as_str()));
         self.metrics.count_request(operation, format!("{code:?}"), started.elapsed());
         match &result {
             Err(status) if code == Code::Internal => {

@@ -1,50 +1,39 @@
-//! The configuration file. Its controller keys are named as in a gardenlet's.
+//! The configuration file: ours, or Gardener's `ControllerManagerConfiguration`. They share their keys.
 
-use std::{num::NonZeroUsize, path::Path, time::Duration};
+use std::{collections::BTreeMap, num::NonZeroUsize, path::Path, time::Duration};
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
-use jiff::SignedDuration;
-use serde::Deserialize;
+use serde::{Deserialize, de::DeserializeOwned};
 use serde_json::Value;
 
-use crate::{controllers::Name, operations::Settings, resources::json};
+use crate::{
+    controllers::table::ENTRIES,
+    operations::Settings,
+    resources::json,
+    rules::{
+        ownership::ManagerElection,
+        policy::{Period, Policy},
+    },
+};
 
-const DEFAULT_CONCURRENCY: usize = 5;
+const GARDENER_KIND: &str = "ControllerManagerConfiguration";
 const DEFAULT_BACKUP_PERIOD: Duration = Duration::from_hours(6);
 /// etcd's default limit on one request.
 const DEFAULT_MAX_BACKUP_BYTES: usize = 1536 * 1024;
+const MAX_CONCURRENCY: usize = 1000;
 
-#[derive(Debug, Default, PartialEq, Deserialize)]
-#[serde(default, deny_unknown_fields)]
+#[derive(Debug, Default, PartialEq)]
 pub struct Config {
-    controllers: Controllers,
+    /// By the `config_key` of a controller. 0 switches it off.
+    pub concurrency: BTreeMap<&'static str, usize>,
+    backup_period: Option<Period>,
+    policy: Policy,
     backups: Backups,
+    manager_election: ManagerElection,
 }
 
 #[derive(Debug, Default, PartialEq, Deserialize)]
-#[serde(default, deny_unknown_fields, rename_all = "camelCase")]
-struct Controllers {
-    mcm: Controller,
-    worker_state: Controller,
-    shoot_state: PeriodicController,
-    cluster_status: Controller,
-}
-
-#[derive(Debug, Default, PartialEq, Deserialize)]
-#[serde(default, deny_unknown_fields, rename_all = "camelCase")]
-struct Controller {
-    concurrent_syncs: Option<usize>,
-}
-
-#[derive(Debug, Default, PartialEq, Deserialize)]
-#[serde(default, deny_unknown_fields, rename_all = "camelCase")]
-struct PeriodicController {
-    concurrent_syncs: Option<usize>,
-    sync_period: Option<SignedDuration>,
-}
-
-#[derive(Debug, Default, PartialEq, Deserialize)]
-#[serde(default, deny_unknown_fields, rename_all = "camelCase")]
+#[serde(default, rename_all = "camelCase")]
 struct Backups {
     max_size_bytes: Option<NonZeroUsize>,
 }
@@ -52,52 +41,108 @@ struct Backups {
 impl Config {
     pub fn load(path: &Path) -> Result<Self> {
         let config = std::fs::read_to_string(path).map_err(Into::into).and_then(|text| Self::parse(&text));
-        config.with_context(|| format!("cannot use the configuration file {}", path.display()))
+        let (config, ignored) =
+            config.with_context(|| format!("cannot use the configuration file {}", path.display()))?;
+        for key in ignored {
+            tracing::warn!(key, "this key of Gardener's configuration is ignored");
+        }
+        Ok(config)
     }
 
-    fn parse(text: &str) -> Result<Self> {
+    /// Also returns the keys that mean nothing here. In a file of our own, such a key is a mistake.
+    fn parse(text: &str) -> Result<(Self, Vec<String>)> {
         // Comments that the parser keeps count against a small budget.
         let options = serde_saphyr::options! { emit_comments: false };
         let mut documents: Vec<Value> = serde_saphyr::from_multiple_with_options(text, options)?;
         if documents.len() > 1 {
             bail!("it holds {} YAML documents; merge them into one", documents.len());
         }
-        let Some(document) = documents.pop() else { return Ok(Self::default()) };
         // A section whose keys are all commented out is null.
-        let config: Self = serde_path_to_error::deserialize(json::without_nulls(document))
-            .map_err(|error| anyhow!("{error} (counts and sizes are plain numbers; a period reads like 6h or 90m)"))?;
-        let period = config.controllers.shoot_state.sync_period;
+        let rest = json::without_nulls(documents.pop().unwrap_or_default());
+        ensure!(rest.is_object() || rest.is_null(), "it must be a mapping with keys such as controllers");
+        let mut file = Document { rest, unknown: Vec::new() };
+
+        let is_gardeners = json::text(&file.rest, "/kind") == GARDENER_KIND;
+        if let Some(kind) = file.take::<String>("kind")? {
+            ensure!(is_gardeners, "its kind is {kind}; it must be {GARDENER_KIND}, or absent in a file for Espalier");
+            file.take::<String>("apiVersion")?;
+        }
+        let mut concurrency = BTreeMap::new();
+        for key in ENTRIES.iter().map(|entry| entry.config_key) {
+            let path = format!("controllers.{key}.concurrentSyncs");
+            if let Some(count) = file.take::<usize>(&path)? {
+                ensure!(count <= MAX_CONCURRENCY, "{path} must be at most {MAX_CONCURRENCY}");
+                concurrency.insert(key, count);
+            }
+        }
+        let backup_period: Option<Period> = file.take("controllers.shootState.syncPeriod")?;
         // A ShootState's timestamp counts in seconds.
         ensure!(
-            period.is_none_or(|period| period.as_secs() >= 1),
+            backup_period.is_none_or(|it| it.0.as_secs() >= 1),
             "controllers.shootState.syncPeriod must be at least 1s"
         );
-        Ok(config)
-    }
-
-    /// Per seed. 0 switches the controller off.
-    pub fn concurrency(&self, controller: Name) -> usize {
-        let controllers = &self.controllers;
-        match controller {
-            Name::Mcm => controllers.mcm.concurrent_syncs,
-            Name::WorkerState => controllers.worker_state.concurrent_syncs,
-            Name::ShootState => controllers.shoot_state.concurrent_syncs,
-            Name::ClusterStatus => controllers.cluster_status.concurrent_syncs,
+        if is_gardeners && concurrency.remove("shootState").is_some() {
+            // There it is another controller, which keeps a finalizer on ShootStates.
+            file.unknown.push("controllers.shootState".into());
         }
-        .unwrap_or(DEFAULT_CONCURRENCY)
+        let config = Self {
+            concurrency,
+            backup_period,
+            policy: file.take("controllers")?.unwrap_or_default(),
+            backups: file.take("backups")?.unwrap_or_default(),
+            manager_election: file.take("leaderElection")?.unwrap_or_default(),
+        };
+
+        let mut unknown = file.unknown;
+        unknown.extend(file.rest.as_object().into_iter().flat_map(|rest| rest.keys().cloned()));
+        ensure!(is_gardeners || unknown.is_empty(), "it has keys that Espalier does not know: {}", unknown.join(", "));
+        Ok((config, unknown))
     }
 
     /// The settings that this file gives, with the flags' defaults for the rest.
     pub fn settings(&self) -> Settings {
-        let period = self.controllers.shoot_state.sync_period;
         Settings {
             worker_type: String::new(),
             kubermatic_version: None,
             worker_name: String::new(),
-            backup_period: period.map_or(DEFAULT_BACKUP_PERIOD, SignedDuration::unsigned_abs),
+            backup_period: self.backup_period.map_or(DEFAULT_BACKUP_PERIOD, |period| period.0),
             max_backup_bytes: self.backups.max_size_bytes.map_or(DEFAULT_MAX_BACKUP_BYTES, NonZeroUsize::get),
+            policy: self.policy.clone(),
+            manager_election: self.manager_election.clone(),
         }
     }
+}
+
+/// A file that is read by taking its keys out, so that the unknown ones are left.
+struct Document {
+    rest: Value,
+    unknown: Vec<String>,
+}
+
+impl Document {
+    fn take<T: DeserializeOwned>(&mut self, path: &str) -> Result<Option<T>> {
+        let Some(value) = remove(&mut self.rest, path) else { return Ok(None) };
+        let mut note = |key: serde_ignored::Path| self.unknown.push(format!("{path}.{key}"));
+        serde_path_to_error::deserialize(serde_ignored::Deserializer::new(value, &mut note)).map(Some).map_err(
+            |error| {
+                let place = format!("{path}.{}", error.path());
+                let (place, problem) = (place.trim_end_matches('.'), error.inner());
+                anyhow!("{place}: {problem} (counts and sizes are plain numbers; a period reads like 6h or 90m)")
+            },
+        )
+    }
+}
+
+/// Removes the value at a dotted path, and each block on that path that is empty afterwards.
+fn remove(block: &mut Value, path: &str) -> Option<Value> {
+    let members = block.as_object_mut()?;
+    let Some((name, rest)) = path.split_once('.') else { return members.remove(path) };
+    let inner = members.get_mut(name)?;
+    let removed = remove(inner, rest);
+    if inner.as_object().is_some_and(serde_json::Map::is_empty) {
+        members.remove(name);
+    }
+    removed
 }
 
 #[cfg(test)]
@@ -109,7 +154,7 @@ mod tests {
     #[test]
     fn a_file_reads_the_same_however_it_was_saved() {
         let clean = Config::parse(CLEAN).unwrap();
-        assert_eq!((clean.concurrency(Name::ShootState), clean.settings().backup_period), (0, Duration::from_mins(90)));
+        assert_eq!((clean.0.concurrency["shootState"], clean.0.settings().backup_period), (0, Duration::from_mins(90)));
         for text in [
             CLEAN.replace('\n', "\r\n"),
             format!("\u{feff}{CLEAN}"),
@@ -119,7 +164,26 @@ mod tests {
         ] {
             assert_eq!(Config::parse(&text).unwrap(), clean, "{text:?}");
         }
-        assert_eq!(Config::parse("# nothing yet\n").unwrap(), Config::default());
+        assert_eq!(Config::parse("# nothing yet\n").unwrap(), (Config::default(), Vec::new()));
+    }
+
+    #[test]
+    fn gardeners_file_gives_what_applies_and_names_the_rest() {
+        let text = format!(
+            "kind: {GARDENER_KIND}\nlogLevel: info\nleaderElection: {{leaderElect: true, resourceName: own}}\n\
+             controllers:\n  bastion: {{concurrentSyncs: 1}}\n  shootState: {{concurrentSyncs: 0}}\n  \
+             project: {{concurrentSyncs: 2, minimumLifetimeDays: 3, future: 1}}"
+        );
+        let (config, ignored) = Config::parse(&text).unwrap();
+        assert_eq!(config.concurrency, [("project", 2)].into());
+        assert_eq!(
+            (config.policy.project.minimum_lifetime_days, config.manager_election.resource_name.as_str()),
+            (3, "own")
+        );
+        assert_eq!(
+            ignored.join(" "),
+            "controllers.shootState controllers.bastion controllers.project.future leaderElection.leaderElect logLevel"
+        );
     }
 
     #[test]
@@ -129,6 +193,12 @@ mod tests {
             (CLEAN.replace("1h30m0s", "-1h"), "syncPeriod"),
             (CLEAN.replace("1h30m0s", "90"), "syncPeriod"),
             (CLEAN.replace(": 0", ": -1"), "concurrentSyncs"),
+            (format!("{CLEAN}  seed: {{monitorPeriod: 0s}}"), "controllers.seed.monitorPeriod"),
+            (format!("{CLEAN}  seed: {{monitorperiod: 1s}}"), "controllers.seed.monitorperiod"),
+            (format!("{CLEAN}  project: {{staleGracePeriodDays: -1}}"), "controllers.project.staleGracePeriodDays"),
+            (format!("{CLEAN}logLevel: info"), "logLevel"),
+            (format!("{CLEAN}kind: GardenletConfiguration"), "GardenletConfiguration"),
+            ("- controllers".into(), "mapping"),
             (format!("{CLEAN}---\n{CLEAN}"), "2 YAML documents"),
         ] {
             let error = format!("{:#}", Config::parse(&text).unwrap_err());

@@ -3,7 +3,6 @@
 use std::{collections::BTreeMap, net::SocketAddr, path::PathBuf, sync::Arc};
 
 use anyhow::{Context, Result};
-use clap::ValueEnum;
 
 use super::{
     config::Config,
@@ -12,7 +11,7 @@ use super::{
 };
 use crate::{
     api,
-    controllers::Name,
+    controllers::table,
     landscape::{Landscape, writer::Writer},
     operations::Settings,
     sandbox::{self, Sandbox},
@@ -67,7 +66,7 @@ async fn start(sandbox: &mut Sandbox, address: SocketAddr, tasks: &Tasks) -> Res
     let config = Config::default();
     let settings = Settings { worker_type: sandbox::LOCAL.to_owned(), ..config.settings() };
     let landscape = Landscape { garden, seeds, writer: Writer::default() };
-    let server = Server::start(landscape, settings, Name::value_variants(), &config, tasks)?;
+    let server = Server::start(landscape, settings, &Vec::from_iter(table::ENTRIES), &config, tasks)?;
     api::wait_until_ready(&server.context).await;
 
     let kubeconfig = sandbox.dir.kubeconfig();

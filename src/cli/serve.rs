@@ -3,14 +3,14 @@
 use std::{collections::BTreeMap, path::PathBuf, sync::Arc};
 
 use anyhow::{Result, ensure};
-use clap::builder::NonEmptyStringValueParser;
+use clap::builder::{NonEmptyStringValueParser, PossibleValuesParser};
 
 use super::{
     config::Config,
     server::{Listen, Server},
 };
 use crate::{
-    controllers::Name,
+    controllers::table,
     landscape::{Connection, Landscape, writer::Writer},
     operations::Settings,
     resources::is_valid_name,
@@ -27,9 +27,10 @@ pub struct Args {
     /// A seed; repeat for each. NAME alone means that the seed is the garden cluster itself
     #[arg(long = "seed", value_name = "NAME[=KUBECONFIG]", value_parser = parse_seed)]
     seeds: Vec<(String, Option<PathBuf>)>,
-    /// The controllers to run. None runs unless it is named
-    #[arg(long, value_name = "A,B", value_delimiter = ',')]
-    controllers: Vec<Name>,
+    /// The controllers to run. None runs unless it is named. `garden` stands for those from cloudprofile to
+    /// shoot-status-label; the last two delete Projects and Shoots
+    #[arg(long, value_name = "A,B", value_delimiter = ',', value_parser = PossibleValuesParser::new(table::names()))]
+    controllers: Vec<String>,
     /// The spec.type of the Workers that controller worker-state answers for
     #[arg(long, value_name = "TYPE", value_parser = NonEmptyStringValueParser::new())]
     worker_type: Option<String>,
@@ -39,7 +40,7 @@ pub struct Args {
     /// The worker-name label of the KKP Clusters that controller cluster-status answers for
     #[arg(long, value_name = "N", value_parser = parse_label_value)]
     worker_name: Option<String>,
-    /// A YAML file with the controllers' concurrency, the backup period and the backup size limit
+    /// A YAML file of Espalier's settings, or Gardener's ControllerManagerConfiguration
     #[arg(long, value_name = "FILE")]
     config: Option<PathBuf>,
     /// Refuse every write and run no controller. Dry runs still work
@@ -62,9 +63,12 @@ fn parse_label_value(text: &str) -> Result<String, &'static str> {
 
 pub async fn run(args: Args, tasks: Tasks) -> Result<()> {
     let config = args.config.as_deref().map(Config::load).transpose()?.unwrap_or_default();
-    ensure!(args.controllers.is_empty() || !args.seeds.is_empty(), "controllers work on seeds; name one with --seed");
+    let controllers = table::select(&args.controllers);
+    if let Some(entry) = controllers.iter().find(|entry| entry.needs_seeds()) {
+        ensure!(!args.seeds.is_empty(), "controller {} works on seeds; name one with --seed", entry.name);
+    }
     ensure!(
-        args.worker_type.is_some() || !args.controllers.contains(&Name::WorkerState),
+        args.worker_type.is_some() || !args.controllers.iter().any(|name| name == "worker-state"),
         "controller worker-state needs --worker-type, the spec.type of the Workers it answers for"
     );
 
@@ -92,5 +96,5 @@ pub async fn run(args: Args, tasks: Tasks) -> Result<()> {
         ..config.settings()
     };
     let listener = args.listen.bind().await?;
-    Server::start(landscape, settings, &args.controllers, &config, &tasks)?.serve(listener).await
+    Server::start(landscape, settings, &controllers, &config, &tasks)?.serve(listener).await
 }

@@ -1,6 +1,6 @@
 //! The running process that `serve` and `dev` share: API, controllers and shutdown.
 
-use std::{collections::BTreeSet, net::SocketAddr, sync::Arc, time::Duration};
+use std::{net::SocketAddr, sync::Arc, time::Duration};
 
 use anyhow::{Context as _, Result, bail};
 use axum::{Router, serve::ListenerExt};
@@ -12,7 +12,7 @@ use tokio::{
 use super::config::Config;
 use crate::{
     api,
-    controllers::{self, Name},
+    controllers::{self, table::Entry},
     landscape::Landscape,
     metrics::Metrics,
     operations::{Context, Settings},
@@ -49,8 +49,8 @@ pub fn until_signalled<F: Future<Output = Result<()>>>(command: impl FnOnce(Task
             });
         }
         command(tasks.clone()).await?;
-        if let Some(task) = tasks.ended() {
-            bail!("stopped because {task} ended; the log says why");
+        if let Some(cause) = tasks.failure() {
+            bail!("{cause}");
         }
         Ok(())
     });
@@ -70,19 +70,12 @@ impl Server {
     pub fn start(
         landscape: Landscape,
         settings: Settings,
-        controllers: &[Name],
+        controllers: &[&'static Entry],
         config: &Config,
         tasks: &Tasks,
     ) -> Result<Self> {
         let (context, metrics) = (Arc::new(Context::new(landscape, settings)), Arc::new(Metrics::default()));
-        for &name in controllers.iter().collect::<BTreeSet<_>>() {
-            let controller = name.to_string();
-            match config.concurrency(name) {
-                _ if context.landscape.writer.read_only => tracing::warn!(controller, "controller is off: --read-only"),
-                0 => tracing::warn!(controller, "controller is off: its concurrentSyncs is 0"),
-                concurrency => controllers::start(name, concurrency, &context, &metrics, tasks),
-            }
-        }
+        controllers::start(controllers, &config.concurrency, &context, &metrics, tasks);
         let router = api::router(&context, &metrics, tasks)?;
         Ok(Self { context, router, tasks: tasks.clone() })
     }

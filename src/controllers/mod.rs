@@ -1,58 +1,71 @@
 //! What wakes an operation, and when to try again. Controllers decide nothing themselves.
 
 mod cluster_status;
+mod garden;
 mod mcm;
+mod monitor;
 mod queue;
 mod runner;
 mod shoot_state;
+pub mod table;
 mod triggers;
 mod worker_state;
 
-use std::{fmt, sync::Arc};
+use std::{collections::BTreeMap, sync::Arc};
 
+use self::{
+    monitor::Monitor,
+    runner::Runner,
+    table::{Entry, Place},
+};
 use crate::{
-    error::Result,
     landscape::Connection,
     metrics::Metrics,
-    operations::Context,
-    resources::{Key, gardener::Shoot},
+    operations::{Context, board::State, garden::Garden},
+    resources::gardener::Shoot,
     tasks::Tasks,
 };
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, clap::ValueEnum)]
-pub enum Name {
-    /// Keeps each Shoot's machine-controller-manager at the right replica count
-    Mcm,
-    /// Copies machines into Worker.status.state, for gardenlets before v1.82
-    WorkerState,
-    /// Backs up each Shoot into its ShootState periodically
-    ShootState,
-    /// Derives the health, conditions and phase of KKP Clusters
-    ClusterStatus,
-}
+const DEFAULT_CONCURRENCY: usize = 5;
 
-impl fmt::Display for Name {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        clap::ValueEnum::to_possible_value(self).map_or(Ok(()), |value| f.write_str(value.get_name()))
-    }
-}
-
-/// Starts one instance per seed, so that a seed that is down holds up no other.
-pub fn start(name: Name, concurrency: usize, context: &Arc<Context>, metrics: &Arc<Metrics>, tasks: &Tasks) {
-    let seeds = match name {
-        // Shoots name their seed. KKP Clusters do not, so two names for one cluster count once.
-        Name::ClusterStatus => context.landscape.distinct_seeds(),
-        _ => context.landscape.seeds.iter().map(|(name, seed)| (name.as_str(), seed)).collect(),
-    };
-    for (seed_name, seed) in seeds {
-        let scope = Scope { context: Arc::clone(context), seed_name: seed_name.to_owned(), seed: Arc::clone(seed) };
-        let launch = runner::Launch { scope, concurrency, metrics: Arc::clone(metrics), tasks };
-        match name {
-            Name::Mcm => launch.start::<mcm::Mcm>(),
-            Name::WorkerState => launch.start::<worker_state::WorkerState>(),
-            Name::ShootState => launch.start::<shoot_state::ShootStateBackup>(),
-            Name::ClusterStatus => launch.start::<cluster_status::ClusterStatus>(),
+/// Starts these entries of the table. `concurrency` is by their `config_key`.
+pub fn start(
+    entries: &[&'static Entry],
+    concurrency: &BTreeMap<&str, usize>,
+    context: &Arc<Context>,
+    metrics: &Arc<Metrics>,
+    tasks: &Tasks,
+) {
+    let (landscape, garden) = (&context.landscape, Arc::new(Garden(Arc::clone(context))));
+    let mut garden_runners = Vec::new();
+    for entry in entries {
+        let workers = concurrency.get(entry.config_key).copied().unwrap_or(DEFAULT_CONCURRENCY);
+        let monitor = |seed: &str| Monitor::new(context, metrics, entry.name, seed);
+        let off = (landscape.writer.read_only.then_some("--read-only"))
+            .or((workers == 0).then_some("its concurrentSyncs is 0"));
+        if let Some(reason) = off {
+            tracing::warn!(controller = entry.name, "controller is off: {reason}");
+            monitor("").set_state(State::Off(reason));
+            continue;
         }
+        let (build, seeds) = match entry.place {
+            Place::Garden(build) => {
+                garden_runners.push(Runner::new(build(&garden), monitor(""), workers));
+                continue;
+            }
+            Place::EachSeed(build) => {
+                (build, landscape.seeds.iter().map(|(name, seed)| (name.as_str(), seed)).collect())
+            }
+            Place::EachSeedCluster(build) => (build, landscape.distinct_seeds()),
+        };
+        // One instance for each, so that a seed that is down holds up no other.
+        for (name, seed) in seeds {
+            let scope = Scope { context: Arc::clone(context), seed_name: name.to_owned(), seed: Arc::clone(seed) };
+            Runner::new(build(&Arc::new(scope)), monitor(name), workers).spawn(tasks, None);
+        }
+    }
+    if !garden_runners.is_empty() {
+        garden::start(garden, garden_runners, tasks);
     }
 }
 
@@ -69,7 +82,9 @@ impl Scope {
         &self.context.landscape.garden
     }
 
-    fn shoots(&self) -> Result<Vec<Key>> {
-        Ok(self.garden().cache::<Shoot>().last_known()?.keys(|shoot| shoot.seed_name() == Some(&self.seed_name)))
+    /// Whether a Shoot is on this seed.
+    fn hosts(&self) -> impl Fn(&Shoot) -> bool + use<> {
+        let seed = self.seed_name.clone();
+        move |shoot| shoot.seed_name() == Some(&seed)
     }
 }

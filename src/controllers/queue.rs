@@ -39,6 +39,10 @@ impl Queue {
         Some(())
     }
 
+    pub fn depth(&self) -> usize {
+        self.ready.len()
+    }
+
     pub fn start_next(&mut self) -> Option<Key> {
         let key = self.ready.pop_front()?;
         self.wanted.remove(&key);

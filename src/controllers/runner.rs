@@ -2,19 +2,25 @@
 
 use std::{collections::HashMap, sync::Arc, time::Duration};
 
-use tokio::{sync::mpsc, task::JoinSet, time::Instant};
+use futures::{FutureExt, future::BoxFuture};
+use tokio::{sync::watch, task::JoinSet, time::Instant};
 use tracing::Instrument;
 
 use super::{
-    Scope,
+    monitor::Monitor,
     queue::Queue,
     triggers::{Triggers, Wake},
 };
 use crate::{
     error::{Error, Refusal, Result},
-    metrics::Metrics,
-    operations::events::{self, Event, Subject},
-    resources::Key,
+    landscape::{CacheState, Connection},
+    operations::{
+        Outcome,
+        board::{Load, State},
+        events::{self, Event, Subject},
+        outcome::REPEAT_STATE_AFTER,
+    },
+    resources::{Key, Kind, Object},
     tasks::Tasks,
 };
 
@@ -22,175 +28,197 @@ use crate::{
 const FIRST_RETRY_AFTER_FAILURE: Duration = Duration::from_millis(500);
 const FIRST_RETRY_AFTER_REFUSAL: Duration = Duration::from_secs(30);
 const LONGEST_RETRY: Duration = Duration::from_mins(10);
-/// Events expire after an hour, so a warning that still holds is recorded again.
-const REPEAT_WARNING_AFTER: Duration = Duration::from_mins(30);
+const RETRY_LISTING_AFTER: Duration = Duration::from_secs(1);
 
-pub trait Controller: 'static {
-    const NAME: &'static str;
+/// Works from the current state alone; what caused the call is not known.
+pub type Reconcile<S> = for<'a> fn(&'a S, &'a Key) -> BoxFuture<'a, Result<Outcome>>;
 
-    /// Names every cache that `reconcile` reads, and what a change in it wakes.
-    fn watch(scope: &Scope, triggers: &mut Triggers);
-
-    /// Everything that this instance answers for.
-    fn keys(scope: &Scope) -> Result<Vec<Key>>;
-
-    /// The object that carries the Events of `key`.
-    fn subject(scope: &Scope, key: &Key) -> Option<Subject>;
-
-    /// Works from the current state alone; what caused the call is not known.
-    fn reconcile(scope: &Scope, key: &Key) -> impl Future<Output = Result<Outcome>> + Send;
+pub struct Controller {
+    /// Must name every cache that the work reads.
+    triggers: Triggers,
+    work: Work,
 }
 
-#[derive(Debug, Default)]
-pub struct Outcome {
-    /// For the debug log.
-    summary: String,
-    event: Option<Event>,
-    again_after: Option<Duration>,
+type Keys = Box<dyn Fn() -> Result<Vec<Key>> + Send + Sync>;
+type ByKey<T> = Box<dyn Fn(&Key) -> T + Send + Sync>;
+
+struct Work {
+    kind: Kind,
+    cache_state: watch::Receiver<CacheState>,
+    keys: Keys,
+    subject: ByKey<Option<Subject>>,
+    reconcile: ByKey<BoxFuture<'static, Result<Outcome>>>,
 }
 
-impl Outcome {
-    pub fn quiet(summary: impl Into<String>) -> Self {
-        Self { summary: summary.into(), ..Self::default() }
-    }
-
-    pub fn acted(reason: &str, message: String) -> Self {
-        let event = Event { is_warning: false, reason: reason.to_owned(), message: message.clone() };
-        Self { summary: message, event: Some(event), again_after: None }
-    }
-
-    pub fn warning(reason: &str, message: String) -> Self {
-        let event = Event { is_warning: true, reason: reason.to_owned(), message: message.clone() };
-        Self { summary: message, event: Some(event), again_after: Some(REPEAT_WARNING_AFTER) }
-    }
-
-    pub fn again_after(self, delay: Duration) -> Self {
-        Self { again_after: Some(delay), ..self }
-    }
-}
-
-pub struct Launch<'a> {
-    pub scope: Scope,
-    pub concurrency: usize,
-    pub metrics: Arc<Metrics>,
-    pub tasks: &'a Tasks,
-}
-
-impl Launch<'_> {
-    pub fn start<C: Controller>(self) {
-        let Self { scope, concurrency, metrics, tasks } = self;
-        let (mut triggers, mut wakes) = Triggers::new();
-        C::watch(&scope, &mut triggers);
-        let span = tracing::info_span!("controller", controller = C::NAME, seed = scope.seed_name);
-        let name = format!("controller {} of seed {}", C::NAME, scope.seed_name);
-        let task = async move {
-            triggers.caches_synced(&mut wakes).await;
-            tracing::info!(concurrency, "controller started");
-            run::<C>(Arc::new(scope), metrics, concurrency, wakes).await;
+impl Controller {
+    /// Reconciles the `K`s of a cluster that `answers_for` accepts, and whatever key is woken.
+    pub fn new<K: Object, S: Send + Sync + 'static>(
+        cluster: &Arc<Connection>,
+        answers_for: impl Fn(&K) -> bool + Send + Sync + 'static,
+        triggers: Triggers,
+        scope: &Arc<S>,
+        reconcile: Reconcile<S>,
+    ) -> Self {
+        let (cache, cluster, scope) = (cluster.cache::<K>(), Arc::clone(cluster), Arc::clone(scope));
+        let work = Work {
+            kind: K::KIND,
+            cache_state: cache.states(),
+            keys: Box::new(move || Ok(cache.fresh_or_unserved()?.keys(&answers_for))),
+            subject: Box::new(move |key| Subject::cached::<K>(&cluster, key)),
+            reconcile: Box::new(move |key| {
+                let (scope, key) = (Arc::clone(&scope), key.clone());
+                async move { reconcile(&scope, &key).await }.boxed()
+            }),
         };
-        tasks.spawn(name, task.instrument(span));
+        Self { triggers, work }
     }
 }
 
-/// Returns only if a reconcile panics.
-async fn run<C: Controller>(
-    scope: Arc<Scope>,
-    metrics: Arc<Metrics>,
-    concurrency: usize,
-    mut wakes: mpsc::UnboundedReceiver<Wake>,
-) {
-    let mut queue = Queue::default();
-    let mut running = JoinSet::new();
-    let mut troubles: HashMap<Key, Trouble> = HashMap::new();
-    let mut wake_all = true;
-    loop {
-        if wake_all && let Ok(keys) = C::keys(&scope) {
-            for key in keys {
-                queue.add(key);
-            }
-            wake_all = false;
-        }
-        while running.len() < concurrency
-            && let Some(key) = queue.start_next()
-        {
-            let trouble = troubles.remove(&key);
-            running.spawn(attempt::<C>(Arc::clone(&scope), Arc::clone(&metrics), key, trouble).in_current_span());
-        }
-        tokio::select! {
-            Some(wake) = wakes.recv() => match wake {
-                Wake::One(key) => queue.add(key),
-                // What they ran into has changed, so their backoff starts over.
-                Wake::All | Wake::Troubled => {
-                    wake_all |= matches!(wake, Wake::All);
-                    for (key, trouble) in &mut troubles {
-                        trouble.repeats = 0;
-                        queue.add(key.clone());
-                    }
-                }
-            },
-            Some(()) = queue.next_timer() => {}
-            // The keys could not be listed, because a cache has lost its watch.
-            () = tokio::time::sleep(FIRST_RETRY_AFTER_REFUSAL), if wake_all => {}
-            Some(finished) = running.join_next() => {
-                let Ok((key, again_after, trouble)) = finished else { return };
-                troubles.extend(trouble.map(|trouble| (key.clone(), trouble)));
-                queue.finish(key, again_after);
-            }
-        }
-    }
+pub struct Runner {
+    pub triggers: Triggers,
+    instance: Arc<Instance>,
+    workers: usize,
 }
 
-/// A warning that has held for a key since its last reconcile without one.
+struct Instance {
+    work: Work,
+    monitor: Monitor,
+}
+
+/// A state that has held for a key since its last reconcile without one.
 #[derive(Debug)]
 struct Trouble {
-    warning: Event,
+    state: Event,
+    is_failure: bool,
     repeats: u32,
     announced: Option<Instant>,
 }
 
-async fn attempt<C: Controller>(
-    scope: Arc<Scope>,
-    metrics: Arc<Metrics>,
-    key: Key,
-    earlier: Option<Trouble>,
-) -> (Key, Option<Duration>, Option<Trouble>) {
-    let result = C::reconcile(&scope, &key).await;
-    let refusal = result.as_ref().err().and_then(Error::refusal);
-    let (label, first_retry) = match (&result, refusal) {
-        (Ok(_), _) => ("success", None),
-        (Err(_), Some(_)) => ("refused", Some(FIRST_RETRY_AFTER_REFUSAL)),
-        (Err(_), None) => ("error", Some(FIRST_RETRY_AFTER_FAILURE)),
-    };
-    let Outcome { summary, event, again_after } = result.unwrap_or_else(|error| {
-        Outcome::warning(&refusal.map_or("ReconcileFailed".to_owned(), Refusal::name), error.to_string())
-    });
-
-    let same_reason = earlier.filter(|earlier| event.as_ref().is_some_and(|it| it.reason == earlier.warning.reason));
-    let repeats = same_reason.as_ref().map_or(0, |earlier| earlier.repeats.saturating_add(1));
-    let mut announced = (same_reason.filter(|earlier| Some(&earlier.warning) == event.as_ref()))
-        .and_then(|earlier| earlier.announced)
-        .filter(|time| time.elapsed() < REPEAT_WARNING_AFTER);
-    if let Some(event) = event.as_ref().filter(|_| announced.is_none()) {
-        announced = announce::<C>(&scope, &key, event, refusal).await.then(Instant::now);
+impl Runner {
+    pub fn new(Controller { triggers, work }: Controller, monitor: Monitor, workers: usize) -> Self {
+        monitor.set_load(Load { workers, ..Load::default() });
+        Self { triggers, instance: Arc::new(Instance { work, monitor }), workers }
     }
-    metrics.count_reconcile(C::NAME, label);
-    tracing::debug!(object = key.to_string(), result = label, summary, "reconciled");
 
-    let retry = first_retry.map(|first| {
-        LONGEST_RETRY.min(first.saturating_mul(2_u32.saturating_pow(repeats))).mul_f64(1.0 + fastrand::f64() / 4.0)
-    });
-    let trouble = event.filter(|event| event.is_warning).map(|warning| Trouble { warning, repeats, announced });
-    (key, retry.or(again_after), trouble)
+    /// With a `gate`, it starts a reconcile only while that says `Running`.
+    pub fn spawn(mut self, tasks: &Tasks, gate: Option<watch::Receiver<State>>) {
+        let Monitor { controller, seed, .. } = &self.instance.monitor;
+        let span = tracing::info_span!("controller", controller, seed);
+        let name = format!("controller {controller}{}{seed}", if seed.is_empty() { "" } else { " of seed " });
+        let task = async move {
+            self.triggers.caches_synced().await;
+            self.run(gate.unwrap_or_else(|| watch::channel(State::Running).1)).await;
+        };
+        tasks.spawn(name, task.instrument(span));
+    }
+
+    /// Returns only if a reconcile panics.
+    async fn run(mut self, mut gate: watch::Receiver<State>) {
+        let Instance { work, monitor } = &*self.instance;
+        let (mut queue, mut running) = (Queue::default(), JoinSet::new());
+        let mut troubles: HashMap<Key, Trouble> = HashMap::new();
+        let mut cache_state = work.cache_state.clone();
+        let (mut was_open, mut wake_all, mut failing) = (false, false, 0);
+        loop {
+            let state = gate.borrow_and_update().clone();
+            let is_open = state == State::Running;
+            if is_open && !was_open {
+                tracing::info!(concurrency = self.workers, "controller started");
+                wake_all = true;
+            }
+            was_open = is_open;
+            if wake_all && let Ok(keys) = (work.keys)() {
+                for key in keys {
+                    queue.add(key);
+                }
+                wake_all = false;
+            }
+            while is_open
+                && running.len() < self.workers
+                && let Some(key) = queue.start_next()
+            {
+                let trouble = troubles.remove(&key);
+                let was_failing = trouble.as_ref().is_some_and(|trouble| trouble.is_failure);
+                let attempt = Arc::clone(&self.instance).attempt(key, trouble);
+                running.spawn(attempt.map(move |result| (result, was_failing)).in_current_span());
+            }
+            let is_served = *cache_state.borrow_and_update() != CacheState::NotServed;
+            monitor.set_state(if is_open && !is_served {
+                State::NotServed(work.kind.plural.to_string())
+            } else {
+                state
+            });
+            monitor.set_load(Load { workers: self.workers, active: running.len(), queued: queue.depth(), failing });
+
+            tokio::select! {
+                Some(wake) = self.triggers.next() => match wake {
+                    Wake::One(key) => queue.add(key),
+                    // What they ran into has changed, so their backoff starts over.
+                    Wake::All | Wake::Troubled => {
+                        wake_all |= matches!(wake, Wake::All);
+                        for (key, trouble) in &mut troubles {
+                            trouble.repeats = 0;
+                            queue.add(key.clone());
+                        }
+                    }
+                },
+                Some(()) = queue.next_timer() => {}
+                Ok(()) = gate.changed() => {}
+                Ok(()) = cache_state.changed() => {}
+                // The keys could not be listed, because a cache has lost its watch.
+                () = tokio::time::sleep(RETRY_LISTING_AFTER), if wake_all => {}
+                Some(finished) = running.join_next() => {
+                    let Ok(((key, again_after, trouble), was_failing)) = finished else { return };
+                    failing += usize::from(trouble.as_ref().is_some_and(|trouble| trouble.is_failure));
+                    failing -= usize::from(was_failing);
+                    troubles.extend(trouble.map(|trouble| (key.clone(), trouble)));
+                    queue.finish(key, again_after);
+                }
+            }
+        }
+    }
 }
 
-/// Returns whether the word got out.
-async fn announce<C: Controller>(scope: &Scope, key: &Key, event: &Event, refusal: Option<Refusal>) -> bool {
-    if event.is_warning {
-        tracing::warn!(object = key.to_string(), reason = event.reason, detail = event.message, "not reconciled");
+impl Instance {
+    async fn attempt(self: Arc<Self>, key: Key, earlier: Option<Trouble>) -> (Key, Option<Duration>, Option<Trouble>) {
+        let started = Instant::now();
+        let outcome = (self.work.reconcile)(&key).await.unwrap_or_else(Outcome::from);
+        let (duration, is_retry) = (started.elapsed(), earlier.as_ref().is_some_and(|earlier| earlier.is_failure));
+        let refusal = outcome.error.as_ref().and_then(Error::refusal);
+        for event in &outcome.news {
+            self.announce(&key, event, false, None).await;
+        }
+
+        let state = outcome.state.as_ref();
+        let same_reason = earlier.filter(|earlier| state.is_some_and(|it| it.reason == earlier.state.reason));
+        let repeats = same_reason.as_ref().map_or(0, |earlier| earlier.repeats.saturating_add(1));
+        let mut announced = (same_reason.filter(|earlier| Some(&earlier.state) == state))
+            .and_then(|earlier| earlier.announced)
+            .filter(|time| time.elapsed() < REPEAT_STATE_AFTER);
+        if let Some(state) = state.filter(|_| announced.is_none()) {
+            announced = self.announce(&key, state, true, refusal).await.then(Instant::now);
+        }
+        self.monitor.record(&key, &outcome, is_retry, duration);
+
+        let retry = outcome.error.map(|_| {
+            let first = if refusal.is_some() { FIRST_RETRY_AFTER_REFUSAL } else { FIRST_RETRY_AFTER_FAILURE };
+            LONGEST_RETRY.min(first.saturating_mul(2_u32.saturating_pow(repeats))).mul_f64(1.0 + fastrand::f64() / 4.0)
+        });
+        let trouble = outcome.state.map(|state| Trouble { state, is_failure: retry.is_some(), repeats, announced });
+        (key, retry.or(outcome.again_after), trouble)
     }
-    // What another program owns gets no Events from us either.
-    let is_foreign = matches!(refusal, Some(Refusal::OwnedByGardenlet | Refusal::OwnedByKubermatic));
-    let Some(subject) = C::subject(scope, key).filter(|_| !is_foreign) else { return true };
-    let recorded = events::record(&scope.context, C::NAME, &subject, event).await;
-    recorded.inspect_err(|error| tracing::warn!(error = error.to_string(), "an Event was not recorded")).is_ok()
+
+    /// Returns whether the word got out.
+    async fn announce(&self, key: &Key, event: &Event, is_lasting: bool, refusal: Option<Refusal>) -> bool {
+        if event.is_warning {
+            tracing::warn!(object = key.to_string(), reason = event.reason, detail = event.message, "not reconciled");
+        }
+        // What another program owns gets no Events from us either.
+        let is_foreign =
+            matches!(refusal, Some(Refusal::OwnedByGardenlet | Refusal::OwnedByGardener | Refusal::OwnedByKubermatic));
+        let Some(subject) = (self.work.subject)(key).filter(|_| !is_foreign) else { return true };
+        let recorded =
+            events::record(&self.monitor.context, self.monitor.controller, &subject, event, is_lasting).await;
+        recorded.inspect_err(|error| tracing::warn!(error = error.to_string(), "an Event was not recorded")).is_ok()
+    }
 }

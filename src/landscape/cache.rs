@@ -55,9 +55,17 @@ pub struct Update<K> {
     pub new: Option<Arc<K>>,
 }
 
-impl<K> Update<K> {
+impl<K: Object> Update<K> {
     pub fn sides(&self) -> impl Iterator<Item = &K> {
         self.old.iter().chain(&self.new).map(Arc::as_ref)
+    }
+
+    /// True if the object has come or gone, and otherwise what `differs` says of the old and the new.
+    pub fn is_news(&self, differs: impl Fn(&K, &K) -> bool) -> bool {
+        match (&self.old, &self.new) {
+            (Some(old), Some(new)) if old.meta().uid == new.meta().uid => differs(old, new),
+            _ => true,
+        }
     }
 }
 
@@ -72,14 +80,14 @@ pub struct Cache<K> {
 
 struct Store<K> {
     entries: BTreeMap<Key, Entry<K>>,
-    by_control_plane: BTreeSet<(String, Key)>,
+    by_owned_namespace: BTreeSet<(String, Key)>,
 }
 
 impl<K: Object> Cache<K> {
     pub(super) fn new(cluster: String) -> Self {
         Self {
             cluster,
-            store: RwLock::new(Store { entries: BTreeMap::new(), by_control_plane: BTreeSet::new() }),
+            store: RwLock::new(Store { entries: BTreeMap::new(), by_owned_namespace: BTreeSet::new() }),
             state: watch::Sender::new(State::Syncing),
             resource_version: watch::Sender::new(0),
             listeners: RwLock::default(),
@@ -191,11 +199,11 @@ impl<K: Object> Store<K> {
             None => self.entries.remove(&key),
         }
         .and_then(Result::ok);
-        if let Some(namespace) = old.as_deref().and_then(K::control_plane_namespace) {
-            self.by_control_plane.remove(&(namespace.to_owned(), key.clone()));
+        if let Some(namespace) = old.as_deref().and_then(K::owned_namespace) {
+            self.by_owned_namespace.remove(&(namespace.to_owned(), key.clone()));
         }
-        if let Some(namespace) = new.as_deref().and_then(K::control_plane_namespace) {
-            self.by_control_plane.insert((namespace.to_owned(), key.clone()));
+        if let Some(namespace) = new.as_deref().and_then(K::owned_namespace) {
+            self.by_owned_namespace.insert((namespace.to_owned(), key.clone()));
         }
         Some(Update { key, old, new })
     }
@@ -225,7 +233,13 @@ impl<K: Object> Snapshot<'_, K> {
 
     /// Fails if any object is unreadable, since the rest would pass for all of them.
     pub fn list(&self, namespace: &str) -> Result<Vec<Arc<K>>> {
-        self.entries(namespace).map(|(_, entry)| readable(entry)).collect()
+        self.select(namespace, |_| true)
+    }
+
+    /// Like [`Self::list`], but only the objects that `keep` accepts.
+    pub fn select(&self, namespace: &str, keep: impl Fn(&K) -> bool) -> Result<Vec<Arc<K>>> {
+        let kept = self.entries(namespace).filter(|(_, entry)| entry.as_deref().map_or(true, &keep));
+        kept.map(|(_, entry)| readable(entry)).collect()
     }
 
     /// The keys of the readable objects that `keep` accepts.
@@ -238,10 +252,10 @@ impl<K: Object> Snapshot<'_, K> {
         distinct.into_iter().cloned().collect()
     }
 
-    /// The objects whose control plane is in this namespace of a seed; normally one.
-    pub fn owners_of<'a>(&'a self, control_plane: &'a str) -> impl Iterator<Item = &'a Key> {
-        (self.store.by_control_plane.range((control_plane.to_owned(), Key::default())..))
-            .take_while(move |(namespace, _)| namespace == control_plane)
+    /// The objects that this namespace belongs to; normally one.
+    pub fn owners_of<'a>(&'a self, owned: &'a str) -> impl Iterator<Item = &'a Key> {
+        (self.store.by_owned_namespace.range((owned.to_owned(), Key::default())..))
+            .take_while(move |(namespace, _)| namespace == owned)
             .map(|(_, key)| key)
     }
 }

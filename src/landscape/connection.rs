@@ -2,11 +2,12 @@
 
 use std::{fmt, path::Path, sync::Arc};
 
-use k8s_openapi::apimachinery::pkg::apis::meta::v1::APIResource;
+use http::{HeaderValue, header::AUTHORIZATION};
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::{APIResource, ListMeta};
 use kube::{
     Client, Config,
     api::{GetParams, ListParams},
-    config::{KubeConfigOptions, Kubeconfig},
+    config::{AuthInfo, KubeConfigOptions, Kubeconfig},
     core::{Request, request},
 };
 use parking_lot::Mutex;
@@ -20,18 +21,33 @@ use super::{
 };
 use crate::{
     error::{Error, Result},
-    resources::{Key, Kind, Object, Whole, is_valid_name},
+    resources::{Key, Kind, Object, Watch, Whole, decode, is_valid_name},
     tasks::Tasks,
 };
+
+const SCAN_PAGE_SIZE: u32 = 100;
 
 pub struct Connection {
     /// How messages name the cluster: "the garden" or "seed eu-1".
     name: String,
     pub(super) client: Client,
+    /// To the same cluster, with none of Espalier's credentials. A client certificate would outrank a token.
+    anonymous: Client,
+    /// The `Authorization` header, on a connection that speaks for a caller.
+    caller: Option<HeaderValue>,
     tasks: Tasks,
     /// One `Arc<Cache<K>>` per view.
     caches: Mutex<http::Extensions>,
     cache_states: Mutex<Vec<Receiver<State>>>,
+}
+
+type Built = Result<http::Request<Vec<u8>>, request::Error>;
+
+#[derive(Default, Deserialize)]
+struct List {
+    #[serde(default)]
+    metadata: ListMeta,
+    items: Option<Vec<Value>>,
 }
 
 /// Narrows a live list.
@@ -46,24 +62,44 @@ impl Connection {
     /// Without a file it uses `KUBECONFIG`, `~/.kube/config` or the pod's ServiceAccount.
     /// Nothing is sent yet, so a cluster that is down does not stop the start.
     pub async fn open(name: String, kubeconfig: Option<&Path>, tasks: Tasks) -> Result<Arc<Self>> {
-        let client = client(kubeconfig).await.map_err(|error| {
+        let (client, anonymous) = clients(kubeconfig).await.map_err(|error| {
             // The lines after the first quote the file, which holds credentials.
             let cause = failure::with_causes(&*error);
             let cause = cause.lines().next().unwrap_or_default();
             let source = kubeconfig.map_or("the default kubeconfig".into(), Path::to_string_lossy);
             Error::Unavailable(format!("cannot connect to {name} with {source}: {cause}"))
         })?;
-        Ok(Arc::new(Self { name, client, tasks, caches: Mutex::default(), cache_states: Mutex::default() }))
+        let (caches, cache_states) = Default::default();
+        Ok(Arc::new(Self { name, client, anonymous, caller: None, tasks, caches, cache_states }))
+    }
+
+    /// The same cluster for requests that carry a caller's token, so that its RBAC, admission and
+    /// audit log see the caller.
+    pub fn as_caller(&self, authorization: HeaderValue) -> Self {
+        Self {
+            name: self.name.clone(),
+            client: self.anonymous.clone(),
+            anonymous: self.anonymous.clone(),
+            caller: Some(authorization),
+            tasks: self.tasks.clone(),
+            caches: Mutex::default(),
+            cache_states: Mutex::default(),
+        }
     }
 
     /// The cache of `K`. The first call starts its watch.
     pub fn cache<K: Object>(self: &Arc<Self>) -> Arc<Cache<K>> {
+        self.cache_named(None)
+    }
+
+    /// Like [`Self::cache`]. If this starts the watch, it covers only the objects of that name.
+    pub fn cache_named<K: Object>(self: &Arc<Self>, only: Option<&str>) -> Arc<Cache<K>> {
         let mut caches = self.caches.lock();
         Arc::clone(caches.get_or_insert_with(|| {
             let cache = Arc::new(Cache::<K>::new(self.name.clone()));
             self.cache_states.lock().push(cache.states());
             let name = format!("the watch of {} in {self}", K::KIND.plural);
-            self.tasks.spawn(name, watch::keep_current(Arc::clone(self), Arc::clone(&cache)));
+            self.tasks.spawn(name, watch::keep_current(Arc::clone(self), Arc::clone(&cache), only.map(str::to_owned)));
             cache
         }))
     }
@@ -104,6 +140,10 @@ impl Connection {
     }
 
     pub async fn get_json(&self, kind: &Kind, key: &Key) -> Result<Option<Value>> {
+        // A name from another object's reference is a user's text, and must stay one part of the path.
+        if key.name.is_empty() || key.name.starts_with('.') || key.name.contains(['/', '%', '?', '#', ' ']) {
+            return Ok(None);
+        }
         let request = collection(kind, &key.namespace)?.get(&key.name, &GetParams::default());
         absent_if_not_found(self.send(|| format!("get {} {key}", kind.name), request).await)
     }
@@ -114,23 +154,48 @@ impl Connection {
         Ok(objects.into_iter().map(Whole::decode).collect::<Result<_, _>>()?)
     }
 
+    /// The views that `keep` accepts, of one namespace or of all. It reads page by page, so that
+    /// the fleet is never in memory whole. A kind that the cluster does not serve has no objects.
+    pub async fn scan<K: Object>(&self, namespace: Option<&str>, keep: impl Fn(&K) -> bool) -> Result<Vec<K>> {
+        let objects = match namespace {
+            Some(namespace) => collection(&K::KIND, namespace)?,
+            None => collection(&Kind { namespaced: false, ..K::KIND }, "")?,
+        };
+        let (mut kept, mut params) = (Vec::new(), ListParams::default().limit(SCAN_PAGE_SIZE));
+        loop {
+            let request =
+                if K::WATCH == Watch::MetadataOnly { objects.list_metadata(&params) } else { objects.list(&params) };
+            let List { metadata, items } = self.send_list(&K::KIND, namespace.unwrap_or_default(), request).await?;
+            for item in items.unwrap_or_default() {
+                kept.extend(Some(decode::<K>(item)?).filter(&keep));
+            }
+            params.continue_token = metadata.continue_.filter(|token| !token.is_empty());
+            if params.continue_token.is_none() {
+                return Ok(kept);
+            }
+        }
+    }
+
     /// A kind that the cluster does not serve has no objects.
     pub async fn list_json(&self, kind: &Kind, namespace: &str, filter: Filter<'_>) -> Result<Vec<Value>> {
-        #[derive(Deserialize)]
-        struct List {
-            items: Option<Vec<Value>>,
-        }
         let params = match filter {
             Filter::None => ListParams::default(),
             Filter::Labels(selector) => ListParams::default().labels(selector),
             Filter::Name(name) => ListParams::default().fields(&format!("metadata.name={name}")),
         };
-        let action = || format!("list {} of namespace {namespace}", kind.plural);
-        match self.send::<List>(action, collection(kind, namespace)?.list(&params)).await {
-            Ok(list) => Ok(list.items.unwrap_or_default()),
-            Err(Error::NotFound(_)) if !self.serves(kind, "").await? => Ok(Vec::new()),
+        let list = self.send_list(kind, namespace, collection(kind, namespace)?.list(&params)).await?;
+        Ok(list.items.unwrap_or_default())
+    }
+
+    async fn send_list(&self, kind: &Kind, namespace: &str, request: Built) -> Result<List> {
+        let action = || match namespace {
+            "" => format!("list {}", kind.plural),
+            _ => format!("list {} of namespace {namespace}", kind.plural),
+        };
+        match self.send(action, request).await {
+            Err(Error::NotFound(_)) if !self.serves(kind, "").await? => Ok(List::default()),
             Err(Error::NotFound(message)) => Err(Error::Unavailable(message)),
-            Err(error) => Err(error),
+            other => other,
         }
     }
 
@@ -143,6 +208,11 @@ impl Connection {
     pub async fn check_ready(&self) -> Result<()> {
         let request = http::Request::get("/readyz").body(Vec::new()).map_err(kube::Error::HttpError);
         failure::call(|| format!("reach {self}"), async { self.client.request_text(request?).await }).await.map(drop)
+    }
+
+    /// Such as `v1.34.3`.
+    pub async fn version(&self) -> Result<String> {
+        Ok(failure::call(|| format!("read the version of {self}"), self.client.apiserver_version()).await?.git_version)
     }
 
     /// Looks up a kind that is known only by name.
@@ -168,17 +238,24 @@ impl Connection {
         Ok(absent_if_not_found(list)?.map(|list| list.resources).unwrap_or_default())
     }
 
-    pub(super) async fn send<T: DeserializeOwned>(
-        &self,
-        action: impl Fn() -> String,
-        request: Result<http::Request<Vec<u8>>, request::Error>,
-    ) -> Result<T> {
-        let response = async { self.client.request(request.map_err(kube::Error::BuildRequest)?).await };
-        failure::call(|| format!("{} in {self}", action()), response).await
+    pub(super) async fn send<T: DeserializeOwned>(&self, action: impl Fn() -> String, request: Built) -> Result<T> {
+        let action = || format!("{} in {self}", action());
+        let response = async {
+            let mut request = request.map_err(kube::Error::BuildRequest)?;
+            request.headers_mut().extend(self.caller.clone().map(|token| (AUTHORIZATION, token)));
+            match self.client.request(request).await {
+                Err(kube::Error::Api(status)) if self.caller.is_some() && failure::lacks_right(&status) => {
+                    Ok(Err(Error::Forbidden(format!("cannot {}: {}", action(), status.message))))
+                }
+                other => other.map(Ok),
+            }
+        };
+        failure::call(&action, response).await?
     }
 }
 
-async fn client(kubeconfig: Option<&Path>) -> Result<Client, Box<dyn std::error::Error + Send + Sync>> {
+/// One with the kubeconfig's credentials, and one without.
+async fn clients(kubeconfig: Option<&Path>) -> Result<(Client, Client), Box<dyn std::error::Error + Send + Sync>> {
     // This fails only if the program has already chosen a provider, which then stays.
     drop(rustls::crypto::aws_lc_rs::default_provider().install_default());
     let config = match kubeconfig {
@@ -187,7 +264,9 @@ async fn client(kubeconfig: Option<&Path>) -> Result<Client, Box<dyn std::error:
         }
         None => Config::infer().await?,
     };
-    Ok(Client::try_from(config)?)
+    let mut anonymous = config.clone();
+    anonymous.auth_info = AuthInfo::default();
+    Ok((config.try_into()?, anonymous.try_into()?))
 }
 
 /// Builds requests for the objects of `kind` in one namespace, which a cluster-scoped kind ignores.

@@ -42,15 +42,31 @@ pub fn explain_status(action: &str, status: &Status) -> Error {
             let causes: Vec<String> = status.details.iter().flat_map(|details| &details.causes).map(cause).collect();
             Refusal::RejectedByCluster.because(format!("cannot {action}: it would be invalid: {}", causes.join("; ")))
         }
-        400 => Refusal::RejectedByCluster.because(message),
-        401 | 403 => Error::Unavailable(format!("{message}; check Espalier's own credentials and rights there")),
+        _ if lacks_right(status) => {
+            Error::Unavailable(format!("{message}; check Espalier's own credentials and rights there"))
+        }
+        // A body that cannot be decoded is quoted whole.
+        400 => Refusal::RejectedByCluster.because(message.split('{').next().unwrap_or_default()),
+        403 => Refusal::RejectedByCluster.because(message),
         _ => Error::Unavailable(message),
     }
+}
+
+/// Authorisation and admission both answer 403. Only the wording tells them apart.
+pub fn lacks_right(status: &Status) -> bool {
+    let says = |text| status.message.contains(text);
+    let is_admission =
+        (says("is forbidden: ") || says("denied")) && !says("forbidden: User \"") && !says("forbidden: user \"");
+    status.code == 401 || (status.code == 403 && !is_admission)
 }
 
 /// A cause quotes the offending value, which for a patch is the whole object with its secrets.
 /// So only the field and the parts that describe the schema are kept.
 fn cause(StatusCause { field, reason, message }: &StatusCause) -> String {
+    if matches!(reason.as_str(), "FieldValueForbidden" | "FieldValueRequired") {
+        // These two quote no value.
+        return format!("{field}: {message}");
+    }
     let schema_part = ["strict decoding error: ", "supported values: ", "must be of type "]
         .iter()
         .find_map(|marker| message.get(message.rfind(marker)?..))

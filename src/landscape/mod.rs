@@ -3,6 +3,7 @@
 mod cache;
 mod connection;
 mod failure;
+pub mod outside;
 pub mod reviews;
 mod watch;
 pub mod writer;

@@ -62,7 +62,8 @@ impl Reviews {
     pub async fn user(&self, token: &str) -> Result<Option<Arc<User>>> {
         let token_hash: TokenHash = digest(&SHA256, token.as_bytes()).as_ref().into();
         let review = async {
-            let status = self.review(&TOKEN_REVIEW, json!({"token": token})).await?;
+            let status =
+                review(&self.garden, &TOKEN_REVIEW, json!({"token": token})).await.map_err(|error| withhold(&error))?;
             let info = status.get("user").filter(|_| status.get("authenticated") == Some(&Value::Bool(true)));
             Ok(info.map(|info| {
                 let name = json::text(info, "/username").to_owned();
@@ -74,29 +75,33 @@ impl Reviews {
 
     pub async fn allows(&self, user: &User, right: Right) -> Result<bool> {
         let key = (Arc::clone(&user.token_hash), right);
-        let review = async {
-            let spec = json!({
-                "user": user.name,
-                "uid": user.info.get("uid"),
-                "groups": user.info.get("groups"),
-                "extra": user.info.get("extra"),
-                "resourceAttributes": key.1,
-            });
-            Ok(self.review(&ACCESS_REVIEW, spec).await?.get("allowed") == Some(&Value::Bool(true)))
-        };
+        let review = async { allows(&self.garden, &user.info, &key.1).await.map_err(|error| withhold(&error)) };
         self.rights.try_get_with_by_ref(&key, Box::pin(review)).await.map_err(Arc::unwrap_or_clone)
     }
+}
 
-    /// Returns the review's status. A review stores nothing, so it does not go through the writer.
-    async fn review(&self, kind: &Kind, spec: Value) -> Result<Value> {
-        let body = json!({"apiVersion": kind.api_version, "kind": kind.name, "spec": spec});
-        let request = collection(kind, "")?.create(&kube::api::PostParams::default(), body.to_string().into_bytes());
-        let mut review: Value =
-            self.garden.send(|| format!("create a {}", kind.name), request).await.map_err(|error| {
-                // The caller is not known yet, and learns nothing about the garden.
-                tracing::warn!(error = error.to_string(), "a review failed");
-                Error::Unavailable("cannot check the caller with the garden cluster; the server's log says why".into())
-            })?;
-        Ok(review.get_mut("status").map(Value::take).unwrap_or_default())
-    }
+/// Asks afresh. `user` has `username`, `uid`, `groups` and `extra`.
+pub async fn allows(cluster: &Connection, user: &Value, right: &Right) -> Result<bool> {
+    let spec = json!({
+        "user": user.get("username"),
+        "uid": user.get("uid"),
+        "groups": user.get("groups"),
+        "extra": user.get("extra"),
+        "resourceAttributes": right,
+    });
+    Ok(review(cluster, &ACCESS_REVIEW, spec).await?.get("allowed") == Some(&Value::Bool(true)))
+}
+
+/// Returns the review's status. A review stores nothing, so it does not go through the writer.
+async fn review(cluster: &Connection, kind: &Kind, spec: Value) -> Result<Value> {
+    let body = json!({"apiVersion": kind.api_version, "kind": kind.name, "spec": spec});
+    let request = collection(kind, "")?.create(&kube::api::PostParams::default(), body.to_string().into_bytes());
+    let mut review: Value = cluster.send(|| format!("create a {}", kind.name), request).await?;
+    Ok(review.get_mut("status").map(Value::take).unwrap_or_default())
+}
+
+/// The caller is not known yet, and learns nothing about the garden.
+fn withhold(error: &Error) -> Error {
+    tracing::warn!(error = error.to_string(), "a review failed");
+    Error::Unavailable("cannot check the caller with the garden cluster; the server's log says why".into())
 }

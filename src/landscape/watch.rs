@@ -32,11 +32,12 @@ const DISCOVERY_INTERVAL: Duration = Duration::from_secs(10);
 const FIRST_RETRY: Duration = Duration::from_millis(250);
 const LAST_RETRY: Duration = Duration::from_secs(15);
 
-pub async fn keep_current<K: Object>(cluster: Arc<Connection>, cache: Arc<Cache<K>>) {
+/// With a `name`, the cache holds only the objects of that name.
+pub async fn keep_current<K: Object>(cluster: Arc<Connection>, cache: Arc<Cache<K>>, name: Option<String>) {
     let mut retry = FIRST_RETRY;
     loop {
         let started = Instant::now();
-        let Err(error) = follow(&cluster, &cache).await else {
+        let Err(error) = follow(&cluster, &cache, name.as_deref()).await else {
             cache.replace(BTreeMap::new(), State::NotServed);
             sleep(DISCOVERY_INTERVAL).await;
             continue;
@@ -50,16 +51,18 @@ pub async fn keep_current<K: Object>(cluster: Arc<Connection>, cache: Arc<Cache<
 
 /// Returns `Ok` only if the kind is not served. kube's watcher would resume after an error, but
 /// without saying when it has; a new list does say when the cache is fresh again.
-async fn follow<K: Object>(cluster: &Connection, cache: &Cache<K>) -> Result<()> {
+async fn follow<K: Object>(cluster: &Connection, cache: &Cache<K>, name: Option<&str>) -> Result<()> {
     if !cluster.serves(&K::KIND, "").await? {
         return Ok(());
     }
     let client = cluster.client.clone();
     let config = watcher::Config::default().page_size(PAGE_SIZE).timeout(WATCH_SECONDS);
-    let (api, config) = match K::WATCH {
-        Watch::All | Watch::MetadataOnly => (Api::<Watched<K>>::all(client), config),
-        Watch::Named(name) => (Api::all(client), config.fields(&format!("metadata.name={name}"))),
-        Watch::InNamespace(namespace) => (Api::namespaced_with(client, namespace, &()), config),
+    let (api, config) = match (K::WATCH, name) {
+        (Watch::Named(name), _) | (_, Some(name)) => {
+            (Api::all(client), config.fields(&format!("metadata.name={name}")))
+        }
+        (Watch::All | Watch::MetadataOnly, None) => (Api::<Watched<K>>::all(client), config),
+        (Watch::InNamespace(namespace), None) => (Api::namespaced_with(client, namespace, &()), config),
     };
     let action = format!("watch {} in {cluster}", K::KIND.plural);
     let mut events = pin!(watcher::watcher(api, config));

@@ -6,7 +6,7 @@
 
 use std::time::Duration;
 
-use kube::api::{Patch, PatchParams, PostParams, ValidationDirective};
+use kube::api::{DeleteParams, Patch, PatchParams, PostParams, Preconditions, ValidationDirective};
 use serde_json::{Value, json};
 use tokio::time::{Instant, sleep, timeout_at};
 
@@ -41,6 +41,8 @@ pub enum Part {
     Main,
     Status,
     Scale,
+    /// Of a CertificateSigningRequest.
+    Approval,
 }
 
 impl Part {
@@ -49,6 +51,7 @@ impl Part {
             Self::Main => None,
             Self::Status => Some("status"),
             Self::Scale => Some("scale"),
+            Self::Approval => Some("approval"),
         }
     }
 }
@@ -60,25 +63,34 @@ pub struct Change<'a> {
     part: Part,
     before: Option<Value>,
     after: Value,
+    deletes: bool,
     if_too_large: Option<Error>,
 }
 
 impl<'a> Change<'a> {
     /// Creates the object if `before` is `None`, and patches the difference otherwise.
     pub fn new(cluster: &'a Connection, kind: Kind, part: Part, before: Option<Value>, after: Value) -> Self {
-        Self { cluster, kind, part, before, after, if_too_large: None }
+        Self { cluster, kind, part, before, after, deletes: false, if_too_large: None }
     }
 
     /// Applies a JSON merge patch to an object that was just read.
     pub fn merge<K: Object>(cluster: &'a Connection, live: Whole<K>, part: Part, patch: &Value) -> Self {
-        let mut after = live.json.clone();
-        json_patch::merge(&mut after, patch);
+        let after = json::merged(live.json.clone(), patch);
         Self::new(cluster, K::KIND, part, Some(live.json), after)
+    }
+
+    /// Deletes an object that was just read, unless it has changed or been replaced since.
+    pub fn delete(cluster: &'a Connection, kind: Kind, live: Value) -> Self {
+        Self { deletes: true, ..Self::new(cluster, kind, Part::Main, None, live) }
     }
 
     /// Replaces the server's bare "too large" with an error that says what to shrink.
     pub fn if_too_large(self, error: Error) -> Self {
         Self { if_too_large: Some(error), ..self }
+    }
+
+    pub fn deletes(&self) -> bool {
+        self.deletes
     }
 
     pub fn after(&self) -> &Value {
@@ -143,10 +155,16 @@ impl Writer {
 }
 
 async fn send(change: Change<'_>, mode: Mode) -> Result<(Option<Write>, Option<Value>)> {
-    let Change { cluster, kind, part, before, after, if_too_large } = change;
+    let Change { cluster, kind, part, before, after, deletes, if_too_large } = change;
     let key = json::key(&after);
     let objects = collection(&kind, &key.namespace)?;
-    let (verb, request) = if let Some(before) = &before {
+    let (verb, request) = if deletes {
+        let preconditions = Preconditions {
+            uid: Some(json::text(&after, "/metadata/uid").to_owned()),
+            resource_version: Some(resource_version(&after).to_owned()),
+        };
+        ("delete", objects.delete(&key.name, &DeleteParams::background().preconditions(preconditions)))
+    } else if let Some(before) = &before {
         let Some(mut patch) = json::merge_diff(before, &after) else { return Ok((None, None)) };
         json_patch::merge(&mut patch, &json!({"metadata": {"resourceVersion": resource_version(before)}}));
         let params = PatchParams {
@@ -162,10 +180,11 @@ async fn send(change: Change<'_>, mode: Mode) -> Result<(Option<Write>, Option<V
         ("patch", request)
     } else {
         let params = PostParams { field_manager: Some(FIELD_MANAGER.into()), ..PostParams::default() };
-        ("create", objects.create(&params, after.to_string().into_bytes()))
+        let object = json::merged(after, &json!({"apiVersion": kind.api_version, "kind": kind.name}));
+        ("create", objects.create(&params, object.to_string().into_bytes()))
     };
 
-    let write = Write { verb, kind: kind.name.into_owned(), key, part };
+    let mut write = Write { verb, kind: kind.name.into_owned(), key, part };
     if mode == Mode::DryRun {
         return Ok((Some(write), None));
     }
@@ -174,6 +193,10 @@ async fn send(change: Change<'_>, mode: Mode) -> Result<(Option<Write>, Option<V
         .send(action, request)
         .await
         .map_err(|error| if_too_large.filter(|_| error.refusal() == Some(Refusal::TooLarge)).unwrap_or(error))?;
+    if write.key.name.is_empty() {
+        // The server has chosen one from `generateName`.
+        write.key = json::key(&stored);
+    }
     // The server's defaults can undo a patch.
     if before.is_some_and(|before| resource_version(&before) == resource_version(&stored)) {
         return Ok((None, Some(stored)));

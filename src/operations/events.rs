@@ -13,7 +13,7 @@ use crate::{
         Connection,
         writer::{Change, Mode, Part},
     },
-    resources::{Key, Kind, Object, workloads::EVENT},
+    resources::{Key, Kind, Object, json, kubernetes::EVENT},
 };
 
 const MAX_MESSAGE_BYTES: usize = 1024;
@@ -23,6 +23,16 @@ pub struct Event {
     pub is_warning: bool,
     pub reason: String,
     pub message: String,
+}
+
+impl Event {
+    pub fn normal(reason: &str, message: String) -> Self {
+        Self { is_warning: false, reason: reason.to_owned(), message }
+    }
+
+    pub fn warning(reason: &str, message: String) -> Self {
+        Self { is_warning: true, reason: reason.to_owned(), message }
+    }
 }
 
 /// The object that an Event is about.
@@ -43,8 +53,14 @@ impl Subject {
 }
 
 /// An Event is named after its content, so a repeat raises its count instead of adding another.
-/// A warning describes a lasting state: while its Event exists, saying it again writes nothing.
-pub async fn record(context: &Context, controller: &str, subject: &Subject, event: &Event) -> Result<()> {
+/// While the Event of a lasting state exists, saying it again writes nothing.
+pub async fn record(
+    context: &Context,
+    controller: &str,
+    subject: &Subject,
+    event: &Event,
+    is_lasting: bool,
+) -> Result<()> {
     let Subject { cluster, kind, key, uid } = subject;
     let Event { is_warning, reason, message } = event;
     let hash = hex::encode(digest(&SHA256, format!("{uid}/{reason}/{message}").as_bytes()));
@@ -53,7 +69,7 @@ pub async fn record(context: &Context, controller: &str, subject: &Subject, even
     let event_key = Key::new(namespace, format!("espalier.{hash:.24}"));
 
     let plan = || async {
-        let now = format!("{:.0}", Timestamp::now());
+        let now = json::time(Timestamp::now());
         let existing = cluster.get_json(&EVENT, &event_key).await?;
         let mut wanted = existing.clone().unwrap_or_else(|| {
             json!({
@@ -69,7 +85,7 @@ pub async fn record(context: &Context, controller: &str, subject: &Subject, even
                 "firstTimestamp": now,
             })
         });
-        if existing.is_none() || !is_warning {
+        if existing.is_none() || !is_lasting {
             let count = wanted.get("count").and_then(serde_json::Value::as_i64).unwrap_or(0).saturating_add(1);
             json_patch::merge(&mut wanted, &json!({"count": count, "lastTimestamp": now}));
         }

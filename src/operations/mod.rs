@@ -1,13 +1,17 @@
 //! The use cases: read, decide, write. Each exists once, for REST, gRPC and its controller.
 
 pub mod backup;
+pub mod board;
+pub mod commands;
 pub mod events;
+pub mod garden;
 pub mod hibernation;
 pub mod kubermatic;
 pub mod lists;
 mod machine_objects;
 pub mod maintenance;
 pub mod mcm;
+pub mod outcome;
 mod ownership;
 mod placement;
 pub mod worker_state;
@@ -15,6 +19,8 @@ pub mod worker_state_sync;
 
 use std::time::Duration;
 
+use self::board::Board;
+pub use self::outcome::Outcome;
 use crate::{
     landscape::Landscape,
     resources::{
@@ -24,6 +30,7 @@ use crate::{
         machines::{Machine, MachineDeployment, MachineSet},
         workloads::McmDeployment,
     },
+    rules::{ownership::ManagerElection, policy::Policy},
 };
 
 /// What every operation works with.
@@ -31,6 +38,7 @@ use crate::{
 pub struct Context {
     pub landscape: Landscape,
     pub settings: Settings,
+    pub board: Board,
 }
 
 #[derive(Clone, Debug)]
@@ -43,6 +51,8 @@ pub struct Settings {
     pub worker_name: String,
     pub backup_period: Duration,
     pub max_backup_bytes: usize,
+    pub policy: Policy,
+    pub manager_election: ManagerElection,
 }
 
 impl Context {
@@ -61,6 +71,6 @@ impl Context {
             seed.cache::<Machine>();
             seed.cache::<Cluster>();
         }
-        Self { landscape, settings }
+        Self { landscape, settings, board: Board::default() }
     }
 }

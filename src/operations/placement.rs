@@ -17,7 +17,7 @@ pub struct Placement<'a> {
 
 impl<'a> Placement<'a> {
     pub fn of(landscape: &'a Landscape, shoot: &Shoot) -> Result<Self> {
-        let namespace = shoot.control_plane_namespace().filter(|namespace| is_valid_name(namespace));
+        let namespace = shoot.owned_namespace().filter(|namespace| is_valid_name(namespace));
         let (Some(seed_name), Some(namespace)) = (shoot.seed_name(), namespace) else {
             return Err(Refusal::NoControlPlane.because(format!(
                 "Shoot {} has no control plane yet; it needs spec.seedName and status.technicalID, which its scheduler and gardenlet set",

@@ -84,7 +84,7 @@ pub fn list(context: &Context, query: Query, visibility: &Visibility, page: &Pag
                 continue;
             }
         };
-        let Some(namespace) = shoot.control_plane_namespace() else { continue };
+        let Some(namespace) = shoot.owned_namespace() else { continue };
         for (seed, objects) in shoot.seed_names().filter_map(|name| seeds.get_key_value(name)) {
             // Gardener makes one Worker per Shoot, and all machines of the namespace are its.
             if let Some((worker, _)) = objects.workers.entries(namespace).next() {

@@ -3,7 +3,19 @@
 use schemars::{JsonSchema, generate::SchemaSettings};
 use serde_json::{Value, json};
 
-use super::{Kind, Object, SIMULATED_LABEL, extensions, gardener, kubermatic, machines};
+use super::{
+    Kind, Object, SIMULATED_LABEL, extensions,
+    gardener::{
+        self,
+        bindings::{CredentialsBinding, InternalSecret, Quota, SecretBinding, WorkloadIdentity},
+        cloud_profile::{CloudProfile, NamespacedCloudProfile},
+        installations::{ControllerDeployment, ControllerInstallation, ControllerRegistration},
+        plant::Plant,
+        project::Project,
+        seed::{BackupBucket, BackupEntry},
+    },
+    kubermatic, machines,
+};
 
 pub const CRD: Kind =
     Kind::cluster_scoped("apiextensions.k8s.io/v1", "CustomResourceDefinition", "customresourcedefinitions");
@@ -12,6 +24,7 @@ pub const CRD: Kind =
 type Column = (&'static str, &'static str, &'static str);
 
 const TYPE: Column = ("Type", "string", ".spec.type");
+const SEED: Column = ("Seed", "string", ".spec.seedName");
 const OPERATION: Column = ("Operation", "string", ".status.lastOperation.type");
 const STATE: Column = ("State", "string", ".status.lastOperation.state");
 const PHASE: Column = ("Phase", "string", ".status.phase");
@@ -35,7 +48,7 @@ fn garden_crds() -> Vec<Value> {
     let provider = ("Provider", "string", ".spec.provider.type");
     vec![
         typed::<gardener::Shoot>(&[
-            ("Seed", "string", ".spec.seedName"),
+            SEED,
             ("Version", "string", ".spec.kubernetes.version"),
             ("Hibernate", "boolean", ".spec.hibernation.enabled"),
             ("Hibernated", "boolean", ".status.hibernated"),
@@ -49,10 +62,26 @@ fn garden_crds() -> Vec<Value> {
             &[("Saved", "date", r".metadata.annotations.gardener\.cloud/timestamp")],
         ),
         untyped(&gardener::ManagedSeed::KIND, true, &[("Shoot", "string", ".spec.shoot.name")]),
-        untyped(&gardener::CLOUD_PROFILE, true, &[TYPE]),
-        untyped(&gardener::NAMESPACED_CLOUD_PROFILE, true, &[("Parent", "string", ".spec.parent.name")]),
-        untyped(&gardener::PROJECT, true, &[("Namespace", "string", ".spec.namespace"), PHASE]),
-        untyped(&gardener::CREDENTIALS_BINDING, false, &[("Provider", "string", ".provider.type")]),
+        typed::<CloudProfile>(&[TYPE]),
+        typed::<NamespacedCloudProfile>(&[("Parent", "string", ".spec.parent.name")]),
+        typed::<Project>(&[("Namespace", "string", ".spec.namespace"), PHASE]),
+        typed::<Plant>(&[
+            ("Available", "string", r#".status.conditions[?(@.type=="APIServerAvailable")].status"#),
+            ("Version", "string", ".status.clusterInfo.kubernetes.version"),
+        ]),
+        typed::<BackupBucket>(&[SEED, provider]),
+        typed::<BackupEntry>(&[SEED, ("Bucket", "string", ".spec.bucketName")]),
+        without_status::<SecretBinding>(&[("Secret", "string", ".secretRef.name")]),
+        without_status::<CredentialsBinding>(&[("Provider", "string", ".provider.type")]),
+        without_status::<InternalSecret>(&[]),
+        typed::<WorkloadIdentity>(&[]),
+        without_status::<Quota>(&[("Lifetime", "integer", ".spec.clusterLifetimeDays")]),
+        without_status::<ControllerRegistration>(&[("Policy", "string", ".spec.deployment.policy")]),
+        without_status::<ControllerDeployment>(&[]),
+        typed::<ControllerInstallation>(&[
+            ("Registration", "string", ".spec.registrationRef.name"),
+            ("Seed", "string", ".spec.seedRef.name"),
+        ]),
     ]
 }
 
@@ -87,6 +116,10 @@ fn kubermatic_crds() -> Vec<Value> {
 
 fn typed<K: Object + JsonSchema>(columns: &[Column]) -> Value {
     crd(&K::KIND, schema_of::<K>(), true, columns)
+}
+
+fn without_status<K: Object + JsonSchema>(columns: &[Column]) -> Value {
+    crd(&K::KIND, schema_of::<K>(), false, columns)
 }
 
 fn untyped(kind: &Kind, has_status: bool, columns: &[Column]) -> Value {
@@ -134,6 +167,8 @@ fn crd(kind: &Kind, mut schema: Value, has_status: bool, columns: &[Column]) -> 
 fn keep_unknown_fields(schema: &mut Value) {
     let Value::Object(schema) = schema else { return };
     schema.remove("default");
+    // Kubernetes forbids it in a CRD.
+    schema.remove("uniqueItems");
     if schema.get("additionalProperties") == Some(&Value::Bool(true)) {
         schema.remove("additionalProperties");
     }

@@ -1,5 +1,7 @@
 //! Helpers for whole objects, held as JSON so that no field is lost.
 
+use base64::{Engine, prelude::BASE64_STANDARD};
+use jiff::Timestamp;
 use serde_json::{Map, Value};
 
 use super::Key;
@@ -17,6 +19,22 @@ pub fn items<'a>(object: &'a Value, pointer: &str) -> &'a [Value] {
 /// The value at a JSON pointer, unless it is absent or `null`.
 pub fn member<'a>(object: &'a Value, pointer: &str) -> Option<&'a Value> {
     object.pointer(pointer).filter(|value| !value.is_null())
+}
+
+/// One value of a Secret.
+pub fn secret_value(secret: &Value, name: &str) -> Option<Vec<u8>> {
+    BASE64_STANDARD.decode(secret.get("data")?.get(name)?.as_str()?).ok()
+}
+
+/// A time as Kubernetes stores it, in whole seconds.
+pub fn time(time: Timestamp) -> String {
+    format!("{time:.0}")
+}
+
+/// `object` after a JSON merge patch.
+pub fn merged(mut object: Value, patch: &Value) -> Value {
+    json_patch::merge(&mut object, patch);
+    object
 }
 
 pub fn key(object: &Value) -> Key {

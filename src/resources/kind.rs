@@ -55,12 +55,14 @@ pub enum Watch {
 pub trait Object: AsRef<Meta> + DeserializeOwned + Clone + Debug + PartialEq + Send + Sync + 'static {
     const KIND: Kind;
     const WATCH: Watch = Watch::All;
+    /// Whether the view has the `resourceVersion`. Then every write to the object wakes its listeners.
+    const KEEPS_VERSION: bool = false;
 
     /// Removes secrets before anything is decoded.
     fn redact(_object: &mut Value) {}
 
-    /// The namespace on a seed that belongs to this object. Caches are indexed by it.
-    fn control_plane_namespace(&self) -> Option<&str> {
+    /// The namespace that belongs to this object, such as its control plane's. Caches are indexed by it.
+    fn owned_namespace(&self) -> Option<&str> {
         None
     }
 
@@ -105,6 +107,9 @@ impl From<Unreadable> for Error {
 /// Decodes a whole object into its view.
 pub fn decode<K: Object>(mut object: Value) -> Result<K, Unreadable> {
     K::redact(&mut object);
+    if let Some(version) = object.pointer_mut("/metadata/resourceVersion").filter(|_| !K::KEEPS_VERSION) {
+        version.take();
+    }
     // Go writes `null` for unset times and empty collections.
     json::remove_nulls(&mut object);
     serde_path_to_error::deserialize(&object).map_err(|error| {

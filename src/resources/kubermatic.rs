@@ -102,7 +102,7 @@ impl Object for Cluster {
         }
     }
 
-    fn control_plane_namespace(&self) -> Option<&str> {
+    fn owned_namespace(&self) -> Option<&str> {
         Some(self.status.namespace_name.as_str()).filter(|namespace| !namespace.is_empty())
     }
 }

@@ -3,7 +3,10 @@
 use std::{collections::BTreeMap, fmt};
 
 use jiff::Timestamp;
+use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, Serialize};
+
+use super::{gardener, kubermatic, kubernetes, workloads};
 
 type Labels = BTreeMap<String, String>;
 
@@ -12,13 +15,31 @@ pub const SIMULATED_LABEL: &str = "espalier.dev/simulated";
 
 /// The annotations that rules read. The rest are dropped, since they can be large and
 /// `kubectl apply` copies whole objects, secrets included, into one.
-const READ_ANNOTATIONS: [&str; 6] = [
-    super::gardener::OPERATION_ANNOTATION,
-    super::gardener::TIMESTAMP_ANNOTATION,
-    super::gardener::HAND_OVER_ANNOTATION,
-    super::workloads::MELTDOWN_ANNOTATION,
-    super::kubermatic::CCM_MIGRATION_ANNOTATION,
-    super::kubermatic::CSI_MIGRATION_ANNOTATION,
+const READ_ANNOTATIONS: &[&str] = &[
+    gardener::OPERATION_ANNOTATION,
+    gardener::TIMESTAMP_ANNOTATION,
+    gardener::CONFIRMATION_ANNOTATION,
+    gardener::HAND_OVER_ANNOTATION,
+    gardener::installations::MIGRATED_CONFIG_ANNOTATION,
+    gardener::installations::MIGRATED_TYPE_ANNOTATION,
+    gardener::installations::POD_SECURITY_ANNOTATION,
+    gardener::installations::SEED_GENERATION_ANNOTATION,
+    gardener::maintenance::DEFERRED_OPERATION_ANNOTATION,
+    gardener::maintenance::MAINTAINED_ANNOTATION,
+    gardener::maintenance::NEEDS_RETRY_ANNOTATION,
+    gardener::project::CREATED_ANNOTATION,
+    gardener::project::KEEP_ANNOTATION,
+    gardener::project::SKIP_STALE_CHECK_ANNOTATION,
+    gardener::project::UID_ANNOTATION,
+    gardener::seed::EXPIRED_CERTIFICATE_ANNOTATION,
+    gardener::shoot::EXPIRATION_ANNOTATION,
+    gardener::shoot::HIBERNATION_SET_ANNOTATION,
+    gardener::shoot::OLD_EXPIRATION_ANNOTATION,
+    kubermatic::CCM_MIGRATION_ANNOTATION,
+    kubermatic::CSI_MIGRATION_ANNOTATION,
+    kubernetes::DNS_DOMAIN_ANNOTATION,
+    kubernetes::DNS_PROVIDER_ANNOTATION,
+    workloads::MELTDOWN_ANNOTATION,
 ];
 
 /// Names an object within its kind. Keys sort by namespace first.
@@ -48,19 +69,42 @@ impl fmt::Display for Key {
     }
 }
 
-/// It has no `resourceVersion`, so two views are equal unless something we read has changed.
+/// One object's mention of another.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Reference {
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub kind: String,
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub namespace: String,
+    pub name: String,
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub resource_version: String,
+}
+
+impl Reference {
+    /// `home` is the namespace of the object that holds the reference.
+    pub fn key(&self, home: &str) -> Key {
+        Key::new(if self.namespace.is_empty() { home } else { &self.namespace }, &self.name)
+    }
+}
+
+/// Two views are equal unless something we read has changed.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Meta {
     pub name: String,
     pub namespace: String,
     pub uid: String,
+    /// Empty unless the kind has `KEEPS_VERSION`.
+    pub resource_version: Box<str>,
     pub generation: i64,
     pub creation_timestamp: Option<Timestamp>,
     pub deletion_timestamp: Option<Timestamp>,
     pub labels: Pairs,
     #[serde(deserialize_with = "read_annotations")]
     annotations: Pairs,
+    pub finalizers: Box<[Box<str>]>,
     pub owner_references: Box<[Owner]>,
 }
 
@@ -69,6 +113,13 @@ pub struct Meta {
 pub struct Owner {
     pub kind: String,
     pub name: String,
+    pub uid: String,
+}
+
+impl AsRef<Self> for Meta {
+    fn as_ref(&self) -> &Self {
+        self
+    }
 }
 
 impl Meta {
@@ -88,6 +139,23 @@ impl Meta {
         debug_assert!(READ_ANNOTATIONS.contains(&name), "add {name} to READ_ANNOTATIONS");
         self.annotations.get(name)
     }
+
+    /// Whether the annotation is one of the spellings that Go reads as true.
+    pub fn is_annotated_true(&self, name: &str) -> bool {
+        matches!(self.annotation(name), Some("true" | "True" | "TRUE" | "t" | "T" | "1"))
+    }
+
+    pub fn annotated_time(&self, name: &str) -> Option<Timestamp> {
+        self.annotation(name)?.parse().ok()
+    }
+
+    pub fn has_finalizer(&self, name: &str) -> bool {
+        self.finalizers.iter().any(|finalizer| &**finalizer == name)
+    }
+
+    pub fn is_owned_by(&self, owner: &Self) -> bool {
+        self.owner_references.iter().any(|reference| reference.uid == owner.uid)
+    }
 }
 
 /// A small string map. A `BTreeMap` takes over 500 bytes for a single entry, in every cached object.
@@ -97,7 +165,11 @@ pub struct Pairs(Box<[(Box<str>, Box<str>)]>);
 
 impl Pairs {
     pub fn get(&self, name: &str) -> Option<&str> {
-        self.0.iter().find(|(key, _)| &**key == name).map(|(_, value)| &**value)
+        self.iter().find(|(key, _)| *key == name).map(|(_, value)| value)
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.0.iter().map(|(key, value)| (&**key, &**value))
     }
 }
 

@@ -3,33 +3,32 @@
 //! A view declares only the fields that some rule needs. It is never written back: writes are
 //! patches computed from the whole object (see `landscape::writer`).
 
-pub mod cloud_profile;
 pub mod crds;
 pub mod extensions;
 pub mod gardener;
-pub mod hibernation;
 pub mod json;
 mod kind;
 pub mod kubermatic;
+pub mod kubernetes;
 pub mod machines;
-pub mod maintenance;
 mod meta;
+pub mod rbac;
 pub mod selector;
 pub mod workloads;
 
 pub use kind::{Kind, Object, Unreadable, Watch, Whole, decode};
-pub use meta::{Key, Meta, SIMULATED_LABEL, is_valid_name};
+pub use meta::{Key, Meta, Reference, SIMULATED_LABEL, is_valid_name};
 
-/// Declares a view with `metadata`, `spec` and `status`, each of which may be absent on the wire.
+/// Declares a view with `metadata` and further members, each of which may be absent on the wire.
 macro_rules! view {
-    ($(#[$doc:meta])* $name:ident { $($field:ident: $type:ty),* }) => {
+    ($(#[$doc:meta])* $name:ident { $($(#[$attribute:meta])* $field:ident: $type:ty),* }) => {
         $(#[$doc])*
         #[derive(Clone, Debug, Default, PartialEq, serde::Deserialize, schemars::JsonSchema)]
-        #[serde(default)]
+        #[serde(default, rename_all = "camelCase")]
         pub struct $name {
             #[schemars(skip)]
             pub metadata: $crate::resources::Meta,
-            $(pub $field: $type,)*
+            $($(#[$attribute])* pub $field: $type,)*
         }
 
         impl AsRef<$crate::resources::Meta> for $name {

@@ -1,11 +1,16 @@
-//! Label selectors in kubectl's syntax.
+//! Label selectors, in kubectl's syntax and as objects.
 
-use std::str::FromStr;
+use std::{collections::BTreeMap, str::FromStr};
+
+use schemars::JsonSchema;
+use serde::Deserialize;
 
 use super::Meta;
 
 /// Requirements that must all hold. The empty selector matches everything.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize, JsonSchema)]
+#[serde(from = "LabelSelector")]
+#[schemars(with = "LabelSelector", !from)]
 pub struct Selector(Vec<Requirement>);
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -22,6 +27,42 @@ impl Selector {
             let is_listed = |value: &str| values.as_ref().is_none_or(|values| values.iter().any(|v| v == value));
             meta.labels.get(label).is_some_and(is_listed) != *negated
         })
+    }
+}
+
+#[derive(Default, Deserialize, JsonSchema)]
+#[serde(default, rename_all = "camelCase")]
+struct LabelSelector {
+    match_labels: BTreeMap<String, String>,
+    match_expressions: Vec<Expression>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct Expression {
+    key: String,
+    operator: Operator,
+    #[serde(default)]
+    values: Vec<String>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+enum Operator {
+    In,
+    NotIn,
+    Exists,
+    DoesNotExist,
+}
+
+impl From<LabelSelector> for Selector {
+    fn from(LabelSelector { match_labels, match_expressions }: LabelSelector) -> Self {
+        let labels = match_labels.into_iter();
+        let labels = labels.map(|(label, value)| Requirement { label, values: Some(vec![value]), negated: false });
+        let expressions = match_expressions.into_iter().map(|Expression { key, operator, values }| Requirement {
+            label: key,
+            values: matches!(operator, Operator::In | Operator::NotIn).then_some(values),
+            negated: matches!(operator, Operator::NotIn | Operator::DoesNotExist),
+        });
+        Self(labels.chain(expressions).collect())
     }
 }
 
@@ -85,6 +126,18 @@ mod tests {
         for text in ["a=2", "a!=1", "c", "!a", "c=", "a in (2,3)", "a notin (1)", "a=1,c"] {
             assert!(!matches(text), "{text}");
         }
+    }
+
+    #[test]
+    fn an_object_says_the_same_as_the_text() {
+        let expressions = json!([
+            {"key": "b", "operator": "In", "values": ["1", "2"]},
+            {"key": "c", "operator": "NotIn", "values": ["3"]},
+            {"key": "d", "operator": "Exists"},
+            {"key": "e", "operator": "DoesNotExist"},
+        ]);
+        let selector = Selector::deserialize(json!({"matchLabels": {"a": "1"}, "matchExpressions": expressions}));
+        assert_eq!(selector.unwrap(), "a=1,b in (1,2),c!=3,d,!e".parse().unwrap());
     }
 
     #[test]

@@ -1,12 +1,9 @@
-//! Kubernetes' own kinds.
+//! Deployments and StatefulSets.
 
 use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::{Kind, Object, Watch, view};
-
-pub const EVENT: Kind = Kind::namespaced("v1", "Event", "events");
-pub static SECRET: Kind = Kind::namespaced("v1", "Secret", "secrets");
 
 pub const MCM_DEPLOYMENT_NAME: &str = "machine-controller-manager";
 /// Present, with any value, while dependency-watchdog holds a Deployment down.

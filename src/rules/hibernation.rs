@@ -10,11 +10,9 @@ use jiff::{SignedDuration, Timestamp, tz::TimeZone};
 use super::cron::Cron;
 use crate::{
     error::{Error, Result},
-    resources::{gardener::OperationState, hibernation::ScheduledShoot},
+    resources::gardener::{Shoot, shoot::HIBERNATION_SET_ANNOTATION},
 };
 
-/// Gardener's default for how late a firing may still be acted on.
-pub const DEFAULT_DEADLINE: SignedDuration = SignedDuration::from_hours(2);
 const LONGEST_LOOK_BACK: SignedDuration = SignedDuration::from_hours(7 * 24);
 const MAX_SCHEDULES: usize = 100;
 
@@ -35,6 +33,8 @@ pub struct Firing {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Verdict {
     Due(Firing),
+    /// Espalier has set the Shoot's state since it fired, so only the status is left to write.
+    Overtaken(Firing),
     /// It fired before the deadline, and nothing has acted since.
     Missed(Firing),
     NothingDue,
@@ -52,12 +52,12 @@ pub struct Decision {
 /// `gardener_version` is the one that runs now: a Shoot that failed under another is tried again.
 /// `None` stands for the one that the Shoot reports. Errors name a field of the Shoot.
 pub fn decide(
-    shoot: &ScheduledShoot,
+    shoot: &Shoot,
     deadline: Option<SignedDuration>,
     gardener_version: Option<&str>,
     now: Timestamp,
 ) -> Result<Decision> {
-    let ScheduledShoot { metadata, status, .. } = shoot;
+    let Shoot { metadata, status, .. } = shoot;
     if metadata.is_deleting() {
         return Ok(Decision { verdict: Verdict::Deleting, next: None });
     }
@@ -72,18 +72,21 @@ pub fn decide(
             .filter_map(|it| it.at(it.cron.latest(since, now, &it.zone)))
             .min_by_key(|firing| Reverse(firing.time))
     };
-    let has_failed_for_good = status.last_operation.state == OperationState::Failed
+    let has_failed_for_good = shoot.has_failed()
         && metadata.generation == status.observed_generation
         && gardener_version.is_none_or(|version| version == status.gardener.version);
+    let is_overtaken = |firing: &Firing| metadata.annotated_time(HIBERNATION_SET_ANNOTATION) >= Some(firing.time);
 
     let verdict = if triggers.is_empty() {
         Verdict::NoSchedules
     } else if has_failed_for_good {
         Verdict::Failed
     } else if let Some(firing) = latest_within(deadline.unwrap_or(LONGEST_LOOK_BACK)) {
-        Verdict::Due(firing)
+        if is_overtaken(&firing) { Verdict::Overtaken(firing) } else { Verdict::Due(firing) }
     } else {
-        latest_within(LONGEST_LOOK_BACK).map_or(Verdict::NothingDue, Verdict::Missed)
+        latest_within(LONGEST_LOOK_BACK)
+            .filter(|firing| !is_overtaken(firing))
+            .map_or(Verdict::NothingDue, Verdict::Missed)
     };
     Ok(Decision { verdict, next })
 }
@@ -103,6 +106,7 @@ impl Verdict {
         };
         match self {
             Self::Due(firing) => format!("{}.", fired(firing)),
+            Self::Overtaken(firing) => format!("{}, and the Shoot's state was set after that.", fired(firing)),
             Self::Missed(firing) => format!("{}, which was missed and is now past the deadline.", fired(firing)),
             Self::NothingDue => "No schedule has fired since the last one was acted on.".into(),
             Self::NoSchedules => "The Shoot has no hibernation schedule.".into(),
@@ -125,7 +129,7 @@ impl Trigger {
     }
 }
 
-fn parse(shoot: &ScheduledShoot) -> Result<Vec<Trigger>> {
+fn parse(shoot: &Shoot) -> Result<Vec<Trigger>> {
     let schedules = &shoot.spec.hibernation.schedules;
     if schedules.len() > MAX_SCHEDULES {
         return Err(Error::invalid("spec.hibernation.schedules", format!("must have at most {MAX_SCHEDULES} entries")));
@@ -195,7 +199,7 @@ mod tests {
         let verdict = |last_trigger: &str, now: &str| {
             let spec = json!({"hibernation": {"schedules": [{"end": "0 6 * * *"}]}});
             let shoot = view(json!({"spec": spec, "status": {"lastHibernationTriggerTime": at(last_trigger)}}));
-            decide(&shoot, Some(DEFAULT_DEADLINE), None, at(now)).unwrap().verdict
+            decide(&shoot, Some(SignedDuration::from_hours(2)), None, at(now)).unwrap().verdict
         };
         let wake = Firing { action: Action::Wake, time: at("06:00"), schedule: 0 };
         assert_eq!(verdict("00:00", "06:20"), Verdict::Due(wake));

@@ -4,13 +4,18 @@
 //! follows it cannot disagree.
 
 pub mod backup;
+pub mod commands;
+pub mod conditions;
 pub mod cron;
+pub mod garden;
 pub mod hibernation;
 pub mod kubermatic;
 pub mod machine_state;
 pub mod machine_tree;
 pub mod maintenance;
 pub mod mcm;
+pub mod metadata;
 pub mod ownership;
+pub mod policy;
 pub mod versions;
 pub mod worker_state;

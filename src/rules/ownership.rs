@@ -1,10 +1,16 @@
-//! Whether a job on a seed is ours or its gardenlet's. Two owners would undo each other's work.
+//! Whether a job is ours, a gardenlet's or that of Gardener's manager. Two owners would undo each other's work.
+
+use std::collections::BTreeSet;
 
 use jiff::{SignedDuration, Timestamp};
+use serde::Deserialize;
 
 use crate::{
     error::{Refusal, Result},
-    resources::gardener::{HAND_OVER_ANNOTATION, SEED_LEASE_NAMESPACE, SeedLease},
+    resources::{
+        Key, Meta,
+        gardener::{GARDEN_NAMESPACE, HAND_OVER_ANNOTATION, ManagerLease, SEED_LEASE_NAMESPACE, SeedLease},
+    },
 };
 
 /// How long Gardener itself waits for a heartbeat before it calls a gardenlet gone.
@@ -30,8 +36,7 @@ impl Job {
 pub fn check(job: Job, lease: Option<&SeedLease>, now: Timestamp) -> Result<()> {
     let Some(lease) = lease else { return Ok(()) };
     let (seed, name) = (&lease.metadata.name, job.name());
-    let handed_over = lease.metadata.annotation(HAND_OVER_ANNOTATION).unwrap_or_default();
-    if !handed_over.split(',').any(|handed| handed.trim() == name) {
+    if !is_handed_over(&lease.metadata, name) {
         let first = match job {
             Job::Mcm => "stop the gardenlet",
             Job::ShootState => "set the gardenlet's controllers.shootState.concurrentSyncs to 0",
@@ -50,6 +55,55 @@ pub fn check(job: Job, lease: Option<&SeedLease>, now: Timestamp) -> Result<()> 
         )));
     }
     Ok(())
+}
+
+/// Where gardener-controller-manager elects its leader, by the keys of its own configuration.
+#[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct ManagerElection {
+    #[serde(alias = "lockObjectName")]
+    pub resource_name: String,
+    #[serde(alias = "lockObjectNamespace")]
+    pub resource_namespace: String,
+}
+
+impl Default for ManagerElection {
+    fn default() -> Self {
+        Self {
+            resource_name: "gardener-controller-manager-leader-election".into(),
+            resource_namespace: GARDEN_NAMESPACE.into(),
+        }
+    }
+}
+
+impl ManagerElection {
+    /// The Helm chart puts the Lease into `garden`, and gardener-operator into `kube-system`.
+    pub fn leases(&self) -> BTreeSet<Key> {
+        [&self.resource_namespace, GARDEN_NAMESPACE, "kube-system"].map(|it| Key::new(it, &self.resource_name)).into()
+    }
+}
+
+/// Refuses unless the garden controllers were handed over on this Lease, and its holder has stopped.
+pub fn check_manager(lease: &ManagerLease, now: Timestamp) -> Result<()> {
+    let (ManagerLease { metadata, spec }, key) = (lease, lease.metadata.key());
+    if !is_handed_over(metadata, "garden") {
+        return Err(Refusal::OwnedByGardener.because(format!(
+            "gardener-controller-manager owns this garden; to hand over, stop it and annotate Lease {key} with \
+             {HAND_OVER_ANNOTATION}=garden"
+        )));
+    }
+    let lifetime = spec.lease_duration_seconds.map_or(LEASE_LIFETIME, |it| SignedDuration::from_secs(it.into()));
+    // A manager that shuts down in order clears the holder.
+    if !spec.holder_identity.is_empty() && spec.renew_time.is_some_and(|time| now.duration_since(time) < lifetime) {
+        return Err(Refusal::OwnedByGardener.because(format!(
+            "gardener-controller-manager still renews Lease {key}; stop it to complete the hand-over"
+        )));
+    }
+    Ok(())
+}
+
+fn is_handed_over(lease: &Meta, job: &str) -> bool {
+    lease.annotation(HAND_OVER_ANNOTATION).unwrap_or_default().split(',').any(|handed| handed.trim() == job)
 }
 
 #[cfg(test)]

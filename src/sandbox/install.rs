@@ -35,7 +35,6 @@ pub async fn crds(cluster: &Connection) -> Result<()> {
 pub async fn apply(cluster: &Connection, kind: &Kind, mut object: Value) -> Result<Value> {
     let key = json::key(&object);
     let status = object.as_object_mut().and_then(|members| members.remove("status"));
-    json_patch::merge(&mut object, &json!({"apiVersion": kind.api_version, "kind": kind.name}));
     let write = async |part: Part, patch: &Value| {
         let plan = || async {
             let before = cluster.get_json(kind, &key).await?;

@@ -7,7 +7,7 @@ use tonic::Code;
 
 use crate::{
     previews::{maintained, offer},
-    support::{Fleet, PROTOCOLS, Protocol, assert_includes, descriptors, merged},
+    support::{Fleet, PROTOCOLS, Protocol, assert_includes, descriptors, merged, operation},
 };
 
 const GARDENER: &str = "core.gardener.cloud";
@@ -25,6 +25,10 @@ async fn every_rpc(fleet: &Fleet) -> Vec<(&'static str, Value, Option<Value>)> {
     let shoot = fleet.shoot("a", spec.clone()).await;
     shoot.mcm(1).await;
     shoot.worker(json!({})).await;
+    let failed = async |name| {
+        fleet.shoot(name, json!({"status": {"lastOperation": operation("Reconcile", "Failed")}})).await.key
+    };
+    let asleep = fleet.shoot("asleep", json!({"spec": {"hibernation": {"enabled": true}}})).await;
     let cluster = json!({"name": fleet.cluster("a", json!({})).await.name});
     let namespace = json!({"namespace": fleet.namespace});
     let seed = merged(namespace.clone(), &json!({"name": fleet.kubermatic_seed().await.name}));
@@ -39,6 +43,11 @@ async fn every_rpc(fleet: &Fleet) -> Vec<(&'static str, Value, Option<Value>)> {
         ("PreviewMaintenance", json!({"shoot": spec, "cloudProfile": profile}), None),
         ("GetHibernationPreview", shoot.key.clone(), needs(GARDENER, "shoots", "get")),
         ("GetMaintenancePreview", shoot.key.clone(), needs(GARDENER, "shoots", "get")),
+        ("HibernateShoot", failed("awake").await, needs(GARDENER, "shoots", "patch")),
+        ("WakeShoot", asleep.key, needs(GARDENER, "shoots", "patch")),
+        ("MaintainShoot", failed("unkept").await, needs(GARDENER, "shoots", "patch")),
+        ("RetryShoot", failed("failed").await, needs(GARDENER, "shoots", "patch")),
+        ("ListControllers", json!({}), needs(GARDENER, "shoots/status", "update")),
         ("GetMcmReplicas", shoot.key.clone(), needs(GARDENER, "shoots", "get")),
         ("ScaleMcmToZero", shoot.key.clone(), needs(GARDENER, "shoots/status", "update")),
         ("CreateBackup", shoot.key.clone(), needs(GARDENER, "shootstates", "create")),
@@ -109,7 +118,8 @@ async fn every_rpc_needs_a_token_and_its_right() {
 async fn read_only_refuses_every_write_but_not_its_dry_run() {
     let fleet = Fleet::new().await;
     let rpcs = every_rpc(&fleet).await;
-    let server = fleet.serve(&["--read-only", "--controllers", "mcm,shoot-state,worker-state,cluster-status"]).await;
+    let server =
+        fleet.serve(&["--read-only", "--controllers", "mcm,shoot-state,worker-state,cluster-status,garden"]).await;
     let api = server.api(Protocol::Rest);
     for (rpc, request, _) in rpcs {
         if ["Get", "List", "Compute", "Preview"].iter().any(|verb| rpc.starts_with(verb)) {

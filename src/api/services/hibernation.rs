@@ -8,7 +8,7 @@ use crate::{
     },
     error::Error,
     operations::hibernation,
-    resources::{Key, hibernation::ScheduledShoot},
+    resources::Key,
     rules::{
         cron::parse_duration,
         hibernation::{Action, Decision, Verdict, decide},
@@ -22,7 +22,7 @@ impl HibernationService for Api {
         request: Request<proto::PreviewHibernationRequest>,
     ) -> Reply<proto::HibernationPreview> {
         let request = request.into_inner();
-        let shoot: ScheduledShoot = convert::shoot(request.shoot)?;
+        let shoot = convert::shoot(request.shoot)?.view;
         let parse_deadline = |text: &str| {
             let deadline = parse_duration(text).filter(|deadline| !deadline.is_negative());
             deadline.ok_or_else(|| Error::invalid("triggerDeadline", "must be a duration such as 2h or 7200s"))
@@ -39,7 +39,7 @@ impl HibernationService for Api {
     ) -> Reply<proto::HibernationPreview> {
         let request = request.into_inner();
         let shoot = Key::new(request.namespace, request.name);
-        let (decision, simulated) = hibernation::preview(&self.context, &shoot, convert::now(request.now)?).await?;
+        let (decision, simulated) = hibernation::preview(&self.context, &shoot, convert::now(request.now)?)?;
         Ok(Response::new(preview(decision, simulated)))
     }
 }

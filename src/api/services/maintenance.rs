@@ -9,8 +9,7 @@ use crate::{
     operations::maintenance,
     resources::{
         Key,
-        cloud_profile::{CloudProfile, NamespacedCloudProfile},
-        maintenance::MaintainedShoot,
+        gardener::cloud_profile::{CloudProfile, NamespacedCloudProfile},
     },
     rules::maintenance::{Cause, Change, Plan, PoolVersions, plan},
 };
@@ -22,15 +21,15 @@ impl MaintenanceService for Api {
         request: Request<proto::PreviewMaintenanceRequest>,
     ) -> Reply<proto::MaintenancePreview> {
         let request = request.into_inner();
-        let shoot: MaintainedShoot = convert::shoot(request.shoot)?;
+        let shoot = convert::shoot(request.shoot)?;
         let profile = request.cloud_profile.unwrap_or_default();
-        let offer = if shoot.spec.has_namespaced_profile() {
+        let offer = if shoot.view.has_namespaced_profile() {
             convert::object::<NamespacedCloudProfile>("cloudProfile", profile)?.into_offer()
         } else {
             convert::object::<CloudProfile>("cloudProfile", profile)?.into_offer()
         };
         let plan = plan(&shoot, &offer.map_err(|error| error.within("cloudProfile"))?, convert::now(request.now)?);
-        Ok(Response::new(preview(plan.map_err(|error| error.within("shoot"))?, shoot.metadata.is_simulated())))
+        Ok(Response::new(preview(plan.map_err(|error| error.within("shoot"))?, shoot.view.metadata.is_simulated())))
     }
 
     async fn get_maintenance_preview(
@@ -70,6 +69,7 @@ fn preview(plan: Plan, simulated: bool) -> proto::MaintenancePreview {
             .map(|(target, message)| proto::MaintenanceFailure { target, message })
             .collect(),
         warnings: plan.warnings,
+        adjustments: plan.adjustments,
         simulated,
     }
 }

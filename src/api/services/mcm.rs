@@ -20,7 +20,7 @@ impl McmService for Api {
         request: Request<proto::ComputeMcmReplicasRequest>,
     ) -> Reply<proto::McmReplicas> {
         let request = request.into_inner();
-        let shoot: Shoot = convert::shoot(request.shoot)?;
+        let shoot: Shoot = convert::shoot(request.shoot)?.view;
         let machine_deployments: Vec<MachineDeployment> = (request.machine_deployments.into_iter().enumerate())
             .map(|(index, object)| convert::object(&format!("machineDeployments[{index}]"), object))
             .collect::<Result<_>>()?;

@@ -3,10 +3,12 @@
 mod backup;
 mod cluster;
 mod conditions;
+mod controller;
 mod hibernation;
 mod kubermatic;
 mod maintenance;
 mod mcm;
+mod shoot;
 mod worker_state;
 
 use std::sync::Arc;
@@ -15,8 +17,9 @@ use tonic::{Response, Status, service::Routes};
 
 use super::proto::{
     backup_service_server::BackupServiceServer, cluster_service_server::ClusterServiceServer,
-    hibernation_service_server::HibernationServiceServer, kubermatic_service_server::KubermaticServiceServer,
-    maintenance_service_server::MaintenanceServiceServer, mcm_service_server::McmServiceServer,
+    controller_service_server::ControllerServiceServer, hibernation_service_server::HibernationServiceServer,
+    kubermatic_service_server::KubermaticServiceServer, maintenance_service_server::MaintenanceServiceServer,
+    mcm_service_server::McmServiceServer, shoot_service_server::ShootServiceServer,
     worker_state_service_server::WorkerStateServiceServer,
 };
 use crate::operations::Context;
@@ -34,10 +37,12 @@ pub fn routes(context: &Arc<Context>) -> Routes {
     let api = Api { context: Arc::clone(context) };
     Routes::new(BackupServiceServer::new(api.clone()))
         .add_service(ClusterServiceServer::new(api.clone()))
+        .add_service(ControllerServiceServer::new(api.clone()))
         .add_service(HibernationServiceServer::new(api.clone()))
         .add_service(KubermaticServiceServer::new(api.clone()))
         .add_service(MaintenanceServiceServer::new(api.clone()))
         .add_service(McmServiceServer::new(api.clone()))
+        .add_service(ShootServiceServer::new(api.clone()))
         .add_service(WorkerStateServiceServer::new(api))
         .prepare()
 }

@@ -10,13 +10,14 @@ use crate::{
         machine_objects::{confirm_absences, read_machines},
         placement::Placement,
     },
-    resources::{Key, Kind, extensions::STATEFUL_KINDS, gardener::Shoot, workloads::SECRET},
+    resources::{Key, Kind, Object, extensions::STATEFUL_KINDS, gardener::Shoot, kubernetes::Secret},
     rules::{
         backup::content::{Content, PERSISTED_SECRETS, Reference},
         machine_state::{Form, MachineState},
     },
 };
 
+static SECRET: Kind = Secret::KIND;
 const CONCURRENT_REFERENCES: usize = 8;
 
 /// Reads everything live. Any read that fails, fails the backup.

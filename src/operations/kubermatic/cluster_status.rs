@@ -56,7 +56,7 @@ pub async fn reconcile(context: &Context, seed: &Arc<Connection>, key: &Key) -> 
 }
 
 fn control_plane(seed: &Arc<Connection>, cluster: &Cluster) -> Result<ControlPlane> {
-    let Some(namespace) = cluster.control_plane_namespace() else { return Ok(ControlPlane::default()) };
+    let Some(namespace) = cluster.owned_namespace() else { return Ok(ControlPlane::default()) };
     let deployments = seed.cache::<Deployment>().fresh()?.list(namespace)?;
     let stateful_sets = seed.cache::<StatefulSet>().fresh()?.list(namespace)?;
     Ok(ControlPlane { deployments, stateful_sets })

@@ -3,9 +3,9 @@
 use std::collections::BTreeSet;
 
 use crate::{
-    resources::{
+    resources::gardener::{
         cloud_profile::{Capabilities, CapabilityDefinition, ContainerInterface, MachineType, Release},
-        maintenance::Pool,
+        shoot::Pool,
     },
     rules::versions::{self, Constraint, Version},
 };

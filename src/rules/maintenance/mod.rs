@@ -1,24 +1,28 @@
 //! What a Shoot's next maintenance does to its versions, and why.
 
+pub mod effects;
 mod images;
 mod releases;
+mod requests;
+mod retired;
+pub mod schedule;
 mod window;
 
 use jiff::Timestamp;
+use serde_json::Value;
 
 pub use self::releases::Cause;
 use self::{
     images::Needs,
     releases::{Releases, Strategy},
-    window::Window,
+    requests::Requests,
 };
 use super::versions::{self, Version};
 use crate::{
     error::{Error, Result},
     resources::{
-        cloud_profile::Offer,
-        gardener::OPERATION_ANNOTATION,
-        maintenance::{MaintainedShoot, Pool},
+        Whole,
+        gardener::{Shoot, cloud_profile::Offer, shoot::Pool},
     },
 };
 
@@ -37,6 +41,13 @@ pub struct Plan {
     pub failures: Vec<(String, String)>,
     /// Images that were not judged, because the CloudProfile does not know them.
     pub warnings: Vec<String>,
+    /// A sentence for each thing that happens beyond the versions.
+    pub adjustments: Vec<String>,
+    /// Whether the Shoot must move from its SecretBinding to a CredentialsBinding.
+    pub needs_credentials_binding: bool,
+    /// The whole Shoot with its new versions.
+    updated: Value,
+    requests: Requests,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -59,23 +70,46 @@ type Update<'a> = Result<Option<(&'a str, Cause)>, String>;
 
 /// Each version is decided on its own, so that one pool's failure holds up no other. Errors name a
 /// field of the Shoot.
-pub fn plan(shoot: &MaintainedShoot, offer: &Offer, now: Timestamp) -> Result<Plan> {
-    let MaintainedShoot { metadata, spec } = shoot;
+pub fn plan(shoot: &Whole<Shoot>, offer: &Offer, now: Timestamp) -> Result<Plan> {
+    let mut plan = plan_versions(&shoot.view, offer, now)?;
+    plan.updated = shoot.json.clone();
+    let mut set = |pointer: &str, version: &str| {
+        if let Some(field) = plan.updated.pointer_mut(pointer) {
+            *field = version.into();
+        }
+    };
+    set("/spec/kubernetes/version", &plan.kubernetes_version);
+    for (index, pool) in plan.pools.iter().enumerate() {
+        set(&format!("/spec/provider/workers/{index}/machine/image/version"), &pool.image_version);
+        if let Some(version) = &pool.kubernetes_version {
+            set(&format!("/spec/provider/workers/{index}/kubernetes/version"), version);
+        }
+    }
+
+    for path in retired::drop_rejected(&shoot.json, &mut plan.updated) {
+        plan.adjustments.push(format!("Removed {path}, which the new Kubernetes version does not accept."));
+    }
+    plan.needs_credentials_binding = retired::needs_credentials_binding(&shoot.json, &plan.updated);
+    if plan.needs_credentials_binding {
+        plan.adjustments
+            .push("Replaced the SecretBinding by a CredentialsBinding, as Kubernetes 1.34 needs one.".into());
+    }
+    plan.requests = Requests::of(shoot, now);
+    plan.adjustments
+        .extend(plan.requests.started().map(|operation| format!("Requested the operation {operation:.60}.")));
+    Ok(plan)
+}
+
+fn plan_versions(shoot: &Shoot, offer: &Offer, now: Timestamp) -> Result<Plan> {
+    let spec = &shoot.spec;
     let current = spec.kubernetes.version.as_deref().unwrap_or_default();
     let control_plane = versions::parse(current)
         .ok_or_else(|| Error::invalid("spec.kubernetes.version", "must be a version such as 1.34.3"))?;
     if spec.provider.workers.len() > MAX_POOLS {
         return Err(Error::invalid("spec.provider.workers", format!("must have at most {MAX_POOLS} pools")));
     }
-    // A window that is absent or cannot be read is always open.
-    let window = Window::parse(&spec.maintenance.time_window).map(Window::effective);
-    let is_requested =
-        metadata.annotation(OPERATION_ANNOTATION).is_some_and(|list| list.split(';').any(|it| it.trim() == "maintain"));
-    let mut plan = Plan {
-        due: !metadata.is_deleting() && (is_requested || window.is_none_or(|window| window.contains(now))),
-        next_window: window.and_then(|window| window.next_begin(now)),
-        ..Plan::default()
-    };
+    let mut plan =
+        Plan { due: schedule::is_due(shoot, now), next_window: schedule::next_window(shoot, now), ..Plan::default() };
 
     let kubernetes = Releases::new(&offer.kubernetes.versions, now);
     let update_kubernetes = |version: &str| -> Update {
@@ -157,11 +191,11 @@ impl Plan {
 
 #[cfg(test)]
 mod tests {
-    use serde_json::{Value, json};
+    use serde_json::json;
 
     use super::*;
     use crate::{
-        resources::{cloud_profile::CloudProfile, json::text},
+        resources::{gardener::cloud_profile::CloudProfile, json::text},
         testing::{vectors, view},
     };
 
@@ -174,8 +208,12 @@ mod tests {
         for case in &cases {
             let (input, expected) = (&case["input"], &case["expected"]);
             let profile: CloudProfile = view(input["cloudProfile"].clone());
-            let plan =
-                plan(&view(input["shoot"].clone()), &profile.spec, text(input, "/now").parse().unwrap()).unwrap();
+            let plan = plan(
+                &Whole::decode(input["shoot"].clone()).unwrap(),
+                &profile.spec,
+                text(input, "/now").parse().unwrap(),
+            )
+            .unwrap();
             let pool = |it: &PoolVersions| json!({"name": it.name, "imageVersion": it.image_version, "kubernetesVersion": it.kubernetes_version});
             let failures: Vec<&String> = plan.failures.iter().map(|(target, _)| target).collect();
             let actual = json!([plan.kubernetes_version, plan.pools.iter().map(pool).collect::<Value>(), failures]);

@@ -3,7 +3,7 @@
 use jiff::Timestamp;
 
 use crate::{
-    resources::cloud_profile::Release,
+    resources::gardener::cloud_profile::Release,
     rules::versions::{self, Version},
 };
 
@@ -118,15 +118,7 @@ impl<'a> Releases<'a> {
 }
 
 fn stage(release: &Release, now: Timestamp) -> Stage {
-    let classification = if !release.lifecycle.is_empty() {
-        let started = release.lifecycle.iter().rfind(|stage| stage.start_time.is_none_or(|start| start < now));
-        started.map_or("unavailable", |stage| &stage.classification)
-    } else if release.expiration_date.is_some_and(|date| date < now) {
-        "expired"
-    } else {
-        release.classification.as_deref().unwrap_or("supported")
-    };
-    match classification {
+    match release.classification_at(now) {
         "supported" => Stage::Supported,
         "deprecated" => Stage::Deprecated,
         "expired" => Stage::Expired,

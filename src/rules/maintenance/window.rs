@@ -1,8 +1,10 @@
 //! A Shoot's daily maintenance window.
 
+use std::time::Duration;
+
 use jiff::Timestamp;
 
-use crate::resources::maintenance::TimeWindow;
+use crate::resources::gardener::maintenance::TimeWindow;
 
 const DAY: i64 = 24 * 3600;
 /// Maintenance does not start this close to the end, so that it can finish inside the window.
@@ -16,6 +18,8 @@ pub struct Window {
 }
 
 impl Window {
+    pub const ALL_DAY: Self = Self { begin: 0, end: DAY - 1 };
+
     pub fn parse(window: &TimeWindow) -> Option<Self> {
         Some(Self { begin: second_of_day(&window.begin)?, end: second_of_day(&window.end)? })
     }
@@ -29,8 +33,17 @@ impl Window {
         (time.as_second() - self.begin).rem_euclid(DAY) <= (self.end - self.begin).rem_euclid(DAY)
     }
 
+    pub fn length(self) -> Duration {
+        Duration::from_secs((self.end - self.begin).rem_euclid(DAY).unsigned_abs())
+    }
+
+    /// The latest opening that is not after `time`.
+    pub fn last_begin(self, time: Timestamp) -> Option<Timestamp> {
+        Timestamp::from_second(time.as_second() - (time.as_second() - self.begin).rem_euclid(DAY)).ok()
+    }
+
     pub fn next_begin(self, after: Timestamp) -> Option<Timestamp> {
-        Timestamp::from_second(after.as_second() + DAY - (after.as_second() - self.begin).rem_euclid(DAY)).ok()
+        Timestamp::from_second(self.last_begin(after)?.as_second() + DAY).ok()
     }
 }
 

@@ -1,6 +1,7 @@
 //! The demo fleet: objects in telling states, each labelled as simulated. Nothing runs behind them.
 
 mod clusters;
+mod garden;
 mod shoots;
 
 use anyhow::Result;
@@ -9,13 +10,12 @@ use serde_json::{Value, json};
 use super::install;
 use crate::{
     landscape::Connection,
-    resources::{Kind, SIMULATED_LABEL},
+    resources::{Kind, Object, SIMULATED_LABEL, kubernetes::Namespace},
 };
-
-const NAMESPACE: Kind = Kind::cluster_scoped("v1", "Namespace", "namespaces");
 
 pub async fn load(cluster: &Connection) -> Result<()> {
     let demo = Demo { cluster };
+    garden::load(demo).await?;
     tokio::try_join!(shoots::load(demo), clusters::load(demo)).map(drop)
 }
 
@@ -34,7 +34,7 @@ impl Demo<'_> {
     }
 
     async fn add_namespace(self, name: &str) -> Result<()> {
-        self.add(&NAMESPACE, "", name, json!({})).await.map(drop)
+        self.add(&Namespace::KIND, "", name, json!({})).await.map(drop)
     }
 }
 

@@ -1,30 +1,34 @@
-//! The Gardener half of the demo.
+//! The demo's Shoots, with their control planes and machines.
 
 use anyhow::Result;
 use base64::{Engine, prelude::BASE64_STANDARD};
 use futures::future::try_join_all;
 use serde_json::{Value, json};
 
-use super::{Demo, workload};
+use super::{
+    Demo,
+    garden::{KUBERNETES_VERSION, OLD_KUBERNETES_VERSION, PROJECT_NAMESPACE},
+    workload,
+};
 use crate::{
     resources::{
         Object,
         extensions::Worker,
-        gardener::{CLOUD_PROFILE, CREDENTIALS_BINDING, GARDEN_NAMESPACE, PROJECT, SEED_LEASE_NAMESPACE, Seed, Shoot},
+        gardener::Shoot,
         json,
+        kubernetes::Secret,
         machines::{Machine, MachineDeployment, MachineSet},
-        workloads::{Deployment, MCM_DEPLOYMENT_NAME, MELTDOWN_ANNOTATION, SECRET},
+        workloads::{Deployment, MCM_DEPLOYMENT_NAME, MELTDOWN_ANNOTATION},
     },
     sandbox::LOCAL,
 };
 
-const PROJECT_NAMESPACE: &str = "garden-local";
-const KUBERNETES_VERSION: &str = "1.34.3";
 const PROVIDER_ERROR: &str = "Simulated cloud error: 403 QuotaExceeded: the limit of 8 CPUs in region local is reached";
 
 #[derive(Clone, Copy)]
 struct Story {
     name: &'static str,
+    version: &'static str,
     wants_sleep: bool,
     is_asleep: bool,
     /// The type and state of the last operation.
@@ -50,6 +54,7 @@ const fn steady(machines: usize) -> Pool {
 
 const HEALTHY: Story = Story {
     name: "healthy",
+    version: KUBERNETES_VERSION,
     wants_sleep: false,
     is_asleep: false,
     operation: ("Reconcile", "Succeeded"),
@@ -61,7 +66,7 @@ const BUSY: Story = Story { operation: ("Reconcile", "Processing"), ..HEALTHY };
 
 const STORIES: [Story; 12] = [
     HEALTHY,
-    Story { name: "large", pool: Some(steady(12)), ..HEALTHY },
+    Story { name: "large", version: OLD_KUBERNETES_VERSION, pool: Some(steady(12)), ..HEALTHY },
     Story { name: "empty", pool: Some(steady(0)), ..HEALTHY },
     Story { name: "workerless", pool: None, ..HEALTHY },
     Story {
@@ -91,25 +96,6 @@ const STORIES: [Story; 12] = [
 ];
 
 pub async fn load(demo: Demo<'_>) -> Result<()> {
-    try_join_all([GARDEN_NAMESPACE, SEED_LEASE_NAMESPACE, PROJECT_NAMESPACE].map(|name| demo.add_namespace(name)))
-        .await?;
-    let profile = json!({"spec": {
-        "type": LOCAL,
-        "regions": [{"name": LOCAL}],
-        "kubernetes": {"versions": [{"version": KUBERNETES_VERSION}]},
-        "machineTypes": [{"name": LOCAL, "cpu": "4", "gpu": "0", "memory": "16Gi"}],
-        "machineImages": [{"name": LOCAL, "versions": [{"version": "1.0.0"}]}],
-    }});
-    let project = json!({"spec": {"namespace": PROJECT_NAMESPACE}, "status": {"phase": "Ready"}});
-    let binding = json!({
-        "provider": {"type": LOCAL},
-        "credentialsRef": {"apiVersion": "v1", "kind": "Secret", "namespace": PROJECT_NAMESPACE, "name": LOCAL},
-    });
-    demo.add(&CLOUD_PROFILE, "", LOCAL, profile).await?;
-    demo.add(&PROJECT, "", LOCAL, project).await?;
-    demo.add(&SECRET, PROJECT_NAMESPACE, LOCAL, json!({})).await?;
-    demo.add(&CREDENTIALS_BINDING, PROJECT_NAMESPACE, LOCAL, binding).await?;
-    demo.add(&Seed::KIND, "", LOCAL, json!({"spec": {"provider": {"type": LOCAL, "region": LOCAL}}})).await?;
     try_join_all(STORIES.map(|story| add_shoot(demo, story))).await.map(drop)
 }
 
@@ -120,7 +106,7 @@ async fn add_shoot(demo: Demo<'_>, story: Story) -> Result<()> {
     for secret in ["ca", "ca-etcd", "service-account-key"] {
         let labels = json!({"name": secret, "persist": "true", "managed-by": "secrets-manager"});
         let data = json!({"key": BASE64_STANDARD.encode("simulated")});
-        demo.add(&SECRET, &namespace, secret, json!({"metadata": {"labels": labels}, "data": data})).await?;
+        demo.add(&Secret::KIND, &namespace, secret, json!({"metadata": {"labels": labels}, "data": data})).await?;
     }
 
     let progress = if state == "Succeeded" { 100 } else { 60 };
@@ -147,7 +133,8 @@ async fn add_shoot(demo: Demo<'_>, story: Story) -> Result<()> {
             "credentialsBindingName": LOCAL,
             "region": LOCAL,
             "seedName": LOCAL,
-            "kubernetes": {"version": KUBERNETES_VERSION},
+            "kubernetes": {"version": story.version},
+            "maintenance": {"timeWindow": {"begin": "020000+0000", "end": "030000+0000"}},
             "hibernation": {"enabled": story.wants_sleep},
             "provider": {"type": LOCAL, "workers": pools},
         },

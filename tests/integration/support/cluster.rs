@@ -13,8 +13,9 @@ use tempfile::TempDir;
 use super::{Kube, Process, espalier, reference_documents, scratch_dir};
 
 pub struct Cluster {
-    _process: Process,
-    dir: TempDir,
+    kubeconfig: PathBuf,
+    /// `None` for a cluster that was there before.
+    own: Option<(Process, TempDir)>,
 }
 
 impl Cluster {
@@ -23,7 +24,7 @@ impl Cluster {
         let dir = scratch_dir();
         let process = Process::spawn(espalier(["dev", "--cluster-only", "--dir"]).arg(dir.path()));
         process.line_with(&["The cluster is ready"]).await;
-        Self { _process: process, dir }
+        Self { kubeconfig: dir.path().join("kubeconfig"), own: Some((process, dir)) }
     }
 
     /// With Gardener's and KKP's own CRDs where there is a reference copy, and ours for the rest.
@@ -46,25 +47,41 @@ impl Cluster {
 
     /// The complete cluster that most tests share.
     pub fn shared() -> &'static Self {
-        static SHARED: LazyLock<(Cluster, Child)> = LazyLock::new(|| {
-            // Each test has a runtime of its own, which ends with it.
-            let start = || tokio::runtime::Runtime::new().unwrap().block_on(Cluster::complete());
-            let cluster = std::thread::spawn(start).join().unwrap();
-            // A static is never dropped, so this removes the directory once the tests have exited.
-            let mut sweeper = Command::new("/bin/sh");
-            sweeper.args(["-c", r#"read -r _; sleep 1; rm -rf "$0""#]).arg(cluster.dir.path());
-            let sweeper = sweeper.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap();
-            (cluster, sweeper)
-        });
+        static SHARED: LazyLock<(Cluster, Option<Child>)> = LazyLock::new(Cluster::lasting);
         &SHARED.0
     }
 
+    /// The cluster of the garden controllers' tests: one of their own, or the one that
+    /// `ESPALIER_TEST_KUBECONFIG` names.
+    pub fn garden() -> &'static Self {
+        static GARDEN: LazyLock<(Cluster, Option<Child>)> =
+            LazyLock::new(|| match std::env::var_os("ESPALIER_TEST_KUBECONFIG") {
+                Some(path) => (Cluster { kubeconfig: path.into(), own: None }, None),
+                None => Cluster::lasting(),
+            });
+        &GARDEN.0
+    }
+
+    fn lasting() -> (Self, Option<Child>) {
+        // Each test has a runtime of its own, which ends with it.
+        let start = || tokio::runtime::Runtime::new().unwrap().block_on(Self::complete());
+        let cluster = std::thread::spawn(start).join().unwrap();
+        // A static is never dropped, so this removes the directory once the tests have exited.
+        let sweeper = cluster.own.as_ref().map(|(_, dir)| {
+            let mut sweeper = Command::new("/bin/sh");
+            sweeper.args(["-c", r#"read -r _; sleep 1; rm -rf "$0""#]).arg(dir.path());
+            sweeper.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap()
+        });
+        (cluster, sweeper)
+    }
+
     pub fn kubeconfig(&self) -> PathBuf {
-        self.dir.path().join("kubeconfig")
+        self.kubeconfig.clone()
     }
 
     pub fn admin_token(&self) -> String {
-        std::fs::read_to_string(self.dir.path().join("token")).unwrap()
+        let kubeconfig: Value = serde_saphyr::from_slice(&std::fs::read(&self.kubeconfig).unwrap()).unwrap();
+        kubeconfig["users"][0]["user"]["token"].as_str().expect("a kubeconfig with a token").to_owned()
     }
 
     pub async fn kube(&self) -> Kube {

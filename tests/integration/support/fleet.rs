@@ -13,7 +13,7 @@ use http::Method;
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
-use super::{Cluster, Kube, Object, Proxy, Server, eventually, merged, reference_documents, scratch_dir};
+use super::{CORE, Cluster, Kube, Object, Proxy, Server, eventually, merged, reference_documents, scratch_dir};
 
 pub const KKP_VERSION: &str = "v2.31.0";
 pub const REQUIRED_CONDITIONS: [&str; 5] = [
@@ -24,7 +24,6 @@ pub const REQUIRED_CONDITIONS: [&str; 5] = [
     "MonitoringControllerReconciledSuccessfully",
 ];
 
-const CORE: &str = "core.gardener.cloud/v1beta1";
 const MACHINE: &str = "machine.sapcloud.io/v1alpha1";
 const KUBERMATIC: &str = "kubermatic.k8c.io/v1";
 const RBAC: &str = "rbac.authorization.k8s.io/v1";
@@ -64,7 +63,10 @@ impl Fleet {
 
     pub async fn on(cluster: &Cluster) -> Self {
         static COUNT: AtomicUsize = AtomicUsize::new(0);
-        let id = format!("f{}", COUNT.fetch_add(1, Ordering::Relaxed));
+        Self::named(cluster, format!("f{}", COUNT.fetch_add(1, Ordering::Relaxed))).await
+    }
+
+    pub async fn named(cluster: &Cluster, id: String) -> Self {
         let (kube, namespace) = (cluster.kube().await, format!("garden-{id}"));
         kube.object("v1", "Namespace", "", &namespace).create(json!({})).await;
         Self { id, namespace, proxy: Proxy::start(&kube).await, kube, token: cluster.admin_token(), dir: scratch_dir() }
@@ -169,14 +171,14 @@ impl Fleet {
         let kind = if namespace.is_empty() { "ClusterRoleBinding" } else { "RoleBinding" };
         self.kube.object(RBAC, kind, namespace, &role).create(binding).await;
         if let Some(rule) = rules.get(0) {
-            self.wait_for_right(name, namespace, rule).await;
+            self.wait_for_right(name, namespace, rule, true).await;
         }
         let request = self.kube.request(Method::POST, &format!("{}/token", account.path()), &json!({"spec": {}})).await;
         request.unwrap()["status"]["token"].as_str().unwrap().to_owned()
     }
 
     /// The authorizer learns of a binding through a watch.
-    async fn wait_for_right(&self, user: &str, namespace: &str, rule: &Value) {
+    pub async fn wait_for_right(&self, user: &str, namespace: &str, rule: &Value, is_allowed: bool) {
         let review = json!({"spec": {
             "user": format!("system:serviceaccount:{}:{user}", self.namespace),
             "resourceAttributes": {
@@ -187,7 +189,7 @@ impl Fleet {
         eventually(async || {
             let answer =
                 self.kube.request(Method::POST, "/apis/authorization.k8s.io/v1/subjectaccessreviews", &review).await;
-            (answer.unwrap()["status"]["allowed"] == true).then_some(()).ok_or_else(|| review.to_string())
+            (answer.unwrap()["status"]["allowed"] == is_allowed).then_some(()).ok_or_else(|| review.to_string())
         })
         .await;
     }

@@ -5,7 +5,7 @@ use std::path::Path;
 use http::{Method, header::CONTENT_TYPE};
 use kube::{
     Client, Config,
-    config::{KubeConfigOptions, Kubeconfig},
+    config::{AuthInfo, KubeConfigOptions, Kubeconfig},
 };
 use serde_json::{Value, json};
 
@@ -14,6 +14,8 @@ use super::{eventually, includes};
 #[derive(Clone)]
 pub struct Kube {
     pub client: Client,
+    /// Without the kubeconfig's credentials.
+    pub anonymous: Client,
 }
 
 impl Kube {
@@ -21,18 +23,28 @@ impl Kube {
         drop(rustls::crypto::aws_lc_rs::default_provider().install_default());
         let kubeconfig = Kubeconfig::read_from(kubeconfig).unwrap();
         let config = Config::from_custom_kubeconfig(kubeconfig, &KubeConfigOptions::default()).await.unwrap();
-        Self { client: config.try_into().unwrap() }
+        let mut anonymous = config.clone();
+        anonymous.auth_info = AuthInfo::default();
+        Self { client: config.try_into().unwrap(), anonymous: anonymous.try_into().unwrap() }
     }
 
     /// `None` for 404. Any other failure fails the test.
     pub async fn request(&self, method: Method, path: &str, body: &Value) -> Option<Value> {
+        eventually(async || self.attempt(&method, path, body).await).await
+    }
+
+    /// Gardener's admission learns of other objects through watches, so a refusal may pass.
+    async fn attempt(&self, method: &Method, path: &str, body: &Value) -> Result<Option<Value>, String> {
         let media_type = if method == Method::PATCH { "application/merge-patch+json" } else { "application/json" };
         let body = if body.is_null() { Vec::new() } else { body.to_string().into_bytes() };
         let request =
-            http::Request::builder().method(&method).uri(path).header(CONTENT_TYPE, media_type).body(body).unwrap();
+            http::Request::builder().method(method).uri(path).header(CONTENT_TYPE, media_type).body(body).unwrap();
         match self.client.request(request).await {
-            Ok(answer) => Some(answer),
-            Err(kube::Error::Api(status)) if status.code == 404 => None,
+            Ok(answer) => Ok(Some(answer)),
+            Err(kube::Error::Api(status)) if status.code == 404 => Ok(None),
+            Err(kube::Error::Api(status)) if status.code == 403 || status.message.contains("not found") => {
+                Err(format!("{method} {path}: {}", status.message))
+            }
             Err(error) => panic!("{method} {path}: {error:.3000}"),
         }
     }
@@ -41,7 +53,7 @@ impl Kube {
     pub fn object(&self, api_version: &str, kind: &str, namespace: &str, name: &str) -> Object {
         let root = if api_version == "v1" { "api" } else { "apis" };
         let scope = if namespace.is_empty() { String::new() } else { format!("/namespaces/{namespace}") };
-        let plural = format!("{}s", kind.to_lowercase()).replace("entrys", "entries");
+        let plural = format!("{}s", kind.to_lowercase()).replace("entrys", "entries").replace("itys", "ities");
         Object {
             kube: self.clone(),
             collection: format!("/{root}/{api_version}{scope}/{plural}"),
@@ -52,18 +64,29 @@ impl Kube {
         }
     }
 
+    /// The objects of a kind in one namespace, or in all for `""`. None if it is not served.
+    pub async fn list(&self, api_version: &str, kind: &str, namespace: &str) -> Vec<Value> {
+        let list =
+            self.request(Method::GET, &self.object(api_version, kind, namespace, "").collection, &Value::Null).await;
+        list.and_then(|mut list| serde_json::from_value(list["items"].take()).ok()).unwrap_or_default()
+    }
+
+    /// `resource` is a plural, such as `shoots` or `shoots/status`.
+    pub async fn serves(&self, api_version: &str, resource: &str) -> bool {
+        let discovery =
+            self.request(Method::GET, &format!("/apis/{api_version}"), &Value::Null).await.unwrap_or_default();
+        discovery["resources"].as_array().is_some_and(|all| all.iter().any(|it| it["name"] == resource))
+    }
+
     pub async fn install(&self, crds: impl IntoIterator<Item = Value>) {
         let install = async |mut crd: Value| {
             crd.as_object_mut().unwrap().remove("status");
             let name = crd["metadata"]["name"].as_str().unwrap().to_owned();
             self.object("apiextensions.k8s.io/v1", "CustomResourceDefinition", "", &name).create(crd.clone()).await;
             let (plural, group) = name.split_once('.').unwrap();
-            let path = format!("/apis/{group}/{}", crd["spec"]["versions"][0]["name"].as_str().unwrap());
+            let api_version = format!("{group}/{}", crd["spec"]["versions"][0]["name"].as_str().unwrap());
             eventually(async || {
-                let discovery = self.request(Method::GET, &path, &Value::Null).await.unwrap_or_default();
-                let is_served =
-                    discovery["resources"].as_array().is_some_and(|all| all.iter().any(|it| it["name"] == plural));
-                is_served.then_some(()).ok_or_else(|| format!("{name} to be served"))
+                self.serves(&api_version, plural).await.then_some(()).ok_or(format!("{name} to be served"))
             })
             .await;
         };
@@ -114,6 +137,50 @@ impl Object {
 
     pub async fn delete(&self) {
         self.kube.request(Method::DELETE, &self.path(), &Value::Null).await.unwrap();
+    }
+
+    /// `null` removes it.
+    pub async fn annotate(&self, name: &str, value: impl serde::Serialize) {
+        self.patch(json!({"metadata": {"annotations": {name: value}}})).await;
+    }
+
+    /// For the kinds that Gardener does not delete otherwise.
+    pub async fn confirm_and_delete(&self) {
+        self.annotate("confirmation.gardener.cloud/deletion", "true").await;
+        self.delete().await;
+    }
+
+    pub async fn is_deleting(&self) -> bool {
+        self.get().await["metadata"]["deletionTimestamp"].is_string()
+    }
+
+    pub async fn disappears(&self) {
+        eventually(async || {
+            self.try_get().await.map_or(Ok(()), |object| Err(format!("the end of {:.3000}", object.to_string())))
+        })
+        .await;
+    }
+
+    /// Waits until it has a value at the JSON pointer, and returns that.
+    pub async fn gets(&self, pointer: &str) -> Value {
+        eventually(async || {
+            self.try_get()
+                .await
+                .and_then(|it| it.pointer(pointer).cloned())
+                .ok_or(format!("{pointer} in {}", self.path()))
+        })
+        .await
+    }
+
+    /// Waits until its condition of that type has this status and reason, and returns the condition.
+    pub async fn reports(&self, r#type: &str, status: &str, reason: &str) -> Value {
+        let expected = json!({"type": r#type, "status": status, "reason": reason});
+        eventually(async || {
+            let conditions = self.get().await["status"]["conditions"].take();
+            let found = conditions.as_array().into_iter().flatten().find(|it| includes(it, &expected));
+            found.cloned().ok_or(format!("{expected} in {conditions}"))
+        })
+        .await
     }
 
     /// Waits until it includes `expected`, and returns it.

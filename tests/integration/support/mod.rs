@@ -6,6 +6,7 @@
 mod api;
 mod cluster;
 pub mod fleet;
+mod garden;
 mod kube;
 mod process;
 mod proxy;
@@ -17,10 +18,11 @@ use std::time::{Duration, Instant};
 pub use api::{Api, PROTOCOLS, Protocol, descriptors, method};
 pub use cluster::{Cluster, own_crds};
 pub use fleet::{Fleet, KKP_VERSION, REQUIRED_CONDITIONS, operation, workload};
+pub use garden::{CORE, Garden, ago, condition};
 pub use kube::{Kube, Object};
 pub use process::{Process, espalier, scratch_dir};
 pub use proxy::Proxy;
-pub use reference::reference_documents;
+pub use reference::{observed, reference_documents, reference_path};
 use serde_json::Value;
 pub use server::Server;
 

@@ -13,7 +13,7 @@ use futures::StreamExt;
 use http::{Method, StatusCode, header};
 use http_body_util::BodyExt;
 use parking_lot::Mutex;
-use serde_json::json;
+use serde_json::{Value, json};
 use tempfile::TempDir;
 use tokio::net::TcpListener;
 use tokio_util::sync::CancellationToken;
@@ -38,7 +38,7 @@ struct Shared {
 pub struct Fault {
     pattern: String,
     /// `None` holds the request.
-    status: Option<StatusCode>,
+    answer: Option<(StatusCode, String)>,
     reached: CancellationToken,
     lifted: CancellationToken,
 }
@@ -82,9 +82,18 @@ impl Proxy {
         self.add(pattern, None)
     }
 
+    /// Lets a cache of this kind sync, and then keeps every change from it.
+    pub fn stall_watch(&self, plural: &str) -> Fault {
+        self.hold(&format!("/{plural}?&watch=true"))
+    }
+
+    pub fn answer(&self, pattern: &str, status: u16, body: &Value) -> Fault {
+        self.add(pattern, Some((StatusCode::from_u16(status).unwrap(), body.to_string())))
+    }
+
     /// Also cuts the matching watches that are open.
     pub fn fail(&self, pattern: &str, status: u16) -> Fault {
-        let fault = self.add(pattern, Some(StatusCode::from_u16(status).unwrap()));
+        let fault = self.add(pattern, Some((StatusCode::from_u16(status).unwrap(), "injected fault".into())));
         self.shared
             .streams
             .lock()
@@ -104,10 +113,10 @@ impl Proxy {
         self.shared.writes.lock().clone()
     }
 
-    fn add(&self, pattern: &str, status: Option<StatusCode>) -> Fault {
+    fn add(&self, pattern: &str, answer: Option<(StatusCode, String)>) -> Fault {
         let fault = Fault {
             pattern: pattern.to_owned(),
-            status,
+            answer,
             reached: CancellationToken::new(),
             lifted: CancellationToken::new(),
         };
@@ -123,8 +132,8 @@ async fn forward(State(shared): State<Arc<Shared>>, request: Request) -> Respons
     let fault = shared.faults.lock().iter().find(|it| !it.lifted.is_cancelled() && line.contains(&it.pattern)).cloned();
     if let Some(fault) = fault {
         fault.reached.cancel();
-        match fault.status {
-            Some(status) => return (status, "injected fault").into_response(),
+        match fault.answer {
+            Some(answer) => return answer.into_response(),
             None => fault.lifted.cancelled().await,
         }
     }
@@ -135,7 +144,9 @@ async fn forward(State(shared): State<Arc<Shared>>, request: Request) -> Respons
     let (mut head, body) = request.into_parts();
     head.headers.remove(header::HOST);
     let Ok(body) = body.collect().await else { return StatusCode::BAD_REQUEST.into_response() };
-    match shared.upstream.client.send(http::Request::from_parts(head, body.to_bytes().into())).await {
+    let Kube { client, anonymous } = &shared.upstream;
+    let client = if head.headers.contains_key(header::AUTHORIZATION) { anonymous } else { client };
+    match client.send(http::Request::from_parts(head, body.to_bytes().into())).await {
         Ok(response) => {
             response.map(|body| Body::from_stream(body.into_data_stream().take_until(cut.cancelled_owned())))
         }

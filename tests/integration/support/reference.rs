@@ -6,10 +6,21 @@ use serde_json::Value;
 
 /// The documents in a file or directory below `upstream/`. None without the variable.
 pub fn reference_documents(path: &str) -> Vec<Value> {
-    let Some(root) = std::env::var_os("ESPALIER_REFERENCE_DIR").filter(|root| !root.is_empty()) else {
-        return Vec::new();
-    };
-    let path = PathBuf::from(root).join("upstream").join(path);
+    documents(&format!("upstream/{path}"))
+}
+
+/// Objects as a real Gardener returned them. None without the variable.
+pub fn observed(name: &str) -> Vec<Value> {
+    documents(&format!("observed/{name}.yaml"))
+}
+
+pub fn reference_path(path: &str) -> Option<PathBuf> {
+    let root = std::env::var_os("ESPALIER_REFERENCE_DIR").filter(|root| !root.is_empty())?;
+    Some(PathBuf::from(root).join(path))
+}
+
+fn documents(path: &str) -> Vec<Value> {
+    let Some(path) = reference_path(path) else { return Vec::new() };
     let files = if path.is_dir() {
         fs::read_dir(path).unwrap().map(|entry| entry.unwrap().path()).collect()
     } else {

@@ -67,4 +67,13 @@ impl Server {
         })
         .await;
     }
+
+    /// Like [`Self::concludes`], but an earlier word counts too: some controllers have several queues.
+    pub async fn has_said(&self, controller: &str, name: &str, text: &str) {
+        eventually(async || {
+            let all = self.reconciles(controller, name);
+            all.iter().any(|summary| summary.contains(text)).then_some(()).ok_or(format!("{text:?} among {all:?}"))
+        })
+        .await;
+    }
 }

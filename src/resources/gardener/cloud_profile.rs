@@ -6,19 +6,19 @@ use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::{
-    Kind, Object,
-    gardener::{CLOUD_PROFILE, NAMESPACED_CLOUD_PROFILE},
-    view,
+use super::CORE;
+use crate::{
+    error::{Error, Result},
+    resources::{Kind, Object, Reference, view},
 };
-use crate::error::{Error, Result};
 
 /// Each worker pool is checked against each of these, so they bound the work that a request can cause.
 const MAX_RELEASES: usize = 5000;
 const MAX_CAPABILITY_VALUES: usize = 200;
 
 view! {
-    CloudProfile { spec: Offer }
+    /// The versions, images and machine types that Shoots may use.
+    CloudProfile { spec: Offer, status: serde_json::Map<String, serde_json::Value> }
 }
 
 impl CloudProfile {
@@ -28,28 +28,40 @@ impl CloudProfile {
 }
 
 impl Object for CloudProfile {
-    const KIND: Kind = CLOUD_PROFILE;
+    const KIND: Kind = Kind::cluster_scoped(CORE, "CloudProfile", "cloudprofiles");
 }
 
 view! {
     /// A project's extension of a CloudProfile, which may postpone expiry dates.
-    NamespacedCloudProfile { status: MergedOffer }
+    NamespacedCloudProfile { spec: Lineage, status: MergedOffer }
 }
 
 impl NamespacedCloudProfile {
     pub fn into_offer(self) -> Result<Offer> {
+        // An expiry date that its owner has just postponed would still count as passed.
+        if self.status.observed_generation.is_some_and(|observed| observed < self.metadata.generation) {
+            let problem = "is behind the spec; Gardener's manager has not merged the latest change yet";
+            return Err(Error::invalid("status.cloudProfileSpec", problem));
+        }
         self.status.cloud_profile_spec.checked("status.cloudProfileSpec")
     }
 }
 
 impl Object for NamespacedCloudProfile {
-    const KIND: Kind = NAMESPACED_CLOUD_PROFILE;
+    const KIND: Kind = Kind::namespaced(CORE, "NamespacedCloudProfile", "namespacedcloudprofiles");
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct Lineage {
+    pub parent: Reference,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase")]
 pub struct MergedOffer {
     pub cloud_profile_spec: Offer,
+    pub observed_generation: Option<i64>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
@@ -91,7 +103,6 @@ pub struct KubernetesOffer {
 pub struct Release {
     pub version: String,
     pub classification: Option<String>,
-    #[schemars(with = "Option<String>")]
     pub expiration_date: Option<Timestamp>,
     /// Replaces `classification` and `expirationDate`.
     pub lifecycle: Vec<Stage>,
@@ -102,11 +113,23 @@ pub struct Release {
     pub capability_flavors: Vec<Capabilities>,
 }
 
+impl Release {
+    pub fn classification_at(&self, now: Timestamp) -> &str {
+        if !self.lifecycle.is_empty() {
+            let started = self.lifecycle.iter().rfind(|stage| stage.start_time.is_none_or(|start| start < now));
+            started.map_or("unavailable", |stage| &stage.classification)
+        } else if self.expiration_date.is_some_and(|date| date < now) {
+            "expired"
+        } else {
+            self.classification.as_deref().unwrap_or("supported")
+        }
+    }
+}
+
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Stage {
     pub classification: String,
-    #[schemars(with = "Option<String>")]
     pub start_time: Option<Timestamp>,
 }
 

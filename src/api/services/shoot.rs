@@ -1,0 +1,45 @@
+use tonic::{Request, Response};
+
+use super::{Api, Reply};
+use crate::{
+    api::{
+        access::Caller,
+        convert,
+        proto::{self, ShootCommandResult, shoot_service_server::ShootService},
+    },
+    landscape::writer::Mode,
+    operations::commands::{self, Commanded},
+    resources::Key,
+    rules::commands::Command,
+};
+
+#[tonic::async_trait]
+impl ShootService for Api {
+    async fn hibernate_shoot(&self, request: Request<proto::HibernateShootRequest>) -> Reply<ShootCommandResult> {
+        let (caller, request) = (Caller::of(&request)?, request.into_inner());
+        self.command(&caller, Key::new(request.namespace, request.name), Command::Hibernate, request.dry_run).await
+    }
+
+    async fn wake_shoot(&self, request: Request<proto::WakeShootRequest>) -> Reply<ShootCommandResult> {
+        let (caller, request) = (Caller::of(&request)?, request.into_inner());
+        self.command(&caller, Key::new(request.namespace, request.name), Command::Wake, request.dry_run).await
+    }
+
+    async fn maintain_shoot(&self, request: Request<proto::MaintainShootRequest>) -> Reply<ShootCommandResult> {
+        let (caller, request) = (Caller::of(&request)?, request.into_inner());
+        self.command(&caller, Key::new(request.namespace, request.name), Command::Maintain, request.dry_run).await
+    }
+
+    async fn retry_shoot(&self, request: Request<proto::RetryShootRequest>) -> Reply<ShootCommandResult> {
+        let (caller, request) = (Caller::of(&request)?, request.into_inner());
+        self.command(&caller, Key::new(request.namespace, request.name), Command::Retry, request.dry_run).await
+    }
+}
+
+impl Api {
+    async fn command(&self, caller: &Caller, shoot: Key, command: Command, dry_run: bool) -> Reply<ShootCommandResult> {
+        let sent = commands::send(&self.context, caller.authorization(), &shoot, command, Mode::dry_run_if(dry_run));
+        let Commanded { write, simulated } = sent.await?;
+        Ok(Response::new(ShootCommandResult { changed: write.is_some(), writes: convert::writes(write), simulated }))
+    }
+}

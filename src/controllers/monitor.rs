@@ -1,0 +1,57 @@
+//! Shows how one instance of a controller is doing, on the board and in the metrics.
+
+use std::{sync::Arc, time::Duration};
+
+use jiff::Timestamp;
+
+use crate::{
+    metrics::Metrics,
+    operations::{
+        Context, Outcome,
+        board::{Failure, Load, Row, State},
+    },
+    resources::Key,
+};
+
+#[derive(Debug)]
+pub struct Monitor {
+    pub context: Arc<Context>,
+    pub controller: &'static str,
+    pub seed: String,
+    metrics: Arc<Metrics>,
+    row: usize,
+}
+
+impl Monitor {
+    pub fn new(context: &Arc<Context>, metrics: &Arc<Metrics>, controller: &'static str, seed: &str) -> Self {
+        let row = context.board.add(Row { controller, seed: seed.to_owned(), ..Row::default() });
+        Self { context: Arc::clone(context), controller, seed: seed.to_owned(), metrics: Arc::clone(metrics), row }
+    }
+
+    pub fn set_state(&self, state: State) {
+        self.context.board.update(self.row, |row| row.state = state);
+    }
+
+    pub fn set_load(&self, load: Load) {
+        self.context.board.update(self.row, |row| {
+            let gauges = |load: Load| [load.workers, load.active, load.queued];
+            self.metrics.move_controller_gauges(self.controller, gauges(row.load), gauges(load));
+            row.load = load;
+        });
+    }
+
+    pub fn record(&self, key: &Key, outcome: &Outcome, is_retry: bool, duration: Duration) {
+        let result = match &outcome.error {
+            None => "success",
+            Some(error) if error.refusal().is_some() => "refused",
+            Some(_) => "error",
+        };
+        self.metrics.count_reconcile(self.controller, result, is_retry, duration);
+        if let (Some(_), Some(event)) = (&outcome.error, &outcome.state) {
+            let (reason, message) = (event.reason.clone(), event.message.clone());
+            let failure = Failure { time: Timestamp::now(), object: key.clone(), reason, message };
+            self.context.board.update(self.row, |row| row.last_failure = Some(failure));
+        }
+        tracing::debug!(object = key.to_string(), result, summary = outcome.summary, "reconciled");
+    }
+}

@@ -1,0 +1,104 @@
+//! Probes a cluster that a user has registered. Whatever it answers is untrusted and bounded.
+
+use std::time::Duration;
+
+use bytes::Bytes;
+use http_body_util::{BodyExt, Limited};
+use kube::{
+    Client, Config,
+    config::{KubeConfigOptions, Kubeconfig},
+};
+use serde::{Deserialize, de::DeserializeOwned};
+use serde_json::Value;
+
+use crate::resources::kubernetes::Node;
+
+const CALL_DEADLINE: Duration = Duration::from_secs(10);
+const LIST_DEADLINE: Duration = Duration::from_secs(30);
+const MAX_BODY_BYTES: usize = 8 * 1024 * 1024;
+const NODES_PER_PAGE: usize = 200;
+/// Kubernetes itself supports 5,000 nodes.
+const MAX_PAGES: usize = 50;
+
+/// Why a call failed. It holds no text from the other side, which would turn a kubeconfig into a
+/// way to read whatever Espalier's network can reach.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum Failure {
+    #[error("no connection or no answer in time; check the address and the certificates")]
+    Unreachable,
+    #[error("the answer has status {0}")]
+    Status(u16),
+    #[error("the answer is too large, or not that of a Kubernetes API server")]
+    Unreadable,
+}
+
+pub struct Outside(Client);
+
+impl Outside {
+    /// `kubeconfig` must have passed `rules::plant::vet_kubeconfig`. `None` if it cannot be used.
+    pub async fn connect(kubeconfig: Value) -> Option<Self> {
+        let kubeconfig = Kubeconfig::deserialize(kubeconfig).ok()?;
+        let config = Config::from_custom_kubeconfig(kubeconfig, &KubeConfigOptions::default()).await.ok()?;
+        config.try_into().ok().map(Self)
+    }
+
+    pub async fn check_health(&self) -> Result<(), Failure> {
+        self.get("/healthz").await.map(drop)
+    }
+
+    pub async fn version(&self) -> Result<String, Failure> {
+        #[derive(Deserialize)]
+        #[serde(rename_all = "camelCase")]
+        struct Version {
+            git_version: String,
+        }
+        Ok(self.get_json::<Version>("/version").await?.git_version)
+    }
+
+    pub async fn nodes(&self) -> Result<Vec<Node>, Failure> {
+        tokio::time::timeout(LIST_DEADLINE, self.node_pages()).await.unwrap_or(Err(Failure::Unreachable))
+    }
+
+    async fn node_pages(&self) -> Result<Vec<Node>, Failure> {
+        #[derive(Deserialize)]
+        struct Page {
+            metadata: Continuation,
+            items: Option<Vec<Node>>,
+        }
+        #[derive(Deserialize)]
+        struct Continuation {
+            #[serde(default)]
+            r#continue: String,
+        }
+        let (mut nodes, mut token) = (Vec::new(), String::new());
+        for _ in 0..MAX_PAGES {
+            let escaped: String = form_urlencoded::byte_serialize(token.as_bytes()).collect();
+            let page: Page = self.get_json(&format!("/api/v1/nodes?limit={NODES_PER_PAGE}&continue={escaped}")).await?;
+            nodes.extend(page.items.unwrap_or_default());
+            token = page.metadata.r#continue;
+            if nodes.len() > NODES_PER_PAGE * MAX_PAGES {
+                break;
+            } else if token.is_empty() {
+                return Ok(nodes);
+            }
+        }
+        Err(Failure::Unreadable)
+    }
+
+    async fn get_json<T: DeserializeOwned>(&self, path: &str) -> Result<T, Failure> {
+        serde_json::from_slice(&self.get(path).await?).map_err(|_| Failure::Unreadable)
+    }
+
+    async fn get(&self, path: &str) -> Result<Bytes, Failure> {
+        let call = async {
+            let request = http::Request::get(path).body(Vec::new().into()).map_err(|_| Failure::Unreadable)?;
+            let response = self.0.send(request).await.map_err(|_| Failure::Unreachable)?;
+            if !response.status().is_success() {
+                return Err(Failure::Status(response.status().as_u16()));
+            }
+            let body = Limited::new(response.into_body(), MAX_BODY_BYTES).collect().await;
+            Ok(body.map_err(|_| Failure::Unreadable)?.to_bytes())
+        };
+        tokio::time::timeout(CALL_DEADLINE, call).await.unwrap_or(Err(Failure::Unreachable))
+    }
+}

@@ -1,0 +1,197 @@
+//! Extensions: what each offers, how it is deployed, and where it is installed.
+
+use std::ops::Deref;
+
+use aws_lc_rs::digest::{SHA256, digest};
+use schemars::JsonSchema;
+use serde::{
+    Deserialize, Deserializer,
+    de::{DeserializeOwned, Error, IgnoredAny},
+};
+use serde_json::Value;
+
+use super::{CORE, conditions::Condition};
+use crate::resources::{Kind, Object, Reference, selector::Selector, view};
+
+/// Holds a ControllerRegistration, Seed or Shoot until no installation refers to it.
+pub const FINALIZER: &str = "core.gardener.cloud/controllerregistration";
+pub const POD_SECURITY_ANNOTATION: &str = "security.gardener.cloud/pod-security-enforce";
+/// The Seed's generation when the installation was last written.
+pub const SEED_GENERATION_ANNOTATION: &str = "espalier.dev/seed-generation";
+/// These two carry the fields of a v1beta1 ControllerDeployment that v1 has no place for.
+pub const MIGRATED_TYPE_ANNOTATION: &str = "migration.controllerdeployment.gardener.cloud/type";
+pub const MIGRATED_CONFIG_ANNOTATION: &str = "migration.controllerdeployment.gardener.cloud/providerConfig";
+
+/// Any block of which only the type matters.
+#[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct Typed {
+    pub r#type: String,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct Extension {
+    pub r#type: String,
+    pub disabled: bool,
+}
+
+/// A view of an object's member, with Gardener's hash of the whole member.
+#[derive(Clone, Debug, PartialEq, JsonSchema)]
+#[schemars(transparent)]
+pub struct Hashed<T> {
+    view: T,
+    #[schemars(skip)]
+    pub hash: String,
+}
+
+impl<T: Default> Default for Hashed<T> {
+    fn default() -> Self {
+        Self { view: T::default(), hash: sha256("") }
+    }
+}
+
+impl<'de, T: DeserializeOwned> Deserialize<'de> for Hashed<T> {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let whole = Value::deserialize(deserializer)?;
+        Ok(Self { view: T::deserialize(&whole).map_err(D::Error::custom)?, hash: hash(&whole) })
+    }
+}
+
+impl<T> Deref for Hashed<T> {
+    type Target = T;
+
+    fn deref(&self) -> &T {
+        &self.view
+    }
+}
+
+/// Gardener's hash of a JSON value. Names, numbers and lists add nothing to it.
+fn hash(value: &Value) -> String {
+    match value {
+        Value::String(text) => sha256(text),
+        Value::Bool(flag) => sha256(&flag.to_string()),
+        Value::Object(members) => {
+            let mut members: Vec<_> = members.iter().collect();
+            members.sort_by_key(|(name, _)| *name);
+            sha256(&members.into_iter().map(|(_, member)| hash(member)).collect::<String>())
+        }
+        Value::Null | Value::Number(_) | Value::Array(_) => String::new(),
+    }
+}
+
+fn sha256(text: &str) -> String {
+    hex::encode(digest(&SHA256, text.as_bytes()))
+}
+
+view! {
+    /// The kinds and types of resource that one extension handles.
+    ControllerRegistration { spec: Hashed<RegistrationSpec> }
+}
+
+impl Object for ControllerRegistration {
+    const KIND: Kind = Kind::cluster_scoped(CORE, "ControllerRegistration", "controllerregistrations");
+    const KEEPS_VERSION: bool = true;
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct RegistrationSpec {
+    pub resources: Vec<Handled>,
+    pub deployment: Placement,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Handled {
+    pub kind: String,
+    pub r#type: String,
+    /// `shoot`, `seed` or both.
+    pub auto_enable: Vec<String>,
+    /// The older way to enable it for every Shoot.
+    pub globally_enabled: bool,
+    pub workerless_supported: bool,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Placement {
+    /// `Always`, `AlwaysExceptNoShoots`, or by default `OnDemand`.
+    pub policy: String,
+    pub seed_selector: Selector,
+    pub deployment_refs: Vec<Reference>,
+}
+
+view! {
+    /// An extension's Helm chart and values. Only their hash is kept, as values can be secret.
+    ControllerDeployment {
+        #[schemars(skip)]
+        helm: Option<Hashed<IgnoredAny>>,
+        resources: Vec<NamedResource>
+    }
+}
+
+impl ControllerDeployment {
+    pub fn hash(&self) -> String {
+        let migrated = [MIGRATED_CONFIG_ANNOTATION, MIGRATED_TYPE_ANNOTATION];
+        let [config, r#type] = migrated.map(|name| sha256(self.metadata.annotation(name).unwrap_or_default()));
+        sha256(&[self.helm.as_ref().map_or("", |helm| &helm.hash), &config, &r#type].concat())
+    }
+}
+
+impl Object for ControllerDeployment {
+    const KIND: Kind = Kind::cluster_scoped("core.gardener.cloud/v1", "ControllerDeployment", "controllerdeployments");
+    const KEEPS_VERSION: bool = true;
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
+#[serde(default, rename_all = "camelCase")]
+pub struct NamedResource {
+    /// A ConfigMap or Secret in namespace `garden`.
+    pub resource_ref: Reference,
+}
+
+view! {
+    /// A ControllerDeployment where the garden does not serve v1.
+    OldControllerDeployment {
+        r#type: String,
+        #[schemars(skip)]
+        provider_config: Option<Hashed<IgnoredAny>>
+    }
+}
+
+impl OldControllerDeployment {
+    pub fn hash(&self) -> String {
+        sha256(&[self.provider_config.as_ref().map_or("", |config| &config.hash), &sha256(&self.r#type)].concat())
+    }
+}
+
+impl Object for OldControllerDeployment {
+    const KIND: Kind = Kind::cluster_scoped(CORE, "ControllerDeployment", "controllerdeployments");
+    const KEEPS_VERSION: bool = true;
+}
+
+view! {
+    /// Tells one seed's gardenlet to deploy one extension.
+    ControllerInstallation { spec: InstallationSpec, status: InstallationStatus }
+}
+
+impl Object for ControllerInstallation {
+    const KIND: Kind = Kind::cluster_scoped(CORE, "ControllerInstallation", "controllerinstallations");
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
+#[serde(default, rename_all = "camelCase")]
+pub struct InstallationSpec {
+    pub registration_ref: Reference,
+    pub seed_ref: Reference,
+    pub shoot_ref: Option<Reference>,
+    pub deployment_ref: Option<Reference>,
+    pub resource_refs: Vec<Reference>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct InstallationStatus {
+    pub conditions: Vec<Condition>,
+}

@@ -1,0 +1,47 @@
+//! The labels and finalizers that a binding puts on its credentials and Quotas.
+
+use serde_json::Value;
+
+use crate::{
+    resources::{
+        Meta, Object,
+        gardener::bindings::{Binding, CredentialsBinding, SecretBinding, WorkloadIdentity},
+    },
+    rules::metadata::MetaPatch,
+};
+
+const PROVIDER_LABEL_PREFIX: &str = "provider.shoot.gardener.cloud/";
+/// What Gardener once put on the Secret of a SecretBinding.
+const OLD_FINALIZER: &str = "gardener.cloud/gardener";
+const BINDING_LABELS: [&str; 2] = [SecretBinding::LABEL, CredentialsBinding::LABEL];
+
+pub fn hold_credentials<B: Binding>(binding: &B, credentials: &Meta) -> Option<Value> {
+    let mut patch = MetaPatch::of(credentials).add_finalizer(B::FINALIZER).label(B::LABEL, Some("true"));
+    // On an object that is being deleted, the new finalizer cannot take the old one's place.
+    if !credentials.is_deleting() {
+        patch = patch.remove_finalizer(OLD_FINALIZER);
+    }
+    if binding.credentials().0 != WorkloadIdentity::KIND.name {
+        for provider in binding.provider_types().split(',').map(str::trim).filter(|provider| !provider.is_empty()) {
+            patch = patch.label(&format!("{PROVIDER_LABEL_PREFIX}{provider}"), Some("true"));
+        }
+    }
+    patch.build()
+}
+
+/// What both kinds of binding share stays while the other kind holds the credentials.
+pub fn release_credentials<B: Binding>(credentials: &Meta) -> Option<Value> {
+    let mut patch = MetaPatch::of(credentials).remove_finalizer(B::FINALIZER).label(B::LABEL, None);
+    if !BINDING_LABELS.iter().any(|label| *label != B::LABEL && credentials.labels.get(label).is_some()) {
+        patch = patch.remove_finalizer(OLD_FINALIZER);
+        for (label, _) in credentials.labels.iter().filter(|(label, _)| label.starts_with(PROVIDER_LABEL_PREFIX)) {
+            patch = patch.label(label, None);
+        }
+    }
+    patch.build()
+}
+
+/// Whether some binding names these credentials or this Quota.
+pub fn is_bound(meta: &Meta) -> bool {
+    BINDING_LABELS.iter().any(|label| meta.labels.get(label).is_some())
+}

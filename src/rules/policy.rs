@@ -1,0 +1,128 @@
+//! What an operator can tune in the garden controllers. Names and defaults are those below
+//! `controllers` in Gardener's `ControllerManagerConfiguration`.
+
+use std::{collections::BTreeMap, time::Duration};
+
+use jiff::{SignedDuration, Timestamp};
+use serde::{Deserialize, Deserializer, de::Error};
+
+use crate::resources::selector::Selector;
+
+/// Declares a block of the configuration file together with its defaults.
+macro_rules! block {
+    ($name:ident { $($(#[$attribute:meta])* $field:ident: $type:ty = $default:expr),* $(,)? }) => {
+        #[derive(Clone, Debug, PartialEq, Deserialize)]
+        #[serde(default, rename_all = "camelCase")]
+        #[allow(clippy::struct_field_names, reason = "the names are Gardener's")]
+        pub struct $name {
+            $($(#[$attribute])* pub $field: $type,)*
+        }
+
+        impl Default for $name {
+            fn default() -> Self {
+                Self { $($field: $default,)* }
+            }
+        }
+    };
+}
+
+block!(Policy {
+    cache_sync_timeout: Period = Period(Duration::from_mins(2)),
+    plant: PlantPolicy = PlantPolicy::default(),
+    project: ProjectPolicy = ProjectPolicy::default(),
+    seed: SeedPolicy = SeedPolicy::default(),
+    seed_backup_buckets_check: CheckPolicy = CheckPolicy::default(),
+    seed_extensions_check: CheckPolicy = CheckPolicy::default(),
+    shoot_hibernation: HibernationPolicy = HibernationPolicy::default(),
+    shoot_maintenance: MaintenancePolicy = MaintenancePolicy::default(),
+    shoot_quota: LifetimePolicy = LifetimePolicy::default(),
+    shoot_retry: RetryPolicy = RetryPolicy::default(),
+});
+
+block!(PlantPolicy { sync_period: Period = Period(Duration::from_secs(30)) });
+
+block!(ProjectPolicy {
+    minimum_lifetime_days: u32 = 30,
+    stale_grace_period_days: u32 = 14,
+    stale_expiration_time_days: u32 = 90,
+    stale_sync_period: Period = Period(Duration::from_hours(12)),
+    quotas: Vec<ProjectQuota> = Vec::new(),
+});
+
+block!(ProjectQuota {
+    /// A ResourceQuota.
+    config: BTreeMap<String, serde_json::Value> = BTreeMap::new(),
+    project_selector: Selector = Selector::default(),
+});
+
+block!(SeedPolicy {
+    sync_period: Period = Period(Duration::from_secs(10)),
+    monitor_period: Period = Period(Duration::from_secs(40)),
+    /// Five times `monitor_period` by default.
+    shoot_monitor_period: Option<Span> = None,
+});
+
+block!(CheckPolicy {
+    sync_period: Period = Period(Duration::from_secs(30)),
+    condition_thresholds: Vec<Threshold> = Vec::new(),
+});
+
+impl CheckPolicy {
+    pub fn threshold(&self, r#type: &str) -> Duration {
+        self.condition_thresholds.iter().find(|it| it.r#type == r#type).map_or(Duration::ZERO, |it| it.duration.0)
+    }
+}
+
+block!(Threshold { r#type: String = String::new(), duration: Span = Span(Duration::ZERO) });
+
+block!(HibernationPolicy { trigger_deadline_duration: Period = Period(Duration::from_hours(2)) });
+
+block!(MaintenancePolicy {
+    enable_shoot_control_plane_restarter: bool = true,
+    enable_shoot_core_addon_restarter: bool = false,
+});
+
+block!(LifetimePolicy { sync_period: Period = Period(Duration::from_hours(1)) });
+
+block!(RetryPolicy {
+    retry_period: Span = Span(Duration::from_mins(10)),
+    retry_jitter_period: Span = Span(Duration::from_mins(5)),
+});
+
+/// A duration that may be zero.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Span(pub Duration);
+
+/// A duration above zero, since something may repeat at it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Period(pub Duration);
+
+impl<'de> Deserialize<'de> for Span {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let duration = SignedDuration::deserialize(deserializer)?;
+        duration.try_into().map(Self).map_err(|_| D::Error::custom("must not be negative"))
+    }
+}
+
+impl<'de> Deserialize<'de> for Period {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let Span(duration) = Span::deserialize(deserializer)?;
+        if duration.is_zero() { Err(D::Error::custom("must be above zero")) } else { Ok(Self(duration)) }
+    }
+}
+
+pub fn days(count: u32) -> Duration {
+    Duration::from_hours(24 * u64::from(count))
+}
+
+/// The end of a span, in whole seconds. One beyond the calendar ends with it.
+pub fn end_of(start: Timestamp, span: Duration) -> Timestamp {
+    let end = start.checked_add(span).unwrap_or(Timestamp::MAX);
+    Timestamp::from_second(end.as_second()).unwrap_or(end)
+}
+
+/// What is left of a span that began at `start`, unless it is over.
+pub fn time_left(start: Timestamp, span: Duration, now: Timestamp) -> Option<Duration> {
+    let end = start.checked_add(span).unwrap_or(Timestamp::MAX);
+    (end > now).then(|| end.duration_since(now).unsigned_abs())
+}

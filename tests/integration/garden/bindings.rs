@@ -1,0 +1,105 @@
+//! Controllers `secretbinding` and `credentialsbinding`.
+
+use serde_json::{Value, json};
+
+use super::held_by;
+use crate::support::{Garden, assert_includes, merged};
+
+const OLD: (&str, &str) = ("reference.gardener.cloud/secretbinding", "gardener.cloud/secretbinding");
+const NEW: (&str, &str) = ("reference.gardener.cloud/credentialsbinding", "gardener.cloud/credentialsbinding");
+
+fn labelled(label: &str, is_set: bool) -> Value {
+    json!({"metadata": {"labels": {label: is_set.then_some("true")}}})
+}
+
+#[tokio::test]
+async fn a_secret_is_held_until_the_last_binding_that_is_in_use_goes() {
+    let garden = Garden::new().await;
+    let (secret, provider) = (&garden.secret, format!("provider.shoot.gardener.cloud/{}", garden.id));
+    secret.patch(held_by(&["gardener.cloud/gardener"])).await;
+    let (shared, own) = (garden.quota("shared", None).await, garden.quota("own", None).await);
+    let used = garden.bind(&garden.namespace, "used", &[&shared]).await;
+    let idle = garden.bind(&garden.namespace, "idle", &[&shared, &own]).await;
+    let shoot = garden.shoot("a", json!({"spec": {"secretBindingName": "used"}})).await;
+    let server = garden.serve("secretbinding").await;
+    let marked = merged(merged(labelled(OLD.0, true), &labelled(&provider, true)), &held_by(&[OLD.1]));
+    for name in ["cloud", "used", "idle"] {
+        server.concludes("secretbinding", name, "protected").await;
+    }
+    secret.patch(json!({"metadata": {"labels": null, "finalizers": null}})).await;
+    secret.becomes(marked.clone()).await;
+    own.becomes(labelled(OLD.0, true)).await;
+
+    used.delete().await;
+    assert!(used.event("ResourceReferenced").await.contains("Shoot"));
+    for binding in [&garden.binding, &idle] {
+        binding.delete().await;
+        binding.disappears().await;
+    }
+    assert_includes(&secret.get().await, &marked);
+    assert_includes(&shared.get().await, &labelled(OLD.0, true));
+    assert_includes(&own.get().await, &labelled(OLD.0, false));
+
+    shoot.confirm_and_delete().await;
+    used.disappears().await;
+    assert_includes(
+        &secret.get().await,
+        &json!({"metadata": {"labels": null, "finalizers": null}, "data": {"key": "cHJpdmF0ZQ=="}}),
+    );
+    assert_includes(&shared.get().await, &labelled(OLD.0, false));
+    assert!(!server.process.output().contains("cHJpdmF0ZQ"));
+}
+
+#[tokio::test]
+async fn missing_credentials_are_reported_and_block_nothing() {
+    let garden = Garden::new().await;
+    garden.secret.delete().await;
+    let _server = garden.serve("secretbinding").await;
+    assert!(garden.binding.event("CredentialsMissing").await.contains("does not exist"));
+    garden.secret.clone().create(json!({})).await.becomes(held_by(&[OLD.1])).await;
+
+    let absent =
+        json!({"secretRef": {"namespace": garden.namespace, "name": "absent"}, "provider": {"type": garden.id}});
+    let binding = garden.local("SecretBinding", "dangling").create(absent).await;
+    binding.becomes(held_by(&["gardener"])).await;
+    binding.delete().await;
+    binding.disappears().await;
+}
+
+#[tokio::test]
+async fn a_credentials_binding_holds_each_kind_and_leaves_the_other_bindings_marks() {
+    let garden = Garden::new().await;
+    if !garden.is_current().await {
+        return;
+    }
+    let provider = format!("provider.shoot.gardener.cloud/{}", garden.id);
+    let quota = garden.quota("trial", None).await;
+    let server = garden.serve("secretbinding,credentialsbinding,quota").await;
+    server.concludes("secretbinding", "cloud", "protected").await;
+    for kind in ["Secret", "InternalSecret", "WorkloadIdentity"] {
+        let credentials = garden.local(kind, "cloud");
+        if kind != "Secret" {
+            credentials.clone().create(json!({})).await;
+        }
+        let binding = json!({
+            "credentialsRef": {"kind": kind, "namespace": garden.namespace, "name": "cloud"},
+            "provider": {"type": garden.id}, "quotas": [{"namespace": garden.namespace, "name": "trial"}],
+        });
+        let binding = garden.local("CredentialsBinding", "new").create(binding).await;
+        let shoot =
+            garden.shoot("a", json!({"spec": {"secretBindingName": null, "credentialsBindingName": "new"}})).await;
+        let others = if kind == "Secret" { vec![OLD.1] } else { Vec::new() };
+        let held =
+            credentials.becomes(merged(labelled(NEW.0, true), &held_by(&[&others[..], &[NEW.1]].concat()))).await;
+        assert_includes(&held, &labelled(&provider, kind != "WorkloadIdentity"));
+        quota.becomes(labelled(NEW.0, true)).await;
+
+        binding.delete().await;
+        binding.event("ResourceReferenced").await;
+        shoot.confirm_and_delete().await;
+        binding.disappears().await;
+        for expected in [labelled(NEW.0, false), held_by(&others), labelled(&provider, kind == "Secret")] {
+            assert_includes(&credentials.get().await, &expected);
+        }
+    }
+}

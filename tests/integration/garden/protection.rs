@@ -1,0 +1,74 @@
+//! Controllers `cloudprofile` and `quota`.
+
+use serde_json::json;
+
+use super::held_by;
+use crate::support::Garden;
+
+#[tokio::test]
+async fn a_profile_stays_while_a_shoot_uses_it_even_one_that_the_cache_has_not_seen() {
+    let garden = Garden::new().await;
+    let stall = garden.proxy.stall_watch("shoots");
+    let _server = garden.serve("cloudprofile").await;
+    stall.reached().await;
+    garden.profile.becomes(held_by(&["gardener"])).await;
+    let shoot = garden.shoot("a", json!({})).await;
+
+    garden.profile.delete().await;
+    assert!(garden.profile.event("ResourceReferenced").await.contains(&format!("Shoot {}/a", garden.namespace)));
+    stall.lift();
+    shoot.confirm_and_delete().await;
+    garden.profile.disappears().await;
+}
+
+#[tokio::test]
+async fn todays_references_hold_a_profile_and_its_status_follows_the_clock() {
+    let garden = Garden::new().await;
+    if !garden.is_current().await {
+        return;
+    }
+    let server = garden.serve("cloudprofile").await;
+    let soon = jiff::Timestamp::now() + jiff::SignedDuration::from_secs(2);
+    let stages =
+        json!([{"classification": "supported"}, {"classification": "deprecated", "startTime": format!("{soon:.0}")}]);
+    let versions = json!([{"version": "1.27.6"}, {"version": "1.27.4", "lifecycle": stages}]);
+    garden.profile.patch(json!({"spec": {"kubernetes": {"versions": versions}}})).await;
+    let versions = json!([{"version": "1.27.6", "classification": "supported"}, {"version": "1.27.4", "classification": "deprecated"}]);
+    let status =
+        json!({"kubernetes": {"versions": versions}, "machineImages": [{"name": garden.id, "versions": [{}, {}, {}]}]});
+    garden.profile.becomes(json!({"status": status})).await;
+
+    let naming =
+        |kind: &str| json!({"spec": {"cloudProfileName": null, "cloudProfile": {"kind": kind, "name": garden.id}}});
+    let parent = json!({"spec": {"parent": {"kind": "CloudProfile", "name": garden.id}}});
+    let child = garden.local("NamespacedCloudProfile", "child").create(parent).await;
+    let shoot = garden.shoot("a", naming("CloudProfile")).await;
+    garden.shoot("namesake", naming("NamespacedCloudProfile")).await;
+    garden.profile.delete().await;
+    server.concludes("cloudprofile", &garden.id, "NamespacedCloudProfile").await;
+    child.delete().await;
+    server.concludes("cloudprofile", &garden.id, "need it: Shoot").await;
+    shoot.confirm_and_delete().await;
+    garden.profile.disappears().await;
+}
+
+#[tokio::test]
+async fn a_quota_stays_while_a_binding_in_any_namespace_lists_it() {
+    let garden = Garden::new().await;
+    let (first, second) = (garden.quota("first", None).await, garden.quota("second", None).await);
+    let elsewhere =
+        garden.kube.object("v1", "Namespace", "", &format!("{}-other", garden.namespace)).create(json!({})).await;
+    let binding = garden.bind(&elsewhere.name, "both", &[&first, &second]).await;
+    second.patch(held_by(&["example.com/own"])).await;
+    let server = garden.serve("quota").await;
+    second.becomes(held_by(&["example.com/own", "gardener"])).await;
+
+    second.delete().await;
+    assert!(second.event("ResourceReferenced").await.contains("SecretBinding"));
+    let outage = garden.proxy.fail("/secretbindings?&limit", 500);
+    binding.delete().await;
+    server.concludes("quota", "second", "cannot list secretbindings").await;
+    second.becomes(held_by(&["example.com/own", "gardener"])).await;
+    outage.lift();
+    second.becomes(held_by(&["example.com/own"])).await;
+}

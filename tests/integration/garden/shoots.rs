@@ -1,0 +1,101 @@
+//! Controllers `shoot-status-label`, `shoot-retry` and `shoot-quota`.
+
+use serde_json::{Value, json};
+
+use super::{OPERATION, annotated, held_by};
+use crate::support::{Garden, ago, assert_includes, condition, eventually, merged, operation};
+
+const EXPIRATION: &str = "shoot.gardener.cloud/expiration-timestamp";
+
+#[tokio::test]
+async fn the_status_label_follows_the_conditions() {
+    let garden = Garden::new().await;
+    let shoot = garden.shoot("a", json!({"metadata": {"labels": {"team": "kept"}}})).await;
+    let _server = garden.serve("shoot-status-label").await;
+    for (status, label) in
+        [("True", "healthy"), ("Progressing", "progressing"), ("Unknown", "unknown"), ("False", "unhealthy")]
+    {
+        shoot.set_status(json!({"conditions": [condition("APIServerAvailable", status)]})).await;
+        shoot.becomes(json!({"metadata": {"labels": {"shoot.gardener.cloud/status": label, "team": "kept"}}})).await;
+    }
+    assert_eq!(garden.writes_to(&shoot).len(), 4);
+}
+
+#[tokio::test]
+async fn only_a_rate_limit_is_retried_and_only_after_the_period() {
+    let garden = Garden::new().await;
+    let failed = async |name: &str, code: &str, generation: i64, at: jiff::Timestamp| {
+        let last = merged(operation("Reconcile", "Failed"), &json!({"lastUpdateTime": at}));
+        let errors = json!([{"description": "Test", "codes": [code]}]);
+        garden
+            .shoot(
+                name,
+                json!({"status": {"lastOperation": last, "lastErrors": errors, "observedGeneration": generation}}),
+            )
+            .await
+    };
+    let limit = "ERR_INFRA_RATE_LIMITS_EXCEEDED";
+    let others = [
+        failed("recent", limit, 1, ago(5)).await,
+        failed("changed", limit, 0, ago(60)).await,
+        failed("broken", "ERR_INFRA_UNAUTHORIZED", 1, ago(60)).await,
+    ];
+    let server = garden.serve_with("shoot-retry", json!({"shootRetry": {"retryJitterPeriod": "0s"}})).await;
+    let soon = failed("soon", limit, 1, ago(10) + jiff::SignedDuration::from_secs(2)).await;
+    soon.event("RetryRequested").await;
+    // Gardener's API server takes the annotation away and raises the generation.
+    let retried = soon.get().await["metadata"].take();
+    assert!(retried["annotations"][OPERATION] == "retry" || retried["generation"] == 2, "{retried}");
+    for shoot in others {
+        server.concludes("shoot-retry", &shoot.name, "retry is").await;
+        assert_eq!(garden.writes_to(&shoot), [""; 0]);
+    }
+}
+
+/// Scenario: a Quota of seven days.
+#[tokio::test]
+async fn a_lifetime_dates_a_shoot_and_deletes_it_on_that_date() {
+    let garden = Garden::new().await;
+    let quota = garden.quota("trial", None).await;
+    garden.bind(&garden.namespace, "trial", &[&quota]).await;
+    let shoot = garden.shoot("a", json!({"spec": {"secretBindingName": "trial"}})).await;
+    let unlimited = garden.shoot("unlimited", annotated(EXPIRATION, ago(60))).await;
+    let server = garden.serve("shoot-quota").await;
+    unlimited.becomes(annotated(EXPIRATION, Value::Null)).await;
+    server.concludes("shoot-quota", "a", "no lifetime").await;
+
+    quota.patch(json!({"spec": {"clusterLifetimeDays": 7}})).await;
+    let created: jiff::Timestamp = shoot.gets("/metadata/creationTimestamp").await.as_str().unwrap().parse().unwrap();
+    shoot.becomes(annotated(EXPIRATION, created + jiff::SignedDuration::from_hours(7 * 24))).await;
+    shoot.patch(held_by(&["example.com/gardenlet"])).await;
+    shoot.annotate(EXPIRATION, ago(0) + jiff::SignedDuration::from_secs(2)).await;
+    shoot.event("LifetimeExpired").await;
+    assert!(shoot.is_deleting().await && !unlimited.is_deleting().await);
+}
+
+#[tokio::test]
+async fn a_shoot_survives_a_last_moment_extension_and_any_doubt() {
+    let garden = Garden::new().await;
+    let quota = garden.quota("trial", Some(7)).await;
+    garden.bind(&garden.namespace, "trial", &[&quota]).await;
+    let shoot = garden.shoot("a", json!({"spec": {"secretBindingName": "trial"}})).await;
+    shoot.annotate(EXPIRATION, ago(1)).await;
+    let deletion = garden.proxy.hold("DELETE");
+    let server = garden.serve("shoot-quota").await;
+    deletion.reached().await;
+    shoot.annotate(EXPIRATION, ago(-600)).await;
+    deletion.lift();
+    server.concludes("shoot-quota", "a", "expires at").await;
+    assert_includes(&shoot.get().await, &annotated("confirmation.gardener.cloud/deletion", Value::Null));
+
+    // Here the cache still has the Quota, and only the live read shows that it is gone.
+    drop(server);
+    let stall = garden.proxy.stall_watch("quotas");
+    let server = garden.serve("shoot-quota").await;
+    stall.reached().await;
+    quota.delete().await;
+    shoot.annotate(EXPIRATION, ago(1)).await;
+    assert!(shoot.event("ReconcileFailed").await.contains("Quota"));
+    eventually(async || (server.reconciles("shoot-quota", "a").len() > 2).then_some(()).ok_or("a retry".into())).await;
+    assert!(!shoot.is_deleting().await);
+}

@@ -1,0 +1,254 @@
+//! A garden to one test. Its controllers act on the whole cluster, so these tests take turns.
+//!
+//! The objects are ones that Gardener's own API server accepts, from v1.83 on.
+
+use std::ops::Deref;
+
+use http::Method;
+use jiff::{SignedDuration, Timestamp};
+use serde_json::{Value, json};
+use tokio::sync::{Mutex, MutexGuard};
+
+use super::{Cluster, Fleet, Kube, Object, Server, merged, operation};
+
+pub const CORE: &str = "core.gardener.cloud/v1beta1";
+const SECURITY: &str = "security.gardener.cloud/v1alpha1";
+/// Every name that these tests choose starts with it.
+const PREFIX: &str = "zt";
+const MANAGER_LEASE: &str = "gardener-controller-manager-leader-election";
+
+pub struct Garden {
+    fleet: Fleet,
+    pub profile: Object,
+    pub project: Object,
+    pub registration: Object,
+    pub seed: Object,
+    pub secret: Object,
+    pub binding: Object,
+    _turn: MutexGuard<'static, ()>,
+}
+
+impl Deref for Garden {
+    type Target = Fleet;
+
+    fn deref(&self) -> &Fleet {
+        &self.fleet
+    }
+}
+
+impl Garden {
+    /// With all that a Shoot needs. The fleet's id is the name of each, and every provider's type.
+    pub async fn new() -> Self {
+        static TURN: Mutex<()> = Mutex::const_new(());
+        let turn = TURN.lock().await;
+        let cluster = Cluster::garden();
+        sweep(&cluster.kube().await).await;
+        let fleet = Fleet::named(cluster, format!("{PREFIX}{:05x}", fastrand::u32(..1 << 20))).await;
+        let (kube, id, namespace) = (&fleet.kube, &fleet.id, &fleet.namespace);
+        let labels = json!({"gardener.cloud/role": "project", "project.gardener.cloud/name": id});
+        kube.object("v1", "Namespace", "", namespace).patch(json!({"metadata": {"labels": labels}})).await;
+
+        let kinds =
+            "ControlPlane Infrastructure Worker Network OperatingSystemConfig DNSRecord BackupBucket BackupEntry";
+        let resources: Value = kinds.split(' ').map(|kind| json!({"kind": kind, "type": id})).collect();
+        let registration = kube.object(CORE, "ControllerRegistration", "", &format!("{id}-provider"));
+        let secret =
+            kube.object("v1", "Secret", namespace, "cloud").create(json!({"stringData": {"key": "private"}})).await;
+        let binding = json!({"secretRef": {"namespace": namespace, "name": "cloud"}, "provider": {"type": id}});
+        Self {
+            registration: registration.create(json!({"spec": {"resources": resources}})).await,
+            profile: kube.object(CORE, "CloudProfile", "", id).create(json!({"spec": offer(id)})).await,
+            project: kube.object(CORE, "Project", "", id).create(json!({"spec": {"namespace": namespace}})).await,
+            seed: kube.object(CORE, "Seed", "", id).create(seed(id)).await,
+            binding: kube.object(CORE, "SecretBinding", namespace, "cloud").create(binding).await,
+            secret,
+            fleet,
+            _turn: turn,
+        }
+    }
+
+    /// `config` is what the file has below `controllers`.
+    pub async fn spawn(&self, controllers: &str, config: Value) -> Server {
+        let file = self.file("config.yaml", &json!({"controllers": config}).to_string());
+        self.fleet.spawn(&["--controllers", controllers, "--config", &file]).await
+    }
+
+    pub async fn serve_with(&self, controllers: &str, config: Value) -> Server {
+        let server = self.spawn(controllers, config).await.ready().await;
+        server.process.line_with(&["controller started"]).await;
+        server
+    }
+
+    pub async fn serve(&self, controllers: &str) -> Server {
+        self.serve_with(controllers, json!({})).await
+    }
+
+    /// A cluster-scoped object whose name is the fleet's id and `suffix`.
+    pub fn global(&self, kind: &str, suffix: &str) -> Object {
+        self.kube.object(CORE, kind, "", &format!("{}{suffix}", self.id))
+    }
+
+    /// An object in the project's namespace.
+    pub fn local(&self, kind: &str, name: &str) -> Object {
+        let api_version = match kind {
+            "Secret" | "ResourceQuota" => "v1",
+            "CredentialsBinding" | "WorkloadIdentity" => SECURITY,
+            _ => CORE,
+        };
+        self.kube.object(api_version, kind, &self.namespace, name)
+    }
+
+    /// Whether the garden has the kinds and fields of today's Gardener. If not, it says so.
+    pub async fn is_current(&self) -> bool {
+        let is_current = self.kube.serves(SECURITY, "credentialsbindings").await;
+        if !is_current {
+            eprintln!("skipped: this garden is too old for the rest of {:?}", std::thread::current().name());
+        }
+        is_current
+    }
+
+    /// A reconciled Shoot whose maintenance window is hours away, changed by `patch`.
+    pub async fn shoot(&self, name: &str, patch: Value) -> Object {
+        let id = &self.id;
+        let shoot = json!({
+            "spec": {
+                "cloudProfileName": id, "secretBindingName": "cloud", "seedName": id, "region": "north",
+                "kubernetes": {"version": "1.27.4"},
+                "dns": {"providers": [{"type": "unmanaged", "primary": true}]},
+                "networking": {"type": id, "nodes": "10.250.0.0/16", "pods": "100.96.0.0/11", "services": "100.64.0.0/13"},
+                "provider": {"type": id, "workers": [self.pool("a", "1.1.0")]},
+                "maintenance": {"timeWindow": Self::window(6)},
+            },
+            "status": {"seedName": id, "lastOperation": operation("Reconcile", "Succeeded")},
+        });
+        self.local("Shoot", name).create(merged(shoot, &patch)).await
+    }
+
+    pub fn pool(&self, name: &str, image: &str) -> Value {
+        let machine = json!({"type": "small", "image": {"name": self.id, "version": image}});
+        json!({"name": name, "minimum": 1, "maximum": 2, "cri": {"name": "containerd"}, "machine": machine})
+    }
+
+    /// A window of two hours whose middle is that many hours away.
+    pub fn window(hours: i64) -> Value {
+        let [begin, end] = [hours - 1, hours + 1].map(|hours| ago(-60 * hours).strftime("%H%M%S+0000").to_string());
+        json!({"begin": begin, "end": end})
+    }
+
+    pub async fn another_seed(&self, suffix: &str, patch: Value) -> Object {
+        self.global("Seed", suffix).create(merged(seed(&self.id), &patch)).await
+    }
+
+    pub async fn quota(&self, name: &str, lifetime_days: Option<i32>) -> Object {
+        let scope = json!({"apiVersion": CORE, "kind": "Project"});
+        let spec = json!({"clusterLifetimeDays": lifetime_days, "scope": scope, "metrics": {"cpu": "100"}});
+        self.local("Quota", name).create(json!({"spec": spec})).await
+    }
+
+    /// A SecretBinding of the Secret `cloud`, in this project or in another namespace.
+    pub async fn bind(&self, namespace: &str, name: &str, quotas: &[&Object]) -> Object {
+        let quotas: Value =
+            quotas.iter().map(|quota| json!({"namespace": self.namespace, "name": quota.name})).collect();
+        let binding = json!({"secretRef": {"namespace": self.namespace, "name": "cloud"}, "provider": {"type": self.id}, "quotas": quotas});
+        self.kube.object(CORE, "SecretBinding", namespace, name).create(binding).await
+    }
+
+    pub async fn bucket(&self, suffix: &str) -> Object {
+        let spec = json!({
+            "seedName": self.id, "provider": {"type": self.id, "region": "north"},
+            "secretRef": {"namespace": self.namespace, "name": "cloud"},
+        });
+        self.global("BackupBucket", suffix).create(json!({"spec": spec})).await
+    }
+
+    /// A Secret in namespace `garden` with this role.
+    pub async fn garden_secret(&self, suffix: &str, role: &str, patch: Value) -> Object {
+        let secret = json!({"metadata": {"labels": {"gardener.cloud/role": role}}, "stringData": {"key": "private"}});
+        self.kube.object("v1", "Secret", "garden", &format!("{}{suffix}", self.id)).create(merged(secret, &patch)).await
+    }
+
+    pub async fn manager_lease(&self, namespace: &str, renewed: Timestamp) -> Object {
+        let spec =
+            json!({"holderIdentity": self.id, "leaseDurationSeconds": 600, "renewTime": format!("{renewed:.6}")});
+        self.kube
+            .object("coordination.k8s.io/v1", "Lease", namespace, MANAGER_LEASE)
+            .create(json!({"spec": spec}))
+            .await
+    }
+
+    /// The server's writes to this object so far.
+    pub fn writes_to(&self, object: &Object) -> Vec<String> {
+        let is_its =
+            |write: &String| write.trim_end_matches("/status").trim_end_matches("/approval").ends_with(&object.path());
+        self.proxy.writes().into_iter().filter(is_its).collect()
+    }
+}
+
+/// In whole seconds. Negative minutes are ahead.
+pub fn ago(minutes: i64) -> Timestamp {
+    Timestamp::from_second((Timestamp::now() - SignedDuration::from_mins(minutes)).as_second()).unwrap()
+}
+
+pub fn condition(r#type: &str, status: &str) -> Value {
+    let time = "2026-01-01T00:00:00Z";
+    json!({"type": r#type, "status": status, "reason": "Test", "message": "Test", "lastTransitionTime": time, "lastUpdateTime": time})
+}
+
+fn offer(id: &str) -> Value {
+    let image = |version: &str| json!({"version": version, "architectures": ["amd64"], "cri": [{"name": "containerd"}, {"name": "docker"}]});
+    json!({
+        "type": id,
+        "regions": [{"name": "north"}],
+        "machineTypes": [{"name": "small", "cpu": "2", "gpu": "0", "memory": "8Gi"}],
+        "machineImages": [{"name": id, "versions": [image("1.2.0"), image("1.1.0"), image("1.0.0")]}],
+        "kubernetes": {"versions": [
+            {"version": "1.27.7", "classification": "preview"},
+            {"version": "1.27.6", "classification": "supported"},
+            {"version": "1.27.4", "classification": "deprecated"},
+        ]},
+    })
+}
+
+fn seed(id: &str) -> Value {
+    json!({"metadata": {"labels": {"fleet": id}}, "spec": {
+        "provider": {"type": id, "region": "north"},
+        "dns": {"provider": {"type": id, "secretRef": {"namespace": "garden", "name": "dns"}}},
+        "ingress": {"domain": "ingress.example.com", "controller": {"kind": "nginx"}},
+        "networks": {"nodes": "10.240.0.0/16", "pods": "10.241.128.0/17", "services": "10.241.0.0/17"},
+    }})
+}
+
+/// Removes what earlier tests have left, since every controller would take it up.
+async fn sweep(kube: &Kube) {
+    let is_ours = |object: &Value| {
+        let (meta, holder) = (&object["metadata"], &object["spec"]["holderIdentity"]);
+        let names = [&meta["name"], &meta["namespace"], holder].map(|name| name.as_str().unwrap_or_default());
+        names.iter().any(|name| name.trim_start_matches("garden-").starts_with(PREFIX))
+    };
+    assert!(kube.list(CORE, "Shoot", "").await.iter().all(is_ours), "these tests need a garden that nobody else uses");
+    for name in ["garden", "gardener-system-seed-lease"] {
+        let namespace = kube.object("v1", "Namespace", "", name);
+        if namespace.try_get().await.is_none() {
+            namespace.create(json!({})).await;
+        }
+    }
+    let core = "Shoot Plant BackupEntry BackupBucket SecretBinding Quota NamespacedCloudProfile ControllerInstallation Seed \
+                ControllerRegistration CloudProfile Project";
+    let others = [
+        (SECURITY, "CredentialsBinding", ""),
+        ("v1", "Secret", "garden"),
+        ("coordination.k8s.io/v1", "Lease", ""),
+        ("certificates.k8s.io/v1", "CertificateSigningRequest", ""),
+    ];
+    for (api_version, kind, namespace) in core.split(' ').map(|kind| (CORE, kind, "")).chain(others) {
+        for found in kube.list(api_version, kind, namespace).await.iter().filter(|object| is_ours(object)) {
+            let [namespace, name] =
+                ["namespace", "name"].map(|field| found["metadata"][field].as_str().unwrap_or_default());
+            let path = kube.object(api_version, kind, namespace, name).path();
+            let confirmed = json!({"confirmation.gardener.cloud/deletion": "true"});
+            kube.request(Method::PATCH, &path, &json!({"metadata": {"finalizers": null, "annotations": confirmed}}))
+                .await;
+            kube.request(Method::DELETE, &path, &Value::Null).await;
+        }
+    }
+}
