@@ -187,6 +187,17 @@ mod tests {
     }
 
     #[test]
+    fn the_manual_lists_every_controller_with_its_defaults() {
+        let manual = include_str!("../../docs/running.md");
+        let sample = manual.split("```yaml").nth(1).and_then(|rest| rest.split("```").next()).unwrap();
+        let (listed, default) = (Config::parse(sample).unwrap().0.settings(), Config::default().settings());
+        assert_eq!(format!("{listed:?}"), format!("{default:?}"));
+        for entry in ENTRIES {
+            assert!(sample.contains(&format!("  {}:", entry.config_key)), "{}", entry.config_key);
+        }
+    }
+
+    #[test]
     fn a_mistake_is_named() {
         for (text, cause) in [
             (CLEAN.replace("shootState", "shootstate"), "shootstate"),

@@ -10,8 +10,9 @@ use tokio_util::time::{DelayQueue, delay_queue};
 
 use crate::resources::Key;
 
-/// A longer wait is split: the reconcile in between finds that nothing is due yet.
-const LONGEST_TIMER: Duration = Duration::from_hours(24);
+/// A longer wait is split: the reconcile in between finds that nothing is due yet. It must exceed
+/// two days, or it would cut short the wait for tomorrow's place in a maintenance window.
+const LONGEST_TIMER: Duration = Duration::from_hours(7 * 24);
 
 /// Holds a key at most once, and never hands out one that is being worked on.
 #[derive(Debug, Default)]
@@ -78,6 +79,14 @@ mod tests {
         assert_eq!(queue.start_next(), None);
         queue.finish(key.clone(), None);
         assert_eq!([queue.start_next(), queue.start_next()], [Some(key), None]);
+    }
+
+    #[tokio::test]
+    async fn a_wait_for_the_day_after_tomorrow_is_not_cut_short() {
+        let (mut queue, key, wait) = (Queue::default(), Key::new("a", "b"), Duration::from_hours(48));
+        let started = tokio::time::Instant::now();
+        queue.finish(key.clone(), Some(wait));
+        assert!(queue.timers.deadline(&queue.timer_of[&key]) >= started + wait);
     }
 
     #[tokio::test]

@@ -17,11 +17,12 @@ use tokio::sync::watch::Receiver;
 
 use super::{
     cache::{Cache, State},
-    failure, watch,
+    failure,
+    watch::{self, Watched},
 };
 use crate::{
     error::{Error, Result},
-    resources::{Key, Kind, Object, Watch, Whole, decode, is_valid_name},
+    resources::{Key, Kind, Object, Watch, Whole, is_valid_name},
     tasks::Tasks,
 };
 
@@ -43,11 +44,11 @@ pub struct Connection {
 
 type Built = Result<http::Request<Vec<u8>>, request::Error>;
 
-#[derive(Default, Deserialize)]
-struct List {
+#[derive(Deserialize)]
+struct List<T> {
     #[serde(default)]
     metadata: ListMeta,
-    items: Option<Vec<Value>>,
+    items: Option<Vec<T>>,
 }
 
 /// Narrows a live list.
@@ -156,7 +157,7 @@ impl Connection {
 
     /// The views that `keep` accepts, of one namespace or of all. It reads page by page, so that
     /// the fleet is never in memory whole. A kind that the cluster does not serve has no objects.
-    pub async fn scan<K: Object>(&self, namespace: Option<&str>, keep: impl Fn(&K) -> bool) -> Result<Vec<K>> {
+    pub async fn scan<K: Object>(&self, namespace: Option<&str>, keep: impl Fn(&K) -> bool) -> Result<Vec<Arc<K>>> {
         let objects = match namespace {
             Some(namespace) => collection(&K::KIND, namespace)?,
             None => collection(&Kind { namespaced: false, ..K::KIND }, "")?,
@@ -165,9 +166,12 @@ impl Connection {
         loop {
             let request =
                 if K::WATCH == Watch::MetadataOnly { objects.list_metadata(&params) } else { objects.list(&params) };
-            let List { metadata, items } = self.send_list(&K::KIND, namespace.unwrap_or_default(), request).await?;
+            let page = self.send_list::<Watched<K>>(&K::KIND, namespace.unwrap_or_default(), request).await?;
+            let Some(List { metadata, items }) = page else {
+                return if K::MUST_BE_SERVED { Err(not_served::<K>(&self.name)) } else { Ok(Vec::new()) };
+            };
             for item in items.unwrap_or_default() {
-                kept.extend(Some(decode::<K>(item)?).filter(&keep));
+                kept.extend(Some(item.entry.map_err(Arc::unwrap_or_clone)?).filter(|object| keep(object)));
             }
             params.continue_token = metadata.continue_.filter(|token| !token.is_empty());
             if params.continue_token.is_none() {
@@ -184,18 +188,24 @@ impl Connection {
             Filter::Name(name) => ListParams::default().fields(&format!("metadata.name={name}")),
         };
         let list = self.send_list(kind, namespace, collection(kind, namespace)?.list(&params)).await?;
-        Ok(list.items.unwrap_or_default())
+        Ok(list.and_then(|list| list.items).unwrap_or_default())
     }
 
-    async fn send_list(&self, kind: &Kind, namespace: &str, request: Built) -> Result<List> {
+    /// `None` if the kind is not served.
+    async fn send_list<T: DeserializeOwned>(
+        &self,
+        kind: &Kind,
+        namespace: &str,
+        request: Built,
+    ) -> Result<Option<List<T>>> {
         let action = || match namespace {
             "" => format!("list {}", kind.plural),
             _ => format!("list {} of namespace {namespace}", kind.plural),
         };
         match self.send(action, request).await {
-            Err(Error::NotFound(_)) if !self.serves(kind, "").await? => Ok(List::default()),
+            Err(Error::NotFound(_)) if !self.serves(kind, "").await? => Ok(None),
             Err(Error::NotFound(message)) => Err(Error::Unavailable(message)),
-            other => other,
+            other => other.map(Some),
         }
     }
 

@@ -4,21 +4,22 @@ use std::time::Duration;
 
 use bytes::Bytes;
 use http_body_util::{BodyExt, Limited};
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::ListMeta;
 use kube::{
     Client, Config,
     config::{KubeConfigOptions, Kubeconfig},
 };
-use serde::{Deserialize, de::DeserializeOwned};
-use serde_json::Value;
+use serde::Deserialize;
+use serde_json::{Value, value::RawValue};
 
 use crate::resources::kubernetes::Node;
 
 const CALL_DEADLINE: Duration = Duration::from_secs(10);
 const LIST_DEADLINE: Duration = Duration::from_secs(30);
-const MAX_BODY_BYTES: usize = 8 * 1024 * 1024;
-const NODES_PER_PAGE: usize = 200;
+const MAX_BODY_BYTES: usize = 4 * 1024 * 1024;
+const NODES_PER_PAGE: usize = 100;
 /// Kubernetes itself supports 5,000 nodes.
-const MAX_PAGES: usize = 50;
+const MAX_PAGES: usize = 100;
 
 /// Why a call failed. It holds no text from the other side, which would turn a kubeconfig into a
 /// way to read whatever Espalier's network can reach.
@@ -35,7 +36,7 @@ pub enum Failure {
 pub struct Outside(Client);
 
 impl Outside {
-    /// `kubeconfig` must have passed `rules::plant::vet_kubeconfig`. `None` if it cannot be used.
+    /// `kubeconfig` must have passed `rules::garden::plant::vet_kubeconfig`. `None` if it cannot be used.
     pub async fn connect(kubeconfig: Value) -> Option<Self> {
         let kubeconfig = Kubeconfig::deserialize(kubeconfig).ok()?;
         let config = Config::from_custom_kubeconfig(kubeconfig, &KubeConfigOptions::default()).await.ok()?;
@@ -52,41 +53,39 @@ impl Outside {
         struct Version {
             git_version: String,
         }
-        Ok(self.get_json::<Version>("/version").await?.git_version)
+        Ok(parse::<Version>(&self.get("/version").await?)?.git_version)
     }
 
-    pub async fn nodes(&self) -> Result<Vec<Node>, Failure> {
-        tokio::time::timeout(LIST_DEADLINE, self.node_pages()).await.unwrap_or(Err(Failure::Unreachable))
+    /// Only what `summarize` returns is kept.
+    pub async fn nodes<T>(&self, summarize: fn(&Node) -> T) -> Result<Vec<T>, Failure> {
+        tokio::time::timeout(LIST_DEADLINE, self.node_pages(summarize)).await.unwrap_or(Err(Failure::Unreachable))
     }
 
-    async fn node_pages(&self) -> Result<Vec<Node>, Failure> {
+    async fn node_pages<T>(&self, summarize: fn(&Node) -> T) -> Result<Vec<T>, Failure> {
         #[derive(Deserialize)]
-        struct Page {
-            metadata: Continuation,
-            items: Option<Vec<Node>>,
-        }
-        #[derive(Deserialize)]
-        struct Continuation {
-            #[serde(default)]
-            r#continue: String,
+        struct Page<'a> {
+            metadata: ListMeta,
+            #[serde(borrow)]
+            items: Option<Vec<&'a RawValue>>,
         }
         let (mut nodes, mut token) = (Vec::new(), String::new());
         for _ in 0..MAX_PAGES {
             let escaped: String = form_urlencoded::byte_serialize(token.as_bytes()).collect();
-            let page: Page = self.get_json(&format!("/api/v1/nodes?limit={NODES_PER_PAGE}&continue={escaped}")).await?;
-            nodes.extend(page.items.unwrap_or_default());
-            token = page.metadata.r#continue;
-            if nodes.len() > NODES_PER_PAGE * MAX_PAGES {
+            let body = self.get(&format!("/api/v1/nodes?limit={NODES_PER_PAGE}&continue={escaped}")).await?;
+            let Page { metadata, items } = parse(&body)?;
+            let items = items.unwrap_or_default();
+            if items.len() > NODES_PER_PAGE {
                 break;
-            } else if token.is_empty() {
+            }
+            for item in items {
+                nodes.push(summarize(&parse(item.get().as_bytes())?));
+            }
+            token = metadata.continue_.unwrap_or_default();
+            if token.is_empty() {
                 return Ok(nodes);
             }
         }
         Err(Failure::Unreadable)
-    }
-
-    async fn get_json<T: DeserializeOwned>(&self, path: &str) -> Result<T, Failure> {
-        serde_json::from_slice(&self.get(path).await?).map_err(|_| Failure::Unreadable)
     }
 
     async fn get(&self, path: &str) -> Result<Bytes, Failure> {
@@ -101,4 +100,8 @@ impl Outside {
         };
         tokio::time::timeout(CALL_DEADLINE, call).await.unwrap_or(Err(Failure::Unreachable))
     }
+}
+
+fn parse<'a, T: Deserialize<'a>>(body: &'a [u8]) -> Result<T, Failure> {
+    serde_json::from_slice(body).map_err(|_| Failure::Unreadable)
 }

@@ -19,7 +19,7 @@ use super::{
 };
 use crate::{
     error::{Error, Result},
-    resources::{Key, Object, Unreadable, Watch, decode},
+    resources::{Key, Object, Watch, decode_text},
 };
 
 /// Small pages keep the peak of memory low while a list is decoded.
@@ -106,12 +106,12 @@ fn explain(action: &str, error: watcher::Error) -> Error {
 /// An object as the watcher sees it. Decoding cannot fail, so one bad object stops no watch.
 #[derive(Clone, Debug, Deserialize)]
 #[serde(from = "Box<RawValue>", bound = "K: Object")]
-struct Watched<K> {
+pub struct Watched<K> {
     /// Only what the watcher itself reads.
     metadata: ObjectMeta,
     key: Key,
     resource_version: u64,
-    entry: Entry<K>,
+    pub entry: Entry<K>,
 }
 
 impl<K: Object> From<Box<RawValue>> for Watched<K> {
@@ -127,12 +127,9 @@ impl<K: Object> From<Box<RawValue>> for Watched<K> {
             name: String,
             resource_version: String,
         }
-        // Skipping a member works at any depth. Parsing it stops at 128 levels, and Kubernetes stores more.
         let Head { metadata } = serde_json::from_str(text.get()).unwrap_or_default();
         let key = Key::new(metadata.namespace, metadata.name);
-        let view = serde_json::from_str(text.get())
-            .map_err(|_| Unreadable::new::<K>(key.clone(), "one of its fields", "fewer than 128 levels of nesting"))
-            .and_then(decode);
+        let view = decode_text(&key, text.get());
         Self {
             key,
             resource_version: metadata.resource_version.parse().unwrap_or_default(),

@@ -1,7 +1,5 @@
 //! Previews a Shoot's hibernation schedules, and acts when one fires.
 
-use std::time::Duration;
-
 use jiff::{SignedDuration, Timestamp};
 use serde_json::json;
 
@@ -16,9 +14,6 @@ use crate::{
         policy::Policy,
     },
 };
-
-/// A timer must not end just before the firing that it waits for.
-const PADDING: Duration = Duration::from_millis(100);
 
 /// Also says whether the Shoot is simulated.
 pub fn preview(context: &Context, key: &Key, now: Timestamp) -> Result<(Decision, bool)> {
@@ -37,9 +32,7 @@ pub async fn reconcile(garden: &Garden, key: &Key) -> Result<Outcome> {
         }
         _ => Outcome::quiet(verdict.explanation()),
     };
-    let until =
-        |time: Timestamp| Duration::try_from(time.duration_since(Timestamp::now())).unwrap_or_default() + PADDING;
-    Ok(outcome.again_after(next.map(|firing| until(firing.time))))
+    Ok(outcome.again_at(next.map(|firing| firing.time)))
 }
 
 /// The first write marks the firing as handled too, so a failure of the second cannot repeat it.

@@ -23,7 +23,7 @@ use crate::{
         },
         json,
     },
-    rules::maintenance::{self, Plan, effects, schedule},
+    rules::maintenance::{self, Plan, effects, inheritance, schedule},
 };
 
 const FAILED: &str = "MaintenanceFailed";
@@ -43,7 +43,13 @@ async fn plan(garden: &Connection, shoot: &Whole<Shoot>, now: Timestamp) -> Resu
         .profile()
         .ok_or_else(|| in_shoot(Error::invalid("spec.cloudProfile.name", "must name a profile")))?;
     let offer = if shoot.view.has_namespaced_profile() {
-        garden.require::<NamespacedCloudProfile>(&profile).await?.view.into_offer()
+        let mut child = garden.require::<NamespacedCloudProfile>(&profile).await?.view;
+        // Gardener's manager sets this when it merges the parent in.
+        if child.status.observed_generation.is_some() {
+            let parent = garden.require::<CloudProfile>(&child.spec.parent.key("")).await?.view;
+            inheritance::follow_postponements(&mut child, &parent.spec, now);
+        }
+        child.into_offer()
     } else {
         garden.require::<CloudProfile>(&profile).await?.view.into_offer()
     };

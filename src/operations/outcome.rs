@@ -2,6 +2,8 @@
 
 use std::time::Duration;
 
+use jiff::Timestamp;
+
 use super::events::Event;
 use crate::error::{Error, Refusal};
 
@@ -30,6 +32,10 @@ impl Outcome {
         Self::quiet("the object is gone")
     }
 
+    pub fn released() -> Self {
+        Self::quiet("the object is released")
+    }
+
     pub fn acted(reason: &str, message: String) -> Self {
         Self { news: vec![Event::normal(reason, message.clone())], ..Self::quiet(message) }
     }
@@ -49,6 +55,12 @@ impl Outcome {
 
     pub fn again_after(self, delay: impl Into<Option<Duration>>) -> Self {
         Self { again_after: delay.into(), ..self }
+    }
+
+    /// Just after that time, so that a timer that ends early does not find nothing to do.
+    pub fn again_at(self, time: Option<Timestamp>) -> Self {
+        let until = |time: Timestamp| Duration::try_from(time.duration_since(Timestamp::now())).unwrap_or_default();
+        self.again_after(time.map(|time| until(time) + Duration::from_millis(100)))
     }
 }
 

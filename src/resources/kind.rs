@@ -5,7 +5,7 @@ use std::{borrow::Cow, fmt::Debug};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-use super::{Key, Meta, json};
+use super::{Key, Meta, json, shallow};
 use crate::error::{Error, Refusal};
 
 /// Where a cluster serves a kind.
@@ -57,6 +57,8 @@ pub trait Object: AsRef<Meta> + DeserializeOwned + Clone + Debug + PartialEq + S
     const WATCH: Watch = Watch::All;
     /// Whether the view has the `resourceVersion`. Then every write to the object wakes its listeners.
     const KEEPS_VERSION: bool = false;
+    /// Whether a scan fails where the kind is not served, instead of finding none.
+    const MUST_BE_SERVED: bool = false;
 
     /// Removes secrets before anything is decoded.
     fn redact(_object: &mut Value) {}
@@ -124,6 +126,12 @@ pub fn decode<K: Object>(mut object: Value) -> Result<K, Unreadable> {
         };
         Unreadable::new::<K>(json::key(&object), error.path().to_string(), expected)
     })
+}
+
+/// Like [`decode`], for an object that has not been parsed. `key` is for the error.
+pub fn decode_text<K: Object>(key: &Key, text: &str) -> Result<K, Unreadable> {
+    let object = shallow::parse(text).map_err(|_| Unreadable::new::<K>(key.clone(), "one of its values", "valid JSON"));
+    decode(object?)
 }
 
 /// An object as its cluster sent it, together with its view.

@@ -14,9 +14,10 @@ pub mod machines;
 mod meta;
 pub mod rbac;
 pub mod selector;
+mod shallow;
 pub mod workloads;
 
-pub use kind::{Kind, Object, Unreadable, Watch, Whole, decode};
+pub use kind::{Kind, Object, Unreadable, Watch, Whole, decode, decode_text};
 pub use meta::{Key, Meta, Reference, SIMULATED_LABEL, is_valid_name};
 
 /// Declares a view with `metadata` and further members, each of which may be absent on the wire.

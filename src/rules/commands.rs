@@ -58,8 +58,8 @@ pub fn pending(shoot: &Shoot) -> impl Iterator<Item = &str> {
 fn request(shoot: &Shoot, operation: &str) -> Result<Option<Value>> {
     if let Some(other) = pending(shoot).find(|other| *other != operation) {
         return Err(Refusal::OperationPending.because(format!(
-            "Shoot {} still waits for the operation {other:.60?}; try again when the annotation \
-             {OPERATION_ANNOTATION} is gone",
+            "Shoot {} still waits for the operation {other:.60?}; let that start, or withdraw it by removing the \
+             annotation {OPERATION_ANNOTATION}",
             shoot.metadata.key()
         )));
     }

@@ -4,7 +4,7 @@ use std::{fs, path::Path, process::Command};
 
 use serde_json::json;
 
-use crate::support::{Api, Kube, Process, Protocol, assert_includes, espalier, eventually, scratch_dir};
+use crate::support::{Api, CORE, Kube, Process, Protocol, assert_includes, espalier, eventually, scratch_dir};
 
 struct Sandbox {
     process: Process,
@@ -57,8 +57,18 @@ async fn the_demo_tells_its_stories_and_every_printed_example_runs() {
     assert_includes(&api.ok("ListWorkerStates", json!({"shoot": "failing"})).await, &failing);
     let clusters = json!([{"needsCcmMigration": true}, {"initialized": false}, {"allHealthy": true}, {"health": {"etcd": "HealthStatusDown"}}]);
     api.shows("ListClusters", json!({}), json!({"clusters": clusters})).await;
-    let backup = kube.object("core.gardener.cloud/v1beta1", "ShootState", "garden-local", "healthy");
+    let backup = kube.object(CORE, "ShootState", "garden-local", "healthy");
     backup.becomes(json!({"metadata": {"labels": {"espalier.dev/simulated": "true"}}})).await;
+    eventually(async || {
+        let controllers = api.ok("ListControllers", json!({})).await["controllers"].take();
+        let is_well = |it: &&serde_json::Value| it["state"] == "CONTROLLER_STATE_RUNNING" && it["failing"] == 0;
+        (controllers.as_array().unwrap().iter().filter(is_well).count() == 22)
+            .then_some(())
+            .ok_or(controllers.to_string())
+    })
+    .await;
+    kube.object(CORE, "Project", "", "local").becomes(json!({"status": {"phase": "Ready"}})).await;
+    kube.object(CORE, "Seed", "", "local").reports("ExtensionsReady", "True", "AllExtensionsReady").await;
 
     let (readme, banner) = (include_str!("../../README.md").replace("\\\n", ""), process.output());
     for text in [readme, banner] {
@@ -92,8 +102,7 @@ async fn the_demo_tells_its_stories_and_every_printed_example_runs() {
 #[tokio::test]
 async fn state_survives_any_stop_and_no_child_does() {
     let home = scratch_dir();
-    let shoot =
-        |sandbox: &Sandbox, name| sandbox.kube.object("core.gardener.cloud/v1beta1", "Shoot", "garden-local", name);
+    let shoot = |sandbox: &Sandbox, name| sandbox.kube.object(CORE, "Shoot", "garden-local", name);
     let first = start(home.path(), &[]).await;
     shoot(&first, "large").delete().await;
     shoot(&first, "healthy").patch(json!({"spec": {"notModelled": {"kept": true}}})).await;

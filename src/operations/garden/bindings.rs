@@ -27,7 +27,9 @@ pub async fn reconcile<B: Binding>(garden: &Garden, key: &Key) -> Result<Outcome
     let Some(binding) = garden.cached::<B>(key)? else { return Ok(Outcome::gone()) };
     let meta = binding.meta();
     if !meta.is_deleting() {
-        garden.add_finalizer::<B>(key, FINALIZER).await?;
+        if !meta.has_finalizer(FINALIZER) {
+            return garden.claim::<B>(key, FINALIZER).await;
+        }
         return hold(garden, &*binding).await.map(|()| protected());
     }
     if meta.has_finalizer(FINALIZER) {
@@ -37,7 +39,7 @@ pub async fn reconcile<B: Binding>(garden: &Garden, key: &Key) -> Result<Outcome
         release(garden, &*binding).await?;
         garden.remove_finalizer(&*binding, FINALIZER).await?;
     }
-    Ok(Outcome::quiet("the object is released"))
+    Ok(Outcome::released())
 }
 
 /// Such as "Shoot garden-dev/a".

@@ -1,7 +1,6 @@
 //! Approves the client certificates of gardenlets.
 
 use jiff::Timestamp;
-use serde_json::json;
 
 use super::Garden;
 use crate::{
@@ -15,16 +14,8 @@ use crate::{
         Key, Object, Whole, json,
         kubernetes::{Csr, Secret},
     },
-    rules::garden::csr::{self, Client},
+    rules::garden::csr::{self, Client, Decision},
 };
-
-enum Verdict {
-    Approved,
-    Denied,
-    /// The requester may be given the right yet, so this is no denial.
-    Unauthorized(Right),
-    Ignored(&'static str),
-}
 
 pub async fn reconcile(garden: &Garden, key: &Key) -> Result<Outcome> {
     let Some(cached) = garden.cached::<Csr>(key)? else { return Ok(Outcome::gone()) };
@@ -32,43 +23,27 @@ pub async fn reconcile(garden: &Garden, key: &Key) -> Result<Outcome> {
         return Ok(Outcome::quiet(reason));
     }
     let plan = || async {
-        let Some(live) = garden.cluster().get::<Csr>(key).await? else {
-            return Ok((None, Verdict::Ignored("it is gone")));
-        };
-        let verdict = judge(garden, &live).await?;
-        let patch = verdict.condition().map(|(r#type, reason, message)| {
-            let now = json::time(Timestamp::now());
-            let new =
-                json!({"type": r#type, "status": "True", "reason": reason, "message": message, "lastUpdateTime": now});
-            let conditions = [json::items(&live.json, "/status/conditions"), &[new]].concat();
-            json!({"status": {"conditions": conditions}})
-        });
-        Ok((garden.change(live, Part::Approval, patch), verdict))
+        let Some(live) = garden.cluster().get::<Csr>(key).await? else { return Ok((None, None)) };
+        let Ok(client) = csr::recognize(&live.view) else { return Ok((None, None)) };
+        let decision = decide(garden, &live, &client).await?;
+        let patch = decision.patch(&live.json, Timestamp::now());
+        Ok((garden.change(live, Part::Approval, Some(patch)), Some(decision)))
     };
-    let verdict = garden.write(plan).await?.value;
-    Ok(match (&verdict, verdict.condition()) {
-        (_, Some((_, reason, message))) => Outcome::acted(reason, message.into()),
-        (Verdict::Unauthorized(Right { resource, subresource, .. }), _) => {
-            let requester = &cached.spec.username;
-            let problem = format!("request {key} waits until {requester:.100?} may create {resource}/{subresource}");
-            Outcome::failed("RequesterNotAuthorized", Error::Forbidden(problem))
-        }
-        (Verdict::Ignored(reason), _) => Outcome::quiet(*reason),
-        _ => Outcome::gone(),
-    })
+    match garden.write(plan).await.map(|done| done.value.map(Decision::reason_and_message)) {
+        Ok(Some((reason, message))) => Ok(Outcome::acted(reason, message.into())),
+        Ok(None) => Ok(Outcome::quiet("the request is decided")),
+        Err(error @ Error::Forbidden(_)) => Ok(Outcome::failed("RequesterNotAuthorized", error)),
+        Err(error) => Err(error),
+    }
 }
 
-async fn judge(garden: &Garden, request: &Whole<Csr>) -> Result<Verdict> {
-    let client = match csr::recognize(&request.view) {
-        Ok(client) => client,
-        Err(reason) => return Ok(Verdict::Ignored(reason)),
-    };
-    if let Client::SelfHostedShoot(shoot) = &client {
-        let Some(token) = csr::bootstrap_token(&request.view) else { return Ok(Verdict::Denied) };
+async fn decide(garden: &Garden, request: &Whole<Csr>, client: &Client) -> Result<Decision> {
+    if let Client::SelfHostedShoot(shoot) = client {
+        let Some(token) = csr::bootstrap_token(&request.view) else { return Ok(Decision::Denied) };
         let token = garden.cluster().get::<Secret>(&token).await?;
         let description = token.and_then(|token| json::secret_value(&token.json, "description")).unwrap_or_default();
         if !csr::is_issued_for(&String::from_utf8_lossy(&description), shoot) {
-            return Ok(Verdict::Denied);
+            return Ok(Decision::Denied);
         }
     }
     let right = Right {
@@ -78,23 +53,12 @@ async fn judge(garden: &Garden, request: &Whole<Csr>) -> Result<Verdict> {
         subresource: client.subresource().into(),
         ..Right::default()
     };
-    let requester = request.json.get("spec").unwrap_or(&request.json);
-    Ok(if reviews::allows(garden.cluster(), requester, &right).await? {
-        Verdict::Approved
-    } else {
-        Verdict::Unauthorized(right)
-    })
-}
-
-impl Verdict {
-    /// Its type, reason and message.
-    fn condition(&self) -> Option<(&'static str, &'static str, &'static str)> {
-        match self {
-            Self::Approved => {
-                Some(("Approved", "AutoApproved", "The requester may ask for a gardenlet's certificate."))
-            }
-            Self::Denied => Some(("Denied", "RequestDenied", "The requester is no bootstrap token of this Shoot.")),
-            Self::Unauthorized(_) | Self::Ignored(_) => None,
-        }
+    if reviews::allows(garden.cluster(), request.json.get("spec").unwrap_or(&request.json), &right).await? {
+        return Ok(Decision::Approved);
     }
+    let Csr { metadata, spec, .. } = &request.view;
+    Err(Error::Forbidden(format!(
+        "request {} waits until {:.100?} may create {}/{}",
+        metadata.name, spec.username, right.resource, right.subresource
+    )))
 }

@@ -22,7 +22,7 @@ use std::sync::Arc;
 use jiff::Timestamp;
 use serde_json::{Value, json};
 
-use super::Context;
+use super::{Context, Outcome};
 use crate::{
     error::Result,
     landscape::{
@@ -94,7 +94,7 @@ impl Garden {
             Read::Cached => {
                 self.cluster().cache::<K>().fresh_or_unserved()?.select(namespace.unwrap_or_default(), keep)
             }
-            Read::Live => Ok(self.cluster().scan(namespace, keep).await?.into_iter().map(Arc::new).collect()),
+            Read::Live => self.cluster().scan(namespace, keep).await,
         }
     }
 
@@ -153,6 +153,12 @@ impl Garden {
         self.patch::<K>(key, Part::Main, |object| MetaPatch::of(object).add_finalizer(finalizer).build()).await
     }
 
+    /// Adds the finalizer and ends the reconcile, for an object that will put marks on others. If it
+    /// is gone before that, nothing would remove them. The write wakes it again.
+    pub async fn claim<K: Object>(&self, key: &Key, finalizer: &str) -> Result<Outcome> {
+        self.add_finalizer::<K>(key, finalizer).await.map(|_| Outcome::quiet("the object gets its finalizer"))
+    }
+
     /// Lets the deletion of this very object end, and not that of a later one of the same name.
     pub async fn remove_finalizer<K: Object>(&self, object: &K, finalizer: &str) -> Result<bool> {
         let rule = |live: &Whole<K>| {
@@ -193,12 +199,12 @@ impl Garden {
             Ok((self.change(live, Part::Main, patch), true))
         };
         let confirmed = self.write(confirm).await?;
-        let deleted = confirmed.value && self.delete(key, &is_doomed).await?;
-        if confirmed.write.is_some() && !deleted {
-            // It was saved in the last moment, and gets its protection back.
+        let deleted = if confirmed.value { self.delete(key, &is_doomed).await } else { Ok(false) };
+        if confirmed.write.is_some() && deleted != Ok(true) {
+            // It may yet be saved, so it gets its protection back.
             self.edit::<K>(key, Part::Main, |live| (!live.view.meta().is_deleting()).then(|| annotate(None))).await?;
         }
-        Ok(deleted)
+        deleted
     }
 
     async fn get_if<K: Object, Doomed>(&self, key: &Key, is_doomed: &impl Fn(K) -> Doomed) -> Result<Option<Whole<K>>>

@@ -16,7 +16,7 @@ use crate::{
         json,
         kubernetes::Secret,
     },
-    rules::garden::plant::{self, Probe, Report},
+    rules::garden::plant::{self, NodeSummary, Probe, Report},
 };
 
 pub async fn reconcile(garden: &Garden, key: &Key) -> Result<Outcome> {
@@ -26,9 +26,11 @@ pub async fn reconcile(garden: &Garden, key: &Key) -> Result<Outcome> {
             release_secrets(garden, Read::Live, &key.namespace).await?;
             garden.remove_finalizer(&*plant, FINALIZER).await?;
         }
-        return Ok(Outcome::quiet("the object is released"));
+        return Ok(Outcome::released());
     }
-    garden.add_finalizer::<Plant>(key, FINALIZER).await?;
+    if !plant.metadata.has_finalizer(FINALIZER) {
+        return garden.claim::<Plant>(key, FINALIZER).await;
+    }
     garden.add_finalizer::<Secret>(&plant.secret(), FINALIZER).await?;
     release_secrets(garden, Read::Cached, &key.namespace).await?;
 
@@ -71,7 +73,8 @@ async fn probe(garden: &Garden, secret: &Key) -> Result<Report> {
     let Some(cluster) = Outside::connect(kubeconfig).await else {
         return Ok(Report::unreachable("the kubeconfig has no usable current context, or a broken certificate"));
     };
-    let (health, version, nodes) = tokio::join!(cluster.check_health(), cluster.version(), cluster.nodes());
+    let (health, version, nodes) =
+        tokio::join!(cluster.check_health(), cluster.version(), cluster.nodes(NodeSummary::of));
     Ok(Report::of(&Probe {
         health: health.map_err(|failure| (failure != Failure::Unreachable, failure.to_string())),
         version: version.ok(),

@@ -1,7 +1,5 @@
 //! Finalizers that keep an object for as long as others refer to it.
 
-use std::time::Duration;
-
 use jiff::Timestamp;
 
 use super::{Garden, Read};
@@ -40,8 +38,7 @@ pub async fn cloud_profile(garden: &Garden, key: &Key) -> Result<Outcome> {
     {
         garden.patch(key, Part::Status, |profile| cloud_profile::status_patch(profile, now)).await?;
     }
-    let until = |time: Timestamp| time.duration_since(now).unsigned_abs() + Duration::from_millis(100);
-    Ok(protected().again_after(cloud_profile::next_change(&profile, now).map(until)))
+    Ok(protected().again_at(cloud_profile::next_change(&profile, now)))
 }
 
 pub async fn quota(garden: &Garden, key: &Key) -> Result<Outcome> {
@@ -97,7 +94,7 @@ async fn release<K: Object, Found: Future<Output = Result<Vec<String>>>>(
         }
         garden.remove_finalizer(object, finalizer).await?;
     }
-    Ok(Outcome::quiet("the object is released"))
+    Ok(Outcome::released())
 }
 
 /// Why a `K` cannot go yet. Only a live read can say that nothing refers to it.

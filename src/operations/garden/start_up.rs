@@ -5,26 +5,17 @@ use serde_json::json;
 
 use super::{Garden, Read};
 use crate::{
-    error::{Error, Refusal, Result},
+    error::{Error, Result},
     resources::{
         Key, Whole,
         gardener::GARDEN_NAMESPACE,
         kubernetes::{Namespace, Secret},
     },
-    rules::{garden::secrets, versions},
+    rules::{self, garden::secrets},
 };
 
-/// The oldest that today's Gardener supports.
-const OLDEST_KUBERNETES: (u64, u64) = (1, 32);
-
 pub async fn check_version(garden: &Garden) -> Result<()> {
-    let version = garden.cluster().version().await?;
-    if versions::parse(&version).is_some_and(|it| (it.major, it.minor) >= OLDEST_KUBERNETES) {
-        return Ok(());
-    }
-    let (major, minor) = OLDEST_KUBERNETES;
-    Err(Refusal::UnsupportedVersion
-        .because(format!("the garden runs Kubernetes {version:.40}; it needs {major}.{minor} or later")))
+    rules::garden::check_version(&garden.cluster().version().await?)
 }
 
 pub async fn check_secrets(garden: &Garden) -> Result<()> {

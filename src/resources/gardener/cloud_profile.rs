@@ -33,7 +33,7 @@ impl Object for CloudProfile {
 
 view! {
     /// A project's extension of a CloudProfile, which may postpone expiry dates.
-    NamespacedCloudProfile { spec: Lineage, status: MergedOffer }
+    NamespacedCloudProfile { spec: Additions, status: MergedOffer }
 }
 
 impl NamespacedCloudProfile {
@@ -52,9 +52,12 @@ impl Object for NamespacedCloudProfile {
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
-#[serde(default)]
-pub struct Lineage {
+#[serde(default, rename_all = "camelCase")]
+pub struct Additions {
     pub parent: Reference,
+    /// The versions that it adds or whose dates it overrides.
+    pub kubernetes: KubernetesOffer,
+    pub machine_images: Vec<Image>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]

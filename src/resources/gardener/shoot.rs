@@ -210,6 +210,8 @@ impl Shoot {
 
 impl Object for Shoot {
     const KIND: Kind = Kind::namespaced(CORE, "Shoot", "shoots");
+    // While Gardener's API server is being reinstalled, its Shoots still exist.
+    const MUST_BE_SERVED: bool = true;
 
     fn owned_namespace(&self) -> Option<&str> {
         Some(self.status.technical_id.as_str()).filter(|namespace| !namespace.is_empty())

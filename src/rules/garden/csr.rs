@@ -1,12 +1,14 @@
 //! Which certificate requests are a gardenlet's.
 
 use base64::{Engine, prelude::BASE64_STANDARD};
+use jiff::Timestamp;
+use serde_json::{Value, json};
 use x509_parser::{
     certification_request::X509CertificationRequest, extensions::ParsedExtension, pem::parse_x509_pem,
     prelude::FromDer, x509::AttributeTypeAndValue,
 };
 
-use crate::resources::{Key, kubernetes::Csr};
+use crate::resources::{Key, json, kubernetes::Csr};
 
 const SIGNER: &str = "kubernetes.io/kube-apiserver-client";
 const USAGES: [&str; 3] = ["client auth", "digital signature", "key encipherment"];
@@ -23,6 +25,28 @@ impl Client {
     /// The requester needs the right to create this subresource of CertificateSigningRequests.
     pub fn subresource(&self) -> &'static str {
         if *self == Self::Seed { "seedclient" } else { "shootclient" }
+    }
+}
+
+/// A requester who lacks the right gets neither, as it may be granted yet.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Decision {
+    Approved,
+    Denied,
+}
+
+impl Decision {
+    pub fn reason_and_message(self) -> (&'static str, &'static str) {
+        match self {
+            Self::Approved => ("AutoApproved", "The requester may ask for a gardenlet's certificate."),
+            Self::Denied => ("RequestDenied", "The requester is no bootstrap token of this Shoot."),
+        }
+    }
+
+    pub fn patch(self, request: &Value, now: Timestamp) -> Value {
+        let (reason, message) = self.reason_and_message();
+        let new = json!({"type": format!("{self:?}"), "status": "True", "reason": reason, "message": message, "lastUpdateTime": json::time(now)});
+        json!({"status": {"conditions": ([json::items(request, "/status/conditions"), &[new]].concat())}})
     }
 }
 
@@ -92,7 +116,6 @@ pub fn is_issued_for(description: &str, shoot: &Key) -> bool {
 mod tests {
     use proptest::prelude::*;
     use rcgen::{CertificateParams, DistinguishedName, DnType, KeyPair, SanType};
-    use serde_json::{Value, json};
 
     use super::*;
     use crate::{

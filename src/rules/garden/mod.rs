@@ -13,3 +13,18 @@ pub mod seed_lifecycle;
 pub mod shoot_lifetime;
 pub mod shoot_retry;
 pub mod shoot_status;
+
+use super::versions;
+use crate::error::{Refusal, Result};
+
+/// The oldest that today's Gardener supports.
+const OLDEST_KUBERNETES: (u64, u64) = (1, 32);
+
+pub fn check_version(version: &str) -> Result<()> {
+    if versions::parse(version).is_some_and(|it| (it.major, it.minor) >= OLDEST_KUBERNETES) {
+        return Ok(());
+    }
+    let (major, minor) = OLDEST_KUBERNETES;
+    Err(Refusal::UnsupportedVersion
+        .because(format!("the garden runs Kubernetes {version:.40}; it needs {major}.{minor} or later")))
+}

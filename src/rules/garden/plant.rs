@@ -57,7 +57,21 @@ pub struct Probe {
     /// The error also says whether the server answered at all.
     pub health: Result<(), (bool, String)>,
     pub version: Option<String>,
-    pub nodes: Result<Vec<Node>, String>,
+    pub nodes: Result<Vec<NodeSummary>, String>,
+}
+
+/// Its size is bounded, whatever the outside cluster sends.
+#[derive(Debug)]
+pub struct NodeSummary {
+    name: String,
+    is_healthy: bool,
+    cloud: Value,
+}
+
+impl NodeSummary {
+    pub fn of(node: &Node) -> Self {
+        Self { name: format!("{:.253}", node.metadata.name), is_healthy: is_healthy(node), cloud: cloud(node) }
+    }
 }
 
 #[derive(Debug)]
@@ -82,8 +96,8 @@ impl Report {
             Err((false, cause)) => (Status::False, "HealthzRequestFailed", format!("/healthz has failed: {cause}.")),
         };
         let available = Finding::new(API_SERVER_AVAILABLE, status, reason, message);
-        let unhealthy = |nodes: &[Node]| -> Vec<String> {
-            nodes.iter().filter(|node| !is_healthy(node)).map(|node| format!("{:.253}", node.metadata.name)).collect()
+        let unhealthy = |nodes: &[NodeSummary]| -> Vec<String> {
+            nodes.iter().filter(|node| !node.is_healthy).map(|node| node.name.clone()).collect()
         };
         let (status, reason, message) = match nodes.as_deref().map(unhealthy) {
             Err(cause) => (Status::False, "Nodes not reachable", format!("Cannot list the nodes: {cause}.")),
@@ -93,7 +107,8 @@ impl Report {
             }
         };
         let cluster_info = version.as_ref().zip(nodes.as_ref().ok()).map(|(version, nodes)| {
-            json!({"cloud": cloud(nodes.first()), "kubernetes": {"version": format!("{version:.100}")}})
+            let cloud = nodes.first().map_or_else(|| cloud(&Node::default()), |node| node.cloud.clone());
+            json!({"cloud": cloud, "kubernetes": {"version": format!("{version:.100}")}})
         });
         Self { findings: [available, Finding::new(EVERY_NODE_READY, status, reason, message)], cluster_info }
     }
@@ -120,12 +135,12 @@ fn is_healthy(node: &Node) -> bool {
         && conditions.iter().all(|it| !PRESSURES.contains(&it.r#type.as_str()) || it.status == "False")
 }
 
-fn cloud(node: Option<&Node>) -> Value {
-    let r#type = node.and_then(|node| node.spec.provider_id.split_once("://")).map_or(UNKNOWN, |(r#type, _)| r#type);
+fn cloud(node: &Node) -> Value {
+    let r#type = node.spec.provider_id.split_once("://").map_or(UNKNOWN, |(r#type, _)| r#type);
     let labels = ["region", "zone"].into_iter().flat_map(|level| {
         ["topology.kubernetes.io", "failure-domain.beta.kubernetes.io"].map(|domain| format!("{domain}/{level}"))
     });
-    let region = labels.into_iter().find_map(|label| node?.metadata.labels.get(&label)).unwrap_or(UNKNOWN);
+    let region = labels.into_iter().find_map(|label| node.metadata.labels.get(&label)).unwrap_or(UNKNOWN);
     json!({"type": format!("{type:.100}"), "region": format!("{region:.100}")})
 }
 

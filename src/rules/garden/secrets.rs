@@ -1,15 +1,21 @@
 //! The Secrets in namespace `garden` that have a role, and their copies for each Seed.
 
+use std::sync::Arc;
+
 use serde_json::{Value, json};
 
 use crate::{
     error::{Refusal, Result},
     resources::{
         Meta, Whole,
-        gardener::{GARDEN_NAMESPACE, ROLE_LABEL, seed::Domain},
+        gardener::{
+            GARDEN_NAMESPACE, ROLE_LABEL, Seed,
+            seed::{self, Domain},
+        },
         json,
-        kubernetes::{DNS_DOMAIN_ANNOTATION, DNS_PROVIDER_ANNOTATION, Secret},
+        kubernetes::{DNS_DOMAIN_ANNOTATION, DNS_PROVIDER_ANNOTATION, Namespace, Secret},
     },
+    rules::metadata::controller_reference,
 };
 
 pub const INTERNAL_DOMAIN: &str = "internal-domain";
@@ -73,7 +79,7 @@ pub fn validate(secrets: &[Whole<Secret>]) -> Result<Vec<String>> {
 }
 
 /// A second Secret with this role would stop every gardenlet, so one of any name counts.
-pub fn has_monitoring_credentials(secrets: &[Secret]) -> bool {
+pub fn has_monitoring_credentials(secrets: &[Arc<Secret>]) -> bool {
     let counts = |meta: &Meta| role(meta) == Some(GLOBAL_MONITORING) || meta.name == MONITORING_SECRET;
     secrets.iter().any(|secret| counts(&secret.metadata))
 }
@@ -89,6 +95,28 @@ pub fn monitoring_credentials(password: &str) -> Value {
 /// Whether each Seed gets a copy of it; in a Seed's namespace, whether it is such a copy.
 pub fn is_shared(secret: &Meta) -> bool {
     secret.labels.get(ROLE_LABEL).is_some_and(|role| !UNSHARED_ROLES.contains(&role))
+}
+
+/// The Seed's namespace as it should be. The copies hold DNS and alerting credentials, so they go
+/// into no namespace that someone else made.
+pub fn seed_namespace(seed: &Seed, live: Option<&Whole<Namespace>>) -> Result<Value> {
+    let name = seed::namespace_of(&seed.metadata.name);
+    let existing = match live {
+        None => json!({"metadata": {"ownerReferences": [controller_reference(seed, true)]}}),
+        Some(live) if live.view.metadata.is_owned_by(&seed.metadata) => live.json.clone(),
+        Some(_) => {
+            return Err(Refusal::NamespaceTaken.because(format!(
+                "namespace {name} is not owned by Seed {}, so it gets no Secrets; delete it to have it made anew",
+                seed.metadata.name
+            )));
+        }
+    };
+    Ok(json::merged(existing, &json!({"metadata": {"name": name, "labels": {ROLE_LABEL: "seed"}}})))
+}
+
+/// A Secret's type cannot be changed, so a new type takes a new copy.
+pub fn is_copy_of(copy: &Whole<Secret>, source: &Whole<Secret>) -> bool {
+    copy.view.metadata.name == source.view.metadata.name && copy.json.get("type") == source.json.get("type")
 }
 
 /// The copy of `source` in `namespace`, made from the one that is there.

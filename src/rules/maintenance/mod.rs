@@ -2,6 +2,7 @@
 
 pub mod effects;
 mod images;
+pub mod inheritance;
 mod releases;
 mod requests;
 mod retired;

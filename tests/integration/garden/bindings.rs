@@ -17,7 +17,7 @@ async fn a_secret_is_held_until_the_last_binding_that_is_in_use_goes() {
     let garden = Garden::new().await;
     let (secret, provider) = (&garden.secret, format!("provider.shoot.gardener.cloud/{}", garden.id));
     secret.patch(held_by(&["gardener.cloud/gardener"])).await;
-    let (shared, own) = (garden.quota("shared", None).await, garden.quota("own", None).await);
+    let (shared, own) = (garden.quota("shared", None).await, garden.second_quota("own").await);
     let used = garden.bind(&garden.namespace, "used", &[&shared]).await;
     let idle = garden.bind(&garden.namespace, "idle", &[&shared, &own]).await;
     let shoot = garden.shoot("a", json!({"spec": {"secretBindingName": "used"}})).await;
@@ -53,17 +53,18 @@ async fn a_secret_is_held_until_the_last_binding_that_is_in_use_goes() {
 #[tokio::test]
 async fn missing_credentials_are_reported_and_block_nothing() {
     let garden = Garden::new().await;
-    garden.secret.delete().await;
     let _server = garden.serve("secretbinding").await;
+    let force_away = async || {
+        garden.secret.becomes(held_by(&[OLD.1])).await;
+        garden.secret.delete().await;
+        garden.secret.patch(held_by(&[])).await;
+    };
+    force_away().await;
     assert!(garden.binding.event("CredentialsMissing").await.contains("does not exist"));
-    garden.secret.clone().create(json!({})).await.becomes(held_by(&[OLD.1])).await;
-
-    let absent =
-        json!({"secretRef": {"namespace": garden.namespace, "name": "absent"}, "provider": {"type": garden.id}});
-    let binding = garden.local("SecretBinding", "dangling").create(absent).await;
-    binding.becomes(held_by(&["gardener"])).await;
-    binding.delete().await;
-    binding.disappears().await;
+    garden.secret.clone().create(json!({})).await;
+    force_away().await;
+    garden.binding.delete().await;
+    garden.binding.disappears().await;
 }
 
 #[tokio::test]
@@ -102,4 +103,16 @@ async fn a_credentials_binding_holds_each_kind_and_leaves_the_other_bindings_mar
             assert_includes(&credentials.get().await, &expected);
         }
     }
+}
+
+#[tokio::test]
+async fn a_binding_that_is_gone_before_it_is_held_leaves_no_mark() {
+    let garden = Garden::new().await;
+    let claim = garden.proxy.hold(&format!("GET {}", garden.binding.path()));
+    let server = garden.serve("secretbinding").await;
+    claim.reached().await;
+    garden.binding.delete().await;
+    claim.lift();
+    server.concludes("secretbinding", "cloud", "gone").await;
+    assert_eq!(garden.writes_to(&garden.secret), [""; 0]);
 }

@@ -121,7 +121,9 @@ async fn a_change_that_no_hash_shows_still_reaches_the_gardenlet() {
     };
     let deployment =
         garden.kube.object(if is_v1 { "core.gardener.cloud/v1" } else { CORE }, "ControllerDeployment", "", &garden.id);
+    deployment.clone().create(values(1)).await;
     garden.registration.patch(json!({"spec": {"deployment": {"deploymentRefs": [{"name": garden.id}]}}})).await;
+    deployment.delete().await;
     let server = garden.serve(NAME).await;
     server.has_said(NAME, &garden.id, "needs the ControllerDeployment").await;
     let deployment = deployment.create(values(1)).await;

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::held_by;
-use crate::support::{Garden, Object, ago, assert_includes, merged, observed};
+use crate::support::{CORE, Garden, Object, ago, assert_includes, merged, observed};
 
 const RBAC: &str = "rbac.authorization.k8s.io/v1";
 
@@ -118,13 +118,26 @@ async fn a_namespace_that_was_made_for_a_project_goes_with_it_after_its_last_sho
 
     garden.bind(&name, "cloud", &[]).await;
     let spec = garden.shoot("template", json!({})).await.get().await["spec"].take();
-    let shoot = garden.kube.object(crate::support::CORE, "Shoot", &name, "a").create(json!({"spec": spec})).await;
+    let shoot = garden.kube.object(CORE, "Shoot", &name, "a").create(json!({"spec": spec})).await;
     project.confirm_and_delete().await;
     assert!(project.event("NamespaceNotEmpty").await.contains(&format!("Shoot {name}/a")));
     project.becomes(in_phase("Terminating")).await;
     assert!(!namespace(&garden, &name).is_deleting().await);
 
-    stall.lift();
+    // An API server that is briefly not registered says nothing about what exists.
+    let not_found = json!({"kind": "Status", "status": "Failure", "code": 404});
+    let discovery = json!({"kind": "APIResourceList", "groupVersion": CORE, "resources": []});
+    let gap = [
+        garden.proxy.answer(&format!("{name}/shoots?"), 404, &not_found),
+        garden.proxy.answer(&format!("GET /apis/{CORE} "), 200, &discovery),
+    ];
+    project.patch(json!({"metadata": {"labels": {"wake": "up"}}})).await;
+    assert!(project.event("NamespaceDeletionFailed").await.contains("does not serve shoots"));
+    assert!(!namespace(&garden, &name).is_deleting().await);
+
+    for fault in gap.iter().chain([&stall]) {
+        fault.lift();
+    }
     shoot.confirm_and_delete().await;
     project.disappears().await;
     assert_eq!(namespace(&garden, &name).try_get().await, None);

@@ -77,8 +77,9 @@ async fn a_project_that_is_young_or_serves_anyone_is_not_stale() {
         garden.kube.object("v1", "Namespace", "", &format!("{}o", garden.namespace)).create(json!({})).await.name;
     garden.global("Project", "o").create(json!({"spec": {"namespace": other}})).await;
     garden.kube.object("v1", "Secret", &other, "cloud").create(json!({})).await;
-    let lent = garden.quota("lent", None).await.get().await;
-    garden.kube.object(CORE, "Quota", &other, "own").create(json!({"spec": lent["spec"]})).await;
+    garden.second_quota("lent").await;
+    let own = garden.quota("own", None).await.get().await;
+    garden.kube.object(CORE, "Quota", &other, "own").create(json!({"spec": own["spec"]})).await;
     let quotas = json!([{"namespace": other, "name": "own"}, {"namespace": garden.namespace, "name": "lent"}]);
     let binding =
         json!({"secretRef": {"namespace": other, "name": "cloud"}, "provider": {"type": garden.id}, "quotas": quotas});

@@ -55,7 +55,7 @@ async fn todays_references_hold_a_profile_and_its_status_follows_the_clock() {
 #[tokio::test]
 async fn a_quota_stays_while_a_binding_in_any_namespace_lists_it() {
     let garden = Garden::new().await;
-    let (first, second) = (garden.quota("first", None).await, garden.quota("second", None).await);
+    let (first, second) = (garden.quota("first", None).await, garden.second_quota("second").await);
     let elsewhere =
         garden.kube.object("v1", "Namespace", "", &format!("{}-other", garden.namespace)).create(json!({})).await;
     let binding = garden.bind(&elsewhere.name, "both", &[&first, &second]).await;

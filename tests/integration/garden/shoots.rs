@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::{OPERATION, annotated, held_by};
-use crate::support::{Garden, ago, assert_includes, condition, eventually, merged, operation};
+use crate::support::{Garden, ago, assert_includes, condition, merged, operation};
 
 const EXPIRATION: &str = "shoot.gardener.cloud/expiration-timestamp";
 
@@ -11,14 +11,18 @@ const EXPIRATION: &str = "shoot.gardener.cloud/expiration-timestamp";
 async fn the_status_label_follows_the_conditions() {
     let garden = Garden::new().await;
     let shoot = garden.shoot("a", json!({"metadata": {"labels": {"team": "kept"}}})).await;
-    let _server = garden.serve("shoot-status-label").await;
+    let server = garden.serve("shoot-status-label").await;
     for (status, label) in
         [("True", "healthy"), ("Progressing", "progressing"), ("Unknown", "unknown"), ("False", "unhealthy")]
     {
         shoot.set_status(json!({"conditions": [condition("APIServerAvailable", status)]})).await;
         shoot.becomes(json!({"metadata": {"labels": {"shoot.gardener.cloud/status": label, "team": "kept"}}})).await;
     }
-    assert_eq!(garden.writes_to(&shoot).len(), 4);
+    drop(server);
+    let writes = garden.writes_to(&shoot);
+    shoot.set_status(json!({"conditions": [condition("EveryNodeReady", "False")]})).await;
+    garden.serve("shoot-status-label").await.concludes("shoot-status-label", "a", "current").await;
+    assert_eq!(garden.writes_to(&shoot), writes);
 }
 
 #[tokio::test]
@@ -80,22 +84,30 @@ async fn a_shoot_survives_a_last_moment_extension_and_any_doubt() {
     garden.bind(&garden.namespace, "trial", &[&quota]).await;
     let shoot = garden.shoot("a", json!({"spec": {"secretBindingName": "trial"}})).await;
     shoot.annotate(EXPIRATION, ago(1)).await;
-    let deletion = garden.proxy.hold("DELETE");
+    let refusal = garden.proxy.fail("DELETE", 400);
     let server = garden.serve("shoot-quota").await;
+    shoot.event("RejectedByCluster").await;
+    let unconfirmed = annotated("confirmation.gardener.cloud/deletion", Value::Null);
+    shoot.becomes(unconfirmed.clone()).await;
+    let deletion = garden.proxy.hold("DELETE");
+    refusal.lift();
+    shoot.patch(json!({"metadata": {"labels": {"wake": "up"}}})).await;
     deletion.reached().await;
     shoot.annotate(EXPIRATION, ago(-600)).await;
     deletion.lift();
     server.concludes("shoot-quota", "a", "expires at").await;
-    assert_includes(&shoot.get().await, &annotated("confirmation.gardener.cloud/deletion", Value::Null));
+    assert_includes(&shoot.get().await, &unconfirmed);
 
-    // Here the cache still has the Quota, and only the live read shows that it is gone.
+    // The cache keeps the lifetime, and only the live read shows that it has been lifted.
     drop(server);
     let stall = garden.proxy.stall_watch("quotas");
+    let outage = garden.proxy.fail(&format!("GET {}", quota.path()), 500);
     let server = garden.serve("shoot-quota").await;
     stall.reached().await;
-    quota.delete().await;
+    quota.patch(json!({"spec": {"clusterLifetimeDays": null}})).await;
     shoot.annotate(EXPIRATION, ago(1)).await;
-    assert!(shoot.event("ReconcileFailed").await.contains("Quota"));
-    eventually(async || (server.reconciles("shoot-quota", "a").len() > 2).then_some(()).ok_or("a retry".into())).await;
+    assert!(shoot.event("ReconcileFailed").await.contains("cannot get Quota"));
+    outage.lift();
+    server.concludes("shoot-quota", "a", "not expired after all").await;
     assert!(!shoot.is_deleting().await);
 }

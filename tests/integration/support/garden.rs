@@ -126,7 +126,8 @@ impl Garden {
 
     pub fn pool(&self, name: &str, image: &str) -> Value {
         let machine = json!({"type": "small", "image": {"name": self.id, "version": image}});
-        json!({"name": name, "minimum": 1, "maximum": 2, "cri": {"name": "containerd"}, "machine": machine})
+        let volume = json!({"type": "disk", "size": "20Gi"});
+        json!({"name": name, "minimum": 1, "maximum": 2, "cri": {"name": "containerd"}, "machine": machine, "volume": volume})
     }
 
     /// A window of two hours whose middle is that many hours away.
@@ -142,6 +143,12 @@ impl Garden {
     pub async fn quota(&self, name: &str, lifetime_days: Option<i32>) -> Object {
         let scope = json!({"apiVersion": CORE, "kind": "Project"});
         let spec = json!({"clusterLifetimeDays": lifetime_days, "scope": scope, "metrics": {"cpu": "100"}});
+        self.local("Quota", name).create(json!({"spec": spec})).await
+    }
+
+    /// A binding may list one Quota of each scope, so this has the other.
+    pub async fn second_quota(&self, name: &str) -> Object {
+        let spec = json!({"scope": {"apiVersion": "v1", "kind": "Secret"}, "metrics": {"cpu": "100"}});
         self.local("Quota", name).create(json!({"spec": spec})).await
     }
 
@@ -200,6 +207,7 @@ fn offer(id: &str) -> Value {
         "type": id,
         "regions": [{"name": "north"}],
         "machineTypes": [{"name": "small", "cpu": "2", "gpu": "0", "memory": "8Gi"}],
+        "volumeTypes": [{"name": "disk", "class": "standard"}],
         "machineImages": [{"name": id, "versions": [image("1.2.0"), image("1.1.0"), image("1.0.0")]}],
         "kubernetes": {"versions": [
             {"version": "1.27.7", "classification": "preview"},
@@ -245,10 +253,13 @@ async fn sweep(kube: &Kube) {
             let [namespace, name] =
                 ["namespace", "name"].map(|field| found["metadata"][field].as_str().unwrap_or_default());
             let path = kube.object(api_version, kind, namespace, name).path();
-            let confirmed = json!({"confirmation.gardener.cloud/deletion": "true"});
-            kube.request(Method::PATCH, &path, &json!({"metadata": {"finalizers": null, "annotations": confirmed}}))
-                .await;
+            if ["Shoot", "Project"].contains(&kind) {
+                let confirmed = json!({"metadata": {"annotations": {"confirmation.gardener.cloud/deletion": "true"}}});
+                kube.request(Method::PATCH, &path, &confirmed).await;
+            }
+            // Gardener refuses any change to an object with a dangling reference, until it is being deleted.
             kube.request(Method::DELETE, &path, &Value::Null).await;
+            kube.request(Method::PATCH, &path, &json!({"metadata": {"finalizers": null}})).await;
         }
     }
 }

@@ -107,7 +107,8 @@ impl Object {
     /// Creates it, with its status if it has one.
     pub async fn create(self, object: Value) -> Self {
         let object = super::merged(object, &self.identity);
-        self.kube.request(Method::POST, &self.collection, &object).await.expect(&self.collection);
+        let without_status = super::merged(object.clone(), &json!({"status": null}));
+        self.kube.request(Method::POST, &self.collection, &without_status).await.expect(&self.collection);
         if object.get("status").is_some() {
             self.set_status(object["status"].clone()).await;
         }

@@ -33,7 +33,7 @@ struct Shared {
     streams: Mutex<Vec<(String, CancellationToken)>>,
 }
 
-/// Applies to the requests whose "METHOD path?query" contains `pattern`, until it is lifted.
+/// Applies to the requests whose "METHOD path?query " contains `pattern`, until it is lifted.
 #[derive(Clone)]
 pub struct Fault {
     pattern: String,
@@ -126,7 +126,7 @@ impl Proxy {
 }
 
 async fn forward(State(shared): State<Arc<Shared>>, request: Request) -> Response {
-    let line = format!("{} {}", request.method(), request.uri());
+    let line = format!("{} {} ", request.method(), request.uri());
     let cut = CancellationToken::new();
     shared.streams.lock().push((line.clone(), cut.clone()));
     let fault = shared.faults.lock().iter().find(|it| !it.lifted.is_cancelled() && line.contains(&it.pattern)).cloned();

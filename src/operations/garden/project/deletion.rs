@@ -35,7 +35,7 @@ enum Step {
 
 pub async fn wind_up(garden: &Garden, project: &Project) -> Result<Outcome> {
     if !project.metadata.has_finalizer(FINALIZER) {
-        return Ok(Outcome::quiet("the object is released"));
+        return Ok(Outcome::released());
     }
     let (cluster, name) = (garden.cluster(), namespace::name(project));
     let plan = || async {
@@ -59,7 +59,7 @@ pub async fn wind_up(garden: &Garden, project: &Project) -> Result<Outcome> {
     let outcome = match garden.write(plan).await?.value {
         Step::Released => {
             garden.remove_finalizer(project, FINALIZER).await?;
-            return Ok(Outcome::quiet("the object is released"));
+            return Ok(Outcome::released());
         }
         Step::Blocked(message) => Outcome::warning("NamespaceNotEmpty", message),
         Step::Deleting => {

@@ -26,7 +26,9 @@ pub fn judge(project: &Project, use_found: Option<&'static str>, policy: &Projec
     if let Some(reason) = use_found {
         return Verdict::NotStale(reason);
     }
-    let since = status.stale_since_timestamp.unwrap_or(end_of(now, days(0)));
+    // A mark from before the last activity was left while nothing ran this check. It announced nothing.
+    let marked = status.stale_since_timestamp.filter(|since| Some(*since) >= status.last_activity_timestamp);
+    let since = marked.unwrap_or(end_of(now, days(0)));
     // An operator can postpone the deletion by moving this date.
     let delete_at =
         Some(end_of(since, days(policy.stale_expiration_time_days))).max(status.stale_auto_delete_timestamp);
@@ -69,6 +71,7 @@ mod tests {
             ([Some(-29), None, None, None], None, None, false),
             ([Some(-300), Some(-29), Some(-200), Some(-110)], None, None, false),
             ([Some(-300), None, Some(-200), Some(-110)], Some("in use"), None, false),
+            ([Some(-300), Some(-40), Some(-200), Some(-110)], None, stale(0, None), false),
             ([Some(-30), None, None, None], None, stale(0, None), false),
             ([Some(-300), None, Some(-13), Some(-1)], None, stale(-13, None), false),
             ([Some(-300), None, Some(-14), Some(-1)], None, stale(-14, Some(76)), false),

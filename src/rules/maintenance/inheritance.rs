@@ -1,0 +1,59 @@
+//! Keeps a NamespacedCloudProfile from forcing an update that its parent has called off.
+//!
+//! Only Gardener's manager merges the two, so after a hand-over the merged dates grow old.
+
+use jiff::Timestamp;
+
+use crate::resources::gardener::cloud_profile::{Image, NamespacedCloudProfile, Offer, Release};
+
+/// Gives each inherited version that has expired in the merged profile the parent's dates.
+pub fn follow_postponements(child: &mut NamespacedCloudProfile, parent: &Offer, now: Timestamp) {
+    fn versions<'a>(images: &'a [Image], name: &str) -> &'a [Release] {
+        images.iter().find(|image| image.name == name).map_or(&[], |image| &image.versions)
+    }
+    let follow = |merged: &mut [Release], own: &[Release], inherited: &[Release]| {
+        for release in merged.iter_mut().filter(|release| release.classification_at(now) == "expired") {
+            let is_same = |other: &&Release| other.version == release.version;
+            if let (None, Some(current)) = (own.iter().find(is_same), inherited.iter().find(is_same)) {
+                release.clone_from(current);
+            }
+        }
+    };
+    let (own, merged) = (&child.spec, &mut child.status.cloud_profile_spec);
+    follow(&mut merged.kubernetes.versions, &own.kubernetes.versions, &parent.kubernetes.versions);
+    for Image { name, versions: releases, .. } in &mut merged.machine_images {
+        follow(releases, versions(&own.machine_images, name), versions(&parent.machine_images, name));
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+    use crate::{resources::gardener::cloud_profile::CloudProfile, testing::view};
+
+    #[test]
+    fn a_date_of_the_parent_can_call_an_expiry_off_but_never_bring_one_on() {
+        let offer = |year: Option<u16>| {
+            let versions = Vec::from_iter(
+                year.map(|year| json!({"version": "1.1", "expirationDate": format!("{year}-01-01T00:00:00Z")})),
+            );
+            json!({"kubernetes": {"versions": versions}, "machineImages": [{"name": "os", "versions": versions}]})
+        };
+        let now = "2026-06-01T00:00:00Z".parse().unwrap();
+        for (own, merged, inherited, expected) in [
+            (None, 2020, Some(2030), "supported"),
+            (Some(2020), 2020, Some(2030), "expired"),
+            (None, 2020, None, "expired"),
+            (None, 2030, Some(2020), "supported"),
+        ] {
+            let mut child = view(json!({"spec": offer(own), "status": {"cloudProfileSpec": offer(Some(merged))}}));
+            follow_postponements(&mut child, &view::<CloudProfile>(json!({"spec": offer(inherited)})).spec, now);
+            let merged = child.status.cloud_profile_spec;
+            for release in [&merged.kubernetes.versions[0], &merged.machine_images[0].versions[0]] {
+                assert_eq!(release.classification_at(now), expected, "{own:?} {inherited:?}");
+            }
+        }
+    }
+}
