@@ -12,7 +12,7 @@ use crate::{
     resources::json,
     rules::{
         ownership::ManagerElection,
-        policy::{Period, Policy},
+        policy::{Period, Policy, ProjectQuota},
     },
 };
 
@@ -93,6 +93,12 @@ impl Config {
             manager_election: file.take("leaderElection")?.unwrap_or_default(),
         };
 
+        let has_limits = |quota: &ProjectQuota| quota.config.get("spec").is_some_and(|spec| spec.get("hard").is_some());
+        ensure!(
+            config.policy.project.quotas.iter().all(has_limits),
+            "each of controllers.project.quotas needs config.spec.hard"
+        );
+
         let mut unknown = file.unknown;
         unknown.extend(file.rest.as_object().into_iter().flat_map(|rest| rest.keys().cloned()));
         ensure!(is_gardeners || unknown.is_empty(), "it has keys that Espalier does not know: {}", unknown.join(", "));
@@ -126,8 +132,8 @@ impl Document {
         serde_path_to_error::deserialize(serde_ignored::Deserializer::new(value, &mut note)).map(Some).map_err(
             |error| {
                 let place = format!("{path}.{}", error.path());
-                let (place, problem) = (place.trim_end_matches('.'), error.inner());
-                anyhow!("{place}: {problem} (counts and sizes are plain numbers; a period reads like 6h or 90m)")
+                let problem = error.inner().to_string().replace("usize", "whole number").replace("u32", "whole number");
+                anyhow!("{}: {problem}", place.trim_end_matches('.'))
             },
         )
     }
@@ -207,6 +213,8 @@ mod tests {
             (format!("{CLEAN}  seed: {{monitorPeriod: 0s}}"), "controllers.seed.monitorPeriod"),
             (format!("{CLEAN}  seed: {{monitorperiod: 1s}}"), "controllers.seed.monitorperiod"),
             (format!("{CLEAN}  project: {{staleGracePeriodDays: -1}}"), "controllers.project.staleGracePeriodDays"),
+            (format!("{CLEAN}  shootQuota: {{syncPeriod: 1d}}"), "such as 24h"),
+            (format!("{CLEAN}  project: {{quotas: [{{config: {{kind: Pod}}}}]}}"), "config.spec.hard"),
             (format!("{CLEAN}logLevel: info"), "logLevel"),
             (format!("{CLEAN}kind: GardenletConfiguration"), "GardenletConfiguration"),
             ("- controllers".into(), "mapping"),

@@ -123,7 +123,7 @@ impl Runner {
             let state = gate.borrow_and_update().clone();
             let is_open = state == State::Running;
             if is_open && !was_open {
-                tracing::info!(concurrency = self.workers, "controller started");
+                tracing::info!(kind = &*work.kind.name, concurrency = self.workers, "controller started");
                 wake_all = true;
             }
             was_open = is_open;

@@ -39,7 +39,9 @@ pub fn explain_status(action: &str, status: &Status) -> Error {
         409 => Error::Conflict(message),
         413 | 500 if status.code == 413 || is_too_large => Refusal::TooLarge.because(message),
         422 => {
-            let causes: Vec<String> = status.details.iter().flat_map(|details| &details.causes).map(cause).collect();
+            let mut causes: Vec<String> =
+                status.details.iter().flat_map(|details| &details.causes).map(cause).collect();
+            causes.dedup();
             Refusal::RejectedByCluster.because(format!("cannot {action}: it would be invalid: {}", causes.join("; ")))
         }
         _ if lacks_right(status) => {

@@ -52,7 +52,9 @@ pub fn set_hibernation(shoot: &Shoot, enabled: bool, now: Timestamp) -> Option<V
 /// The requested operations that would be lost if the annotation were replaced. Gardener's API
 /// server leaves a `reconcile` or `retry` in place that does not apply.
 pub fn pending(shoot: &Shoot) -> impl Iterator<Item = &str> {
-    shoot.requested_operations().filter(|operation| ![RECONCILE, RETRY].contains(operation))
+    shoot
+        .requested_operations()
+        .filter(|operation| *operation != RECONCILE && (*operation != RETRY || shoot.has_failed()))
 }
 
 fn request(shoot: &Shoot, operation: &str) -> Result<Option<Value>> {
@@ -64,4 +66,26 @@ fn request(shoot: &Shoot, operation: &str) -> Result<Option<Value>> {
         )));
     }
     Ok(MetaPatch::of(shoot).annotation(OPERATION_ANNOTATION, Some(operation)).build())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::testing::view;
+
+    #[test]
+    fn a_request_replaces_only_what_would_have_no_effect() {
+        for (state, waiting, command, is_allowed) in [
+            ("Failed", RECONCILE, Command::Retry, true),
+            ("Failed", MAINTAIN, Command::Retry, false),
+            ("Failed", RETRY, Command::Maintain, false),
+            ("Succeeded", RETRY, Command::Maintain, true),
+            ("Succeeded", "reconcile;rotate-ca-start", Command::Maintain, false),
+            ("Succeeded", "rotate-ca-start", Command::Hibernate, true),
+        ] {
+            let metadata = json!({"annotations": {OPERATION_ANNOTATION: waiting}});
+            let shoot = view(json!({"metadata": metadata, "status": {"lastOperation": {"state": state}}}));
+            assert_eq!(patch(&shoot, command, Timestamp::UNIX_EPOCH).is_ok(), is_allowed, "{state} {waiting}");
+        }
+    }
 }

@@ -99,8 +99,8 @@ pub struct Period(pub Duration);
 
 impl<'de> Deserialize<'de> for Span {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        let duration = SignedDuration::deserialize(deserializer)?;
-        duration.try_into().map(Self).map_err(|_| D::Error::custom("must not be negative"))
+        let duration = SignedDuration::deserialize(deserializer).ok().and_then(|duration| duration.try_into().ok());
+        duration.map(Self).ok_or_else(|| D::Error::custom("must be a duration in h, m or s, such as 24h or 90s"))
     }
 }
 

@@ -86,8 +86,11 @@ async fn sync(garden: &Garden, mut caches: BTreeMap<String, watch::Receiver<Cach
     if timeout(deadline, all).await.is_ok() {
         return Ok(());
     }
+    // Many fail for one reason, so only the first is explained.
+    let mut is_explained = false;
     let problems = caches.iter().filter_map(|(plural, state)| match &*state.borrow() {
         CacheState::Syncing => Some(format!("{plural} (still loading)")),
+        CacheState::Broken { .. } if std::mem::replace(&mut is_explained, true) => Some(plural.clone()),
         CacheState::Broken { cause, .. } => Some(format!("{plural} ({cause})")),
         CacheState::Fresh | CacheState::NotServed => None,
     });

@@ -6,6 +6,7 @@ use crate::{
     resources::{
         Meta, Object,
         gardener::bindings::{Binding, CredentialsBinding, SecretBinding, WorkloadIdentity},
+        is_valid_name,
     },
     rules::metadata::MetaPatch,
 };
@@ -22,11 +23,16 @@ pub fn hold_credentials<B: Binding>(binding: &B, credentials: &Meta) -> Option<V
         patch = patch.remove_finalizer(OLD_FINALIZER);
     }
     if binding.credentials().0 != WorkloadIdentity::KIND.name {
-        for provider in binding.provider_types().split(',').map(str::trim).filter(|provider| !provider.is_empty()) {
+        for provider in binding.provider_types().split(',').map(str::trim).filter(|provider| is_label_name(provider)) {
             patch = patch.label(&format!("{PROVIDER_LABEL_PREFIX}{provider}"), Some("true"));
         }
     }
     patch.build()
+}
+
+/// A label that Kubernetes refuses would cost the credentials their finalizer too.
+fn is_label_name(name: &str) -> bool {
+    name.len() <= 63 && is_valid_name(&name.to_ascii_lowercase().replace('_', "-"))
 }
 
 /// What both kinds of binding share stays while the other kind holds the credentials.
@@ -44,4 +50,21 @@ pub fn release_credentials<B: Binding>(credentials: &Meta) -> Option<Value> {
 /// Whether some binding names these credentials or this Quota.
 pub fn is_bound(meta: &Meta) -> bool {
     BINDING_LABELS.iter().any(|label| meta.labels.get(label).is_some())
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+    use crate::testing::view;
+
+    #[test]
+    fn only_providers_that_make_a_label_get_one() {
+        let binding: SecretBinding =
+            view(json!({"provider": {"type": format!("aws, My_Cloud,,<name>,a/b,-a,{}", "a".repeat(64))}}));
+        let patch = hold_credentials(&binding, &Meta::default()).unwrap();
+        let labels = patch["metadata"]["labels"].as_object().unwrap().keys();
+        assert_eq!(Vec::from_iter(labels.filter_map(|it| it.strip_prefix(PROVIDER_LABEL_PREFIX))), ["My_Cloud", "aws"]);
+    }
 }
