@@ -47,6 +47,8 @@ pub enum Refusal {
     GardenletTooOld,
     UnknownKubermaticVersion,
     ShootNotFailed,
+    ShootWorkerless,
+    MachinesExist,
     OperationPending,
     NamespaceTaken,
     ExtensionNotRegistered,

@@ -115,7 +115,7 @@ pub fn unreadable(objects: &[Arc<Unreadable>]) -> Vec<proto::UnreadableObject> {
     objects.iter().map(object).collect()
 }
 
-pub fn writes(write: Option<Write>) -> Vec<proto::Write> {
+pub fn writes(writes: impl IntoIterator<Item = Write>) -> Vec<proto::Write> {
     let convert = |Write { verb, kind, key, part }| proto::Write {
         verb: verb.to_owned(),
         kind,
@@ -123,5 +123,5 @@ pub fn writes(write: Option<Write>) -> Vec<proto::Write> {
         name: key.name,
         subresource: part.subresource().unwrap_or_default().to_owned(),
     };
-    write.into_iter().map(convert).collect()
+    writes.into_iter().map(convert).collect()
 }

@@ -11,6 +11,7 @@ use crate::{
     operations::Settings,
     resources::json,
     rules::{
+        images::Vector,
         ownership::ManagerElection,
         policy::{Period, Policy, ProjectQuota},
     },
@@ -113,6 +114,7 @@ impl Config {
             worker_name: String::new(),
             backup_period: self.backup_period.map_or(DEFAULT_BACKUP_PERIOD, |period| period.0),
             max_backup_bytes: self.backups.max_size_bytes.map_or(DEFAULT_MAX_BACKUP_BYTES, NonZeroUsize::get),
+            images: Vector::built_in(),
             policy: self.policy.clone(),
             manager_election: self.manager_election.clone(),
         }

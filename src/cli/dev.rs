@@ -6,6 +6,7 @@ use anyhow::{Context, Result};
 
 use super::{
     config::Config,
+    images::Images,
     print,
     server::{Listen, Server},
 };
@@ -14,6 +15,7 @@ use crate::{
     controllers::table,
     landscape::{Landscape, writer::Writer},
     operations::Settings,
+    rules::images::Vector,
     sandbox::{self, Sandbox},
     tasks::Tasks,
 };
@@ -31,9 +33,12 @@ pub struct Args {
     /// Run only the Kubernetes API server: no CRDs, no demo, no Espalier
     #[arg(long)]
     cluster_only: bool,
+    #[command(flatten)]
+    images: Images,
 }
 
 pub async fn run(args: Args, tasks: Tasks) -> Result<()> {
+    let images = args.images.load()?;
     let default_dir = || std::env::home_dir().map(|home| home.join(".espalier/sandbox"));
     let dir = args.dir.or_else(default_dir).context("there is no home directory; choose a place with --dir")?;
     // Binding comes first, so that a port in use fails before anything is downloaded or deleted.
@@ -48,7 +53,7 @@ pub async fn run(args: Args, tasks: Tasks) -> Result<()> {
             tasks.shutting_down().await;
             return Ok(());
         };
-        let start = Box::pin(start(&mut sandbox, listener.local_addr()?, &tasks));
+        let start = Box::pin(start(&mut sandbox, listener.local_addr()?, images, &tasks));
         let Some(server) = tasks.unless_stopped(start).await else { return Ok(()) };
         server?.serve(listener).await
     };
@@ -57,14 +62,14 @@ pub async fn run(args: Args, tasks: Tasks) -> Result<()> {
     result
 }
 
-async fn start(sandbox: &mut Sandbox, address: SocketAddr, tasks: &Tasks) -> Result<Server> {
+async fn start(sandbox: &mut Sandbox, address: SocketAddr, images: Vector, tasks: &Tasks) -> Result<Server> {
     let garden = sandbox.start_cluster(tasks).await?;
     sandbox.populate(&garden).await?;
     let env_file = sandbox.write_env_file(address)?;
 
     let seeds = BTreeMap::from([(sandbox::LOCAL.to_owned(), Arc::clone(&garden))]);
     let config = Config::default();
-    let settings = Settings { worker_type: sandbox::LOCAL.to_owned(), ..config.settings() };
+    let settings = Settings { worker_type: sandbox::LOCAL.to_owned(), images, ..config.settings() };
     let landscape = Landscape { garden, seeds, writer: Writer::default() };
     let server = Server::start(landscape, settings, &Vec::from_iter(table::ENTRIES), &config, tasks)?;
     api::wait_until_ready(&server.context).await;

@@ -2,6 +2,7 @@
 
 mod config;
 mod dev;
+mod images;
 mod logging;
 mod serve;
 mod server;

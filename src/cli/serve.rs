@@ -7,6 +7,7 @@ use clap::builder::{NonEmptyStringValueParser, PossibleValuesParser};
 
 use super::{
     config::Config,
+    images::Images,
     server::{Listen, Server},
 };
 use crate::{
@@ -43,6 +44,8 @@ pub struct Args {
     /// A YAML file of Espalier's settings, or Gardener's ControllerManagerConfiguration
     #[arg(long, value_name = "FILE")]
     config: Option<PathBuf>,
+    #[command(flatten)]
+    images: Images,
     /// Refuse every write and run no controller. Dry runs still work
     #[arg(long)]
     read_only: bool,
@@ -63,6 +66,7 @@ fn parse_label_value(text: &str) -> Result<String, &'static str> {
 
 pub async fn run(args: Args, tasks: Tasks) -> Result<()> {
     let config = args.config.as_deref().map(Config::load).transpose()?.unwrap_or_default();
+    let images = args.images.load()?;
     let controllers = table::select(&args.controllers);
     if let Some(entry) = controllers.iter().find(|entry| entry.needs_seeds()) {
         ensure!(!args.seeds.is_empty(), "controller {} works on seeds; name one with --seed", entry.name);
@@ -93,6 +97,7 @@ pub async fn run(args: Args, tasks: Tasks) -> Result<()> {
         worker_type: args.worker_type.unwrap_or_default(),
         kubermatic_version: args.kubermatic_version,
         worker_name: args.worker_name.unwrap_or_default(),
+        images,
         ..config.settings()
     };
     let listener = args.listen.bind().await?;

@@ -6,7 +6,10 @@
 
 use std::time::Duration;
 
-use kube::api::{DeleteParams, Patch, PatchParams, PostParams, Preconditions, ValidationDirective};
+use kube::{
+    api::{DeleteParams, Patch, PatchParams, PostParams, Preconditions, ValidationDirective},
+    core::request,
+};
 use serde_json::{Value, json};
 use tokio::time::{Instant, sleep, timeout_at};
 
@@ -181,7 +184,7 @@ async fn send(change: Change<'_>, mode: Mode) -> Result<(Option<Write>, Option<V
     } else {
         let params = PostParams { field_manager: Some(FIELD_MANAGER.into()), ..PostParams::default() };
         let object = json::merged(after, &json!({"apiVersion": kind.api_version, "kind": kind.name}));
-        ("create", objects.create(&params, object.to_string().into_bytes()))
+        ("create", objects.create(&params, object.to_string().into_bytes()).and_then(strictly))
     };
 
     let mut write = Write { verb, kind: kind.name.into_owned(), key, part };
@@ -210,6 +213,13 @@ async fn send(change: Change<'_>, mode: Mode) -> Result<(Option<Write>, Option<V
         "wrote"
     );
     Ok((Some(write), Some(stored)))
+}
+
+/// kube's parameters for a create have no field validation.
+fn strictly(mut request: http::Request<Vec<u8>>) -> Result<http::Request<Vec<u8>>, request::Error> {
+    let uri = format!("{}&fieldValidation=Strict", request.uri()).parse::<http::Uri>();
+    *request.uri_mut() = uri.map_err(|error| request::Error::BuildRequest(error.into()))?;
+    Ok(request)
 }
 
 fn resource_version(object: &Value) -> &str {

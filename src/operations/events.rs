@@ -2,7 +2,6 @@
 
 use std::sync::Arc;
 
-use aws_lc_rs::digest::{SHA256, digest};
 use jiff::Timestamp;
 use serde_json::json;
 
@@ -13,7 +12,7 @@ use crate::{
         Connection,
         writer::{Change, Mode, Part},
     },
-    resources::{Key, Kind, Object, json, kubernetes::EVENT},
+    resources::{Key, Kind, Object, hash::sha256, json, kubernetes::EVENT},
 };
 
 const MAX_MESSAGE_BYTES: usize = 1024;
@@ -63,7 +62,7 @@ pub async fn record(
 ) -> Result<()> {
     let Subject { cluster, kind, key, uid } = subject;
     let Event { is_warning, reason, message } = event;
-    let hash = hex::encode(digest(&SHA256, format!("{uid}/{reason}/{message}").as_bytes()));
+    let hash = sha256(&format!("{uid}/{reason}/{message}"));
     // Kubernetes keeps the Events of cluster-scoped objects in `default`.
     let namespace = if kind.namespaced { &key.namespace } else { "default" };
     let event_key = Key::new(namespace, format!("espalier.{hash:.24}"));

@@ -1,11 +1,16 @@
 //! Explains and scales a Shoot's machine-controller-manager.
 
+use std::sync::Arc;
+
 use serde_json::json;
 
 use super::{Context, ownership, placement::Placement};
 use crate::{
     error::{Error, Result},
-    landscape::writer::{Change, Mode, Part, Write},
+    landscape::{
+        Connection,
+        writer::{Change, Mode, Part, Write},
+    },
     resources::{
         Key, Whole,
         extensions::Worker,
@@ -78,19 +83,7 @@ async fn scale(
 ) -> Result<Scaled> {
     let landscape = &context.landscape;
     let plan = || async {
-        let first = landscape.garden.require::<Shoot>(shoot).await?.view;
-        let Placement { seed, seed_name, namespace } = Placement::of(landscape, &first)?;
-        ownership::check_live(landscape, Job::Mcm, &seed_name).await?;
-        // The Worker scales MCM last. So the Deployment is read first, and whatever led to its
-        // count is in the reads that follow; a later scaling makes the write conflict.
-        let deployment = seed.get::<McmDeployment>(&Key::new(&namespace, MCM_DEPLOYMENT_NAME)).await?;
-        let (machine_deployments, workers) =
-            tokio::try_join!(seed.list::<MachineDeployment>(&namespace), seed.list::<Worker>(&namespace))?;
-        let current = landscape.garden.require::<Shoot>(shoot).await?.view;
-        Placement::confirm(&first, &current)?;
-
-        let facts = Facts::gather(&current, &machine_deployments, &workers, deployment.as_ref().map(|it| &it.view));
-        let observed = Observed { facts, seed: seed_name, simulated: current.metadata.is_simulated() };
+        let Live { seed, deployment, observed, .. } = Live::read(context, shoot).await?;
         let change = deployment.zip(target(&observed)).map(|(deployment, replicas): (Whole<_>, _)| {
             Change::merge(seed, deployment, Part::Scale, &json!({"spec": {"replicas": replicas}}))
         });
@@ -99,4 +92,35 @@ async fn scale(
     let done = landscape.writer.write(mode, plan).await?;
     landscape.seed(&done.value.seed)?.cache::<McmDeployment>().catch_up(done.resource_version()).await;
     Ok(Scaled { before: done.value, write: done.write })
+}
+
+/// What a write to MCM rests on.
+#[derive(Debug)]
+pub(super) struct Live<'a> {
+    pub shoot: Shoot,
+    pub seed: &'a Arc<Connection>,
+    pub namespace: String,
+    pub deployment: Option<Whole<McmDeployment>>,
+    pub observed: Observed,
+}
+
+impl<'a> Live<'a> {
+    /// Refuses where a gardenlet owns the job.
+    pub async fn read(context: &'a Context, key: &Key) -> Result<Self> {
+        let landscape = &context.landscape;
+        let first = landscape.garden.require::<Shoot>(key).await?.view;
+        let Placement { seed, seed_name, namespace } = Placement::of(landscape, &first)?;
+        ownership::check_live(landscape, Job::Mcm, &seed_name).await?;
+        // The Worker scales MCM last. So the Deployment is read first, and whatever led to its
+        // count is in the reads that follow; a later scaling makes the write conflict.
+        let deployment = seed.get::<McmDeployment>(&Key::new(&namespace, MCM_DEPLOYMENT_NAME)).await?;
+        let (machine_deployments, workers) =
+            tokio::try_join!(seed.list::<MachineDeployment>(&namespace), seed.list::<Worker>(&namespace))?;
+        let shoot = landscape.garden.require::<Shoot>(key).await?.view;
+        Placement::confirm(&first, &shoot)?;
+
+        let facts = Facts::gather(&shoot, &machine_deployments, &workers, deployment.as_ref().map(|it| &it.view));
+        let observed = Observed { facts, seed: seed_name, simulated: shoot.metadata.is_simulated() };
+        Ok(Self { shoot, seed, namespace, deployment, observed })
+    }
 }

@@ -11,6 +11,7 @@ pub mod lists;
 mod machine_objects;
 pub mod maintenance;
 pub mod mcm;
+pub mod mcm_deployer;
 pub mod outcome;
 mod ownership;
 mod placement;
@@ -30,7 +31,7 @@ use crate::{
         machines::{Machine, MachineDeployment, MachineSet},
         workloads::McmDeployment,
     },
-    rules::{ownership::ManagerElection, policy::Policy},
+    rules::{images::Vector, ownership::ManagerElection, policy::Policy},
 };
 
 /// What every operation works with.
@@ -51,6 +52,7 @@ pub struct Settings {
     pub worker_name: String,
     pub backup_period: Duration,
     pub max_backup_bytes: usize,
+    pub images: Vector,
     pub policy: Policy,
     pub manager_election: ManagerElection,
 }

@@ -6,6 +6,7 @@
 pub mod crds;
 pub mod extensions;
 pub mod gardener;
+pub mod hash;
 pub mod json;
 mod kind;
 pub mod kubermatic;

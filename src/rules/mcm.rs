@@ -5,11 +5,15 @@
 
 use std::borrow::Borrow;
 
-use crate::resources::{
-    extensions::Worker,
-    gardener::{LastOperation, OperationType, Shoot},
-    machines::MachineDeployment,
-    workloads::McmDeployment,
+use crate::{
+    error::{Refusal, Result},
+    resources::{
+        Key,
+        extensions::Worker,
+        gardener::{LastOperation, OperationType, Shoot},
+        machines::MachineDeployment,
+        workloads::McmDeployment,
+    },
 };
 
 /// Everything that the two decisions depend on.
@@ -199,6 +203,32 @@ pub fn steer(facts: &Facts) -> Option<Target> {
         Rule::HibernationChanging if current == 0 && facts.hibernation_enabled => except(0, Exception::StoppedByWorker),
         _ => Target { replicas, exception: None },
     })
+}
+
+/// The count that a deployment writes. Over an existing one it goes by [`steer`], so that it undoes
+/// neither the Worker nor dependency-watchdog.
+pub fn deployed_replicas(shoot: &Key, facts: &Facts) -> Result<i32> {
+    if facts.workerless {
+        return Err(Refusal::ShootWorkerless.because(format!("Shoot {shoot} has no worker pools, so it needs no MCM")));
+    }
+    if facts.leaving_seed {
+        return Err(Refusal::ShootMigrating.because(format!(
+            "Shoot {shoot} is moving to another seed, and an MCM on the old one could delete its machines; wait for \
+             the restore to begin"
+        )));
+    }
+    Ok(steer(facts).map_or(decide(facts).replicas, |target| target.replicas))
+}
+
+/// Without MCM, machines are neither repaired nor deleted.
+pub fn check_removable(shoot: &Key, facts: &Facts) -> Result<()> {
+    if facts.machines == 0 {
+        return Ok(());
+    }
+    Err(Refusal::MachinesExist.because(format!(
+        "Shoot {shoot} has {} machine(s), which nothing would look after without MCM; hibernate it first, or set force",
+        facts.machines
+    )))
 }
 
 #[cfg(test)]

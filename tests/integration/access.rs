@@ -29,6 +29,8 @@ async fn every_rpc(fleet: &Fleet) -> Vec<(&'static str, Value, Option<Value>)> {
         fleet.shoot(name, json!({"status": {"lastOperation": operation("Reconcile", "Failed")}})).await.key
     };
     let asleep = fleet.shoot("asleep", json!({"spec": {"hibernation": {"enabled": true}}})).await;
+    let spare = fleet.shoot("spare", json!({})).await;
+    spare.mcm(1).await;
     let cluster = json!({"name": fleet.cluster("a", json!({})).await.name});
     let namespace = json!({"namespace": fleet.namespace});
     let seed = merged(namespace.clone(), &json!({"name": fleet.kubermatic_seed().await.name}));
@@ -49,6 +51,9 @@ async fn every_rpc(fleet: &Fleet) -> Vec<(&'static str, Value, Option<Value>)> {
         ("RetryShoot", failed("failed").await, needs(GARDENER, "shoots", "patch")),
         ("ListControllers", json!({}), needs(GARDENER, "shoots/status", "update")),
         ("GetMcmReplicas", shoot.key.clone(), needs(GARDENER, "shoots", "get")),
+        ("ResolveImage", json!({"name": "machine-controller-manager"}), None),
+        ("DeployMcm", fleet.shoot("bare", json!({})).await.key, needs(GARDENER, "shoots/status", "update")),
+        ("DestroyMcm", spare.key, needs(GARDENER, "shoots/status", "update")),
         ("ScaleMcmToZero", shoot.key.clone(), needs(GARDENER, "shoots/status", "update")),
         ("CreateBackup", shoot.key.clone(), needs(GARDENER, "shootstates", "create")),
         ("ListWorkerStates", namespace.clone(), needs(GARDENER, "shoots", "list")),
@@ -122,7 +127,7 @@ async fn read_only_refuses_every_write_but_not_its_dry_run() {
         fleet.serve(&["--read-only", "--controllers", "mcm,shoot-state,worker-state,cluster-status,garden"]).await;
     let api = server.api(Protocol::Rest);
     for (rpc, request, _) in rpcs {
-        if ["Get", "List", "Compute", "Preview"].iter().any(|verb| rpc.starts_with(verb)) {
+        if ["Get", "List", "Compute", "Preview", "Resolve"].iter().any(|verb| rpc.starts_with(verb)) {
             api.ok(rpc, request).await;
         } else {
             api.fails(rpc, request.clone(), Code::FailedPrecondition, "ReadOnly").await;

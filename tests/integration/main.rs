@@ -13,6 +13,7 @@ mod kubermatic;
 mod landscape;
 mod mcm;
 mod mcm_controller;
+mod mcm_deployer;
 mod previews;
 mod programs;
 mod protocols;

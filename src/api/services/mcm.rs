@@ -1,3 +1,5 @@
+use std::time::Duration;
+
 use tonic::{Request, Response};
 
 use super::{Api, Reply};
@@ -6,12 +8,20 @@ use crate::{
         convert,
         proto::{self, McmRule, mcm_service_server::McmService},
     },
-    error::Result,
+    error::{Error, Result},
     landscape::writer::Mode,
-    operations::mcm::{self, Observed},
+    operations::{
+        mcm::{self, Observed},
+        mcm_deployer,
+    },
     resources::{Key, extensions::Worker, gardener::Shoot, machines::MachineDeployment, workloads::McmDeployment},
-    rules::mcm::{Facts, Rule, decide, steer},
+    rules::{
+        mcm::{Facts, Rule, decide, steer},
+        overlay::Difference,
+    },
 };
+
+const MAX_WAIT_SECONDS: u64 = 300;
 
 #[tonic::async_trait]
 impl McmService for Api {
@@ -36,6 +46,42 @@ impl McmService for Api {
         Ok(Response::new(mcm::get(&self.context, &Key::new(request.namespace, request.name))?.into()))
     }
 
+    async fn deploy_mcm(&self, request: Request<proto::DeployMcmRequest>) -> Reply<proto::DeployMcmResponse> {
+        let request = request.into_inner();
+        let (shoot, mode) = (Key::new(request.namespace, request.name), Mode::dry_run_if(request.dry_run));
+        let deployed = mcm_deployer::deploy(&self.context, &shoot, mode, wait(request.wait_seconds)?).await?;
+        let differences = deployed.writes.iter().flat_map(|(write, differences)| {
+            differences.iter().map(|Difference { path, before, after }| proto::FieldDifference {
+                kind: write.kind.clone(),
+                name: write.key.name.clone(),
+                path: path.clone(),
+                before: before.as_ref().map(ToString::to_string),
+                after: after.as_ref().map(ToString::to_string),
+            })
+        });
+        Ok(Response::new(proto::DeployMcmResponse {
+            changed: !deployed.writes.is_empty(),
+            differences: differences.collect(),
+            writes: convert::writes(deployed.writes.into_iter().map(|(write, _)| write)),
+            image: deployed.image,
+            replicas: deployed.replicas,
+            skipped_kinds: deployed.skipped,
+            before: Some(deployed.before.into()),
+        }))
+    }
+
+    async fn destroy_mcm(&self, request: Request<proto::DestroyMcmRequest>) -> Reply<proto::DestroyMcmResponse> {
+        let request = request.into_inner();
+        let (shoot, mode) = (Key::new(request.namespace, request.name), Mode::dry_run_if(request.dry_run));
+        let (before, writes) =
+            mcm_deployer::destroy(&self.context, &shoot, request.force, mode, wait(request.wait_seconds)?).await?;
+        Ok(Response::new(proto::DestroyMcmResponse {
+            changed: !writes.is_empty(),
+            writes: convert::writes(writes),
+            before: Some(before.into()),
+        }))
+    }
+
     async fn scale_mcm_to_zero(
         &self,
         request: Request<proto::ScaleMcmToZeroRequest>,
@@ -49,6 +95,13 @@ impl McmService for Api {
             before: Some(scaled.before.into()),
         }))
     }
+}
+
+fn wait(seconds: i32) -> Result<Option<Duration>> {
+    let seconds = u64::try_from(seconds).ok().filter(|seconds| *seconds <= MAX_WAIT_SECONDS);
+    let seconds =
+        seconds.ok_or_else(|| Error::invalid("waitSeconds", format!("must be from 0 to {MAX_WAIT_SECONDS}")))?;
+    Ok((seconds > 0).then(|| Duration::from_secs(seconds)))
 }
 
 impl From<Observed> for proto::McmReplicas {

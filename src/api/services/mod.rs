@@ -5,6 +5,7 @@ mod cluster;
 mod conditions;
 mod controller;
 mod hibernation;
+mod images;
 mod kubermatic;
 mod maintenance;
 mod mcm;
@@ -18,9 +19,9 @@ use tonic::{Response, Status, service::Routes};
 use super::proto::{
     backup_service_server::BackupServiceServer, cluster_service_server::ClusterServiceServer,
     controller_service_server::ControllerServiceServer, hibernation_service_server::HibernationServiceServer,
-    kubermatic_service_server::KubermaticServiceServer, maintenance_service_server::MaintenanceServiceServer,
-    mcm_service_server::McmServiceServer, shoot_service_server::ShootServiceServer,
-    worker_state_service_server::WorkerStateServiceServer,
+    image_service_server::ImageServiceServer, kubermatic_service_server::KubermaticServiceServer,
+    maintenance_service_server::MaintenanceServiceServer, mcm_service_server::McmServiceServer,
+    shoot_service_server::ShootServiceServer, worker_state_service_server::WorkerStateServiceServer,
 };
 use crate::operations::Context;
 
@@ -39,6 +40,7 @@ pub fn routes(context: &Arc<Context>) -> Routes {
         .add_service(ClusterServiceServer::new(api.clone()))
         .add_service(ControllerServiceServer::new(api.clone()))
         .add_service(HibernationServiceServer::new(api.clone()))
+        .add_service(ImageServiceServer::new(api.clone()))
         .add_service(KubermaticServiceServer::new(api.clone()))
         .add_service(MaintenanceServiceServer::new(api.clone()))
         .add_service(McmServiceServer::new(api.clone()))

@@ -2,7 +2,6 @@
 
 use std::ops::Deref;
 
-use aws_lc_rs::digest::{SHA256, digest};
 use schemars::JsonSchema;
 use serde::{
     Deserialize, Deserializer,
@@ -11,7 +10,7 @@ use serde::{
 use serde_json::Value;
 
 use super::{CORE, conditions::Condition};
-use crate::resources::{Kind, Object, Reference, selector::Selector, view};
+use crate::resources::{Kind, Object, Reference, hash::sha256, selector::Selector, view};
 
 /// Holds a ControllerRegistration, Seed or Shoot until no installation refers to it.
 pub const FINALIZER: &str = "core.gardener.cloud/controllerregistration";
@@ -78,10 +77,6 @@ fn hash(value: &Value) -> String {
         }
         Value::Null | Value::Number(_) | Value::Array(_) => String::new(),
     }
-}
-
-fn sha256(text: &str) -> String {
-    hex::encode(digest(&SHA256, text.as_bytes()))
 }
 
 view! {

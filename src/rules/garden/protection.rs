@@ -65,6 +65,7 @@ mod tests {
             view(json!({"provider": {"type": format!("aws, My_Cloud,,<name>,a/b,-a,{}", "a".repeat(64))}}));
         let patch = hold_credentials(&binding, &Meta::default()).unwrap();
         let labels = patch["metadata"]["labels"].as_object().unwrap().keys();
-        assert_eq!(Vec::from_iter(labels.filter_map(|it| it.strip_prefix(PROVIDER_LABEL_PREFIX))), ["My_Cloud", "aws"]);
+        let providers: Vec<_> = labels.filter_map(|it| it.strip_prefix(PROVIDER_LABEL_PREFIX)).collect();
+        assert_eq!(providers, ["My_Cloud", "aws"]);
     }
 }

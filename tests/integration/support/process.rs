@@ -19,7 +19,7 @@ const WITH_LIFELINE: &str = r#"exec 3<&0 </dev/null; (read -r _ <&3; kill -KILL 
 pub fn espalier(args: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Command {
     let mut command = Command::new("/bin/sh");
     command.args(["-c", WITH_LIFELINE, "sh", env!("CARGO_BIN_EXE_espalier")]).args(args);
-    command.env_remove("KUBECONFIG").env_remove("RUST_LOG").process_group(0);
+    command.env_remove("KUBECONFIG").env_remove("RUST_LOG").env_remove("IMAGEVECTOR_OVERWRITE").process_group(0);
     command
 }
 

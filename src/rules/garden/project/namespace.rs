@@ -1,6 +1,5 @@
 //! Which namespace a Project may take, and what becomes of it when the Project goes.
 
-use aws_lc_rs::digest::{SHA256, digest};
 use serde_json::{Value, json};
 
 use crate::{
@@ -11,6 +10,7 @@ use crate::{
             ROLE_LABEL,
             project::{CREATED_ANNOTATION, KEEP_ANNOTATION, NAME_LABEL, Project, UID_ANNOTATION},
         },
+        hash::sha256,
         json,
         kubernetes::Namespace,
     },
@@ -26,7 +26,7 @@ pub fn name(project: &Project) -> String {
     if !spec.namespace.is_empty() {
         return spec.namespace.clone();
     }
-    format!("garden-{}-{:.5}", metadata.name, hex::encode(digest(&SHA256, metadata.uid.as_bytes())))
+    format!("garden-{}-{:.5}", metadata.name, sha256(&metadata.uid))
 }
 
 /// Only who may label a namespace can give it to a Project. Otherwise anyone who can create a

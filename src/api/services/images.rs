@@ -1,0 +1,39 @@
+use prost_types::Struct;
+use serde_json::Value;
+use tonic::{Request, Response};
+
+use super::{Api, Reply};
+use crate::{
+    api::{
+        convert,
+        proto::{self, image_service_server::ImageService},
+    },
+    error::{Error, Result},
+    rules::images::{Query, Vector},
+};
+
+#[tonic::async_trait]
+impl ImageService for Api {
+    async fn resolve_image(&self, request: Request<proto::ResolveImageRequest>) -> Reply<proto::ResolveImageResponse> {
+        let request = request.into_inner();
+        let [name, runtime_version, target_version, architecture] =
+            [&request.name, &request.runtime_version, &request.target_version, &request.architecture]
+                .map(|text| Some(text.as_str()).filter(|text| !text.is_empty()));
+        let name = name.ok_or_else(|| Error::invalid("name", "is required"))?;
+        let mut vector = read("vector", request.vector)?.unwrap_or_else(|| self.context.settings.images.clone());
+        if let Some(overrides) = read("override", request.r#override)? {
+            vector = vector.overridden_by(overrides);
+        }
+        let image = vector.resolve(Query { name, runtime_version, target_version, architecture })?;
+        Ok(Response::new(proto::ResolveImageResponse { image }))
+    }
+}
+
+fn read(field: &str, vector: Option<Struct>) -> Result<Option<Vector>> {
+    let Some(vector) = vector else { return Ok(None) };
+    let vector: Vector =
+        serde_path_to_error::deserialize(Value::from(convert::to_json(field, vector)?)).map_err(|error| {
+            Error::invalid(format!("{field}.{}", error.path()).trim_end_matches('.'), error.inner().to_string())
+        })?;
+    vector.validated().map(Some).map_err(|error| error.within(field))
+}
