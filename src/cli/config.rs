@@ -110,6 +110,7 @@ impl Config {
     pub fn settings(&self) -> Settings {
         Settings {
             worker_type: String::new(),
+            ignore_operation_annotation: false,
             kubermatic_version: None,
             worker_name: String::new(),
             backup_period: self.backup_period.map_or(DEFAULT_BACKUP_PERIOD, |period| period.0),

@@ -32,9 +32,12 @@ pub struct Args {
     /// shoot-status-label; the last two delete Projects and Shoots
     #[arg(long, value_name = "A,B", value_delimiter = ',', value_parser = PossibleValuesParser::new(table::names()))]
     controllers: Vec<String>,
-    /// The spec.type of the Workers that controller worker-state answers for
+    /// The spec.type of the Workers that the controllers worker and worker-state answer for
     #[arg(long, value_name = "TYPE", value_parser = NonEmptyStringValueParser::new())]
     worker_type: Option<String>,
+    /// Have controller worker act on changes of a Worker's spec and Cluster, without the gardenlet's annotation
+    #[arg(long)]
+    ignore_operation_annotation: bool,
     /// KKP's version, such as v2.31.0 [default: the KubermaticConfiguration's]
     #[arg(long, value_name = "V", value_parser = NonEmptyStringValueParser::new())]
     kubermatic_version: Option<String>,
@@ -71,10 +74,12 @@ pub async fn run(args: Args, tasks: Tasks) -> Result<()> {
     if let Some(entry) = controllers.iter().find(|entry| entry.needs_seeds()) {
         ensure!(!args.seeds.is_empty(), "controller {} works on seeds; name one with --seed", entry.name);
     }
-    ensure!(
-        args.worker_type.is_some() || !args.controllers.iter().any(|name| name == "worker-state"),
-        "controller worker-state needs --worker-type, the spec.type of the Workers it answers for"
-    );
+    if let Some(name) = args.controllers.iter().find(|name| name.starts_with("worker")) {
+        ensure!(
+            args.worker_type.is_some(),
+            "controller {name} needs --worker-type, the spec.type of the Workers it answers for"
+        );
+    }
 
     if args.kubermatic_version.as_ref().is_some_and(|version| !version.starts_with('v')) {
         tracing::warn!(
@@ -95,6 +100,7 @@ pub async fn run(args: Args, tasks: Tasks) -> Result<()> {
     let landscape = Landscape { garden, seeds, writer: Writer { read_only: args.read_only } };
     let settings = Settings {
         worker_type: args.worker_type.unwrap_or_default(),
+        ignore_operation_annotation: args.ignore_operation_annotation,
         kubermatic_version: args.kubermatic_version,
         worker_name: args.worker_name.unwrap_or_default(),
         images,

@@ -9,6 +9,7 @@ mod runner;
 mod shoot_state;
 pub mod table;
 mod triggers;
+mod worker;
 mod worker_state;
 
 use std::{collections::BTreeMap, sync::Arc};

@@ -7,7 +7,7 @@ use super::{
     garden::{bindings, csr, hibernation, installations, maintenance, plant, project, protection, seeds, shoots},
     mcm,
     runner::Controller,
-    shoot_state, worker_state,
+    shoot_state, worker, worker_state,
 };
 use crate::operations::garden::Garden;
 
@@ -42,6 +42,7 @@ const fn garden(name: &'static str, config_key: &'static str, build: fn(&Arc<Gar
 
 pub static ENTRIES: &[Entry] = &[
     alone("mcm", "mcm", Place::EachSeed(mcm::controller)),
+    alone("worker", "worker", Place::EachSeed(worker::controller)),
     alone("worker-state", "workerState", Place::EachSeed(worker_state::controller)),
     alone("shoot-state", "shootState", Place::EachSeed(shoot_state::controller)),
     alone("cluster-status", "clusterStatus", Place::EachSeedCluster(cluster_status::controller)),

@@ -18,7 +18,7 @@ use crate::{
     },
     resources::{
         Key, Object,
-        extensions::CLUSTER,
+        extensions::ShootCluster,
         kubernetes::{Namespace, Secret},
         workloads::{MCM_DEPLOYMENT_NAME, McmDeployment},
     },
@@ -57,8 +57,9 @@ pub async fn deploy(context: &Context, shoot: &Key, mode: Mode, wait: Option<Dur
         architecture: None,
     };
     let image = context.settings.images.resolve(query).map_err(|error| error.in_object(&format!("Shoot {shoot}")))?;
-    let kubeconfig_secret =
-        mcm_objects::kubeconfig_secret(seed.get_json(&CLUSTER, &Key::cluster_scoped(namespace)).await?.as_ref());
+    let kubeconfig_secret = mcm_objects::kubeconfig_secret(
+        seed.get_json(&ShootCluster::KIND, &Key::cluster_scoped(namespace)).await?.as_ref(),
+    );
     let inputs = Inputs { namespace: namespace.to_owned(), image: image.clone(), replicas, kubeconfig_secret };
 
     let mut deployed =

@@ -15,6 +15,7 @@ pub mod mcm_deployer;
 pub mod outcome;
 mod ownership;
 mod placement;
+pub mod worker;
 pub mod worker_state;
 pub mod worker_state_sync;
 
@@ -31,7 +32,7 @@ use crate::{
         machines::{Machine, MachineDeployment, MachineSet},
         workloads::McmDeployment,
     },
-    rules::{images::Vector, ownership::ManagerElection, policy::Policy},
+    rules::{images::Vector, ownership::ManagerElection, policy::Policy, worker::predicates::Predicates},
 };
 
 /// What every operation works with.
@@ -46,6 +47,7 @@ pub struct Context {
 pub struct Settings {
     /// The `spec.type` of the Workers that are ours.
     pub worker_type: String,
+    pub ignore_operation_annotation: bool,
     /// Overrides the version in the KubermaticConfiguration.
     pub kubermatic_version: Option<String>,
     /// The `worker-name` label of the KKP Clusters that are ours.
@@ -55,6 +57,15 @@ pub struct Settings {
     pub images: Vector,
     pub policy: Policy,
     pub manager_election: ManagerElection,
+}
+
+impl Settings {
+    pub fn worker_predicates(&self) -> Predicates {
+        Predicates {
+            worker_type: self.worker_type.clone(),
+            ignore_operation_annotation: self.ignore_operation_annotation,
+        }
+    }
 }
 
 impl Context {

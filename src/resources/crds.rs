@@ -33,7 +33,7 @@ const READY: Column = ("Ready", "integer", ".status.readyReplicas");
 
 pub fn all() -> Vec<Value> {
     let mut crds = [garden_crds(), machine_crds(), kubermatic_crds()].concat();
-    crds.push(untyped(&extensions::CLUSTER, false, &[]));
+    crds.push(untyped(&extensions::ShootCluster::KIND, false, &[]));
     crds.extend(extensions::STATEFUL_KINDS.iter().map(|kind| {
         if *kind == extensions::Worker::KIND {
             typed::<extensions::Worker>(&[TYPE, OPERATION, STATE])

@@ -6,11 +6,33 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::{Kind, Object, gardener::LastOperation, view};
+use super::{
+    Kind, Object,
+    gardener::{LastOperation, Shoot},
+    view,
+};
 
 const EXTENSIONS: &str = "extensions.gardener.cloud/v1alpha1";
 
-pub const CLUSTER: Kind = Kind::cluster_scoped(EXTENSIONS, "Cluster", "clusters");
+/// On a Worker whose machines are Espalier's to replace and delete. It sets this itself where that does no harm.
+pub const ADOPTED_ANNOTATION: &str = "espalier.dev/adopted";
+/// On a Shoot that is to be deleted without cleaning up.
+pub const FORCE_DELETION_ANNOTATION: &str = "confirmation.gardener.cloud/force-deletion";
+
+view! {
+    /// The gardenlet's copy of a Shoot for the extensions. It is named after the control plane's namespace.
+    ShootCluster { spec: ClusterSpec }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct ClusterSpec {
+    pub shoot: Shoot,
+}
+
+impl Object for ShootCluster {
+    const KIND: Kind = Kind::cluster_scoped(EXTENSIONS, "Cluster", "clusters");
+}
 
 /// The kinds whose `status.state` and `status.resources` go into a ShootState, in its order.
 pub static STATEFUL_KINDS: [Kind; 10] = [
@@ -36,12 +58,15 @@ view! {
 pub struct WorkerSpec {
     /// The provider that answers for this Worker.
     pub r#type: String,
+    /// `shoot` or empty for the Worker of a Shoot.
+    pub class: String,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase")]
 pub struct WorkerStatus {
     pub last_operation: Option<LastOperation>,
+    pub observed_generation: i64,
     #[schemars(skip)]
     state: Fingerprint,
 }

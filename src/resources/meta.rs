@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, Serialize};
 
-use super::{gardener, kubermatic, kubernetes, workloads};
+use super::{extensions, gardener, kubermatic, kubernetes, workloads};
 
 type Labels = BTreeMap<String, String>;
 
@@ -16,6 +16,8 @@ pub const SIMULATED_LABEL: &str = "espalier.dev/simulated";
 /// The annotations that rules read. The rest are dropped, since they can be large and
 /// `kubectl apply` copies whole objects, secrets included, into one.
 const READ_ANNOTATIONS: &[&str] = &[
+    extensions::ADOPTED_ANNOTATION,
+    extensions::FORCE_DELETION_ANNOTATION,
     gardener::OPERATION_ANNOTATION,
     gardener::TIMESTAMP_ANNOTATION,
     gardener::CONFIRMATION_ANNOTATION,

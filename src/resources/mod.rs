@@ -13,6 +13,7 @@ pub mod kubermatic;
 pub mod kubernetes;
 pub mod machines;
 mod meta;
+pub mod pools;
 pub mod rbac;
 pub mod selector;
 mod shallow;

@@ -1,20 +1,24 @@
 //! The saved form of a Shoot's machines, from which a Worker restores them on another seed.
 
-use std::io::{self, Write};
+use std::io::{self, Read, Write};
 
 use base64::{Engine, prelude::BASE64_STANDARD};
-use flate2::{Compression, write::GzEncoder};
+use flate2::{Compression, read::GzDecoder, write::GzEncoder};
 use serde_json::{Map, Value, json};
 
 use super::machine_tree::MachineTree;
-use crate::resources::{
-    Object, Whole, json,
-    machines::{Machine, MachineDeployment, MachineSet, NODE_LABEL},
+use crate::{
+    error::{Error, Result},
+    resources::{
+        Object, Whole, json,
+        machines::{Machine, MachineDeployment, MachineSet, NODE_LABEL},
+    },
 };
 
 /// The member that holds the state when it is plain, and the one when it is compressed.
 const PLAIN: &str = "machineDeployments";
 const COMPRESSED: &str = "state";
+const MAX_UNPACKED_BYTES: u64 = 64 * 1024 * 1024;
 
 /// The machine objects of one control-plane namespace.
 #[derive(Clone, Debug, Default)]
@@ -36,7 +40,47 @@ pub struct MachineState {
     deployments: Map<String, Value>,
 }
 
+/// What was saved of one MachineDeployment.
+#[derive(Clone, Copy, Debug)]
+pub struct SavedDeployment<'a> {
+    pub name: &'a str,
+    pub replicas: u32,
+    pub sets: &'a [Value],
+    pub machines: &'a [Value],
+}
+
 impl MachineState {
+    /// Reads either form. `None` if `holder` has neither, as with a provider's own state.
+    pub fn read(holder: &Value) -> Result<Option<Self>> {
+        let unpack = |packed: &Value| -> Option<Value> {
+            let (bytes, mut text) = (BASE64_STANDARD.decode(packed.as_str()?).ok()?, Vec::new());
+            GzDecoder::new(bytes.as_slice()).take(MAX_UNPACKED_BYTES).read_to_end(&mut text).ok()?;
+            serde_json::from_slice(&text).ok()
+        };
+        let invalid = |field| Error::invalid(field, "must hold a machine state of at most 64 MiB");
+        let state = match json::member(holder, &format!("/{COMPRESSED}")) {
+            Some(packed) => unpack(packed).ok_or_else(|| invalid(COMPRESSED))?,
+            None if holder.get(PLAIN).is_some() => holder.clone(),
+            None => return Ok(None),
+        };
+        let deployments =
+            json::member(&state, &format!("/{PLAIN}")).map(|all| all.as_object().ok_or_else(|| invalid(PLAIN)));
+        Ok(Some(Self { deployments: deployments.transpose()?.cloned().unwrap_or_default() }))
+    }
+
+    pub fn deployments(&self) -> impl Iterator<Item = SavedDeployment<'_>> {
+        self.deployments.iter().map(|(name, state)| SavedDeployment {
+            name,
+            replicas: state
+                .get("replicas")
+                .and_then(Value::as_u64)
+                .and_then(|count| count.try_into().ok())
+                .unwrap_or_default(),
+            sets: json::items(state, "/machineSets"),
+            machines: json::items(state, "/machines"),
+        })
+    }
+
     pub fn of(objects: &MachineObjects, form: Form) -> Self {
         // A Machine that has neither a VM nor a Node is not worth restoring, and would churn the state.
         let exists = |machine: &&Whole<Machine>| {
@@ -195,5 +239,27 @@ mod tests {
         let merged = Value::from(state.merged_into(Some(&json!({"state": "ready", PLAIN: {"gone": {}}}))));
         assert_eq!(merged[PLAIN].as_object().unwrap().keys().collect::<Vec<_>>(), ["d0", "d1"]);
         assert_eq!(without_machines(&merged), Some(json!({"state": "ready"})));
+    }
+
+    proptest! {
+        #![proptest_config(seeded())]
+
+        #[test]
+        fn a_state_round_trips_in_both_forms(counts in prop::collection::btree_map("[a-z]{1,5}", 0..5_usize, 1..5)) {
+            let saved = |count: usize| json!({"replicas": count, "machineSets": [{}], "machines": vec![json!({"spec": {}}); count]});
+            let state = MachineState { deployments: counts.iter().map(|(name, count)| (name.clone(), saved(*count))).collect() };
+            for holder in [state.compressed().unwrap(), state.clone().merged_into(None).into()] {
+                prop_assert_eq!(MachineState::read(&holder), Ok(Some(state.clone())));
+            }
+        }
+    }
+
+    #[test]
+    fn a_damaged_state_is_not_an_empty_one() {
+        assert_eq!(MachineState::read(&json!({"own": 1})), Ok(None));
+        assert_eq!(MachineState::read(&json!({PLAIN: null})), Ok(Some(MachineState::default())));
+        for damaged in [json!({COMPRESSED: "H4sIAAAA"}), json!({COMPRESSED: 1}), json!({PLAIN: []})] {
+            assert!(MachineState::read(&damaged).is_err(), "{damaged}");
+        }
     }
 }

@@ -21,4 +21,5 @@ pub mod overlay;
 pub mod ownership;
 pub mod policy;
 pub mod versions;
+pub mod worker;
 pub mod worker_state;

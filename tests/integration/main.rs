@@ -19,5 +19,6 @@ mod programs;
 mod protocols;
 mod sandbox;
 mod support;
+mod worker;
 mod worker_state;
 mod worker_state_controller;

@@ -62,7 +62,7 @@ async fn the_demo_tells_its_stories_and_every_printed_example_runs() {
     eventually(async || {
         let controllers = api.ok("ListControllers", json!({})).await["controllers"].take();
         let is_well = |it: &&serde_json::Value| it["state"] == "CONTROLLER_STATE_RUNNING" && it["failing"] == 0;
-        (controllers.as_array().unwrap().iter().filter(is_well).count() == 22)
+        (controllers.as_array().unwrap().iter().filter(is_well).count() == 23)
             .then_some(())
             .ok_or(controllers.to_string())
     })

@@ -53,7 +53,10 @@ impl Kube {
     pub fn object(&self, api_version: &str, kind: &str, namespace: &str, name: &str) -> Object {
         let root = if api_version == "v1" { "api" } else { "apis" };
         let scope = if namespace.is_empty() { String::new() } else { format!("/namespaces/{namespace}") };
-        let plural = format!("{}s", kind.to_lowercase()).replace("entrys", "entries").replace("itys", "ities");
+        let plural = format!("{}s", kind.to_lowercase())
+            .replace("entrys", "entries")
+            .replace("itys", "ities")
+            .replace("sss", "sses");
         Object {
             kube: self.clone(),
             collection: format!("/{root}/{api_version}{scope}/{plural}"),

@@ -1,0 +1,177 @@
+//! Brings a Worker's machine objects to what its pools ask for, or deletes them all.
+
+use std::collections::HashMap;
+
+use jiff::Timestamp;
+use serde_json::Value;
+
+use super::Job;
+use crate::{
+    error::{Error, Result},
+    landscape::{Filter, writer::Part},
+    operations::machine_objects::read_machines,
+    resources::{
+        Key, Kind, Object, decode,
+        extensions::ADOPTED_ANNOTATION,
+        json,
+        kubernetes::Secret,
+        machines::{MACHINE_CLASS, Machine, MachineDeployment},
+        pools::{SecretKey, WorkerPools},
+    },
+    rules::{
+        machine_state::MachineState,
+        metadata::MetaPatch,
+        worker::{
+            Failure, Progress, adoption, handshake,
+            plan::{self, CLASS_SECRETS, Zone},
+            readiness,
+        },
+    },
+};
+
+/// Has MCM drain a node for a minute at most, whatever its disruption budgets say.
+const FORCE_DELETION_LABEL: &str = "force-deletion";
+const MCM_FINALIZER_PREFIX: &str = "machine.sapcloud.io/";
+
+impl Job<'_> {
+    pub(super) async fn reconcile_machines(&self) -> Result<Progress, Failure> {
+        let zones = self.plan(&MachineState::default()).await?;
+        self.put_classes(&zones).await?;
+        self.converge(&zones).await
+    }
+
+    /// Nothing is written before the whole plan stands and the Worker is ours.
+    pub(super) async fn plan(&self, saved: &MachineState) -> Result<Vec<Zone>, Failure> {
+        let zones = plan::zones(&self.pools()?)?;
+        if !adoption::is_adopted(&self.worker.view) {
+            adoption::check(&zones, &self.plane.seed.list(self.plane.namespace).await?, saved)?;
+            self.edit(Part::Main, |live| MetaPatch::of(live).annotation(ADOPTED_ANNOTATION, Some("true")).build())
+                .await?;
+        }
+        Ok(zones)
+    }
+
+    fn pools(&self) -> Result<WorkerPools> {
+        Ok(decode(self.worker.json.clone())?)
+    }
+
+    pub(super) async fn put_classes(&self, zones: &[Zone]) -> Result<()> {
+        let plane = self.plane;
+        let secrets = plane.list(&Secret::KIND, Filter::Labels(CLASS_SECRETS)).await?;
+        let classes = plane.list(&MACHINE_CLASS, Filter::None).await?;
+        let mut sources: HashMap<&str, Option<Value>> = HashMap::new();
+        for zone in zones {
+            let SecretKey { name, key } = &zone.user_data;
+            if !sources.contains_key(name.as_str()) {
+                sources.insert(name, plane.seed.get_json(&Secret::KIND, &Key::new(plane.namespace, name)).await?);
+            }
+            let user_data =
+                sources.get(name.as_str()).and_then(|secret| secret.as_ref()?.get("data")?.get(key)?.as_str());
+            let missing = || {
+                Error::NotFound(format!(
+                    "cannot read the user data of {}: there is no Secret {name:?} with the key {key:?}",
+                    zone.name
+                ))
+            };
+            let user_data = user_data.ok_or_else(missing)?;
+            plane.put(&Secret::KIND, &zone.class_name, &secrets, |live| Zone::secret(live, user_data)).await?;
+            plane.put(&MACHINE_CLASS, &zone.class_name, &classes, |live| zone.class(live)).await?;
+        }
+        Ok(())
+    }
+
+    pub(super) async fn put_deployments(&self, zones: &[Zone], saved: &MachineState) -> Result<()> {
+        let (listed, is_hibernating) =
+            (self.plane.list(&MachineDeployment::KIND, Filter::None).await?, self.shoot.spec.hibernation.enabled);
+        for zone in zones {
+            let replicas = saved.deployments().find(|saved| saved.name == zone.name).map(|saved| saved.replicas);
+            self.plane
+                .put(&MachineDeployment::KIND, &zone.name, &listed, |live| {
+                    zone.deployment(live, is_hibernating, replicas)
+                })
+                .await?;
+        }
+        Ok(())
+    }
+
+    /// What is no longer wanted goes only once its replacement is ready.
+    pub(super) async fn converge(&self, zones: &[Zone]) -> Result<Progress, Failure> {
+        let (plane, is_hibernating) = (self.plane, self.shoot.spec.hibernation.enabled);
+        if is_hibernating {
+            self.force_deletions().await?;
+        }
+        self.put_deployments(zones, &MachineState::default()).await?;
+        self.edit(Part::Status, |live| handshake::deployments(live, zones, Timestamp::now())).await?;
+        let progress = readiness::judge(zones, &read_machines(plane.seed, plane.namespace).await?, is_hibernating)?;
+        if progress != Progress::Done {
+            return Ok(progress);
+        }
+        let (deployments_left, _) = self.delete_all_but(zones).await?;
+        if deployments_left > 0 && plane.mcm_pods().await? > 0 {
+            return Ok(Progress::Waiting(format!(
+                "{deployments_left} MachineDeployment(s) of removed pools are being deleted"
+            )));
+        }
+        if is_hibernating {
+            self.confirm().await?;
+            plane.set_mcm_running(false).await?;
+        }
+        Ok(Progress::Done)
+    }
+
+    pub(super) async fn delete_machines(&self) -> Result<Progress, Failure> {
+        let (plane, pools) = (self.plane, self.pools()?);
+        let objects = read_machines(plane.seed, plane.namespace).await?;
+        let credentials = plane.seed.get::<Secret>(&pools.spec.secret_ref.key(plane.namespace)).await?;
+        let is_held = credentials
+            .is_some_and(|it| it.view.metadata.finalizers.iter().any(|it| it.starts_with(MCM_FINALIZER_PREFIX)));
+        if !objects.machines.is_empty()
+            && objects.deployments.iter().any(|it| !it.view.metadata.is_deleting())
+            && !is_held
+        {
+            return Ok(Progress::Waiting(
+                "MCM does not hold the credentials yet that it needs to delete machines".into(),
+            ));
+        }
+        self.force_deletions().await?;
+        let (deployments, others) = self.delete_all_but(&[]).await?;
+        readiness::check_failures(&objects.deployments)?;
+        Ok(match deployments + others + objects.sets.len() + objects.machines.len() {
+            0 if is_held => Progress::Waiting("MCM still holds the credentials".into()),
+            0 => Progress::Done,
+            left => Progress::Waiting(format!("{left} machine object(s) are being deleted")),
+        })
+    }
+
+    async fn force_deletions(&self) -> Result<()> {
+        for machine in self.plane.seed.list::<Machine>(self.plane.namespace).await? {
+            if let Some(patch) = MetaPatch::of(&machine).label(FORCE_DELETION_LABEL, Some("True")).build() {
+                self.plane.patch(&Machine::KIND, &machine.view.metadata.name, &patch).await?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Returns how many MachineDeployments, and how many classes and Secrets, were still there.
+    async fn delete_all_but(&self, zones: &[Zone]) -> Result<(usize, usize)> {
+        let deployments = self
+            .delete_unless(&MachineDeployment::KIND, Filter::None, |name| zones.iter().any(|it| it.name == name))
+            .await?;
+        let is_class = |name: &str| zones.iter().any(|zone| zone.class_name == name);
+        let classes = self.delete_unless(&MACHINE_CLASS, Filter::None, is_class).await?;
+        Ok((deployments, classes + self.delete_unless(&Secret::KIND, Filter::Labels(CLASS_SECRETS), is_class).await?))
+    }
+
+    async fn delete_unless(&self, kind: &Kind, filter: Filter<'_>, is_wanted: impl Fn(&str) -> bool) -> Result<usize> {
+        let mut unwanted = self.plane.list(kind, filter).await?;
+        unwanted.retain(|name, _| !is_wanted(name));
+        for (name, _) in
+            unwanted.iter().filter(|(_, object)| json::member(object, "/metadata/deletionTimestamp").is_none())
+        {
+            // The pool may be back, or a migration may have begun.
+            self.confirm().await?;
+            self.plane.delete(kind, name).await?;
+        }
+        Ok(unwanted.len())
+    }
+}

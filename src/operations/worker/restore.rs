@@ -1,0 +1,78 @@
+//! Brings a Worker's saved machines back on a new seed.
+
+use super::{Job, namespace::Listed};
+use crate::{
+    error::{Error, Result},
+    landscape::Filter,
+    resources::{
+        Object,
+        gardener::ShootState,
+        json,
+        machines::{Machine, MachineDeployment, MachineSet},
+    },
+    rules::{
+        machine_state::MachineState,
+        worker::{Failure, Progress},
+    },
+};
+
+impl Job<'_> {
+    /// MCM deletes every VM that has no Machine, so it stays down until all of them are back.
+    pub(super) async fn restore_machines(&self) -> Result<Progress, Failure> {
+        let (plane, saved) = (self.plane, self.saved_machines().await?);
+        let zones = self.plan(&saved).await?;
+        // The deployments come last. Where one exists, its machines are back, and MCM may have replaced some since.
+        let existing = plane.list(&MachineDeployment::KIND, Filter::None).await?;
+        let missing: Vec<_> = (saved.deployments())
+            .filter(|saved| !existing.contains_key(saved.name) && zones.iter().any(|zone| zone.name == saved.name))
+            .collect();
+        if !missing.is_empty() {
+            plane.set_mcm_running(false).await?;
+            if plane.mcm_pods().await? > 0 {
+                return Ok(Progress::Waiting("MCM must stop before machines are restored".into()));
+            }
+        }
+        self.put_classes(&zones).await?;
+        for saved in missing {
+            for (kind, objects) in [(MachineSet::KIND, saved.sets), (Machine::KIND, saved.machines)] {
+                for object in objects {
+                    // An object that exists stays as it is. The namespace is this seed's.
+                    let restored = |live| {
+                        if json::member(&live, "/metadata/uid").is_some() {
+                            live
+                        } else {
+                            json::merged(object.clone(), &live)
+                        }
+                    };
+                    plane
+                        .put(&kind, &json::key(object).name, &Listed::new(), |live| json::without_nulls(restored(live)))
+                        .await?;
+                }
+            }
+        }
+        self.put_deployments(&zones, &saved).await?;
+        if !(self.shoot.spec.hibernation.enabled && self.shoot.status.hibernated) {
+            plane.set_mcm_running(true).await?;
+        }
+        self.converge(&zones).await
+    }
+
+    /// A state that cannot be found or read is never taken for "no machines".
+    async fn saved_machines(&self) -> Result<MachineState> {
+        let worker = self.worker.view.metadata.key();
+        let unreadable = |source: String| move |error: Error| error.in_object(&source);
+        if let Some(state) = json::member(&self.worker.json, "/status/state")
+            && let Some(machines) =
+                MachineState::read(state).map_err(unreadable(format!("the state of Worker {worker}")))?
+        {
+            return Ok(machines);
+        }
+        let key = self.shoot.metadata.key();
+        let backup = self.context.landscape.garden.require::<ShootState>(&key).await?.json;
+        let mut entries = json::items(&backup, "/spec/gardener").iter();
+        let data =
+            entries.find(|entry| json::text(entry, "/type") == "machine-state").and_then(|entry| entry.get("data"));
+        let machines = data.map(MachineState::read).transpose().map_err(unreadable(format!("ShootState {key}")))?;
+        Ok(machines.flatten().unwrap_or_default())
+    }
+}

@@ -1,0 +1,147 @@
+//! Which operation a Worker asks for, and the status by which the gardenlet follows it.
+
+use std::time::Duration;
+
+use jiff::Timestamp;
+use serde_json::{Value, json};
+
+use super::{Failure, plan::Zone};
+use crate::{
+    resources::{
+        Whole,
+        extensions::Worker,
+        gardener::{LastOperation, OPERATION_ANNOTATION, OperationState, OperationType},
+        json,
+    },
+    rules::policy::{end_of, time_left},
+};
+
+pub const FINALIZER: &str = "extensions.gardener.cloud/worker";
+const LONGEST_WAIT: Duration = Duration::from_mins(5);
+const DEPLOYMENTS_TIME: &str = "/status/machineDeploymentsLastUpdateTime";
+const OPERATION_TIME: &str = "/status/lastOperation/lastUpdateTime";
+
+pub fn operation_type(worker: &Worker) -> OperationType {
+    use OperationType::{Create, Delete, Migrate, Reconcile, Restore};
+    match (worker.metadata.annotation(OPERATION_ANNOTATION), worker.status.last_operation) {
+        (Some("migrate"), _) => Migrate,
+        _ if worker.metadata.is_deleting() => Delete,
+        (Some("restore"), _) => Restore,
+        (_, None) => Create,
+        (_, Some(last)) => {
+            [Create, Migrate, Restore].into_iter().find(|it| last.is_unfinished(*it)).unwrap_or(Reconcile)
+        }
+    }
+}
+
+/// The error says why nothing is to be done.
+pub fn operation(worker: &Worker) -> Result<OperationType, &'static str> {
+    let r#type = operation_type(worker);
+    let migrated = LastOperation { r#type: OperationType::Migrate, state: OperationState::Succeeded };
+    match r#type {
+        _ if worker.metadata.annotation(OPERATION_ANNOTATION) == Some("wait-for-state") => {
+            Err("the Worker waits for its state")
+        }
+        OperationType::Migrate | OperationType::Restore => Ok(r#type),
+        _ if worker.status.last_operation == Some(migrated) => Err("the machines belong to another seed now"),
+        OperationType::Delete if !worker.metadata.has_finalizer(FINALIZER) => Err("the Worker is released"),
+        _ => Ok(r#type),
+    }
+}
+
+/// `None` if this operation is already under way, and has not been asked for again.
+pub fn begin(worker: &Whole<Worker>, r#type: OperationType, now: Timestamp) -> Option<Value> {
+    let is_resumed = worker.view.status.last_operation.is_some_and(|last| last.is_unfinished(r#type))
+        && worker.view.metadata.annotation(OPERATION_ANNOTATION) != Some("reconcile");
+    (!is_resumed).then(|| processing(worker, r#type, now))
+}
+
+/// The status while machines are waited for. After some time that counts as a failure.
+pub fn waiting(
+    worker: &Whole<Worker>,
+    r#type: OperationType,
+    cause: &str,
+    now: Timestamp,
+) -> Result<Option<Value>, Failure> {
+    if worker.view.status.last_operation.is_none_or(|last| last.state != OperationState::Processing) {
+        return Ok(Some(processing(worker, r#type, now)));
+    }
+    if time(worker, OPERATION_TIME).is_some_and(|since| time_left(since, LONGEST_WAIT, now).is_none()) {
+        return Err(Failure { description: format!("still waiting after {LONGEST_WAIT:?}: {cause}"), code: None });
+    }
+    Ok(None)
+}
+
+/// `None` if the status has this failure already.
+pub fn failed(worker: &Whole<Worker>, r#type: OperationType, failure: &Failure, now: Timestamp) -> Option<Value> {
+    let (description, generation) = (&failure.description, worker.view.metadata.generation);
+    let is_known = worker.view.status.last_operation == Some(LastOperation { r#type, state: OperationState::Error })
+        && worker.view.status.observed_generation == generation
+        && json::text(&worker.json, "/status/lastError/description") == description;
+    let error = json!({"description": description, "codes": failure.code.map(|code| [code]), "lastUpdateTime": json::time(now)});
+    let operation = last_operation(r#type, "Error", 50, description, now);
+    (!is_known)
+        .then(|| json!({"status": {"lastOperation": operation, "lastError": error, "observedGeneration": generation}}))
+}
+
+pub fn succeeded(worker: &Worker, r#type: OperationType, now: Timestamp) -> Value {
+    let operation = last_operation(r#type, "Succeeded", 100, "The operation has succeeded.", now);
+    json!({"status": {"lastOperation": operation, "lastError": null, "observedGeneration": worker.metadata.generation}})
+}
+
+/// Once in each operation. The gardenlet waits for the time to be later, in whole seconds, than it was.
+pub fn deployments(worker: &Whole<Worker>, zones: &[Zone], now: Timestamp) -> Option<Value> {
+    let entry =
+        |it: &Zone| json!({"name": it.name, "minimum": it.minimum, "maximum": it.maximum, "priority": it.priority});
+    let list: Vec<Value> = zones.iter().map(entry).map(json::without_nulls).collect();
+    let (published, begun) = (time(worker, DEPLOYMENTS_TIME), time(worker, OPERATION_TIME));
+    let later =
+        published.max(begun).map(|time| end_of(time, Duration::from_secs(1))).map_or(now, |later| later.max(now));
+    (published <= begun || list != json::items(&worker.json, "/status/machineDeployments"))
+        .then(|| json!({"status": {"machineDeployments": list, "machineDeploymentsLastUpdateTime": json::time(later)}}))
+}
+
+/// Its time is never before that of the MachineDeployments, so that [`deployments`] sees a new operation.
+fn processing(worker: &Whole<Worker>, r#type: OperationType, now: Timestamp) -> Value {
+    let time = time(worker, DEPLOYMENTS_TIME).map_or(now, |published| published.max(now));
+    json!({"status": {"lastOperation": last_operation(r#type, "Processing", 1, "The operation is under way.", time)}})
+}
+
+fn last_operation(r#type: OperationType, state: &str, progress: u8, description: &str, time: Timestamp) -> Value {
+    json!({"type": format!("{type:?}"), "state": state, "progress": progress, "description": description, "lastUpdateTime": json::time(time)})
+}
+
+fn time(worker: &Whole<Worker>, pointer: &str) -> Option<Timestamp> {
+    json::text(&worker.json, pointer).parse().ok()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::testing::{vectors, view};
+
+    #[test]
+    fn vectors_of_extensions_pass() {
+        let mut cases = vectors("operation-type");
+        cases.retain(|case| case["input"].get("extension").is_some());
+        assert!(cases.len() > 50);
+        for case in cases {
+            let actual = operation_type(&view(case["input"]["extension"].clone()));
+            assert_eq!(format!("{actual:?}"), case["expected"]["operationType"], "{}", case["name"]);
+        }
+    }
+
+    #[test]
+    fn operations_within_one_second_each_move_the_time_on_exactly_once() {
+        let (now, mut worker) = (Timestamp::from_second(1_800_000_000).unwrap(), json!({}));
+        for _ in 0..3 {
+            let whole = |worker: &Value| Whole::<Worker>::decode(worker.clone()).unwrap();
+            let before = time(&whole(&worker), DEPLOYMENTS_TIME);
+            worker = json::merged(worker.clone(), &begin(&whole(&worker), OperationType::Reconcile, now).unwrap());
+            worker = json::merged(worker.clone(), &deployments(&whole(&worker), &[], now).unwrap());
+            assert!(time(&whole(&worker), DEPLOYMENTS_TIME) > before);
+            assert_eq!(deployments(&whole(&worker), &[], now), None);
+            worker = json::merged(worker.clone(), &succeeded(&whole(&worker).view, OperationType::Reconcile, now));
+        }
+    }
+}

@@ -1,0 +1,245 @@
+//! Turns each pool and zone of a Worker into a MachineClass, its Secret and a MachineDeployment.
+
+use serde_json::{Map, Value, json};
+
+use super::{Failure, zones::Share};
+use crate::resources::{
+    hash::sha256,
+    json,
+    machines::{DEPLOYMENT_LABEL, MACHINE_CLASS},
+    pools::{Pool, SecretKey, WorkerPools},
+};
+
+/// As a label selector.
+pub const CLASS_SECRETS: &str = "gardener.cloud/purpose=machineclass";
+const MAX_ZONES: usize = 2000;
+
+/// The pool's option, and the name of the MachineDeployment's annotation.
+const AUTOSCALER_OPTIONS: [(&str, &str); 5] = [
+    ("scaleDownUtilizationThreshold", "scale-down-utilization-threshold"),
+    ("scaleDownGpuUtilizationThreshold", "scale-down-gpu-utilization-threshold"),
+    ("scaleDownUnneededTime", "scale-down-unneeded-time"),
+    ("scaleDownUnreadyTime", "scale-down-unready-time"),
+    ("maxNodeProvisionTime", "max-node-provision-time"),
+];
+/// The pool's setting, and the Machine's.
+const MACHINE_SETTINGS: [(&str, &str); 6] = [
+    ("machineDrainTimeout", "drainTimeout"),
+    ("machineHealthTimeout", "healthTimeout"),
+    ("machineCreationTimeout", "creationTimeout"),
+    ("machinePreserveTimeout", "machinePreserveTimeout"),
+    ("disableHealthTimeout", "disableHealthTimeout"),
+    ("maxEvictRetries", "maxEvictRetries"),
+];
+
+/// One pool in one zone.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Zone {
+    /// Of the MachineDeployment.
+    pub name: String,
+    /// Of the MachineClass and its Secret. A new one replaces every machine.
+    pub class_name: String,
+    pub minimum: u32,
+    pub maximum: u32,
+    pub priority: Option<i32>,
+    pub user_data: SecretKey,
+    class: Value,
+    deployment: Value,
+}
+
+pub fn zones(worker: &WorkerPools) -> Result<Vec<Zone>, Failure> {
+    if worker.spec.pools.iter().map(|pool| pool.zones.len().max(1)).sum::<usize>() > MAX_ZONES {
+        return Err(Failure::configuration(format!("the pools have more than {MAX_ZONES} zones in all")));
+    }
+    let mut planned: Vec<Zone> = Vec::new();
+    for pool in &worker.spec.pools {
+        let invalid = |problem: &str| Failure::configuration(format!("pool {:.60} {problem}", pool.name));
+        // MCM needs a zone in any case.
+        let names = if pool.zones.is_empty() { std::slice::from_ref(&worker.spec.region) } else { &pool.zones };
+        let count = u32::try_from(names.len()).unwrap_or(u32::MAX);
+        for (index, name) in (0..).zip(names) {
+            let zone = zone(worker, pool, name, Share { index, count }).map_err(invalid)?;
+            if planned.iter().any(|earlier| earlier.name == zone.name) {
+                return Err(invalid("is listed twice"));
+            }
+            planned.push(zone);
+        }
+    }
+    Ok(planned)
+}
+
+fn zone(worker: &WorkerPools, pool: &Pool, zone: &str, share: Share) -> Result<Zone, &'static str> {
+    if pool.node_agent_secret_name.is_empty() {
+        return Err("has no nodeAgentSecretName, which says when its nodes must be replaced");
+    } else if pool.update_strategy.contains("InPlace") {
+        return Err("asks for updates in place, which this provider cannot do");
+    } else if pool.minimum > pool.maximum {
+        return Err("has a minimum above its maximum");
+    }
+    let namespace = &worker.metadata.namespace;
+    let name = format!("{namespace}-{}-z{}", pool.name, share.index + 1);
+    let class_name = format!("{name}-{}", hash(pool));
+    let credentials = worker.spec.secret_ref.key(namespace);
+    let node = pool.node_template.clone().map(|template| {
+        let place = json!({"instanceType": pool.machine_type, "region": worker.spec.region, "zone": zone, "architecture": pool.architecture});
+        json::merged(template, &place)
+    });
+    let class = json!({
+        "provider": worker.spec.r#type,
+        "providerSpec": provider_spec(pool, &worker.spec.region, zone),
+        "secretRef": {"namespace": namespace, "name": class_name},
+        "credentialsSecretRef": credentials,
+        "nodeTemplate": node,
+    });
+    let surge = share.of_count_or_percentage(&pool.max_surge, pool.maximum);
+    let unavailable = share.of_count_or_percentage(&pool.max_unavailable, pool.minimum);
+    let (surge, unavailable) =
+        surge.zip(unavailable).ok_or("needs a count or a percentage in maxSurge and maxUnavailable")?;
+    let strategy =
+        json!({"type": "RollingUpdate", "rollingUpdate": {"maxSurge": surge, "maxUnavailable": unavailable}});
+    Ok(Zone {
+        deployment: deployment(pool, &name, &class_name, &strategy),
+        minimum: share.of(pool.minimum),
+        maximum: share.of(pool.maximum),
+        priority: pool.priority,
+        user_data: pool.user_data_secret_ref.clone(),
+        name,
+        class_name,
+        class,
+    })
+}
+
+/// Gardener's pool hash. The provider's own part of it is the `providerConfig`.
+fn hash(pool: &Pool) -> String {
+    let own = pool.provider_config.as_ref().map(|config| sha256(&json!(config).to_string()));
+    format!("{:.5}", sha256(&(sha256(&pool.node_agent_secret_name) + own.as_deref().unwrap_or_default())))
+}
+
+fn provider_spec(pool: &Pool, region: &str, zone: &str) -> Value {
+    let image = &pool.machine_image;
+    let facts = json!({
+        "region": region, "zone": zone, "machineType": pool.machine_type,
+        "machineImage": {"name": image.name, "version": image.version},
+    });
+    json::merged(facts, &json!(pool.provider_config.clone().unwrap_or_default()))
+}
+
+fn deployment(pool: &Pool, name: &str, class_name: &str, strategy: &Value) -> Value {
+    let settings = &pool.machine_controller_manager;
+    let conditions = settings.get("nodeConditions").and_then(Value::as_array);
+    let conditions = conditions.map(|all| all.iter().filter_map(Value::as_str).collect::<Vec<_>>().join(","));
+    let mut machine: Map<String, Value> =
+        MACHINE_SETTINGS.iter().map(|(from, to)| ((*to).to_owned(), json!(settings.get(*from)))).collect();
+    let node = json!({
+        "metadata": {"labels": (!pool.labels.is_empty()).then_some(&pool.labels), "annotations": (!pool.annotations.is_empty()).then_some(&pool.annotations)},
+        "spec": {"taints": (!pool.taints.is_empty()).then_some(&pool.taints)},
+    });
+    machine.insert("class".into(), json!({"kind": MACHINE_CLASS.name, "name": class_name}));
+    machine.insert("nodeConditions".into(), conditions.into());
+    machine.insert("nodeTemplate".into(), node);
+    let annotations: Value = (AUTOSCALER_OPTIONS.iter())
+        .map(|(option, name)| {
+            (format!("autoscaler.gardener.cloud/{name}"), pool.cluster_autoscaler.get(*option).cloned())
+        })
+        .collect();
+    json!({
+        "metadata": {"labels": {"worker.gardener.cloud/pool": pool.name}, "annotations": annotations},
+        "spec": {
+            "minReadySeconds": 500,
+            "revisionHistoryLimit": 0,
+            "strategy": strategy,
+            "selector": {"matchLabels": {DEPLOYMENT_LABEL: name}},
+            "template": {"metadata": {"labels": {DEPLOYMENT_LABEL: name}}, "spec": machine},
+        },
+    })
+}
+
+/// Each method gives the whole object as it should be, made from the one that exists.
+impl Zone {
+    /// `user_data` is in base64.
+    pub fn secret(live: Value, user_data: &str) -> Value {
+        let (label, value) = CLASS_SECRETS.split_once('=').unwrap_or_default();
+        json::merged(
+            live,
+            &json!({"metadata": {"labels": {label: value}}, "type": "Opaque", "data": {"userData": user_data}}),
+        )
+    }
+
+    pub fn class(&self, live: Value) -> Value {
+        json::merged(json::merged(live, &json!({"providerSpec": null, "nodeTemplate": null})), &self.class)
+    }
+
+    /// The template's own annotations stay: one of them records the last rollout, and dropping it would start another.
+    pub fn deployment(&self, live: Value, is_hibernating: bool, saved_replicas: Option<u32>) -> Value {
+        let current =
+            json::member(&live, "/spec").map(|spec| spec.get("replicas").and_then(Value::as_u64).unwrap_or_default());
+        let replicas = match current {
+            _ if is_hibernating => 0,
+            // Within its bounds, the count is cluster-autoscaler's.
+            Some(current) => current.clamp(self.minimum.into(), self.maximum.into()),
+            None => saved_replicas.unwrap_or(self.minimum).into(),
+        };
+        let emptied = json!({"spec": {"template": {"spec": {"nodeTemplate": {"metadata": {"labels": null, "annotations": null}}}}}});
+        let mut object = json::merged(json::merged(live, &emptied), &self.deployment);
+        if current != Some(replicas) {
+            json_patch::merge(&mut object, &json!({"spec": {"replicas": replicas}}));
+        }
+        // The API server stores no empty map of annotations.
+        if object.pointer("/metadata/annotations") == Some(&json!({})) {
+            json_patch::merge(&mut object, &json!({"metadata": {"annotations": null}}));
+        }
+        object
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+    use crate::testing::{seeded, view};
+
+    fn plan(patch: &Value) -> Result<Vec<Zone>, Failure> {
+        let pool = json!({"name": "a", "maxSurge": 1, "maxUnavailable": "10%", "nodeAgentSecretName": "gardener-node-agent-a-0123456789abcdef"});
+        zones(&view(json!({"metadata": {"namespace": "ns"}, "spec": {"pools": [json::merged(pool, patch)]}})))
+    }
+
+    #[test]
+    fn the_hash_is_gardeners_and_only_what_needs_new_nodes_moves_it() {
+        let class = |patch: Value| plan(&patch).unwrap().remove(0).class_name;
+        assert_eq!(class(json!({})), "ns-a-z1-25e07");
+        assert_eq!(class(json!({"maximum": 9, "labels": {"a": "b"}, "zones": ["x", "y"]})), "ns-a-z1-25e07");
+        assert_ne!(class(json!({"providerConfig": {"disk": 1}})), class(json!({"providerConfig": {"disk": 2}})));
+    }
+
+    #[test]
+    fn a_pool_that_cannot_be_built_fails_the_whole_plan() {
+        for patch in [
+            json!({"nodeAgentSecretName": null}),
+            json!({"minimum": 1}),
+            json!({"maxSurge": "some"}),
+            json!({"maxUnavailable": -1}),
+            json!({"updateStrategy": "AutoInPlaceUpdate"}),
+        ] {
+            assert_eq!(plan(&patch).unwrap_err().code, Some("ERR_CONFIGURATION_PROBLEM"), "{patch}");
+        }
+    }
+
+    proptest! {
+        #![proptest_config(seeded())]
+
+        #[test]
+        fn planning_twice_changes_nothing(minimum in 0..9_u32, more in 0..9_u32, count in 0..4_usize, current in 0..12_u64, asleep: bool) {
+            let patch = json!({"minimum": minimum, "maximum": minimum + more, "zones": vec!["z"; count], "labels": {"a": "b"}});
+            for zone in plan(&patch).unwrap() {
+                let template = json!({"metadata": {"annotations": {"rollout": "1"}}});
+                let once = zone.deployment(json!({"spec": {"replicas": current, "template": template}}), asleep, None);
+                prop_assert_eq!(&zone.deployment(once.clone(), asleep, None), &once);
+                prop_assert_eq!(zone.class(zone.class(json!({}))), zone.class(json!({})));
+                prop_assert_eq!(&once["spec"]["template"]["metadata"]["annotations"]["rollout"], "1");
+                let is_in_bounds = (u64::from(zone.minimum)..=zone.maximum.into()).contains(&current);
+                prop_assert!(asleep || !is_in_bounds || once["spec"]["replicas"] == current);
+            }
+        }
+    }
+}

@@ -1,0 +1,292 @@
+//! Controller `worker`. The tests play the gardenlet and MCM by hand.
+
+use base64::{Engine, prelude::BASE64_STANDARD};
+use serde_json::{Value, json};
+
+use crate::support::{
+    Cluster, Fleet, Kube, Object, Protocol, Proxy, assert_includes, fleet::TestShoot, merged, operation,
+};
+
+const MACHINE: &str = "machine.sapcloud.io/v1alpha1";
+const EXTENSIONS: &str = "extensions.gardener.cloud/v1alpha1";
+const OPERATION: &str = "gardener.cloud/operation";
+const RUN: [&str; 2] = ["--controllers", "worker"];
+
+/// A control plane with what a Worker needs.
+struct Plane {
+    kube: Kube,
+    namespace: String,
+    cluster: Object,
+    worker: Object,
+    mcm: Object,
+}
+
+fn pool(name: &str, patch: &Value) -> Value {
+    let pool = json!({
+        "name": name, "minimum": 3, "maximum": 5, "maxSurge": 1, "maxUnavailable": 0, "zones": ["a", "b"],
+        "machineType": "small", "machineImage": {"name": "os", "version": "1"}, "labels": {"team": "a"},
+        "nodeAgentSecretName": "gardener-node-agent-a-0123456789abcdef", "userDataSecretRef": {"name": "user-data", "key": "data"},
+    });
+    merged(pool, patch)
+}
+
+fn in_state(r#type: &str, state: &str) -> Value {
+    json!({"status": {"lastOperation": {"type": r#type, "state": state}}})
+}
+
+impl Plane {
+    async fn new(fleet: &Fleet, shoot: &TestShoot, worker: Value) -> Self {
+        shoot.add("v1", "Secret", "user-data", json!({"stringData": {"data": "private"}})).await;
+        shoot.add("v1", "Secret", "cloudprovider", json!({})).await;
+        let snapshot = merged(shoot.shoot.get().await, &json!({"metadata": {"managedFields": null}}));
+        let cluster = json!({"spec": {"shoot": snapshot, "seed": {}, "cloudProfile": {}}});
+        let spec = json!({"type": fleet.id, "region": "north", "secretRef": {"name": "cloudprovider"}, "pools": [pool("a", &json!({}))]});
+        Self {
+            kube: shoot.seed.clone(),
+            namespace: shoot.control_plane.clone(),
+            cluster: shoot.seed.object(EXTENSIONS, "Cluster", "", &shoot.control_plane).create(cluster).await,
+            mcm: shoot.mcm(1).await,
+            worker: shoot.add(EXTENSIONS, "Worker", &shoot.shoot.name, merged(json!({"spec": spec}), &worker)).await,
+        }
+    }
+
+    fn object(&self, kind: &str, suffix: &str) -> Object {
+        let api_version = if kind == "Secret" { "v1" } else { MACHINE };
+        self.kube.object(api_version, kind, &self.namespace, &format!("{}-{suffix}", self.namespace))
+    }
+
+    async fn request(&self, pools: Option<&[Value]>) {
+        let spec = pools.map_or(json!({}), |pools| json!({"pools": pools}));
+        self.worker.patch(json!({"metadata": {"annotations": {OPERATION: "reconcile"}}, "spec": spec})).await;
+        self.worker.becomes(json!({"metadata": {"annotations": {OPERATION: null}}})).await;
+    }
+
+    /// Waits until the deployment is as expected, and then reports its machines as ready.
+    async fn make_ready(&self, zone: &str, expected: Value) {
+        let deployment = self.object("MachineDeployment", zone);
+        let live = deployment.becomes(json!({"spec": expected})).await;
+        let (spec, replicas) = (&live["spec"], &live["spec"]["replicas"]);
+        let set = self.kube.object(
+            MACHINE,
+            "MachineSet",
+            &self.namespace,
+            spec["template"]["spec"]["class"]["name"].as_str().unwrap(),
+        );
+        if set.try_get().await.is_none() {
+            let labels = &spec["template"]["metadata"]["labels"];
+            set.create(
+                json!({"metadata": {"labels": labels}, "spec": {"replicas": replicas, "template": spec["template"]}}),
+            )
+            .await;
+        }
+        let status = json!({
+            "observedGeneration": live["metadata"]["generation"], "replicas": replicas, "updatedReplicas": replicas,
+            "availableReplicas": replicas, "failedMachines": null, "conditions": [{"type": "Available", "status": "True"}],
+        });
+        deployment.set_status(status).await;
+    }
+
+    async fn settle(&self, r#type: &str, replicas: [u32; 2]) {
+        for (zone, replicas) in ["a-z1", "a-z2"].into_iter().zip(replicas) {
+            self.make_ready(zone, json!({"replicas": replicas})).await;
+        }
+        self.worker.becomes(in_state(r#type, "Succeeded")).await;
+    }
+
+    async fn add_machine(&self, name: &str) -> Object {
+        let class = json!({"kind": "MachineClass", "name": format!("{}-a-z1-25e07", self.namespace)});
+        let labels = json!({"name": format!("{}-a-z1", self.namespace), "node": name});
+        let machine =
+            json!({"metadata": {"labels": labels}, "spec": {"class": class, "providerID": format!("test://{name}")}});
+        self.object("Machine", name).create(machine).await
+    }
+}
+
+#[tokio::test]
+async fn a_worker_is_created_scaled_rolled_hibernated_woken_and_deleted() {
+    let fleet = Fleet::new().await;
+    let plane = Plane::new(&fleet, &fleet.shoot("a", json!({})).await, json!({})).await;
+    let Plane { worker, cluster, mcm, .. } = &plane;
+    let server = fleet.serve(&RUN).await;
+    server.concludes("worker", "a", "has not made its MachineSet").await;
+    assert_includes(
+        &worker.get().await,
+        &merged(
+            in_state("Create", "Processing"),
+            &json!({"metadata": {"finalizers": ["extensions.gardener.cloud/worker"]}}),
+        ),
+    );
+    plane.settle("Create", [2, 1]).await;
+    let spec =
+        json!({"region": "north", "zone": "b", "machineType": "small", "machineImage": {"name": "os", "version": "1"}});
+    let class = plane.object("MachineClass", "a-z2-25e07");
+    assert_includes(
+        &class.get().await,
+        &json!({"providerSpec": spec, "credentialsSecretRef": {"name": "cloudprovider"}}),
+    );
+    assert_eq!(plane.object("Secret", "a-z2-25e07").gets("/data/userData").await, BASE64_STANDARD.encode("private"));
+    assert_includes(
+        &worker.get().await["status"],
+        &json!({"machineDeployments": [{"minimum": 2, "maximum": 3}, {"minimum": 1, "maximum": 2}], "observedGeneration": 1}),
+    );
+
+    // The autoscaler's count stands, and with nothing to change only the Worker is written.
+    let first = plane.object("MachineDeployment", "a-z1");
+    first.patch(json!({"spec": {"replicas": 3}})).await;
+    let (writes, published) =
+        (fleet.proxy.writes().len(), worker.gets("/status/machineDeploymentsLastUpdateTime").await);
+    plane.request(None).await;
+    plane.settle("Reconcile", [3, 1]).await;
+    assert!(fleet.proxy.writes()[writes..].iter().all(|write| write.contains(&worker.path())));
+    assert!(worker.gets("/status/machineDeploymentsLastUpdateTime").await.as_str() > published.as_str());
+
+    let next = json!({"minimum": 4, "maximum": 4, "labels": null, "machineImage": {"version": "2"}, "nodeAgentSecretName": "next"});
+    plane.request(Some(&[pool("a", &next)])).await;
+    first
+        .becomes(
+            json!({"spec": {"replicas": 2, "template": {"spec": {"nodeTemplate": {"metadata": {"labels": null}}}}}}),
+        )
+        .await;
+    server.concludes("worker", "a", "has not made its MachineSet").await;
+    assert!(class.try_get().await.is_some(), "the old class stays until the new machines are ready");
+    plane.settle("Reconcile", [2, 2]).await;
+    assert_eq!([class.try_get().await, plane.object("Secret", "a-z2-25e07").try_get().await], [None, None]);
+
+    let machine = plane.add_machine("last").await;
+    cluster.patch(json!({"spec": {"shoot": {"spec": {"hibernation": {"enabled": true}}}}})).await;
+    plane.request(None).await;
+    for zone in ["a-z1", "a-z2"] {
+        plane.make_ready(zone, json!({"replicas": 0})).await;
+    }
+    server.concludes("worker", "a", "being deleted").await;
+    assert_eq!(
+        (machine.gets("/metadata/labels/force-deletion").await, mcm.gets("/spec/replicas").await),
+        ("True".into(), 1.into())
+    );
+    machine.delete().await;
+    worker.becomes(in_state("Reconcile", "Succeeded")).await;
+    assert_eq!(mcm.gets("/spec/replicas").await, 0);
+    cluster.patch(json!({"spec": {"shoot": {"spec": {"hibernation": {"enabled": false}}}}})).await;
+    plane.request(None).await;
+    plane.settle("Reconcile", [2, 2]).await;
+
+    worker.delete().await;
+    first.disappears().await;
+    server.concludes("worker", "a", "being deleted").await;
+    for set in plane.kube.list(MACHINE, "MachineSet", &plane.namespace).await {
+        plane
+            .kube
+            .object(MACHINE, "MachineSet", &plane.namespace, set["metadata"]["name"].as_str().unwrap())
+            .delete()
+            .await;
+    }
+    worker.disappears().await;
+    assert_eq!(plane.kube.list(MACHINE, "MachineClass", &plane.namespace).await, [Value::Null; 0]);
+    assert!(!server.process.output().contains(&BASE64_STANDARD.encode("private")));
+}
+
+/// Scenario: the real machine error is out of reach.
+#[tokio::test]
+async fn a_failing_machine_shows_with_its_own_message_and_holds_up_no_other_worker() {
+    let fleet = Fleet::new().await;
+    let stuck = Plane::new(&fleet, &fleet.shoot("stuck", json!({})).await, json!({})).await;
+    let config = fleet.file("config.yaml", "controllers: {worker: {concurrentSyncs: 1}}");
+    let server = fleet.serve(&[&RUN[..], &["--config", &config]].concat()).await;
+    server.concludes("worker", "stuck", "waiting").await;
+    Plane::new(&fleet, &fleet.shoot("other", json!({})).await, json!({})).await.settle("Create", [2, 1]).await;
+
+    let failed =
+        json!({"name": "m-1", "lastOperation": {"description": "403: not allowed", "errorCode": "PermissionDenied"}});
+    stuck.object("MachineDeployment", "a-z2").set_status(json!({"failedMachines": [failed]})).await;
+    let error = json!({"description": "machine m-1 has failed: 403: not allowed", "codes": ["ERR_INFRA_UNAUTHORIZED"]});
+    stuck.worker.becomes(json!({"status": {"lastOperation": {"type": "Create", "state": "Error", "progress": 50}, "lastError": error}})).await;
+    stuck.settle("Create", [2, 1]).await;
+    assert_includes(&stuck.worker.get().await, &json!({"status": {"lastError": null}}));
+}
+
+#[tokio::test]
+async fn nothing_happens_without_a_request_or_to_machines_that_are_not_ours() {
+    let fleet = Fleet::new().await;
+    let settled = json!({"status": {"lastOperation": operation("Reconcile", "Succeeded")}});
+    let shoot = fleet.shoot("a", json!({})).await;
+    let plane = Plane::new(&fleet, &shoot, settled).await;
+    let foreign = shoot.machine_deployment("foreign", 1, 1).await;
+    let failed = fleet.shoot("failed", json!({"status": {"lastOperation": operation("Reconcile", "Failed")}})).await;
+    Plane::new(&fleet, &failed, json!({})).await;
+    let server = fleet.serve(&RUN).await;
+    server.concludes("worker", "a", "no operation").await;
+    server.concludes("worker", "failed", "has failed").await;
+    assert_eq!(fleet.proxy.writes(), [""; 0]);
+    drop(server);
+
+    let _server = fleet.serve(&[&RUN[..], &["--ignore-operation-annotation"]].concat()).await;
+    assert!(plane.worker.event("ReconcileFailed").await.contains("would delete foreign"));
+    assert!(fleet.proxy.writes().iter().all(|write| write.contains(&plane.worker.path())));
+    plane.worker.annotate("espalier.dev/adopted", "true").await;
+    plane.settle("Reconcile", [2, 1]).await;
+    foreign.disappears().await;
+    plane.worker.patch(json!({"spec": {"pools": [pool("a", &json!({"minimum": 5}))]}})).await;
+    plane.settle("Reconcile", [3, 2]).await;
+}
+
+/// Scenarios: MCM starts too early in a restore; a restore mishandles many machines.
+#[tokio::test]
+async fn on_a_second_seed_every_machine_is_back_before_mcm_starts_wherever_the_process_dies() {
+    let (fleet, destination) = (Fleet::new().await, Cluster::complete().await);
+    let mut shoot = fleet.shoot("a", json!({})).await;
+    let old = Plane::new(&fleet, &shoot, json!({})).await;
+    let server = fleet.serve(&RUN).await;
+    old.settle("Create", [2, 1]).await;
+    old.object("MachineDeployment", "a-z1").patch(json!({"spec": {"replicas": 3}})).await;
+    for name in ["m0", "m1", "m2"] {
+        old.add_machine(name).await;
+    }
+    server.api(Protocol::Rest).ok("CreateBackup", shoot.key.clone()).await;
+    let writes = fleet.proxy.writes().len();
+    old.worker.annotate(OPERATION, "migrate").await;
+    old.worker
+        .becomes(merged(
+            in_state("Migrate", "Succeeded"),
+            &json!({"metadata": {"finalizers": null, "annotations": {OPERATION: null}}}),
+        ))
+        .await;
+    old.worker.annotate(OPERATION, "reconcile").await;
+    server.concludes("worker", "a", "another seed").await;
+    assert!(fleet.proxy.writes()[writes..].iter().all(|write| write.contains(&old.worker.path())));
+    drop(server);
+
+    shoot.seed = destination.kube().await;
+    shoot.seed.object("v1", "Namespace", "", &shoot.control_plane).create(json!({})).await;
+    let new = Plane::new(&fleet, &shoot, json!({"metadata": {"annotations": {OPERATION: "restore"}}})).await;
+    let proxy = Proxy::start(&shoot.seed).await;
+    let seed = format!("next={}", proxy.kubeconfig().display());
+    let args = [&RUN[..], &["--seed", &seed, "--worker-type", &fleet.id]].concat();
+    let path = |plural: &str| format!("POST /apis/{MACHINE}/namespaces/{}/{plural}?", new.namespace);
+    for step in [
+        path("machineclasses"),
+        path("machinesets"),
+        path("machines"),
+        path("machinedeployments"),
+        format!("PATCH {}/scale", new.mcm.path()),
+    ] {
+        let fault = proxy.fail(&step, 500);
+        let server = fleet.spawn(&args).await;
+        fault.reached().await;
+        drop(server);
+        fault.lift();
+        assert_eq!(new.mcm.gets("/spec/replicas").await, 0, "{step}");
+    }
+    let _server = fleet.spawn(&args).await;
+    new.mcm.becomes(json!({"spec": {"replicas": 1}})).await;
+    let ids = async |plane: &Plane| -> Value {
+        plane.kube.list(MACHINE, "Machine", &plane.namespace).await.iter().map(|it| it["spec"].clone()).collect()
+    };
+    assert_eq!(ids(&new).await, ids(&old).await);
+
+    // MCM may replace a machine while the restore still waits.
+    let replaced = new.object("Machine", "m0");
+    replaced.delete().await;
+    new.settle("Restore", [3, 1]).await;
+    new.worker.becomes(json!({"metadata": {"annotations": {OPERATION: null}}})).await;
+    assert_eq!(replaced.try_get().await, None);
+}
