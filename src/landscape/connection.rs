@@ -18,7 +18,8 @@ use tokio::sync::watch::Receiver;
 use super::{
     cache::{Cache, State},
     failure,
-    watch::{self, Watched},
+    stream::Raw,
+    watch,
 };
 use crate::{
     error::{Error, Result},
@@ -166,12 +167,12 @@ impl Connection {
         loop {
             let request =
                 if K::WATCH == Watch::MetadataOnly { objects.list_metadata(&params) } else { objects.list(&params) };
-            let page = self.send_list::<Watched<K>>(&K::KIND, namespace.unwrap_or_default(), request).await?;
+            let page = self.send_list::<Raw>(&K::KIND, namespace.unwrap_or_default(), request).await?;
             let Some(List { metadata, items }) = page else {
                 return if K::MUST_BE_SERVED { Err(not_served::<K>(&self.name)) } else { Ok(Vec::new()) };
             };
             for item in items.unwrap_or_default() {
-                kept.extend(Some(item.entry.map_err(Arc::unwrap_or_clone)?).filter(|object| keep(object)));
+                kept.extend(Some(item.decode::<K>().map_err(Arc::unwrap_or_clone)?).filter(|object| keep(object)));
             }
             params.continue_token = metadata.continue_.filter(|token| !token.is_empty());
             if params.continue_token.is_none() {

@@ -5,6 +5,7 @@ mod connection;
 mod failure;
 pub mod outside;
 pub mod reviews;
+mod stream;
 mod watch;
 pub mod writer;
 

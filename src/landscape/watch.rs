@@ -1,32 +1,23 @@
 //! Keeps a cache current: discover, list, watch, and start over after any failure.
 
-use std::{borrow::Cow, collections::BTreeMap, pin::pin, sync::Arc, time::Duration};
+use std::{collections::BTreeMap, sync::Arc, time::Duration};
 
 use futures::StreamExt;
-use kube::{
-    Api, Resource,
-    core::{DynamicResourceScope, ObjectMeta},
-    runtime::watcher::{self, Event},
-};
-use serde::Deserialize;
-use serde_json::value::RawValue;
+use kube::runtime::watcher::Event;
 use tokio::time::{Instant, sleep, timeout};
 
 use super::{
     Connection,
     cache::{Cache, Entry, State},
     failure,
+    stream::{self, Events, Raw},
 };
 use crate::{
     error::{Error, Result},
-    resources::{Key, Object, Watch, decode_text},
+    resources::{Kind, Object},
 };
 
-/// Small pages keep the peak of memory low while a list is decoded.
-const PAGE_SIZE: u32 = 100;
 const PAGE_DEADLINE: Duration = Duration::from_secs(30);
-/// A watch that has been silent for this long is renewed.
-const WATCH_SECONDS: u32 = 120;
 const PROBE_AFTER_SILENCE: Duration = Duration::from_secs(20);
 const DISCOVERY_INTERVAL: Duration = Duration::from_secs(10);
 const FIRST_RETRY: Duration = Duration::from_millis(250);
@@ -55,127 +46,41 @@ async fn follow<K: Object>(cluster: &Connection, cache: &Cache<K>, name: Option<
     if !cluster.serves(&K::KIND, "").await? {
         return Ok(());
     }
-    let client = cluster.client.clone();
-    let config = watcher::Config::default().page_size(PAGE_SIZE).timeout(WATCH_SECONDS);
-    let (api, config) = match (K::WATCH, name) {
-        (Watch::Named(name), _) | (_, Some(name)) => {
-            (Api::all(client), config.fields(&format!("metadata.name={name}")))
-        }
-        (Watch::All | Watch::MetadataOnly, None) => (Api::<Watched<K>>::all(client), config),
-        (Watch::InNamespace(namespace), None) => (Api::namespaced_with(client, namespace, &()), config),
-    };
-    let action = format!("watch {} in {cluster}", K::KIND.plural);
-    let mut events = pin!(watcher::watcher(api, config));
+    let mut events = stream::events(cluster.client.clone(), &K::KIND, K::WATCH, name, action(cluster, &K::KIND));
     let mut listing = None;
     loop {
-        let event = if listing.is_some() {
-            timeout(PAGE_DEADLINE, events.next()).await.map_err(|_| failure::no_answer(&action, PAGE_DEADLINE))?
-        } else if let Ok(event) = timeout(PROBE_AFTER_SILENCE, events.next()).await {
-            event
-        } else {
-            // A cluster that hangs looks just like one where nothing happens.
-            cluster.serves(&K::KIND, "").await?;
-            continue;
-        };
-        let event = event.ok_or_else(|| Error::Unavailable(format!("cannot {action}: the stream has ended")))?;
-        match event.map_err(|error| explain(&action, error))? {
+        match next(cluster, &K::KIND, &mut events, listing.is_some()).await? {
             Event::Init => listing = Some(BTreeMap::new()),
-            Event::InitApply(object) => {
-                object.report_if_unreadable(cluster);
-                listing.get_or_insert_default().insert(object.key, object.entry);
+            Event::InitApply(raw) => {
+                listing.get_or_insert_default().insert(raw.key.clone(), decode(cluster, &raw));
             }
             Event::InitDone => cache.replace(listing.take().unwrap_or_default(), State::Fresh),
-            Event::Apply(object) => {
-                object.report_if_unreadable(cluster);
-                cache.apply(object.key, Some(object.entry), object.resource_version);
+            Event::Apply(raw) => cache.apply(raw.key.clone(), Some(decode(cluster, &raw)), raw.resource_version),
+            Event::Delete(raw) => cache.apply(raw.key, None, raw.resource_version),
+        }
+    }
+}
+
+async fn next(cluster: &Connection, kind: &Kind, events: &mut Events, is_listing: bool) -> Result<Event<Raw>> {
+    loop {
+        match timeout(if is_listing { PAGE_DEADLINE } else { PROBE_AFTER_SILENCE }, events.next()).await {
+            Ok(Some(event)) => return event,
+            Ok(None) => {
+                return Err(Error::Unavailable(format!("cannot {}: the stream has ended", action(cluster, kind))));
             }
-            Event::Delete(object) => cache.apply(object.key, None, object.resource_version),
+            Err(_) if is_listing => return Err(failure::no_answer(&action(cluster, kind), PAGE_DEADLINE)),
+            // A cluster that hangs looks just like one where nothing happens.
+            Err(_) => cluster.serves(kind, "").await.map(drop)?,
         }
     }
 }
 
-fn explain(action: &str, error: watcher::Error) -> Error {
-    use watcher::Error::{InitialListFailed, NoResourceVersion, WatchError, WatchFailed, WatchStartFailed};
-    match error {
-        InitialListFailed(error) | WatchStartFailed(error) | WatchFailed(error) => failure::explain(action, &error),
-        WatchError(status) => failure::explain_status(action, &status),
-        NoResourceVersion => Error::Unavailable(format!("cannot {action}: {error}")),
-    }
+fn decode<K: Object>(cluster: &Connection, raw: &Raw) -> Entry<K> {
+    raw.decode().inspect_err(|unreadable| {
+        tracing::warn!(cluster = cluster.to_string(), error = unreadable.message(), "an object is unreadable");
+    })
 }
 
-/// An object as the watcher sees it. Decoding cannot fail, so one bad object stops no watch.
-#[derive(Clone, Debug, Deserialize)]
-#[serde(from = "Box<RawValue>", bound = "K: Object")]
-pub struct Watched<K> {
-    /// Only what the watcher itself reads.
-    metadata: ObjectMeta,
-    key: Key,
-    resource_version: u64,
-    pub entry: Entry<K>,
-}
-
-impl<K: Object> From<Box<RawValue>> for Watched<K> {
-    fn from(text: Box<RawValue>) -> Self {
-        #[derive(Default, Deserialize)]
-        struct Head {
-            metadata: Identity,
-        }
-        #[derive(Default, Deserialize)]
-        #[serde(default, rename_all = "camelCase")]
-        struct Identity {
-            namespace: String,
-            name: String,
-            resource_version: String,
-        }
-        let Head { metadata } = serde_json::from_str(text.get()).unwrap_or_default();
-        let key = Key::new(metadata.namespace, metadata.name);
-        let view = decode_text(&key, text.get());
-        Self {
-            key,
-            resource_version: metadata.resource_version.parse().unwrap_or_default(),
-            metadata: ObjectMeta { resource_version: Some(metadata.resource_version), ..ObjectMeta::default() },
-            entry: view.map(Arc::new).map_err(Arc::new),
-        }
-    }
-}
-
-impl<K> Watched<K> {
-    fn report_if_unreadable(&self, cluster: &Connection) {
-        if let Err(unreadable) = &self.entry {
-            tracing::warn!(cluster = cluster.to_string(), error = unreadable.message(), "an object is unreadable");
-        }
-    }
-}
-
-impl<K: Object> Resource for Watched<K> {
-    type DynamicType = ();
-    type Scope = DynamicResourceScope;
-
-    fn kind((): &()) -> Cow<'_, str> {
-        K::KIND.name
-    }
-
-    fn group((): &()) -> Cow<'_, str> {
-        K::KIND.group_and_version().0.to_owned().into()
-    }
-
-    fn version((): &()) -> Cow<'_, str> {
-        K::KIND.group_and_version().1.to_owned().into()
-    }
-
-    fn plural((): &()) -> Cow<'_, str> {
-        K::KIND.plural
-    }
-
-    fn metadata_api() -> bool {
-        K::WATCH == Watch::MetadataOnly
-    }
-
-    fn meta(&self) -> &ObjectMeta {
-        &self.metadata
-    }
-
-    fn meta_mut(&mut self) -> &mut ObjectMeta {
-        &mut self.metadata
-    }
+fn action(cluster: &Connection, kind: &Kind) -> String {
+    format!("watch {} in {cluster}", kind.plural)
 }
