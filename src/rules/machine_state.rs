@@ -152,6 +152,15 @@ pub fn without_machines(worker_state: &Value) -> Option<Value> {
     (!rest.is_empty()).then_some(Value::Object(rest))
 }
 
+/// A saved object as today's CRDs take it: they know a Machine's Node by label, and have no `status.node`.
+pub fn restorable(saved: &Value) -> Value {
+    let mut object = json::merged(saved.clone(), &json!({"status": null}));
+    if let Some(node) = json::member(saved, "/status/node") {
+        object = json::merged(object, &json!({"metadata": {"labels": {NODE_LABEL: node}}}));
+    }
+    object
+}
+
 fn saved<K: Object>(object: &Whole<K>, status: Option<&Value>) -> Value {
     let metadata = |name: &str| object.json.get("metadata").and_then(|metadata| metadata.get(name));
     let mut spec = object.json.get("spec").and_then(Value::as_object).cloned().unwrap_or_default();

@@ -290,3 +290,53 @@ async fn on_a_second_seed_every_machine_is_back_before_mcm_starts_wherever_the_p
     new.worker.becomes(json!({"metadata": {"annotations": {OPERATION: null}}})).await;
     assert_eq!(replaced.try_get().await, None);
 }
+
+#[tokio::test]
+async fn another_providers_class_is_not_rewritten_though_its_name_is_ours() {
+    let fleet = Fleet::new().await;
+    let plane = Plane::new(&fleet, &fleet.shoot("a", json!({})).await, json!({})).await;
+    let spec = json!({"tags": {"cluster": "a"}});
+    let class = plane.object("MachineClass", "a-z1-25e07").create(json!({"providerSpec": spec})).await;
+    let _server = fleet.serve(&RUN).await;
+    let refusal = plane.worker.becomes(in_state("Create", "Error")).await["status"]["lastError"].to_string();
+    assert!(refusal.contains("would rewrite the MachineClass"), "{refusal}");
+    assert_eq!(class.gets("/providerSpec").await, spec);
+}
+
+#[tokio::test]
+async fn a_restore_takes_the_plain_state_of_a_sleeping_pool_and_of_an_old_machine() {
+    let fleet = Fleet::new().await;
+    let plane = Plane::new(&fleet, &fleet.shoot("a", json!({})).await, json!({})).await;
+    let name = |suffix: &str| format!("{}-{suffix}", plane.namespace);
+    let set = |class: &str| {
+        let template = json!({"spec": {"class": {"name": name(class)}}});
+        json!({"metadata": {"name": name(class)}, "spec": {"template": template}})
+    };
+    let machine = json!({"metadata": {"name": name("m")}, "spec": {"providerID": "test://m"}, "status": {"node": "n"}});
+    let deployments = json!({
+        name("a-z1"): {"replicas": 1, "machineSets": [set("a-z1-25e07")], "machines": [machine]},
+        name("a-z2"): {"machineSets": [set("a-z2-older")]},
+    });
+    plane.worker.set_status(json!({"state": {"machineDeployments": deployments}})).await;
+    plane.worker.annotate(OPERATION, "restore").await;
+    let _server = fleet.serve(&RUN).await;
+    plane.object("Machine", "m").becomes(json!({"metadata": {"labels": {"node": "n"}}})).await;
+}
+
+#[tokio::test]
+async fn a_machine_state_in_an_unknown_form_is_not_taken_for_no_machines() {
+    let fleet = Fleet::new().await;
+    let mut planes = Vec::new();
+    for (name, data) in [("absent", Value::Null), ("unknown", json!({"pools": []}))] {
+        let shoot = fleet.shoot(name, json!({})).await;
+        let entry = json!({"name": "machine-state", "type": "machine-state", "data": data});
+        shoot.state.clone().create(json!({"spec": {"gardener": [entry]}})).await;
+        planes.push(Plane::new(&fleet, &shoot, json!({"metadata": {"annotations": {OPERATION: "restore"}}})).await);
+    }
+    let _server = fleet.serve(&RUN).await;
+    for plane in planes {
+        let refusal = plane.worker.becomes(in_state("Restore", "Error")).await["status"]["lastError"].to_string();
+        assert!(refusal.contains("must hold its machine-state"), "{refusal}");
+        assert_eq!(plane.object("MachineDeployment", "a-z1").try_get().await, None);
+    }
+}

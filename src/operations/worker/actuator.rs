@@ -44,7 +44,9 @@ impl Job<'_> {
     pub(super) async fn plan(&self, saved: &MachineState) -> Result<Vec<Zone>, Failure> {
         let zones = plan::zones(&self.pools()?)?;
         if !adoption::is_adopted(&self.worker.view) {
-            adoption::check(&zones, &self.plane.seed.list(self.plane.namespace).await?, saved)?;
+            let deployments = self.plane.seed.list(self.plane.namespace).await?;
+            let classes = self.plane.list(&MACHINE_CLASS, Filter::None).await?;
+            adoption::check(&zones, &deployments, |zone| classes.get(&zone.class_name), saved)?;
             self.edit(Part::Main, |live| MetaPatch::of(live).annotation(ADOPTED_ANNOTATION, Some("true")).build())
                 .await?;
         }

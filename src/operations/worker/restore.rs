@@ -11,7 +11,7 @@ use crate::{
         machines::{Machine, MachineDeployment, MachineSet},
     },
     rules::{
-        machine_state::MachineState,
+        machine_state::{MachineState, restorable},
         worker::{Failure, Progress},
     },
 };
@@ -41,7 +41,7 @@ impl Job<'_> {
                         if json::member(&live, "/metadata/uid").is_some() {
                             live
                         } else {
-                            json::merged(object.clone(), &live)
+                            json::merged(restorable(object), &live)
                         }
                     };
                     plane
@@ -70,9 +70,11 @@ impl Job<'_> {
         let key = self.shoot.metadata.key();
         let backup = self.context.landscape.garden.require::<ShootState>(&key).await?.json;
         let mut entries = json::items(&backup, "/spec/gardener").iter();
-        let data =
-            entries.find(|entry| json::text(entry, "/type") == "machine-state").and_then(|entry| entry.get("data"));
-        let machines = data.map(MachineState::read).transpose().map_err(unreadable(format!("ShootState {key}")))?;
-        Ok(machines.flatten().unwrap_or_default())
+        let Some(entry) = entries.find(|entry| json::text(entry, "/type") == "machine-state") else {
+            return Ok(MachineState::default());
+        };
+        let unknown = || Error::invalid("spec.gardener", "must hold its machine-state in a form that Gardener writes");
+        let machines = entry.get("data").map_or(Ok(None), MachineState::read);
+        machines.and_then(|machines| machines.ok_or_else(unknown)).map_err(unreadable(format!("ShootState {key}")))
     }
 }
