@@ -44,12 +44,12 @@ pub async fn sync(context: &Context, seed_name: &str, key: &Key) -> Result<Synce
         return Ok(Synced::Skipped("it is no Worker of our type"));
     };
     let shoot = shoot_of(garden, &key.namespace)?;
-    if shoot.as_ref().is_some_and(|shoot| shoot.seed_name().is_some_and(|name| name != seed_name)) {
-        return Ok(Synced::Skipped("the Shoot is on another seed"));
-    }
     let seed_object = garden.cache::<Seed>().fresh_or_unserved()?.get(&Key::cluster_scoped(seed_name))?;
     let has_gardenlet = garden.cache::<SeedLease>().fresh()?.get(&lease_key(seed_name))?.is_some();
     let objection = |worker: &Worker, shoot: Option<&Shoot>| {
+        if shoot.and_then(Shoot::seed_name).is_some_and(|name| name != seed_name) {
+            return Some(Synced::Skipped("the Shoot is on another seed"));
+        }
         let agents = [shoot.map(|it| &it.status.gardener), seed_object.as_ref().map(|it| &it.status.gardener)];
         (worker_state::harm_to_gardenlet(&agents.into_iter().flatten().collect::<Vec<_>>(), has_gardenlet)
             .map(Synced::Withheld))
@@ -74,10 +74,14 @@ pub async fn sync(context: &Context, seed_name: &str, key: &Key) -> Result<Synce
         let Some(patch) = json::merge_diff(old.unwrap_or(&json!({})), &new) else { return Ok((None, Synced::Current)) };
 
         let shoot = match &shoot {
-            Some(shoot) => garden.get::<Shoot>(&shoot.meta().key()).await?.map(|shoot| shoot.view),
+            Some(shoot) => garden.get::<Shoot>(&shoot.meta().key()).await?.map(|shoot| Arc::new(shoot.view)),
+            // The cache may not have seen the Shoot yet.
+            None if garden.cache::<Shoot>().is_served() => {
+                garden.scan(None, |shoot: &Shoot| shoot.owned_namespace() == Some(&key.namespace)).await?.pop()
+            }
             None => None,
         };
-        Ok(match objection(&worker.view, shoot.as_ref()) {
+        Ok(match objection(&worker.view, shoot.as_deref()) {
             Some(objection) => (None, objection),
             None => {
                 (Some(Change::merge(seed, worker, Part::Status, &json!({"status": {"state": patch}}))), Synced::Written)

@@ -93,3 +93,24 @@ async fn it_leaves_other_types_and_the_state_of_a_migration() {
     }
     assert_eq!(fleet.proxy.writes(), [""; 0]);
 }
+
+#[tokio::test]
+async fn a_shoot_that_the_cache_misses_or_has_out_of_date_still_stops_the_write() {
+    let fleet = Fleet::new().await;
+    let moved = fleet.shoot("moved", json!({})).await;
+    let _stall = fleet.proxy.stall_watch("shoots");
+    let server = fleet.serve(&WORKER_STATE).await;
+    moved.shoot.patch(json!({"spec": {"seedName": "next"}})).await;
+    moved.shoot.set_status(json!({"seedName": "next"})).await;
+    let migrating = json!({"status": {"lastOperation": operation("Migrate", "Processing")}});
+    let new_gardenlet = json!({"status": {"gardener": {"version": "v1.149.3"}}});
+    for (shoot, reason) in [
+        (fleet.shoot("moving", migrating).await, "the Shoot is migrating"),
+        (fleet.shoot("new", new_gardenlet).await, "gardenlet v1.149.3"),
+        (moved, "on another seed"),
+    ] {
+        shoot.worker(json!({"status": {"state": {"machineDeployments": {"saved": {"replicas": 3}}}}})).await;
+        server.has_said("worker-state", &shoot.shoot.name, reason).await;
+    }
+    assert_eq!(fleet.proxy.writes(), [""; 0]);
+}
