@@ -20,7 +20,9 @@ impl Tasks {
     pub fn spawn(&self, name: String, task: impl Future<Output = ()> + Send + 'static) {
         let tasks = self.clone();
         tokio::spawn(async move {
-            if tasks.unless_stopped(AssertUnwindSafe(task).catch_unwind()).await.is_some() {
+            tasks.unless_stopped(AssertUnwindSafe(task).catch_unwind()).await;
+            // The shutdown itself may end a task before the task has heard of it.
+            if !tasks.shutdown.is_cancelled() {
                 tasks.fail(format!("stopped because {name} ended; the log says why"));
             }
         });
@@ -62,5 +64,16 @@ mod tests {
         tasks.spawn("broken".into(), async { panic!("on purpose") });
         tasks.shutting_down().await;
         assert!(tasks.failure().unwrap().contains("broken ended"));
+    }
+
+    #[tokio::test]
+    async fn a_task_that_the_shutdown_ends_is_no_failure() {
+        let (tasks, (child, exited)) = (Tasks::default(), tokio::sync::oneshot::channel::<()>());
+        tasks.spawn("child".into(), async { drop(exited.await) });
+        tokio::task::yield_now().await;
+        tasks.shut_down();
+        drop(child);
+        tokio::task::yield_now().await;
+        assert_eq!(tasks.failure(), None);
     }
 }
