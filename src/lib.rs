@@ -3,7 +3,7 @@
 //! start it.
 //!
 //! As a library it offers [`kubermatic::ReconcileWrapper`], for writing a controller of KKP
-//! Clusters that keeps to KKP's contract.
+//! Clusters that keeps to KKP's contract, and [`worker`], for making machines on a cloud of your own.
 
 mod api;
 mod cli;
@@ -19,5 +19,6 @@ mod sandbox;
 mod tasks;
 #[cfg(test)]
 mod testing;
+pub mod worker;
 
 pub use cli::run;

@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use crate::{
     controllers::table::ENTRIES,
-    operations::Settings,
+    operations::{Settings, worker::plugin::Plugin},
     resources::json,
     rules::{
         images::Vector,
@@ -111,6 +111,7 @@ impl Config {
         Settings {
             worker_type: String::new(),
             ignore_operation_annotation: false,
+            worker_plugin: Plugin::default(),
             kubermatic_version: None,
             worker_name: String::new(),
             backup_period: self.backup_period.map_or(DEFAULT_BACKUP_PERIOD, |period| period.0),

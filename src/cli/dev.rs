@@ -14,8 +14,7 @@ use crate::{
     api,
     controllers::table,
     landscape::{Landscape, writer::Writer},
-    operations::Settings,
-    rules::images::Vector,
+    operations::{Settings, worker::plugin::Plugin},
     sandbox::{self, Sandbox},
     tasks::Tasks,
 };
@@ -33,12 +32,17 @@ pub struct Args {
     /// Run only the Kubernetes API server: no CRDs, no demo, no Espalier
     #[arg(long)]
     cluster_only: bool,
+    /// Where the simulated cloud keeps its VMs, for sandboxes that share one. With --cluster-only it turns the
+    /// simulated machines on [default: DIR/cloud]
+    #[arg(long, value_name = "DIR")]
+    cloud: Option<PathBuf>,
     #[command(flatten)]
     images: Images,
 }
 
-pub async fn run(args: Args, tasks: Tasks) -> Result<()> {
-    let images = args.images.load()?;
+pub async fn run(args: Args, worker_plugin: Plugin, tasks: Tasks) -> Result<()> {
+    let (worker_type, images) = (sandbox::LOCAL.to_owned(), args.images.load()?);
+    let settings = Settings { worker_type, worker_plugin, images, ..Config::default().settings() };
     let default_dir = || std::env::home_dir().map(|home| home.join(".espalier/sandbox"));
     let dir = args.dir.or_else(default_dir).context("there is no home directory; choose a place with --dir")?;
     // Binding comes first, so that a port in use fails before anything is downloaded or deleted.
@@ -48,12 +52,15 @@ pub async fn run(args: Args, tasks: Tasks) -> Result<()> {
     let run = async {
         let Some(listener) = listener else {
             let Some(started) = tasks.unless_stopped(sandbox.start_cluster(&tasks)).await else { return Ok(()) };
-            started?;
+            let cluster = started?;
+            if args.cloud.is_some() {
+                sandbox.start_stand_ins(&cluster, args.cloud, &tasks);
+            }
             print(&format!("The cluster is ready.\n\n  kubeconfig  {}\n", sandbox.dir.kubeconfig().display()))?;
             tasks.shutting_down().await;
             return Ok(());
         };
-        let start = Box::pin(start(&mut sandbox, listener.local_addr()?, images, &tasks));
+        let start = Box::pin(start(&mut sandbox, listener.local_addr()?, settings, args.cloud, &tasks));
         let Some(server) = tasks.unless_stopped(start).await else { return Ok(()) };
         server?.serve(listener).await
     };
@@ -62,16 +69,23 @@ pub async fn run(args: Args, tasks: Tasks) -> Result<()> {
     result
 }
 
-async fn start(sandbox: &mut Sandbox, address: SocketAddr, images: Vector, tasks: &Tasks) -> Result<Server> {
+async fn start(
+    sandbox: &mut Sandbox,
+    address: SocketAddr,
+    settings: Settings,
+    cloud: Option<PathBuf>,
+    tasks: &Tasks,
+) -> Result<Server> {
     let garden = sandbox.start_cluster(tasks).await?;
-    sandbox.populate(&garden).await?;
+    sandbox::install_crds(&garden).await?;
+    sandbox.start_stand_ins(&garden, cloud, tasks);
     let env_file = sandbox.write_env_file(address)?;
 
     let seeds = BTreeMap::from([(sandbox::LOCAL.to_owned(), Arc::clone(&garden))]);
-    let config = Config::default();
-    let settings = Settings { worker_type: sandbox::LOCAL.to_owned(), images, ..config.settings() };
-    let landscape = Landscape { garden, seeds, writer: Writer::default() };
-    let server = Server::start(landscape, settings, &Vec::from_iter(table::ENTRIES), &config, tasks)?;
+    let landscape = Landscape { garden: Arc::clone(&garden), seeds, writer: Writer::default() };
+    sandbox.load_garden(&garden).await?;
+    let server = Server::start(landscape, settings, &Vec::from_iter(table::ENTRIES), &Config::default(), tasks)?;
+    sandbox.load_demo(&garden).await?;
     api::wait_until_ready(&server.context).await;
 
     let kubeconfig = sandbox.dir.kubeconfig();

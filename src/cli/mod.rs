@@ -16,7 +16,7 @@ use anyhow::Result;
 use clap::{Parser, Subcommand};
 
 use self::logging::LogFormat;
-use crate::{api, resources::crds};
+use crate::{api, operations::worker::plugin::Plugin, resources::crds};
 
 #[derive(Debug, Parser)]
 #[command(version, about)]
@@ -43,7 +43,11 @@ enum Command {
 /// Runs the `espalier` program with the arguments of this process.
 #[must_use]
 pub fn run() -> ExitCode {
-    match execute(Cli::parse()) {
+    run_with(Plugin::default())
+}
+
+pub fn run_with(plugin: Plugin) -> ExitCode {
+    match execute(Cli::parse(), plugin) {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => {
             eprintln!("error: {error:#}");
@@ -52,17 +56,18 @@ pub fn run() -> ExitCode {
     }
 }
 
-fn execute(Cli { command, log_format }: Cli) -> Result<()> {
+fn execute(Cli { command, log_format }: Cli, plugin: Plugin) -> Result<()> {
     // This fails only if a provider is installed already.
     drop(rustls::crypto::aws_lc_rs::default_provider().install_default());
     match command {
         Command::Dev(args) => {
-            logging::init(log_format.unwrap_or(LogFormat::Text), "warn")?;
-            server::until_signalled(|tasks| dev::run(args, tasks))
+            // The demo has troubles on purpose, which its Events tell.
+            logging::init(log_format.unwrap_or(LogFormat::Text), "warn,espalier::controllers::runner=error")?;
+            server::until_signalled(|tasks| dev::run(args, plugin, tasks))
         }
         Command::Serve(args) => {
             logging::init(log_format.unwrap_or(LogFormat::Json), "info")?;
-            server::until_signalled(|tasks| serve::run(args, tasks))
+            server::until_signalled(|tasks| serve::run(args, plugin, tasks))
         }
         Command::Crds => print(&serde_saphyr::to_string_multiple(&crds::all())?),
         Command::Openapi => print(&api::openapi::to_json()?),

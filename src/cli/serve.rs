@@ -13,7 +13,7 @@ use super::{
 use crate::{
     controllers::table,
     landscape::{Connection, Landscape, writer::Writer},
-    operations::Settings,
+    operations::{Settings, worker::plugin::Plugin},
     resources::is_valid_name,
     tasks::Tasks,
 };
@@ -67,7 +67,7 @@ fn parse_label_value(text: &str) -> Result<String, &'static str> {
     is_valid.then(|| text.to_owned()).ok_or("it must be a label value: up to 63 letters, digits, '-', '_' and '.'")
 }
 
-pub async fn run(args: Args, tasks: Tasks) -> Result<()> {
+pub async fn run(args: Args, worker_plugin: Plugin, tasks: Tasks) -> Result<()> {
     let config = args.config.as_deref().map(Config::load).transpose()?.unwrap_or_default();
     let images = args.images.load()?;
     let controllers = table::select(&args.controllers);
@@ -103,6 +103,7 @@ pub async fn run(args: Args, tasks: Tasks) -> Result<()> {
         ignore_operation_annotation: args.ignore_operation_annotation,
         kubermatic_version: args.kubermatic_version,
         worker_name: args.worker_name.unwrap_or_default(),
+        worker_plugin,
         images,
         ..config.settings()
     };

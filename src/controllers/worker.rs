@@ -32,8 +32,9 @@ pub fn controller(scope: &Arc<Scope>) -> Controller {
         .on(move |update: &Update<Worker>| {
             let new = update.new.as_deref()?;
             let old = update.old.as_deref().filter(|old| old.metadata.uid == new.metadata.uid);
-            let is_released =
-                is_under_way(new) && adoption::is_adopted(new) && old.is_some_and(|old| !adoption::is_adopted(old));
+            // These are how an operator lifts a refusal or a predicate.
+            let marks = |worker: &Worker| (adoption::is_adopted(worker), worker.metadata.labels.clone());
+            let is_released = old.is_some_and(|old| marks(old) != marks(new)) && filter.admits(None, new);
             (filter.admits(old, new) || is_released).then(|| Wake::One(update.key.clone()))
         })
         .on(move |update: &Update<ShootCluster>| those_in(&workers, &update.key.name, |_| true))
@@ -41,6 +42,6 @@ pub fn controller(scope: &Arc<Scope>) -> Controller {
         .on(waiting_beside::<MachineSet>(scope));
     let is_ours = move |worker: &Worker| rules.is_ours(worker);
     Controller::new(&scope.seed, is_ours, triggers, scope, |scope, key| {
-        worker::reconcile(&scope.context, &scope.seed, key).boxed()
+        worker::reconcile(&scope.context, &scope.seed_name, key).boxed()
     })
 }

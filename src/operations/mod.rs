@@ -8,7 +8,7 @@ pub mod garden;
 pub mod hibernation;
 pub mod kubermatic;
 pub mod lists;
-mod machine_objects;
+pub mod machine_objects;
 pub mod maintenance;
 pub mod mcm;
 pub mod mcm_deployer;
@@ -48,6 +48,7 @@ pub struct Settings {
     /// The `spec.type` of the Workers that are ours.
     pub worker_type: String,
     pub ignore_operation_annotation: bool,
+    pub worker_plugin: worker::plugin::Plugin,
     /// Overrides the version in the KubermaticConfiguration.
     pub kubermatic_version: Option<String>,
     /// The `worker-name` label of the KKP Clusters that are ours.

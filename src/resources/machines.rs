@@ -12,6 +12,7 @@ pub const MACHINE_CLASS: Kind = Kind::namespaced(MACHINE, "MachineClass", "machi
 /// On a MachineSet or Machine: its MachineDeployment. It counts only where there is no owner.
 pub const DEPLOYMENT_LABEL: &str = "name";
 pub const NODE_LABEL: &str = "node";
+pub const MCM_FINALIZER: &str = "machine.sapcloud.io/machine-controller-manager";
 
 view! {
     /// The machines of one worker pool in one zone.

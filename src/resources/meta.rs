@@ -12,10 +12,16 @@ type Labels = BTreeMap<String, String>;
 
 /// Marks what the sandbox made up: no real machine or control plane stands behind the object.
 pub const SIMULATED_LABEL: &str = "espalier.dev/simulated";
+/// In the sandbox: the message with which a Machine fails, or with which a Namespace's cloud refuses every call.
+pub const SIMULATED_FAILURE_ANNOTATION: &str = "espalier.dev/simulate-failure";
+/// In the sandbox, on a Namespace: its machines never finish booting or draining.
+pub const SIMULATED_STALL_ANNOTATION: &str = "espalier.dev/simulate-stall";
 
 /// The annotations that rules read. The rest are dropped, since they can be large and
 /// `kubectl apply` copies whole objects, secrets included, into one.
 const READ_ANNOTATIONS: &[&str] = &[
+    SIMULATED_FAILURE_ANNOTATION,
+    SIMULATED_STALL_ANNOTATION,
     extensions::ADOPTED_ANNOTATION,
     extensions::FORCE_DELETION_ANNOTATION,
     gardener::OPERATION_ANNOTATION,

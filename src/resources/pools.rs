@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
-use super::{Kind, Object, Reference, extensions::Worker, gardener::shoot::PoolImage, view};
+use super::{Kind, Object, Reference, extensions::Worker, view};
 
 view! {
     WorkerPools { spec: PoolsSpec }
@@ -31,7 +31,6 @@ pub struct PoolsSpec {
 pub struct Pool {
     pub name: String,
     pub machine_type: String,
-    pub machine_image: PoolImage,
     pub architecture: Option<String>,
     pub zones: Vec<String>,
     pub minimum: u32,

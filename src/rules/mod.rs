@@ -17,6 +17,8 @@ pub mod maintenance;
 pub mod mcm;
 pub mod mcm_objects;
 pub mod metadata;
+#[cfg_attr(not(test), expect(dead_code))]
+pub mod operation;
 pub mod overlay;
 pub mod ownership;
 pub mod policy;

@@ -21,8 +21,9 @@ pub const SEEDS: &str = "seeds";
 pub const PKI: &str = "pki";
 pub const ETCD: &str = "etcd";
 pub const LOGS: &str = "logs";
+pub const CLOUD: &str = "cloud";
 /// All that the sandbox writes beside its state and lock, and so all that a reset deletes.
-const CONTENTS: [&str; 7] = [KUBECONFIG, TOKEN, ENV, SEEDS, PKI, ETCD, LOGS];
+const CONTENTS: [&str; 8] = [KUBECONFIG, TOKEN, ENV, SEEDS, PKI, ETCD, LOGS, CLOUD];
 
 #[derive(Debug, Default, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]

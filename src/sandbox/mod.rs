@@ -8,6 +8,7 @@ mod download;
 mod install;
 mod process;
 mod programs;
+mod stand_ins;
 
 use std::{
     net::SocketAddr,
@@ -17,6 +18,7 @@ use std::{
 
 use anyhow::Result;
 
+pub use self::install::crds as install_crds;
 use self::{directory::Directory, process::Processes, programs::Programs};
 use crate::{landscape::Connection, tasks::Tasks};
 
@@ -42,12 +44,23 @@ impl Sandbox {
         cluster::start(&programs, &mut self.dir, &mut self.processes, tasks).await
     }
 
-    /// Installs today's CRDs. The demo is loaded only once, so that what the user changed stays.
-    pub async fn populate(&mut self, garden: &Connection) -> Result<()> {
-        install::crds(garden).await?;
+    pub fn start_stand_ins(&self, seed: &Arc<Connection>, cloud: Option<PathBuf>, tasks: &Tasks) {
+        stand_ins::start(seed, cloud.unwrap_or_else(|| self.dir.path(directory::CLOUD)), tasks);
+    }
+
+    /// The part of the demo that must be there before the controllers start.
+    pub async fn load_garden(&self, garden: &Connection) -> Result<()> {
         if !self.dir.state.demo_loaded {
             eprintln!("Loading the demo fleet");
-            demo::load(garden).await?;
+            Box::pin(demo::load_garden(garden)).await?;
+        }
+        Ok(())
+    }
+
+    /// The part that needs them. The demo is loaded only once, so that what the user changed stays.
+    pub async fn load_demo(&mut self, garden: &Connection) -> Result<()> {
+        if !self.dir.state.demo_loaded {
+            demo::load_shoots(garden).await?;
             self.dir.state.demo_loaded = true;
             self.dir.save_state()?;
         }

@@ -4,7 +4,7 @@ use std::{fs, path::Path, process::Command};
 
 use serde_json::json;
 
-use crate::support::{Api, CORE, Kube, Process, Protocol, assert_includes, espalier, eventually, scratch_dir};
+use crate::support::{Api, CORE, Kube, Process, Protocol, espalier, eventually, scratch_dir};
 
 struct Sandbox {
     process: Process,
@@ -45,23 +45,29 @@ async fn the_demo_tells_its_stories_and_every_printed_example_runs() {
     for (name, rule) in [
         ("healthy", "MACHINES_EXIST"),
         ("hibernated", "HIBERNATED"),
-        ("waking", "HIBERNATION_CHANGING"),
+        ("empty", "AWAKE"),
         ("restoring", "RESTORING"),
         ("meltdown", "MELTDOWN_PROTECTION"),
         ("workerless", "WORKERLESS"),
     ] {
-        let answer = api.ok("GetMcmReplicas", json!({"namespace": "garden-local", "name": name})).await;
-        assert_includes(&answer, &json!({"rule": format!("MCM_RULE_{rule}"), "simulated": true}));
+        let expected = json!({"rule": format!("MCM_RULE_{rule}"), "simulated": true});
+        api.shows("GetMcmReplicas", json!({"namespace": "garden-local", "name": name}), expected).await;
     }
     let failing = json!({"workerStates": [{"failingMachines": 1, "simulated": true}]});
-    assert_includes(&api.ok("ListWorkerStates", json!({"shoot": "failing"})).await, &failing);
+    api.shows("ListWorkerStates", json!({"shoot": "failing"}), failing).await;
     let clusters = json!([{"needsCcmMigration": true}, {"initialized": false}, {"allHealthy": true}, {"health": {"etcd": "HealthStatusDown"}}]);
     api.shows("ListClusters", json!({}), json!({"clusters": clusters})).await;
     let backup = kube.object(CORE, "ShootState", "garden-local", "healthy");
     backup.becomes(json!({"metadata": {"labels": {"espalier.dev/simulated": "true"}}})).await;
+    for (name, progress) in [("healthy", "ready, 3/3"), ("rolling", "rolling, 2/5"), ("hibernated", "scaled to zero")] {
+        let key = json!({"namespace": "garden-local", "name": name});
+        api.shows("GetWorkerState", key, json!({"machineDeployments": [{"progress": progress}]})).await;
+    }
     eventually(async || {
         let controllers = api.ok("ListControllers", json!({})).await["controllers"].take();
-        let is_well = |it: &&serde_json::Value| it["state"] == "CONTROLLER_STATE_RUNNING" && it["failing"] == 0;
+        let is_well = |it: &&serde_json::Value| {
+            it["state"] == "CONTROLLER_STATE_RUNNING" && it["failing"] == i32::from(it["name"] == "worker")
+        };
         (controllers.as_array().unwrap().iter().filter(is_well).count() == 23)
             .then_some(())
             .ok_or(controllers.to_string())
@@ -91,7 +97,7 @@ async fn the_demo_tells_its_stories_and_every_printed_example_runs() {
     }
 
     if children(home.path()).iter().any(|line| line.contains("kube-controller-manager")) {
-        let namespace = kube.object("v1", "Namespace", "", "shoot--local--empty");
+        let namespace = kube.object("v1", "Namespace", "", "shoot--local--workerless");
         namespace.delete().await;
         eventually(async || namespace.try_get().await.map_or(Ok(()), |_| Err("the namespace to go".into()))).await;
     }

@@ -1,4 +1,4 @@
-//! Brings a Worker's machine objects to what its pools ask for, or deletes them all.
+//! Brings a Worker's machine objects to what its pools ask for.
 
 use std::collections::HashMap;
 
@@ -11,12 +11,12 @@ use crate::{
     landscape::{Filter, writer::Part},
     operations::machine_objects::read_machines,
     resources::{
-        Key, Kind, Object, decode,
+        Key, Kind, Object,
         extensions::ADOPTED_ANNOTATION,
         json,
         kubernetes::Secret,
         machines::{MACHINE_CLASS, Machine, MachineDeployment},
-        pools::{SecretKey, WorkerPools},
+        pools::SecretKey,
     },
     rules::{
         machine_state::MachineState,
@@ -24,6 +24,7 @@ use crate::{
         worker::{
             Failure, Progress, adoption, handshake,
             plan::{self, CLASS_SECRETS, Zone},
+            provider::Provider,
             readiness,
         },
     },
@@ -31,18 +32,17 @@ use crate::{
 
 /// Has MCM drain a node for a minute at most, whatever its disruption budgets say.
 const FORCE_DELETION_LABEL: &str = "force-deletion";
-const MCM_FINALIZER_PREFIX: &str = "machine.sapcloud.io/";
 
 impl Job<'_> {
-    pub(super) async fn reconcile_machines(&self) -> Result<Progress, Failure> {
-        let zones = self.plan(&MachineState::default()).await?;
+    pub(super) async fn reconcile_machines(&self, provider: &dyn Provider) -> Result<Progress, Failure> {
+        let zones = self.plan(provider, &MachineState::default()).await?;
         self.put_classes(&zones).await?;
         self.converge(&zones).await
     }
 
     /// Nothing is written before the whole plan stands and the Worker is ours.
-    pub(super) async fn plan(&self, saved: &MachineState) -> Result<Vec<Zone>, Failure> {
-        let zones = plan::zones(&self.pools()?)?;
+    pub(super) async fn plan(&self, provider: &dyn Provider, saved: &MachineState) -> Result<Vec<Zone>, Failure> {
+        let zones = plan::zones(provider, &self.worker.json, &self.cluster)?;
         if !adoption::is_adopted(&self.worker.view) {
             let deployments = self.plane.seed.list(self.plane.namespace).await?;
             let classes = self.plane.list(&MACHINE_CLASS, Filter::None).await?;
@@ -51,10 +51,6 @@ impl Job<'_> {
                 .await?;
         }
         Ok(zones)
-    }
-
-    fn pools(&self) -> Result<WorkerPools> {
-        Ok(decode(self.worker.json.clone())?)
     }
 
     pub(super) async fn put_classes(&self, zones: &[Zone]) -> Result<()> {
@@ -103,7 +99,7 @@ impl Job<'_> {
             self.force_deletions().await?;
         }
         self.put_deployments(zones, &MachineState::default()).await?;
-        self.edit(Part::Status, |live| handshake::deployments(live, zones, Timestamp::now())).await?;
+        self.edit(Part::Status, |live| handshake::deployments(live, Some(zones), Timestamp::now())).await?;
         let progress = readiness::judge(zones, &read_machines(plane.seed, plane.namespace).await?, is_hibernating)?;
         if progress != Progress::Done {
             return Ok(progress);
@@ -121,41 +117,16 @@ impl Job<'_> {
         Ok(Progress::Done)
     }
 
-    pub(super) async fn delete_machines(&self) -> Result<Progress, Failure> {
-        let (plane, pools) = (self.plane, self.pools()?);
-        let objects = read_machines(plane.seed, plane.namespace).await?;
-        let credentials = plane.seed.get::<Secret>(&pools.spec.secret_ref.key(plane.namespace)).await?;
-        let is_held = credentials
-            .is_some_and(|it| it.view.metadata.finalizers.iter().any(|it| it.starts_with(MCM_FINALIZER_PREFIX)));
-        if !objects.machines.is_empty()
-            && objects.deployments.iter().any(|it| !it.view.metadata.is_deleting())
-            && !is_held
-        {
-            return Ok(Progress::Waiting(
-                "MCM does not hold the credentials yet that it needs to delete machines".into(),
-            ));
-        }
-        self.force_deletions().await?;
-        let (deployments, others) = self.delete_all_but(&[]).await?;
-        readiness::check_failures(&objects.deployments)?;
-        Ok(match deployments + others + objects.sets.len() + objects.machines.len() {
-            0 if is_held => Progress::Waiting("MCM still holds the credentials".into()),
-            0 => Progress::Done,
-            left => Progress::Waiting(format!("{left} machine object(s) are being deleted")),
-        })
-    }
-
-    async fn force_deletions(&self) -> Result<()> {
-        for machine in self.plane.seed.list::<Machine>(self.plane.namespace).await? {
-            if let Some(patch) = MetaPatch::of(&machine).label(FORCE_DELETION_LABEL, Some("True")).build() {
-                self.plane.patch(&Machine::KIND, &machine.view.metadata.name, &patch).await?;
-            }
+    pub(super) async fn force_deletions(&self) -> Result<()> {
+        let forced = serde_json::json!({"metadata": {"labels": {FORCE_DELETION_LABEL: "True"}}});
+        for machine in self.plane.list(&Machine::KIND, Filter::None).await?.values() {
+            self.plane.patch(&Machine::KIND, machine, Part::Main, &forced).await?;
         }
         Ok(())
     }
 
     /// Returns how many MachineDeployments, and how many classes and Secrets, were still there.
-    async fn delete_all_but(&self, zones: &[Zone]) -> Result<(usize, usize)> {
+    pub(super) async fn delete_all_but(&self, zones: &[Zone]) -> Result<(usize, usize)> {
         let deployments = self
             .delete_unless(&MachineDeployment::KIND, Filter::None, |name| zones.iter().any(|it| it.name == name))
             .await?;

@@ -4,22 +4,24 @@
 //! knows is in the cluster, so a Worker holds up no other, and a restart loses nothing.
 
 mod actuator;
-mod namespace;
+mod deletion;
+pub mod namespace;
+pub mod plugin;
 mod restore;
 
-use std::{sync::Arc, time::Duration};
+use std::time::Duration;
 
 use jiff::Timestamp;
 use serde_json::Value;
 
-use self::namespace::ControlPlane;
+use self::{
+    namespace::ControlPlane,
+    plugin::{Engine, Request},
+};
 use super::{Context, Outcome};
 use crate::{
     error::{Error, Result},
-    landscape::{
-        Connection,
-        writer::{Change, Mode, Part},
-    },
+    landscape::writer::{Change, Mode, Part},
     resources::{
         Key, Whole,
         extensions::{FORCE_DELETION_ANNOTATION, ShootCluster, Worker},
@@ -47,29 +49,37 @@ struct Job<'a> {
     request: Option<String>,
     /// As the Cluster has it.
     shoot: Shoot,
+    cluster: Value,
 }
 
-pub async fn reconcile(context: &Context, seed: &Arc<Connection>, key: &Key) -> Result<Outcome> {
-    let rules = context.settings.worker_predicates();
+pub async fn reconcile(context: &Context, seed_name: &str, key: &Key) -> Result<Outcome> {
+    let (rules, seed) = (context.settings.worker_predicates(), context.landscape.seed(seed_name)?);
     if !seed.cache::<Worker>().fresh_or_unserved()?.get(key)?.is_some_and(|worker| rules.admits(None, &worker)) {
         return Ok(Outcome::quiet("no operation is asked for"));
     }
     let worker = seed.get::<Worker>(key).await?.filter(|worker| rules.admits(None, &worker.view));
     let Some(worker) = worker else { return Ok(Outcome::quiet("no operation is asked for")) };
-    let cluster = seed.get::<ShootCluster>(&Key::cluster_scoped(&key.namespace)).await?.map(|cluster| cluster.view);
+    let cluster = seed.get::<ShootCluster>(&Key::cluster_scoped(&key.namespace)).await?;
+    let (cluster, whole_cluster) = cluster.map(|cluster| (cluster.view, cluster.json)).unzip();
     let operation =
         predicates::obstacle(&key.namespace, cluster.as_ref()).map_or(handshake::operation(&worker.view), Err);
     let r#type = match operation {
         Ok(r#type) => r#type,
         Err(reason) => return Ok(Outcome::quiet(reason)),
     };
+    let asked =
+        Request { seed: seed_name.to_owned(), worker: worker.json.clone(), cluster: whole_cluster.unwrap_or_default() };
+    if !context.settings.worker_plugin.predicates.iter().all(|holds| holds(&asked)) {
+        return Ok(Outcome::quiet("a predicate does not hold"));
+    }
     let plane = ControlPlane { writer: context.landscape.writer, seed, namespace: &key.namespace };
     let request = worker.view.metadata.annotation(OPERATION_ANNOTATION).map(str::to_owned);
-    Job { context, plane, worker, request, shoot: cluster.unwrap_or_default().spec.shoot }.run(r#type).await
+    let shoot = cluster.unwrap_or_default().spec.shoot;
+    Job { context, plane, worker, request, shoot, cluster: asked.cluster.clone() }.run(r#type, asked).await
 }
 
 impl Job<'_> {
-    async fn run(mut self, r#type: OperationType) -> Result<Outcome> {
+    async fn run(mut self, r#type: OperationType, asked: Request) -> Result<Outcome> {
         use OperationType::{Delete, Migrate, Restore};
         // The status comes first: with the annotation gone, only it says that there is work left.
         self.edit(Part::Status, |live| handshake::begin(live, r#type, Timestamp::now())).await?;
@@ -81,13 +91,21 @@ impl Job<'_> {
         self.edit(Part::Main, take_up).await?;
         self.request = remaining;
 
-        let progress = match r#type {
+        let progress = match (&self.context.settings.worker_plugin.engine, r#type) {
+            (_, Delete) if self.shoot.metadata.is_annotated_true(FORCE_DELETION_ANNOTATION) => Ok(Progress::Done),
+            (Engine::Own(act), Migrate | Delete) => act(r#type, asked).await,
+            (Engine::Own(act), _) => {
+                let progress = act(r#type, asked).await;
+                if progress.is_ok() {
+                    self.edit(Part::Status, |live| handshake::deployments(live, None, Timestamp::now())).await?;
+                }
+                progress
+            }
             // The gardenlet saves and removes the machine objects itself, and the machines keep running.
-            Migrate => Ok(Progress::Done),
-            Delete if self.shoot.metadata.is_annotated_true(FORCE_DELETION_ANNOTATION) => Ok(Progress::Done),
-            Delete => self.delete_machines().await,
-            Restore => self.restore_machines().await,
-            _ => self.reconcile_machines().await,
+            (Engine::Mcm(_), Migrate) => Ok(Progress::Done),
+            (Engine::Mcm(provider), Delete) => self.delete_machines(&**provider).await,
+            (Engine::Mcm(provider), Restore) => self.restore_machines(&**provider).await,
+            (Engine::Mcm(provider), _) => self.reconcile_machines(&**provider).await,
         };
         match progress {
             Ok(Progress::Done) => self.finish(r#type).await,
@@ -113,7 +131,7 @@ impl Job<'_> {
     }
 
     async fn finish(&self, r#type: OperationType) -> Result<Outcome> {
-        self.edit(Part::Status, |live| Some(handshake::succeeded(&live.view, r#type, Timestamp::now()))).await?;
+        self.edit(Part::Status, |live| handshake::succeeded(&live.view, r#type, Timestamp::now())).await?;
         let let_go = |live: &Whole<Worker>| match r#type {
             OperationType::Delete => MetaPatch::of(live).remove_finalizer(FINALIZER).build(),
             OperationType::Migrate => {

@@ -47,13 +47,23 @@ impl ControlPlane<'_> {
         self.writer.write(Mode::Send, plan).await.map(drop)
     }
 
-    /// Applies a merge patch to an object, if it exists.
-    pub async fn patch(self, kind: &Kind, name: &str, patch: &Value) -> Result<()> {
+    /// An object that exists stays as it is.
+    pub async fn create(self, kind: &Kind, name: &str, object: &Value) -> Result<()> {
+        let is_new = |live: &Value| json::member(live, "/metadata/uid").is_none();
+        let wanted = |live| if is_new(&live) { json::without_nulls(json::merged(object.clone(), &live)) } else { live };
+        self.put(kind, name, &Listed::new(), wanted).await
+    }
+
+    /// Applies a merge patch to an object, if it still exists. If that changes nothing in what was
+    /// `listed`, no request is sent.
+    pub async fn patch(self, kind: &Kind, listed: &Value, part: Part, patch: &Value) -> Result<()> {
+        if json::merge_diff(listed, &json::merged(listed.clone(), patch)).is_none() {
+            return Ok(());
+        }
         let plan = || async {
-            let live = self.seed.get_json(kind, &Key::new(self.namespace, name)).await?;
-            let change = |live: Value| {
-                Change::new(self.seed, kind.clone(), Part::Main, Some(live.clone()), json::merged(live, patch))
-            };
+            let live = self.seed.get_json(kind, &json::key(listed)).await?;
+            let change =
+                |live: Value| Change::new(self.seed, kind.clone(), part, Some(live.clone()), json::merged(live, patch));
             Ok((live.map(change), ()))
         };
         self.writer.write(Mode::Send, plan).await.map(drop)

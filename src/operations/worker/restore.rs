@@ -1,30 +1,33 @@
 //! Brings a Worker's saved machines back on a new seed.
 
-use super::{Job, namespace::Listed};
+use std::collections::BTreeSet;
+
+use super::Job;
 use crate::{
     error::{Error, Result},
     landscape::Filter,
     resources::{
         Object,
         gardener::ShootState,
-        json,
+        is_valid_name, json,
         machines::{Machine, MachineDeployment, MachineSet},
     },
     rules::{
         machine_state::{MachineState, restorable},
-        worker::{Failure, Progress},
+        worker::{Failure, Progress, provider::Provider, readiness::CLASS_NAME},
     },
 };
 
 impl Job<'_> {
     /// MCM deletes every VM that has no Machine, so it stays down until all of them are back.
-    pub(super) async fn restore_machines(&self) -> Result<Progress, Failure> {
+    pub(super) async fn restore_machines(&self, provider: &dyn Provider) -> Result<Progress, Failure> {
         let (plane, saved) = (self.plane, self.saved_machines().await?);
-        let zones = self.plan(&saved).await?;
+        let zones = self.plan(provider, &saved).await?;
         // The deployments come last. Where one exists, its machines are back, and MCM may have replaced some since.
         let existing = plane.list(&MachineDeployment::KIND, Filter::None).await?;
         let missing: Vec<_> = (saved.deployments())
-            .filter(|saved| !existing.contains_key(saved.name) && zones.iter().any(|zone| zone.name == saved.name))
+            .filter(|saved| !existing.contains_key(saved.name))
+            .filter_map(|saved| Some((saved, zones.iter().find(|zone| zone.name == saved.name)?)))
             .collect();
         if !missing.is_empty() {
             plane.set_mcm_running(false).await?;
@@ -33,20 +36,18 @@ impl Job<'_> {
             }
         }
         self.put_classes(&zones).await?;
-        for saved in missing {
+        for (saved, zone) in missing {
+            // After a move in mid-rollout, MCM needs a class of the old name to delete the old machines.
+            let of_machines = saved.machines.iter().map(|machine| json::text(machine, "/spec/class/name"));
+            let classes: BTreeSet<&str> =
+                saved.sets.iter().map(|set| json::text(set, CLASS_NAME)).chain(of_machines).collect();
+            let old: Vec<_> = (classes.into_iter().filter(|name| is_valid_name(name) && *name != zone.class_name))
+                .map(|name| zone.with_class_name(name))
+                .collect();
+            self.put_classes(&old).await?;
             for (kind, objects) in [(MachineSet::KIND, saved.sets), (Machine::KIND, saved.machines)] {
                 for object in objects {
-                    // An object that exists stays as it is. The namespace is this seed's.
-                    let restored = |live| {
-                        if json::member(&live, "/metadata/uid").is_some() {
-                            live
-                        } else {
-                            json::merged(restorable(object), &live)
-                        }
-                    };
-                    plane
-                        .put(&kind, &json::key(object).name, &Listed::new(), |live| json::without_nulls(restored(live)))
-                        .await?;
+                    plane.create(&kind, &json::key(object).name, &restorable(object)).await?;
                 }
             }
         }

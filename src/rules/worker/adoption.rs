@@ -49,5 +49,5 @@ pub fn check<'a>(
          {ADOPTED_ANNOTATION}=true",
         name_some(&harms)
     );
-    Err(Failure { description, code: None })
+    Err(Failure::new(description))
 }

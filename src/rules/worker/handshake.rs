@@ -10,7 +10,7 @@ use crate::{
     resources::{
         Whole,
         extensions::Worker,
-        gardener::{LastOperation, OPERATION_ANNOTATION, OperationState, OperationType},
+        gardener::{LastOperation, OPERATION_ANNOTATION, OperationState, OperationType, TIMESTAMP_ANNOTATION},
         json,
     },
     rules::policy::{end_of, time_left},
@@ -49,11 +49,22 @@ pub fn operation(worker: &Worker) -> Result<OperationType, &'static str> {
     }
 }
 
-/// `None` if this operation is already under way, and has not been asked for again.
+/// `None` if this operation has begun, and has not been asked for again.
 pub fn begin(worker: &Whole<Worker>, r#type: OperationType, now: Timestamp) -> Option<Value> {
-    let is_resumed = worker.view.status.last_operation.is_some_and(|last| last.is_unfinished(r#type))
-        && worker.view.metadata.annotation(OPERATION_ANNOTATION) != Some("reconcile");
-    (!is_resumed).then(|| processing(worker, r#type, now))
+    let (metadata, begun) = (&worker.view.metadata, time(worker, OPERATION_TIME));
+    let has_begun = match (metadata.annotation(OPERATION_ANNOTATION), worker.view.status.last_operation) {
+        (_, None) => false,
+        (_, Some(last)) if last.r#type != r#type => false,
+        (Some("reconcile"), Some(last)) => {
+            last.state == OperationState::Processing && time(worker, DEPLOYMENTS_TIME) <= begun
+        }
+        // These two stay until the end, so only the time shows that they were asked for again.
+        (Some("migrate" | "restore"), _) => {
+            metadata.annotated_time(TIMESTAMP_ANNOTATION).map(Timestamp::as_second) <= begun.map(Timestamp::as_second)
+        }
+        (_, Some(last)) => last.is_unfinished(r#type) || r#type == OperationType::Delete,
+    };
+    (!has_begun).then(|| processing(worker, r#type, now))
 }
 
 /// The status while machines are waited for. After some time that counts as a failure.
@@ -67,7 +78,7 @@ pub fn waiting(
         return Ok(Some(processing(worker, r#type, now)));
     }
     if time(worker, OPERATION_TIME).is_some_and(|since| time_left(since, LONGEST_WAIT, now).is_none()) {
-        return Err(Failure { description: format!("still waiting after {LONGEST_WAIT:?}: {cause}"), code: None });
+        return Err(Failure::new(format!("still waiting after {LONGEST_WAIT:?}: {cause}")));
     }
     Ok(None)
 }
@@ -84,20 +95,27 @@ pub fn failed(worker: &Whole<Worker>, r#type: OperationType, failure: &Failure, 
         .then(|| json!({"status": {"lastOperation": operation, "lastError": error, "observedGeneration": generation}}))
 }
 
-pub fn succeeded(worker: &Worker, r#type: OperationType, now: Timestamp) -> Value {
+/// `None` if only the Worker's release was left to do.
+pub fn succeeded(worker: &Worker, r#type: OperationType, now: Timestamp) -> Option<Value> {
+    let (status, generation) = (&worker.status, worker.metadata.generation);
+    let is_known = status.last_operation == Some(LastOperation { r#type, state: OperationState::Succeeded })
+        && status.observed_generation == generation;
     let operation = last_operation(r#type, "Succeeded", 100, "The operation has succeeded.", now);
-    json!({"status": {"lastOperation": operation, "lastError": null, "observedGeneration": worker.metadata.generation}})
+    (!is_known)
+        .then(|| json!({"status": {"lastOperation": operation, "lastError": null, "observedGeneration": generation}}))
 }
 
 /// Once in each operation. The gardenlet waits for the time to be later, in whole seconds, than it was.
-pub fn deployments(worker: &Whole<Worker>, zones: &[Zone], now: Timestamp) -> Option<Value> {
+/// Without `zones`, the list stays as an actuator of its own has written it.
+pub fn deployments(worker: &Whole<Worker>, zones: Option<&[Zone]>, now: Timestamp) -> Option<Value> {
     let entry =
         |it: &Zone| json!({"name": it.name, "minimum": it.minimum, "maximum": it.maximum, "priority": it.priority});
-    let list: Vec<Value> = zones.iter().map(entry).map(json::without_nulls).collect();
+    let known = json::items(&worker.json, "/status/machineDeployments");
+    let list = zones.map_or(known.to_vec(), |zones| zones.iter().map(entry).map(json::without_nulls).collect());
     let (published, begun) = (time(worker, DEPLOYMENTS_TIME), time(worker, OPERATION_TIME));
     let later =
         published.max(begun).map(|time| end_of(time, Duration::from_secs(1))).map_or(now, |later| later.max(now));
-    (published <= begun || list != json::items(&worker.json, "/status/machineDeployments"))
+    (published <= begun || list != known)
         .then(|| json!({"status": {"machineDeployments": list, "machineDeploymentsLastUpdateTime": json::time(later)}}))
 }
 
@@ -132,16 +150,35 @@ mod tests {
     }
 
     #[test]
+    fn a_request_that_stays_begins_anew_only_with_a_later_timestamp() {
+        for (request, r#type) in [("restore", OperationType::Restore), ("migrate", OperationType::Migrate)] {
+            for (asked, is_new) in [("00:00:09.5", false), ("00:00:10.5", false), ("00:00:11.5", true)] {
+                let annotations =
+                    json!({OPERATION_ANNOTATION: request, TIMESTAMP_ANNOTATION: format!("2026-01-01T{asked}Z")});
+                let last = last_operation(r#type, "Error", 50, "", "2026-01-01T00:00:10Z".parse().unwrap());
+                let worker =
+                    Whole::decode(json!({"metadata": {"annotations": annotations}, "status": {"lastOperation": last}}));
+                assert_eq!(
+                    begin(&worker.unwrap(), r#type, Timestamp::UNIX_EPOCH).is_some(),
+                    is_new,
+                    "{request} {asked}"
+                );
+            }
+        }
+    }
+
+    #[test]
     fn operations_within_one_second_each_move_the_time_on_exactly_once() {
         let (now, mut worker) = (Timestamp::from_second(1_800_000_000).unwrap(), json!({}));
         for _ in 0..3 {
             let whole = |worker: &Value| Whole::<Worker>::decode(worker.clone()).unwrap();
             let before = time(&whole(&worker), DEPLOYMENTS_TIME);
             worker = json::merged(worker.clone(), &begin(&whole(&worker), OperationType::Reconcile, now).unwrap());
-            worker = json::merged(worker.clone(), &deployments(&whole(&worker), &[], now).unwrap());
+            worker = json::merged(worker.clone(), &deployments(&whole(&worker), None, now).unwrap());
             assert!(time(&whole(&worker), DEPLOYMENTS_TIME) > before);
-            assert_eq!(deployments(&whole(&worker), &[], now), None);
-            worker = json::merged(worker.clone(), &succeeded(&whole(&worker).view, OperationType::Reconcile, now));
+            assert_eq!(deployments(&whole(&worker), None, now), None);
+            worker =
+                json::merged(worker.clone(), &succeeded(&whole(&worker).view, OperationType::Reconcile, now).unwrap());
         }
     }
 }

@@ -4,32 +4,47 @@ pub mod adoption;
 pub mod handshake;
 pub mod plan;
 pub mod predicates;
+pub mod provider;
 pub mod readiness;
 mod zones;
 
 /// Why an operation has failed, as the gardenlet shows it to the Shoot's users.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{description}")]
 pub struct Failure {
-    pub description: String,
-    /// One of Gardener's error codes. Most of them fail the Shoot at once.
-    pub code: Option<&'static str>,
+    pub(crate) description: String,
+    pub(crate) code: Option<&'static str>,
 }
 
 impl Failure {
-    pub fn configuration(description: String) -> Self {
-        Self { description, code: Some("ERR_CONFIGURATION_PROBLEM") }
+    /// A failure that is retried until it passes. Users read `description`, so it must hold no secret.
+    pub fn new(description: impl Into<String>) -> Self {
+        Self { description: description.into(), code: None }
+    }
+
+    /// Adds one of Gardener's error codes, such as `ERR_INFRA_UNAUTHORIZED`. Most of them fail the Shoot at once.
+    #[must_use]
+    pub fn with_code(self, code: &'static str) -> Self {
+        Self { code: Some(code), ..self }
+    }
+
+    pub(crate) fn configuration(description: String) -> Self {
+        Self::new(description).with_code("ERR_CONFIGURATION_PROBLEM")
     }
 }
 
 impl From<crate::error::Error> for Failure {
     fn from(error: crate::error::Error) -> Self {
-        Self { description: error.to_string(), code: None }
+        Self::new(error.to_string())
     }
 }
 
+/// How far an operation has got.
 #[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Progress {
+    /// It has succeeded.
     Done,
-    /// With what for.
+    /// It is looked at again in a few seconds. The text says what it waits for.
     Waiting(String),
 }

@@ -2,12 +2,20 @@
 
 use serde_json::{Map, Value, json};
 
-use super::{Failure, zones::Share};
-use crate::resources::{
-    hash::sha256,
-    json,
-    machines::{DEPLOYMENT_LABEL, MACHINE_CLASS},
-    pools::{Pool, SecretKey, WorkerPools},
+use super::{
+    Failure,
+    provider::{self, Provider},
+    zones::Share,
+};
+use crate::{
+    error::Error,
+    resources::{
+        decode,
+        hash::sha256,
+        json,
+        machines::{DEPLOYMENT_LABEL, MACHINE_CLASS},
+        pools::{Pool, SecretKey, WorkerPools},
+    },
 };
 
 /// As a label selector.
@@ -47,18 +55,22 @@ pub struct Zone {
     deployment: Value,
 }
 
-pub fn zones(worker: &WorkerPools) -> Result<Vec<Zone>, Failure> {
+pub fn zones(provider: &dyn Provider, whole: &Value, cluster: &Value) -> Result<Vec<Zone>, Failure> {
+    let worker: &WorkerPools = &decode(whole.clone()).map_err(Error::from)?;
     if worker.spec.pools.iter().map(|pool| pool.zones.len().max(1)).sum::<usize>() > MAX_ZONES {
         return Err(Failure::configuration(format!("the pools have more than {MAX_ZONES} zones in all")));
     }
     let mut planned: Vec<Zone> = Vec::new();
-    for pool in &worker.spec.pools {
+    for (pool, spec) in worker.spec.pools.iter().zip(json::items(whole, "/spec/pools")) {
+        let shown = provider::Pool { spec, worker: whole, cluster };
+        let hash = hash(pool, &provider.hash_inputs(shown));
         let invalid = |problem: &str| Failure::configuration(format!("pool {:.60} {problem}", pool.name));
         // MCM needs a zone in any case.
         let names = if pool.zones.is_empty() { std::slice::from_ref(&worker.spec.region) } else { &pool.zones };
         let count = u32::try_from(names.len()).unwrap_or(u32::MAX);
         for (index, name) in (0..).zip(names) {
-            let zone = zone(worker, pool, name, Share { index, count }).map_err(invalid)?;
+            let own = ProvidersPart { hash: &hash, spec: provider.provider_spec(shown, name)? };
+            let zone = zone(worker, pool, name, Share { index, count }, &own).map_err(invalid)?;
             if planned.iter().any(|earlier| earlier.name == zone.name) {
                 return Err(invalid("is listed twice"));
             }
@@ -68,17 +80,28 @@ pub fn zones(worker: &WorkerPools) -> Result<Vec<Zone>, Failure> {
     Ok(planned)
 }
 
-fn zone(worker: &WorkerPools, pool: &Pool, zone: &str, share: Share) -> Result<Zone, &'static str> {
+struct ProvidersPart<'a> {
+    hash: &'a str,
+    spec: Value,
+}
+
+fn zone(
+    worker: &WorkerPools,
+    pool: &Pool,
+    zone: &str,
+    share: Share,
+    own: &ProvidersPart,
+) -> Result<Zone, &'static str> {
     if pool.node_agent_secret_name.is_empty() {
         return Err("has no nodeAgentSecretName, which says when its nodes must be replaced");
     } else if pool.update_strategy.contains("InPlace") {
-        return Err("asks for updates in place, which this provider cannot do");
+        return Err("asks for updates in place, which Espalier cannot do");
     } else if pool.minimum > pool.maximum {
         return Err("has a minimum above its maximum");
     }
     let namespace = &worker.metadata.namespace;
     let name = format!("{namespace}-{}-z{}", pool.name, share.index + 1);
-    let class_name = format!("{name}-{}", hash(pool));
+    let class_name = format!("{name}-{}", own.hash);
     let credentials = worker.spec.secret_ref.key(namespace);
     let node = pool.node_template.clone().map(|template| {
         let place = json!({"instanceType": pool.machine_type, "region": worker.spec.region, "zone": zone, "architecture": pool.architecture});
@@ -86,8 +109,8 @@ fn zone(worker: &WorkerPools, pool: &Pool, zone: &str, share: Share) -> Result<Z
     });
     let class = json!({
         "provider": worker.spec.r#type,
-        "providerSpec": provider_spec(pool, &worker.spec.region, zone),
-        "secretRef": {"namespace": namespace, "name": class_name},
+        "providerSpec": own.spec,
+        "secretRef": {"namespace": namespace},
         "credentialsSecretRef": credentials,
         "nodeTemplate": node,
     });
@@ -109,19 +132,10 @@ fn zone(worker: &WorkerPools, pool: &Pool, zone: &str, share: Share) -> Result<Z
     })
 }
 
-/// Gardener's pool hash. The provider's own part of it is the `providerConfig`.
-fn hash(pool: &Pool) -> String {
-    let own = pool.provider_config.as_ref().map(|config| sha256(&json!(config).to_string()));
-    format!("{:.5}", sha256(&(sha256(&pool.node_agent_secret_name) + own.as_deref().unwrap_or_default())))
-}
-
-fn provider_spec(pool: &Pool, region: &str, zone: &str) -> Value {
-    let image = &pool.machine_image;
-    let facts = json!({
-        "region": region, "zone": zone, "machineType": pool.machine_type,
-        "machineImage": {"name": image.name, "version": image.version},
-    });
-    json::merged(facts, &json!(pool.provider_config.clone().unwrap_or_default()))
+/// Gardener's pool hash.
+fn hash(pool: &Pool, providers_inputs: &[String]) -> String {
+    let inputs = std::iter::once(&pool.node_agent_secret_name).chain(providers_inputs);
+    format!("{:.5}", sha256(&inputs.map(|input| sha256(input)).collect::<String>()))
 }
 
 fn deployment(pool: &Pool, name: &str, class_name: &str, strategy: &Value) -> Value {
@@ -166,7 +180,13 @@ impl Zone {
     }
 
     pub fn class(&self, live: Value) -> Value {
-        json::merged(json::merged(live, &json!({"providerSpec": null, "nodeTemplate": null})), &self.class)
+        let emptied = json!({"providerSpec": null, "nodeTemplate": null, "secretRef": {"name": self.class_name}});
+        json::merged(json::merged(live, &emptied), &self.class)
+    }
+
+    /// The same zone with the class of another revision.
+    pub fn with_class_name(&self, name: &str) -> Self {
+        Self { class_name: name.to_owned(), ..self.clone() }
     }
 
     /// The template's own annotations stay: one of them records the last rollout, and dropping it would start another.
@@ -197,11 +217,12 @@ mod tests {
     use proptest::prelude::*;
 
     use super::*;
-    use crate::testing::{seeded, view};
+    use crate::testing::seeded;
 
     fn plan(patch: &Value) -> Result<Vec<Zone>, Failure> {
         let pool = json!({"name": "a", "maxSurge": 1, "maxUnavailable": "10%", "nodeAgentSecretName": "gardener-node-agent-a-0123456789abcdef"});
-        zones(&view(json!({"metadata": {"namespace": "ns"}, "spec": {"pools": [json::merged(pool, patch)]}})))
+        let worker = json!({"metadata": {"namespace": "ns"}, "spec": {"pools": [json::merged(pool, patch)]}});
+        zones(&provider::BuiltIn, &worker, &Value::Null)
     }
 
     #[test]

@@ -68,11 +68,13 @@ fn pending(Whole { view, json: whole }: &Whole<MachineDeployment>) -> Option<Str
             .any(|it| (json::text(it, "/type"), json::text(it, "/status")) == (r#type, status))
     };
     let (wanted, status) = (view.spec.replicas, &view.status);
-    if number("/status/observedGeneration") < view.metadata.generation {
+    if view.metadata.is_deleting() {
+        Some("it is still being deleted, and will be made again".into())
+    } else if number("/status/observedGeneration") < view.metadata.generation {
         Some("MCM has not seen its latest change".into())
     } else if status.updated_replicas != wanted
         || status.replicas != wanted
-        || number("/status/unavailableReplicas") > 0
+        || number("/status/unavailableReplicas") > number("/status/preservedFailedReplicas")
     {
         let (updated, available) = (status.updated_replicas, status.available_replicas);
         Some(format!("{updated}/{wanted} machines are up to date, and {available} available"))
@@ -80,5 +82,33 @@ fn pending(Whole { view, json: whole }: &Whole<MachineDeployment>) -> Option<Str
         Some(format!("its condition {type} is {status}"))
     } else {
         (!has(("Available", "True"))).then(|| "it is not available".into())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn a_deployment_is_ready_only_with_every_count_and_condition_in_order() {
+        let available = json!({"type": "Available", "status": "True"});
+        let status = json!({"observedGeneration": 2, "replicas": 3, "updatedReplicas": 3, "conditions": [available]});
+        let ready = json!({"metadata": {"generation": 2}, "spec": {"replicas": 3}, "status": status});
+        for (patch, is_ready) in [
+            (json!({}), true),
+            (json!({"status": {"unavailableReplicas": 1, "preservedFailedReplicas": 1}}), true),
+            (json!({"status": {"unavailableReplicas": 2, "preservedFailedReplicas": 1}}), false),
+            (json!({"status": {"replicas": 4}}), false),
+            (json!({"status": {"updatedReplicas": 2}}), false),
+            (json!({"status": {"conditions": []}}), false),
+            (json!({"status": {"conditions": [available, {"type": "Frozen", "status": "True"}]}}), false),
+            (json!({"metadata": {"generation": 3}}), false),
+            (json!({"metadata": {"deletionTimestamp": "2026-01-01T00:00:00Z"}}), false),
+        ] {
+            let deployment = Whole::decode(json::merged(ready.clone(), &patch)).unwrap();
+            assert_eq!(pending(&deployment).is_none(), is_ready, "{patch}");
+        }
     }
 }

@@ -35,7 +35,7 @@ pub async fn load(demo: Demo<'_>) -> Result<()> {
         "regions": [{"name": LOCAL}],
         "kubernetes": {"versions": versions},
         "machineTypes": [{"name": LOCAL, "cpu": "4", "gpu": "0", "memory": "16Gi"}],
-        "machineImages": [{"name": LOCAL, "versions": [{"version": "1.0.0"}]}],
+        "machineImages": [{"name": LOCAL, "versions": [{"version": "1.0.0"}, {"version": "1.1.0", "classification": "preview"}]}],
     }});
     demo.add(&CloudProfile::KIND, "", LOCAL, profile).await?;
     tokio::try_join!(add_project(demo), add_project_roles(demo), add_seed(demo)).map(drop)

@@ -13,10 +13,14 @@ use crate::{
     resources::{Kind, Object, SIMULATED_LABEL, kubernetes::Namespace},
 };
 
-pub async fn load(cluster: &Connection) -> Result<()> {
+pub async fn load_garden(cluster: &Connection) -> Result<()> {
     let demo = Demo { cluster };
-    garden::load(demo).await?;
-    tokio::try_join!(shoots::load(demo), clusters::load(demo)).map(drop)
+    tokio::try_join!(garden::load(demo), clusters::load(demo)).map(drop)
+}
+
+/// Returns once controller `worker` has made their machines.
+pub async fn load_shoots(cluster: &Connection) -> Result<()> {
+    shoots::load(Demo { cluster }).await
 }
 
 #[derive(Clone, Copy)]

@@ -1,6 +1,6 @@
-//! The demo's Shoots, with their control planes and machines.
+//! The demo's Shoots. Their machines come from their Workers, through the controller and the stand-ins.
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use base64::{Engine, prelude::BASE64_STANDARD};
 use futures::future::try_join_all;
 use serde_json::{Value, json};
@@ -12,175 +12,154 @@ use super::{
 };
 use crate::{
     resources::{
-        Object,
-        extensions::Worker,
-        gardener::Shoot,
+        Key, Object, SIMULATED_FAILURE_ANNOTATION, SIMULATED_STALL_ANNOTATION,
+        extensions::{ShootCluster, Worker},
+        gardener::{OPERATION_ANNOTATION, Shoot},
         json,
-        kubernetes::Secret,
-        machines::{Machine, MachineDeployment, MachineSet},
+        kubernetes::{Namespace, Secret},
         workloads::{Deployment, MCM_DEPLOYMENT_NAME, MELTDOWN_ANNOTATION},
     },
-    sandbox::LOCAL,
+    rules::{commands::RECONCILE, worker::predicates::is_under_way},
+    sandbox::{LOCAL, install::wait_for},
 };
 
-const PROVIDER_ERROR: &str = "Simulated cloud error: 403 QuotaExceeded: the limit of 8 CPUs in region local is reached";
+const QUOTA_ERROR: &str = "ResourceExhausted: 403 QuotaExceeded: the limit of 8 CPUs in region local is reached";
 
+/// A Shoot and its control plane at one moment.
 #[derive(Clone, Copy)]
-struct Story {
-    name: &'static str,
+struct Scene {
     version: &'static str,
     wants_sleep: bool,
     is_asleep: bool,
     /// The type and state of the last operation.
     operation: (&'static str, &'static str),
     /// `None` for a workerless Shoot.
-    pool: Option<Pool>,
+    machines: Option<u32>,
+    image: &'static str,
+    /// What the gardenlet asks of the Worker.
+    request: &'static str,
     mcm_replicas: i32,
     meltdown: bool,
+    is_cloud_stalled: bool,
+    cloud_error: Option<&'static str>,
 }
 
-/// Machines that are wanted; and those that are current, outdated or failing.
-#[derive(Clone, Copy)]
-struct Pool {
-    wanted: usize,
-    current: usize,
-    outdated: usize,
-    failing: usize,
-}
-
-const fn steady(machines: usize) -> Pool {
-    Pool { wanted: machines, current: machines, outdated: 0, failing: 0 }
-}
-
-const HEALTHY: Story = Story {
-    name: "healthy",
+const HEALTHY: Scene = Scene {
     version: KUBERNETES_VERSION,
     wants_sleep: false,
     is_asleep: false,
     operation: ("Reconcile", "Succeeded"),
-    pool: Some(steady(3)),
+    machines: Some(3),
+    image: "1.0.0",
+    request: RECONCILE,
     mcm_replicas: 1,
     meltdown: false,
+    is_cloud_stalled: false,
+    cloud_error: None,
 };
-const BUSY: Story = Story { operation: ("Reconcile", "Processing"), ..HEALTHY };
+const BUSY: Scene = Scene { operation: ("Reconcile", "Processing"), is_cloud_stalled: true, ..HEALTHY };
+const ASLEEP: Scene = Scene { wants_sleep: true, is_asleep: true, machines: Some(2), mcm_replicas: 0, ..HEALTHY };
 
-const STORIES: [Story; 12] = [
-    HEALTHY,
-    Story { name: "large", version: OLD_KUBERNETES_VERSION, pool: Some(steady(12)), ..HEALTHY },
-    Story { name: "empty", pool: Some(steady(0)), ..HEALTHY },
-    Story { name: "workerless", pool: None, ..HEALTHY },
-    Story {
-        name: "creating",
-        operation: ("Create", "Processing"),
-        pool: Some(Pool { wanted: 3, ..steady(1) }),
-        ..BUSY
-    },
-    Story { name: "hibernated", wants_sleep: true, is_asleep: true, pool: Some(steady(0)), mcm_replicas: 0, ..HEALTHY },
-    Story { name: "hibernating", wants_sleep: true, pool: Some(Pool { wanted: 0, ..steady(1) }), ..BUSY },
-    Story { name: "waking", is_asleep: true, pool: Some(Pool { wanted: 2, ..steady(0) }), ..BUSY },
-    Story {
-        name: "restoring",
-        operation: ("Restore", "Processing"),
-        pool: Some(Pool { wanted: 2, ..steady(0) }),
-        mcm_replicas: 0,
-        ..BUSY
-    },
-    Story { name: "rolling", pool: Some(Pool { wanted: 5, outdated: 3, ..steady(2) }), ..BUSY },
-    Story {
-        name: "failing",
-        operation: ("Reconcile", "Error"),
-        pool: Some(Pool { wanted: 3, failing: 1, ..steady(2) }),
-        ..HEALTHY
-    },
-    Story { name: "meltdown", mcm_replicas: 0, meltdown: true, ..HEALTHY },
+const fn steady(machines: u32) -> Scene {
+    Scene { machines: Some(machines), ..HEALTHY }
+}
+
+/// Each scene of a story is set once the Worker has succeeded in the one before.
+const STORIES: [(&str, &[Scene]); 12] = [
+    ("healthy", &[HEALTHY]),
+    ("large", &[Scene { version: OLD_KUBERNETES_VERSION, ..steady(12) }]),
+    ("empty", &[steady(0)]),
+    ("workerless", &[Scene { machines: None, ..HEALTHY }]),
+    ("creating", &[Scene { operation: ("Create", "Processing"), ..BUSY }]),
+    ("hibernated", &[ASLEEP]),
+    ("hibernating", &[steady(1), Scene { wants_sleep: true, machines: Some(1), ..BUSY }]),
+    ("waking", &[ASLEEP, Scene { is_asleep: true, machines: Some(2), ..BUSY }]),
+    (
+        "restoring",
+        &[Scene { operation: ("Restore", "Processing"), request: "wait-for-state", mcm_replicas: 0, ..HEALTHY }],
+    ),
+    ("rolling", &[steady(5), Scene { machines: Some(5), image: "1.1.0", ..BUSY }]),
+    ("failing", &[steady(2), Scene { operation: ("Reconcile", "Error"), cloud_error: Some(QUOTA_ERROR), ..HEALTHY }]),
+    ("meltdown", &[HEALTHY, Scene { mcm_replicas: 0, meltdown: true, ..HEALTHY }]),
 ];
 
 pub async fn load(demo: Demo<'_>) -> Result<()> {
-    try_join_all(STORIES.map(|story| add_shoot(demo, story))).await.map(drop)
+    try_join_all(STORIES.map(|(name, scenes)| play(demo, name, scenes))).await.map(drop)
 }
 
-async fn add_shoot(demo: Demo<'_>, story: Story) -> Result<()> {
-    let Story { name, operation: (r#type, state), .. } = story;
+async fn play(demo: Demo<'_>, name: &str, scenes: &[Scene]) -> Result<()> {
     let namespace = format!("shoot--{LOCAL}--{name}");
     demo.add_namespace(&namespace).await?;
-    for secret in ["ca", "ca-etcd", "service-account-key"] {
-        let labels = json!({"name": secret, "persist": "true", "managed-by": "secrets-manager"});
+    for secret in ["ca", "ca-etcd", "service-account-key", "cloudprovider", "user-data"] {
+        let is_key = secret.starts_with("ca") || secret.ends_with("key");
+        let labels = is_key.then(|| json!({"name": secret, "persist": "true", "managed-by": "secrets-manager"}));
         let data = json!({"key": BASE64_STANDARD.encode("simulated")});
         demo.add(&Secret::KIND, &namespace, secret, json!({"metadata": {"labels": labels}, "data": data})).await?;
     }
+    for scene in scenes {
+        set(demo, &namespace, name, scene).await?;
+        if scene.machines.is_some() && scene.operation.1 == "Succeeded" {
+            let has_succeeded = || async {
+                let worker = demo.cluster.require::<Worker>(&Key::new(&namespace, name)).await?.view;
+                Ok(worker.metadata.annotation(OPERATION_ANNOTATION).is_none() && !is_under_way(&worker))
+            };
+            wait_for(has_succeeded)
+                .await
+                .with_context(|| format!("the Worker of demo Shoot {name} did not succeed"))?;
+        }
+    }
+    Ok(())
+}
 
+/// Writes what a gardenlet would have written.
+async fn set(demo: Demo<'_>, namespace: &str, name: &str, scene: &Scene) -> Result<()> {
+    let cloud = json!({
+        SIMULATED_STALL_ANNOTATION: scene.is_cloud_stalled.then_some("true"),
+        SIMULATED_FAILURE_ANNOTATION: scene.cloud_error,
+    });
+    demo.add(&Namespace::KIND, "", namespace, json!({"metadata": {"annotations": cloud}})).await?;
+    let shoot = demo.add(&Shoot::KIND, PROJECT_NAMESPACE, name, shoot(namespace, scene)).await?;
+    let shoot = json::merged(shoot, &json!({"metadata": {"managedFields": null}}));
+    demo.add(&ShootCluster::KIND, "", namespace, json!({"spec": {"shoot": shoot}})).await?;
+    let Some(machines) = scene.machines else { return Ok(()) };
+
+    let mut mcm = workload(MCM_DEPLOYMENT_NAME, scene.mcm_replicas);
+    json_patch::merge(
+        &mut mcm,
+        &json!({"metadata": {"annotations": {MELTDOWN_ANNOTATION: scene.meltdown.then_some("")}}}),
+    );
+    demo.add(&Deployment::KIND, namespace, MCM_DEPLOYMENT_NAME, mcm).await?;
+    let pool = json!({
+        "name": "pool", "minimum": machines, "maximum": machines.max(1), "maxSurge": 2, "maxUnavailable": 0,
+        "machineType": LOCAL, "machineImage": {"name": LOCAL, "version": scene.image},
+        "nodeAgentSecretName": format!("gardener-node-agent-pool-{}", scene.image),
+        "userDataSecretRef": {"name": "user-data", "key": "key"},
+    });
+    let worker = json!({
+        "metadata": {"annotations": {OPERATION_ANNOTATION: scene.request}},
+        "spec": {"type": LOCAL, "region": LOCAL, "secretRef": {"name": "cloudprovider"}, "pools": [pool]},
+    });
+    demo.add(&Worker::KIND, namespace, name, worker).await.map(drop)
+}
+
+fn shoot(namespace: &str, scene: &Scene) -> Value {
+    let (r#type, state) = scene.operation;
     let progress = if state == "Succeeded" { 100 } else { 60 };
     let operation = json!({"type": r#type, "state": state, "progress": progress, "description": "Simulated"});
-    let mut pools = Vec::new();
-    if let Some(pool) = story.pool {
-        let mut mcm = workload(MCM_DEPLOYMENT_NAME, story.mcm_replicas);
-        json_patch::merge(
-            &mut mcm,
-            &json!({"metadata": {"annotations": {MELTDOWN_ANNOTATION: story.meltdown.then_some("")}}}),
-        );
-        demo.add(&Deployment::KIND, &namespace, MCM_DEPLOYMENT_NAME, mcm).await?;
-        add_machines(demo, &namespace, pool).await?;
-        let size = pool.wanted.max(1);
-        let machine = json!({"type": LOCAL, "image": {"name": LOCAL, "version": "1.0.0"}});
-        pools.push(json!({"name": "pool", "minimum": pool.wanted, "maximum": size, "machine": machine}));
-        let worker = json!({"spec": {"type": LOCAL, "region": LOCAL}, "status": {"lastOperation": operation}});
-        demo.add(&Worker::KIND, &namespace, name, worker).await?;
-    }
-
-    let shoot = json!({
+    let machine = json!({"type": LOCAL, "image": {"name": LOCAL, "version": scene.image}});
+    let pool =
+        |machines: u32| json!({"name": "pool", "minimum": machines, "maximum": machines.max(1), "machine": machine});
+    json!({
         "spec": {
             "cloudProfile": {"kind": "CloudProfile", "name": LOCAL},
             "credentialsBindingName": LOCAL,
             "region": LOCAL,
             "seedName": LOCAL,
-            "kubernetes": {"version": story.version},
+            "kubernetes": {"version": scene.version},
             "maintenance": {"timeWindow": {"begin": "020000+0000", "end": "030000+0000"}},
-            "hibernation": {"enabled": story.wants_sleep},
-            "provider": {"type": LOCAL, "workers": pools},
+            "hibernation": {"enabled": scene.wants_sleep},
+            "provider": {"type": LOCAL, "workers": Vec::from_iter(scene.machines.map(pool))},
         },
-        "status": {"seedName": LOCAL, "technicalID": namespace, "hibernated": story.is_asleep, "lastOperation": operation},
-    });
-    demo.add(&Shoot::KIND, PROJECT_NAMESPACE, name, shoot).await.map(drop)
-}
-
-async fn add_machines(demo: Demo<'_>, namespace: &str, pool: Pool) -> Result<()> {
-    let name = format!("{namespace}-pool-z1");
-    let (ready, updated) = (pool.current + pool.outdated, pool.current + pool.failing);
-    let status = json!({"replicas": ready + pool.failing, "updatedReplicas": updated, "readyReplicas": ready, "availableReplicas": ready});
-    let deployment = json!({"spec": {"replicas": pool.wanted}, "status": status});
-    let deployment = demo.add(&MachineDeployment::KIND, namespace, &name, deployment).await?;
-    let owned_by = |owner: &Value, node: Option<&str>| {
-        let reference = json!({
-            "apiVersion": owner.get("apiVersion"), "kind": owner.get("kind"), "controller": true,
-            "name": json::text(owner, "/metadata/name"), "uid": json::text(owner, "/metadata/uid"),
-        });
-        json!({"labels": {"name": name, "node": node}, "ownerReferences": [reference]})
-    };
-
-    let old_set = (pool.outdated > 0).then_some(("old", pool.outdated, 0));
-    for (revision, running, failing) in old_set.into_iter().chain([("new", pool.current, pool.failing)]) {
-        let set_name = format!("{name}-{revision}");
-        let set = json!({
-            "metadata": owned_by(&deployment, None),
-            "spec": {"replicas": running + failing},
-            "status": {"replicas": running + failing, "readyReplicas": running},
-        });
-        let set = demo.add(&MachineSet::KIND, namespace, &set_name, set).await?;
-        for index in 0..running + failing {
-            let machine_name = format!("{set_name}-{index}");
-            let machine = if index < running {
-                json!({
-                    "metadata": owned_by(&set, Some(&format!("{revision}-node-{index}"))),
-                    "spec": {"providerID": format!("simulated://{machine_name}")},
-                    "status": {"currentStatus": {"phase": "Running"}, "lastOperation": {"type": "Create", "state": "Successful"}},
-                })
-            } else {
-                let failed = json!({"type": "Create", "state": "Failed", "errorCode": "ResourceExhausted", "description": PROVIDER_ERROR});
-                let status = json!({"currentStatus": {"phase": "CrashLoopBackOff"}, "lastOperation": failed});
-                json!({"metadata": owned_by(&set, None), "spec": {}, "status": status})
-            };
-            demo.add(&Machine::KIND, namespace, &machine_name, machine).await?;
-        }
-    }
-    Ok(())
+        "status": {"seedName": LOCAL, "technicalID": namespace, "hibernated": scene.is_asleep, "lastOperation": operation},
+    })
 }

@@ -2,7 +2,7 @@
 
 use std::{
     collections::BTreeMap,
-    path::PathBuf,
+    path::{Path, PathBuf},
     process::{Child, Command, Stdio},
     sync::LazyLock,
 };
@@ -21,17 +21,30 @@ pub struct Cluster {
 impl Cluster {
     /// With no CRDs.
     pub async fn bare() -> Self {
+        Self::start(&[]).await
+    }
+
+    async fn start(args: &[&str]) -> Self {
         let dir = scratch_dir();
-        let process = Process::spawn(espalier(["dev", "--cluster-only", "--dir"]).arg(dir.path()));
+        let process = Process::spawn(espalier(["dev", "--cluster-only", "--dir"]).arg(dir.path()).args(args));
         process.line_with(&["The cluster is ready"]).await;
         Self { kubeconfig: dir.path().join("kubeconfig"), own: Some((process, dir)) }
     }
 
     /// With Gardener's and KKP's own CRDs where there is a reference copy, and ours for the rest.
     pub async fn complete() -> Self {
+        Self::with_crds(&[]).await
+    }
+
+    /// A complete one in which the sandbox's stand-ins play MCM.
+    pub async fn with_cloud(cloud: &Path) -> Self {
+        Self::with_crds(&["--cloud", cloud.to_str().unwrap()]).await
+    }
+
+    async fn with_crds(args: &[&str]) -> Self {
         let reference =
             tokio::task::spawn_blocking(|| ["crds/gardener", "crds/kubermatic"].map(reference_documents).concat());
-        let cluster = Self::bare().await;
+        let cluster = Self::start(args).await;
         let mut crds: BTreeMap<String, Value> =
             own_crds().into_iter().map(|crd| (crd["metadata"]["name"].to_string(), crd)).collect();
         for crd in reference.await.unwrap() {

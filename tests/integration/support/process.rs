@@ -4,6 +4,7 @@ use std::{
     ffi::OsStr,
     io::{BufRead, BufReader, Read},
     os::unix::process::CommandExt,
+    path::Path,
     process::{Child, Command, ExitStatus, Stdio},
     sync::Arc,
 };
@@ -17,8 +18,20 @@ use super::eventually;
 const WITH_LIFELINE: &str = r#"exec 3<&0 </dev/null; (read -r _ <&3; kill -KILL 0) >&- 2>&- & exec "$@" 3<&-"#;
 
 pub fn espalier(args: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Command {
+    let mut command = program(Path::new(env!("CARGO_BIN_EXE_espalier")));
+    command.args(args);
+    command
+}
+
+pub fn example(name: &str) -> Command {
+    let path = Path::new(env!("CARGO_BIN_EXE_espalier")).with_file_name("examples").join(name);
+    assert!(path.exists(), "this test needs `cargo build --examples`, which a plain `cargo test` includes");
+    program(&path)
+}
+
+fn program(path: &Path) -> Command {
     let mut command = Command::new("/bin/sh");
-    command.args(["-c", WITH_LIFELINE, "sh", env!("CARGO_BIN_EXE_espalier")]).args(args);
+    command.args(["-c", WITH_LIFELINE, "sh"]).arg(path);
     command.env_remove("KUBECONFIG").env_remove("RUST_LOG").env_remove("IMAGEVECTOR_OVERWRITE").process_group(0);
     command
 }

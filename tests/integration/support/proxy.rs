@@ -39,11 +39,18 @@ pub struct Fault {
     pattern: String,
     /// `None` holds the request.
     answer: Option<(StatusCode, String)>,
+    /// If set, the fault applies only to writes, once so many have passed in all.
+    after_writes: Option<usize>,
     reached: CancellationToken,
     lifted: CancellationToken,
 }
 
 impl Fault {
+    fn new(pattern: &str, answer: Option<(StatusCode, String)>) -> Self {
+        let (reached, lifted) = (CancellationToken::new(), CancellationToken::new());
+        Self { pattern: pattern.to_owned(), answer, after_writes: None, reached, lifted }
+    }
+
     pub async fn reached(&self) {
         super::eventually(async || self.reached.is_cancelled().then_some(()).ok_or_else(|| self.pattern.clone())).await;
     }
@@ -103,6 +110,14 @@ impl Proxy {
         fault
     }
 
+    /// Lets one more write pass, Events aside, and fails the later ones.
+    pub fn fail_after_one_write(&self) -> Fault {
+        let after_writes = Some(self.writes().len() + 1);
+        let mut faults = self.shared.faults.lock();
+        faults.push(Fault { after_writes, ..Fault::new("", Some((StatusCode::INTERNAL_SERVER_ERROR, String::new()))) });
+        faults.last().unwrap().clone()
+    }
+
     /// "METHOD path" of every write so far, other than reviews and Events.
     pub fn writes(&self) -> Vec<String> {
         self.all_writes().into_iter().filter(|write| !write.contains("/events")).collect()
@@ -114,12 +129,7 @@ impl Proxy {
     }
 
     fn add(&self, pattern: &str, answer: Option<(StatusCode, String)>) -> Fault {
-        let fault = Fault {
-            pattern: pattern.to_owned(),
-            answer,
-            reached: CancellationToken::new(),
-            lifted: CancellationToken::new(),
-        };
+        let fault = Fault::new(pattern, answer);
         self.shared.faults.lock().push(fault.clone());
         fault
     }
@@ -129,7 +139,14 @@ async fn forward(State(shared): State<Arc<Shared>>, request: Request) -> Respons
     let line = format!("{} {} ", request.method(), request.uri());
     let cut = CancellationToken::new();
     shared.streams.lock().push((line.clone(), cut.clone()));
-    let fault = shared.faults.lock().iter().find(|it| !it.lifted.is_cancelled() && line.contains(&it.pattern)).cloned();
+    let is_write = request.method() != Method::GET && !request.uri().path().ends_with("reviews");
+    let is_past = |limit| {
+        let counts = |write: &str| !write.contains("/events");
+        is_write && counts(&line) && shared.writes.lock().iter().filter(|write| counts(write)).count() >= limit
+    };
+    let applies =
+        |it: &&Fault| !it.lifted.is_cancelled() && line.contains(&it.pattern) && it.after_writes.is_none_or(is_past);
+    let fault = shared.faults.lock().iter().find(applies).cloned();
     if let Some(fault) = fault {
         fault.reached.cancel();
         match fault.answer {
@@ -137,7 +154,7 @@ async fn forward(State(shared): State<Arc<Shared>>, request: Request) -> Respons
             None => fault.lifted.cancelled().await,
         }
     }
-    if request.method() != Method::GET && !request.uri().path().ends_with("reviews") {
+    if is_write {
         shared.writes.lock().push(format!("{} {}", request.method(), request.uri().path()));
     }
 

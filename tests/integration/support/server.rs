@@ -1,6 +1,6 @@
 //! A running `espalier serve`.
 
-use std::path::Path;
+use std::{path::Path, process::Command};
 
 use serde_json::Value;
 
@@ -16,8 +16,13 @@ pub struct Server {
 impl Server {
     /// Returns once it listens, which may be before it is ready.
     pub async fn spawn(kubeconfig: &Path, fleet: &Fleet, args: &[&str], log_levels: &str) -> Self {
-        let mut command = espalier(["serve", "--listen", "127.0.0.1:0", "--kubeconfig"]);
-        let process = Process::spawn(command.arg(kubeconfig).args(args).env("RUST_LOG", log_levels));
+        Self::of(espalier(["serve"]).args(args), kubeconfig, fleet, log_levels).await
+    }
+
+    /// `command` ends with `serve` and its flags.
+    pub async fn of(command: &mut Command, kubeconfig: &Path, fleet: &Fleet, log_levels: &str) -> Self {
+        command.args(["--listen", "127.0.0.1:0", "--kubeconfig"]).arg(kubeconfig).env("RUST_LOG", log_levels);
+        let process = Process::spawn(command);
         let listening: Value = serde_json::from_str(&process.line_with(&[r#""message":"listening""#]).await).unwrap();
         Self {
             process,

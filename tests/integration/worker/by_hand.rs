@@ -1,106 +1,10 @@
-//! Controller `worker`. The tests play the gardenlet and MCM by hand.
+//! The tests play the gardenlet and MCM by hand, so that they can look between any two steps.
 
 use base64::{Engine, prelude::BASE64_STANDARD};
 use serde_json::{Value, json};
 
-use crate::support::{
-    Cluster, Fleet, Kube, Object, Protocol, Proxy, assert_includes, fleet::TestShoot, merged, operation,
-};
-
-const MACHINE: &str = "machine.sapcloud.io/v1alpha1";
-const EXTENSIONS: &str = "extensions.gardener.cloud/v1alpha1";
-const OPERATION: &str = "gardener.cloud/operation";
-const RUN: [&str; 2] = ["--controllers", "worker"];
-
-/// A control plane with what a Worker needs.
-struct Plane {
-    kube: Kube,
-    namespace: String,
-    cluster: Object,
-    worker: Object,
-    mcm: Object,
-}
-
-fn pool(name: &str, patch: &Value) -> Value {
-    let pool = json!({
-        "name": name, "minimum": 3, "maximum": 5, "maxSurge": 1, "maxUnavailable": 0, "zones": ["a", "b"],
-        "machineType": "small", "machineImage": {"name": "os", "version": "1"}, "labels": {"team": "a"},
-        "nodeAgentSecretName": "gardener-node-agent-a-0123456789abcdef", "userDataSecretRef": {"name": "user-data", "key": "data"},
-    });
-    merged(pool, patch)
-}
-
-fn in_state(r#type: &str, state: &str) -> Value {
-    json!({"status": {"lastOperation": {"type": r#type, "state": state}}})
-}
-
-impl Plane {
-    async fn new(fleet: &Fleet, shoot: &TestShoot, worker: Value) -> Self {
-        shoot.add("v1", "Secret", "user-data", json!({"stringData": {"data": "private"}})).await;
-        shoot.add("v1", "Secret", "cloudprovider", json!({})).await;
-        let snapshot = merged(shoot.shoot.get().await, &json!({"metadata": {"managedFields": null}}));
-        let cluster = json!({"spec": {"shoot": snapshot, "seed": {}, "cloudProfile": {}}});
-        let spec = json!({"type": fleet.id, "region": "north", "secretRef": {"name": "cloudprovider"}, "pools": [pool("a", &json!({}))]});
-        Self {
-            kube: shoot.seed.clone(),
-            namespace: shoot.control_plane.clone(),
-            cluster: shoot.seed.object(EXTENSIONS, "Cluster", "", &shoot.control_plane).create(cluster).await,
-            mcm: shoot.mcm(1).await,
-            worker: shoot.add(EXTENSIONS, "Worker", &shoot.shoot.name, merged(json!({"spec": spec}), &worker)).await,
-        }
-    }
-
-    fn object(&self, kind: &str, suffix: &str) -> Object {
-        let api_version = if kind == "Secret" { "v1" } else { MACHINE };
-        self.kube.object(api_version, kind, &self.namespace, &format!("{}-{suffix}", self.namespace))
-    }
-
-    async fn request(&self, pools: Option<&[Value]>) {
-        let spec = pools.map_or(json!({}), |pools| json!({"pools": pools}));
-        self.worker.patch(json!({"metadata": {"annotations": {OPERATION: "reconcile"}}, "spec": spec})).await;
-        self.worker.becomes(json!({"metadata": {"annotations": {OPERATION: null}}})).await;
-    }
-
-    /// Waits until the deployment is as expected, and then reports its machines as ready.
-    async fn make_ready(&self, zone: &str, expected: Value) {
-        let deployment = self.object("MachineDeployment", zone);
-        let live = deployment.becomes(json!({"spec": expected})).await;
-        let (spec, replicas) = (&live["spec"], &live["spec"]["replicas"]);
-        let set = self.kube.object(
-            MACHINE,
-            "MachineSet",
-            &self.namespace,
-            spec["template"]["spec"]["class"]["name"].as_str().unwrap(),
-        );
-        if set.try_get().await.is_none() {
-            let labels = &spec["template"]["metadata"]["labels"];
-            set.create(
-                json!({"metadata": {"labels": labels}, "spec": {"replicas": replicas, "template": spec["template"]}}),
-            )
-            .await;
-        }
-        let status = json!({
-            "observedGeneration": live["metadata"]["generation"], "replicas": replicas, "updatedReplicas": replicas,
-            "availableReplicas": replicas, "failedMachines": null, "conditions": [{"type": "Available", "status": "True"}],
-        });
-        deployment.set_status(status).await;
-    }
-
-    async fn settle(&self, r#type: &str, replicas: [u32; 2]) {
-        for (zone, replicas) in ["a-z1", "a-z2"].into_iter().zip(replicas) {
-            self.make_ready(zone, json!({"replicas": replicas})).await;
-        }
-        self.worker.becomes(in_state(r#type, "Succeeded")).await;
-    }
-
-    async fn add_machine(&self, name: &str) -> Object {
-        let class = json!({"kind": "MachineClass", "name": format!("{}-a-z1-25e07", self.namespace)});
-        let labels = json!({"name": format!("{}-a-z1", self.namespace), "node": name});
-        let machine =
-            json!({"metadata": {"labels": labels}, "spec": {"class": class, "providerID": format!("test://{name}")}});
-        self.object("Machine", name).create(machine).await
-    }
-}
+use super::{MACHINE, OPERATION, Plane, RUN, in_state, pool};
+use crate::support::{Cluster, Fleet, Protocol, Proxy, assert_includes, merged, operation};
 
 #[tokio::test]
 async fn a_worker_is_created_scaled_rolled_hibernated_woken_and_deleted() {
@@ -229,7 +133,6 @@ async fn nothing_happens_without_a_request_or_to_machines_that_are_not_ours() {
     plane.settle("Reconcile", [3, 2]).await;
 }
 
-/// Scenarios: MCM starts too early in a restore; a restore mishandles many machines.
 #[tokio::test]
 async fn on_a_second_seed_every_machine_is_back_before_mcm_starts_wherever_the_process_dies() {
     let (fleet, destination) = (Fleet::new().await, Cluster::complete().await);
@@ -339,4 +242,16 @@ async fn a_machine_state_in_an_unknown_form_is_not_taken_for_no_machines() {
         assert!(refusal.contains("must hold its machine-state"), "{refusal}");
         assert_eq!(plane.object("MachineDeployment", "a-z1").try_get().await, None);
     }
+}
+
+#[tokio::test]
+async fn a_deletion_first_gives_the_classes_todays_credentials() {
+    let fleet = Fleet::new().await;
+    let plane = Plane::new(&fleet, &fleet.shoot("a", json!({})).await, json!({})).await;
+    let _server = fleet.serve(&RUN).await;
+    plane.settle("Create", [2, 1]).await;
+    plane.add_machine("m").await;
+    plane.worker.patch(json!({"spec": {"secretRef": {"name": "rotated"}}})).await;
+    plane.worker.delete().await;
+    plane.object("MachineClass", "a-z1-25e07").becomes(json!({"credentialsSecretRef": {"name": "rotated"}})).await;
 }
