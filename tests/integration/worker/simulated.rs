@@ -109,7 +109,9 @@ async fn a_whole_life_ends_the_same_though_espalier_dies_after_every_write(seeds
             let server = fleet.spawn(&args).await;
             tokio::select! { () = faults[0].reached() => {}, () = faults[1].reached() => {} }
             drop(server);
-            faults.iter().for_each(|fault| fault.lift());
+            for fault in faults {
+                fault.lift();
+            }
         }
     };
     let life = async {
