@@ -1,0 +1,71 @@
+// The API's messages, as far as the page reads them. `proto/espalier/v1/` explains the fields.
+
+/**
+ * @typedef {{ stale: boolean, staleSince?: string, simulated: boolean }} Provenance
+ * @typedef {{ name: string, stale: boolean, served: boolean, problem: string, staleSince?: string }} Source
+ * @typedef {{ namespace: string, name: string, problem: string }} ObjectProblem
+ * @typedef {{ verb: string, kind: string, namespace: string, name: string, subresource: string }} Write
+ * @typedef {{ reset: boolean, synced: boolean, removed: object[], sources: Source[] }} WatchProgress
+ * @typedef {{ nextPageToken: string, totalSize: number }} Page
+ * @typedef {Page & { sources: Source[], unreadable: ObjectProblem[] }} ListPage
+ */
+
+/**
+ * @typedef {Provenance & { name: string, provider: string, version: string, createTime?: string }} Row
+ * @typedef {Row & {
+ *   namespace: string, seed: string, region: string, health: string, state: string, hibernationEnabled: boolean,
+ *   lastOperation?: { type: string, state: string, progress: number }, pendingOperation: string,
+ *   machines?: { desired: number, ready: number, failing: number }, labels: Record<string, string>,
+ * }} Shoot
+ * @typedef {Row & {
+ *   seed: string, humanReadableName: string, phase: string, overallHealth: string, paused: boolean,
+ *   initialized: boolean,
+ * }} Cluster
+ * @typedef {Row & {
+ *   region: string, gardenerVersion: string, health: string, shoots: number, capacity?: number, connected: boolean,
+ * }} Seed
+ */
+
+/**
+ * @typedef {{ name: string, count: number }} Count
+ * @typedef {{ name: string, shoots: number, clusters: number, capacity?: number, stale: boolean }} SeedSummary
+ * @typedef {{
+ *   shoots: number, hibernated: number, unscheduled: number, seeds: SeedSummary[], versions: Count[], health: Count[],
+ *   clusters: number, clusterHealth: Count[], partial: boolean, simulated: boolean,
+ * }} Summary
+ */
+
+/**
+ * @typedef {{
+ *   kind: string, name: string, count: number, health: string, summary: string, message: string, children: TreeNode[],
+ * }} TreeNode
+ * @typedef {{ rootCause?: TreeNode, tree: TreeNode, next: ForecastEvent[], simulated: boolean }} Description
+ */
+
+/**
+ * @typedef {{
+ *   time: string, kind: string, namespace: string, name: string, cause: string, target: string, from: string,
+ *   to: string, effect: string, simulated: boolean,
+ * }} ForecastEvent
+ * @typedef {Page & { events: ForecastEvent[], sources: Source[], until: string, gaps: ObjectProblem[] }} Forecast
+ */
+
+/**
+ * @typedef {{ path: string, before?: string, after?: string }} FieldDifference
+ * @typedef {Write & { controller: string, seed: string, since: string, differences: FieldDifference[] }} ShadowWrite
+ * @typedef {Page & { writes: ShadowWrite[], controllers: string[], pending: number }} ShadowPage
+ */
+
+/**
+ * @typedef {{ changed: boolean, writes: Write[], simulated: boolean }} ActionResult
+ * @typedef {ActionResult & {
+ *   sizeBytes: number, limitBytes: number, secretCount: number, extensionCount: number, machineCount: number,
+ *   warnings: string[],
+ * }} BackupResult
+ * @typedef {{
+ *   changes: { target: string, from: string, to: string }[], failures: { target: string, message: string }[],
+ *   warnings: string[], adjustments: string[],
+ * }} MaintenancePreview
+ */
+
+export {};

@@ -1,0 +1,35 @@
+// The bar at the top of every view.
+
+import { signOut, token } from '../api/session.js';
+import { h, patch } from '../lib/dom.js';
+import { href } from '../lib/route.js';
+import { toggleTheme } from '../lib/theme.js';
+
+const SECTIONS = { shoots: 'Shoots', clusters: 'Clusters', seeds: 'Seeds', forecast: 'Forecast', shadow: 'Shadow' };
+
+/** @param {() => void} skipToContent */
+export function createHeader(skipToContent) {
+  const navigation = h('nav', { 'aria-label': 'Views' });
+  const signOutButton = h('button', { class: 'quiet', onclick: () => signOut() }, 'Sign out');
+  const themeLabel = 'Switch between light and dark';
+  const element = h('header', { class: 'masthead' },
+    // A link to an anchor would replace the route.
+    h('button', { class: 'skip', onclick: skipToContent }, 'Skip to content'),
+    h('span', { class: 'brand' }, h('img', { src: 'icon.svg', alt: '', width: 28, height: 28 }), 'Espalier'),
+    navigation,
+    h('div', { class: 'tools' },
+      h('button', { class: 'quiet theme', 'aria-label': themeLabel, title: themeLabel, onclick: toggleTheme }),
+      signOutButton,
+    ),
+  );
+
+  /** @param {string} current The first segment of the route. */
+  function update(current) {
+    navigation.hidden = signOutButton.hidden = !token();
+    patch(navigation, Object.entries(SECTIONS).map(([section, label]) =>
+      h('a', { href: href([section]), 'aria-current': section === current && 'page' }, label),
+    ));
+  }
+
+  return { element, update };
+}

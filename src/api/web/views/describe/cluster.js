@@ -1,0 +1,41 @@
+// One KKP Cluster.
+
+import { healthBadge } from '../../ui/badges.js';
+import { Panel } from '../../ui/panel.js';
+import { clusterState } from '../fleet/clusters.js';
+import { breadcrumb, describe, loadDescription, REFRESH_MS } from './description.js';
+
+/** @import { Cluster } from '../../api/types.js' */
+/** @import { Described, Fact } from './description.js' */
+
+/**
+ * @param {string} name
+ * @param {AbortSignal} lifetime
+ * @returns {import('../index.js').View}
+ */
+export function clusterView(name, lifetime) {
+  const path = `v1/clusters/${encodeURIComponent(name)}`;
+  /** @param {Described<Cluster>} described */
+  const render = (described) => describe(name, described, { facts: described.row ? facts(described.row) : [] });
+  const panel = new Panel({ subject: name, render, refreshMs: REFRESH_MS, lifetime });
+  return {
+    title: name,
+    content: [breadcrumb('clusters', 'Clusters', name), panel.element],
+    update: ({ seed }) => panel.show((signal) => loadDescription(path, { seed }, signal)),
+  };
+}
+
+/**
+ * @param {Cluster} cluster
+ * @returns {Fact[]}
+ */
+function facts(cluster) {
+  return [
+    ['Display name', cluster.humanReadableName],
+    ['Health', healthBadge(cluster.overallHealth)],
+    ['State', clusterState(cluster)],
+    ['Version', cluster.version],
+    ['Seed', cluster.seed],
+    ['Provider', cluster.provider],
+  ];
+}

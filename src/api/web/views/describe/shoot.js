@@ -1,0 +1,68 @@
+// One Shoot, with its actions.
+
+import { shootPath } from '../../api/client.js';
+import { h } from '../../lib/dom.js';
+import { href } from '../../lib/route.js';
+import { healthBadge, tag } from '../../ui/badges.js';
+import { Panel } from '../../ui/panel.js';
+import { actionsFor } from '../actions/actions.js';
+import { openActionDialog } from '../actions/dialog.js';
+import { shootState } from '../fleet/shoots.js';
+import { breadcrumb, describe, loadDescription, REFRESH_MS } from './description.js';
+
+/** @import { Shoot } from '../../api/types.js' */
+/** @import { Described, Fact } from './description.js' */
+
+/**
+ * @param {{ namespace: string, name: string }} shoot
+ * @param {AbortSignal} lifetime
+ * @returns {import('../index.js').View}
+ */
+export function shootView(shoot, lifetime) {
+  const panel = new Panel({ subject: shoot.name, render, refreshMs: REFRESH_MS, lifetime });
+  panel.show((signal) => loadDescription(shootPath(shoot), {}, signal));
+
+  /** @param {Described<Shoot>} described */
+  function render(described) {
+    const { row } = described;
+    return describe(shoot.name, described, { facts: row ? facts(row) : [], actions: row && actionButtons(row) });
+  }
+
+  /** @param {Shoot} row */
+  function actionButtons(row) {
+    const onWritten = () => void panel.refresh();
+    return h('div', { class: 'actions', role: 'group', 'aria-label': 'Actions' }, actionsFor(row).map((action, index) =>
+      h('button', {
+        // The route tells `patch` that the listener differs. The key passes the focus from Hibernate to Wake.
+        'data-route': action.route,
+        'data-key': `action-${index}`,
+        onclick: () => openActionDialog(action, row, onWritten, lifetime),
+      }, action.label),
+    ));
+  }
+
+  return { title: shoot.name, content: [breadcrumb('shoots', 'Shoots', shoot.namespace), panel.element] };
+}
+
+/**
+ * @param {Shoot} shoot
+ * @returns {Fact[]}
+ */
+function facts(shoot) {
+  const { seed, provider, region, lastOperation } = shoot;
+  const labels = Object.entries(shoot.labels).map(([key, value]) => `${key}=${value}`).sort();
+  return [
+    ['Health', healthBadge(shoot.health)],
+    ['State', shootState(shoot)],
+    ['Last operation', lastOperation && `${lastOperation.type}, ${lastOperation.state}`],
+    ['Version', shoot.version],
+    ['Seed', seed && h('a', { href: href(['shoots'], { seed }) }, seed)],
+    ['Provider', [provider, region].filter(Boolean).join(' · ')],
+    ['Labels', labels.length > 0 && h('div', { class: 'line' }, labels.map(labelLink))],
+  ];
+}
+
+/** @param {string} label */
+function labelLink(label) {
+  return h('a', { href: href(['shoots'], { labelSelector: label }) }, tag('neutral', label));
+}

@@ -1,0 +1,56 @@
+// The fleet's summary, and the list of Shoots.
+
+import { h } from '../../lib/dom.js';
+import { href } from '../../lib/route.js';
+import { healthBadge, meter, tag } from '../../ui/badges.js';
+import { ageColumn, nameColumn, nothing, providerColumn, seedColumn, versionColumn } from './columns.js';
+import { FILTERS } from './filters.js';
+import { listView } from './list.js';
+import { summaryPanel } from './summary.js';
+
+/** @import { Shoot } from '../../api/types.js' */
+
+/** @type {import('../../ui/table.js').Column<Shoot>[]} */
+const COLUMNS = [
+  nameColumn(({ namespace, name }) => href(['shoots', namespace, name])),
+  { title: 'Namespace', orderBy: 'namespace', isMinor: true, cell: ({ namespace }) => namespace },
+  { title: 'Health', orderBy: 'health', cell: ({ health }) => healthBadge(health) },
+  { title: 'State', orderBy: 'state', cell: shootState },
+  { title: 'Machines', isMinor: true, cell: machineCounts },
+  versionColumn,
+  seedColumn,
+  providerColumn,
+  ageColumn,
+];
+
+/** @param {AbortSignal} lifetime */
+export function shootsView(lifetime) {
+  return listView({
+    kind: 'shoots',
+    noun: 'Shoot',
+    purpose: 'The clusters that Gardener runs.',
+    filters: Object.values(FILTERS),
+    columns: COLUMNS,
+    overview: summaryPanel(lifetime),
+  }, lifetime);
+}
+
+/** @param {Shoot} shoot */
+export function shootState({ state, lastOperation, pendingOperation }) {
+  return [
+    state,
+    lastOperation?.state === 'Processing' && h('span', { class: 'muted' }, ` ${lastOperation.progress}%`),
+    pendingOperation && tag('progressing', `${pendingOperation} requested`),
+  ];
+}
+
+/** @param {Shoot} shoot */
+function machineCounts({ machines }) {
+  if (!machines) return nothing();
+  const { ready, desired, failing } = machines;
+  return h('span', { class: 'gauge' },
+    meter(ready, desired, ready < desired ? 'progressing' : 'healthy'),
+    `${ready}/${desired}`,
+    failing > 0 && tag('unhealthy', `${failing} failing`),
+  );
+}

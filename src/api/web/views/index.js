@@ -1,0 +1,50 @@
+// Which view a route names.
+
+import { h } from '../lib/dom.js';
+import { href } from '../lib/route.js';
+import { emptyState } from '../ui/notices.js';
+import { clusterView } from './describe/cluster.js';
+import { shootView } from './describe/shoot.js';
+import { clustersView } from './fleet/clusters.js';
+import { seedsView } from './fleet/seeds.js';
+import { shootsView } from './fleet/shoots.js';
+import { forecastView } from './forecast/forecast.js';
+import { shadowView } from './shadow.js';
+
+/** @import { Params } from '../lib/route.js' */
+
+/**
+ * @typedef {object} View
+ * @property {string} title
+ * @property {Node[]} content
+ * @property {(params: Params) => void} [update] Called at the start, and whenever the URL's parameters change.
+ */
+
+/**
+ * @param {string[]} path
+ * @param {AbortSignal} lifetime Aborts when the user leaves the view.
+ * @returns {View}
+ */
+export function viewAt([section, ...names], lifetime) {
+  switch ([section, ...names.map(() => '*')].join('/')) {
+    case 'shoots':
+      return shootsView(lifetime);
+    case 'shoots/*/*':
+      return shootView({ namespace: names[0], name: names[1] }, lifetime);
+    case 'clusters':
+      return clustersView(lifetime);
+    case 'clusters/*':
+      return clusterView(names[0], lifetime);
+    case 'seeds':
+      return seedsView(lifetime);
+    case 'forecast':
+      return forecastView(lifetime);
+    case 'shadow':
+      return shadowView(lifetime);
+    default:
+      return {
+        title: 'No such page',
+        content: [emptyState('No such page', h('a', { href: href(['shoots']) }, 'Go to the Shoots'))],
+      };
+  }
+}
