@@ -13,6 +13,7 @@ fn main() -> Result<(), Box<dyn Error>> {
     compiler.include_imports(true).include_source_info(true).open_files(files)?;
     // Only the encoded form keeps our own options.
     fs::write(PathBuf::from(env::var("OUT_DIR")?).join("descriptors.bin"), compiler.encode_file_descriptor_set())?;
-    tonic_prost_build::configure().build_client(false).compile_fds(compiler.file_descriptor_set())?;
+    // A watch tells a changed row by its bytes, so maps must keep their order.
+    tonic_prost_build::configure().build_client(false).btree_map(".").compile_fds(compiler.file_descriptor_set())?;
     Ok(())
 }

@@ -23,6 +23,7 @@ pub struct Metrics {
     reconciles: Family<Labels<2>, Counter>,
     reconcile_seconds: Family<Labels<1>, Histogram>,
     retries: Family<Labels<1>, Counter>,
+    shadow_writes: Family<Labels<1>, Gauge>,
     /// Workers, active workers and queue depth.
     controller_gauges: [Family<Labels<1>, Gauge>; 3],
 }
@@ -50,7 +51,22 @@ impl Default for Metrics {
             registry.register(name, help, gauge.clone());
             gauge
         });
-        Self { registry, requests, request_seconds, reconciles, reconcile_seconds, retries, controller_gauges }
+        let shadow_writes = Family::default();
+        registry.register(
+            "shadow_writes",
+            "Writes of shadow controllers that outlasted the grace period",
+            shadow_writes.clone(),
+        );
+        Self {
+            shadow_writes,
+            registry,
+            requests,
+            request_seconds,
+            reconciles,
+            reconcile_seconds,
+            retries,
+            controller_gauges,
+        }
     }
 }
 
@@ -65,6 +81,12 @@ impl Metrics {
         let labels = [("controller", controller.into())];
         self.reconcile_seconds.get_or_create(&labels).observe(duration.as_secs_f64());
         self.retries.get_or_create(&labels).inc_by(is_retry.into());
+    }
+
+    pub fn set_shadow_writes(&self, controller: &str, count: usize) {
+        self.shadow_writes
+            .get_or_create(&[("controller", controller.into())])
+            .set(count.try_into().unwrap_or(i64::MAX));
     }
 
     /// A controller can have several queues, so each adds its own change.

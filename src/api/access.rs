@@ -1,24 +1,29 @@
 //! Who is calling, and what Kubernetes lets them do.
 
-use std::{collections::BTreeSet, sync::Arc};
+use std::{collections::BTreeSet, sync::Arc, time::Duration};
 
 use futures::{StreamExt, TryStreamExt, stream};
 use http::{HeaderMap, HeaderValue, header::AUTHORIZATION};
 use prost_reflect::DynamicMessage;
+use tokio::time::Instant;
 use tonic::Status;
 
 use super::{
     catalog::{self, Operation, Verb},
-    proto::permission::Scope,
+    proto::{Permission, permission::Scope},
 };
 use crate::{
     error::{Error, Result},
     landscape::reviews::{Reviews, Right, User},
-    operations::lists::Visibility,
+    operations::lists::{Query, Visibility},
+    resources::{Kind, rbac::RoleBinding},
+    rules::{access::bound_namespaces, fleet::filter::Filter},
 };
 
 const MAX_TOKEN_BYTES: usize = 32 * 1024;
 const CONCURRENT_REVIEWS: usize = 16;
+/// A watch asks again after this long. The answer may itself be a remembered one.
+const RECHECK_AFTER: Duration = Duration::from_secs(1);
 
 /// A user, with the header that proves it. The header lives as long as the request.
 #[derive(Clone, Debug)]
@@ -51,6 +56,9 @@ pub struct Caller {
     operation: Arc<Operation>,
     namespace: String,
     name: String,
+    /// The right that decides what the answer may include, if it is not the operation's own.
+    counted: Option<Box<Permission>>,
+    checked: Instant,
 }
 
 impl Caller {
@@ -68,14 +76,20 @@ impl Caller {
             }
             _ => Default::default(),
         };
-        let caller = Self { reviews: Arc::clone(reviews), identity, operation: Arc::clone(operation), namespace, name };
+        let (reviews, operation) = (Arc::clone(reviews), Arc::clone(operation));
+        let caller = Self { reviews, identity, operation, namespace, name, counted: None, checked: Instant::now() };
+        caller.check().await.map(|()| caller)
+    }
+
+    async fn check(&self) -> Result<()> {
+        let permission = &self.operation.permission;
         let is_allowed = match permission.scope() {
             Scope::Authenticated => true,
-            // A list cannot be called without `visibility`, which does the rest.
-            Scope::Filtered if caller.namespace.is_empty() => true,
-            _ => caller.may(&permission.verbs).await?,
+            // A list cannot be called without a `query`, which does the rest.
+            Scope::Filtered if self.namespace.is_empty() => true,
+            _ => self.may_in(&self.namespace, permission).await?,
         };
-        if is_allowed { Ok(caller) } else { Err(caller.refusal()) }
+        if is_allowed { Ok(()) } else { Err(self.refusal()) }
     }
 
     pub fn of<T>(request: &tonic::Request<T>) -> Result<Self> {
@@ -88,42 +102,80 @@ impl Caller {
     }
 
     /// Whether the caller has any of `verbs` on what the request names.
-    pub async fn may(&self, verbs: &[impl AsRef<str>]) -> Result<bool> {
-        self.may_in(&self.namespace, verbs).await
+    pub async fn may(&self, verbs: &[&str]) -> Result<bool> {
+        let verbs = verbs.iter().map(|verb| (*verb).to_owned()).collect();
+        self.may_in(&self.namespace, &Permission { verbs, ..self.operation.permission.clone() }).await
     }
 
-    /// The namespaces that a list may show. `candidates` is asked only if the answer is not "all".
-    pub async fn visibility(&self, candidates: impl FnOnce() -> Result<BTreeSet<String>>) -> Result<Visibility> {
-        let verbs = &self.operation.permission.verbs;
-        if self.may_in("", verbs).await? {
+    /// Across the cluster.
+    pub async fn may_list(&self, kind: Kind) -> Result<bool> {
+        self.may_on("", "", &to_read(&kind, &["list"])).await
+    }
+
+    /// For an answer that counts objects of another kind.
+    pub fn counting(self, kind: &Kind) -> Self {
+        Self { counted: Some(to_read(kind, &["list", "get"]).into()), ..self }
+    }
+
+    /// Narrows `filter` to what the caller may see.
+    pub async fn query(&self, filter: Filter) -> Result<Query> {
+        Ok(Query { filter, visibility: self.visibility().await?, ..Query::default() })
+    }
+
+    /// For a call that lasts: fails if the token has expired, or any part of `seen` has been taken away.
+    pub async fn still_sees(&mut self, seen: &Visibility) -> Result<Option<Visibility>, Status> {
+        if self.checked.elapsed() < RECHECK_AFTER {
+            return Ok(None);
+        }
+        self.identity =
+            authenticate(&self.reviews, &[(AUTHORIZATION, self.authorization())].into_iter().collect()).await?;
+        self.check().await?;
+        let visibility = self.visibility().await?;
+        if !visibility.covers(seen) {
+            return Err(Status::permission_denied("a right that this watch relied on has been revoked; watch again"));
+        }
+        self.checked = Instant::now();
+        Ok(Some(visibility))
+    }
+
+    async fn visibility(&self) -> Result<Visibility> {
+        let permission = self.counted.as_deref().unwrap_or(&self.operation.permission);
+        if self.may_in("", permission).await? {
             return Ok(Visibility::Everywhere);
         }
         if !self.namespace.is_empty() {
             return Ok(Visibility::In([self.namespace.clone()].into()));
         }
-        let reviews = stream::iter(candidates()?)
-            .map(|namespace| async move { Ok::<_, Error>(self.may_in(&namespace, verbs).await?.then_some(namespace)) });
-        let visible: Vec<Option<String>> = reviews.buffer_unordered(CONCURRENT_REVIEWS).try_collect().await?;
-        Ok(Visibility::In(visible.into_iter().flatten().collect()))
+        let (user, bindings) = (&self.identity.user, self.reviews.garden.cache::<RoleBinding>());
+        let groups = bound_namespaces(bindings.last_known()?.readable().map(AsRef::as_ref), &user.name, &user.groups);
+        let firsts =
+            self.allowed_among(groups.iter().filter_map(|group| group.first().cloned()).collect(), permission).await?;
+        let hopeful = groups.into_iter().filter(|group| group.first().is_some_and(|first| firsts.contains(first)));
+        Ok(Visibility::In(self.allowed_among(hopeful.flatten().collect(), permission).await?))
     }
 
-    async fn may_in(&self, namespace: &str, verbs: &[impl AsRef<str>]) -> Result<bool> {
+    async fn allowed_among(&self, namespaces: Vec<String>, permission: &Permission) -> Result<BTreeSet<String>> {
+        let review =
+            |namespace: String| async move { Ok(self.may_in(&namespace, permission).await?.then_some(namespace)) };
+        let reviews = stream::iter(namespaces).map(review).buffer_unordered(CONCURRENT_REVIEWS);
+        reviews.try_filter_map(|allowed| std::future::ready(Ok(allowed))).try_collect().await
+    }
+
+    async fn may_in(&self, namespace: &str, permission: &Permission) -> Result<bool> {
         // Who may read all objects may read this one, and that answer is remembered for all of them.
         let wider = [("", ""), (namespace, "")].into_iter().filter(|_| self.operation.verb == Verb::Get);
         for (namespace, name) in wider.chain([(namespace, self.name.as_str())]) {
-            if self.may_on(namespace, name, verbs).await? {
+            if self.may_on(namespace, name, permission).await? {
                 return Ok(true);
             }
         }
         Ok(false)
     }
 
-    async fn may_on(&self, namespace: &str, name: &str, verbs: &[impl AsRef<str>]) -> Result<bool> {
-        let permission = &self.operation.permission;
-        for verb in verbs {
-            let verb = verb.as_ref();
+    async fn may_on(&self, namespace: &str, name: &str, permission: &Permission) -> Result<bool> {
+        for verb in &permission.verbs {
             let right = Right {
-                verb: verb.to_owned(),
+                verb: verb.clone(),
                 group: permission.group.clone(),
                 resource: permission.resource.clone(),
                 subresource: permission.subresource.clone(),
@@ -146,6 +198,11 @@ impl Caller {
         let (user, rpc, right) = (&self.identity.user.name, self.operation.rpc.name(), describe_right(&self.operation));
         Error::Forbidden(format!("user {user:?} may not call {rpc}: it needs {right} {place}"))
     }
+}
+
+fn to_read(kind: &Kind, verbs: &[&str]) -> Permission {
+    let (group, verbs) = (kind.group_and_version().0.into(), verbs.iter().map(|verb| (*verb).to_owned()).collect());
+    Permission { verbs, group, resource: kind.plural.to_string(), ..Permission::default() }
 }
 
 /// Such as "update on shoots/status (core.gardener.cloud)".

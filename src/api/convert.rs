@@ -10,25 +10,35 @@ use serde_json::{Map, Number, Value};
 use super::proto;
 use crate::{
     error::{Error, Result},
-    landscape::writer::Write,
+    landscape::{Stale, writer::Write},
     operations::lists::Source,
-    resources::{Object, Unreadable, Whole, gardener::Shoot, selector::Selector},
+    resources::{Object, Unreadable, Whole, gardener::Shoot},
+    rules::overlay::Difference,
 };
 
 /// Counts are `int32`, because proto3's JSON writes wider integers as strings.
-pub fn count(count: usize) -> i32 {
-    i32::try_from(count).unwrap_or(i32::MAX)
-}
-
-pub fn selector(text: &str) -> Result<Selector> {
-    text.parse().map_err(|problem| Error::invalid("labelSelector", problem))
+pub fn count(count: impl TryInto<i32>) -> i32 {
+    count.try_into().unwrap_or(i32::MAX)
 }
 
 /// The request's field `now`, or the clock's time.
 pub fn now(now: Option<prost_types::Timestamp>) -> Result<Timestamp> {
-    let Some(prost_types::Timestamp { seconds, nanos }) = now else { return Ok(Timestamp::now()) };
-    let now = Timestamp::new(seconds, nanos).ok().filter(|now| *now >= Timestamp::UNIX_EPOCH);
-    now.ok_or_else(|| Error::invalid("now", "must be from 1970 to 9998"))
+    Ok(timestamp("now", now)?.unwrap_or_else(Timestamp::now))
+}
+
+pub fn timestamp(field: &str, time: Option<prost_types::Timestamp>) -> Result<Option<Timestamp>> {
+    let Some(prost_types::Timestamp { seconds, nanos }) = time else { return Ok(None) };
+    let time = Timestamp::new(seconds, nanos).ok().filter(|time| *time >= Timestamp::UNIX_EPOCH);
+    time.map(Some).ok_or_else(|| Error::invalid(field, "must be from 1970 to 9998"))
+}
+
+pub fn stale_since(stale: Option<Stale>) -> Option<prost_types::Timestamp> {
+    time(stale?.since)
+}
+
+pub fn difference(write: &Write, Difference { path, before, after }: &Difference) -> proto::FieldDifference {
+    let [before, after] = [before, after].map(|side| side.as_ref().map(ToString::to_string));
+    proto::FieldDifference { kind: write.kind.clone(), name: write.key.name.clone(), path: path.clone(), before, after }
 }
 
 /// Leaves out Go's zero time and the like, which JSON may be unable to express.
@@ -96,11 +106,12 @@ pub fn status_struct(status: &impl Serialize) -> Struct {
 }
 
 pub fn sources(sources: Vec<Source>) -> Vec<proto::Source> {
-    let source = |Source { name, stale, served, problem }| proto::Source {
+    let source = |Source { name, stale, served, problem, stale_since }| proto::Source {
         name,
         stale,
         served,
         problem: problem.unwrap_or_default(),
+        stale_since: time(stale_since),
     };
     sources.into_iter().map(source).collect()
 }

@@ -59,6 +59,7 @@ impl From<Status> for RestError {
             Code::Aborted => StatusCode::CONFLICT,
             // tonic's code for a message over the limit, and our only use of it.
             Code::OutOfRange => StatusCode::PAYLOAD_TOO_LARGE,
+            Code::ResourceExhausted => StatusCode::TOO_MANY_REQUESTS,
             Code::Unavailable => StatusCode::SERVICE_UNAVAILABLE,
             _ => StatusCode::INTERNAL_SERVER_ERROR,
         };
@@ -69,19 +70,23 @@ impl From<Status> for RestError {
 impl IntoResponse for RestError {
     fn into_response(self) -> Response {
         let Self { http, status } = self;
-        let bad_request = status.get_details_bad_request().map(|details| {
-            let violations = details.field_violations.iter().map(|it| json!({"field": it.field, "description": it.description}));
-            json!({"@type": "type.googleapis.com/google.rpc.BadRequest", "fieldViolations": violations.collect::<Value>()})
-        });
-        let error_info = status.get_details_error_info().map(
-            |info| json!({"@type": "type.googleapis.com/google.rpc.ErrorInfo", "reason": info.reason, "domain": info.domain}),
-        );
-        let details: Value = bad_request.into_iter().chain(error_info).collect();
-        let body = json!({"code": i32::from(status.code()), "message": status.message(), "details": details});
-        let mut response = (http, Json(body)).into_response();
+        let mut response = (http, Json(to_json(&status))).into_response();
         if http == StatusCode::UNAUTHORIZED {
             response.headers_mut().insert(WWW_AUTHENTICATE, HeaderValue::from_static("Bearer"));
         }
         response
     }
+}
+
+pub fn to_json(status: &Status) -> Value {
+    let bad_request = status.get_details_bad_request().map(|details| {
+        let violations =
+            details.field_violations.iter().map(|it| json!({"field": it.field, "description": it.description}));
+        json!({"@type": "type.googleapis.com/google.rpc.BadRequest", "fieldViolations": violations.collect::<Value>()})
+    });
+    let error_info = status.get_details_error_info().map(
+            |info| json!({"@type": "type.googleapis.com/google.rpc.ErrorInfo", "reason": info.reason, "domain": info.domain}),
+        );
+    let details: Value = bad_request.into_iter().chain(error_info).collect();
+    json!({"code": i32::from(status.code()), "message": status.message(), "details": details})
 }

@@ -22,6 +22,7 @@ use crate::{
     metrics::Metrics,
     operations::Context,
     resources::is_valid_name,
+    tasks::Tasks,
 };
 
 /// Kubernetes' own limit on a request.
@@ -39,9 +40,9 @@ pub struct Gateway {
 }
 
 impl Gateway {
-    pub fn new(context: &Arc<Context>, metrics: Arc<Metrics>) -> Self {
+    pub fn new(context: &Arc<Context>, metrics: Arc<Metrics>, tasks: &Tasks) -> Self {
         let reviews = Arc::new(Reviews::new(Arc::clone(&context.landscape.garden)));
-        Self { services: services::routes(context), reviews, metrics }
+        Self { services: services::routes(context, tasks), reviews, metrics }
     }
 
     /// Returns the gRPC response of a call that succeeded. The body is read only for a known user.

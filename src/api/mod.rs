@@ -5,26 +5,33 @@
 //! [`services`] translates it for `operations`.
 
 mod access;
-mod catalog;
+pub mod catalog;
+pub mod codec;
 mod convert;
 mod errors;
 mod gateway;
 mod grpc;
 pub mod openapi;
+mod page;
 mod probes;
 mod rest;
 mod services;
+mod watch;
 
-use std::sync::Arc;
+use std::{sync::Arc, time::Duration};
 
 use axum::{Router, response::IntoResponse};
-use http::{HeaderMap, Method, Uri, header::CONTENT_TYPE};
+use http::{
+    HeaderMap, HeaderValue, Method, Uri,
+    header::{AUTHORIZATION, CONTENT_TYPE},
+};
 use tonic::Status;
+use tower_http::cors::CorsLayer;
 
 use crate::{error::Result, metrics::Metrics, operations::Context, tasks::Tasks};
 
 #[allow(clippy::all, clippy::pedantic, reason = "generated")]
-mod proto {
+pub mod proto {
     tonic::include_proto!("espalier.v1");
 
     pub const DESCRIPTORS: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/descriptors.bin"));
@@ -34,9 +41,11 @@ pub use probes::wait_until_ready;
 
 pub fn router(context: &Arc<Context>, metrics: &Arc<Metrics>, tasks: &Tasks) -> Result<Router> {
     let catalog = catalog::Catalog::load()?;
-    let gateway = Arc::new(gateway::Gateway::new(context, Arc::clone(metrics)));
-    let mut router =
-        probes::router(context, metrics, tasks).merge(openapi::router(&catalog)?).merge(grpc::reflection()?);
+    let gateway = Arc::new(gateway::Gateway::new(context, Arc::clone(metrics), tasks));
+    let mut router = probes::router(context, metrics, tasks)
+        .merge(openapi::router(&catalog)?)
+        .merge(grpc::reflection()?)
+        .merge(page::router());
     for operation in catalog.operations {
         router = router.merge(rest::route(&gateway, &operation)).merge(grpc::route(&gateway, &operation));
     }
@@ -47,6 +56,17 @@ async fn not_found(method: Method, uri: Uri, headers: HeaderMap) -> axum::respon
     if headers.get(CONTENT_TYPE).is_some_and(|value| value.as_bytes().starts_with(b"application/grpc")) {
         return Status::unimplemented("no such RPC; reflection lists them").into_http();
     }
+    if let (&Method::GET, Ok(file)) = (&method, page::file(uri.path().trim_start_matches('/'))) {
+        return file;
+    }
     let message = format!("no operation answers {method} {:.200}; /docs lists them", uri.path());
     errors::RestError::from(Status::not_found(message)).into_response()
+}
+
+/// Lets pages of these origins call the REST API. A token is no cookie, so no credentials are shared.
+pub fn cors(origins: Vec<HeaderValue>) -> CorsLayer {
+    (CorsLayer::new().allow_origin(origins))
+        .allow_methods([Method::GET, Method::POST, Method::PATCH])
+        .allow_headers([AUTHORIZATION, CONTENT_TYPE])
+        .max_age(Duration::from_hours(1))
 }

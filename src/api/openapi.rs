@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use axum::{Router, response::Redirect, routing::get};
+use axum::{Router, routing::get};
 use http::header::CONTENT_TYPE;
 use prost_reflect::{FieldDescriptor, FileDescriptor, Kind, MessageDescriptor};
 use utoipa::openapi::{
@@ -34,9 +34,7 @@ pub(super) fn router(catalog: &Catalog) -> Result<Router> {
     let json = bytes::Bytes::from(render(catalog)?);
     // Without `validator_url` the page would send the document's address to an outside service.
     let page = SwaggerUi::new("/docs").config(Config::from(DOCUMENT_PATH).validator_url("none"));
-    Ok(Router::from(page)
-        .route(DOCUMENT_PATH, get(async move || ([(CONTENT_TYPE, "application/json")], json)))
-        .route("/", get(async || Redirect::temporary("/docs/"))))
+    Ok(Router::from(page).route(DOCUMENT_PATH, get(async move || ([(CONTENT_TYPE, "application/json")], json))))
 }
 
 fn render(catalog: &Catalog) -> Result<String> {
@@ -87,12 +85,20 @@ fn describe(operation: &Operation, schemas: &mut Schemas) -> OperationBuilder {
     let response = |description: &str, schema: RefOr<Schema>| {
         ResponseBuilder::new().description(description).content("application/json", Content::new(Some(schema)))
     };
+    let success = if rpc.is_server_streaming() {
+        let output = schemas.reference(&rpc.output());
+        let description =
+            "Server-sent events, each with one message as its data. The last has the type `error` and a Status.";
+        ResponseBuilder::new().description(description).content("text/event-stream", Content::new(Some(output)))
+    } else {
+        response("Success", schemas.reference(&rpc.output()))
+    };
     let mut builder = OperationBuilder::new()
         .operation_id(Some(rpc.name()))
         .tag(rpc.parent_service().name())
         .summary(Some(summary))
         .description(Some(format!("{details}\n\nNeeds {right}.").trim_start()))
-        .response("200", response("Success", schemas.reference(&rpc.output())))
+        .response("200", success)
         .response("default", response("An error", Ref::from_schema_name("Status").into()));
 
     let mut body = ObjectBuilder::new().additional_properties(Some(AdditionalProperties::FreeForm(false)));

@@ -25,7 +25,7 @@ pub async fn wait_until_ready(context: &Context) {
 pub fn router(context: &Arc<Context>, metrics: &Arc<Metrics>, tasks: &Tasks) -> Router {
     let (reporter, health) = tonic_health::server::health_reporter();
     let (set_ready, ready) = watch::channel(false);
-    let (context, metrics) = (Arc::clone(context), Arc::clone(metrics));
+    let (measured, context, metrics) = (Arc::clone(context), Arc::clone(context), Arc::clone(metrics));
     tasks.spawn("the readiness check".into(), async move {
         reporter.set_service_status("", ServingStatus::NotServing).await;
         wait_until_ready(&context).await;
@@ -45,6 +45,16 @@ pub fn router(context: &Arc<Context>, metrics: &Arc<Metrics>, tasks: &Tasks) -> 
     Router::new()
         .route("/healthz", get(async || "ok\n"))
         .route("/readyz", get(readyz))
-        .route("/metrics", get(async move || (open_metrics, metrics.to_string())))
+        .route("/metrics", get(async move || (open_metrics, scrape(&measured, &metrics))))
         .merge(grpc::open(health))
+}
+
+/// Some gauges are counted only when they are asked for.
+fn scrape(context: &Context, metrics: &Metrics) -> String {
+    let withheld = context.shadow.entries();
+    for row in context.board.list().iter().filter(|row| row.is_shadow) {
+        let lasting = withheld.iter().filter(|(origin, entry)| origin.controller == row.controller && entry.has_lasted);
+        metrics.set_shadow_writes(row.controller, lasting.count());
+    }
+    metrics.to_string()
 }

@@ -1,6 +1,6 @@
 //! REST in front of the gateway: proto3 JSON in and out, for any operation.
 
-use std::{fmt, io, sync::Arc};
+use std::{convert::Infallible, fmt, sync::Arc};
 
 use axum::{
     Router,
@@ -10,19 +10,21 @@ use axum::{
     routing::{MethodFilter, on},
 };
 use bytes::Bytes;
+use futures::StreamExt;
 use http::{HeaderMap, Method, StatusCode, header::CONTENT_TYPE};
-use prost_reflect::{DynamicMessage, Kind, MessageDescriptor, SerializeOptions};
+use prost_reflect::{DynamicMessage, Kind, MessageDescriptor};
 use serde::{
     Deserialize, Deserializer,
     de::{MapAccess, Visitor},
 };
-use serde_json::{Map, Value, ser::Formatter};
-use tonic::Status;
+use serde_json::{Map, Value};
+use tonic::{Status, Streaming};
 
 use super::{
     catalog::{Operation, Verb},
-    errors::RestError,
-    gateway::{FRAME_HEADER_BYTES, Gateway},
+    codec::{Dynamic, to_json},
+    errors::{self, RestError},
+    gateway::Gateway,
 };
 use crate::error::{Error, Result};
 
@@ -46,9 +48,18 @@ pub fn route(gateway: &Arc<Gateway>, operation: &Arc<Operation>) -> Router {
             Ok(parse(&shared.rpc.input(), &path, query.as_deref().unwrap_or_default(), &body)?)
         };
         let response = gateway.call(&shared, &headers, body, parse).await?;
-        let json = to_json(shared.rpc.output(), response.into_body()).await;
-        let json = json.map_err(|error| Status::internal(format!("cannot encode the response: {error}")))?;
-        Ok(([(CONTENT_TYPE, "application/json")], json).into_response())
+        let mut messages = Streaming::new_response(
+            Dynamic(shared.rpc.output()),
+            response.into_body(),
+            StatusCode::OK,
+            None,
+            Some(usize::MAX),
+        );
+        if shared.rpc.is_server_streaming() {
+            return Ok(events(messages));
+        }
+        let message = messages.message().await?.ok_or_else(|| Status::internal("the service sent no message"))?;
+        Ok(([(CONTENT_TYPE, "application/json")], to_json(&message)?).into_response())
     };
     Router::new().route(&operation.rest_path, on(method, handler))
 }
@@ -141,21 +152,15 @@ fn nesting(value: &Value) -> usize {
     }
 }
 
-async fn to_json(output: MessageDescriptor, response: Body) -> Result<Vec<u8>, axum::BoxError> {
-    let frame = axum::body::to_bytes(response, usize::MAX).await?;
-    let message =
-        DynamicMessage::decode(output, frame.get(FRAME_HEADER_BYTES..).ok_or("the service sent no message")?)?;
-    let mut json = Vec::with_capacity(frame.len() * 2);
-    let mut serializer = serde_json::Serializer::with_formatter(&mut json, WholeNumbers);
-    message.serialize_with_options(&mut serializer, &SerializeOptions::new().skip_default_fields(false))?;
-    Ok(json)
-}
-
-/// A `Struct` holds every number as a double. This writes `3` where serde_json would write `3.0`.
-struct WholeNumbers;
-
-impl Formatter for WholeNumbers {
-    fn write_f64<W: io::Write + ?Sized>(&mut self, writer: &mut W, value: f64) -> io::Result<()> {
-        write!(writer, "{value}")
-    }
+/// As server-sent events. JSON has no raw line breaks, so no text can end an event early.
+fn events(messages: Streaming<DynamicMessage>) -> Response {
+    let events = messages.map(|message| {
+        Ok::<_, Infallible>(match message.and_then(|message| to_json(&message)) {
+            Ok(json) => [b"data: ", json.as_slice(), b"\n\n"].concat(),
+            Err(status) => format!("event: error\ndata: {}\n\n", errors::to_json(&status)).into_bytes(),
+        })
+    });
+    // The last keeps nginx from holding events back.
+    let headers = [("content-type", "text/event-stream"), ("cache-control", "no-cache"), ("x-accel-buffering", "no")];
+    (headers, Body::from_stream(events)).into_response()
 }

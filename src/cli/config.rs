@@ -19,6 +19,7 @@ use crate::{
 
 const GARDENER_KIND: &str = "ControllerManagerConfiguration";
 const DEFAULT_BACKUP_PERIOD: Duration = Duration::from_hours(6);
+const DEFAULT_GRACE_PERIOD: Duration = Duration::from_secs(30);
 /// etcd's default limit on one request.
 const DEFAULT_MAX_BACKUP_BYTES: usize = 1536 * 1024;
 const MAX_CONCURRENCY: usize = 1000;
@@ -30,6 +31,7 @@ pub struct Config {
     backup_period: Option<Period>,
     policy: Policy,
     backups: Backups,
+    shadow_grace_period: Option<Period>,
     manager_election: ManagerElection,
 }
 
@@ -91,6 +93,7 @@ impl Config {
             backup_period,
             policy: file.take("controllers")?.unwrap_or_default(),
             backups: file.take("backups")?.unwrap_or_default(),
+            shadow_grace_period: file.take("shadow.gracePeriod")?,
             manager_election: file.take("leaderElection")?.unwrap_or_default(),
         };
 
@@ -116,6 +119,7 @@ impl Config {
             worker_name: String::new(),
             backup_period: self.backup_period.map_or(DEFAULT_BACKUP_PERIOD, |period| period.0),
             max_backup_bytes: self.backups.max_size_bytes.map_or(DEFAULT_MAX_BACKUP_BYTES, NonZeroUsize::get),
+            shadow_grace_period: self.shadow_grace_period.map_or(DEFAULT_GRACE_PERIOD, |period| period.0),
             images: Vector::built_in(),
             policy: self.policy.clone(),
             manager_election: self.manager_election.clone(),

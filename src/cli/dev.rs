@@ -8,7 +8,7 @@ use super::{
     config::Config,
     images::Images,
     print,
-    server::{Listen, Server},
+    server::{Listen, Selection, Server},
 };
 use crate::{
     api,
@@ -60,7 +60,7 @@ pub async fn run(args: Args, worker_plugin: Plugin, tasks: Tasks) -> Result<()> 
             tasks.shutting_down().await;
             return Ok(());
         };
-        let start = Box::pin(start(&mut sandbox, listener.local_addr()?, settings, args.cloud, &tasks));
+        let start = Box::pin(start(&mut sandbox, listener.listener.local_addr()?, settings, args.cloud, &tasks));
         let Some(server) = tasks.unless_stopped(start).await else { return Ok(()) };
         server?.serve(listener).await
     };
@@ -84,16 +84,23 @@ async fn start(
     let seeds = BTreeMap::from([(sandbox::LOCAL.to_owned(), Arc::clone(&garden))]);
     let landscape = Landscape { garden: Arc::clone(&garden), seeds, writer: Writer::default() };
     sandbox.load_garden(&garden).await?;
-    let server = Server::start(landscape, settings, &Vec::from_iter(table::ENTRIES), &Config::default(), tasks)?;
+    let server = Server::start(
+        landscape,
+        settings,
+        &Selection { acting: table::ENTRIES.iter().collect(), shadows: Vec::new() },
+        &Config::default(),
+        tasks,
+    )?;
     sandbox.load_demo(&garden).await?;
     api::wait_until_ready(&server.context).await;
 
-    let kubeconfig = sandbox.dir.kubeconfig();
+    let (kubeconfig, token) = (sandbox.dir.kubeconfig(), sandbox.token()?);
     let (kubeconfig, env_file) = (kubeconfig.display(), sandbox::shell_quote(&env_file));
     print(&format!(
         r#"
 Espalier's sandbox is ready. The Kubernetes API server is real; the clusters and machines are simulated.
 
+  Web page    http://{address}/#token={token}
   API         http://{address}
   API docs    http://{address}/docs/
   kubeconfig  {kubeconfig}

@@ -2,13 +2,13 @@
 
 use std::{collections::BTreeMap, path::PathBuf, sync::Arc};
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, bail, ensure};
 use clap::builder::{NonEmptyStringValueParser, PossibleValuesParser};
 
 use super::{
     config::Config,
     images::Images,
-    server::{Listen, Server},
+    server::{Listen, Selection, Server},
 };
 use crate::{
     controllers::table,
@@ -32,6 +32,9 @@ pub struct Args {
     /// shoot-status-label; the last two delete Projects and Shoots
     #[arg(long, value_name = "A,B", value_delimiter = ',', value_parser = PossibleValuesParser::new(table::names()))]
     controllers: Vec<String>,
+    /// Controllers that decide but write nothing, and report what they would write. They need no hand-over
+    #[arg(long, value_name = "A,B", value_delimiter = ',', value_parser = PossibleValuesParser::new(table::names()), hide_possible_values = true)]
+    shadow: Vec<String>,
     /// The spec.type of the Workers that the controllers worker and worker-state answer for
     #[arg(long, value_name = "TYPE", value_parser = NonEmptyStringValueParser::new())]
     worker_type: Option<String>,
@@ -49,7 +52,7 @@ pub struct Args {
     config: Option<PathBuf>,
     #[command(flatten)]
     images: Images,
-    /// Refuse every write and run no controller. Dry runs still work
+    /// Refuse every write and run no controller. Dry runs and --shadow still work
     #[arg(long)]
     read_only: bool,
 }
@@ -70,11 +73,16 @@ fn parse_label_value(text: &str) -> Result<String, &'static str> {
 pub async fn run(args: Args, worker_plugin: Plugin, tasks: Tasks) -> Result<()> {
     let config = args.config.as_deref().map(Config::load).transpose()?.unwrap_or_default();
     let images = args.images.load()?;
-    let controllers = table::select(&args.controllers);
-    if let Some(entry) = controllers.iter().find(|entry| entry.needs_seeds()) {
+    let controllers = Selection { acting: table::select(&args.controllers), shadows: table::select(&args.shadow) };
+    if let Some(entry) =
+        controllers.acting.iter().find(|entry| controllers.shadows.iter().any(|it| it.name == entry.name))
+    {
+        bail!("controller {} is in both --controllers and --shadow; choose one", entry.name);
+    }
+    if let Some(entry) = controllers.acting.iter().chain(&controllers.shadows).find(|entry| entry.needs_seeds()) {
         ensure!(!args.seeds.is_empty(), "controller {} works on seeds; name one with --seed", entry.name);
     }
-    if let Some(name) = args.controllers.iter().find(|name| name.starts_with("worker")) {
+    if let Some(name) = args.controllers.iter().chain(&args.shadow).find(|name| name.starts_with("worker")) {
         ensure!(
             args.worker_type.is_some(),
             "controller {name} needs --worker-type, the spec.type of the Workers it answers for"
@@ -97,7 +105,8 @@ pub async fn run(args: Args, worker_plugin: Plugin, tasks: Tasks) -> Result<()> 
         };
         seeds.insert(name, seed);
     }
-    let landscape = Landscape { garden, seeds, writer: Writer { read_only: args.read_only } };
+    let landscape =
+        Landscape { garden, seeds, writer: if args.read_only { Writer::ReadOnly } else { Writer::Sending } };
     let settings = Settings {
         worker_type: args.worker_type.unwrap_or_default(),
         ignore_operation_annotation: args.ignore_operation_annotation,

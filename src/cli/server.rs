@@ -4,6 +4,7 @@ use std::{net::SocketAddr, sync::Arc, time::Duration};
 
 use anyhow::{Context as _, Result, bail};
 use axum::{Router, serve::ListenerExt};
+use http::HeaderValue;
 use tokio::{
     net::TcpListener,
     signal::unix::{SignalKind, signal},
@@ -27,12 +28,36 @@ pub struct Listen {
     /// The address for REST and gRPC
     #[arg(long = "listen", value_name = "ADDR", default_value = "127.0.0.1:8080")]
     address: String,
+    /// An origin whose pages may call the REST API, such as https://dashboard.example.com; repeat for each
+    #[arg(long = "cors-origin", value_name = "ORIGIN", value_parser = parse_origin)]
+    cors_origins: Vec<HeaderValue>,
+}
+
+fn parse_origin(text: &str) -> Result<HeaderValue, &'static str> {
+    let origin = reqwest::Url::parse(text).ok().filter(|url| url.path() == "/").map(|url| url.origin());
+    let origin = origin.filter(|it| it.is_tuple()).and_then(|it| it.ascii_serialization().try_into().ok());
+    origin.ok_or("it must be a scheme and a host, such as https://dashboard.example.com")
+}
+
+/// The controllers to run.
+#[derive(Debug, Default)]
+pub struct Selection {
+    pub acting: Vec<&'static Entry>,
+    pub shadows: Vec<&'static Entry>,
+}
+
+/// A port, with how it is to be served.
+pub struct Bound {
+    pub listener: TcpListener,
+    cors_origins: Vec<HeaderValue>,
 }
 
 impl Listen {
-    pub async fn bind(&self) -> Result<TcpListener> {
+    pub async fn bind(&self) -> Result<Bound> {
         let listener = TcpListener::bind(&self.address).await;
-        listener.with_context(|| format!("cannot listen on {}; choose another HOST:PORT with --listen", self.address))
+        let listener = listener
+            .with_context(|| format!("cannot listen on {}; choose another HOST:PORT with --listen", self.address))?;
+        Ok(Bound { listener, cors_origins: self.cors_origins.clone() })
     }
 }
 
@@ -70,25 +95,33 @@ impl Server {
     pub fn start(
         landscape: Landscape,
         settings: Settings,
-        controllers: &[&'static Entry],
+        controllers: &Selection,
         config: &Config,
         tasks: &Tasks,
     ) -> Result<Self> {
         let (context, metrics) = (Arc::new(Context::new(landscape, settings)), Arc::new(Metrics::default()));
-        controllers::start(controllers, &config.concurrency, &context, &metrics, tasks);
+        controllers::start(&controllers.acting, &config.concurrency, &context, &metrics, tasks);
+        controllers::start(
+            &controllers.shadows,
+            &config.concurrency,
+            &Arc::new(context.for_shadows()),
+            &metrics,
+            tasks,
+        );
         let router = api::router(&context, &metrics, tasks)?;
         Ok(Self { context, router, tasks: tasks.clone() })
     }
 
     /// Serves until shutdown, and then lets the calls under way finish.
-    pub async fn serve(self, listener: TcpListener) -> Result<()> {
+    pub async fn serve(self, Bound { listener, cors_origins }: Bound) -> Result<()> {
         let address: SocketAddr = listener.local_addr()?;
         if !address.ip().is_loopback() {
             tracing::warn!("callers' tokens cross the network in the clear; put a TLS proxy in front");
         }
         tracing::info!(address = address.to_string(), "listening");
         let listener = listener.tap_io(|stream| drop(stream.set_nodelay(true)));
-        let serving = axum::serve(listener, self.router).with_graceful_shutdown(self.tasks.shutting_down());
+        let router = if cors_origins.is_empty() { self.router } else { self.router.layer(api::cors(cors_origins)) };
+        let serving = axum::serve(listener, router).with_graceful_shutdown(self.tasks.shutting_down());
         let drain_deadline = async {
             self.tasks.shutting_down().await;
             tokio::time::sleep(DRAIN_DEADLINE).await;

@@ -20,7 +20,7 @@ use self::{
     table::{Entry, Place},
 };
 use crate::{
-    landscape::Connection,
+    landscape::{Connection, writer::Writer},
     metrics::Metrics,
     operations::{Context, board::State, garden::Garden},
     resources::gardener::Shoot,
@@ -42,7 +42,7 @@ pub fn start(
     for entry in entries {
         let workers = concurrency.get(entry.config_key).copied().unwrap_or(DEFAULT_CONCURRENCY);
         let monitor = |seed: &str| Monitor::new(context, metrics, entry.name, seed);
-        let off = (landscape.writer.read_only.then_some("--read-only"))
+        let off = ((landscape.writer == Writer::ReadOnly).then_some("--read-only"))
             .or((workers == 0).then_some("its concurrentSyncs is 0"));
         if let Some(reason) = off {
             tracing::warn!(controller = entry.name, "controller is off: {reason}");

@@ -5,10 +5,12 @@ use std::{sync::Arc, time::Duration};
 use jiff::Timestamp;
 
 use crate::{
+    landscape::writer::Withheld,
     metrics::Metrics,
     operations::{
         Context, Outcome,
         board::{Failure, Load, Row, State},
+        shadow::Origin,
     },
     resources::Key,
 };
@@ -24,7 +26,12 @@ pub struct Monitor {
 
 impl Monitor {
     pub fn new(context: &Arc<Context>, metrics: &Arc<Metrics>, controller: &'static str, seed: &str) -> Self {
-        let row = context.board.add(Row { controller, seed: seed.to_owned(), ..Row::default() });
+        let row = context.board.add(Row {
+            controller,
+            seed: seed.to_owned(),
+            is_shadow: context.is_shadow(),
+            ..Row::default()
+        });
         Self { context: Arc::clone(context), controller, seed: seed.to_owned(), metrics: Arc::clone(metrics), row }
     }
 
@@ -38,6 +45,21 @@ impl Monitor {
             self.metrics.move_controller_gauges(self.controller, gauges(row.load), gauges(load));
             row.load = load;
         });
+    }
+
+    /// Keeps what a shadow would have written, and has it look again after the grace period.
+    pub fn record_withheld(&self, key: &Key, mut outcome: Outcome, withheld: Vec<Withheld>) -> Outcome {
+        // A reconcile that failed early has not shown that a difference is gone.
+        if !self.context.is_shadow() || (outcome.error.is_some() && withheld.is_empty()) {
+            return outcome;
+        }
+        let origin = Origin { controller: self.controller, seed: self.seed.clone(), queue: self.row, key: key.clone() };
+        let grace_period = self.context.settings.shadow_grace_period;
+        if self.context.shadow.record(origin, withheld, grace_period) {
+            // A later step may fail only because an earlier one was withheld.
+            outcome = Outcome::quiet(outcome.summary).again_after(grace_period);
+        }
+        outcome
     }
 
     pub fn record(&self, key: &Key, outcome: &Outcome, is_retry: bool, duration: Duration) {

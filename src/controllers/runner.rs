@@ -13,7 +13,7 @@ use super::{
 };
 use crate::{
     error::{Error, Refusal, Result},
-    landscape::{CacheState, Connection},
+    landscape::{CacheState, Connection, writer},
     operations::{
         Outcome,
         board::{Load, State},
@@ -182,7 +182,8 @@ impl Runner {
 impl Instance {
     async fn attempt(self: Arc<Self>, key: Key, earlier: Option<Trouble>) -> (Key, Option<Duration>, Option<Trouble>) {
         let started = Instant::now();
-        let outcome = (self.work.reconcile)(&key).await.unwrap_or_else(Outcome::from);
+        let (outcome, withheld) = writer::with_withheld((self.work.reconcile)(&key)).await;
+        let outcome = self.monitor.record_withheld(&key, outcome.unwrap_or_else(Outcome::from), withheld);
         let (duration, is_retry) = (started.elapsed(), earlier.as_ref().is_some_and(|earlier| earlier.is_failure));
         let refusal = outcome.error.as_ref().and_then(Error::refusal);
         for event in &outcome.news {

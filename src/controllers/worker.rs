@@ -23,12 +23,13 @@ use crate::{
 pub fn controller(scope: &Arc<Scope>) -> Controller {
     /// MCM's progress only shortens the wait of an operation; it starts none.
     fn waiting_beside<K: Object>(scope: &Scope) -> impl Fn(&Update<K>) -> Vec<Wake> + use<K> {
-        let workers = scope.seed.cache::<Worker>();
-        move |update| those_in(&workers, &update.key.namespace, is_under_way)
+        let (workers, is_shadow) = (scope.seed.cache::<Worker>(), scope.context.is_shadow());
+        move |update| those_in(&workers, &update.key.namespace, |worker| is_shadow || is_under_way(worker))
     }
     let (rules, workers) = (scope.context.settings.worker_predicates(), scope.seed.cache::<Worker>());
-    let filter = rules.clone();
+    let (filter, is_shadow) = (rules.clone(), scope.context.is_shadow());
     let triggers = Triggers::within(&scope.seed)
+        .on(move |update: &Update<Worker>| is_shadow.then(|| Wake::One(update.key.clone())))
         .on(move |update: &Update<Worker>| {
             let new = update.new.as_deref()?;
             let old = update.old.as_deref().filter(|old| old.metadata.uid == new.metadata.uid);

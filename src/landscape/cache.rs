@@ -9,7 +9,9 @@ use std::{
     time::Duration,
 };
 
-use parking_lot::{RwLock, RwLockReadGuard};
+use futures::future::BoxFuture;
+use jiff::Timestamp;
+use parking_lot::{Mutex, RwLock, RwLockReadGuard};
 use tokio::sync::watch;
 
 use super::connection::{not_found, not_served};
@@ -47,6 +49,13 @@ impl State {
     }
 }
 
+/// Says that a cache's objects are old or missing.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Stale {
+    /// When the cluster last answered, if it ever has.
+    pub since: Option<Timestamp>,
+}
+
 /// A change in what a view shows. A side is `None` if the object is absent or unreadable there.
 #[derive(Debug)]
 pub struct Update<K> {
@@ -74,6 +83,7 @@ pub struct Cache<K> {
     store: RwLock<Store<K>>,
     state: watch::Sender<State>,
     resource_version: watch::Sender<u64>,
+    last_heard: Mutex<Option<Timestamp>>,
     listeners: RwLock<Vec<Listener<K>>>,
     recovery_listeners: RwLock<Vec<Box<dyn Fn() + Send + Sync>>>,
 }
@@ -90,6 +100,7 @@ impl<K: Object> Cache<K> {
             store: RwLock::new(Store { entries: BTreeMap::new(), by_owned_namespace: BTreeSet::new() }),
             state: watch::Sender::new(State::Syncing),
             resource_version: watch::Sender::new(0),
+            last_heard: Mutex::default(),
             listeners: RwLock::default(),
             recovery_listeners: RwLock::default(),
         }
@@ -118,6 +129,20 @@ impl<K: Object> Cache<K> {
     pub fn last_known(&self) -> Result<Snapshot<'_, K>> {
         let is_stale = matches!(*self.state.borrow(), State::Broken { has_synced: true, .. });
         if is_stale { Ok(self.snapshot()) } else { self.fresh() }
+    }
+
+    pub fn staleness(&self) -> Option<Stale> {
+        (!self.state.borrow().is_settled()).then(|| Stale { since: *self.last_heard.lock() })
+    }
+
+    /// Ends once the first list has, with or without success.
+    pub fn tried(&self) -> BoxFuture<'static, ()> {
+        let mut state = self.states();
+        Box::pin(async move { drop(state.wait_for(|state| *state != State::Syncing).await) })
+    }
+
+    pub(super) fn mark_heard(&self) {
+        *self.last_heard.lock() = Some(Timestamp::now());
     }
 
     /// False only once discovery has said so.
@@ -154,6 +179,7 @@ impl<K: Object> Cache<K> {
     /// Applies one watch event. `None` deletes.
     pub(super) fn apply(&self, key: Key, entry: Option<Entry<K>>, resource_version: u64) {
         let update = self.store.write().set(key, entry);
+        self.mark_heard();
         self.resource_version.send_replace(resource_version);
         self.notify(update.as_slice());
     }
@@ -165,6 +191,7 @@ impl<K: Object> Cache<K> {
             let keys: BTreeSet<Key> = store.entries.keys().chain(listed.keys()).cloned().collect();
             keys.into_iter().filter_map(|key| store.set(key.clone(), listed.remove(&key))).collect()
         };
+        self.mark_heard();
         // Listeners wait for the first list and then look at everything, so it is no news to them.
         let earlier = self.state.send_replace(state);
         if earlier.has_synced() {
@@ -229,6 +256,15 @@ impl<K: Object> Snapshot<'_, K> {
     pub fn entries<'a>(&'a self, namespace: &'a str) -> impl Iterator<Item = (&'a Key, &'a Entry<K>)> {
         (self.store.entries.range(Key::new(namespace, "")..))
             .take_while(move |(key, _)| namespace.is_empty() || key.namespace == namespace)
+    }
+
+    pub fn entry(&self, key: &Key) -> Option<(&Key, &Entry<K>)> {
+        self.store.entries.get_key_value(key)
+    }
+
+    /// For counts and hints, which can do without an unreadable object.
+    pub fn readable(&self) -> impl Iterator<Item = &Arc<K>> {
+        self.store.entries.values().flatten()
     }
 
     /// Fails if any object is unreadable, since the rest would pass for all of them.

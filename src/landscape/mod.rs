@@ -11,13 +11,13 @@ pub mod writer;
 
 use std::{collections::BTreeMap, sync::Arc};
 
-pub use cache::{Cache, Snapshot, State as CacheState, Update};
+pub use cache::{Cache, Snapshot, Stale, State as CacheState, Update};
 pub use connection::{Connection, Filter};
 use writer::Writer;
 
 use crate::error::{Error, Refusal, Result};
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Landscape {
     pub garden: Arc<Connection>,
     /// By name. A seed that is the garden cluster shares its connection.

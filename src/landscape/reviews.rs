@@ -25,6 +25,7 @@ type TokenHash = Arc<[u8]>;
 #[derive(Debug)]
 pub struct User {
     pub name: String,
+    pub groups: Vec<String>,
     token_hash: TokenHash,
     /// The `status.user` of the TokenReview.
     info: Value,
@@ -44,7 +45,7 @@ pub struct Right {
 /// Remembers answers briefly. A review that failed is not remembered, and grants nothing.
 #[derive(Debug)]
 pub struct Reviews {
-    garden: Arc<Connection>,
+    pub garden: Arc<Connection>,
     users: Cache<TokenHash, Option<Arc<User>>>,
     rights: Cache<(TokenHash, Right), bool>,
 }
@@ -67,7 +68,8 @@ impl Reviews {
             let info = status.get("user").filter(|_| status.get("authenticated") == Some(&Value::Bool(true)));
             Ok(info.map(|info| {
                 let name = json::text(info, "/username").to_owned();
-                Arc::new(User { name, token_hash: Arc::clone(&token_hash), info: info.clone() })
+                let groups = json::items(info, "/groups").iter().filter_map(Value::as_str).map(str::to_owned).collect();
+                Arc::new(User { name, groups, token_hash: Arc::clone(&token_hash), info: info.clone() })
             }))
         };
         self.users.try_get_with_by_ref(&token_hash, Box::pin(review)).await.map_err(Arc::unwrap_or_clone)

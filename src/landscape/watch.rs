@@ -49,7 +49,7 @@ async fn follow<K: Object>(cluster: &Connection, cache: &Cache<K>, name: Option<
     let mut events = stream::events(cluster.client.clone(), &K::KIND, K::WATCH, name, action(cluster, &K::KIND));
     let mut listing = None;
     loop {
-        match next(cluster, &K::KIND, &mut events, listing.is_some()).await? {
+        match next(cluster, &K::KIND, &mut events, listing.is_some(), &|| cache.mark_heard()).await? {
             Event::Init => listing = Some(BTreeMap::new()),
             Event::InitApply(raw) => {
                 listing.get_or_insert_default().insert(raw.key.clone(), decode(cluster, &raw));
@@ -61,7 +61,13 @@ async fn follow<K: Object>(cluster: &Connection, cache: &Cache<K>, name: Option<
     }
 }
 
-async fn next(cluster: &Connection, kind: &Kind, events: &mut Events, is_listing: bool) -> Result<Event<Raw>> {
+async fn next(
+    cluster: &Connection,
+    kind: &Kind,
+    events: &mut Events,
+    is_listing: bool,
+    heard: &(dyn Fn() + Sync),
+) -> Result<Event<Raw>> {
     loop {
         match timeout(if is_listing { PAGE_DEADLINE } else { PROBE_AFTER_SILENCE }, events.next()).await {
             Ok(Some(event)) => return event,
@@ -70,7 +76,7 @@ async fn next(cluster: &Connection, kind: &Kind, events: &mut Events, is_listing
             }
             Err(_) if is_listing => return Err(failure::no_answer(&action(cluster, kind), PAGE_DEADLINE)),
             // A cluster that hangs looks just like one where nothing happens.
-            Err(_) => cluster.serves(kind, "").await.map(drop)?,
+            Err(_) => cluster.serves(kind, "").await.map(|_| heard())?,
         }
     }
 }

@@ -4,7 +4,7 @@
 //! sends only the difference, tied to the `resourceVersion` that was read, and has the function
 //! plan again if someone else wrote first.
 
-use std::time::Duration;
+use std::{cell::RefCell, time::Duration};
 
 use kube::{
     api::{DeleteParams, Patch, PatchParams, PostParams, Preconditions, ValidationDirective},
@@ -39,7 +39,7 @@ impl Mode {
 }
 
 /// Where a patch is sent.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Part {
     Main,
     Status,
@@ -102,7 +102,7 @@ impl<'a> Change<'a> {
 }
 
 /// A write that was sent, or in a dry run would be. It holds no content, which may be secret.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Write {
     pub verb: &'static str,
     pub kind: String,
@@ -125,9 +125,31 @@ impl<T> Done<T> {
     }
 }
 
-#[derive(Clone, Copy, Debug, Default)]
-pub struct Writer {
-    pub read_only: bool,
+/// A write that shadow mode did not send. Its objects may be secret.
+pub struct Withheld {
+    pub write: Write,
+    /// `None` unless it is a patch.
+    pub before: Option<Value>,
+    pub after: Value,
+}
+
+tokio::task_local! {
+    static WITHHELD: RefCell<Vec<Withheld>>;
+}
+
+/// Runs `work`, and also returns what a shadow writer was given during it.
+pub async fn with_withheld<T>(work: impl Future<Output = T>) -> (T, Vec<Withheld>) {
+    WITHHELD.scope(RefCell::default(), async { (work.await, WITHHELD.with(RefCell::take)) }).await
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Writer {
+    #[default]
+    Sending,
+    /// Refuses all but dry runs.
+    ReadOnly,
+    /// Makes a dry run of every write.
+    Shadow,
 }
 
 impl Writer {
@@ -135,7 +157,7 @@ impl Writer {
     where
         Planned: Future<Output = Result<(Option<Change<'a>>, T)>>,
     {
-        if self.read_only && mode == Mode::Send {
+        if self == Self::ReadOnly && mode == Mode::Send {
             return Err(Refusal::ReadOnly.because("this server runs with --read-only; use dryRun, or another server"));
         }
         let deadline = Instant::now() + WRITE_DEADLINE;
@@ -146,6 +168,9 @@ impl Writer {
                 Error::Unavailable(format!("cannot prepare the write within {WRITE_DEADLINE:?}; try again"))
             })??;
             let Some(change) = change else { return Ok(Done { value, write: None, stored: None }) };
+            if self == Self::Shadow {
+                return Ok(Done { value, write: withhold(change).await?, stored: None });
+            }
             match send(change, mode).await {
                 Err(Error::Conflict(_)) if Instant::now() + LONGEST_PAUSE * 2 < deadline => {
                     sleep(pause.mul_f64(fastrand::f64())).await;
@@ -155,6 +180,16 @@ impl Writer {
             }
         }
     }
+}
+
+async fn withhold(change: Change<'_>) -> Result<Option<Write>> {
+    let (before, after) = (change.before.clone(), change.after.clone());
+    let (write, _) = send(change, Mode::DryRun).await?;
+    if let Some(write) = write.clone() {
+        // Outside a reconcile, nobody asks.
+        let _: Result<(), _> = WITHHELD.try_with(|all| all.borrow_mut().push(Withheld { write, before, after }));
+    }
+    Ok(write)
 }
 
 async fn send(change: Change<'_>, mode: Mode) -> Result<(Option<Write>, Option<Value>)> {

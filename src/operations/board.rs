@@ -43,6 +43,7 @@ pub struct Row {
     pub controller: &'static str,
     /// Empty for a garden controller.
     pub seed: String,
+    pub is_shadow: bool,
     pub state: State,
     pub load: Load,
     pub last_failure: Option<Failure>,

@@ -60,6 +60,9 @@ pub async fn record(
     event: &Event,
     is_lasting: bool,
 ) -> Result<()> {
+    if context.is_shadow() {
+        return Ok(());
+    }
     let Subject { cluster, kind, key, uid } = subject;
     let Event { is_warning, reason, message } = event;
     let hash = sha256(&format!("{uid}/{reason}/{message}"));

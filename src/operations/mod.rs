@@ -3,7 +3,10 @@
 pub mod backup;
 pub mod board;
 pub mod commands;
+pub mod describe;
 pub mod events;
+pub mod fleet;
+pub mod forecast;
 pub mod garden;
 pub mod hibernation;
 pub mod kubermatic;
@@ -15,32 +18,34 @@ pub mod mcm_deployer;
 pub mod outcome;
 mod ownership;
 mod placement;
+pub mod shadow;
 pub mod worker;
 pub mod worker_state;
 pub mod worker_state_sync;
 
-use std::time::Duration;
+use std::{sync::Arc, time::Duration};
 
-use self::board::Board;
 pub use self::outcome::Outcome;
+use self::{board::Board, fleet::feeds::Feeds, shadow::Ledger};
 use crate::{
-    landscape::Landscape,
+    landscape::{Landscape, writer::Writer},
     resources::{
-        extensions::Worker,
         gardener::Shoot,
-        kubermatic::{Cluster, Configuration, ResourceQuota, Seed},
-        machines::{Machine, MachineDeployment, MachineSet},
+        kubermatic::{ResourceQuota, Seed},
+        rbac::RoleBinding,
         workloads::McmDeployment,
     },
     rules::{images::Vector, ownership::ManagerElection, policy::Policy, worker::predicates::Predicates},
 };
 
 /// What every operation works with.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Context {
     pub landscape: Landscape,
     pub settings: Settings,
-    pub board: Board,
+    pub board: Arc<Board>,
+    pub shadow: Arc<Ledger>,
+    pub feeds: Feeds,
 }
 
 #[derive(Clone, Debug)]
@@ -54,6 +59,7 @@ pub struct Settings {
     /// The `worker-name` label of the KKP Clusters that are ours.
     pub worker_name: String,
     pub backup_period: Duration,
+    pub shadow_grace_period: Duration,
     pub max_backup_bytes: usize,
     pub images: Vector,
     pub policy: Policy,
@@ -73,18 +79,23 @@ impl Context {
     /// Starts the caches that reads answer from. Controllers start any others they need.
     pub fn new(landscape: Landscape, settings: Settings) -> Self {
         let garden = &landscape.garden;
-        garden.cache::<Shoot>();
+        let feeds = Feeds::of(garden);
+        garden.cache::<RoleBinding>();
         garden.cache::<Seed>();
-        garden.cache::<Configuration>();
         garden.cache::<ResourceQuota>();
-        for seed in landscape.seeds.values() {
+        for (_, seed) in landscape.distinct_seeds() {
             seed.cache::<McmDeployment>();
-            seed.cache::<Worker>();
-            seed.cache::<MachineDeployment>();
-            seed.cache::<MachineSet>();
-            seed.cache::<Machine>();
-            seed.cache::<Cluster>();
+            feeds.add_seed(seed, &garden.cache::<Shoot>());
         }
-        Self { landscape, settings, board: Board::default() }
+        Self { landscape, settings, board: Arc::default(), shadow: Arc::default(), feeds }
+    }
+
+    /// The same, with a writer that sends nothing.
+    pub fn for_shadows(&self) -> Self {
+        Self { landscape: Landscape { writer: Writer::Shadow, ..self.landscape.clone() }, ..self.clone() }
+    }
+
+    pub fn is_shadow(&self) -> bool {
+        self.landscape.writer == Writer::Shadow
     }
 }

@@ -4,17 +4,22 @@ use std::{collections::BTreeMap, sync::Arc};
 
 use super::{
     Context,
-    lists::{self, List, PageRequest, Source, Visibility},
+    lists::{self, List, PageRequest, Query, Source},
     placement::Placement,
 };
 use crate::{
     error::{Error, Result},
-    landscape::{Cache, Connection, Snapshot},
+    landscape::{Cache, Connection, Snapshot, Stale},
     resources::{
         Key, Object, Unreadable,
         extensions::Worker,
         gardener::Shoot,
         machines::{Machine, MachineDeployment, MachineSet},
+    },
+    rules::{
+        fleet::{Facets, Health, facets},
+        machine_tree::MachineTree,
+        worker_state::health,
     },
 };
 
@@ -28,72 +33,74 @@ pub struct WorkerState {
     pub sets: Vec<Arc<MachineSet>>,
     pub machines: Vec<Arc<Machine>>,
     pub unreadable: Vec<Arc<Unreadable>>,
+    pub health: Health,
+    pub stale: Option<Stale>,
 }
 
-/// Empty fields match everything.
-#[derive(Clone, Copy, Debug)]
-pub struct Query<'a> {
-    /// The Shoot's namespace.
-    pub namespace: &'a str,
-    pub shoot: &'a str,
-    pub seed: &'a str,
+impl WorkerState {
+    pub fn tree(&self) -> MachineTree<'_, MachineDeployment, MachineSet, Machine> {
+        MachineTree::new(
+            self.deployments.iter().map(Arc::as_ref),
+            self.sets.iter().map(Arc::as_ref),
+            self.machines.iter().map(Arc::as_ref),
+        )
+    }
 }
 
 pub fn get(context: &Context, key: &Key) -> Result<WorkerState> {
     let shoot = context.landscape.garden.cache::<Shoot>().fresh()?.require(key)?;
-    let Placement { seed, seed_name, namespace } = Placement::of(&context.landscape, &shoot)?;
-    let caches = SeedCaches::of(seed);
-    if let Some(problem) = caches.source(&seed_name).problem {
+    let Placement { seed, seed_name, .. } = Placement::of(&context.landscape, &shoot)?;
+    if let Some(problem) = SeedCaches::of(seed).source(&seed_name).problem {
         return Err(Error::Unavailable(problem));
     }
+    last_known(context, &shoot)
+}
+
+pub fn last_known(context: &Context, shoot: &Arc<Shoot>) -> Result<WorkerState> {
+    let Placement { seed, seed_name, namespace } = Placement::of(&context.landscape, shoot)?;
+    let caches = SeedCaches::of(seed);
     let objects = caches.last_known()?;
     let (worker, _) = (objects.workers.entries(&namespace).next())
-        .ok_or_else(|| Error::NotFound(format!("Shoot {key} has no Worker on seed {seed_name}")))?;
-    Ok(objects.state(&shoot, &seed_name, worker))
+        .ok_or_else(|| Error::NotFound(format!("Shoot {} has no Worker on seed {seed_name}", shoot.metadata.key())))?;
+    Ok(objects.state(shoot, &seed_name, worker))
 }
 
 /// A Shoot that is moving has a row for each seed that holds a Worker of it.
-pub fn list(context: &Context, query: Query, visibility: &Visibility, page: &PageRequest) -> Result<List<WorkerState>> {
-    let landscape = &context.landscape;
-    let matches = |wanted: &str, name: &str| wanted.is_empty() || wanted == name;
-    if !query.seed.is_empty() {
-        landscape.requested_seed(query.seed)?;
+pub fn list(context: &Context, query: &Query, page: &PageRequest) -> Result<List<WorkerState>> {
+    if !query.filter.seed.is_empty() {
+        context.landscape.requested_seed(&query.filter.seed)?;
     }
-    let caches: BTreeMap<&str, SeedCaches> = (landscape.seeds.iter())
-        .filter(|(name, _)| matches(query.seed, name))
-        .map(|(name, seed)| (name.as_str(), SeedCaches::of(seed)))
-        .collect();
-    let mut sources: Vec<Source> = caches.iter().map(|(name, caches)| caches.source(name)).collect();
+    let caches = caches_for(context, query);
+    let sources: Vec<Source> = caches.iter().map(|(name, caches)| caches.source(name)).collect();
     lists::require_a_seed(&sources, "Workers and Machines")?;
-    let shoot_cache = landscape.garden.cache::<Shoot>();
-    // Each row joins a Shoot with what its seed holds, so a stale garden makes every source stale.
-    sources = sources.into_iter().map(|source| source.and(&shoot_cache)).collect();
-
     let seeds: BTreeMap<&str, SeedObjects> =
         caches.iter().filter_map(|(name, caches)| Some((*name, caches.last_known().ok()?))).collect();
-    let shoots = shoot_cache.last_known()?;
-    let (mut rows, mut unreadable) = (Vec::new(), Vec::new());
-    for (key, entry) in shoots.entries(query.namespace) {
-        if !visibility.includes(&key.namespace) || !matches(query.shoot, &key.name) {
-            continue;
-        }
-        let shoot = match entry {
-            Ok(shoot) => shoot,
-            Err(problem) => {
-                unreadable.push(Arc::clone(problem));
-                continue;
-            }
-        };
+    let shoot_cache = context.landscape.garden.cache::<Shoot>();
+    let (shoots, mut rows, mut unreadable) = (shoot_cache.last_known()?, Vec::new(), Vec::new());
+    for (key, shoot) in query.candidates(&shoots, &mut unreadable) {
         let Some(namespace) = shoot.owned_namespace() else { continue };
         for (seed, objects) in shoot.seed_names().filter_map(|name| seeds.get_key_value(name)) {
             // Gardener makes one Worker per Shoot, and all machines of the namespace are its.
-            if let Some((worker, _)) = objects.workers.entries(namespace).next() {
-                rows.push(((key, *seed), (shoot, *seed, objects, worker)));
+            let Some((worker, _)) = objects.workers.entries(namespace).next() else { continue };
+            let facets = Facets { seed, health: objects.health(namespace), ..facets::of_shoot(shoot) };
+            if query.filter.matches(&facets) {
+                rows.push((page.position(key, seed, &facets), (shoot, *seed, objects, worker)));
             }
         }
     }
-    let page = page.cut(rows, |(shoot, seed, objects, worker)| objects.state(shoot, seed, worker));
-    Ok(List { page, sources: visibility.shown(sources), unreadable })
+    Ok(List { page: page.cut(rows, |(shoot, seed, objects, worker)| objects.state(shoot, seed, worker)), unreadable })
+}
+
+pub fn sources(context: &Context, query: &Query) -> Vec<Source> {
+    // Each row joins a Shoot with what its seed holds, so a stale garden makes every source stale.
+    let shoots = context.landscape.garden.cache::<Shoot>();
+    let caches = caches_for(context, query);
+    query.visibility.shown(caches.iter().map(|(name, caches)| caches.source(name).and(&shoots)).collect())
+}
+
+fn caches_for<'a>(context: &'a Context, query: &Query) -> Vec<(&'a str, SeedCaches)> {
+    let seeds = context.landscape.seeds.iter().filter(|(name, _)| query.is_about_seed(name));
+    seeds.map(|(name, seed)| (name.as_str(), SeedCaches::of(seed))).collect()
 }
 
 struct SeedCaches {
@@ -118,6 +125,9 @@ impl SeedCaches {
             deployments: self.deployments.last_known()?,
             sets: self.sets.last_known()?,
             machines: self.machines.last_known()?,
+            stale: (self.workers.staleness().or(self.deployments.staleness()))
+                .or(self.sets.staleness())
+                .or(self.machines.staleness()),
         })
     }
 }
@@ -127,9 +137,15 @@ struct SeedObjects<'a> {
     deployments: Snapshot<'a, MachineDeployment>,
     sets: Snapshot<'a, MachineSet>,
     machines: Snapshot<'a, Machine>,
+    stale: Option<Stale>,
 }
 
 impl SeedObjects<'_> {
+    fn health(&self, namespace: &str) -> Health {
+        let all = self.deployments.entries(namespace);
+        all.map(|(_, entry)| entry.as_deref().map_or(Health::Unknown, health)).max().unwrap_or_default()
+    }
+
     fn state(&self, shoot: &Arc<Shoot>, seed: &str, worker: &Key) -> WorkerState {
         let mut unreadable = Vec::new();
         readable(&self.workers, &worker.namespace, &mut unreadable);
@@ -141,6 +157,8 @@ impl SeedObjects<'_> {
             sets: readable(&self.sets, &worker.namespace, &mut unreadable),
             machines: readable(&self.machines, &worker.namespace, &mut unreadable),
             unreadable,
+            health: self.health(&worker.namespace),
+            stale: self.stale,
         }
     }
 }

@@ -64,6 +64,15 @@ pub struct ClusterSpec {
     /// Stops every controller from reconciling the Cluster.
     pub pause: bool,
     pub cluster_network: ClusterNetwork,
+    /// Of Kubernetes.
+    pub version: String,
+    pub cloud: Cloud,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Cloud {
+    pub provider_name: String,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]

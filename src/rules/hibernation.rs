@@ -3,7 +3,7 @@
 //! A schedule acts when it fires, and only once. Acting on "it is night now" would undo a manual
 //! wake-up.
 
-use std::cmp::Reverse;
+use std::{cmp::Reverse, ops::RangeInclusive};
 
 use jiff::{SignedDuration, Timestamp, tz::TimeZone};
 
@@ -15,6 +15,8 @@ use crate::{
 
 const LONGEST_LOOK_BACK: SignedDuration = SignedDuration::from_hours(7 * 24);
 const MAX_SCHEDULES: usize = 100;
+/// Enough for a year of nights, and a bound on the work that `* * * * *` can cause.
+const MAX_FIRINGS: usize = 1500;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Action {
@@ -89,6 +91,34 @@ pub fn decide(
             .map_or(Verdict::NothingDue, Verdict::Missed)
     };
     Ok(Decision { verdict, next })
+}
+
+/// What is due at the start of `period`, and each later firing in it. The second value is where it
+/// stopped early, if it did.
+pub fn upcoming(
+    shoot: &Shoot,
+    deadline: Option<SignedDuration>,
+    period: &RangeInclusive<Timestamp>,
+) -> Result<(Vec<Firing>, Option<Timestamp>)> {
+    let mut firings = match decide(shoot, deadline, None, *period.start())?.verdict {
+        Verdict::NoSchedules | Verdict::Deleting | Verdict::Failed => return Ok((Vec::new(), None)),
+        Verdict::Due(firing) => vec![firing],
+        _ => Vec::new(),
+    };
+    let mut triggers: Vec<_> =
+        parse(shoot)?.into_iter().map(|it| (it.cron.next(*period.start(), &it.zone), it)).collect();
+    let mut count = 0;
+    while let Some(first) = triggers.iter().filter_map(|(next, it)| it.at(*next)).min_by_key(|firing| firing.time) {
+        if !period.contains(&first.time) || count >= MAX_FIRINGS {
+            return Ok((firings, Some(first.time).filter(|time| period.contains(time))));
+        }
+        firings.push(first);
+        for (next, trigger) in triggers.iter_mut().filter(|(next, _)| *next == Some(first.time)) {
+            *next = trigger.cron.next(first.time, &trigger.zone);
+            count += 1;
+        }
+    }
+    Ok((firings, None))
 }
 
 impl Verdict {

@@ -273,7 +273,7 @@ mod tests {
                 hibernated: flags[1],
                 worker_started: flags[2],
                 meltdown_protected: flags[3],
-                last_operation: r#type.map(|r#type| LastOperation { r#type, state }),
+                last_operation: r#type.map(|r#type| LastOperation { r#type, state, progress: 0 }),
                 machine_deployments: idle_deployments + usize::from(machines > 0),
                 machines,
                 current_replicas: Some(current),

@@ -3,10 +3,14 @@
 //! A rule returns its result together with the reason, so that a preview and the action that
 //! follows it cannot disagree.
 
+pub mod access;
 pub mod backup;
 pub mod commands;
 pub mod conditions;
 pub mod cron;
+pub mod describe;
+pub mod fleet;
+pub mod forecast;
 pub mod garden;
 pub mod hibernation;
 pub mod images;
@@ -17,11 +21,11 @@ pub mod maintenance;
 pub mod mcm;
 pub mod mcm_objects;
 pub mod metadata;
-#[cfg_attr(not(test), expect(dead_code))]
 pub mod operation;
 pub mod overlay;
 pub mod ownership;
 pub mod policy;
+pub mod shadow;
 pub mod versions;
 pub mod worker;
 pub mod worker_state;

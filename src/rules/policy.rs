@@ -115,6 +115,16 @@ pub fn days(count: u32) -> Duration {
     Duration::from_hours(24 * u64::from(count))
 }
 
+/// As kubectl writes an age, such as `90s`, `5h` or `12d`.
+pub fn roughly(span: Duration) -> String {
+    match span.as_secs() {
+        seconds @ ..120 => format!("{seconds}s"),
+        seconds @ ..7200 => format!("{}m", seconds / 60),
+        seconds @ ..172_800 => format!("{}h", seconds / 3600),
+        seconds => format!("{}d", seconds / 86_400),
+    }
+}
+
 /// The end of a span, in whole seconds. One beyond the calendar ends with it.
 pub fn end_of(start: Timestamp, span: Duration) -> Timestamp {
     let end = start.checked_add(span).unwrap_or(Timestamp::MAX);

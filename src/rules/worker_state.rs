@@ -1,5 +1,6 @@
 //! What a Shoot's machines are doing, and when they may be copied to `Worker.status.state`.
 
+use super::fleet::Health;
 use crate::resources::{
     extensions::Worker,
     gardener::{Agent, OPERATION_ANNOTATION, OperationType, Shoot},
@@ -36,6 +37,17 @@ pub fn progress(deployment: &MachineDeployment) -> String {
         format!("degraded, {}/{wanted}", status.available_replicas)
     } else {
         format!("ready, {wanted}/{wanted}")
+    }
+}
+
+pub fn health(deployment: &MachineDeployment) -> Health {
+    let (wanted, status) = (deployment.spec.replicas, &deployment.status);
+    if !status.failed_machines.is_empty() {
+        Health::Unhealthy
+    } else if [status.replicas, status.updated_replicas, status.available_replicas] == [wanted; 3] {
+        Health::Healthy
+    } else {
+        Health::Progressing
     }
 }
 

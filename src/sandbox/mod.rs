@@ -67,6 +67,10 @@ impl Sandbox {
         Ok(())
     }
 
+    pub fn token(&self) -> Result<String> {
+        Ok(std::fs::read_to_string(self.dir.path(directory::TOKEN))?)
+    }
+
     /// Writes a file for a shell to source, and returns its path.
     pub fn write_env_file(&self, api: SocketAddr) -> Result<PathBuf> {
         let (kubeconfig, token) = (shell_quote(&self.dir.kubeconfig()), shell_quote(&self.dir.path(directory::TOKEN)));

@@ -3,45 +3,54 @@ use tonic::{Request, Response};
 use super::{
     Api, Reply,
     conditions::{conditions, status_edit},
+    filter,
 };
 use crate::{
     api::{
+        access::Caller,
         convert,
         proto::{self, ReconcileOutcome, SkipReason, cluster_service_server::ClusterService},
+        watch::{Stream, Watched},
     },
-    error::Error,
+    error::{Error, Result},
     landscape::writer::Mode,
     operations::{
+        Context,
+        fleet::feeds::Feed,
         kubermatic::{
             self,
             clusters::{self, OnSeed, Report, Target},
         },
-        lists::{List, PageRequest},
+        lists::{List, PageRequest, Query, Source},
     },
     resources::kubermatic::{Cluster, WORKER_NAME_LABEL},
-    rules::kubermatic::{lifecycle, wrapper::Skip},
+    rules::{
+        fleet::facets,
+        kubermatic::{lifecycle, wrapper::Skip},
+    },
 };
 
 #[tonic::async_trait]
 impl ClusterService for Api {
+    type WatchClustersStream = Stream<proto::WatchClustersResponse>;
+
     async fn list_clusters(&self, request: Request<proto::ListClustersRequest>) -> Reply<proto::ListClustersResponse> {
-        let request = request.into_inner();
-        let page = PageRequest::parse(request.page_size, &request.page_token)?;
-        let selector = convert::selector(&request.label_selector)?;
-        let List { page, sources, unreadable } = clusters::list(&self.context, &request.seed, &selector, &page)?;
-        Ok(Response::new(proto::ListClustersResponse {
-            clusters: page.items.into_iter().map(|OnSeed { seed, value }| self.cluster(seed, &value)).collect(),
-            next_page_token: page.next_token.unwrap_or_default(),
-            total_size: convert::count(page.total),
-            sources: convert::sources(sources),
-            unreadable: convert::unreadable(&unreadable),
-        }))
+        let (caller, request) = (Caller::of(&request)?, request.into_inner());
+        let page = PageRequest::ordered(request.page_size, &request.page_token, &request.order_by)?;
+        let query = caller.query(filter!(request, seed)).await?;
+        let (clusters, next_page_token, total_size, sources, unreadable) = self.page(&query, &page)?;
+        Ok(Response::new(proto::ListClustersResponse { clusters, next_page_token, total_size, sources, unreadable }))
+    }
+
+    async fn watch_clusters(&self, request: Request<proto::WatchClustersRequest>) -> Reply<Self::WatchClustersStream> {
+        let (caller, request) = (Caller::of(&request)?, request.into_inner());
+        self.watch::<proto::Cluster>(caller, filter!(request, name, seed)).await
     }
 
     async fn get_cluster(&self, request: Request<proto::GetClusterRequest>) -> Reply<proto::Cluster> {
         let request = request.into_inner();
         let OnSeed { seed, value } = clusters::get(&self.context, Target { name: &request.name, seed: &request.seed })?;
-        Ok(Response::new(self.cluster(seed, &value)))
+        Ok(Response::new(row(&self.context, seed, &value)))
     }
 
     async fn patch_cluster_status(
@@ -53,7 +62,7 @@ impl ClusterService for Api {
         let target = Target { name: &request.name, seed: &request.seed };
         let OnSeed { seed, value } =
             clusters::patch_status(&self.context, target, &edit, Mode::dry_run_if(request.dry_run)).await?;
-        let cluster = Some(self.cluster(seed, &value.object));
+        let cluster = Some(row(&self.context, seed, &value.object));
         Ok(Response::new(proto::PatchClusterStatusResponse { changed: value.changed, cluster }))
     }
 
@@ -80,38 +89,68 @@ impl ClusterService for Api {
             Skip::OtherWorker => SkipReason::OtherWorker.into(),
             Skip::Paused => SkipReason::Paused.into(),
         });
-        let cluster = Some(self.cluster(seed, &value.object));
+        let cluster = Some(row(&self.context, seed, &value.object));
         Ok(Response::new(proto::ReportClusterReconcileResponse { changed: value.changed, skipped, cluster }))
     }
 }
 
-impl Api {
-    fn cluster(&self, seed: String, cluster: &Cluster) -> proto::Cluster {
-        let version = kubermatic::version(&self.context).ok();
-        let waiting_for = lifecycle::waiting_for(cluster, version.as_deref());
-        let missing = lifecycle::missing_conditions(cluster, version.as_deref());
-        let initialized = waiting_for.is_empty();
-        let Cluster { metadata, spec, status } = cluster;
-        let phase = if status.phase.is_empty() { lifecycle::phase(cluster, initialized) } else { &status.phase };
-        proto::Cluster {
-            name: metadata.name.clone(),
-            seed,
-            human_readable_name: spec.human_readable_name.clone(),
-            phase: phase.to_owned(),
-            initialized,
-            waiting_for,
-            reconciled: missing.is_empty(),
-            missing_conditions: missing.into_iter().map(str::to_owned).collect(),
-            kubermatic_version: version.unwrap_or_default(),
-            all_healthy: lifecycle::unhealthy_components(cluster).is_empty(),
-            health: lifecycle::shown_health(status.extended_health.clone(), initialized).into_iter().collect(),
-            needs_ccm_migration: lifecycle::needs_ccm_migration(cluster),
-            ccm_migration_completed: lifecycle::ccm_migration_completed(cluster),
-            paused: spec.pause,
-            worker_name: metadata.labels.get(WORKER_NAME_LABEL).unwrap_or_default().to_owned(),
-            conditions: conditions(&status.conditions),
-            status: Some(convert::status_struct(status)),
-            simulated: metadata.is_simulated(),
-        }
+impl Watched for proto::Cluster {
+    type Message = proto::WatchClustersResponse;
+    const IS_PER_SEED: bool = true;
+
+    fn feed(context: &Context) -> &Feed {
+        &context.feeds.clusters
+    }
+
+    fn list(context: &Context, query: &Query, page: &PageRequest) -> Result<List<Self>> {
+        Ok(clusters::list(context, query, page)?.map(|OnSeed { seed, value }| row(context, seed, &value)))
+    }
+
+    fn sources(context: &Context, query: &Query) -> Vec<Source> {
+        clusters::sources(context, query)
+    }
+
+    fn key(&self) -> [&str; 3] {
+        ["", &self.name, &self.seed]
+    }
+
+    fn message(clusters: Vec<Self>, progress: proto::WatchProgress) -> Self::Message {
+        Self::Message { clusters, progress: Some(progress) }
+    }
+}
+
+fn row(context: &Context, seed: String, cluster: &Cluster) -> proto::Cluster {
+    let version = kubermatic::version(context).ok();
+    let waiting_for = lifecycle::waiting_for(cluster, version.as_deref());
+    let missing = lifecycle::missing_conditions(cluster, version.as_deref());
+    let initialized = waiting_for.is_empty();
+    let Cluster { metadata, spec, status } = cluster;
+    let facets = facets::of_cluster(cluster, "", version.as_deref());
+    let stale = context.landscape.seeds.get(&seed).and_then(|seed| seed.cache::<Cluster>().staleness());
+    proto::Cluster {
+        name: metadata.name.clone(),
+        seed,
+        human_readable_name: spec.human_readable_name.clone(),
+        phase: facets.state.into(),
+        initialized,
+        waiting_for,
+        reconciled: missing.is_empty(),
+        missing_conditions: missing.into_iter().map(str::to_owned).collect(),
+        kubermatic_version: version.unwrap_or_default(),
+        all_healthy: lifecycle::unhealthy_components(cluster).is_empty(),
+        health: lifecycle::shown_health(status.extended_health.clone(), initialized).into_iter().collect(),
+        needs_ccm_migration: lifecycle::needs_ccm_migration(cluster),
+        ccm_migration_completed: lifecycle::ccm_migration_completed(cluster),
+        paused: spec.pause,
+        worker_name: metadata.labels.get(WORKER_NAME_LABEL).unwrap_or_default().to_owned(),
+        conditions: conditions(&status.conditions),
+        status: Some(convert::status_struct(status)),
+        simulated: metadata.is_simulated(),
+        provider: facets.provider.into(),
+        version: facets.version.into(),
+        overall_health: facets.health.name().into(),
+        create_time: convert::time(metadata.creation_timestamp),
+        stale: stale.is_some(),
+        stale_since: convert::stale_since(stale),
     }
 }

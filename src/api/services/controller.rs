@@ -8,7 +8,7 @@ use crate::{
     },
     operations::{
         board::{Failure, Row, State},
-        lists::PageRequest,
+        lists::{PageRequest, Position},
     },
     resources::Key,
 };
@@ -24,7 +24,7 @@ impl ControllerService for Api {
         let rows: Vec<_> =
             self.context.board.list().into_iter().map(|row| (Key::cluster_scoped(row.controller), row)).collect();
         let page =
-            page.cut(rows.iter().map(|(key, row)| ((key, row.seed.as_str()), row.clone())).collect(), controller);
+            page.cut(rows.iter().map(|(key, row)| (Position::new(key, &row.seed), row.clone())).collect(), controller);
         Ok(Response::new(proto::ListControllersResponse {
             controllers: page.items,
             next_page_token: page.next_token.unwrap_or_default(),
@@ -33,7 +33,7 @@ impl ControllerService for Api {
     }
 }
 
-fn controller(Row { controller, seed, state, load, last_failure }: Row) -> proto::Controller {
+fn controller(Row { controller, seed, is_shadow, state, load, last_failure }: Row) -> proto::Controller {
     let (state, message) = match state {
         State::Running => (ControllerState::Running, String::new()),
         State::Starting => (ControllerState::Starting, "its caches have not synced yet".into()),
@@ -57,6 +57,7 @@ fn controller(Row { controller, seed, state, load, last_failure }: Row) -> proto
         active_workers: convert::count(load.active),
         queue_depth: convert::count(load.queued),
         failing: convert::count(load.failing),
+        shadow: is_shadow,
         last_error: last_failure.map(error),
     }
 }

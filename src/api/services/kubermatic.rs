@@ -1,32 +1,32 @@
 use tonic::{Request, Response};
 
 use super::{
-    Api, Reply,
+    Api, ListResponse, Reply,
     conditions::{conditions, status_edit},
+    list_response,
 };
 use crate::{
     api::{
         access::Caller,
-        convert::{self, status_struct},
+        convert::{status_struct},
         proto::{self, kubermatic_service_server::KubermaticService},
     },
     error::Result,
     landscape::writer::Mode,
     operations::{
         kubermatic::{StatusKind, master},
-        lists::{self, List, PageRequest},
+        lists::PageRequest,
     },
     resources::{
         Key,
         kubermatic::{Configuration, ResourceQuota, Seed},
     },
+    rules::fleet::filter::Filter,
     rules::kubermatic::status_edit::StatusEdit,
 };
 
 /// What the list requests have in common: namespace, label selector, page size and page token.
 type ListRequest<'a> = (&'a str, &'a str, i32, &'a str);
-/// What the list responses have in common: items, next page token, total size, sources and unreadable objects.
-type ListResponse<T> = (Vec<T>, String, i32, Vec<proto::Source>, Vec<proto::UnreadableObject>);
 
 impl Api {
     async fn list<K: StatusKind, T>(
@@ -36,13 +36,10 @@ impl Api {
         item: fn(&K) -> T,
     ) -> Result<ListResponse<T>> {
         let (namespace, selector, page_size, page_token) = request;
-        let (selector, page) = (convert::selector(selector)?, PageRequest::parse(page_size, page_token)?);
-        let visibility = caller.visibility(|| lists::namespaces_with::<K>(&self.context)).await?;
-        let List { page, sources, unreadable } =
-            master::list::<K>(&self.context, namespace, &selector, &visibility, &page)?;
-        let items = page.items.iter().map(|object| item(object)).collect();
-        let (token, total) = (page.next_token.unwrap_or_default(), convert::count(page.total));
-        Ok((items, token, total, convert::sources(sources), convert::unreadable(&unreadable)))
+        let page = PageRequest::parse(page_size, page_token)?;
+        let query = caller.query(Filter { namespace: namespace.into(), ..Filter::parse(selector, "", "")? }).await?;
+        let (list, sources) = master::list::<K>(&self.context, &query, &page)?;
+        Ok(list_response(list.map(|object| item(&object)), sources))
     }
 
     async fn patch<K: StatusKind, T>(

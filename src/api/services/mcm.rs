@@ -15,10 +15,7 @@ use crate::{
         mcm_deployer,
     },
     resources::{Key, extensions::Worker, gardener::Shoot, machines::MachineDeployment, workloads::McmDeployment},
-    rules::{
-        mcm::{Facts, Rule, decide, steer},
-        overlay::Difference,
-    },
+    rules::mcm::{Facts, Rule, decide, steer},
 };
 
 const MAX_WAIT_SECONDS: u64 = 300;
@@ -51,13 +48,7 @@ impl McmService for Api {
         let (shoot, mode) = (Key::new(request.namespace, request.name), Mode::dry_run_if(request.dry_run));
         let deployed = mcm_deployer::deploy(&self.context, &shoot, mode, wait(request.wait_seconds)?).await?;
         let differences = deployed.writes.iter().flat_map(|(write, differences)| {
-            differences.iter().map(|Difference { path, before, after }| proto::FieldDifference {
-                kind: write.kind.clone(),
-                name: write.key.name.clone(),
-                path: path.clone(),
-                before: before.as_ref().map(ToString::to_string),
-                after: after.as_ref().map(ToString::to_string),
-            })
+            differences.iter().map(|difference| convert::difference(write, difference))
         });
         Ok(Response::new(proto::DeployMcmResponse {
             changed: !deployed.writes.is_empty(),

@@ -1,48 +1,60 @@
-use std::sync::Arc;
-
 use tonic::{Request, Response};
 
-use super::{Api, Reply};
+use super::{Api, Reply, filter};
 use crate::{
     api::{
         access::Caller,
         convert::{self, count},
         proto::{self, worker_state_service_server::WorkerStateService},
+        watch::{Stream, Watched},
     },
+    error::Result,
     operations::{
-        lists::{self, List, PageRequest},
-        worker_state::{self, Query, WorkerState},
+        Context,
+        fleet::feeds::Feed,
+        lists::{List, PageRequest, Query, Source},
+        worker_state::{self, WorkerState},
     },
     resources::{
         Key,
-        gardener::Shoot,
         machines::{Machine, MachineDeployment, MachineSet},
     },
     rules::{
-        machine_tree::{Branch, MachineTree, machine_set_of},
+        fleet::filter::Filter,
+        machine_tree::{Branch, machine_set_of},
         worker_state::{failure, progress},
     },
 };
 
 #[tonic::async_trait]
 impl WorkerStateService for Api {
+    type WatchWorkerStatesStream = Stream<proto::WatchWorkerStatesResponse>;
+
     async fn list_worker_states(
         &self,
         request: Request<proto::ListWorkerStatesRequest>,
     ) -> Reply<proto::ListWorkerStatesResponse> {
-        let caller = Caller::of(&request)?;
-        let request = request.into_inner();
-        let page = PageRequest::parse(request.page_size, &request.page_token)?;
-        let visibility = caller.visibility(|| lists::namespaces_with::<Shoot>(&self.context)).await?;
-        let query = Query { namespace: &request.namespace, shoot: &request.shoot, seed: &request.seed };
-        let List { page, sources, unreadable } = worker_state::list(&self.context, query, &visibility, &page)?;
+        let (caller, request) = (Caller::of(&request)?, request.into_inner());
+        let page = PageRequest::ordered(request.page_size, &request.page_token, &request.order_by)?;
+        let query =
+            caller.query(Filter { name: request.shoot, ..filter!(request, namespace, seed, hibernated) }).await?;
+        let (worker_states, next_page_token, total_size, sources, unreadable) = self.page(&query, &page)?;
         Ok(Response::new(proto::ListWorkerStatesResponse {
-            worker_states: page.items.into_iter().map(Into::into).collect(),
-            next_page_token: page.next_token.unwrap_or_default(),
-            total_size: count(page.total),
-            sources: convert::sources(sources),
-            unreadable: convert::unreadable(&unreadable),
+            worker_states,
+            next_page_token,
+            total_size,
+            sources,
+            unreadable,
         }))
+    }
+
+    async fn watch_worker_states(
+        &self,
+        request: Request<proto::WatchWorkerStatesRequest>,
+    ) -> Reply<Self::WatchWorkerStatesStream> {
+        let (caller, request) = (Caller::of(&request)?, request.into_inner());
+        let filter = Filter { name: request.shoot, ..filter!(request, namespace, seed, hibernated) };
+        self.watch::<proto::WorkerState>(caller, filter).await
     }
 
     async fn get_worker_state(&self, request: Request<proto::GetWorkerStateRequest>) -> Reply<proto::WorkerState> {
@@ -51,13 +63,34 @@ impl WorkerStateService for Api {
     }
 }
 
+impl Watched for proto::WorkerState {
+    type Message = proto::WatchWorkerStatesResponse;
+    const IS_PER_SEED: bool = true;
+
+    fn feed(context: &Context) -> &Feed {
+        &context.feeds.worker_states
+    }
+
+    fn list(context: &Context, query: &Query, page: &PageRequest) -> Result<List<Self>> {
+        Ok(worker_state::list(context, query, page)?.map(Self::from))
+    }
+
+    fn sources(context: &Context, query: &Query) -> Vec<Source> {
+        worker_state::sources(context, query)
+    }
+
+    fn key(&self) -> [&str; 3] {
+        [&self.namespace, &self.shoot, &self.seed]
+    }
+
+    fn message(worker_states: Vec<Self>, progress: proto::WatchProgress) -> Self::Message {
+        Self::Message { worker_states, progress: Some(progress) }
+    }
+}
+
 impl From<WorkerState> for proto::WorkerState {
     fn from(state: WorkerState) -> Self {
-        let tree = MachineTree::new(
-            state.deployments.iter().map(Arc::as_ref),
-            state.sets.iter().map(Arc::as_ref),
-            state.machines.iter().map(Arc::as_ref),
-        );
+        let tree = state.tree();
         let deployments: Vec<_> = tree.branches.iter().map(machine_deployment).collect();
         let unassigned: Vec<_> = tree.unassigned.iter().map(|it| machine(it, None)).collect();
         let sum =
@@ -76,6 +109,9 @@ impl From<WorkerState> for proto::WorkerState {
             unassigned_machines: unassigned,
             unreadable: convert::unreadable(&state.unreadable),
             simulated: state.shoot.metadata.is_simulated(),
+            health: state.health.name().into(),
+            stale: state.stale.is_some(),
+            stale_since: convert::stale_since(state.stale),
         }
     }
 }

@@ -61,6 +61,9 @@ impl Garden {
 
     /// Refuses while Gardener's manager owns the garden.
     pub async fn check_ownership(&self, read: Read) -> Result<()> {
+        if self.0.is_shadow() {
+            return Ok(());
+        }
         for key in self.0.settings.manager_election.leases() {
             let lease = match read {
                 Read::Cached => self.manager_leases().fresh()?.get(&key)?,

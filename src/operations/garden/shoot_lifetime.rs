@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use futures::FutureExt;
 use jiff::Timestamp;
 
 use super::{Garden, Read};
@@ -56,13 +57,21 @@ async fn annotate(garden: &Garden, key: &Key) -> Result<()> {
 }
 
 async fn expiry(garden: &Garden, read: Read, shoot: &Shoot) -> Result<Option<Timestamp>> {
-    let quotas =
-        [quotas::<SecretBinding>(garden, read, shoot).await?, quotas::<CredentialsBinding>(garden, read, shoot).await?];
-    shoot_lifetime::expiry(shoot, &quotas.concat())
+    shoot_lifetime::expiry(shoot, &quotas(garden, read, shoot).await?)
         .map_err(|error| error.in_object(&format!("Shoot {}", shoot.metadata.key())))
 }
 
-async fn quotas<B: Binding>(garden: &Garden, read: Read, shoot: &Shoot) -> Result<Vec<Arc<Quota>>> {
+pub fn cached_quotas(garden: &Garden, shoot: &Shoot) -> Result<Vec<Arc<Quota>>> {
+    let waited = || Err(Error::Internal("a read from the caches had to wait".into()));
+    quotas(garden, Read::Cached, shoot).now_or_never().unwrap_or_else(waited)
+}
+
+async fn quotas(garden: &Garden, read: Read, shoot: &Shoot) -> Result<Vec<Arc<Quota>>> {
+    let old = quotas_of::<SecretBinding>(garden, read, shoot).await?;
+    Ok([old, quotas_of::<CredentialsBinding>(garden, read, shoot).await?].concat())
+}
+
+async fn quotas_of<B: Binding>(garden: &Garden, read: Read, shoot: &Shoot) -> Result<Vec<Arc<Quota>>> {
     async fn require<K: Object>(garden: &Garden, read: Read, key: &Key) -> Result<Arc<K>> {
         let missing =
             || Error::NotFound(format!("cannot tell the Shoot's lifetime: {} {key} does not exist", K::KIND.name));

@@ -36,7 +36,7 @@ pub async fn reconcile(context: &Context, seed: &Arc<Connection>, key: &Key) -> 
     if let Some(skip) = wrapper::reason_to_skip(&cluster, worker_name) {
         return Ok(Derived::Skipped(skip));
     }
-    if worker_name.is_empty() {
+    if worker_name.is_empty() && !context.is_shadow() {
         refuse_beside_kkp(context, seed)?;
     }
     let version = super::version(context)?;

@@ -11,9 +11,10 @@ use crate::{
     landscape::{Connection, writer::Mode},
     operations::{
         Context,
-        lists::{self, List, PageRequest, Source},
+        lists::{self, List, PageRequest, Query, Source},
     },
-    resources::{Key, kubermatic::Cluster, selector::Selector},
+    resources::{Key, Unreadable, kubermatic::Cluster},
+    rules::fleet::{Facets, facets},
     rules::kubermatic::{
         status_edit::{self, StatusEdit},
         wrapper::{self, Skip},
@@ -48,33 +49,44 @@ pub fn get(context: &Context, target: Target) -> Result<OnSeed<Arc<Cluster>>> {
     Ok(OnSeed { seed: name.to_owned(), value })
 }
 
-pub fn list(
-    context: &Context,
-    seed: &str,
-    selector: &Selector,
-    page: &PageRequest,
-) -> Result<List<OnSeed<Arc<Cluster>>>> {
-    let caches: Vec<_> =
-        seeds(context, seed)?.into_iter().map(|(name, seed)| (name, seed.cache::<Cluster>())).collect();
-    let sources: Vec<Source> = caches.iter().map(|(name, cache)| Source::of(name, cache)).collect();
-    lists::require_a_seed(&sources, "KKP Clusters")?;
+pub fn list(context: &Context, query: &Query, page: &PageRequest) -> Result<List<OnSeed<Arc<Cluster>>>> {
+    let (found, unreadable) = find(context, query)?;
+    lists::require_a_seed(&sources(context, query), "KKP Clusters")?;
+    let version = super::version(context).ok();
+    let matching = found.iter().filter_map(|(key, seed, cluster)| {
+        let facets = facets::of_cluster(cluster, seed, version.as_deref());
+        query.filter.matches(&facets).then(|| (page.position(key, seed, &facets), (*seed, cluster)))
+    });
+    let row = |(seed, cluster): (&str, _)| OnSeed { seed: seed.to_owned(), value: Arc::clone(cluster) };
+    Ok(List { page: page.cut(matching.collect(), row), unreadable })
+}
 
-    let snapshots: Vec<_> = caches.iter().filter_map(|(name, cache)| Some((*name, cache.last_known().ok()?))).collect();
-    let (mut rows, mut unreadable, mut uids) = (Vec::new(), Vec::new(), BTreeSet::new());
-    for (seed, clusters) in &snapshots {
-        for (key, entry) in clusters.entries("") {
-            match entry {
-                // Two kubeconfigs can lead to one cluster.
-                Ok(cluster) if selector.matches(&cluster.metadata) && uids.insert(&cluster.metadata.uid) => {
-                    rows.push(((key, *seed), (*seed, cluster)));
-                }
-                Ok(_) => {}
-                Err(problem) => unreadable.push(Arc::clone(problem)),
-            }
-        }
+/// Shows `each` every Cluster, and returns the unreadable ones.
+pub fn visit(context: &Context, query: &Query, mut each: impl FnMut(Facets)) -> Result<Vec<Arc<Unreadable>>> {
+    let ((found, unreadable), version) = (find(context, query)?, super::version(context).ok());
+    for (_, seed, cluster) in &found {
+        each(facets::of_cluster(cluster, seed, version.as_deref()));
     }
-    let page = page.cut(rows, |(seed, cluster)| OnSeed { seed: seed.to_owned(), value: Arc::clone(cluster) });
-    Ok(List { page, sources, unreadable })
+    Ok(unreadable)
+}
+
+pub fn sources(context: &Context, query: &Query) -> Vec<Source> {
+    let seeds = seeds(context, &query.filter.seed).unwrap_or_default();
+    query.visibility.shown(seeds.into_iter().map(|(name, seed)| Source::of(name, &seed.cache::<Cluster>())).collect())
+}
+
+type Found<'a> = Vec<(Key, &'a str, Arc<Cluster>)>;
+
+fn find<'a>(context: &'a Context, query: &'a Query) -> Result<(Found<'a>, Vec<Arc<Unreadable>>)> {
+    let (mut found, mut unreadable, mut uids) = (Vec::new(), Vec::new(), BTreeSet::new());
+    for (name, seed) in seeds(context, &query.filter.seed)? {
+        let cache = seed.cache::<Cluster>();
+        let Ok(clusters) = cache.last_known() else { continue };
+        // Two kubeconfigs can lead to one cluster.
+        let new = query.candidates(&clusters, &mut unreadable).filter(|(_, it)| uids.insert(it.metadata.uid.clone()));
+        found.extend(new.map(|(key, cluster)| (key.clone(), name, Arc::clone(cluster))));
+    }
+    Ok((found, unreadable))
 }
 
 pub async fn patch_status(

@@ -8,9 +8,9 @@ use crate::{
     landscape::writer::Mode,
     operations::{
         Context,
-        lists::{List, PageRequest, Source, Visibility},
+        lists::{List, PageRequest, Position, Query, Source},
     },
-    resources::{Key, selector::Selector},
+    resources::Key,
     rules::kubermatic::status_edit::StatusEdit,
 };
 
@@ -20,22 +20,15 @@ pub fn get<K: StatusKind>(context: &Context, key: &Key) -> Result<Arc<K>> {
 
 pub fn list<K: StatusKind>(
     context: &Context,
-    namespace: &str,
-    selector: &Selector,
-    visibility: &Visibility,
+    query: &Query,
     page: &PageRequest,
-) -> Result<List<Arc<K>>> {
+) -> Result<(List<Arc<K>>, Vec<Source>)> {
     let cache = context.landscape.garden.cache::<K>();
-    let sources = visibility.shown(vec![Source::of("garden", &cache)]);
-    let objects = cache.last_known()?;
-    let (mut rows, mut unreadable) = (Vec::new(), Vec::new());
-    for (key, entry) in objects.entries(namespace).filter(|(key, _)| visibility.includes(&key.namespace)) {
-        match entry {
-            Ok(object) => rows.extend(selector.matches(object.meta()).then_some(((key, ""), object))),
-            Err(problem) => unreadable.push(Arc::clone(problem)),
-        }
-    }
-    Ok(List { page: page.cut(rows, Arc::clone), sources, unreadable })
+    let sources = query.visibility.shown(vec![Source::of("garden", &cache)]);
+    let (objects, mut unreadable) = (cache.last_known()?, Vec::new());
+    let matching = query.candidates(&objects, &mut unreadable).filter(|(_, it)| query.filter.labels.matches(it.meta()));
+    let rows = matching.map(|(key, object)| (Position::new(key, ""), object)).collect();
+    Ok((List { page: page.cut(rows, Arc::clone), unreadable }, sources))
 }
 
 pub async fn patch_status<K: StatusKind>(

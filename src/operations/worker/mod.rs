@@ -29,16 +29,19 @@ use crate::{
     },
     rules::{
         commands::RECONCILE,
+        machine_state::MachineState,
         metadata::MetaPatch,
         worker::{
             Failure, Progress,
             handshake::{self, FINALIZER},
-            predicates,
+            plan, predicates,
         },
     },
 };
 
 const POLL_INTERVAL: Duration = Duration::from_secs(5);
+/// MachineClasses and Secrets are not watched.
+const SHADOW_INTERVAL: Duration = Duration::from_mins(10);
 
 /// One pass over one Worker, as it was when the pass began.
 struct Job<'a> {
@@ -54,10 +57,14 @@ struct Job<'a> {
 
 pub async fn reconcile(context: &Context, seed_name: &str, key: &Key) -> Result<Outcome> {
     let (rules, seed) = (context.settings.worker_predicates(), context.landscape.seed(seed_name)?);
-    if !seed.cache::<Worker>().fresh_or_unserved()?.get(key)?.is_some_and(|worker| rules.admits(None, &worker)) {
+    // A shadow shows what an operation would change in a Worker that is at rest.
+    let is_due = |worker: &Worker| {
+        if context.is_shadow() { rules.is_ours(worker) && !rules.is_busy(worker) } else { rules.admits(None, worker) }
+    };
+    if !seed.cache::<Worker>().fresh_or_unserved()?.get(key)?.is_some_and(|worker| is_due(&worker)) {
         return Ok(Outcome::quiet("no operation is asked for"));
     }
-    let worker = seed.get::<Worker>(key).await?.filter(|worker| rules.admits(None, &worker.view));
+    let worker = seed.get::<Worker>(key).await?.filter(|worker| is_due(&worker.view));
     let Some(worker) = worker else { return Ok(Outcome::quiet("no operation is asked for")) };
     let cluster = seed.get::<ShootCluster>(&Key::cluster_scoped(&key.namespace)).await?;
     let (cluster, whole_cluster) = cluster.map(|cluster| (cluster.view, cluster.json)).unzip();
@@ -75,10 +82,23 @@ pub async fn reconcile(context: &Context, seed_name: &str, key: &Key) -> Result<
     let plane = ControlPlane { writer: context.landscape.writer, seed, namespace: &key.namespace };
     let request = worker.view.metadata.annotation(OPERATION_ANNOTATION).map(str::to_owned);
     let shoot = cluster.unwrap_or_default().spec.shoot;
-    Job { context, plane, worker, request, shoot, cluster: asked.cluster.clone() }.run(r#type, asked).await
+    let job = Job { context, plane, worker, request, shoot, cluster: asked.cluster.clone() };
+    if context.is_shadow() { job.shadow().await } else { job.run(r#type, asked).await }
 }
 
 impl Job<'_> {
+    async fn shadow(self) -> Result<Outcome> {
+        let Engine::Mcm(provider) = &self.context.settings.worker_plugin.engine else {
+            return Ok(Outcome::quiet("an actuator of its own cannot be kept from writing"));
+        };
+        let zones = plan::zones(&**provider, &self.worker.json, &self.cluster);
+        let zones = zones.map_err(|failure| Error::Unavailable(failure.description))?;
+        self.put_classes(&zones).await?;
+        self.put_deployments(&zones, &MachineState::default()).await?;
+        self.delete_all_but(&zones).await?;
+        Ok(Outcome::quiet("the machine objects were compared").again_after(SHADOW_INTERVAL))
+    }
+
     async fn run(mut self, r#type: OperationType, asked: Request) -> Result<Outcome> {
         use OperationType::{Delete, Migrate, Restore};
         // The status comes first: with the annotation gone, only it says that there is work left.

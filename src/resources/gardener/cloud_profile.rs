@@ -77,13 +77,24 @@ pub struct Offer {
 }
 
 impl Offer {
+    /// The first time from `time` on at which a version changes its stage.
+    pub fn next_date(&self, time: Timestamp) -> Option<Timestamp> {
+        let dates = self
+            .releases()
+            .flat_map(|it| it.lifecycle.iter().map(|stage| stage.start_time).chain([it.expiration_date]));
+        dates.flatten().filter(|date| *date >= time).min()
+    }
+
+    fn releases(&self) -> impl Iterator<Item = &Release> {
+        self.machine_images.iter().flat_map(|image| &image.versions).chain(&self.kubernetes.versions)
+    }
+
     /// A profile without versions is not ready. It does not mean that every version is withdrawn.
     fn checked(self, field: &str) -> Result<Self> {
         if self.kubernetes.versions.is_empty() {
             return Err(Error::invalid(format!("{field}.kubernetes.versions"), "must not be empty"));
         }
-        let releases = self.machine_images.iter().flat_map(|image| &image.versions).chain(&self.kubernetes.versions);
-        if releases.map(|release| release.capability_flavors.len().max(1)).sum::<usize>() > MAX_RELEASES {
+        if self.releases().map(|release| release.capability_flavors.len().max(1)).sum::<usize>() > MAX_RELEASES {
             return Err(Error::invalid(field, format!("must have at most {MAX_RELEASES} versions and flavors")));
         }
         if self.machine_capabilities.iter().map(|it| it.values.len().max(1)).sum::<usize>() > MAX_CAPABILITY_VALUES {
@@ -117,6 +128,15 @@ pub struct Release {
 }
 
 impl Release {
+    pub fn expire_at(&mut self, time: Timestamp) {
+        if self.lifecycle.is_empty() {
+            self.expiration_date = Some(time);
+        } else {
+            self.lifecycle.retain(|stage| stage.classification != "expired");
+            self.lifecycle.push(Stage { classification: "expired".into(), start_time: Some(time) });
+        }
+    }
+
     pub fn classification_at(&self, now: Timestamp) -> &str {
         if !self.lifecycle.is_empty() {
             let started = self.lifecycle.iter().rfind(|stage| stage.start_time.is_none_or(|start| start < now));

@@ -53,6 +53,8 @@ pub struct LastOperation {
     pub r#type: OperationType,
     #[schemars(with = "String")]
     pub state: OperationState,
+    /// In percent.
+    pub progress: i32,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
@@ -82,6 +84,10 @@ pub enum OperationState {
 }
 
 impl LastOperation {
+    pub fn is(self, r#type: OperationType, state: OperationState) -> bool {
+        (self.r#type, self.state) == (r#type, state)
+    }
+
     pub fn is_unfinished(self, r#type: OperationType) -> bool {
         self.r#type == r#type && self.state != OperationState::Succeeded
     }

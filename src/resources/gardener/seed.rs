@@ -38,10 +38,17 @@ pub fn owner_of(namespace: &str) -> Option<Key> {
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct SeedSpec {
-    pub provider: Typed,
+    pub provider: SeedProvider,
     pub backup: Option<Backup>,
     pub dns: SeedDns,
     pub extensions: Vec<Extension>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct SeedProvider {
+    pub r#type: String,
+    pub region: String,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
@@ -70,6 +77,9 @@ pub struct Domain {
 #[serde(default, rename_all = "camelCase")]
 pub struct SeedStatus {
     pub gardener: Agent,
+    pub kubernetes_version: String,
+    /// Quantities by resource.
+    pub allocatable: serde_json::Map<String, serde_json::Value>,
     pub conditions: Vec<Condition>,
     pub client_certificate_expiration_timestamp: Option<Timestamp>,
 }

@@ -29,6 +29,7 @@ view! {
 pub struct ShootSpec {
     /// The seed that should host the control plane.
     pub seed_name: String,
+    pub region: String,
     pub cloud_profile: ProfileReference,
     /// The older way to name a CloudProfile.
     pub cloud_profile_name: String,

@@ -1,9 +1,16 @@
 //! The one word for a Shoot's health that its status label carries.
 
-use crate::resources::gardener::{OperationState, OperationType, Shoot, conditions::Status};
+use crate::{
+    resources::gardener::{OperationState, OperationType, Shoot, conditions::Status},
+    rules::fleet::Health,
+};
 
 pub fn label(shoot: &Shoot) -> &'static str {
-    let Some(operation) = shoot.status.last_operation else { return "healthy" };
+    health(shoot).name()
+}
+
+pub fn health(shoot: &Shoot) -> Health {
+    let Some(operation) = shoot.status.last_operation else { return Health::Healthy };
     // Conditions mean nothing while the cluster does not exist yet, or is being taken apart.
     let ignores_conditions =
         operation.r#type == OperationType::Delete || operation.is_unfinished(OperationType::Create);
@@ -16,12 +23,7 @@ pub fn label(shoot: &Shoot) -> &'static str {
         }
         _ => Some(Status::False),
     };
-    match worst {
-        None | Some(Status::True) => "healthy",
-        Some(Status::Progressing) => "progressing",
-        Some(Status::Unknown) => "unknown",
-        Some(Status::False) => "unhealthy",
-    }
+    worst.map(Health::from).unwrap_or_default()
 }
 
 #[cfg(test)]

@@ -77,13 +77,17 @@ pub fn give_up(shoot: &Shoot, now: Timestamp) -> Value {
 
 impl Change {
     pub fn describe(&self) -> String {
+        format!("Updated {}.", self.with_cause())
+    }
+
+    pub fn with_cause(&self) -> String {
         let Self { target, from, to, cause } = self;
         let why = match cause {
             Cause::AutoUpdate => "automatic updates are on".to_owned(),
             Cause::Expired => format!("{from} has expired"),
             Cause::NotOffered => format!("the profile does not offer {from}"),
         };
-        format!("Updated {} from {from} to {to}, because {why}.", describe_target(target))
+        format!("{} from {from} to {to}, because {why}", describe_target(target))
     }
 }
 

@@ -8,21 +8,38 @@ use crate::resources::gardener::cloud_profile::{Image, NamespacedCloudProfile, O
 
 /// Gives each inherited version that has expired in the merged profile the parent's dates.
 pub fn follow_postponements(child: &mut NamespacedCloudProfile, parent: &Offer, now: Timestamp) {
-    fn versions<'a>(images: &'a [Image], name: &str) -> &'a [Release] {
-        images.iter().find(|image| image.name == name).map_or(&[], |image| &image.versions)
-    }
-    let follow = |merged: &mut [Release], own: &[Release], inherited: &[Release]| {
+    for_each_list(child, parent, |merged, own, inherited| {
         for release in merged.iter_mut().filter(|release| release.classification_at(now) == "expired") {
             let is_same = |other: &&Release| other.version == release.version;
             if let (None, Some(current)) = (own.iter().find(is_same), inherited.iter().find(is_same)) {
                 release.clone_from(current);
             }
         }
-    };
+    });
+}
+
+/// The versions that Gardener's manager would merge from this parent.
+pub fn inherit(child: &mut NamespacedCloudProfile, parent: &Offer) {
+    for_each_list(child, parent, |merged, own, inherited| {
+        let is_own = |release: &Release| own.iter().any(|other| other.version == release.version);
+        merged.retain(is_own);
+        merged.extend(inherited.iter().filter(|release| !is_own(release)).cloned());
+    });
+}
+
+/// `change` gets the merged, the child's own and the parent's versions of Kubernetes and of each image.
+fn for_each_list(
+    child: &mut NamespacedCloudProfile,
+    parent: &Offer,
+    change: impl Fn(&mut Vec<Release>, &[Release], &[Release]),
+) {
+    fn versions<'a>(images: &'a [Image], name: &str) -> &'a [Release] {
+        images.iter().find(|image| image.name == name).map_or(&[], |image| &image.versions)
+    }
     let (own, merged) = (&child.spec, &mut child.status.cloud_profile_spec);
-    follow(&mut merged.kubernetes.versions, &own.kubernetes.versions, &parent.kubernetes.versions);
+    change(&mut merged.kubernetes.versions, &own.kubernetes.versions, &parent.kubernetes.versions);
     for Image { name, versions: releases, .. } in &mut merged.machine_images {
-        follow(releases, versions(&own.machine_images, name), versions(&parent.machine_images, name));
+        change(releases, versions(&own.machine_images, name), versions(&parent.machine_images, name));
     }
 }
 

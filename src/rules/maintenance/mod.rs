@@ -101,7 +101,8 @@ pub fn plan(shoot: &Whole<Shoot>, offer: &Offer, now: Timestamp) -> Result<Plan>
     Ok(plan)
 }
 
-fn plan_versions(shoot: &Shoot, offer: &Offer, now: Timestamp) -> Result<Plan> {
+/// The part of a [`plan`] that needs no more than the view.
+pub fn plan_versions(shoot: &Shoot, offer: &Offer, now: Timestamp) -> Result<Plan> {
     let spec = &shoot.spec;
     let current = spec.kubernetes.version.as_deref().unwrap_or_default();
     let control_plane = versions::parse(current)
@@ -176,6 +177,14 @@ fn update_image<'a>(
 }
 
 impl Plan {
+    pub fn set_versions(&self, shoot: &mut Shoot) {
+        shoot.spec.kubernetes.version = Some(self.kubernetes_version.clone());
+        for (pool, versions) in shoot.spec.provider.workers.iter_mut().zip(&self.pools) {
+            pool.machine.image.version.clone_from(&versions.image_version);
+            pool.kubernetes.version.clone_from(&versions.kubernetes_version);
+        }
+    }
+
     /// Returns the version that `target` ends up with.
     fn record(&mut self, target: String, current: &str, update: Update) -> String {
         match update {

@@ -45,6 +45,11 @@ pub fn next_window(shoot: &Shoot, now: Timestamp) -> Option<Timestamp> {
     window(shoot)?.next_begin(now)
 }
 
+/// Like [`next_window`]. A window that is always open counts as opening at midnight.
+pub fn next_opening(shoot: &Shoot, after: Timestamp) -> Option<Timestamp> {
+    window(shoot).unwrap_or(Window::ALL_DAY).next_begin(after)
+}
+
 /// Until an instant in the next window. `random`, from 0 to 1, spreads the Shoots that share one.
 pub fn wait(shoot: &Shoot, random: f64, now: Timestamp) -> Option<Duration> {
     let window = window(shoot).unwrap_or(Window::ALL_DAY);

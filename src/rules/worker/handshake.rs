@@ -10,7 +10,7 @@ use crate::{
     resources::{
         Whole,
         extensions::Worker,
-        gardener::{LastOperation, OPERATION_ANNOTATION, OperationState, OperationType, TIMESTAMP_ANNOTATION},
+        gardener::{OPERATION_ANNOTATION, OperationState, OperationType, TIMESTAMP_ANNOTATION},
         json,
     },
     rules::policy::{end_of, time_left},
@@ -37,13 +37,15 @@ pub fn operation_type(worker: &Worker) -> OperationType {
 /// The error says why nothing is to be done.
 pub fn operation(worker: &Worker) -> Result<OperationType, &'static str> {
     let r#type = operation_type(worker);
-    let migrated = LastOperation { r#type: OperationType::Migrate, state: OperationState::Succeeded };
+    let last = worker.status.last_operation.unwrap_or_default();
     match r#type {
         _ if worker.metadata.annotation(OPERATION_ANNOTATION) == Some("wait-for-state") => {
             Err("the Worker waits for its state")
         }
         OperationType::Migrate | OperationType::Restore => Ok(r#type),
-        _ if worker.status.last_operation == Some(migrated) => Err("the machines belong to another seed now"),
+        _ if last.is(OperationType::Migrate, OperationState::Succeeded) => {
+            Err("the machines belong to another seed now")
+        }
         OperationType::Delete if !worker.metadata.has_finalizer(FINALIZER) => Err("the Worker is released"),
         _ => Ok(r#type),
     }
@@ -86,7 +88,7 @@ pub fn waiting(
 /// `None` if the status has this failure already.
 pub fn failed(worker: &Whole<Worker>, r#type: OperationType, failure: &Failure, now: Timestamp) -> Option<Value> {
     let (description, generation) = (&failure.description, worker.view.metadata.generation);
-    let is_known = worker.view.status.last_operation == Some(LastOperation { r#type, state: OperationState::Error })
+    let is_known = worker.view.status.last_operation.is_some_and(|last| last.is(r#type, OperationState::Error))
         && worker.view.status.observed_generation == generation
         && json::text(&worker.json, "/status/lastError/description") == description;
     let error = json!({"description": description, "codes": failure.code.map(|code| [code]), "lastUpdateTime": json::time(now)});
@@ -98,7 +100,7 @@ pub fn failed(worker: &Whole<Worker>, r#type: OperationType, failure: &Failure, 
 /// `None` if only the Worker's release was left to do.
 pub fn succeeded(worker: &Worker, r#type: OperationType, now: Timestamp) -> Option<Value> {
     let (status, generation) = (&worker.status, worker.metadata.generation);
-    let is_known = status.last_operation == Some(LastOperation { r#type, state: OperationState::Succeeded })
+    let is_known = status.last_operation.is_some_and(|last| last.is(r#type, OperationState::Succeeded))
         && status.observed_generation == generation;
     let operation = last_operation(r#type, "Succeeded", 100, "The operation has succeeded.", now);
     (!is_known)

@@ -17,6 +17,11 @@ impl Predicates {
         worker.spec.r#type == self.worker_type && matches!(worker.spec.class.as_str(), "" | "shoot")
     }
 
+    /// Whether an operation is asked for or under way.
+    pub fn is_busy(&self, worker: &Worker) -> bool {
+        Self { ignore_operation_annotation: false, ..self.clone() }.admits(None, worker)
+    }
+
     /// `old` is `None` for a Worker that is seen for the first time.
     pub fn admits(&self, old: Option<&Worker>, new: &Worker) -> bool {
         let is_requested =

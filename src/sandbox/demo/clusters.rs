@@ -99,7 +99,7 @@ async fn add_cluster(demo: Demo<'_>, story: Story) -> Result<()> {
     let needed = story.needs_ccm_migration.then_some("");
     let cluster = json!({
         "metadata": {"annotations": {CCM_MIGRATION_ANNOTATION: needed, CSI_MIGRATION_ANNOTATION: needed}},
-        "spec": {"humanReadableName": story.title, "pause": false, "clusterNetwork": {"konnectivityEnabled": true}},
+        "spec": {"humanReadableName": story.title, "pause": false, "version": "1.34.3", "cloud": {"providerName": "bringyourown"}, "clusterNetwork": {"konnectivityEnabled": true}},
         "status": {"namespaceName": namespace, "conditions": conditions, "extendedHealth": {"cloudProviderInfrastructure": UP}},
     });
     demo.add(&Cluster::KIND, "", story.name, cluster).await.map(drop)

@@ -81,7 +81,9 @@ async fn add_seed(demo: Demo<'_>) -> Result<()> {
         "spec": {"registrationRef": {"name": EXTENSION}, "seedRef": {"name": LOCAL}},
         "status": {"conditions": conditions},
     });
-    demo.add(&Seed::KIND, "", LOCAL, json!({"spec": {"provider": {"type": LOCAL, "region": LOCAL}}})).await?;
+    let status = json!({"kubernetesVersion": KUBERNETES_VERSION, "allocatable": {"shoots": "50"}});
+    let seed = json!({"spec": {"provider": {"type": LOCAL, "region": LOCAL}}, "status": status});
+    demo.add(&Seed::KIND, "", LOCAL, seed).await?;
     demo.add(&ControllerRegistration::KIND, "", EXTENSION, json!({"spec": {"resources": resources}})).await?;
     demo.add(&ControllerInstallation::KIND, "", EXTENSION, installation).await.map(drop)
 }

@@ -31,6 +31,8 @@ struct Scene {
     version: &'static str,
     wants_sleep: bool,
     is_asleep: bool,
+    /// Sleeps at night and at weekends.
+    has_schedule: bool,
     /// The type and state of the last operation.
     operation: (&'static str, &'static str),
     /// `None` for a workerless Shoot.
@@ -48,6 +50,7 @@ const HEALTHY: Scene = Scene {
     version: KUBERNETES_VERSION,
     wants_sleep: false,
     is_asleep: false,
+    has_schedule: false,
     operation: ("Reconcile", "Succeeded"),
     machines: Some(3),
     image: "1.0.0",
@@ -68,7 +71,7 @@ const fn steady(machines: u32) -> Scene {
 const STORIES: [(&str, &[Scene]); 12] = [
     ("healthy", &[HEALTHY]),
     ("large", &[Scene { version: OLD_KUBERNETES_VERSION, ..steady(12) }]),
-    ("empty", &[steady(0)]),
+    ("empty", &[Scene { has_schedule: true, ..steady(0) }]),
     ("workerless", &[Scene { machines: None, ..HEALTHY }]),
     ("creating", &[Scene { operation: ("Create", "Processing"), ..BUSY }]),
     ("hibernated", &[ASLEEP]),
@@ -146,6 +149,7 @@ fn shoot(namespace: &str, scene: &Scene) -> Value {
     let (r#type, state) = scene.operation;
     let progress = if state == "Succeeded" { 100 } else { 60 };
     let operation = json!({"type": r#type, "state": state, "progress": progress, "description": "Simulated"});
+    let schedule = json!({"start": "0 19 * * 1-5", "end": "0 7 * * 1-5", "location": "Europe/Berlin"});
     let machine = json!({"type": LOCAL, "image": {"name": LOCAL, "version": scene.image}});
     let pool =
         |machines: u32| json!({"name": "pool", "minimum": machines, "maximum": machines.max(1), "machine": machine});
@@ -157,7 +161,7 @@ fn shoot(namespace: &str, scene: &Scene) -> Value {
             "seedName": LOCAL,
             "kubernetes": {"version": scene.version},
             "maintenance": {"timeWindow": {"begin": "020000+0000", "end": "030000+0000"}},
-            "hibernation": {"enabled": scene.wants_sleep},
+            "hibernation": {"enabled": scene.wants_sleep, "schedules": scene.has_schedule.then_some([schedule])},
             "provider": {"type": LOCAL, "workers": Vec::from_iter(scene.machines.map(pool))},
         },
         "status": {"seedName": LOCAL, "technicalID": namespace, "hibernated": scene.is_asleep, "lastOperation": operation},

@@ -57,7 +57,7 @@ pub async fn reconcile(garden: &Garden, key: &Key) -> Result<Outcome> {
     Ok(outcome.again_after(policy.stale_sync_period.0))
 }
 
-async fn find_use(garden: &Garden, read: Read, project: &Project) -> Result<Option<&'static str>> {
+pub async fn find_use(garden: &Garden, read: Read, project: &Project) -> Result<Option<&'static str>> {
     let Some(namespace) = project.owned_namespace() else { return Ok(Some("the Project has no namespace")) };
     let own = garden.get::<Namespace>(read, &Key::cluster_scoped(namespace)).await?;
     Ok(if own.is_some_and(|own| own.metadata.is_annotated_true(SKIP_STALE_CHECK_ANNOTATION)) {

@@ -1,0 +1,72 @@
+//! Tells the API's watches which rows may have changed.
+
+use std::sync::Arc;
+
+use tokio::sync::broadcast;
+
+use crate::{
+    landscape::{Cache, Connection},
+    resources::{
+        Key, Object,
+        extensions::Worker,
+        gardener::{Seed, Shoot},
+        kubermatic::{Cluster, Configuration},
+        machines::{Machine, MachineDeployment, MachineSet},
+    },
+};
+
+/// A watch that falls further behind compares all its rows instead.
+const BACKLOG: usize = 4096;
+
+/// `None` stands for every row.
+pub type Feed = broadcast::Sender<Option<Arc<Key>>>;
+
+#[derive(Clone, Debug)]
+pub struct Feeds {
+    pub shoots: Feed,
+    pub worker_states: Feed,
+    pub clusters: Feed,
+    pub seeds: Feed,
+}
+
+impl Feeds {
+    pub fn of(garden: &Arc<Connection>) -> Self {
+        let [shoots, worker_states, clusters, seeds] = [(); 4].map(|()| Feed::new(BACKLOG));
+        for feed in [&shoots, &worker_states] {
+            follow::<Shoot>(garden, feed);
+        }
+        follow::<Seed>(garden, &seeds);
+        // KKP's version decides what each Cluster waits for.
+        let all_clusters = clusters.clone();
+        garden.cache::<Configuration>().on_update(move |_| drop(all_clusters.send(None)));
+        Self { shoots, worker_states, clusters, seeds }
+    }
+
+    pub fn add_seed(&self, seed: &Arc<Connection>, shoots: &Arc<Cache<Shoot>>) {
+        follow::<Cluster>(seed, &self.clusters);
+        follow_owner::<MachineDeployment>(seed, shoots, &self.shoots);
+        follow_owner::<MachineDeployment>(seed, shoots, &self.worker_states);
+        follow_owner::<MachineSet>(seed, shoots, &self.worker_states);
+        follow_owner::<Machine>(seed, shoots, &self.worker_states);
+        follow_owner::<Worker>(seed, shoots, &self.worker_states);
+    }
+}
+
+fn follow<K: Object>(cluster: &Arc<Connection>, feed: &Feed) {
+    let feed = feed.clone();
+    cluster.cache::<K>().on_update(move |update| announce(&feed, &update.key));
+}
+
+/// A change in a control plane changes the row of its Shoot.
+fn follow_owner<K: Object>(seed: &Arc<Connection>, shoots: &Arc<Cache<Shoot>>, feed: &Feed) {
+    let (shoots, feed) = (Arc::clone(shoots), feed.clone());
+    seed.cache::<K>().on_update(move |update| {
+        let Ok(shoots) = shoots.last_known() else { return };
+        shoots.owners_of(&update.key.namespace).for_each(|shoot| announce(&feed, shoot));
+    });
+}
+
+fn announce(feed: &Feed, key: &Key) {
+    // This fails only if nobody watches.
+    drop(feed.send(Some(Arc::new(key.clone()))));
+}

@@ -1,0 +1,6 @@
+//! The fleet's Shoots and Seeds as lists and counts, from the caches.
+
+pub mod feeds;
+pub mod seeds;
+pub mod shoots;
+pub mod summary;
