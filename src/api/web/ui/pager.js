@@ -41,7 +41,7 @@ export class Pager {
   render({ nextPageToken, totalSize }, total) {
     this.#nextToken = nextPageToken;
     const current = this.#tokens.length + 1;
-    const last = Math.max(current, Math.ceil(totalSize / this.#size));
+    const last = Math.max(nextPageToken ? current + 1 : current, Math.ceil(totalSize / this.#size));
     return h('div', { class: 'pager' },
       h('span', { role: 'status' }, total, last > 1 && `, page ${number(current)} of ${number(last)}`),
       last > 1 && [

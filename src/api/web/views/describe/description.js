@@ -1,4 +1,4 @@
-// What the pages of a Shoot and of a KKP Cluster share: the root cause, the tree, the facts and what comes next.
+// What the pages of a Shoot and of a KKP Cluster share: the root cause, the tree and the facts.
 
 import { get } from '../../api/client.js';
 import { h } from '../../lib/dom.js';
@@ -6,7 +6,6 @@ import { href } from '../../lib/route.js';
 import { age } from '../../ui/age.js';
 import { healthIcon, simulatedTag, staleTag } from '../../ui/badges.js';
 import { card } from '../../ui/card.js';
-import { agenda } from '../forecast/agenda.js';
 import { nodeLabel, nodeMessage, tree } from './tree.js';
 
 /** @import { Query } from '../../api/client.js' */
@@ -45,7 +44,7 @@ export async function loadDescription(path, query, signal) {
  * @param {string} current
  */
 export function breadcrumb(section, label, current) {
-  return h('nav', { class: 'muted', 'aria-label': 'Breadcrumb' },
+  return h('nav', { class: 'breadcrumb', 'aria-label': 'Breadcrumb' },
     h('a', { href: href([section]) }, label), ` / ${current}`,
   );
 }
@@ -53,9 +52,9 @@ export function breadcrumb(section, label, current) {
 /**
  * @param {string} name
  * @param {Described<Row>} described
- * @param {{ facts: Fact[], actions?: Child }} details
+ * @param {{ facts: Fact[], actions?: Child, outlook?: Child }} details
  */
-export function describe(name, { description, row }, { facts, actions }) {
+export function describe(name, { description, row }, { facts, actions, outlook }) {
   /** @type {Fact} */
   const created = ['Created', row?.createTime && [age(row.createTime), ' ago']];
   return [
@@ -64,9 +63,7 @@ export function describe(name, { description, row }, { facts, actions }) {
     h('div', { class: 'with-sidebar' },
       card('Components', tree(description.tree)),
       h('div', { class: 'stack' },
-        card('What comes next', description.next.length > 0
-          ? agenda(description.next, { showsOwner: false })
-          : h('p', { class: 'muted' }, 'Nothing is due in the next 7 days.')),
+        outlook,
         row && card('Details', factList([...facts, created])),
       ),
     ),

@@ -1,16 +1,18 @@
-// One Shoot, with its actions.
+// One Shoot, with its actions and what comes next.
 
 import { shootPath } from '../../api/client.js';
 import { h } from '../../lib/dom.js';
 import { href } from '../../lib/route.js';
 import { healthBadge, tag } from '../../ui/badges.js';
+import { card } from '../../ui/card.js';
 import { Panel } from '../../ui/panel.js';
 import { actionsFor } from '../actions/actions.js';
 import { openActionDialog } from '../actions/dialog.js';
 import { shootState } from '../fleet/shoots.js';
+import { agenda } from '../forecast/agenda.js';
 import { breadcrumb, describe, loadDescription, REFRESH_MS } from './description.js';
 
-/** @import { Shoot } from '../../api/types.js' */
+/** @import { ForecastEvent, Shoot } from '../../api/types.js' */
 /** @import { Described, Fact } from './description.js' */
 
 /**
@@ -24,8 +26,12 @@ export function shootView(shoot, lifetime) {
 
   /** @param {Described<Shoot>} described */
   function render(described) {
-    const { row } = described;
-    return describe(shoot.name, described, { facts: row ? facts(row) : [], actions: row && actionButtons(row) });
+    const { row, description } = described;
+    return describe(shoot.name, described, {
+      facts: row ? facts(row) : [],
+      actions: row && actionButtons(row),
+      outlook: outlook(description.next),
+    });
   }
 
   /** @param {Shoot} row */
@@ -42,6 +48,12 @@ export function shootView(shoot, lifetime) {
   }
 
   return { title: shoot.name, content: [breadcrumb('shoots', 'Shoots', shoot.namespace), panel.element] };
+}
+
+/** @param {ForecastEvent[]} events */
+function outlook(events) {
+  const nothing = h('p', { class: 'muted' }, 'Nothing is due in the next 7 days.');
+  return card('What comes next', events.length > 0 ? agenda(events, { showsOwner: false }) : nothing);
 }
 
 /**

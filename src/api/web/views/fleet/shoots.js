@@ -10,6 +10,12 @@ import { summaryPanel } from './summary.js';
 
 /** @import { Shoot } from '../../api/types.js' */
 
+/**
+ * Every other state is on its way to one of these.
+ * @type {Record<string, string | undefined>}
+ */
+const STATE_TONES = { Ready: undefined, Hibernated: 'sleep', Error: 'unhealthy', Failed: 'unhealthy' };
+
 /** @type {import('../../ui/table.js').Column<Shoot>[]} */
 const COLUMNS = [
   nameColumn(({ namespace, name }) => href(['shoots', namespace, name])),
@@ -38,7 +44,7 @@ export function shootsView(lifetime) {
 /** @param {Shoot} shoot */
 export function shootState({ state, lastOperation, pendingOperation }) {
   return [
-    state,
+    h('span', { class: 'state', 'data-tone': state in STATE_TONES ? STATE_TONES[state] : 'progressing' }, state),
     lastOperation?.state === 'Processing' && h('span', { class: 'muted' }, ` ${lastOperation.progress}%`),
     pendingOperation && tag('progressing', `${pendingOperation} requested`),
   ];
