@@ -1,0 +1,70 @@
+import assert from 'node:assert/strict';
+import { it } from 'node:test';
+import { hasFocus } from './support/browser.js';
+import { patchShoot, sandbox, shootField, visit } from './support/world.js';
+
+export function actionTests() {
+  it('writes only after the confirmation', () => visit('/shoots/garden-local/workerless', async (page) => {
+    const isRequested = async () => (await shootField('workerless', '.spec.hibernation.enabled')) === 'true';
+    const dialog = await rehearse(page, 'Hibernate');
+    await dialog.getByText('simulated').waitFor();
+    await hasFocus(dialog.getByRole('button', { name: 'Cancel' }));
+    await page.keyboard.press('Escape');
+    await dialog.waitFor({ state: 'detached' });
+    assert.equal(await isRequested(), false);
+
+    await rehearse(page, 'Hibernate');
+    for (const key of ['Tab', 'Enter']) await page.keyboard.press(key);
+    await dialog.getByText('Hibernation is requested').waitFor();
+    assert.equal(await isRequested(), true);
+    await page.keyboard.press('Enter');
+    await hasFocus(page.getByRole('button', { name: 'Wake' }));
+
+    await confirm(await rehearse(page, 'Wake'), 'Wake', 'Waking is requested');
+    assert.equal(await isRequested(), false);
+  }));
+
+  it('shows what maintenance would do', () => visit('/shoots/garden-local/healthy', async (page) => {
+    const dialog = await rehearse(page, 'Maintain');
+    await dialog.getByText('No version would change').waitFor();
+    await confirm(dialog, 'Maintain', 'Maintenance is requested');
+  }));
+
+  it('backs up', async () => {
+    const namespace = '-nshoot--local--rolling';
+    await sandbox.kubectl('create', 'secret', 'generic', 'ca-new', namespace, '--from-literal=key=simulated');
+    await sandbox.kubectl('label', 'secret', 'ca-new', namespace, 'persist=true');
+    await visit('/shoots/garden-local/rolling', async (page) => {
+      const dialog = await rehearse(page, 'Back up');
+      await dialog.getByText(/KiB of at most/).waitFor();
+      await confirm(dialog, 'Back up', 'The backup is saved');
+    });
+  });
+
+  it('offers a retry once an operation has failed', () => visit('/shoots/garden-local/meltdown', async (page) => {
+    await page.getByRole('button', { name: 'Maintain' }).waitFor();
+    assert.equal(await page.getByRole('button', { name: 'Retry' }).count(), 0);
+    await patchShoot('meltdown', { status: { lastOperation: { state: 'Failed' } } }, '--subresource=status');
+    await confirm(await rehearse(page, 'Retry'), 'Retry', 'A retry is requested');
+    await page.getByText('retry requested').waitFor();
+  }));
+
+  it('cannot confirm what the dry run refuses', () => visit('/shoots/garden-local/creating', async (page) => {
+    await page.getByRole('button', { name: 'Back up' }).click();
+    const dialog = page.getByRole('dialog');
+    await dialog.getByRole('alert').getByText('Refused', { exact: true }).waitFor();
+    assert.equal(await dialog.getByRole('button', { name: 'Back up' }).isDisabled(), true);
+  }));
+}
+
+async function rehearse(page, action) {
+  await page.getByRole('group', { name: 'Actions' }).getByRole('button', { name: action }).press('Enter');
+  const dialog = page.getByRole('dialog', { name: action });
+  await dialog.getByText('The dry run passed').waitFor();
+  return dialog;
+}
+
+async function confirm(dialog, action, outcome) {
+  await dialog.getByRole('button', { name: action }).click();
+  await dialog.getByText(outcome).waitFor();
+}

@@ -1,0 +1,24 @@
+// The web page in headless Chromium, against a real `espalier dev`. The suites run in one process to share it.
+
+import { after, before, describe } from 'node:test';
+import { actionTests } from './actions.js';
+import { describeTests } from './describe.js';
+import { fleetTests } from './fleet.js';
+import { forecastTests } from './forecast.js';
+import { sessionTests } from './session.js';
+import { shadowTests } from './shadow.js';
+import { startWorld, stopWorld } from './support/world.js';
+import { troubleTests } from './trouble.js';
+
+describe('the web page', () => {
+  before(startWorld, { timeout: 600_000 });
+  after(stopWorld);
+
+  describe('session', sessionTests);
+  describe('fleet', fleetTests);
+  describe('describe', describeTests);
+  describe('forecast', forecastTests);
+  describe('shadow', shadowTests);
+  describe('actions', actionTests);
+  describe('trouble', troubleTests);
+});

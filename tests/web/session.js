@@ -1,0 +1,45 @@
+import assert from 'node:assert/strict';
+import { it } from 'node:test';
+import { rowOf } from './support/browser.js';
+import { inNewTab, sandbox, visit } from './support/world.js';
+
+export function sessionTests() {
+  it('signs in by the printed link, and leaves no token in the history', () => inNewTab(async (page) => {
+    await page.goto(sandbox.link);
+    await rowOf(page, 'healthy').waitFor();
+    assert.deepEqual(await page.evaluate(() => navigation.entries().map(({ url }) => url)), [`${sandbox.origin}/`]);
+
+    await page.reload();
+    await rowOf(page, 'healthy').waitFor();
+    await page.getByRole('button', { name: 'Sign out' }).click();
+    await page.getByRole('heading', { name: 'Sign in' }).waitFor();
+    assert.equal(await page.evaluate(() => sessionStorage.length + localStorage.length), 0);
+  }));
+
+  it('says why a token fails, and then shows the view that was asked for', () => inNewTab(async (page) => {
+    const signIn = async (token) => {
+      await page.getByLabel('Token').fill(token);
+      await page.keyboard.press('Enter');
+    };
+    await page.goto('/#/clusters');
+    await signIn('wrong');
+    await page.getByRole('alert').waitFor();
+    await signIn('cut short…');
+    await page.getByRole('alert').getByText('ASCII').waitFor();
+    await signIn(sandbox.token);
+    await rowOf(page, 'orchard').waitFor();
+  }));
+
+  it('follows the system’s theme until the user picks the other', () => visit('/seeds', async (page) => {
+    const background = () => page.evaluate(() => getComputedStyle(document.body).backgroundColor);
+    const light = await background();
+    await page.emulateMedia({ colorScheme: 'dark' });
+    const dark = await background();
+    assert.notEqual(dark, light);
+
+    await page.emulateMedia({ colorScheme: 'light' });
+    await page.getByRole('button', { name: 'Switch between light and dark' }).click();
+    await page.reload();
+    assert.equal(await background(), dark);
+  }));
+}

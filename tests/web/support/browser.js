@@ -1,0 +1,49 @@
+// Drives Chromium, and holds every page to the rules that apply to all views.
+
+import assert from 'node:assert/strict';
+import { execFileSync } from 'node:child_process';
+import { chromium } from 'playwright-core';
+
+const PATIENCE_MS = 30_000;
+
+export function launchBrowser() {
+  const executablePath = execFileSync('sh', ['-c', 'command -v chromium'], { encoding: 'utf8' }).trim();
+  // Playwright itself turns off Chromium's background networking.
+  return chromium.launch({ executablePath, args: ['--disable-gpu', '--disable-quic'] });
+}
+
+/** Runs `use` on a new tab. It fails if the page throws, breaks its security policy, or asks another origin. */
+export async function withPage(browser, origin, use) {
+  const context = await browser.newContext({ baseURL: origin, colorScheme: 'light', timezoneId: 'UTC' });
+  context.setDefaultTimeout(PATIENCE_MS);
+  const faults = [];
+  context.on('request', (request) => {
+    if (new URL(request.url()).origin !== origin) faults.push(`request to ${request.url()}`);
+  });
+  context.on('weberror', (error) => faults.push(error.error().stack));
+  context.on('console', (message) => {
+    if (message.text().includes('Content Security Policy')) faults.push(message.text());
+  });
+  try {
+    await use(await context.newPage());
+  } finally {
+    await context.close();
+    assert.deepEqual(faults, []);
+  }
+}
+
+/** Waits until the table has exactly these rows, in this order. */
+export function rowsAre(page, names) {
+  return page.waitForFunction(
+    (wanted) => [...document.querySelectorAll('tbody th a')].map((link) => link.textContent).join() === wanted,
+    names.join(),
+  );
+}
+
+export function rowOf(page, name) {
+  return page.getByRole('row').filter({ has: page.getByRole('link', { name, exact: true }) });
+}
+
+export function hasFocus(locator) {
+  return locator.and(locator.page().locator(':focus')).waitFor();
+}

@@ -1,0 +1,56 @@
+// The one sandbox and browser that all tests share, in turn. What a test changes stays for the later ones.
+
+import { launchBrowser, withPage } from './browser.js';
+import { startSandbox } from './espalier.js';
+
+export let sandbox;
+let browser;
+
+export async function startWorld() {
+  sandbox = await startSandbox();
+  browser = await launchBrowser();
+}
+
+export async function stopWorld() {
+  await browser?.close();
+  await sandbox?.stop();
+}
+
+/** Runs `use` on a blank tab. */
+export function inNewTab(use, origin = sandbox.origin) {
+  return withPage(browser, origin, use);
+}
+
+/** Runs `use` on a tab that is signed in and shows `route`. `prepare` gets the tab before it loads anything. */
+export function visit(route, use, { origin, token = sandbox.token, prepare } = {}) {
+  return inNewTab(async (page) => {
+    await prepare?.(page);
+    await page.addInitScript((value) => sessionStorage.setItem('espalier.token', value), token);
+    await page.goto(`/#${route}`);
+    await use(page);
+  }, origin);
+}
+
+export function patchShoot(name, patch, ...flags) {
+  const body = JSON.stringify(patch);
+  return sandbox.kubectl('patch', 'shoot', name, '-ngarden-local', '--type=merge', '-p', body, ...flags);
+}
+
+export function shootField(name, path) {
+  return sandbox.kubectl('get', 'shoot', name, '-ngarden-local', `-ojsonpath={${path}}`);
+}
+
+/** The token of a new caller, who has no rights. */
+export async function newCaller(name) {
+  await sandbox.kubectl('create', 'serviceaccount', name, '-ngarden-local');
+  return sandbox.kubectl('create', 'token', name, '-ngarden-local');
+}
+
+/** Changes the real answers to a path, for states that one small sandbox cannot be in. */
+export function amendAnswers(page, path, amend) {
+  return page.route((url) => url.pathname === path, async (route) => {
+    const answer = await route.fetch().then((response) => response.json()).catch(() => undefined);
+    // There is none if the tab has closed meanwhile.
+    if (answer) await route.fulfill({ json: amend(answer) });
+  });
+}
