@@ -2,7 +2,7 @@
 
 /**
  * @typedef {{ stale: boolean, staleSince?: string, simulated: boolean }} Provenance
- * @typedef {{ name: string, stale: boolean, served: boolean, problem: string, staleSince?: string }} Source
+ * @typedef {{ name: string, stale: boolean, problem: string, staleSince?: string }} Source
  * @typedef {{ namespace: string, name: string, problem: string }} ObjectProblem
  * @typedef {{ verb: string, kind: string, namespace: string, name: string, subresource: string }} Write
  * @typedef {{ reset: boolean, synced: boolean, removed: object[], sources: Source[] }} WatchProgress

@@ -65,16 +65,12 @@ export function listView({ kind, noun, purpose, filters, columns, overview }, li
     return [
       staleSourcesNotice(page.sources),
       problemsNotice(`${plural(page.unreadable.length, 'object')} could not be read`, page.unreadable),
-      page.totalSize > 0 ? table(title, columns, rows, order()) : whyEmpty(page),
+      page.totalSize > 0 ? table(title, columns, rows, order()) : whyEmpty(),
       page.totalSize > 0 && pager.render(page, plural(page.totalSize, noun)),
     ];
   }
 
-  /** @param {ListPage} page */
-  function whyEmpty({ sources }) {
-    if (sources.length > 0 && sources.every(({ served, stale }) => !served && !stale)) {
-      return emptyState(`No ${title} here`, 'This landscape does not serve the kind.');
-    }
+  function whyEmpty() {
     if (form.isSetIn(params)) return emptyState(`No ${title} match`, 'Change or clear the filters.');
     return emptyState(`No ${title} yet`, 'There are none that you may see. New ones appear here by themselves.');
   }
