@@ -82,7 +82,7 @@ async fn main() -> ExitCode {
             is_met &= p99 < P99_TARGET;
         }
     }
-    let [resident, peak] = ["VmRSS", "VmHWM"].map(|field| memory_kib(&server, field));
+    let [resident, peak] = ["VmRSS", "VmHWM"].map(|field| server.memory_kib(field));
     println!("\nResident memory: {} MiB at the end, {} MiB at its peak", resident.div_ceil(1024), peak.div_ceil(1024));
     if is_met && peak < MEMORY_TARGET_KIB {
         return ExitCode::SUCCESS;
@@ -147,10 +147,4 @@ async fn settle(server: &Server) {
             .ok_or("the controllers to rest".into())
     })
     .await;
-}
-
-fn memory_kib(server: &Server, field: &str) -> u64 {
-    let status = std::fs::read_to_string(format!("/proc/{}/status", server.process.id()))
-        .expect("memory is read from Linux's /proc");
-    status.lines().find(|line| line.starts_with(field)).unwrap().split_whitespace().nth(1).unwrap().parse().unwrap()
 }

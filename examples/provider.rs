@@ -23,8 +23,8 @@ impl Provider for MyCloud {
     }
 
     /// This cloud reads no `providerConfig`, so editing one must not replace the nodes.
-    fn hash_inputs(&self, _: Pool<'_>) -> Vec<String> {
-        Vec::new()
+    fn hash_inputs(&self, _: Pool<'_>) -> Result<Vec<String>, Failure> {
+        Ok(Vec::new())
     }
 }
 

@@ -58,13 +58,13 @@ impl Default for Metrics {
             shadow_writes.clone(),
         );
         Self {
-            shadow_writes,
             registry,
             requests,
             request_seconds,
             reconciles,
             reconcile_seconds,
             retries,
+            shadow_writes,
             controller_gauges,
         }
     }

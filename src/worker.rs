@@ -85,7 +85,7 @@ pub fn preview(provider: &impl Provider, worker: &Value, cluster: &Value) -> Res
         json!({"apiVersion": kind.api_version, "kind": kind.name, "metadata": metadata})
     };
     let objects = |zone: &plan::Zone| {
-        let deployment = zone.deployment(named(&MachineDeployment::KIND, &zone.name), false, None);
+        let deployment = zone.deployment(named(&MachineDeployment::KIND, &zone.name), false);
         [zone.class(named(&MACHINE_CLASS, &zone.class_name)), deployment]
     };
     Ok(plan::zones(provider, worker, cluster)?.iter().flat_map(objects).collect())

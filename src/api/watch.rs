@@ -82,11 +82,13 @@ pub fn watch<Row: Watched>(
     let stopping = tasks.shutting_down();
     let ended = tokio::spawn(async move {
         let reader = watch.reader.clone();
-        tokio::select! {
+        let end = tokio::select! {
             Err(status) = watch.run(changes) => status,
             () = stopping => Status::unavailable("the server is shutting down; watch again"),
             () = reader.closed() => Status::cancelled("the reader has gone"),
-        }
+        };
+        tracing::debug!(cause = end.message(), "a watch has ended");
+        end
     });
     let last_word = async { Err(ended.await.unwrap_or_else(|_| Status::internal("the watch has failed"))) };
     Ok(futures::stream::poll_fn(move |task| messages.poll_recv(task))

@@ -94,6 +94,7 @@ async fn start(
     sandbox.load_demo(&garden).await?;
     api::wait_until_ready(&server.context).await;
 
+    sandbox.announce(address);
     let (kubeconfig, token) = (sandbox.dir.kubeconfig(), sandbox.token()?);
     let (kubeconfig, env_file) = (kubeconfig.display(), sandbox::shell_quote(&env_file));
     print(&format!(
@@ -107,12 +108,14 @@ Espalier's sandbox is ready. The Kubernetes API server is real; the clusters and
 
 In another terminal, try:
 
+  espalier get shoots
+  espalier describe failing
+  espalier forecast
+
   . {env_file}
   kubectl get shoots -A
-  kubectl get clusters.kubermatic.k8c.io
   curl -H "Authorization: Bearer $TOKEN" $ESPALIER/v1/namespaces/garden-local/shoots/restoring/mcm
-  curl -H "Authorization: Bearer $TOKEN" "$ESPALIER/v1/worker-states?shoot=failing"
-  grpcurl -plaintext -H "Authorization: Bearer $TOKEN" $ESPALIER_GRPC espalier.v1.ClusterService/ListClusters
+  grpcurl -plaintext -H "Authorization: Bearer $TOKEN" $ESPALIER_GRPC espalier.v1.FleetService/GetSummary
 
 Ctrl-C stops it. Its state stays until you start it with --reset.
 "#

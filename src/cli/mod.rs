@@ -1,5 +1,6 @@
 //! The commands.
 
+mod client;
 mod config;
 mod dev;
 mod images;
@@ -13,18 +14,18 @@ use std::{
 };
 
 use anyhow::Result;
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 
 use self::logging::LogFormat;
 use crate::{api, operations::worker::plugin::Plugin, resources::crds};
 
 #[derive(Debug, Parser)]
-#[command(version, about)]
+#[command(version, about, after_help = client::EXIT_CODES)]
 struct Cli {
     #[command(subcommand)]
     command: Command,
     /// How to write logs [default: json for serve, text otherwise]. RUST_LOG sets the level
-    #[arg(long, global = true, value_name = "FORMAT")]
+    #[arg(long, global = true, hide_short_help = true, value_name = "FORMAT")]
     log_format: Option<LogFormat>,
 }
 
@@ -34,6 +35,10 @@ enum Command {
     Dev(dev::Args),
     /// Serve the API for a garden and its seeds, and run the controllers that are named
     Serve(serve::Args),
+    #[command(flatten)]
+    Client(client::Command),
+    /// Print the script that completes commands in a shell
+    Completions { shell: clap_complete::Shell },
     /// Print CRDs for a cluster that has neither Gardener nor KKP
     Crds,
     /// Print the OpenAPI document of the REST API
@@ -51,7 +56,7 @@ pub fn run_with(plugin: Plugin) -> ExitCode {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => {
             eprintln!("error: {error:#}");
-            ExitCode::FAILURE
+            client::exit_code(&error).into()
         }
     }
 }
@@ -68,6 +73,12 @@ fn execute(Cli { command, log_format }: Cli, plugin: Plugin) -> Result<()> {
         Command::Serve(args) => {
             logging::init(log_format.unwrap_or(LogFormat::Json), "info")?;
             server::until_signalled(|tasks| serve::run(args, plugin, tasks))
+        }
+        Command::Client(command) => client::run(command),
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Cli::command(), "espalier", &mut script);
+            print(&String::from_utf8(script)?)
         }
         Command::Crds => print(&serde_saphyr::to_string_multiple(&crds::all())?),
         Command::Openapi => print(&api::openapi::to_json()?),

@@ -34,8 +34,8 @@ pub struct Listen {
 }
 
 fn parse_origin(text: &str) -> Result<HeaderValue, &'static str> {
-    let origin = reqwest::Url::parse(text).ok().filter(|url| url.path() == "/").map(|url| url.origin());
-    let origin = origin.filter(|it| it.is_tuple()).and_then(|it| it.ascii_serialization().try_into().ok());
+    let origin = reqwest::Url::parse(text).ok().filter(|url| url.path() == "/" && url.origin().is_tuple());
+    let origin = origin.and_then(|url| url.origin().ascii_serialization().try_into().ok());
     origin.ok_or("it must be a scheme and a host, such as https://dashboard.example.com")
 }
 

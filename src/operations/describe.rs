@@ -70,13 +70,14 @@ async fn control_plane(context: &Context, shoot: &Shoot) -> Node {
         // A seed that this server does not know says nothing about the Shoot.
         Err(error) => return Node::new("ControlPlane", "", Health::Healthy, "not shown").saying(&error.to_string()),
     };
-    let state = worker_state::last_known(context, &Arc::new(shoot.clone())).ok();
-    let machines = state.as_ref().map(|state| machines::nodes(&state.tree())).unwrap_or_default();
-    let node = |health, summary: String| Node::new("ControlPlane", &namespace, health, summary);
-    if let Some(stale) = seed.cache::<McmDeployment>().staleness() {
-        let age =
-            stale.since.map(|since| format!(" for {}", roughly(Timestamp::now().duration_since(since).unsigned_abs())));
-        return node(Health::Unknown, format!("seed {seed_name} has not answered{}", age.unwrap_or_default()))
+    let worker = worker_state::last_known(context, &Arc::new(shoot.clone())).ok();
+    let machines = worker.as_ref().map(|worker| machines::nodes(&worker.tree())).unwrap_or_default();
+    let plane = |health, summary: String| Node::new("ControlPlane", &namespace, health, summary);
+    if let Some(silence) = seed.cache::<McmDeployment>().staleness() {
+        let age = silence
+            .since
+            .map(|since| format!(" for {}", roughly(Timestamp::now().duration_since(since).unsigned_abs())));
+        return plane(Health::Unknown, format!("seed {seed_name} has not answered{}", age.unwrap_or_default()))
             .saying("What is shown below it is what was last seen.")
             .with(machines);
     }
@@ -94,11 +95,11 @@ async fn control_plane(context: &Context, shoot: &Shoot) -> Node {
         .find(|it| it.view.metadata.name == MCM_DEPLOYMENT_NAME)
         .map(|it| it.view.status.available_replicas);
     let mcm = mcm::get(context, &shoot.metadata.key()).ok().filter(|it| !it.facts.workerless);
-    let unreadable = state.iter().flat_map(|state| &state.unreadable);
-    let note =
+    let unreadable = worker.iter().flat_map(|worker| &worker.unreadable);
+    let gaps =
         if missing.is_empty() { String::new() } else { format!("This server cannot list its {}.", missing.join(", ")) };
-    node(health, format!("on seed {seed_name}"))
-        .saying(&note)
+    plane(health, format!("on seed {seed_name}"))
+        .saying(&gaps)
         .with(nodes::deployments(&deployments))
         .with(mcm.map(|mcm| nodes::mcm(&mcm.facts, mcm_pods)))
         .with(parts)

@@ -87,7 +87,11 @@ fn garden_crds() -> Vec<Value> {
 
 fn machine_crds() -> Vec<Value> {
     vec![
-        typed::<machines::MachineDeployment>(&[DESIRED, READY, ("Up-to-date", "integer", ".status.updatedReplicas")]),
+        scalable(typed::<machines::MachineDeployment>(&[
+            DESIRED,
+            READY,
+            ("Up-to-date", "integer", ".status.updatedReplicas"),
+        ])),
         crd(&machines::MachineSet::KIND, schema_of::<machines::MachineSet>(), true, &[DESIRED, READY]),
         typed::<machines::Machine>(&[
             ("Phase", "string", ".status.currentStatus.phase"),
@@ -112,6 +116,16 @@ fn kubermatic_crds() -> Vec<Value> {
             ("CPU used", "string", ".status.globalUsage.cpu"),
         ]),
     ]
+}
+
+fn scalable(mut crd: Value) -> Value {
+    if let Some(Value::Object(subresources)) = crd.pointer_mut("/spec/versions/0/subresources") {
+        subresources.insert(
+            "scale".into(),
+            json!({"specReplicasPath": ".spec.replicas", "statusReplicasPath": ".status.replicas"}),
+        );
+    }
+    crd
 }
 
 fn typed<K: Object + JsonSchema>(columns: &[Column]) -> Value {

@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::{Kind, Object, view};
+use super::{Kind, Object, Watch, view};
 
 const MACHINE: &str = "machine.sapcloud.io/v1alpha1";
 
@@ -13,6 +13,16 @@ pub const MACHINE_CLASS: Kind = Kind::namespaced(MACHINE, "MachineClass", "machi
 pub const DEPLOYMENT_LABEL: &str = "name";
 pub const NODE_LABEL: &str = "node";
 pub const MCM_FINALIZER: &str = "machine.sapcloud.io/machine-controller-manager";
+
+view! {
+    /// How to make a machine.
+    MachineClass {}
+}
+
+impl Object for MachineClass {
+    const KIND: Kind = MACHINE_CLASS;
+    const WATCH: Watch = Watch::MetadataOnly;
+}
 
 view! {
     /// The machines of one worker pool in one zone.

@@ -1,35 +1,54 @@
-//! Which operation a Shoot's seed runs next.
+//! Which operation is run next for a Shoot or an extension resource.
 
-use crate::resources::gardener::{OperationState, OperationType, Shoot};
+use crate::resources::{
+    Meta,
+    gardener::{
+        LastOperation, OPERATION_ANNOTATION,
+        OperationState::{Aborted, Succeeded},
+        OperationType::{self, Create, Delete, Migrate, Reconcile, Restore},
+        Shoot,
+    },
+};
 
 pub fn next(shoot: &Shoot) -> OperationType {
-    use OperationType::{Create, Delete, Migrate, Reconcile, Restore};
     match shoot.status.last_operation {
         _ if shoot.seed_names().count() > 1 => Migrate,
-        Some(last)
-            if last.r#type == Migrate && matches!(last.state, OperationState::Succeeded | OperationState::Aborted) =>
-        {
-            Restore
+        Some(last) if last.is(Migrate, Succeeded) || last.is(Migrate, Aborted) => Restore,
+        last => after(&shoot.metadata, last),
+    }
+}
+
+pub fn after(object: &Meta, last: Option<LastOperation>) -> OperationType {
+    match (object.annotation(OPERATION_ANNOTATION), last) {
+        (Some("migrate"), _) => Migrate,
+        _ if object.is_deleting() => Delete,
+        (Some("restore"), _) => Restore,
+        (_, None) => Create,
+        (_, Some(last)) => {
+            [Create, Migrate, Restore].into_iter().find(|it| last.is_unfinished(*it)).unwrap_or(Reconcile)
         }
-        _ if shoot.metadata.is_deleting() => Delete,
-        None => Create,
-        Some(last) => [Create, Migrate, Restore].into_iter().find(|it| last.is_unfinished(*it)).unwrap_or(Reconcile),
     }
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::testing::{vectors, view};
+    use crate::{
+        resources::extensions::Worker,
+        testing::{vectors, view},
+    };
 
     #[test]
-    fn vectors_of_shoots_pass() {
-        let mut cases = vectors("operation-type");
-        cases.retain(|case| case["input"].get("shoot").is_some());
-        assert_eq!(cases.len(), 82);
+    fn vectors_pass() {
+        let cases = vectors("operation-type");
+        assert!(cases.len() > 130);
         for case in cases {
-            let expected = &case.get("expectedToday").unwrap_or(&case["expected"])["operationType"];
-            assert_eq!(&format!("{:?}", next(&view(case["input"]["shoot"].clone()))), expected, "{}", case["name"]);
+            let of_extension = || {
+                let worker: Worker = view(case["input"]["extension"].clone());
+                after(&worker.metadata, worker.status.last_operation)
+            };
+            let actual = case["input"].get("shoot").map_or_else(of_extension, |shoot| next(&view(shoot.clone())));
+            assert_eq!(format!("{actual:?}"), case["expected"]["operationType"], "{}", case["name"]);
         }
     }
 }

@@ -8,6 +8,7 @@ mod download;
 mod install;
 mod process;
 mod programs;
+mod running;
 mod stand_ins;
 
 use std::{
@@ -17,8 +18,9 @@ use std::{
 };
 
 use anyhow::Result;
+use tempfile::NamedTempFile;
 
-pub use self::install::crds as install_crds;
+pub use self::{demo::PROJECT_NAMESPACE, install::crds as install_crds, running::Running};
 use self::{directory::Directory, process::Processes, programs::Programs};
 use crate::{landscape::Connection, tasks::Tasks};
 
@@ -30,11 +32,17 @@ pub struct Sandbox {
     pub dir: Directory,
     processes: Processes,
     kubectl: Option<PathBuf>,
+    announcement: Option<NamedTempFile>,
 }
 
 impl Sandbox {
     pub fn open(dir: &Path, reset: bool) -> Result<Self> {
-        Ok(Self { dir: Directory::open(dir, reset)?, processes: Processes::default(), kubectl: None })
+        Ok(Self {
+            dir: Directory::open(dir, reset)?,
+            processes: Processes::default(),
+            kubectl: None,
+            announcement: None,
+        })
     }
 
     /// Returns once the API server is ready.
@@ -65,6 +73,12 @@ impl Sandbox {
             self.dir.save_state()?;
         }
         Ok(())
+    }
+
+    /// Lets the client commands find it. They still work with flags if this fails.
+    pub fn announce(&mut self, api: SocketAddr) {
+        let announced = Running { url: format!("http://{api}"), kubeconfig: self.dir.kubeconfig() }.announce();
+        self.announcement = announced.inspect_err(|error| tracing::warn!(%error, "commands will need --server")).ok();
     }
 
     pub fn token(&self) -> Result<String> {

@@ -58,6 +58,19 @@ async fn every_rpc(fleet: &Fleet) -> Vec<(&'static str, Value, Option<Value>)> {
         ("CreateBackup", shoot.key.clone(), needs(GARDENER, "shootstates", "create")),
         ("ListWorkerStates", namespace.clone(), needs(GARDENER, "shoots", "list")),
         ("GetWorkerState", shoot.key.clone(), needs(GARDENER, "shoots", "list")),
+        ("WatchWorkerStates", namespace.clone(), needs(GARDENER, "shoots", "list")),
+        ("ListShoots", namespace.clone(), needs(GARDENER, "shoots", "list")),
+        ("WatchShoots", namespace.clone(), needs(GARDENER, "shoots", "list")),
+        ("GetShoot", shoot.key.clone(), needs(GARDENER, "shoots", "get")),
+        ("DescribeShoot", shoot.key.clone(), needs(GARDENER, "shoots", "get")),
+        ("GetSummary", namespace.clone(), needs(GARDENER, "shoots", "list")),
+        ("GetForecast", namespace.clone(), needs(GARDENER, "shoots", "list")),
+        ("PreviewForecast", namespace.clone(), needs(GARDENER, "shoots", "list")),
+        ("ListSeeds", json!({}), needs(GARDENER, "seeds", "list")),
+        ("WatchSeeds", json!({}), needs(GARDENER, "seeds", "list")),
+        ("ListShadowWrites", json!({}), needs(GARDENER, "shoots/status", "update")),
+        ("WatchClusters", json!({}), needs(KKP, "clusters", "list")),
+        ("DescribeCluster", cluster.clone(), needs(KKP, "clusters", "get")),
         ("ListClusters", json!({}), needs(KKP, "clusters", "list")),
         ("GetCluster", cluster.clone(), needs(KKP, "clusters", "get")),
         ("PatchClusterStatus", patch(&cluster, json!({"phase": "Running"})), needs(KKP, "clusters/status", "patch")),
@@ -127,7 +140,10 @@ async fn read_only_refuses_every_write_but_not_its_dry_run() {
         fleet.serve(&["--read-only", "--controllers", "mcm,shoot-state,worker-state,cluster-status,garden"]).await;
     let api = server.api(Protocol::Rest);
     for (rpc, request, _) in rpcs {
-        if ["Get", "List", "Compute", "Preview", "Resolve"].iter().any(|verb| rpc.starts_with(verb)) {
+        if ["Get", "List", "Watch", "Describe", "Compute", "Preview", "Resolve"]
+            .iter()
+            .any(|verb| rpc.starts_with(verb))
+        {
             api.ok(rpc, request).await;
         } else {
             api.fails(rpc, request.clone(), Code::FailedPrecondition, "ReadOnly").await;

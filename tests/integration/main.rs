@@ -8,6 +8,7 @@ mod access;
 mod backup;
 mod backup_controller;
 mod cluster_status;
+mod fleet;
 mod garden;
 mod kubermatic;
 mod landscape;

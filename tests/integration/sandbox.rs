@@ -78,7 +78,7 @@ async fn the_demo_tells_its_stories_and_every_printed_example_runs() {
 
     let (readme, banner) = (include_str!("../../README.md").replace("\\\n", ""), process.output());
     for text in [readme, banner] {
-        let starts = [". ", "curl ", "grpcurl ", "kubectl "];
+        let starts = [". ", "espalier ", "curl ", "grpcurl ", "kubectl "];
         let mut lines: Vec<&str> =
             text.lines().map(str::trim).filter(|line| starts.iter().any(|it| line.starts_with(it))).collect();
         assert!(lines.len() >= 5);
@@ -86,7 +86,9 @@ async fn the_demo_tells_its_stories_and_every_printed_example_runs() {
         let is_missing = |program: &str| which::which(program).is_err() && std::env::var_os("CI").is_none();
         lines
             .retain(|line| !["curl", "grpcurl"].iter().any(|program| line.starts_with(program) && is_missing(program)));
-        let script = format!("curl() {{ command curl --fail-with-body \"$@\"; }}\n{}", lines.join("\n"));
+        lines.retain(|line| !["espalier dev", "espalier serve"].iter().any(|server| line.starts_with(server)));
+        let functions = format!("espalier() {{ '{}' \"$@\"; }}", env!("CARGO_BIN_EXE_espalier"));
+        let script = format!("{functions}\ncurl() {{ command curl --fail-with-body \"$@\"; }}\n{}", lines.join("\n"));
         let output = Command::new("/bin/sh").args(["-ec", &script]).env("HOME", home.path()).output().unwrap();
         assert!(
             output.status.success(),

@@ -21,7 +21,8 @@ use crate::{
 impl DescribeService for Api {
     async fn describe_shoot(&self, request: Request<proto::DescribeShootRequest>) -> Reply<proto::Description> {
         let request = request.into_inner();
-        Ok(Response::new(describe::shoot(&self.context, &Key::new(request.namespace, request.name)).await?.into()))
+        let key = Key::new(request.namespace, request.name);
+        Ok(Response::new(Box::pin(describe::shoot(&self.context, &key)).await?.into()))
     }
 
     async fn describe_cluster(&self, request: Request<proto::DescribeClusterRequest>) -> Reply<proto::Description> {

@@ -132,6 +132,7 @@ impl From<shoots::Row> for proto::Shoot {
             proto::MachineCounts {
                 desired: sum(|it| it.spec.replicas),
                 ready: sum(|it| it.status.ready_replicas),
+                updated: sum(|it| it.status.updated_replicas),
                 failing: sum(|it| count(it.status.failed_machines.len())),
             }
         });

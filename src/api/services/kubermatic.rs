@@ -8,7 +8,7 @@ use super::{
 use crate::{
     api::{
         access::Caller,
-        convert::{status_struct},
+        convert::status_struct,
         proto::{self, kubermatic_service_server::KubermaticService},
     },
     error::Result,

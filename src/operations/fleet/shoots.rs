@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use crate::{
     error::Result,
-    landscape::Stale,
+    landscape::{Cache, Connection, Stale},
     operations::{
         Context,
         lists::{List, PageRequest, Query, Source},
@@ -46,10 +46,9 @@ pub fn sources(context: &Context, query: &Query) -> Vec<Source> {
 
 fn row(context: &Context, shoot: &Arc<Shoot>) -> Row {
     let seed = shoot.seed_name().and_then(|name| context.landscape.seeds.get(name));
-    let cache = seed.map(|seed| seed.cache::<MachineDeployment>());
-    let deployments = |cache: &Arc<crate::landscape::Cache<MachineDeployment>>| {
-        cache.last_known().ok()?.list(shoot.owned_namespace()?).ok()
-    };
+    let cache = seed.map(Connection::cache::<MachineDeployment>);
+    let deployments =
+        |cache: &Arc<Cache<MachineDeployment>>| cache.last_known().ok()?.list(shoot.owned_namespace()?).ok();
     Row {
         shoot: Arc::clone(shoot),
         deployments: cache.as_ref().filter(|_| !shoot.is_workerless()).and_then(deployments),

@@ -33,10 +33,10 @@ impl Query {
     }
 
     /// The visible objects of the right namespace and name. The rest of the filter is left to the caller.
-    pub fn candidates<'a, 'b, K: Object>(
+    pub fn candidates<'a, K: Object>(
         &'a self,
         objects: &'a Snapshot<K>,
-        unreadable: &'b mut Vec<Arc<Unreadable>>,
+        unreadable: &mut Vec<Arc<Unreadable>>,
     ) -> impl Iterator<Item = (&'a Key, &'a Arc<K>)> {
         let Filter { namespace, name, .. } = &self.filter;
         let all = self.only.is_none().then(|| objects.entries(namespace)).into_iter().flatten();

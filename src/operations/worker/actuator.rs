@@ -78,15 +78,12 @@ impl Job<'_> {
         Ok(())
     }
 
-    pub(super) async fn put_deployments(&self, zones: &[Zone], saved: &MachineState) -> Result<()> {
+    pub(super) async fn put_deployments(&self, zones: &[Zone]) -> Result<()> {
         let (listed, is_hibernating) =
             (self.plane.list(&MachineDeployment::KIND, Filter::None).await?, self.shoot.spec.hibernation.enabled);
         for zone in zones {
-            let replicas = saved.deployments().find(|saved| saved.name == zone.name).map(|saved| saved.replicas);
             self.plane
-                .put(&MachineDeployment::KIND, &zone.name, &listed, |live| {
-                    zone.deployment(live, is_hibernating, replicas)
-                })
+                .put(&MachineDeployment::KIND, &zone.name, &listed, |live| zone.deployment(live, is_hibernating))
                 .await?;
         }
         Ok(())
@@ -98,11 +95,15 @@ impl Job<'_> {
         if is_hibernating {
             self.force_deletions().await?;
         }
-        self.put_deployments(zones, &MachineState::default()).await?;
+        self.put_deployments(zones).await?;
         self.edit(Part::Status, |live| handshake::deployments(live, Some(zones), Timestamp::now())).await?;
         let progress = readiness::judge(zones, &read_machines(plane.seed, plane.namespace).await?, is_hibernating)?;
         if progress != Progress::Done {
             return Ok(progress);
+        }
+        let classes = plane.list(&MACHINE_CLASS, Filter::None).await?;
+        if let Some(cause) = readiness::doomed_class(zones, |zone| classes.get(&zone.class_name)) {
+            return Ok(Progress::Waiting(cause));
         }
         let (deployments_left, _) = self.delete_all_but(zones).await?;
         if deployments_left > 0 && plane.mcm_pods().await? > 0 {

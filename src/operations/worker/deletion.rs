@@ -7,6 +7,7 @@ use crate::{
     operations::machine_objects::read_machines,
     resources::{
         Meta, Object, decode,
+        extensions::Worker,
         kubernetes::Secret,
         machines::{MACHINE_CLASS, Machine, MachineSet},
         pools::WorkerPools,
@@ -18,15 +19,27 @@ impl Job<'_> {
     pub(super) async fn delete_machines(&self, provider: &dyn Provider) -> Result<Progress, Failure> {
         let plane = self.plane;
         let pools: WorkerPools = decode(self.worker.json.clone()).map_err(Error::from)?;
+        // One that was made by mistake must not take the machines of the namespace's own Worker with it.
+        if !adoption::is_adopted(&self.worker.view) && plane.list(&Worker::KIND, Filter::None).await?.len() > 1 {
+            return Ok(Progress::Done);
+        }
         let objects = read_machines(plane.seed, plane.namespace).await?;
         if let Err(failure) = self.refresh_classes(provider).await {
             tracing::info!(cause = failure.description, "machines are deleted with their classes as they are");
         }
-        let credentials = plane.seed.get::<Secret>(&pools.spec.secret_ref.key(plane.namespace)).await?;
+        let with_vms: Vec<&Meta> = (objects.machines.iter().filter(|it| !it.view.spec.provider_id.is_empty()))
+            .map(|it| &it.view.metadata)
+            .collect();
+        let key = pools.spec.secret_ref.key(plane.namespace);
+        let credentials = plane.seed.get::<Secret>(&key).await?;
+        if credentials.is_none() && !with_vms.is_empty() {
+            return Err(Failure::new(format!(
+                "cannot delete the machines: Secret {key} with the cloud's credentials does not exist"
+            )));
+        }
         let is_held = credentials.is_some_and(|secret| is_held_by_mcm(&secret.view.metadata));
         // Without MCM's finalizer a Machine would vanish, and its VM run on.
-        let is_loose = |machine: &Machine| !machine.spec.provider_id.is_empty() && !is_held_by_mcm(&machine.metadata);
-        if objects.machines.iter().any(|it| is_loose(&it.view) || !(is_held || it.view.metadata.is_deleting())) {
+        if with_vms.iter().any(|machine| !is_held_by_mcm(machine) || !(is_held || machine.is_deleting())) {
             return Ok(Progress::Waiting("MCM does not hold the machines and their credentials yet".into()));
         }
         self.force_deletions().await?;

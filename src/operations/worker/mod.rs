@@ -29,7 +29,6 @@ use crate::{
     },
     rules::{
         commands::RECONCILE,
-        machine_state::MachineState,
         metadata::MetaPatch,
         worker::{
             Failure, Progress,
@@ -94,7 +93,7 @@ impl Job<'_> {
         let zones = plan::zones(&**provider, &self.worker.json, &self.cluster);
         let zones = zones.map_err(|failure| Error::Unavailable(failure.description))?;
         self.put_classes(&zones).await?;
-        self.put_deployments(&zones, &MachineState::default()).await?;
+        self.put_deployments(&zones).await?;
         self.delete_all_but(&zones).await?;
         Ok(Outcome::quiet("the machine objects were compared").again_after(SHADOW_INTERVAL))
     }

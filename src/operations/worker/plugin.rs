@@ -1,6 +1,6 @@
 //! What a library user brings to controller `worker`.
 
-use std::{fmt, sync::Arc};
+use std::{fmt, sync::Arc, time::Duration};
 
 use futures::{FutureExt, future::BoxFuture};
 use serde_json::Value;
@@ -17,7 +17,8 @@ use crate::{
 /// gardenlet: annotations, finalizer, `lastOperation`, `lastError` and `machineDeploymentsLastUpdateTime`.
 ///
 /// Each method is called again after [`Progress::Waiting`], a failure or a restart. So it must be
-/// idempotent, and should return instead of waiting.
+/// idempotent, and should return instead of waiting; a call is given up after 20 minutes. It brings its own
+/// clients, and writes `status.machineDeployments` itself if the Shoot has a cluster-autoscaler.
 pub trait Actuator: Send + Sync + 'static {
     /// Creates the machines, or brings them to what the pools ask for.
     fn reconcile(&self, request: &Request) -> impl Future<Output = Result<Progress, Failure>> + Send;
@@ -43,6 +44,16 @@ pub struct Request {
     /// The whole Cluster, with the Shoot and its CloudProfile. `null` outside a Shoot's namespace.
     pub cluster: Value,
 }
+
+impl Request {
+    /// For testing an actuator or a predicate.
+    #[must_use]
+    pub fn new(seed: impl Into<String>, worker: Value, cluster: Value) -> Self {
+        Self { seed: seed.into(), worker, cluster }
+    }
+}
+
+const CALL_DEADLINE: Duration = Duration::from_mins(20);
 
 type Act = dyn Fn(OperationType, Request) -> BoxFuture<'static, Result<Progress, Failure>> + Send + Sync;
 pub type Predicate = dyn Fn(&Request) -> bool + Send + Sync;
@@ -73,7 +84,8 @@ impl Engine {
                     _ => actuator.reconcile(&request).await,
                 }
             };
-            act.boxed()
+            let late = |_| Err(Failure::new(format!("the actuator has not returned within {CALL_DEADLINE:?}")));
+            tokio::time::timeout(CALL_DEADLINE, act).map(move |result| result.unwrap_or_else(late)).boxed()
         }))
     }
 }

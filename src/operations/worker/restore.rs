@@ -2,7 +2,9 @@
 
 use std::collections::BTreeSet;
 
-use super::Job;
+use serde_json::{Value, json};
+
+use super::{Job, namespace::Listed};
 use crate::{
     error::{Error, Result},
     landscape::Filter,
@@ -18,15 +20,20 @@ use crate::{
     },
 };
 
+/// On a MachineDeployment: the UID of the Worker for which its machines were restored.
+const RESTORED_ANNOTATION: &str = "espalier.dev/restored-for";
+
 impl Job<'_> {
     /// MCM deletes every VM that has no Machine, so it stays down until all of them are back.
     pub(super) async fn restore_machines(&self, provider: &dyn Provider) -> Result<Progress, Failure> {
         let (plane, saved) = (self.plane, self.saved_machines().await?);
         let zones = self.plan(provider, &saved).await?;
-        // The deployments come last. Where one exists, its machines are back, and MCM may have replaced some since.
-        let existing = plane.list(&MachineDeployment::KIND, Filter::None).await?;
+        // A deployment is marked last. Then its machines are back, and MCM may have replaced some since.
+        let (existing, uid) =
+            (plane.list(&MachineDeployment::KIND, Filter::None).await?, &self.worker.view.metadata.uid);
+        let mark = |deployment: &Value| deployment.pointer("/metadata/annotations")?.get(RESTORED_ANNOTATION).cloned();
         let missing: Vec<_> = (saved.deployments())
-            .filter(|saved| !existing.contains_key(saved.name))
+            .filter(|saved| existing.get(saved.name).and_then(mark) != Some(json!(uid)))
             .filter_map(|saved| Some((saved, zones.iter().find(|zone| zone.name == saved.name)?)))
             .collect();
         if !missing.is_empty() {
@@ -36,7 +43,7 @@ impl Job<'_> {
             }
         }
         self.put_classes(&zones).await?;
-        for (saved, zone) in missing {
+        for (saved, zone) in &missing {
             // After a move in mid-rollout, MCM needs a class of the old name to delete the old machines.
             let of_machines = saved.machines.iter().map(|machine| json::text(machine, "/spec/class/name"));
             let classes: BTreeSet<&str> =
@@ -51,7 +58,13 @@ impl Job<'_> {
                 }
             }
         }
-        self.put_deployments(&zones, &saved).await?;
+        for (saved, zone) in missing {
+            let restored =
+                json!({"metadata": {"annotations": {RESTORED_ANNOTATION: uid}}, "spec": {"replicas": saved.replicas}});
+            let deployment = |live| zone.deployment(json::merged(live, &restored), self.shoot.spec.hibernation.enabled);
+            plane.put(&MachineDeployment::KIND, &zone.name, &Listed::new(), deployment).await?;
+        }
+        self.put_deployments(&zones).await?;
         if !(self.shoot.spec.hibernation.enabled && self.shoot.status.hibernated) {
             plane.set_mcm_running(true).await?;
         }

@@ -16,7 +16,7 @@ pub fn tree(cluster: &Cluster, seed: &str, kkp_version: Option<&str>) -> Node {
     let initialization = if is_initialized {
         Node::new("Initialization", "", Health::Healthy, "done")
     } else {
-        Node::new("Initialization", "", Health::Progressing, format!("waits for {} thing(s)", waiting_for.len()))
+        Node::new("Initialization", "", Health::Progressing, "not done")
             .with(waiting_for.iter().map(|cause| Node::new("Requirement", "", Health::Progressing, cause)))
     };
     let required = lifecycle::unhealthy_components(cluster);

@@ -73,7 +73,7 @@ pub fn mcm(facts: &Facts, available: Option<i32>) -> Node {
         current if current.unwrap_or_default() == wanted => Health::Healthy,
         _ => Health::Progressing,
     };
-    let current = facts.current_replicas.map_or("not deployed".into(), |count| format!("{count} replica(s)"));
+    let current = facts.current_replicas.map_or("not deployed".into(), |count| format!("scaled to {count}"));
     let down = if available == Some(0) && facts.current_replicas > Some(0) { ", none available" } else { "" };
     Node::new("MCM", MCM_DEPLOYMENT_NAME, health, format!("{current}{down}; rule {:?} wants {wanted}", decision.rule))
         .saying(&target.map_or_else(|| decision.explanation(facts), |target| target.explanation(facts)))

@@ -24,23 +24,25 @@ pub fn check<'a>(
     class_of: impl Fn(&Zone) -> Option<&'a Value>,
     saved: &MachineState,
 ) -> Result<(), Failure> {
-    let live = existing.iter().map(|it| (it.view.metadata.name.as_str(), vec![json::text(&it.json, CLASS_NAME)]));
-    // While a Shoot sleeps its sets fall behind their deployment, but there is no machine to lose.
-    let saved = saved
-        .deployments()
-        .filter(|it| it.replicas > 0 || !it.machines.is_empty())
-        .map(|it| (it.name, it.sets.iter().map(|set| json::text(set, CLASS_NAME)).collect()));
-    let harm = |(name, classes): (&str, Vec<&str>)| match zones.iter().find(|zone| zone.name == name) {
-        None => Some(format!("delete {name}")),
-        Some(zone) => (!classes.contains(&zone.class_name.as_str())).then(|| format!("roll {name}")),
-    };
+    let zone_of = |name: &str| zones.iter().find(|zone| zone.name == name);
+    let live = existing.iter().filter_map(|deployment| {
+        let name = &deployment.view.metadata.name;
+        let Some(zone) = zone_of(name) else { return Some(format!("delete {name}")) };
+        (json::text(&deployment.json, CLASS_NAME) != zone.class_name).then(|| format!("roll {name}"))
+    });
+    // No class is saved, so nothing shows that ours would find another provider's VMs.
+    let is_ours =
+        |set: &Value| set.pointer("/metadata/annotations").is_some_and(|all| all.get(ADOPTED_ANNOTATION).is_some());
+    let saved = (saved.deployments().filter(|it| !it.machines.is_empty() && !it.sets.iter().any(is_ours))).map(|it| {
+        format!("{} {}", if zone_of(it.name).is_some() { "give another MachineClass to" } else { "delete" }, it.name)
+    });
     // Another provider's hash may equal ours, while its class holds what MCM needs to find the VMs.
     let rewritten = zones.iter().filter_map(|zone| {
         let (theirs, ours) = (class_of(zone)?, zone.class(json!({})));
         let differs = ["provider", "providerSpec"].iter().any(|field| theirs.get(field) != ours.get(field));
         differs.then(|| format!("rewrite the MachineClass {}", zone.class_name))
     });
-    let harms: Vec<String> = live.chain(saved).filter_map(harm).chain(rewritten).collect();
+    let harms: Vec<String> = live.chain(saved).chain(rewritten).collect();
     if harms.is_empty() {
         return Ok(());
     }

@@ -13,7 +13,10 @@ use crate::{
         gardener::{OPERATION_ANNOTATION, OperationState, OperationType, TIMESTAMP_ANNOTATION},
         json,
     },
-    rules::policy::{end_of, time_left},
+    rules::{
+        operation,
+        policy::{end_of, time_left},
+    },
 };
 
 pub const FINALIZER: &str = "extensions.gardener.cloud/worker";
@@ -21,22 +24,9 @@ const LONGEST_WAIT: Duration = Duration::from_mins(5);
 const DEPLOYMENTS_TIME: &str = "/status/machineDeploymentsLastUpdateTime";
 const OPERATION_TIME: &str = "/status/lastOperation/lastUpdateTime";
 
-pub fn operation_type(worker: &Worker) -> OperationType {
-    use OperationType::{Create, Delete, Migrate, Reconcile, Restore};
-    match (worker.metadata.annotation(OPERATION_ANNOTATION), worker.status.last_operation) {
-        (Some("migrate"), _) => Migrate,
-        _ if worker.metadata.is_deleting() => Delete,
-        (Some("restore"), _) => Restore,
-        (_, None) => Create,
-        (_, Some(last)) => {
-            [Create, Migrate, Restore].into_iter().find(|it| last.is_unfinished(*it)).unwrap_or(Reconcile)
-        }
-    }
-}
-
 /// The error says why nothing is to be done.
 pub fn operation(worker: &Worker) -> Result<OperationType, &'static str> {
-    let r#type = operation_type(worker);
+    let r#type = operation::after(&worker.metadata, worker.status.last_operation);
     let last = worker.status.last_operation.unwrap_or_default();
     match r#type {
         _ if worker.metadata.annotation(OPERATION_ANNOTATION) == Some("wait-for-state") => {
@@ -76,13 +66,15 @@ pub fn waiting(
     cause: &str,
     now: Timestamp,
 ) -> Result<Option<Value>, Failure> {
+    let description = format!("Waiting: {cause:.1000}.");
+    let said = json!({"status": {"lastOperation": {"description": description}}});
     if worker.view.status.last_operation.is_none_or(|last| last.state != OperationState::Processing) {
-        return Ok(Some(processing(worker, r#type, now)));
+        return Ok(Some(json::merged(processing(worker, r#type, now), &said)));
     }
     if time(worker, OPERATION_TIME).is_some_and(|since| time_left(since, LONGEST_WAIT, now).is_none()) {
         return Err(Failure::new(format!("still waiting after {LONGEST_WAIT:?}: {cause}")));
     }
-    Ok(None)
+    Ok((json::text(&worker.json, "/status/lastOperation/description") != description).then_some(said))
 }
 
 /// `None` if the status has this failure already.
@@ -138,18 +130,6 @@ fn time(worker: &Whole<Worker>, pointer: &str) -> Option<Timestamp> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::testing::{vectors, view};
-
-    #[test]
-    fn vectors_of_extensions_pass() {
-        let mut cases = vectors("operation-type");
-        cases.retain(|case| case["input"].get("extension").is_some());
-        assert!(cases.len() > 50);
-        for case in cases {
-            let actual = operation_type(&view(case["input"]["extension"].clone()));
-            assert_eq!(format!("{actual:?}"), case["expected"]["operationType"], "{}", case["name"]);
-        }
-    }
 
     #[test]
     fn a_request_that_stays_begins_anew_only_with_a_later_timestamp() {

@@ -22,10 +22,16 @@ impl Failure {
         Self { description: description.into(), code: None }
     }
 
-    /// Adds one of Gardener's error codes, such as `ERR_INFRA_UNAUTHORIZED`. Most of them fail the Shoot at once.
+    /// With one of Gardener's error codes, such as `ERR_INFRA_UNAUTHORIZED`. Most of them fail the Shoot at once.
     #[must_use]
     pub fn with_code(self, code: &'static str) -> Self {
         Self { code: Some(code), ..self }
+    }
+
+    /// The code that [`Self::with_code`] has set.
+    #[must_use]
+    pub fn code(&self) -> Option<&str> {
+        self.code
     }
 
     pub(crate) fn configuration(description: String) -> Self {
@@ -45,6 +51,7 @@ impl From<crate::error::Error> for Failure {
 pub enum Progress {
     /// It has succeeded.
     Done,
-    /// It is looked at again in a few seconds. The text says what it waits for.
+    /// It is looked at again in a few seconds. The text says what it waits for, and after 5 minutes is
+    /// reported as an error while the retries go on.
     Waiting(String),
 }

@@ -11,6 +11,7 @@ use crate::{
     error::Error,
     resources::{
         decode,
+        extensions::ADOPTED_ANNOTATION,
         hash::sha256,
         json,
         machines::{DEPLOYMENT_LABEL, MACHINE_CLASS},
@@ -63,7 +64,7 @@ pub fn zones(provider: &dyn Provider, whole: &Value, cluster: &Value) -> Result<
     let mut planned: Vec<Zone> = Vec::new();
     for (pool, spec) in worker.spec.pools.iter().zip(json::items(whole, "/spec/pools")) {
         let shown = provider::Pool { spec, worker: whole, cluster };
-        let hash = hash(pool, &provider.hash_inputs(shown));
+        let hash = hash(pool, &provider.hash_inputs(shown)?);
         let invalid = |problem: &str| Failure::configuration(format!("pool {:.60} {problem}", pool.name));
         // MCM needs a zone in any case.
         let names = if pool.zones.is_empty() { std::slice::from_ref(&worker.spec.region) } else { &pool.zones };
@@ -155,6 +156,8 @@ fn deployment(pool: &Pool, name: &str, class_name: &str, strategy: &Value) -> Va
         .map(|(option, name)| {
             (format!("autoscaler.gardener.cloud/{name}"), pool.cluster_autoscaler.get(*option).cloned())
         })
+        // MCM copies this to the MachineSets, with which it reaches the next seed.
+        .chain([(ADOPTED_ANNOTATION.into(), Some("true".into()))])
         .collect();
     json!({
         "metadata": {"labels": {"worker.gardener.cloud/pool": pool.name}, "annotations": annotations},
@@ -190,23 +193,19 @@ impl Zone {
     }
 
     /// The template's own annotations stay: one of them records the last rollout, and dropping it would start another.
-    pub fn deployment(&self, live: Value, is_hibernating: bool, saved_replicas: Option<u32>) -> Value {
+    pub fn deployment(&self, live: Value, is_hibernating: bool) -> Value {
         let current =
             json::member(&live, "/spec").map(|spec| spec.get("replicas").and_then(Value::as_u64).unwrap_or_default());
         let replicas = match current {
             _ if is_hibernating => 0,
             // Within its bounds, the count is cluster-autoscaler's.
             Some(current) => current.clamp(self.minimum.into(), self.maximum.into()),
-            None => saved_replicas.unwrap_or(self.minimum).into(),
+            None => self.minimum.into(),
         };
         let emptied = json!({"spec": {"template": {"spec": {"nodeTemplate": {"metadata": {"labels": null, "annotations": null}}}}}});
         let mut object = json::merged(json::merged(live, &emptied), &self.deployment);
         if current != Some(replicas) {
             json_patch::merge(&mut object, &json!({"spec": {"replicas": replicas}}));
-        }
-        // The API server stores no empty map of annotations.
-        if object.pointer("/metadata/annotations") == Some(&json!({})) {
-            json_patch::merge(&mut object, &json!({"metadata": {"annotations": null}}));
         }
         object
     }
@@ -254,8 +253,8 @@ mod tests {
             let patch = json!({"minimum": minimum, "maximum": minimum + more, "zones": vec!["z"; count], "labels": {"a": "b"}});
             for zone in plan(&patch).unwrap() {
                 let template = json!({"metadata": {"annotations": {"rollout": "1"}}});
-                let once = zone.deployment(json!({"spec": {"replicas": current, "template": template}}), asleep, None);
-                prop_assert_eq!(&zone.deployment(once.clone(), asleep, None), &once);
+                let once = zone.deployment(json!({"spec": {"replicas": current, "template": template}}), asleep);
+                prop_assert_eq!(&zone.deployment(once.clone(), asleep), &once);
                 prop_assert_eq!(zone.class(zone.class(json!({}))), zone.class(json!({})));
                 prop_assert_eq!(&once["spec"]["template"]["metadata"]["annotations"]["rollout"], "1");
                 let is_in_bounds = (u64::from(zone.minimum)..=zone.maximum.into()).contains(&current);

@@ -18,8 +18,12 @@ pub trait Provider: Send + Sync + 'static {
     /// accounts for. **Any change of the result replaces every node of the pool.**
     ///
     /// By default it is the pool's `providerConfig`.
-    fn hash_inputs(&self, pool: Pool<'_>) -> Vec<String> {
-        json::member(pool.spec, "/providerConfig").map(Value::to_string).into_iter().collect()
+    ///
+    /// # Errors
+    ///
+    /// Fail rather than guess: a failure changes nothing.
+    fn hash_inputs(&self, pool: Pool<'_>) -> Result<Vec<String>, Failure> {
+        Ok(json::member(pool.spec, "/providerConfig").map(Value::to_string).into_iter().collect())
     }
 }
 

@@ -60,6 +60,14 @@ pub fn judge(zones: &[Zone], objects: &MachineObjects, is_hibernating: bool) -> 
     Ok(Progress::Done)
 }
 
+/// A class that is being deleted vanishes with its last machine, and then no other can be made.
+pub fn doomed_class<'a>(zones: &[Zone], class_of: impl Fn(&Zone) -> Option<&'a Value>) -> Option<String> {
+    let is_doomed =
+        |zone: &&Zone| class_of(zone).is_none_or(|it| json::member(it, "/metadata/deletionTimestamp").is_some());
+    let name = &zones.iter().find(is_doomed)?.class_name;
+    Some(format!("MachineClass {name} is being deleted; remove its finalizer, and it is made again"))
+}
+
 fn pending(Whole { view, json: whole }: &Whole<MachineDeployment>) -> Option<String> {
     let number = |pointer| whole.pointer(pointer).and_then(Value::as_i64).unwrap_or_default();
     let has = |(r#type, status): (&str, &str)| {

@@ -7,6 +7,7 @@ mod shoots;
 use anyhow::Result;
 use serde_json::{Value, json};
 
+pub use self::garden::PROJECT_NAMESPACE;
 use super::install;
 use crate::{
     landscape::Connection,

@@ -148,7 +148,8 @@ async fn set(demo: Demo<'_>, namespace: &str, name: &str, scene: &Scene) -> Resu
 fn shoot(namespace: &str, scene: &Scene) -> Value {
     let (r#type, state) = scene.operation;
     let progress = if state == "Succeeded" { 100 } else { 60 };
-    let operation = json!({"type": r#type, "state": state, "progress": progress, "description": "Simulated"});
+    let operation = json!({"type": r#type, "state": state, "progress": progress, "description": "Simulated: waiting for the Worker"});
+    let scaled_down = json!({"type": "ControlPlaneHealthy", "status": "False", "reason": "ControllersScaledDown", "message": "Simulated"});
     let schedule = json!({"start": "0 19 * * 1-5", "end": "0 7 * * 1-5", "location": "Europe/Berlin"});
     let machine = json!({"type": LOCAL, "image": {"name": LOCAL, "version": scene.image}});
     let pool =
@@ -164,6 +165,6 @@ fn shoot(namespace: &str, scene: &Scene) -> Value {
             "hibernation": {"enabled": scene.wants_sleep, "schedules": scene.has_schedule.then_some([schedule])},
             "provider": {"type": LOCAL, "workers": Vec::from_iter(scene.machines.map(pool))},
         },
-        "status": {"seedName": LOCAL, "technicalID": namespace, "hibernated": scene.is_asleep, "lastOperation": operation},
+        "status": {"seedName": LOCAL, "technicalID": namespace, "hibernated": scene.is_asleep, "lastOperation": operation, "conditions": scene.meltdown.then_some([scaled_down])},
     })
 }

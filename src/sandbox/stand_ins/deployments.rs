@@ -44,7 +44,11 @@ impl Round<'_> {
                     self.plane.delete(&MachineSet::KIND, &set.view.metadata.name).await?;
                 }
             }
-            Some(current) => self.roll(rollout, current, &sets, available(&updated)).await?,
+            Some(current) => {
+                let inherited = json!({"metadata": {"annotations": json::member(&deployment.json, "/metadata/annotations").unwrap_or(&json!({}))}});
+                self.patch(current, Part::Main, &inherited).await?;
+                self.roll(rollout, current, &sets, available(&updated)).await?;
+            }
             None => {
                 let (name, set) = new_set(deployment, &sets);
                 self.plane.create(&MachineSet::KIND, &name, &json::merged(set, &owned)).await?;

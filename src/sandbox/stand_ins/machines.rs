@@ -24,10 +24,9 @@ impl Round<'_> {
     pub async fn run_machine(&self, machine: &Whole<Machine>) -> Result<bool> {
         let (Machine { metadata, spec, status }, namespace) = (&machine.view, self.plane.namespace);
         let (vm, phase) = (self.vms.get(&metadata.name), status.current_status.phase.as_str());
-        let has_class = self.class_of(machine).is_some();
-        let refusal = (self.namespace.annotation(SIMULATED_FAILURE_ANNOTATION))
-            .or((!has_class).then_some("NotFound: the Machine's MachineClass does not exist"));
-        let is_stalled = self.namespace.annotation(SIMULATED_STALL_ANNOTATION).is_some();
+        let lack = self.lack_of(machine);
+        let refusal = self.namespace.annotation(SIMULATED_FAILURE_ANNOTATION).or(lack);
+        let is_stalled = self.namespace.is_annotated_true(SIMULATED_STALL_ANNOTATION);
         let since = json::text(&machine.json, "/status/currentStatus/lastUpdateTime").parse().ok();
         let has_lasted = |span| since.is_some_and(|since| time_left(since, span, Timestamp::now()).is_none());
         self.hold(machine).await?;
@@ -44,7 +43,7 @@ impl Round<'_> {
                     self.release(machine).await?;
                 }
             }
-            return Ok(!has_class);
+            return Ok(lack.is_some());
         }
         if spec.provider_id.is_empty() {
             let id = match (vm, refusal) {
@@ -52,7 +51,7 @@ impl Round<'_> {
                 (None, None) => self.cloud.create(namespace, &metadata.name)?,
                 (None, Some(refusal)) => {
                     self.report(machine, "CrashLoopBackOff", failed("Create", refusal)).await?;
-                    return Ok(!has_class);
+                    return Ok(lack.is_some());
                 }
             };
             let patch = json!({"metadata": {"labels": {NODE_LABEL: metadata.name}}, "spec": {"providerID": id}});

@@ -21,7 +21,7 @@ use crate::{
     resources::{
         Object,
         kubernetes::Namespace,
-        machines::{Machine, MachineDeployment, MachineSet},
+        machines::{Machine, MachineClass, MachineDeployment, MachineSet},
         workloads::Deployment,
     },
     tasks::Tasks,
@@ -37,6 +37,7 @@ pub fn start(seed: &Arc<Connection>, cloud: PathBuf, tasks: &Tasks) {
     follow::<Namespace>(seed, &wake);
     follow::<Deployment>(seed, &wake);
     follow::<MachineDeployment>(seed, &wake);
+    follow::<MachineClass>(seed, &wake);
     follow::<MachineSet>(seed, &wake);
     follow::<Machine>(seed, &wake);
     let (seed, cloud) = (Arc::clone(seed), Cloud::new(cloud));

@@ -28,7 +28,8 @@ pub struct Round<'a> {
     /// Its annotations say how the cloud behaves.
     pub namespace: Meta,
     pub objects: MachineObjects,
-    pub classes: Listed,
+    classes: Listed,
+    secrets: Listed,
     pub vms: BTreeMap<String, String>,
 }
 
@@ -38,6 +39,7 @@ pub async fn play(plane: ControlPlane<'_>, cloud: &Cloud) -> Result<bool> {
         namespace: plane.seed.require::<Namespace>(&Key::cluster_scoped(plane.namespace)).await?.view.metadata,
         objects: read_machines(plane.seed, plane.namespace).await?,
         classes: plane.list(&MACHINE_CLASS, Filter::None).await?,
+        secrets: plane.list(&Secret::KIND, Filter::None).await?,
         vms: cloud.vms(plane.namespace)?,
         plane,
         cloud,
@@ -72,7 +74,14 @@ impl Round<'_> {
         self.set_finalizer(&K::KIND, &object.json, MCM_FINALIZER, false).await
     }
 
-    pub fn class_of(&self, machine: &Whole<Machine>) -> Option<&Value> {
+    /// What keeps MCM from calling the cloud about this Machine.
+    pub fn lack_of(&self, machine: &Whole<Machine>) -> Option<&'static str> {
+        let Some(class) = self.class_of(machine) else { return Some("NotFound: the MachineClass does not exist") };
+        let has_credentials = self.secrets.contains_key(json::text(class, "/credentialsSecretRef/name"));
+        (!has_credentials).then_some("NotFound: the Secret with the credentials is not in this namespace")
+    }
+
+    fn class_of(&self, machine: &Whole<Machine>) -> Option<&Value> {
         self.classes.get(json::text(&machine.json, "/spec/class/name"))
     }
 
@@ -85,8 +94,8 @@ impl Round<'_> {
         let named: BTreeSet<&str> = (used.iter())
             .flat_map(|class| ["/secretRef/name", "/credentialsSecretRef/name"].map(|name| json::text(class, name)))
             .collect();
-        for (name, secret) in self.plane.list(&Secret::KIND, Filter::None).await? {
-            self.set_finalizer(&Secret::KIND, &secret, SECRET_FINALIZER, named.contains(name.as_str())).await?;
+        for (name, secret) in &self.secrets {
+            self.set_finalizer(&Secret::KIND, secret, SECRET_FINALIZER, named.contains(name.as_str())).await?;
         }
         Ok(())
     }

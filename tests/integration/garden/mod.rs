@@ -3,6 +3,7 @@
 mod bindings;
 mod commands;
 mod csr;
+mod forecast;
 mod hibernation;
 mod installations;
 mod maintenance;
@@ -12,6 +13,7 @@ mod project_stale;
 mod protection;
 mod running;
 mod seeds;
+mod shadow;
 mod shoots;
 mod start_up;
 

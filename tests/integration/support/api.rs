@@ -6,17 +6,21 @@ use std::{
 };
 
 use bytes::{Buf, Bytes};
+use futures::{
+    StreamExt,
+    stream::{self, BoxStream},
+};
 use prost::Message;
 use prost_reflect::{DescriptorPool, DynamicMessage, MethodDescriptor, SerializeOptions};
 use serde_json::Value;
 use tonic::{
-    Code, Status,
+    Code, Status, Streaming,
     codec::{Codec, DecodeBuf, Decoder, EncodeBuf, Encoder},
     transport::Channel,
 };
 use tonic_types::StatusExt;
 
-use super::{eventually, includes};
+use super::{eventually, includes, watch::Watch};
 
 pub fn descriptors() -> &'static DescriptorPool {
     static POOL: LazyLock<DescriptorPool> = LazyLock::new(|| {
@@ -100,7 +104,16 @@ impl Api {
         .await
     }
 
+    /// Of a watch, this is the first message.
     pub async fn call(&self, rpc: &str, request: Value) -> Result<Value, Failure> {
+        self.messages(rpc, request).await?.next().await.unwrap()
+    }
+
+    pub async fn watch(&self, rpc: &str, request: Value) -> Watch {
+        Watch::new(self.messages(rpc, request).await.unwrap())
+    }
+
+    async fn messages(&self, rpc: &str, request: Value) -> Result<Messages, Failure> {
         match self.protocol {
             Protocol::Rest => self.call_rest(&method(rpc), request).await,
             Protocol::Grpc => self.call_grpc(&method(rpc), request).await,
@@ -149,33 +162,40 @@ impl Api {
         call
     }
 
-    async fn call_rest(&self, method: &MethodDescriptor, request: Value) -> Result<Value, Failure> {
+    async fn call_rest(&self, method: &MethodDescriptor, request: Value) -> Result<Messages, Failure> {
         let response = self.rest_request(method, request).send().await.unwrap();
+        if response.headers()["content-type"] == "text/event-stream" {
+            return Ok(stream::unfold((response, Vec::new()), next_event).boxed());
+        }
         let (status, body): (_, Value) = (response.status().as_u16(), response.json().await.unwrap());
         if status == 200 {
-            return Ok(body);
+            return Ok(stream::iter([Ok(body)]).boxed());
         }
-        let code = Code::from_i32(serde_json::from_value(body["code"].clone()).unwrap());
-        let usual = [(3, 400), (5, 404), (7, 403), (9, 400), (10, 409), (11, 413), (14, 503), (16, 401)];
-        assert!(usual.contains(&(code.into(), status)), "HTTP {status} with {body}");
-        let detail =
-            body["details"][0]["reason"].as_str().or(body["details"][0]["fieldViolations"][0]["field"].as_str());
-        Err(Failure {
-            code,
-            message: body["message"].as_str().unwrap().to_owned(),
-            detail: detail.unwrap_or_default().to_owned(),
-        })
+        let usual = [(3, 400), (5, 404), (7, 403), (8, 429), (9, 400), (10, 409), (11, 413), (14, 503), (16, 401)];
+        assert!(usual.contains(&(body["code"].as_u64().unwrap(), status)), "HTTP {status} with {body}");
+        Err(Failure::from(&body))
     }
 
-    async fn call_grpc(&self, method: &MethodDescriptor, request: Value) -> Result<Value, Failure> {
-        let message = self.send_grpc(method, DynamicMessage::deserialize(method.input(), request).unwrap()).await?;
-        let message = DynamicMessage::decode(method.output(), message).unwrap();
-        Ok(message
-            .serialize_with_options(serde_json::value::Serializer, &SerializeOptions::new().skip_default_fields(false))
-            .unwrap())
+    async fn call_grpc(&self, method: &MethodDescriptor, request: Value) -> Result<Messages, Failure> {
+        let output = method.output();
+        let messages = self.stream_grpc(method, DynamicMessage::deserialize(method.input(), request).unwrap()).await?;
+        let to_json = move |message: Result<Bytes, Status>| {
+            let options = SerializeOptions::new().skip_default_fields(false);
+            let message = DynamicMessage::decode(output.clone(), message?).unwrap();
+            Ok(message.serialize_with_options(serde_json::value::Serializer, &options).unwrap())
+        };
+        Ok(messages.map(to_json).boxed())
     }
 
     pub async fn send_grpc(&self, method: &MethodDescriptor, message: DynamicMessage) -> Result<Bytes, Failure> {
+        Ok(self.stream_grpc(method, message).await?.message().await?.unwrap())
+    }
+
+    async fn stream_grpc(
+        &self,
+        method: &MethodDescriptor,
+        message: DynamicMessage,
+    ) -> Result<Streaming<Bytes>, Failure> {
         let mut request = tonic::Request::new(message);
         if let Some(token) = &self.token {
             request.metadata_mut().insert("authorization", format!("Bearer {token}").parse().unwrap());
@@ -183,11 +203,46 @@ impl Api {
         let mut client = tonic::client::Grpc::new(self.channel.clone());
         client.ready().await.unwrap();
         let path = format!("/{}/{}", method.parent_service().full_name(), method.name()).parse().unwrap();
-        client.unary(request, path, Dynamic).await.map(tonic::Response::into_inner).map_err(|status| {
-            let field = status.get_details_bad_request().map(|details| details.field_violations[0].field.clone());
-            let detail = status.get_details_error_info().map(|info| info.reason).or(field).unwrap_or_default();
-            Failure { code: status.code(), message: status.message().to_owned(), detail }
-        })
+        Ok(client.server_streaming(request, path, Dynamic).await?.into_inner())
+    }
+}
+
+type Messages = BoxStream<'static, Result<Value, Failure>>;
+/// With the bytes that were read and not used yet.
+type Events = (reqwest::Response, Vec<u8>);
+
+async fn next_event((mut response, mut unread): Events) -> Option<(Result<Value, Failure>, Events)> {
+    loop {
+        if let Some(end) = unread.windows(2).position(|pair| pair == b"\n\n") {
+            let event = String::from_utf8(unread.drain(..end + 2).collect()).unwrap();
+            let (head, data) = event.split_once("data: ").unwrap();
+            let data = serde_json::from_str(data).unwrap();
+            return Some((
+                if head == "event: error\n" { Err(Failure::from(&data)) } else { Ok(data) },
+                (response, unread),
+            ));
+        }
+        unread.extend(response.chunk().await.unwrap()?);
+    }
+}
+
+impl From<&Value> for Failure {
+    fn from(body: &Value) -> Self {
+        let detail =
+            body["details"][0]["reason"].as_str().or(body["details"][0]["fieldViolations"][0]["field"].as_str());
+        Self {
+            code: Code::from_i32(serde_json::from_value(body["code"].clone()).unwrap()),
+            message: body["message"].as_str().unwrap().to_owned(),
+            detail: detail.unwrap_or_default().to_owned(),
+        }
+    }
+}
+
+impl From<Status> for Failure {
+    fn from(status: Status) -> Self {
+        let field = status.get_details_bad_request().map(|details| details.field_violations[0].field.clone());
+        let detail = status.get_details_error_info().map(|info| info.reason).or(field).unwrap_or_default();
+        Self { code: status.code(), message: status.message().to_owned(), detail }
     }
 }
 

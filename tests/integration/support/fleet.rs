@@ -179,8 +179,14 @@ impl Fleet {
 
     /// The authorizer learns of a binding through a watch.
     pub async fn wait_for_right(&self, user: &str, namespace: &str, rule: &Value, is_allowed: bool) {
+        let account = json!({"user": format!("system:serviceaccount:{}:{user}", self.namespace)});
+        self.wait_for_right_of(&account, namespace, rule, is_allowed).await;
+    }
+
+    /// `who` has `user` or `groups`.
+    pub async fn wait_for_right_of(&self, who: &Value, namespace: &str, rule: &Value, is_allowed: bool) {
         let review = json!({"spec": {
-            "user": format!("system:serviceaccount:{}:{user}", self.namespace),
+            "user": who["user"], "groups": who["groups"],
             "resourceAttributes": {
                 "namespace": namespace, "group": rule["apiGroups"][0], "resource": rule["resources"][0],
                 "verb": rule["verbs"][0], "name": rule["resourceNames"][0],

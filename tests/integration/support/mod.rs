@@ -12,6 +12,7 @@ mod process;
 mod proxy;
 mod reference;
 mod server;
+mod watch;
 
 use std::time::{Duration, Instant};
 
@@ -20,7 +21,7 @@ pub use cluster::{Cluster, own_crds};
 pub use fleet::{Fleet, KKP_VERSION, REQUIRED_CONDITIONS, operation, workload};
 pub use garden::{CORE, Garden, ago, condition};
 pub use kube::{Kube, Object};
-pub use process::{Process, espalier, example, scratch_dir};
+pub use process::{Process, Ran, espalier, example, scratch_dir};
 pub use proxy::Proxy;
 pub use reference::{observed, reference_documents, reference_path};
 use serde_json::Value;

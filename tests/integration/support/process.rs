@@ -32,12 +32,41 @@ pub fn example(name: &str) -> Command {
 fn program(path: &Path) -> Command {
     let mut command = Command::new("/bin/sh");
     command.args(["-c", WITH_LIFELINE, "sh"]).arg(path);
-    command.env_remove("KUBECONFIG").env_remove("RUST_LOG").env_remove("IMAGEVECTOR_OVERWRITE").process_group(0);
+    command
+        .env_remove("KUBECONFIG")
+        .env_remove("ESPALIER")
+        .env_remove("RUST_LOG")
+        .env_remove("IMAGEVECTOR_OVERWRITE")
+        .process_group(0);
     command
 }
 
 pub fn scratch_dir() -> TempDir {
     tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR")).unwrap()
+}
+
+/// A command that has ended.
+pub struct Ran {
+    pub code: i32,
+    pub stdout: String,
+    pub stderr: String,
+}
+
+impl Ran {
+    pub async fn of(command: &mut Command) -> Self {
+        let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+        let _lifeline = child.stdin.take();
+        let output = tokio::task::spawn_blocking(|| child.wait_with_output()).await.unwrap().unwrap();
+        let [stdout, stderr] = [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
+        Self { code: output.status.code().unwrap(), stdout, stderr }
+    }
+
+    /// Returns its standard output.
+    #[track_caller]
+    pub fn success(self) -> String {
+        assert_eq!(self.code, 0, "{}", self.stderr);
+        self.stdout
+    }
 }
 
 pub struct Process {

@@ -123,7 +123,12 @@ impl Proxy {
         self.all_writes().into_iter().filter(|write| !write.contains("/events")).collect()
     }
 
-    /// The same with Events.
+    /// How many requests so far have had this in their line.
+    pub fn requests(&self, pattern: &str) -> usize {
+        self.shared.streams.lock().iter().filter(|(request, _)| request.contains(pattern)).count()
+    }
+
+    /// Like [`Self::writes`], with Events.
     pub fn all_writes(&self) -> Vec<String> {
         self.shared.writes.lock().clone()
     }

@@ -4,7 +4,7 @@ use std::{path::Path, process::Command};
 
 use serde_json::Value;
 
-use super::{Api, Fleet, Process, Protocol, espalier, eventually};
+use super::{Api, Fleet, Process, Protocol, Ran, espalier, eventually};
 
 pub struct Server {
     pub process: Process,
@@ -40,6 +40,24 @@ impl Server {
     /// As the cluster's administrator.
     pub fn api(&self, protocol: Protocol) -> Api {
         Api::new(self.url.clone(), self.token.clone(), protocol)
+    }
+
+    /// A client command for this server, as an administrator who has no kubeconfig.
+    pub fn command(&self, args: &[&str]) -> Command {
+        let mut command = espalier(args);
+        command.env("ESPALIER", &self.url).env("ESPALIER_TOKEN", &self.token).env("HOME", env!("CARGO_TARGET_TMPDIR"));
+        command
+    }
+
+    pub async fn cli(&self, args: &[&str]) -> Ran {
+        Ran::of(&mut self.command(args)).await
+    }
+
+    /// A line of Linux's `/proc/PID/status`, such as `VmRSS`.
+    #[allow(dead_code, reason = "for the benchmarks")]
+    pub fn memory_kib(&self, field: &str) -> u64 {
+        let status = std::fs::read_to_string(format!("/proc/{}/status", self.process.id())).unwrap();
+        status.lines().find(|line| line.starts_with(field)).unwrap().split_whitespace().nth(1).unwrap().parse().unwrap()
     }
 
     /// Without a token.

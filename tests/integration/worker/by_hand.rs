@@ -223,6 +223,9 @@ async fn a_restore_takes_the_plain_state_of_a_sleeping_pool_and_of_an_old_machin
     plane.worker.set_status(json!({"state": {"machineDeployments": deployments}})).await;
     plane.worker.annotate(OPERATION, "restore").await;
     let _server = fleet.serve(&RUN).await;
+    // The names match ours, but nothing says that the classes did.
+    assert!(plane.worker.event("RestoreFailed").await.contains("would give another MachineClass to"));
+    plane.worker.annotate("espalier.dev/adopted", "true").await;
     plane.object("Machine", "m").becomes(json!({"metadata": {"labels": {"node": "n"}}})).await;
 }
 
@@ -253,5 +256,52 @@ async fn a_deletion_first_gives_the_classes_todays_credentials() {
     plane.add_machine("m").await;
     plane.worker.patch(json!({"spec": {"secretRef": {"name": "rotated"}}})).await;
     plane.worker.delete().await;
+    assert!(plane.worker.event("DeleteFailed").await.contains("rotated with the cloud's credentials does not exist"));
     plane.object("MachineClass", "a-z1-25e07").becomes(json!({"credentialsSecretRef": {"name": "rotated"}})).await;
+}
+
+#[tokio::test]
+async fn a_stray_worker_or_a_doomed_class_harms_no_machine_unseen() {
+    let fleet = Fleet::new().await;
+    let shoot = fleet.shoot("a", json!({})).await;
+    let plane = Plane::new(&fleet, &shoot, json!({})).await;
+    let _server = fleet.serve(&RUN).await;
+    plane.settle("Create", [2, 1]).await;
+    let spec = merged(plane.worker.get().await["spec"].take(), &json!({"pools": [pool("b", &json!({}))]}));
+    let stray = shoot.add(super::EXTENSIONS, "Worker", "stray", json!({"spec": spec})).await;
+    stray.becomes(in_state("Create", "Error")).await;
+    stray.delete().await;
+    stray.disappears().await;
+    assert!(!plane.object("MachineDeployment", "a-z1").is_deleting().await);
+
+    let class = plane.object("MachineClass", "a-z1-25e07");
+    class.patch(json!({"metadata": {"finalizers": ["machine.sapcloud.io/machine-controller-manager"]}})).await;
+    class.delete().await;
+    plane.request(None).await;
+    let said =
+        format!("Waiting: MachineClass {} is being deleted; remove its finalizer, and it is made again.", class.name);
+    plane.worker.becomes(json!({"status": {"lastOperation": {"description": said}}})).await;
+    class.patch(json!({"metadata": {"finalizers": null}})).await;
+    plane.worker.becomes(in_state("Reconcile", "Succeeded")).await;
+    assert!(!class.is_deleting().await);
+}
+
+#[tokio::test]
+async fn a_shadow_shows_what_adopting_a_worker_would_do_and_no_user_data() {
+    let fleet = Fleet::new().await;
+    let shoot = fleet.shoot("a", json!({})).await;
+    let plane =
+        Plane::new(&fleet, &shoot, json!({"status": {"lastOperation": operation("Reconcile", "Succeeded")}})).await;
+    shoot.machine_deployment("foreign", 1, 1).await;
+    plane.object("Secret", "a-z1-25e07").create(json!({"stringData": {"userData": "older"}})).await;
+    let config = fleet.file("config.yaml", "shadow: {gracePeriod: 1s}");
+    let server = fleet.serve(&["--shadow", "worker", "--config", &config]).await;
+    let report = server.api(Protocol::Rest).shows("ListShadowWrites", json!({}), json!({"totalSize": 7})).await;
+    assert_includes(&report["writes"][0], &json!({"verb": "delete", "kind": "MachineDeployment", "name": "foreign"}));
+    let shown = report.to_string();
+    assert!(
+        shown.contains("/data/userData")
+            && ["private", "older"].iter().all(|it| !shown.contains(&BASE64_STANDARD.encode(it)))
+    );
+    assert_eq!(fleet.proxy.all_writes(), [""; 0]);
 }

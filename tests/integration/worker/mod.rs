@@ -80,7 +80,7 @@ impl Plane {
         if set.try_get().await.is_none() {
             let labels = &spec["template"]["metadata"]["labels"];
             set.create(
-                json!({"metadata": {"labels": labels}, "spec": {"replicas": replicas, "template": spec["template"]}}),
+                json!({"metadata": {"labels": labels, "annotations": live["metadata"]["annotations"]}, "spec": {"replicas": replicas, "template": spec["template"]}}),
             )
             .await;
         }

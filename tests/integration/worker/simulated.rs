@@ -211,6 +211,8 @@ async fn a_move_in_mid_rollout_or_asleep_loses_nothing(seeds: &Seeds) {
         .await;
 
         let new = old.move_to(&seeds.clusters[1], &fleet, &mut shoot).await;
+        // Our own machines need no adoption, though the pool has changed again.
+        new.worker.patch(json!({"spec": {"pools": [pool("a", &json!({"nodeAgentSecretName": "third"}))]}})).await;
         new.worker.annotate(OPERATION, "restore").await;
         new.worker.becomes(in_state("Restore", "Succeeded")).await;
         assert_eq!((seeds.vms(&new).len(), new.provider_ids().await), (machines, seeds.vms(&new)));
@@ -242,6 +244,9 @@ async fn mcm_stays_down_until_the_machines_are_back_and_the_old_seed_stops_actin
     outage.lift();
     server.has_said("mcm", "a", "Left machine-controller-manager at 0").await;
 
+    // A deployment that is left from an earlier stay says nothing about the machines.
+    let left = old.object("MachineDeployment", "a-z1").get().await["spec"].take();
+    new.object("MachineDeployment", "a-z1").create(json!({"spec": merged(left, &json!({"replicas": 0}))})).await;
     new.worker.annotate(OPERATION, "restore").await;
     new.worker.becomes(in_state("Restore", "Succeeded")).await;
     assert_eq!([&seeds.vms(&new), &new.provider_ids().await], [&vms; 2]);

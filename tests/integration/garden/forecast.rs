@@ -1,0 +1,114 @@
+//! The forecast, beside the controllers that make it come true.
+
+use serde_json::{Value, json};
+use tonic::Code;
+
+use super::annotated;
+use crate::support::{Garden, PROTOCOLS, Protocol, ago, assert_includes, merged};
+
+const DAY: i64 = 24 * 60;
+const EXPIRATION: &str = "shoot.gardener.cloud/expiration-timestamp";
+
+fn maintained(auto_update: bool, window: i64) -> Value {
+    let auto_update = json!({"kubernetesVersion": auto_update, "machineImageVersion": false});
+    json!({"spec": {"maintenance": {"autoUpdate": auto_update, "timeWindow": Garden::window(window)}}})
+}
+
+fn event(name: &str, kind: &str, fields: &Value) -> Value {
+    merged(json!({"name": name, "kind": format!("FORECAST_KIND_{kind}")}), fields)
+}
+
+/// Scenarios: nobody can tell what maintenance will do; clean-up deletes too much or never.
+#[tokio::test]
+async fn what_the_forecast_says_is_what_the_controllers_then_do() {
+    let garden = Garden::new().await;
+    let mut versions = garden.profile.gets("/spec/kubernetes/versions").await;
+    versions[2]["expirationDate"] = json!(ago(-330 * DAY));
+    garden.profile.patch(json!({"spec": {"kubernetes": {"versions": versions}}})).await;
+    garden.bind(&garden.namespace, "trial", &[&garden.quota("trial", Some(7)).await]).await;
+    let trial = merged(maintained(false, 6), &json!({"spec": {"secretBindingName": "trial"}}));
+    let (auto, manual) =
+        (garden.shoot("auto", maintained(true, 0)).await, garden.shoot("manual", maintained(false, 0)).await);
+    let (expired, extended) = (garden.shoot("expired", trial.clone()).await, garden.shoot("extended", trial).await);
+    expired
+        .patch(merged(annotated(EXPIRATION, ago(1)), &json!({"metadata": {"finalizers": ["example.com/held"]}})))
+        .await;
+    let in_a_week = ago(-7 * DAY + 1);
+    extended.annotate(EXPIRATION, in_a_week).await;
+    let schedule = json!({"start": ago(10).strftime("%M %H * * *").to_string()});
+    let sleepy =
+        json!({"spec": {"hibernation": {"schedules": [schedule]}}, "status": {"lastHibernationTriggerTime": ago(60)}});
+    let sleepy = garden.shoot("sleepy", merged(maintained(false, 6), &sleepy)).await;
+    let idle =
+        garden.global("Project", "-i").create(json!({"spec": {"namespace": format!("{}-i", garden.namespace)}})).await;
+    for project in [&idle, &garden.project] {
+        project.set_status(json!({"staleSinceTimestamp": ago(100 * DAY), "staleAutoDeleteTimestamp": ago(1)})).await;
+    }
+
+    let policy = json!({"project": {"minimumLifetimeDays": 0}});
+    let server = garden.serve_with("csr", policy.clone()).await;
+    let cause = "Updates Kubernetes from 1.27.4 to 1.27.6, because automatic updates are on.";
+    let events = json!([
+        event("auto", "AUTO_UPGRADE", &json!({"target": "kubernetes", "to": "1.27.6", "cause": cause})),
+        event("expired", "SHOOT_EXPIRY", &json!({})),
+        event("sleepy", "HIBERNATE", &json!({})),
+        event(&idle.name, "PROJECT_DELETION", &json!({})),
+        event("extended", "SHOOT_EXPIRY", &json!({"time": in_a_week})),
+    ]);
+    for protocol in PROTOCOLS {
+        assert_includes(
+            &server.api(protocol).ok("GetForecast", json!({})).await,
+            &json!({"events": events, "partial": false}),
+        );
+    }
+    drop(server);
+
+    let server = garden.serve_with("shoot-hibernation,shoot-maintenance,shoot-quota,project-stale", policy).await;
+    auto.becomes(json!({"spec": {"kubernetes": {"version": "1.27.6"}}})).await;
+    sleepy.becomes(json!({"spec": {"hibernation": {"enabled": true}}})).await;
+    expired.gets("/metadata/deletionTimestamp").await;
+    idle.disappears().await;
+    server.has_said("shoot-maintenance", "manual", "was maintained").await;
+    server.concludes("shoot-quota", "extended", "expires at").await;
+    assert_eq!(manual.gets("/spec/kubernetes/version").await, "1.27.4");
+    assert!(!garden.project.is_deleting().await);
+    server.api(Protocol::Rest).shows("GetForecast", json!({}), json!({"events": [events[4]]})).await;
+
+    extended.annotate(EXPIRATION, ago(-20 * DAY)).await;
+    let flagged = json!({"cause": "Its lifetime was extended by more than the 7 day(s) that its Quota allows."});
+    let later = json!({"until": ago(-365 * DAY), "name": "extended"});
+    server.api(Protocol::Rest).shows("GetForecast", later, json!({"events": [flagged]})).await;
+}
+
+#[tokio::test]
+async fn an_edit_that_is_not_applied_shows_whom_it_forces_and_when() {
+    let garden = Garden::new().await;
+    let shoot = garden.shoot("manual", maintained(false, 6)).await;
+    garden.shoot("auto", maintained(true, 6)).await;
+    let server = garden.serve("csr").await;
+    let api = server.api(Protocol::Grpc);
+    let expiring =
+        |version: &str| json!({"expirations": [{"version": version, "time": ago(-2 * DAY)}], "changesOnly": true});
+    let forced = event("manual", "FORCED_UPGRADE", &json!({"to": "1.27.6", "effect": "EDIT_EFFECT_ADDED"}));
+    let preview = api.ok("PreviewForecast", expiring("1.27.4")).await;
+    assert_includes(&preview, &json!({"events": [forced]}));
+    let time: jiff::Timestamp = preview["events"][0]["time"].as_str().unwrap().parse().unwrap();
+    assert!((ago(-2 * DAY - 290)..ago(-2 * DAY - 310)).contains(&time), "{time}");
+    assert_includes(
+        &api.ok("PreviewForecast", expiring("1.27.6")).await,
+        &json!({"events": [{"name": "auto", "kind": "FORECAST_KIND_BLOCKED_UPGRADE"}]}),
+    );
+    api.fails("PreviewForecast", expiring("1.27.5"), Code::InvalidArgument, "expirations[0]").await;
+    api.fails("GetForecast", json!({"until": ago(-400 * DAY)}), Code::InvalidArgument, "until").await;
+
+    let mut edited = garden.profile.get().await;
+    edited["spec"]["kubernetes"]["versions"].as_array_mut().unwrap().pop();
+    let text = format!("\u{feff}# edited\n---\n{}", serde_saphyr::to_string(&edited).unwrap()).replace('\n', "\r\n");
+    let printed = server.cli(&["forecast", "-A", "-f", &garden.file("edited.yaml", &text)]).await.success();
+    assert!(
+        printed.contains("the profile does not offer 1.27.4") && printed.contains("no longer: auto upgrade"),
+        "{printed}"
+    );
+    assert!(server.cli(&["forecast", "-A", "--expire", "1.27.4", "--at", "3d"]).await.success().contains("manual"));
+    assert_eq!((garden.writes_to(&shoot), garden.writes_to(&garden.profile)), (Vec::new(), Vec::new()));
+}
