@@ -160,9 +160,8 @@ impl<Row: Watched> Watch<Row> {
     }
 
     async fn compare(&mut self, keys: BTreeSet<Arc<Key>>) -> Result<(), Status> {
-        let page =
-            Row::list(&self.context, &self.query.only(keys.clone()), &PageRequest::parse(2 * ROWS_PER_MESSAGE, "")?)?
-                .page;
+        let List { page, unreadable } =
+            Row::list(&self.context, &self.query.only(keys.clone()), &PageRequest::parse(2 * ROWS_PER_MESSAGE, "")?)?;
         if page.next_token.is_some() {
             return self.compare_all(false).await;
         }
@@ -181,8 +180,9 @@ impl<Row: Watched> Watch<Row> {
             }
         }
         let rows = self.news(page.items);
-        if !rows.is_empty() || !removed.is_empty() {
-            self.send(rows, proto::WatchProgress { synced: true, removed, ..Default::default() }).await?;
+        if !rows.is_empty() || !removed.is_empty() || !unreadable.is_empty() {
+            let unreadable = convert::unreadable(&unreadable);
+            self.send(rows, proto::WatchProgress { synced: true, removed, unreadable, ..Default::default() }).await?;
         }
         Ok(())
     }
@@ -191,11 +191,13 @@ impl<Row: Watched> Watch<Row> {
     async fn compare_all(&mut self, mut reset: bool) -> Result<(), Status> {
         let sources = Row::sources(&self.context, &self.query);
         let mut must_sync = std::mem::replace(&mut self.sources, sources) != self.sources;
+        let mut unreadable = Vec::new();
         loop {
             let (mut token, mut present) = (Some(String::new()), BTreeSet::new());
             while let Some(current) = token {
-                let page =
-                    Row::list(&self.context, &self.query, &PageRequest::parse(ROWS_PER_MESSAGE, &current)?)?.page;
+                let List { page, unreadable: found } =
+                    Row::list(&self.context, &self.query, &PageRequest::parse(ROWS_PER_MESSAGE, &current)?)?;
+                unreadable = found;
                 present.extend(page.items.iter().map(|row| self.hasher.hash_one(row.key())));
                 let rows = self.news(page.items);
                 if reset || !rows.is_empty() {
@@ -214,7 +216,16 @@ impl<Row: Watched> Watch<Row> {
         }
         if must_sync {
             let sources = convert::sources(self.sources.clone());
-            self.send(Vec::new(), proto::WatchProgress { synced: true, sources, ..Default::default() }).await?;
+            self.send(
+                Vec::new(),
+                proto::WatchProgress {
+                    synced: true,
+                    sources,
+                    unreadable: convert::unreadable(&unreadable),
+                    ..Default::default()
+                },
+            )
+            .await?;
         }
         Ok(())
     }

@@ -8,7 +8,7 @@ use jiff::Timestamp;
 use super::{
     Context,
     forecast::{self, Request, Row},
-    lists::{PageRequest, Query},
+    lists::{PageRequest, Query, Visibility},
     mcm,
     placement::Placement,
     worker_state,
@@ -44,12 +44,17 @@ pub async fn shoot(context: &Arc<Context>, key: &Key) -> Result<Description> {
     let shoot = context.landscape.garden.require::<Shoot>(key).await?;
     let filter =
         fleet::filter::Filter { namespace: key.namespace.clone(), name: key.name.clone(), ..Default::default() };
-    let request = Request { query: Query { filter, ..Query::default() }, ..Request::default() };
+    // As for a tenant, so that no gap names Espalier's own account.
+    let visibility = Visibility::In([key.namespace.clone()].into());
+    let request = Request { query: Query { filter, visibility, only: None }, ..Request::default() };
     let next = forecast::forecast(context, request, PageRequest::parse(NEXT_EVENTS, "")?);
-    let (plane, backup, next) = tokio::join!(control_plane(context, &shoot.view), backup(context, key), next);
+    let (plane, backup, next) = tokio::join!(control_plane(context, &shoot.view), backup(context, key), promptly(next));
+    let gap =
+        next.as_ref().map_or(Some("it has not answered in time"), |it| it.gaps.first().map(|(_, gap)| gap.as_str()));
+    let gap = gap.map(|gap| Node::new("Forecast", "", Health::Healthy, format!("incomplete: {gap}")));
     Ok(Description {
-        tree: nodes::shoot(&shoot).with([plane, backup]),
-        next: next?.page.items,
+        tree: nodes::shoot(&shoot).with([plane, backup]).with(gap),
+        next: next.map(|forecast| forecast.page.items).unwrap_or_default(),
         simulated: shoot.view.metadata.is_simulated(),
     })
 }

@@ -122,6 +122,9 @@ pub fn decode<K: Object>(mut object: Value) -> Result<K, Unreadable> {
             Some((_, "i32" | "i64")) => "an integer",
             Some((_, expected)) if expected.starts_with("struct ") => "an object",
             Some((_, expected)) => expected,
+            None if message.contains("failed to parse") || message.contains("failed to find") => {
+                "a time such as 2030-01-31T12:00:00Z"
+            }
             None => "another format",
         };
         Unreadable::new::<K>(json::key(&object), error.path().to_string(), expected)

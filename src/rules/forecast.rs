@@ -57,11 +57,12 @@ pub fn hibernations(
     Ok((changes.map(|it| Event { time: it.time.max(*period.start()), what: What::Schedule(it) }).collect(), cut_off))
 }
 
-/// Each maintenance starts from the versions that the one before has left.
-pub fn upgrades(shoot: &Shoot, offer: &Offer, period: &Period) -> Result<Vec<Event>> {
+/// Each maintenance starts from the versions that the one before has left. `go_on` can end the work.
+pub fn upgrades(shoot: &Shoot, offer: &Offer, period: &Period, go_on: &dyn Fn() -> Result<()>) -> Result<Vec<Event>> {
     let (mut shoot, mut events, now) = (std::borrow::Cow::Borrowed(shoot), Vec::<Event>::new(), *period.start());
     let mut next = if schedule::is_due(&shoot, now) { Some(now) } else { schedule::next_opening(&shoot, now) };
     while let Some(time) = next.filter(|time| period.contains(time)) {
+        go_on()?;
         let plan = maintenance::plan_versions(&shoot, offer, time)?;
         // If this one changes nothing, neither will any other before the profile's next date.
         let quiet_until = if plan.changes.is_empty() { offer.next_date(time) } else { Some(time) };
@@ -183,7 +184,7 @@ mod tests {
             let window = json!({"begin": "120000+0000", "end": "130000+0000"});
             let maintenance = json!({"timeWindow": window, "autoUpdate": {"kubernetesVersion": auto}});
             let mut shoot: Shoot = view(json!({"spec": {"kubernetes": {"version": "1.30.1"}, "maintenance": maintenance}}));
-            let mut forecast = upgrades(&shoot, &offer, &(hour(0)..=hour(330))).unwrap();
+            let mut forecast = upgrades(&shoot, &offer, &(hour(0)..=hour(330)), &|| Ok(())).unwrap();
             forecast.retain(|event| matches!(event.what, What::Upgrade(_)));
             let mut acted = Vec::new();
             for time in (0..=330).map(hour).filter(|now| now.as_second() % 86_400 == 12 * 3600) {

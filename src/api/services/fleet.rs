@@ -153,6 +153,11 @@ impl From<shoots::Row> for proto::Shoot {
                 progress: last.progress,
             }),
             pending_operation: metadata.annotation(OPERATION_ANNOTATION).unwrap_or_default().into(),
+            last_maintenance_state: shoot
+                .status
+                .last_maintenance
+                .map(|last| format!("{:?}", last.state))
+                .unwrap_or_default(),
             machines,
             labels: metadata.labels.iter().map(|(name, value)| (name.into(), value.into())).collect(),
             create_time: convert::time(metadata.creation_timestamp),

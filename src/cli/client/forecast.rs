@@ -55,6 +55,8 @@ fn parse_time(text: &str) -> Result<Timestamp, &'static str> {
 
 pub async fn run(args: Args) -> Result<()> {
     let profile = args.filename.as_deref().map(call::read_document).transpose()?;
+    // `kubectl get cloudprofiles -o yaml` wraps even a single one.
+    let profile = profile.map(|file| if let [only] = json::items(&file, "/items") { only.clone() } else { file });
     let client = Client::connect(args.connection).await?;
     let is_edit = profile.is_some() || !args.expire.is_empty();
     let until = args.until.or(parse_time("365d").ok().filter(|_| is_edit));

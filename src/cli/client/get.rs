@@ -1,5 +1,7 @@
 //! `espalier get`.
 
+use std::collections::BTreeSet;
+
 use anyhow::Result;
 use futures::TryStreamExt;
 use serde_json::{Value, json};
@@ -10,7 +12,7 @@ use super::{
     columns::{Column, Kind, Listing, NAMESPACE},
     connection::Options,
     exit::Failure,
-    output::{Output, Table, warn_of_gaps},
+    output::{Output, Table, is_set, text, warn_of_gaps},
 };
 use crate::resources::json;
 
@@ -135,12 +137,28 @@ pub async fn run(args: Args) -> Result<()> {
 
 async fn watch(client: &Client, listing: &Listing, request: &Value, mut printer: Printer) -> Result<()> {
     let mut messages = Box::pin(client.stream(&format!("Watch{}s", listing.name), request).await?);
+    // After a reset, the rows that do not come again are gone.
+    let (mut known, mut unconfirmed) = (BTreeSet::new(), BTreeSet::new());
+    let is_per_seed = matches!(listing.name, "Cluster" | "WorkerState");
+    let key = |row: &Value, name: &str| {
+        [text(row, "/namespace"), text(row, name), if is_per_seed { text(row, "/seed") } else { String::new() }]
+    };
     while let Some(message) = messages.try_next().await? {
         warn_of_gaps(message.get("progress").unwrap_or(&message));
-        let removed =
-            |key: &Value| json::merged(key.clone(), &json!({listing.name_field: key.get("name"), "removed": true}));
+        if is_set(&message, "/progress/reset") {
+            unconfirmed.append(&mut known);
+        }
         let mut rows = json::items(&message, &format!("/{}", listing.rows)).to_vec();
-        rows.extend(json::items(&message, "/progress/removed").iter().map(removed));
+        known.extend(rows.iter().map(|row| key(row, &format!("/{}", listing.name_field))));
+        let mut gone: BTreeSet<_> =
+            json::items(&message, "/progress/removed").iter().map(|it| key(it, "/name")).collect();
+        if is_set(&message, "/progress/synced") {
+            gone.extend(std::mem::take(&mut unconfirmed).into_iter().filter(|key| !known.contains(key)));
+        }
+        for key @ [namespace, name, seed] in &gone {
+            known.remove(key);
+            rows.push(json!({"namespace": namespace, listing.name_field: name, "seed": seed, "removed": true}));
+        }
         if !rows.is_empty() || !json::items(&message, "/progress/sources").is_empty() {
             printer.print(&message, &rows)?;
         }

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use anyhow::{Result, bail};
+use anyhow::{Result, bail, ensure};
 use futures::TryStreamExt;
 use serde_json::Value;
 use tonic::Code;
@@ -37,7 +37,10 @@ impl Goal {
         let sleep = [is_set(shoot, "/hibernationEnabled"), is_set(shoot, "/hibernated")];
         match self {
             Self::Hibernate | Self::Wake => sleep == [self == Self::Hibernate; 2],
-            Self::Maintain => !text(shoot, "/pendingOperation").contains(MAINTAIN),
+            Self::Maintain => {
+                !text(shoot, "/pendingOperation").contains(MAINTAIN)
+                    && text(shoot, "/lastMaintenanceState") != "Processing"
+            }
             Self::Retry => text(shoot, "/lastOperation/state") == "Succeeded",
         }
     }
@@ -55,7 +58,11 @@ async fn follow(client: &Client, key: &Value, goal: Goal) -> Result<()> {
     // A failure from before the request is not its result.
     let (mut shown, mut has_started) = (String::new(), false);
     while let Some(message) = messages.try_next().await? {
-        if !json::items(&message, "/progress/removed").is_empty() {
+        if let Some(object) = json::items(&message, "/progress/unreadable").first() {
+            bail!("{}", text(object, "/problem"));
+        }
+        let is_absent = is_set(&message, "/progress/reset") && json::items(&message, "/shoots").is_empty();
+        if is_absent || !json::items(&message, "/progress/removed").is_empty() {
             return Err(Failure::new(Code::NotFound, "the Shoot has been deleted").into());
         }
         let Some(shoot) = json::items(&message, "/shoots").first() else { continue };
@@ -68,6 +75,8 @@ async fn follow(client: &Client, key: &Value, goal: Goal) -> Result<()> {
         }
         let has_failed = text(shoot, "/state") == "Failed";
         if goal.is_reached(shoot) {
+            let is_refused = goal == Goal::Maintain && text(shoot, "/lastMaintenanceState") == "Failed";
+            ensure!(!is_refused, "the maintenance has failed; the Shoot's status.lastMaintenance says why");
             eprintln!("The {} is done.", goal.noun());
             return Ok(());
         } else if has_failed && has_started {

@@ -5,6 +5,8 @@ pub mod profiles;
 use std::{sync::Arc, time::Duration};
 
 use jiff::{SignedDuration, Timestamp};
+use tokio::{sync::Semaphore, time::Instant};
+use tokio_util::sync::CancellationToken;
 
 use self::profiles::{Edit, Offers};
 use super::{
@@ -38,6 +40,9 @@ const DEFAULT_DAYS: u32 = 7;
 const MAX_DAYS: u32 = 366;
 /// About 100 MB while a request lasts.
 const MAX_EVENTS: usize = 500_000;
+const WORK_DEADLINE: Duration = Duration::from_secs(20);
+/// More would only take the cores from other calls.
+static TURNS: Semaphore = Semaphore::const_new(2);
 const CACHE_DEADLINE: Duration = Duration::from_secs(10);
 
 #[derive(Debug, Default)]
@@ -101,9 +106,21 @@ pub async fn forecast(context: &Arc<Context>, request: Request, page: PageReques
     outlook.add_projects().await;
 
     // A large fleet takes long enough to hold up other calls.
+    let (turn, abandoned, deadline) = (TURNS.acquire().await, CancellationToken::new(), Instant::now() + WORK_DEADLINE);
+    let _while_wanted = abandoned.clone().drop_guard();
+    let go_on = move || {
+        let late = || {
+            Error::invalid(
+                "until",
+                format!("takes over {WORK_DEADLINE:?} to reach; choose an earlier time or a namespace"),
+            )
+        };
+        (!abandoned.is_cancelled() && Instant::now() < deadline).then_some(()).ok_or_else(late)
+    };
     let work = move || {
-        outlook.add_shoots(&shoots)?;
-        let rows = outlook.rows.iter().map(|row| (row.position(), row)).collect();
+        let _turn = turn;
+        outlook.add_shoots(&shoots, &go_on)?;
+        let rows = outlook.rows.iter().map(|row| (row.position(now), row)).collect();
         let source = outlook.request.query.visibility.shown(vec![Source::of("garden", &cache)]).remove(0);
         Ok(Forecast { page: page.cut(rows, Row::clone), until, gaps: outlook.gaps, source })
     };
@@ -136,11 +153,11 @@ struct Outlook {
 }
 
 impl Outlook {
-    fn add_shoots(&mut self, shoots: &[Arc<Shoot>]) -> Result<()> {
+    fn add_shoots(&mut self, shoots: &[Arc<Shoot>], go_on: &dyn Fn() -> Result<()>) -> Result<()> {
         let (garden, period) = (Garden(Arc::clone(&self.garden.0)), self.period.clone());
-        let mut offers = Offers::new(&garden, *period.end());
+        let mut offers = Offers::new(&garden, &period);
         let mut edited =
-            self.request.edit.as_ref().map(|edit| Offers::new(&garden, *period.end()).after(edit)).transpose()?;
+            self.request.edit.as_ref().map(|edit| Offers::new(&garden, &period).after(edit)).transpose()?;
         let deadline = SignedDuration::try_from(garden.policy().shoot_hibernation.trigger_deadline_duration.0).ok();
         let wants_schedules = !self.request.changes_only && (self.wants("HIBERNATE") || self.wants("WAKE"));
         for shoot in shoots {
@@ -155,7 +172,7 @@ impl Outlook {
             self.gaps.extend(
                 cut_off.map(|time| (key.clone(), format!("its schedules fire too often to follow beyond {time}"))),
             );
-            let upgrades = |offers: &mut Offers| forecast::upgrades(shoot, offers.of(shoot)?, &lifetime);
+            let upgrades = |offers: &mut Offers| forecast::upgrades(shoot, offers.of(shoot)?, &lifetime, go_on);
             let before = self.or_gap(&key, upgrades(&mut offers));
             let after = edited.as_mut().map_or_else(|| before.clone(), |offers| upgrades(offers).unwrap_or_default());
 
@@ -170,6 +187,7 @@ impl Outlook {
             for event in before.into_iter().filter(|event| !after.contains(event)) {
                 self.add(&subject, event, Effect::Removed);
             }
+            go_on()?;
             if self.rows.len() > MAX_EVENTS {
                 let problem =
                     format!("gives more than {MAX_EVENTS} events; choose an earlier time, fewer kinds or a namespace");
@@ -223,7 +241,8 @@ impl Outlook {
 }
 
 impl Row {
-    fn position(&self) -> Position<'_> {
+    /// What is due already has the time of each request, and must keep its place from page to page.
+    fn position(&self, now: Timestamp) -> Position<'_> {
         let position = match &self.event.what {
             What::Upgrade(change) => Position::new(&self.subject.key, format!("{} {:?}", change.target, self.effect)),
             What::BlockedUpgrade(failure) => {
@@ -231,6 +250,6 @@ impl Row {
             }
             other => Position::new(&self.subject.key, other.kind()),
         };
-        position.ranked(self.event.time.as_second())
+        position.ranked(if self.event.time > now { self.event.time.as_second() } else { 0 })
     }
 }

@@ -14,7 +14,7 @@ use crate::{
             cloud_profile::{CloudProfile, NamespacedCloudProfile, Offer, Release},
         },
     },
-    rules::{fleet::filter::is_wanted, maintenance::inheritance},
+    rules::{fleet::filter::is_wanted, forecast::Period, maintenance::inheritance},
 };
 
 /// A change of CloudProfiles that is not applied.
@@ -37,27 +37,34 @@ pub struct Expiration {
 /// Works each offer out once.
 pub struct Offers<'a> {
     garden: &'a Garden,
-    until: Timestamp,
+    period: &'a Period,
     edited: BTreeMap<String, Offer>,
     known: BTreeMap<Key, Result<Offer>>,
 }
 
 impl<'a> Offers<'a> {
-    pub fn new(garden: &'a Garden, until: Timestamp) -> Self {
-        Self { garden, until, edited: BTreeMap::new(), known: BTreeMap::new() }
+    pub fn new(garden: &'a Garden, period: &'a Period) -> Self {
+        Self { garden, period, edited: BTreeMap::new(), known: BTreeMap::new() }
     }
 
     /// An edit that would touch nothing is a mistake, and must not pass for a harmless one.
     pub fn after(mut self, edit: &Edit) -> Result<Self> {
         let live = self.garden.cluster().cache::<CloudProfile>().fresh()?.list("")?;
         if let Some(profile) = &edit.profile {
-            if live.iter().all(|it| it.metadata.name != profile.metadata.name) {
-                return Err(Error::invalid("cloudProfile.metadata.name", "must name a CloudProfile that exists"));
-            }
+            let unknown = || Error::invalid("cloudProfile.metadata.name", "must name a CloudProfile that exists");
+            let before = live.iter().find(|it| it.metadata.name == profile.metadata.name).ok_or_else(unknown)?;
             let offer = profile.clone().into_offer().map_err(|error| error.within("cloudProfile"))?;
+            if offer == before.spec && edit.expirations.is_empty() {
+                let problem =
+                    "has the same versions, dates and machines as the live one; check its spelling and indentation";
+                return Err(Error::invalid("cloudProfile", problem));
+            }
             self.edited.insert(profile.metadata.name.clone(), offer);
         }
         for (index, expiration) in edit.expirations.iter().enumerate() {
+            if expiration.time > *self.period.end() {
+                return Err(Error::invalid("until", format!("must be after the expiry at {}", expiration.time)));
+            }
             let mut is_found = false;
             for profile in live.iter().filter(|it| is_wanted(&expiration.profile, &it.metadata.name)) {
                 let offer = self.edited.entry(profile.metadata.name.clone()).or_insert_with(|| profile.spec.clone());
@@ -69,7 +76,11 @@ impl<'a> Offers<'a> {
             if !is_found {
                 return Err(Error::invalid(
                     format!("expirations[{index}]"),
-                    "must name a version that a CloudProfile lists",
+                    format!(
+                        "no CloudProfile lists {:.60} {:.40?}",
+                        if expiration.image.is_empty() { "Kubernetes" } else { &expiration.image },
+                        expiration.version
+                    ),
                 ));
             }
         }
@@ -94,7 +105,7 @@ impl<'a> Offers<'a> {
             match self.edited.get(&parent) {
                 Some(edited) => inheritance::inherit(&mut child, edited),
                 None if child.status.observed_generation.is_some() => {
-                    inheritance::follow_postponements(&mut child, &profile(&parent)?.spec, self.until);
+                    inheritance::follow_postponements_during(&mut child, &profile(&parent)?.spec, self.period);
                 }
                 None => {}
             }

@@ -2,20 +2,37 @@
 //!
 //! Only Gardener's manager merges the two, so after a hand-over the merged dates grow old.
 
+use std::time::Duration;
+
 use jiff::Timestamp;
 
 use crate::resources::gardener::cloud_profile::{Image, NamespacedCloudProfile, Offer, Release};
+use crate::rules::forecast::Period;
 
 /// Gives each inherited version that has expired in the merged profile the parent's dates.
 pub fn follow_postponements(child: &mut NamespacedCloudProfile, parent: &Offer, now: Timestamp) {
     for_each_list(child, parent, |merged, own, inherited| {
         for release in merged.iter_mut().filter(|release| release.classification_at(now) == "expired") {
             let is_same = |other: &&Release| other.version == release.version;
-            if let (None, Some(current)) = (own.iter().find(is_same), inherited.iter().find(is_same)) {
+            let postponed = inherited.iter().find(is_same).filter(|it| it.classification_at(now) != "expired");
+            if let (None, Some(current)) = (own.iter().find(is_same), postponed) {
                 release.clone_from(current);
             }
         }
     });
+}
+
+/// The same at the start of `period`, and as each of the merged dates in it passes.
+pub fn follow_postponements_during(child: &mut NamespacedCloudProfile, parent: &Offer, period: &Period) {
+    let mut next = Some(*period.start());
+    while let Some(time) = next.filter(|time| period.contains(time)) {
+        follow_postponements(child, parent, time);
+        next = child
+            .status
+            .cloud_profile_spec
+            .next_date(time)
+            .and_then(|date| date.checked_add(Duration::from_secs(1)).ok());
+    }
 }
 
 /// The versions that Gardener's manager would merge from this parent.

@@ -96,6 +96,12 @@ async fn a_dry_run_writes_nothing_and_a_wait_follows_the_shoot_to_its_end() {
     assert!(waiting.exit().await.success());
     watching.line_with(&["Hibernated"]).await;
 
+    let waiting = Process::spawn(&mut on_shoot(&["maintain", "--wait"]));
+    waiting.line_with(&["Hibernated"]).await;
+    shoot.shoot.set_status(json!({"lastMaintenance": {"state": "Failed"}})).await;
+    shoot.shoot.annotate("gardener.cloud/operation", Value::Null).await;
+    assert!(waiting.failure().await.contains("the maintenance has failed"));
+
     let waiting = Process::spawn(&mut on_shoot(&["wake", "--wait"]));
     waiting.line_with(&["Waking"]).await;
     shoot.set_operation("Reconcile", "Failed").await;

@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 use tonic::Code;
 
 use super::annotated;
-use crate::support::{Garden, PROTOCOLS, Protocol, ago, assert_includes, merged};
+use crate::support::{Garden, PROTOCOLS, Protocol, ago, assert_includes, eventually, merged};
 
 const DAY: i64 = 24 * 60;
 const EXPIRATION: &str = "shoot.gardener.cloud/expiration-timestamp";
@@ -61,6 +61,11 @@ async fn what_the_forecast_says_is_what_the_controllers_then_do() {
             &json!({"events": events, "partial": false}),
         );
     }
+    let first = server.api(Protocol::Rest).ok("GetForecast", json!({"pageSize": 2})).await;
+    let (asked, rest) = (ago(0), json!({"pageToken": first["nextPageToken"]}));
+    eventually(async || (ago(0) > asked).then_some(()).ok_or("the next second".into())).await;
+    let later_page = server.api(Protocol::Rest).ok("GetForecast", rest).await;
+    assert_includes(&later_page["events"], &json!(events.as_array().unwrap()[2..]));
     drop(server);
 
     let server = garden.serve_with("shoot-hibernation,shoot-maintenance,shoot-quota,project-stale", policy).await;
@@ -101,7 +106,17 @@ async fn an_edit_that_is_not_applied_shows_whom_it_forces_and_when() {
     api.fails("PreviewForecast", expiring("1.27.5"), Code::InvalidArgument, "expirations[0]").await;
     api.fails("GetForecast", json!({"until": ago(-400 * DAY)}), Code::InvalidArgument, "until").await;
 
+    // Neither may pass for an edit that does no harm.
+    api.fails(
+        "PreviewForecast",
+        merged(expiring("1.27.4"), &json!({"until": ago(-DAY)})),
+        Code::InvalidArgument,
+        "until",
+    )
+    .await;
     let mut edited = garden.profile.get().await;
+    edited["spec"]["kubernetes"]["versions"][2]["expirationdate"] = json!(ago(0));
+    api.fails("PreviewForecast", json!({"cloudProfile": edited}), Code::InvalidArgument, "cloudProfile").await;
     edited["spec"]["kubernetes"]["versions"].as_array_mut().unwrap().pop();
     let text = format!("\u{feff}# edited\n---\n{}", serde_saphyr::to_string(&edited).unwrap()).replace('\n', "\r\n");
     let printed = server.cli(&["forecast", "-A", "-f", &garden.file("edited.yaml", &text)]).await.success();

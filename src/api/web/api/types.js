@@ -15,7 +15,8 @@
  * @typedef {Row & {
  *   namespace: string, seed: string, region: string, health: string, state: string, hibernationEnabled: boolean,
  *   lastOperation?: { type: string, state: string, progress: number }, pendingOperation: string,
- *   machines?: { desired: number, ready: number, failing: number }, labels: Record<string, string>,
+ *   machines?: { desired: number, ready: number, failing: number, updated: number },
+ *   labels: Record<string, string>,
  * }} Shoot
  * @typedef {Row & {
  *   seed: string, humanReadableName: string, phase: string, overallHealth: string, paused: boolean,

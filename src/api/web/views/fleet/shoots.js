@@ -53,10 +53,11 @@ export function shootState({ state, lastOperation, pendingOperation }) {
 /** @param {Shoot} shoot */
 function machineCounts({ machines }) {
   if (!machines) return nothing();
-  const { ready, desired, failing } = machines;
+  const { ready, desired, failing, updated } = machines;
   return h('span', { class: 'gauge' },
-    meter(ready, desired, ready < desired ? 'progressing' : 'healthy'),
+    meter(ready, desired, Math.min(ready, updated) < desired ? 'progressing' : 'healthy'),
     `${ready}/${desired}`,
+    updated < ready && tag('progressing', `${updated} updated`),
     failing > 0 && tag('unhealthy', `${failing} failing`),
   );
 }
