@@ -1,0 +1,83 @@
+# docs/operating.md explains these, and examples/ has a file for each topology.
+
+# What Espalier does. Its rights follow from this, by rights.yaml.
+
+# Refuses every write. Without it, callers can also hibernate, wake, maintain and retry, with their own tokens.
+readOnly: true
+# Controllers that only report what they would write, and controllers that act.
+shadow: []
+controllers: []
+# The API's writes that need rights of Espalier's own: scale-mcm, deploy-mcm, backups, kubermatic-status.
+apiWrites: []
+# Rendering fails if one of the above needs a grant that is off. A grant allows only the verbs that they need.
+grants:
+  secrets: false
+  # Also lets describe show a backup's age.
+  shootStates: false
+
+workerType: ""
+workerName: ""
+# The configuration file: see docs/running.md.
+config: {}
+extraArgs: []
+
+# Where it works. A kubeconfigSecret is in the release's namespace, and has the key `kubeconfig`.
+
+garden:
+  # Empty: the garden is the pod's own cluster.
+  kubeconfigSecret: ""
+  # For Espalier's Leases. Empty: the name of the release's namespace.
+  namespace: ""
+# Each is {name, kubeconfigSecret}. Without a Secret, the seed is the pod's own cluster.
+seeds: []
+# Also takes seeds from the Secrets labelled espalier.dev/seed. Espalier can then read every Secret in the release's
+# namespace.
+seedSecrets: false
+# Releases that run different controllers for the same seed or garden need different prefixes.
+leasePrefix: espalier
+
+rbac:
+  # `garden` or `seed`: renders only the ServiceAccount and its rights, for a cluster that the pod does not run in.
+  only: ""
+  # Who gets the rights. Empty: the release's ServiceAccount.
+  subjects: []
+  # Further rules for the ClusterRoles, such as for a kind that an extension's status.resources names.
+  extraRules:
+    garden: []
+    seed: []
+
+# The pods.
+
+image:
+  # No image is published. Build docker/Dockerfile, and push it to a registry of yours.
+  repository: espalier
+  # Empty: the chart's appVersion.
+  tag: ""
+  pullSecrets: []
+tls:
+  # false serves plain HTTP, for a mesh that adds TLS.
+  enabled: true
+  # A Secret of type kubernetes.io/tls. Empty: <release>-tls.
+  secretName: ""
+replicas: 2
+resources:
+  requests: {cpu: 100m, memory: 128Mi}
+  limits: {memory: 1Gi}
+env: []
+podLabels: {}
+podAnnotations: {}
+priorityClassName: ""
+nodeSelector: {}
+tolerations: []
+
+# For the Prometheus operator.
+
+serviceMonitor:
+  enabled: false
+  labels: {}
+  # How Prometheus verifies the pods' certificate: `ca` and `serverName`.
+  tlsConfig: {}
+prometheusRule:
+  # The rules cover every release that a Prometheus scrapes, so one release needs them.
+  enabled: false
+  labels: {}
