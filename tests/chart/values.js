@@ -1,0 +1,33 @@
+import assert from 'node:assert/strict';
+import { readFile } from 'node:fs/promises';
+import { it } from 'node:test';
+import { CHART, render } from './support/helm.js';
+
+export function valuesTests() {
+  const acting = { readOnly: false, seeds: [{ name: 'local' }], workerType: 'local' };
+  for (const [values, message] of [
+    [{ controllers: ['quota'] }, /set readOnly=false/],
+    [{ apiWrites: ['scale-mcm'] }, /set readOnly=false/],
+    [{ shadow: ['garden'] }, /needs access to secrets in the garden: set grants.secrets=true/],
+    [{ ...acting, apiWrites: ['deploy-mcm'] }, /deploy-mcm needs access to secrets in the seed/],
+    [{ ...acting, controllers: ['shoot-state'], grants: { secrets: true } }, /set grants.shootStates=true/],
+    [{ ...acting, controllers: ['worker'], grants: { shootStates: true } }, /set grants.secrets=true/],
+    [{ ...acting, controllers: ['garden'], shadow: ['quota'] }, /quota is in both/],
+    [{ shadow: ['mcm'] }, /mcm works on seeds/],
+    [{ shadow: ['worker-state'], seedSecrets: true }, /needs workerType/],
+    [{ serviceMonitor: { enabled: true } }, /needs tlsConfig/],
+    [{ controllers: ['gardener'] }, /controllers.0/],
+    [{ readonly: false }, /readonly/],
+  ]) {
+    it(`refuses ${JSON.stringify(values)}`, () => assert.rejects(render({ values }), message));
+  }
+
+  it('gives nothing for a grant that no feature needs', async () => {
+    assert.equal(await render({ values: { grants: { secrets: true } } }), await render());
+  });
+
+  it('has the version of the program', async () => {
+    const [, version] = /^version = "(.*)"/m.exec(await readFile('Cargo.toml', 'utf8'));
+    assert.ok((await render()).includes(`image: "espalier:${version}"`), `appVersion in ${CHART} is not ${version}`);
+  });
+}
