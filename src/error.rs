@@ -23,6 +23,9 @@ pub enum Error {
     /// A cluster cannot answer now, or does not serve the kind.
     #[error("{0}")]
     Unavailable(String),
+    /// The caller has sent more than its share.
+    #[error("{0}")]
+    TooMany(String),
     /// A defect of ours.
     #[error("{0}")]
     Internal(String),

@@ -23,7 +23,7 @@ pub use crate::rules::kubermatic::wrapper::Skip;
 use crate::{
     error,
     landscape::{
-        Connection,
+        Connection, Pace,
         writer::{Mode, Writer},
     },
     operations::kubermatic::wrapper::{Ran, StatusWriter, Wrapper},
@@ -74,7 +74,9 @@ impl ReconcileWrapper {
     ///
     /// Fails if the kubeconfig cannot be loaded.
     pub async fn connect(kubeconfig: Option<&Path>, kubermatic_version: impl Into<String>) -> Result<Self, Error> {
-        let seed = Connection::open("the seed".into(), kubeconfig, Tasks::default()).await.map_err(Error::from_seed)?;
+        let seed = Connection::open("the seed".into(), kubeconfig.into(), Pace::default(), Tasks::default())
+            .await
+            .map_err(Error::from_seed)?;
         Ok(Self { seed, kubermatic_version: kubermatic_version.into(), worker_name: String::new() })
     }
 

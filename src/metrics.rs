@@ -1,7 +1,8 @@
 //! Prometheus metrics. No label names an object, because `/metrics` needs no token.
 
-use std::{fmt, time::Duration};
+use std::{fmt, sync::atomic::Ordering, time::Duration};
 
+use jiff::Timestamp;
 use prometheus_client::{
     encoding::text::encode,
     metrics::{
@@ -10,62 +11,66 @@ use prometheus_client::{
         gauge::Gauge,
         histogram::{Histogram, exponential_buckets},
     },
-    registry::Registry,
+    registry::{Metric, Registry},
 };
 
 type Labels<const N: usize> = [(&'static str, String); N];
 
 #[derive(Debug)]
 pub struct Metrics {
-    registry: Registry,
+    pub started: Timestamp,
     requests: Family<Labels<2>, Counter>,
     request_seconds: Family<Labels<1>, Histogram>,
+    pub in_flight: Gauge,
+    pub streams: Gauge,
     reconciles: Family<Labels<2>, Counter>,
     reconcile_seconds: Family<Labels<1>, Histogram>,
     retries: Family<Labels<1>, Counter>,
-    shadow_writes: Family<Labels<1>, Gauge>,
     /// Workers, active workers and queue depth.
     controller_gauges: [Family<Labels<1>, Gauge>; 3],
+    shadow_writes: Family<Labels<1>, Gauge>,
+    caches: Family<Labels<2>, Gauge>,
+    staleness: Family<Labels<1>, Gauge>,
+    leases: Family<Labels<1>, Gauge>,
+    lease_transitions: Counter,
+    registry: Registry,
 }
 
 impl Default for Metrics {
     fn default() -> Self {
-        let (requests, reconciles, retries) = (Family::default(), Family::default(), Family::default());
-        let seconds = || -> Family<_, _> {
-            Family::new_with_constructor((|| Histogram::new(exponential_buckets(0.000_25, 4.0, 9))) as fn() -> _)
-        };
-        let (request_seconds, reconcile_seconds) = (seconds(), seconds());
+        fn add<M: Metric + Clone + Default>(registry: &mut Registry, name: &str, help: &str) -> M {
+            let metric = M::default();
+            registry.register(name, help, metric.clone());
+            metric
+        }
+        fn seconds(registry: &mut Registry, name: &str, help: &str) -> Family<Labels<1>, Histogram> {
+            let metric =
+                Family::new_with_constructor((|| Histogram::new(exponential_buckets(0.000_25, 4.0, 9))) as fn() -> _);
+            registry.register(name, help, metric.clone());
+            metric
+        }
         let mut registry = Registry::with_prefix("espalier");
-        registry.register("requests", "API calls by operation and gRPC code", requests.clone());
-        registry.register("request_duration_seconds", "Time to answer an API call", request_seconds.clone());
-        registry.register("reconciles", "Reconciles by controller and result", reconciles.clone());
-        registry.register("reconcile_duration_seconds", "Time of one reconcile", reconcile_seconds.clone());
-        registry.register("reconcile_retries", "Reconciles that follow a failure or a refusal", retries.clone());
-        let controller_gauges = [
-            ("controller_workers", "Reconciles that may run at once"),
-            ("controller_active_workers", "Reconciles that are running"),
-            ("controller_queue_depth", "Objects that wait for a worker"),
-        ]
-        .map(|(name, help)| {
-            let gauge = Family::default();
-            registry.register(name, help, gauge.clone());
-            gauge
-        });
-        let shadow_writes = Family::default();
-        registry.register(
-            "shadow_writes",
-            "Writes of shadow controllers that outlasted the grace period",
-            shadow_writes.clone(),
-        );
+        let all = &mut registry;
         Self {
+            started: Timestamp::now(),
+            requests: add(all, "requests", "API calls by operation and gRPC code"),
+            request_seconds: seconds(all, "request_duration_seconds", "Time to answer an API call"),
+            in_flight: add(all, "requests_in_flight", "API calls that are under way, streams aside"),
+            streams: add(all, "streams", "Watches that are open"),
+            reconciles: add(all, "reconciles", "Reconciles by controller and result"),
+            reconcile_seconds: seconds(all, "reconcile_duration_seconds", "Time of one reconcile"),
+            retries: add(all, "reconcile_retries", "Reconciles that follow a failure or a refusal"),
+            controller_gauges: [
+                add(all, "controller_workers", "Reconciles that may run at once"),
+                add(all, "controller_active_workers", "Reconciles that are running"),
+                add(all, "controller_queue_depth", "Objects that wait for a worker"),
+            ],
+            shadow_writes: add(all, "shadow_writes", "Writes of shadow controllers that outlasted the grace period"),
+            caches: add(all, "caches", "Watch caches of the garden and of all seeds, by state"),
+            staleness: add(all, "cache_staleness_seconds", "For how long the stalest cache has heard nothing"),
+            leases: add(all, "leases", "Leases that this replica stands for, by who holds them"),
+            lease_transitions: add(all, "lease_transitions", "Times that this replica began or ceased to lead"),
             registry,
-            requests,
-            request_seconds,
-            reconciles,
-            reconcile_seconds,
-            retries,
-            shadow_writes,
-            controller_gauges,
         }
     }
 }
@@ -84,9 +89,21 @@ impl Metrics {
     }
 
     pub fn set_shadow_writes(&self, controller: &str, count: usize) {
-        self.shadow_writes
-            .get_or_create(&[("controller", controller.into())])
-            .set(count.try_into().unwrap_or(i64::MAX));
+        set(&self.shadow_writes, &[("controller", controller.into())], count);
+    }
+
+    pub fn set_caches(&self, cluster: &str, fresh: usize, stale: usize, longest_seconds: i64) {
+        for (state, count) in [("fresh", fresh), ("stale", stale)] {
+            set(&self.caches, &[("cluster", cluster.into()), ("state", state.into())], count);
+        }
+        set(&self.staleness, &[("cluster", cluster.into())], longest_seconds);
+    }
+
+    pub fn set_leases(&self, counts: [(&str, usize); 3], transitions: u64) {
+        for (state, count) in counts {
+            set(&self.leases, &[("state", state.into())], count);
+        }
+        self.lease_transitions.inner().store(transitions, Ordering::Relaxed);
     }
 
     /// A controller can have several queues, so each adds its own change.
@@ -96,6 +113,10 @@ impl Metrics {
             gauge.get_or_create(&[("controller", controller.into())]).inc_by(change.unwrap_or_default());
         }
     }
+}
+
+fn set<const N: usize>(gauges: &Family<Labels<N>, Gauge>, labels: &Labels<N>, value: impl TryInto<i64>) {
+    gauges.get_or_create(labels).set(value.try_into().unwrap_or(i64::MAX));
 }
 
 /// The OpenMetrics text format.

@@ -9,13 +9,26 @@ use futures::FutureExt;
 use tokio_util::sync::CancellationToken;
 
 /// A task that ends by itself stops all others, so that the process never looks healthy without it.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug)]
 pub struct Tasks {
+    process: CancellationToken,
     shutdown: CancellationToken,
     failure: Arc<OnceLock<String>>,
 }
 
+impl Default for Tasks {
+    fn default() -> Self {
+        let process = CancellationToken::new();
+        Self { shutdown: process.clone(), process, failure: Arc::default() }
+    }
+}
+
 impl Tasks {
+    /// Tasks that can be shut down by themselves. A failure among them still ends the process.
+    pub fn part(&self) -> Self {
+        Self { shutdown: self.shutdown.child_token(), ..self.clone() }
+    }
+
     /// Runs `task` until shutdown.
     pub fn spawn(&self, name: String, task: impl Future<Output = ()> + Send + 'static) {
         let tasks = self.clone();
@@ -36,7 +49,7 @@ impl Tasks {
     /// Ends the process with an error. The first cause stands.
     pub fn fail(&self, cause: String) {
         self.failure.get_or_init(|| cause);
-        self.shut_down();
+        self.process.cancel();
     }
 
     pub fn shut_down(&self) {
@@ -61,7 +74,7 @@ mod tests {
     async fn a_task_that_panics_stops_the_rest() {
         let tasks = Tasks::default();
         tasks.spawn("steady".into(), std::future::pending());
-        tasks.spawn("broken".into(), async { panic!("on purpose") });
+        tasks.part().spawn("broken".into(), async { panic!("on purpose") });
         tasks.shutting_down().await;
         assert!(tasks.failure().unwrap().contains("broken ended"));
     }

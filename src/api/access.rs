@@ -1,6 +1,6 @@
 //! Who is calling, and what Kubernetes lets them do.
 
-use std::{collections::BTreeSet, sync::Arc, time::Duration};
+use std::{collections::BTreeSet, net::IpAddr, sync::Arc, time::Duration};
 
 use futures::{StreamExt, TryStreamExt, stream};
 use http::{HeaderMap, HeaderValue, header::AUTHORIZATION};
@@ -32,7 +32,8 @@ pub struct Identity {
     authorization: HeaderValue,
 }
 
-pub async fn authenticate(reviews: &Reviews, headers: &HeaderMap) -> Result<Identity, Status> {
+/// A new token from an `address` counts against its budget of bad ones.
+pub async fn authenticate(reviews: &Reviews, headers: &HeaderMap, address: Option<IpAddr>) -> Result<Identity, Status> {
     let token = (headers.get(AUTHORIZATION))
         .and_then(|value| value.to_str().ok()?.split_once(' '))
         .filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer"))
@@ -42,7 +43,7 @@ pub async fn authenticate(reviews: &Reviews, headers: &HeaderMap) -> Result<Iden
             Status::unauthenticated("send a token of the garden cluster as `Authorization: Bearer TOKEN`")
         })?;
     let refused = || Status::unauthenticated("the garden cluster does not accept this token; it may have expired");
-    let user = reviews.user(token).await?.ok_or_else(refused)?;
+    let user = reviews.user(token, address).await?.ok_or_else(refused)?;
     let mut authorization = HeaderValue::try_from(format!("Bearer {token}")).map_err(|_| refused())?;
     authorization.set_sensitive(true);
     Ok(Identity { user, authorization })
@@ -128,7 +129,7 @@ impl Caller {
             return Ok(None);
         }
         self.identity =
-            authenticate(&self.reviews, &[(AUTHORIZATION, self.authorization())].into_iter().collect()).await?;
+            authenticate(&self.reviews, &[(AUTHORIZATION, self.authorization())].into_iter().collect(), None).await?;
         self.check().await?;
         let visibility = self.visibility().await?;
         if !visibility.covers(seen) {

@@ -69,6 +69,11 @@ impl Operation {
         Some(Self { rpc: rpc.clone(), verb, rest_path, grpc_path, permission })
     }
 
+    /// Every write, and nothing else, takes `dry_run`.
+    pub fn is_write(&self) -> bool {
+        self.rpc.input().get_field_by_name("dry_run").is_some()
+    }
+
     /// Whether the REST path binds this request field, which makes it required.
     pub fn is_in_path(&self, field: &str) -> bool {
         self.rest_path

@@ -6,7 +6,10 @@ use axum::{
     Json,
     response::{IntoResponse, Response},
 };
-use http::{HeaderValue, StatusCode, header::WWW_AUTHENTICATE};
+use http::{
+    HeaderValue, StatusCode,
+    header::{RETRY_AFTER, WWW_AUTHENTICATE},
+};
 use serde_json::{Value, json};
 use tonic::{Code, Status};
 use tonic_types::{ErrorDetails, StatusExt};
@@ -37,6 +40,7 @@ impl From<Error> for Status {
             Error::Forbidden(_) => Self::permission_denied(message),
             Error::Conflict(_) => Self::aborted(message),
             Error::Unavailable(_) => Self::unavailable(message),
+            Error::TooMany(_) => Self::resource_exhausted(message),
             Error::Internal(_) => Self::internal(message),
         }
     }
@@ -71,6 +75,9 @@ impl IntoResponse for RestError {
     fn into_response(self) -> Response {
         let Self { http, status } = self;
         let mut response = (http, Json(to_json(&status))).into_response();
+        if matches!(http, StatusCode::TOO_MANY_REQUESTS | StatusCode::SERVICE_UNAVAILABLE) {
+            response.headers_mut().insert(RETRY_AFTER, 1.into());
+        }
         if http == StatusCode::UNAUTHORIZED {
             response.headers_mut().insert(WWW_AUTHENTICATE, HeaderValue::from_static("Bearer"));
         }

@@ -2,9 +2,8 @@
 
 use std::sync::Arc;
 
-use axum::{Router, body::Body, routing::post};
+use axum::{Router, extract::Request, routing::post};
 use bytes::Bytes;
-use http::HeaderMap;
 use prost_reflect::DynamicMessage;
 use tonic::{Status, server::NamedService};
 
@@ -17,8 +16,8 @@ use crate::error::{Error, Result};
 
 pub fn route(gateway: &Arc<Gateway>, operation: &Arc<Operation>) -> Router {
     let (gateway, shared) = (Arc::clone(gateway), Arc::clone(operation));
-    let handler = async move |headers: HeaderMap, body: Body| {
-        let response = gateway.call(&shared, &headers, body, |frame| parse(&shared, &frame)).await;
+    let handler = async move |request: Request| {
+        let response = gateway.call(&shared, request, |frame| parse(&shared, &frame)).await;
         response.unwrap_or_else(Status::into_http)
     };
     Router::new().route(&operation.grpc_path, post(handler))
@@ -50,12 +49,7 @@ pub fn reflection() -> Result<Router> {
 /// Mounts a service that needs no token.
 pub fn open<S>(service: S) -> Router
 where
-    S: NamedService
-        + tower::Service<axum::extract::Request, Error = std::convert::Infallible>
-        + Clone
-        + Send
-        + Sync
-        + 'static,
+    S: NamedService + tower::Service<Request, Error = std::convert::Infallible> + Clone + Send + Sync + 'static,
     S::Response: axum::response::IntoResponse,
     S::Future: Send,
 {

@@ -5,6 +5,7 @@
 //! [`services`] translates it for `operations`.
 
 mod access;
+mod admission;
 pub mod catalog;
 pub mod codec;
 mod convert;
@@ -16,6 +17,8 @@ mod page;
 mod probes;
 mod rest;
 mod services;
+pub mod tls;
+pub mod transport;
 mod watch;
 
 use std::{sync::Arc, time::Duration};
@@ -23,7 +26,7 @@ use std::{sync::Arc, time::Duration};
 use axum::{Router, response::IntoResponse};
 use http::{
     HeaderMap, HeaderValue, Method, Uri,
-    header::{AUTHORIZATION, CONTENT_TYPE},
+    header::{AUTHORIZATION, CONTENT_TYPE, RETRY_AFTER},
 };
 use tonic::Status;
 use tower_http::cors::CorsLayer;
@@ -67,6 +70,7 @@ async fn not_found(method: Method, uri: Uri, headers: HeaderMap) -> axum::respon
 pub fn cors(origins: Vec<HeaderValue>) -> CorsLayer {
     (CorsLayer::new().allow_origin(origins))
         .allow_methods([Method::GET, Method::POST, Method::PATCH])
-        .allow_headers([AUTHORIZATION, CONTENT_TYPE])
+        .allow_headers([AUTHORIZATION, CONTENT_TYPE, transport::REQUEST_ID])
+        .expose_headers([RETRY_AFTER, transport::REQUEST_ID])
         .max_age(Duration::from_hours(1))
 }

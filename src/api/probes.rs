@@ -1,15 +1,19 @@
 //! Health, readiness and metrics, which need no token.
 
-use std::{sync::Arc, time::Duration};
+use std::{
+    sync::{Arc, atomic::Ordering},
+    time::Duration,
+};
 
 use axum::{Router, routing::get};
 use futures::future::join_all;
 use http::{StatusCode, header::CONTENT_TYPE};
+use jiff::Timestamp;
 use tokio::sync::watch;
 use tonic_health::ServingStatus;
 
 use super::grpc;
-use crate::{metrics::Metrics, operations::Context, tasks::Tasks};
+use crate::{landscape::term::Standing, metrics::Metrics, operations::Context, tasks::Tasks};
 
 /// A seed gets this long to load before the server is ready without it.
 const SEED_GRACE: Duration = Duration::from_secs(5);
@@ -18,7 +22,8 @@ const SEED_GRACE: Duration = Duration::from_secs(5);
 /// from that, since the other seeds can still be served.
 pub async fn wait_until_ready(context: &Context) {
     let landscape = &context.landscape;
-    let seeds = tokio::time::timeout(SEED_GRACE, join_all(landscape.seeds.values().map(|seed| seed.caches_tried())));
+    let seeds = landscape.seeds();
+    let seeds = tokio::time::timeout(SEED_GRACE, join_all(seeds.values().map(|seed| seed.caches_tried())));
     drop(tokio::join!(landscape.garden.caches_synced(), seeds));
 }
 
@@ -55,6 +60,28 @@ fn scrape(context: &Context, metrics: &Metrics) -> String {
     for row in context.board.list().iter().filter(|row| row.is_shadow) {
         let lasting = withheld.iter().filter(|(origin, entry)| origin.controller == row.controller && entry.has_lasted);
         metrics.set_shadow_writes(row.controller, lasting.count());
+    }
+    let landscape = &context.landscape;
+    let seeds = landscape.distinct_seeds().into_iter().filter(|(_, seed)| !Arc::ptr_eq(seed, &landscape.garden));
+    for (cluster, caches) in
+        [("garden", landscape.garden.staleness()), ("seed", seeds.flat_map(|(_, seed)| seed.staleness()).collect())]
+    {
+        let stale: Vec<Timestamp> =
+            caches.iter().flatten().map(|stale| stale.since.unwrap_or(metrics.started)).collect();
+        let longest = stale.iter().min().map_or(0, |since| Timestamp::now().duration_since(*since).as_secs());
+        metrics.set_caches(cluster, caches.len() - stale.len(), stale.len(), longest);
+    }
+    if let Some(election) = &context.election {
+        let states: Vec<&str> = (election.standings().iter())
+            .map(|standing| match standing {
+                Standing::Leading { .. } => "held",
+                Standing::Elsewhere(_) => "elsewhere",
+                Standing::Vacant(_) => "vacant",
+            })
+            .collect();
+        let counts =
+            ["held", "elsewhere", "vacant"].map(|state| (state, states.iter().filter(|it| **it == state).count()));
+        metrics.set_leases(counts, election.transitions.load(Ordering::Relaxed));
     }
     metrics.to_string()
 }

@@ -5,13 +5,13 @@ use std::{convert::Infallible, fmt, sync::Arc};
 use axum::{
     Router,
     body::Body,
-    extract::{RawPathParams, RawQuery, rejection::RawPathParamsRejection},
+    extract::{RawPathParams, RawQuery, Request, rejection::RawPathParamsRejection},
     response::{IntoResponse, Response},
     routing::{MethodFilter, on},
 };
 use bytes::Bytes;
 use futures::StreamExt;
-use http::{HeaderMap, Method, StatusCode, header::CONTENT_TYPE};
+use http::{Method, StatusCode, header::CONTENT_TYPE};
 use prost_reflect::{DynamicMessage, Kind, MessageDescriptor};
 use serde::{
     Deserialize, Deserializer,
@@ -28,9 +28,6 @@ use super::{
 };
 use crate::error::{Error, Result};
 
-/// A level of JSON is three levels of protobuf, whose decoders stop at 100.
-const MAX_NESTING: usize = 32;
-
 pub fn route(gateway: &Arc<Gateway>, operation: &Arc<Operation>) -> Router {
     let method = match operation.verb {
         Verb::Get => MethodFilter::GET,
@@ -40,14 +37,19 @@ pub fn route(gateway: &Arc<Gateway>, operation: &Arc<Operation>) -> Router {
     let (gateway, shared) = (Arc::clone(gateway), Arc::clone(operation));
     let handler = async move |path: Result<RawPathParams, RawPathParamsRejection>,
                               RawQuery(query): RawQuery,
-                              headers: HeaderMap,
-                              body: Body|
+                              request: Request|
                 -> Result<Response, RestError> {
         let parse = |body: Bytes| {
             let path = path.map_err(|rejection| Error::invalid("path", rejection.body_text()))?;
-            Ok(parse(&shared.rpc.input(), &path, query.as_deref().unwrap_or_default(), &body)?)
+            Ok(parse(
+                &shared.rpc.input(),
+                &path,
+                query.as_deref().unwrap_or_default(),
+                &body,
+                gateway.limits.nesting.size(),
+            )?)
         };
-        let response = gateway.call(&shared, &headers, body, parse).await?;
+        let response = gateway.call(&shared, request, parse).await?;
         let mut messages = Streaming::new_response(
             Dynamic(shared.rpc.output()),
             response.into_body(),
@@ -71,7 +73,13 @@ pub async fn method_not_allowed(method: Method) -> RestError {
 }
 
 /// Path and query join the body as members, so that `?dryRun=true` on a write is never ignored.
-fn parse(input: &MessageDescriptor, path: &RawPathParams, query: &str, body: &[u8]) -> Result<DynamicMessage> {
+fn parse(
+    input: &MessageDescriptor,
+    path: &RawPathParams,
+    query: &str,
+    body: &[u8],
+    max_nesting: usize,
+) -> Result<DynamicMessage> {
     let body = body.strip_prefix("\u{feff}".as_bytes()).unwrap_or(body).trim_ascii();
     let Members(members) = if body.is_empty() {
         Members::default()
@@ -93,8 +101,8 @@ fn parse(input: &MessageDescriptor, path: &RawPathParams, query: &str, body: &[u
     let mut request = Map::new();
     for (name, value) in members.into_iter().chain(from_url) {
         let field = find(&name)?;
-        if nesting(&value) >= MAX_NESTING {
-            return Err(Error::invalid(name, format!("is nested deeper than the limit of {MAX_NESTING} levels")));
+        if nesting(&value) > max_nesting {
+            return Err(Error::invalid(name, format!("is nested deeper than the limit of {max_nesting} levels")));
         }
         if request.get(field.json_name()).is_some_and(|earlier| *earlier != value) {
             return Err(Error::invalid(field.json_name(), "is given twice, with different values"));

@@ -34,7 +34,6 @@ use crate::{
 const ROWS_PER_MESSAGE: i32 = 250;
 /// So a reader costs at most this many messages, beside what its connection buffers.
 const BUFFERED_MESSAGES: usize = 2;
-const SLOW_READER_DEADLINE: Duration = Duration::from_secs(10);
 const CHECK_INTERVAL: Duration = Duration::from_secs(2);
 const HEARTBEAT_INTERVAL: Duration = Duration::from_secs(12);
 /// Between two messages, so that a burst is sent as one.
@@ -166,8 +165,11 @@ impl<Row: Watched> Watch<Row> {
             return self.compare_all(false).await;
         }
         let present: BTreeSet<u64> = page.items.iter().map(|row| self.hasher.hash_one(row.key())).collect();
-        let seeds =
-            if Row::IS_PER_SEED { self.context.landscape.seeds.keys().cloned().collect() } else { vec![String::new()] };
+        let seeds = if Row::IS_PER_SEED {
+            self.context.landscape.seeds().keys().cloned().collect()
+        } else {
+            vec![String::new()]
+        };
         let mut removed = Vec::new();
         for (key, seed) in keys.iter().flat_map(|key| seeds.iter().map(move |seed| (key, seed))) {
             let id = self.hasher.hash_one([key.namespace.as_str(), &key.name, seed]);
@@ -242,13 +244,14 @@ impl<Row: Watched> Watch<Row> {
     async fn send(&mut self, rows: Vec<Row>, progress: proto::WatchProgress) -> Result<(), Status> {
         // A reader must not keep a right that it has lost by taking its first rows slowly.
         self.confirm_rights().await?;
+        let deadline = self.context.settings.limits.slow_client_timeout.0;
         let too_slow = |_| {
             Status::resource_exhausted(format!(
-                "the reader has taken nothing for {SLOW_READER_DEADLINE:?}; read faster or filter, and watch again"
+                "the reader has taken nothing for {deadline:?}; read faster or filter, and watch again"
             ))
         };
         // If the reader has gone, the watch ends by itself.
-        drop(timeout(SLOW_READER_DEADLINE, self.reader.send(Row::message(rows, progress))).await.map_err(too_slow)?);
+        drop(timeout(deadline, self.reader.send(Row::message(rows, progress))).await.map_err(too_slow)?);
         self.last_sent = Instant::now();
         Ok(())
     }

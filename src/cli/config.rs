@@ -12,6 +12,7 @@ use crate::{
     resources::json,
     rules::{
         images::Vector,
+        limits::{DEEPEST_NESTING, LARGEST_PAGE, Limits},
         ownership::ManagerElection,
         policy::{Period, Policy, ProjectQuota},
     },
@@ -22,6 +23,8 @@ const DEFAULT_BACKUP_PERIOD: Duration = Duration::from_hours(6);
 const DEFAULT_GRACE_PERIOD: Duration = Duration::from_secs(30);
 /// etcd's default limit on one request.
 const DEFAULT_MAX_BACKUP_BYTES: usize = 1536 * 1024;
+/// What tonic's services decode.
+const LARGEST_BODY: usize = 4 * 1024 * 1024;
 const MAX_CONCURRENCY: usize = 1000;
 
 #[derive(Debug, Default, PartialEq)]
@@ -31,6 +34,7 @@ pub struct Config {
     backup_period: Option<Period>,
     policy: Policy,
     backups: Backups,
+    limits: Limits,
     shadow_grace_period: Option<Period>,
     manager_election: ManagerElection,
 }
@@ -93,6 +97,7 @@ impl Config {
             backup_period,
             policy: file.take("controllers")?.unwrap_or_default(),
             backups: file.take("backups")?.unwrap_or_default(),
+            limits: file.take("limits")?.unwrap_or_default(),
             shadow_grace_period: file.take("shadow.gracePeriod")?,
             manager_election: file.take("leaderElection")?.unwrap_or_default(),
         };
@@ -102,6 +107,15 @@ impl Config {
             config.policy.project.quotas.iter().all(has_limits),
             "each of controllers.project.quotas needs config.spec.hard"
         );
+
+        let Limits { body_bytes, nesting, page_size, .. } = config.limits;
+        for (key, value, most) in [
+            ("bodyBytes", body_bytes, LARGEST_BODY),
+            ("nesting", nesting, DEEPEST_NESTING),
+            ("pageSize", page_size, LARGEST_PAGE),
+        ] {
+            ensure!(value.size() <= most, "limits.{key} must be at most {most}");
+        }
 
         let mut unknown = file.unknown;
         unknown.extend(file.rest.as_object().into_iter().flat_map(|rest| rest.keys().cloned()));
@@ -120,6 +134,7 @@ impl Config {
             backup_period: self.backup_period.map_or(DEFAULT_BACKUP_PERIOD, |period| period.0),
             max_backup_bytes: self.backups.max_size_bytes.map_or(DEFAULT_MAX_BACKUP_BYTES, NonZeroUsize::get),
             shadow_grace_period: self.shadow_grace_period.map_or(DEFAULT_GRACE_PERIOD, |period| period.0),
+            limits: self.limits.clone(),
             images: Vector::built_in(),
             policy: self.policy.clone(),
             manager_election: self.manager_election.clone(),
@@ -223,6 +238,8 @@ mod tests {
             (format!("{CLEAN}  project: {{staleGracePeriodDays: -1}}"), "controllers.project.staleGracePeriodDays"),
             (format!("{CLEAN}  shootQuota: {{syncPeriod: 1d}}"), "such as 24h"),
             (format!("{CLEAN}  project: {{quotas: [{{config: {{kind: Pod}}}}]}}"), "config.spec.hard"),
+            (format!("{CLEAN}limits: {{streams: 0}}"), "limits.streams"),
+            (format!("{CLEAN}limits: {{nesting: 99}}"), "at most 31"),
             (format!("{CLEAN}logLevel: info"), "logLevel"),
             (format!("{CLEAN}kind: GardenletConfiguration"), "GardenletConfiguration"),
             ("- controllers".into(), "mapping"),

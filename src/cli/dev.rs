@@ -1,20 +1,21 @@
 //! `espalier dev`.
 
-use std::{collections::BTreeMap, net::SocketAddr, path::PathBuf, sync::Arc};
+use std::{net::SocketAddr, path::PathBuf, sync::Arc};
 
 use anyhow::{Context, Result};
 
 use super::{
     config::Config,
     images::Images,
+    listen::{Listen, Tls},
     print,
-    server::{Listen, Selection, Server},
+    server::Server,
 };
 use crate::{
     api,
-    controllers::table,
+    controllers::{Selection, table},
     landscape::{Landscape, writer::Writer},
-    operations::{Settings, worker::plugin::Plugin},
+    operations::{self, Settings, worker::plugin::Plugin},
     sandbox::{self, Sandbox},
     tasks::Tasks,
 };
@@ -46,7 +47,7 @@ pub async fn run(args: Args, worker_plugin: Plugin, tasks: Tasks) -> Result<()> 
     let default_dir = || std::env::home_dir().map(|home| home.join(".espalier/sandbox"));
     let dir = args.dir.or_else(default_dir).context("there is no home directory; choose a place with --dir")?;
     // Binding comes first, so that a port in use fails before anything is downloaded or deleted.
-    let listener = if args.cluster_only { None } else { Some(args.listen.bind().await?) };
+    let listener = if args.cluster_only { None } else { Some(args.listen.bind(Tls::default(), &tasks).await?) };
     let mut sandbox = Sandbox::open(&dir, args.reset)?;
 
     let run = async {
@@ -81,16 +82,12 @@ async fn start(
     sandbox.start_stand_ins(&garden, cloud, tasks);
     let env_file = sandbox.write_env_file(address)?;
 
-    let seeds = BTreeMap::from([(sandbox::LOCAL.to_owned(), Arc::clone(&garden))]);
-    let landscape = Landscape { garden: Arc::clone(&garden), seeds, writer: Writer::default() };
     sandbox.load_garden(&garden).await?;
-    let server = Server::start(
-        landscape,
-        settings,
-        &Selection { acting: table::ENTRIES.iter().collect(), shadows: Vec::new() },
-        &Config::default(),
-        tasks,
-    )?;
+    // The directory's lock makes this the only replica.
+    let context = operations::Context::new(Landscape::new(Arc::clone(&garden), Writer::default()), settings, None);
+    let server =
+        Server::start(context, Selection { acting: table::ENTRIES.iter().collect(), ..Selection::default() }, tasks);
+    server.add_seed(sandbox::LOCAL, &garden, tasks);
     sandbox.load_demo(&garden).await?;
     api::wait_until_ready(&server.context).await;
 

@@ -4,6 +4,8 @@ mod client;
 mod config;
 mod dev;
 mod images;
+mod kubeconfigs;
+mod listen;
 mod logging;
 mod serve;
 mod server;

@@ -8,12 +8,14 @@ use clap::builder::{NonEmptyStringValueParser, PossibleValuesParser};
 use super::{
     config::Config,
     images::Images,
-    server::{Listen, Selection, Server},
+    kubeconfigs::{self, SeedSecrets},
+    listen::{Listen, Tls},
+    server::Server,
 };
 use crate::{
-    controllers::table,
-    landscape::{Connection, Landscape, writer::Writer},
-    operations::{Settings, worker::plugin::Plugin},
+    controllers::{Selection, table},
+    landscape::{Connection, Landscape, Pace, writer::Writer},
+    operations::{Context, Settings, election::Election, worker::plugin::Plugin},
     resources::is_valid_name,
     tasks::Tasks,
 };
@@ -22,12 +24,18 @@ use crate::{
 pub struct Args {
     #[command(flatten)]
     listen: Listen,
+    #[command(flatten)]
+    tls: Tls,
     /// The garden cluster [default: KUBECONFIG, ~/.kube/config or the pod's ServiceAccount]
     #[arg(long, value_name = "FILE")]
     kubeconfig: Option<PathBuf>,
     /// A seed; repeat for each. NAME alone means that the seed is the garden cluster itself
     #[arg(long = "seed", value_name = "NAME[=KUBECONFIG]", value_parser = parse_seed)]
     seeds: Vec<(String, Option<PathBuf>)>,
+    /// Also take seeds from the Secrets labelled espalier.dev/seed=NAME in this namespace of the garden, or of
+    /// another cluster. They are added, rotated and removed without a restart
+    #[arg(long, value_name = "NAMESPACE[=KUBECONFIG]", value_parser = parse_seed)]
+    seed_secrets: Option<(String, Option<PathBuf>)>,
     /// The controllers to run. None runs unless it is named. `garden` stands for those from cloudprofile to
     /// shoot-status-label; the last two delete Projects and Shoots
     #[arg(long, value_name = "A,B", value_delimiter = ',', value_parser = PossibleValuesParser::new(table::names()))]
@@ -55,14 +63,29 @@ pub struct Args {
     /// Refuse every write and run no controller. Dry runs and --shadow still work
     #[arg(long)]
     read_only: bool,
+    /// The garden's namespace for the Leases by which replicas share the work [default: the kubeconfig's or the pod's]
+    #[arg(long, value_parser = parse_name)]
+    namespace: Option<String>,
+    /// Starts the names of those Leases. Deployments that run different controllers need different prefixes
+    #[arg(long, value_name = "PREFIX", default_value = "espalier", value_parser = parse_name)]
+    lease_prefix: String,
+    /// Act without a Lease. Then no other process may run the same controllers
+    #[arg(long)]
+    no_leader_election: bool,
 }
 
 fn parse_seed(text: &str) -> Result<(String, Option<PathBuf>), &'static str> {
     match text.split_once('=').map_or((text, None), |(name, path)| (name, Some(path))) {
-        (name, _) if !is_valid_name(name) => Err("NAME must be a Seed's name: a-z, 0-9, '-' and '.'"),
+        (name, _) if !is_valid_name(name) => Err("the name must be of a-z, 0-9, '-' and '.'"),
         (_, Some("")) => Err("the kubeconfig after '=' is empty"),
         (name, path) => Ok((name.to_owned(), path.map(PathBuf::from))),
     }
+}
+
+fn parse_name(text: &str) -> Result<String, &'static str> {
+    (is_valid_name(text) && text.len() <= 63)
+        .then(|| text.to_owned())
+        .ok_or("it must be up to 63 of a-z, 0-9, '-' and '.'")
 }
 
 fn parse_label_value(text: &str) -> Result<String, &'static str> {
@@ -73,14 +96,22 @@ fn parse_label_value(text: &str) -> Result<String, &'static str> {
 pub async fn run(args: Args, worker_plugin: Plugin, tasks: Tasks) -> Result<()> {
     let config = args.config.as_deref().map(Config::load).transpose()?.unwrap_or_default();
     let images = args.images.load()?;
-    let controllers = Selection { acting: table::select(&args.controllers), shadows: table::select(&args.shadow) };
+    let controllers = Selection {
+        acting: table::select(&args.controllers),
+        shadows: table::select(&args.shadow),
+        concurrency: config.concurrency.clone(),
+    };
     if let Some(entry) =
         controllers.acting.iter().find(|entry| controllers.shadows.iter().any(|it| it.name == entry.name))
     {
         bail!("controller {} is in both --controllers and --shadow; choose one", entry.name);
     }
     if let Some(entry) = controllers.acting.iter().chain(&controllers.shadows).find(|entry| entry.needs_seeds()) {
-        ensure!(!args.seeds.is_empty(), "controller {} works on seeds; name one with --seed", entry.name);
+        ensure!(
+            !args.seeds.is_empty() || args.seed_secrets.is_some(),
+            "controller {} works on seeds; name one with --seed",
+            entry.name
+        );
     }
     if let Some(name) = args.controllers.iter().chain(&args.shadow).find(|name| name.starts_with("worker")) {
         ensure!(
@@ -95,18 +126,6 @@ pub async fn run(args: Args, worker_plugin: Plugin, tasks: Tasks) -> Result<()> 
         );
     }
 
-    let garden = Connection::open("the garden".into(), args.kubeconfig.as_deref(), tasks.clone()).await?;
-    let mut seeds = BTreeMap::new();
-    for (name, kubeconfig) in args.seeds {
-        ensure!(!seeds.contains_key(&name), "--seed {name} is given twice");
-        let seed = match kubeconfig {
-            Some(path) => Connection::open(format!("seed {name}"), Some(&path), tasks.clone()).await?,
-            None => Arc::clone(&garden),
-        };
-        seeds.insert(name, seed);
-    }
-    let landscape =
-        Landscape { garden, seeds, writer: if args.read_only { Writer::ReadOnly } else { Writer::Sending } };
     let settings = Settings {
         worker_type: args.worker_type.unwrap_or_default(),
         ignore_operation_annotation: args.ignore_operation_annotation,
@@ -116,6 +135,39 @@ pub async fn run(args: Args, worker_plugin: Plugin, tasks: Tasks) -> Result<()> 
         images,
         ..config.settings()
     };
-    let listener = args.listen.bind().await?;
-    Server::start(landscape, settings, &controllers, &config, &tasks)?.serve(listener).await
+    let limits = &settings.limits;
+    let pace = Pace {
+        requests_per_second: limits.cluster_requests_per_second.get(),
+        watch_timeout: limits.silent_watch_timeout.0,
+    };
+    let connect = async |name: String, path: Option<PathBuf>| {
+        let cluster = Connection::open(name, path.as_deref().into(), pace, tasks.clone()).await?;
+        path.into_iter().for_each(|path| kubeconfigs::follow_file(&cluster, path, &tasks));
+        anyhow::Ok(cluster)
+    };
+    let garden = connect("the garden".into(), args.kubeconfig).await?;
+    let garden_or = async |name: String, path: Option<PathBuf>| {
+        if path.is_some() { connect(name, path).await } else { Ok(Arc::clone(&garden)) }
+    };
+    let mut seeds = BTreeMap::new();
+    for (name, kubeconfig) in args.seeds {
+        let seed = garden_or(format!("seed {name}"), kubeconfig).await?;
+        ensure!(seeds.insert(name.clone(), seed).is_none(), "--seed {name} is given twice");
+    }
+    let listener = args.listen.bind(args.tls, &tasks).await?;
+
+    let namespace = args.namespace.unwrap_or_else(|| garden.default_namespace().to_owned());
+    let is_elected = !(args.no_leader_election || args.read_only || controllers.acting.is_empty());
+    let election = is_elected.then(|| Election::new(Arc::clone(&garden), namespace, args.lease_prefix));
+    let landscape =
+        Landscape::new(Arc::clone(&garden), if args.read_only { Writer::ReadOnly } else { Writer::Sending });
+    let server = Server::start(Context::new(landscape, settings, election), controllers, &tasks);
+    for (name, seed) in &seeds {
+        server.add_seed(name, seed, &tasks);
+    }
+    if let Some((namespace, kubeconfig)) = args.seed_secrets {
+        let home = garden_or("the cluster of the seeds' Secrets".into(), kubeconfig).await?;
+        Box::pin(SeedSecrets::follow(home, namespace, &server, pace, &tasks)).await;
+    }
+    server.serve(listener).await
 }

@@ -1,65 +1,20 @@
 //! The running process that `serve` and `dev` share: API, controllers and shutdown.
 
-use std::{net::SocketAddr, sync::Arc, time::Duration};
+use std::sync::Arc;
 
-use anyhow::{Context as _, Result, bail};
-use axum::{Router, serve::ListenerExt};
-use http::HeaderValue;
-use tokio::{
-    net::TcpListener,
-    signal::unix::{SignalKind, signal},
-};
+use anyhow::{Result, bail};
+use axum::Router;
+use tokio::signal::unix::{SignalKind, signal};
 
-use super::config::Config;
+use super::listen::Bound;
 use crate::{
     api,
-    controllers::{self, table::Entry},
-    landscape::Landscape,
+    controllers::{Controllers, Selection},
+    landscape::Connection,
     metrics::Metrics,
-    operations::{Context, Settings},
+    operations::Context,
     tasks::Tasks,
 };
-
-/// How long calls that are under way may take after a signal.
-const DRAIN_DEADLINE: Duration = Duration::from_secs(10);
-
-#[derive(Debug, clap::Args)]
-pub struct Listen {
-    /// The address for REST and gRPC
-    #[arg(long = "listen", value_name = "ADDR", default_value = "127.0.0.1:8080")]
-    address: String,
-    /// An origin whose pages may call the REST API, such as https://dashboard.example.com; repeat for each
-    #[arg(long = "cors-origin", value_name = "ORIGIN", value_parser = parse_origin)]
-    cors_origins: Vec<HeaderValue>,
-}
-
-fn parse_origin(text: &str) -> Result<HeaderValue, &'static str> {
-    let origin = reqwest::Url::parse(text).ok().filter(|url| url.path() == "/" && url.origin().is_tuple());
-    let origin = origin.and_then(|url| url.origin().ascii_serialization().try_into().ok());
-    origin.ok_or("it must be a scheme and a host, such as https://dashboard.example.com")
-}
-
-/// The controllers to run.
-#[derive(Debug, Default)]
-pub struct Selection {
-    pub acting: Vec<&'static Entry>,
-    pub shadows: Vec<&'static Entry>,
-}
-
-/// A port, with how it is to be served.
-pub struct Bound {
-    pub listener: TcpListener,
-    cors_origins: Vec<HeaderValue>,
-}
-
-impl Listen {
-    pub async fn bind(&self) -> Result<Bound> {
-        let listener = TcpListener::bind(&self.address).await;
-        let listener = listener
-            .with_context(|| format!("cannot listen on {}; choose another HOST:PORT with --listen", self.address))?;
-        Ok(Bound { listener, cors_origins: self.cors_origins.clone() })
-    }
-}
 
 /// Runs `command`, whose tasks are told to stop on SIGINT or SIGTERM.
 pub fn until_signalled<F: Future<Output = Result<()>>>(command: impl FnOnce(Tasks) -> F) -> Result<()> {
@@ -84,52 +39,47 @@ pub fn until_signalled<F: Future<Output = Result<()>>>(command: impl FnOnce(Task
     result
 }
 
+#[derive(Clone)]
 pub struct Server {
     pub context: Arc<Context>,
-    router: Router,
+    controllers: Arc<Controllers>,
+    metrics: Arc<Metrics>,
     tasks: Tasks,
 }
 
 impl Server {
-    /// Starts the caches, and the controllers, which wait for theirs.
-    pub fn start(
-        landscape: Landscape,
-        settings: Settings,
-        controllers: &Selection,
-        config: &Config,
-        tasks: &Tasks,
-    ) -> Result<Self> {
-        let (context, metrics) = (Arc::new(Context::new(landscape, settings)), Arc::new(Metrics::default()));
-        controllers::start(&controllers.acting, &config.concurrency, &context, &metrics, tasks);
-        controllers::start(
-            &controllers.shadows,
-            &config.concurrency,
-            &Arc::new(context.for_shadows()),
-            &metrics,
-            tasks,
-        );
-        let router = api::router(&context, &metrics, tasks)?;
-        Ok(Self { context, router, tasks: tasks.clone() })
+    /// Starts the garden's controllers, which wait for their caches.
+    pub fn start(context: Context, selection: Selection, tasks: &Tasks) -> Self {
+        let (context, metrics) = (Arc::new(context), Arc::new(Metrics::default()));
+        let controllers = Arc::new(Controllers::start(selection, &context, &metrics, tasks));
+        Self { context, controllers, metrics, tasks: tasks.clone() }
     }
 
-    /// Serves until shutdown, and then lets the calls under way finish.
-    pub async fn serve(self, Bound { listener, cors_origins }: Bound) -> Result<()> {
-        let address: SocketAddr = listener.local_addr()?;
-        if !address.ip().is_loopback() {
-            tracing::warn!("callers' tokens cross the network in the clear; put a TLS proxy in front");
-        }
-        tracing::info!(address = address.to_string(), "listening");
-        let listener = listener.tap_io(|stream| drop(stream.set_nodelay(true)));
-        let router = if cors_origins.is_empty() { self.router } else { self.router.layer(api::cors(cors_origins)) };
-        let serving = axum::serve(listener, router).with_graceful_shutdown(self.tasks.shutting_down());
-        let drain_deadline = async {
-            self.tasks.shutting_down().await;
-            tokio::time::sleep(DRAIN_DEADLINE).await;
+    /// Starts its caches and controllers. They run until `tasks` stop.
+    pub fn add_seed(&self, name: &str, seed: &Arc<Connection>, tasks: &Tasks) {
+        let is_new_cluster = self.context.add_seed(name, seed);
+        self.controllers.start_on_seed(name, seed, is_new_cluster, tasks);
+    }
+
+    pub fn remove_seed(&self, name: &str, tasks: &Tasks) {
+        self.context.landscape.remove_seed(name);
+        self.controllers.leave_seed(name);
+        tasks.shut_down();
+    }
+
+    /// Serves until shutdown. The seeds that were added so far count for readiness.
+    pub async fn serve(self, Bound { listener, tls, cors_origins }: Bound) -> Result<()> {
+        let Self { context, metrics, tasks, .. } = &self;
+        let router: Router = api::router(context, metrics, tasks)?;
+        let router = if cors_origins.is_empty() { router } else { router.layer(api::cors(cors_origins)) };
+        tracing::info!(address = listener.local_addr()?.to_string(), tls = tls.is_some(), "listening");
+        let resign = async {
+            tasks.shutting_down().await;
+            if let Some(election) = &context.election {
+                election.resign().await;
+            }
         };
-        tokio::select! {
-            served = serving => served?,
-            () = drain_deadline => tracing::warn!("calls that were still open are cut off"),
-        }
+        tokio::join!(api::transport::serve(listener, tls, router, &context.settings.limits, tasks), Box::pin(resign));
         tracing::info!("stopped");
         Ok(())
     }

@@ -22,52 +22,103 @@ use self::{
 use crate::{
     landscape::{Connection, writer::Writer},
     metrics::Metrics,
-    operations::{Context, board::State, garden::Garden},
+    operations::{
+        Context,
+        board::{Row, State},
+        garden::Garden,
+    },
     resources::gardener::Shoot,
     tasks::Tasks,
 };
 
 const DEFAULT_CONCURRENCY: usize = 5;
 
-/// Starts these entries of the table. `concurrency` is by their `config_key`.
-pub fn start(
-    entries: &[&'static Entry],
-    concurrency: &BTreeMap<&str, usize>,
-    context: &Arc<Context>,
-    metrics: &Arc<Metrics>,
-    tasks: &Tasks,
-) {
-    let (landscape, garden) = (&context.landscape, Arc::new(Garden(Arc::clone(context))));
-    let mut garden_runners = Vec::new();
-    for entry in entries {
-        let workers = concurrency.get(entry.config_key).copied().unwrap_or(DEFAULT_CONCURRENCY);
-        let monitor = |seed: &str| Monitor::new(context, metrics, entry.name, seed);
-        let off = ((landscape.writer == Writer::ReadOnly).then_some("--read-only"))
-            .or((workers == 0).then_some("its concurrentSyncs is 0"));
-        if let Some(reason) = off {
-            tracing::warn!(controller = entry.name, "controller is off: {reason}");
-            monitor("").set_state(State::Off(reason));
-            continue;
+/// The controllers to run.
+#[derive(Debug, Default)]
+pub struct Selection {
+    pub acting: Vec<&'static Entry>,
+    pub shadows: Vec<&'static Entry>,
+    /// By `config_key`.
+    pub concurrency: BTreeMap<&'static str, usize>,
+}
+
+#[derive(Debug)]
+pub struct Controllers {
+    /// Those that act and the shadows, each with its number of workers.
+    crews: [(Arc<Context>, Vec<(&'static Entry, usize)>); 2],
+    metrics: Arc<Metrics>,
+}
+
+impl Controllers {
+    /// Starts the election and the garden's controllers.
+    pub fn start(selection: Selection, context: &Arc<Context>, metrics: &Arc<Metrics>, tasks: &Tasks) -> Self {
+        let Selection { acting, shadows, concurrency } = selection;
+        let crews =
+            [(Arc::clone(context), acting), (Arc::new(context.for_shadows()), shadows)].map(|(context, entries)| {
+                let workers = |entry: &'static Entry| {
+                    (entry, concurrency.get(entry.config_key).copied().unwrap_or(DEFAULT_CONCURRENCY))
+                };
+                let running: Vec<_> = entries
+                    .into_iter()
+                    .map(workers)
+                    .filter(|(entry, workers)| is_on(&context, entry, *workers))
+                    .collect();
+                (context, running)
+            });
+        for (context, entries) in &crews {
+            let garden = Arc::new(Garden(Arc::clone(context)));
+            let runner = |(entry, workers): &(&'static Entry, usize)| {
+                let Place::Garden(build) = entry.place else { return None };
+                Some(Runner::new(build(&garden), Monitor::new(context, metrics, entry.name, ""), *workers))
+            };
+            let runners: Vec<Runner> = entries.iter().filter_map(runner).collect();
+            if !runners.is_empty() {
+                garden::start(garden, runners, tasks);
+            }
         }
-        let (build, seeds) = match entry.place {
-            Place::Garden(build) => {
-                garden_runners.push(Runner::new(build(&garden), monitor(""), workers));
-                continue;
+        if let Some(election) = context.election.clone() {
+            tasks.spawn("the election".into(), async move { election.run().await });
+        }
+        Self { crews, metrics: Arc::clone(metrics) }
+    }
+
+    /// One instance for each seed, so that a seed that is down holds up no other.
+    pub fn start_on_seed(&self, name: &str, seed: &Arc<Connection>, is_new_cluster: bool, tasks: &Tasks) {
+        for (context, entries) in &self.crews {
+            let scope =
+                Arc::new(Scope { context: Arc::clone(context), seed_name: name.to_owned(), seed: Arc::clone(seed) });
+            for (entry, workers) in entries {
+                let build = match entry.place {
+                    Place::EachSeed(build) => build,
+                    Place::EachSeedCluster(build) if is_new_cluster => build,
+                    _ => continue,
+                };
+                let (monitor, term) =
+                    (Monitor::new(context, &self.metrics, entry.name, name), context.term(&format!("seed-{name}")));
+                term.want(true);
+                Runner::new(build(&scope), monitor, *workers).spawn(tasks, term, None);
             }
-            Place::EachSeed(build) => {
-                (build, landscape.seeds.iter().map(|(name, seed)| (name.as_str(), seed)).collect())
-            }
-            Place::EachSeedCluster(build) => (build, landscape.distinct_seeds()),
-        };
-        // One instance for each, so that a seed that is down holds up no other.
-        for (name, seed) in seeds {
-            let scope = Scope { context: Arc::clone(context), seed_name: name.to_owned(), seed: Arc::clone(seed) };
-            Runner::new(build(&Arc::new(scope)), monitor(name), workers).spawn(tasks, None);
         }
     }
-    if !garden_runners.is_empty() {
-        garden::start(garden, garden_runners, tasks);
+
+    /// Lets go of the seed's Lease.
+    pub fn leave_seed(&self, name: &str) {
+        self.crews.iter().for_each(|(context, _)| context.term(&format!("seed-{name}")).want(false));
     }
+}
+
+/// One that is off still shows in the list of controllers.
+fn is_on(context: &Context, entry: &'static Entry, workers: usize) -> bool {
+    let off = (context.landscape.writer == Writer::ReadOnly).then_some("--read-only");
+    let Some(reason) = off.or((workers == 0).then_some("its concurrentSyncs is 0")) else { return true };
+    tracing::warn!(controller = entry.name, "controller is off: {reason}");
+    context.board.add(Row {
+        controller: entry.name,
+        is_shadow: context.is_shadow(),
+        state: State::Off(reason),
+        ..Row::default()
+    });
+    false
 }
 
 /// The seed that one instance of a controller works on.

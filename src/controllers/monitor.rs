@@ -77,3 +77,12 @@ impl Monitor {
         tracing::debug!(object = key.to_string(), result, summary = outcome.summary, "reconciled");
     }
 }
+
+/// When its seed is removed.
+impl Drop for Monitor {
+    fn drop(&mut self) {
+        self.set_load(Load::default());
+        self.context.shadow.forget(self.row);
+        self.context.board.remove(self.row);
+    }
+}

@@ -13,7 +13,11 @@ use super::{
 };
 use crate::{
     error::{Error, Refusal, Result},
-    landscape::{CacheState, Connection, writer},
+    landscape::{
+        CacheState, Connection,
+        term::{Standing, Term},
+        writer,
+    },
     operations::{
         Outcome,
         board::{Load, State},
@@ -100,27 +104,33 @@ impl Runner {
         Self { triggers, instance: Arc::new(Instance { work, monitor }), workers }
     }
 
-    /// With a `gate`, it starts a reconcile only while that says `Running`.
-    pub fn spawn(mut self, tasks: &Tasks, gate: Option<watch::Receiver<State>>) {
+    /// It reconciles only during `term`, and with a `gate` only while that says `Running`.
+    pub fn spawn(mut self, tasks: &Tasks, term: Arc<Term>, gate: Option<watch::Receiver<State>>) {
         let Monitor { controller, seed, .. } = &self.instance.monitor;
         let span = tracing::info_span!("controller", controller, seed);
         let name = format!("controller {controller}{}{seed}", if seed.is_empty() { "" } else { " of seed " });
         let task = async move {
             self.triggers.caches_synced().await;
-            self.run(gate.unwrap_or_else(|| watch::channel(State::Running).1)).await;
+            self.run(&term, gate.unwrap_or_else(|| watch::channel(State::Running).1)).await;
         };
         tasks.spawn(name, task.instrument(span));
     }
 
     /// Returns only if a reconcile panics.
-    async fn run(mut self, mut gate: watch::Receiver<State>) {
+    async fn run(mut self, term: &Arc<Term>, mut gate: watch::Receiver<State>) {
         let Instance { work, monitor } = &*self.instance;
         let (mut queue, mut running) = (Queue::default(), JoinSet::new());
         let mut troubles: HashMap<Key, Trouble> = HashMap::new();
-        let mut cache_state = work.cache_state.clone();
+        let (mut cache_state, mut standing) = (work.cache_state.clone(), term.standing.subscribe());
         let (mut was_open, mut wake_all, mut failing) = (false, false, 0);
         loop {
-            let state = gate.borrow_and_update().clone();
+            let state = match (gate.borrow_and_update().clone(), &*standing.borrow_and_update()) {
+                (State::Running | State::Standby(_), Standing::Elsewhere(holder)) => {
+                    State::Standby(format!("{holder} leads"))
+                }
+                (State::Running | State::Standby(_), Standing::Vacant(cause)) => State::Standby(cause.clone()),
+                (state, _) => state,
+            };
             let is_open = state == State::Running;
             if is_open && !was_open {
                 tracing::info!(kind = &*work.kind.name, concurrency = self.workers, "controller started");
@@ -139,8 +149,12 @@ impl Runner {
             {
                 let trouble = troubles.remove(&key);
                 let was_failing = trouble.as_ref().is_some_and(|trouble| trouble.is_failure);
-                let attempt = Arc::clone(&self.instance).attempt(key, trouble);
-                running.spawn(attempt.map(move |result| (result, was_failing)).in_current_span());
+                let (term, attempt) = (Arc::clone(term), Arc::clone(&self.instance).attempt(key.clone(), trouble));
+                // The next term starts with every key anyway.
+                running.spawn(
+                    async move { (term.run(attempt).await.unwrap_or((key, None, None)), was_failing) }
+                        .in_current_span(),
+                );
             }
             let is_served = *cache_state.borrow_and_update() != CacheState::NotServed;
             monitor.set_state(if is_open && !is_served {
@@ -164,6 +178,7 @@ impl Runner {
                 },
                 Some(()) = queue.next_timer() => {}
                 Ok(()) = gate.changed() => {}
+                Ok(()) = standing.changed() => {}
                 Ok(()) = cache_state.changed() => {}
                 // The keys could not be listed, because a cache has lost its watch.
                 () = tokio::time::sleep(RETRY_LISTING_AFTER), if wake_all => {}

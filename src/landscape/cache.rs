@@ -91,13 +91,18 @@ pub struct Cache<K> {
 struct Store<K> {
     entries: BTreeMap<Key, Entry<K>>,
     by_owned_namespace: BTreeSet<(String, Key)>,
+    unreadable: BTreeSet<Key>,
 }
 
 impl<K: Object> Cache<K> {
     pub(super) fn new(cluster: String) -> Self {
         Self {
             cluster,
-            store: RwLock::new(Store { entries: BTreeMap::new(), by_owned_namespace: BTreeSet::new() }),
+            store: RwLock::new(Store {
+                entries: BTreeMap::new(),
+                by_owned_namespace: BTreeSet::new(),
+                unreadable: BTreeSet::new(),
+            }),
             state: watch::Sender::new(State::Syncing),
             resource_version: watch::Sender::new(0),
             last_heard: Mutex::default(),
@@ -220,6 +225,11 @@ impl<K: Object> Store<K> {
         if self.entries.get(&key) == entry.as_ref() {
             return None;
         }
+        if matches!(entry, Some(Err(_))) {
+            self.unreadable.insert(key.clone());
+        } else {
+            self.unreadable.remove(&key);
+        }
         let new = entry.clone().and_then(Result::ok);
         let old = match entry {
             Some(entry) => self.entries.insert(key.clone(), entry),
@@ -260,6 +270,10 @@ impl<K: Object> Snapshot<'_, K> {
 
     pub fn entry(&self, key: &Key) -> Option<(&Key, &Entry<K>)> {
         self.store.entries.get_key_value(key)
+    }
+
+    pub fn unreadable(&self) -> Vec<Arc<Unreadable>> {
+        self.store.unreadable.iter().filter_map(|key| self.store.entries.get(key)?.clone().err()).collect()
     }
 
     /// For counts and hints, which can do without an unreadable object.

@@ -1,13 +1,12 @@
 //! One cluster: its client, its live reads and its caches.
 
-use std::{fmt, path::Path, sync::Arc};
+use std::{fmt, sync::Arc};
 
 use http::{HeaderValue, header::AUTHORIZATION};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::{APIResource, ListMeta};
 use kube::{
-    Client, Config,
+    Client,
     api::{GetParams, ListParams},
-    config::{AuthInfo, KubeConfigOptions, Kubeconfig},
     core::{Request, request},
 };
 use parking_lot::Mutex;
@@ -16,8 +15,9 @@ use serde_json::Value;
 use tokio::sync::watch::Receiver;
 
 use super::{
-    cache::{Cache, State},
+    cache::{Cache, Stale, State},
     failure,
+    link::{Access, Link, Pace},
     stream::Raw,
     watch,
 };
@@ -32,6 +32,8 @@ const SCAN_PAGE_SIZE: u32 = 100;
 pub struct Connection {
     /// How messages name the cluster: "the garden" or "seed eu-1".
     name: String,
+    link: Arc<Link>,
+    pub(super) pace: Pace,
     pub(super) client: Client,
     /// To the same cluster, with none of Espalier's credentials. A client certificate would outrank a token.
     anonymous: Client,
@@ -40,8 +42,11 @@ pub struct Connection {
     tasks: Tasks,
     /// One `Arc<Cache<K>>` per view.
     caches: Mutex<http::Extensions>,
-    cache_states: Mutex<Vec<Receiver<State>>>,
+    probes: Mutex<Vec<Probe>>,
 }
+
+/// How a cache of any kind is doing.
+type Probe = (Receiver<State>, Box<dyn Fn() -> Option<Stale> + Send>);
 
 type Built = Result<http::Request<Vec<u8>>, request::Error>;
 
@@ -61,32 +66,45 @@ pub enum Filter<'a> {
 }
 
 impl Connection {
-    /// Without a file it uses `KUBECONFIG`, `~/.kube/config` or the pod's ServiceAccount.
     /// Nothing is sent yet, so a cluster that is down does not stop the start.
-    pub async fn open(name: String, kubeconfig: Option<&Path>, tasks: Tasks) -> Result<Arc<Self>> {
-        let (client, anonymous) = clients(kubeconfig).await.map_err(|error| {
-            // The lines after the first quote the file, which holds credentials.
-            let cause = failure::with_causes(&*error);
-            let cause = cause.lines().next().unwrap_or_default();
-            let source = kubeconfig.map_or("the default kubeconfig".into(), Path::to_string_lossy);
-            Error::Unavailable(format!("cannot connect to {name} with {source}: {cause}"))
-        })?;
-        let (caches, cache_states) = Default::default();
-        Ok(Arc::new(Self { name, client, anonymous, caller: None, tasks, caches, cache_states }))
+    pub async fn open(name: String, access: Access<'_>, pace: Pace, tasks: Tasks) -> Result<Arc<Self>> {
+        let link = Link::open(&name, access, pace).await?;
+        let (client, anonymous, (caches, probes)) = (link.client(true), link.client(false), Default::default());
+        Ok(Arc::new(Self { name, link, pace, client, anonymous, caller: None, tasks, caches, probes }))
+    }
+
+    pub async fn rotate(&self, access: Access<'_>) -> Result<()> {
+        self.link.rotate(&self.name, access).await
+    }
+
+    /// The kubeconfig's or the pod's.
+    pub fn default_namespace(&self) -> &str {
+        self.client.default_namespace()
     }
 
     /// The same cluster for requests that carry a caller's token, so that its RBAC, admission and
     /// audit log see the caller.
     pub fn as_caller(&self, authorization: HeaderValue) -> Self {
+        Self { client: self.anonymous.clone(), caller: Some(authorization), ..self.without_caches() }
+    }
+
+    pub(super) fn without_caches(&self) -> Self {
         Self {
             name: self.name.clone(),
-            client: self.anonymous.clone(),
+            link: Arc::clone(&self.link),
+            pace: self.pace,
+            client: self.client.clone(),
             anonymous: self.anonymous.clone(),
-            caller: Some(authorization),
+            caller: self.caller.clone(),
             tasks: self.tasks.clone(),
             caches: Mutex::default(),
-            cache_states: Mutex::default(),
+            probes: Mutex::default(),
         }
+    }
+
+    /// Of each cache started so far.
+    pub fn staleness(&self) -> Vec<Option<Stale>> {
+        self.probes.lock().iter().map(|(_, staleness)| staleness()).collect()
     }
 
     /// The cache of `K`. The first call starts its watch.
@@ -99,7 +117,8 @@ impl Connection {
         let mut caches = self.caches.lock();
         Arc::clone(caches.get_or_insert_with(|| {
             let cache = Arc::new(Cache::<K>::new(self.name.clone()));
-            self.cache_states.lock().push(cache.states());
+            let probed = Arc::clone(&cache);
+            self.probes.lock().push((cache.states(), Box::new(move || probed.staleness())));
             let name = format!("the watch of {} in {self}", K::KIND.plural);
             self.tasks.spawn(name, watch::keep_current(Arc::clone(self), Arc::clone(&cache), only.map(str::to_owned)));
             cache
@@ -117,7 +136,7 @@ impl Connection {
     }
 
     async fn wait_for_caches(&self, is_done: fn(&State) -> bool) {
-        let states = self.cache_states.lock().clone();
+        let states: Vec<_> = self.probes.lock().iter().map(|(state, _)| state.clone()).collect();
         for mut state in states {
             // The sender lives as long as `self`.
             drop(state.wait_for(is_done).await);
@@ -263,21 +282,6 @@ impl Connection {
         };
         failure::call(&action, response).await?
     }
-}
-
-/// One with the kubeconfig's credentials, and one without.
-async fn clients(kubeconfig: Option<&Path>) -> Result<(Client, Client), Box<dyn std::error::Error + Send + Sync>> {
-    // This fails only if the program has already chosen a provider, which then stays.
-    drop(rustls::crypto::aws_lc_rs::default_provider().install_default());
-    let config = match kubeconfig {
-        Some(path) => {
-            Config::from_custom_kubeconfig(Kubeconfig::read_from(path)?, &KubeConfigOptions::default()).await?
-        }
-        None => Config::infer().await?,
-    };
-    let mut anonymous = config.clone();
-    anonymous.auth_info = AuthInfo::default();
-    Ok((config.try_into()?, anonymous.try_into()?))
 }
 
 /// Builds requests for the objects of `kind` in one namespace, which a cluster-scoped kind ignores.

@@ -36,7 +36,7 @@ pub fn explain_status(action: &str, status: &Status) -> Error {
     let is_too_large = ["request is too large", "larger than max"].iter().any(|text| message.contains(text));
     match status.code {
         404 => Error::NotFound(message),
-        409 => Error::Conflict(message),
+        409 | 410 => Error::Conflict(message),
         413 | 500 if status.code == 413 || is_too_large => Refusal::TooLarge.because(message),
         422 => {
             let mut causes: Vec<String> =

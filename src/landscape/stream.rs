@@ -7,14 +7,14 @@ use std::{borrow::Cow, fmt, sync::Arc};
 
 use futures::{StreamExt, TryStreamExt, stream::BoxStream};
 use kube::{
-    Api, Client, Resource,
+    Api, Resource,
     core::{DynamicResourceScope, ObjectMeta},
     runtime::watcher::{self, Event},
 };
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
-use super::{cache::Entry, failure};
+use super::{Connection, cache::Entry, failure};
 use crate::{
     error::{Error, Result},
     resources::{Key, Kind, Object, Watch, decode_text},
@@ -22,8 +22,8 @@ use crate::{
 
 /// Small pages keep the peak of memory low while a list is decoded.
 const PAGE_SIZE: u32 = 100;
-/// A watch that has been silent for this long is renewed.
-const WATCH_SECONDS: u32 = 120;
+/// kube takes no more.
+const LONGEST_WATCH_SECONDS: u64 = 290;
 
 pub type Events = BoxStream<'static, Result<Event<Raw>>>;
 
@@ -75,8 +75,10 @@ impl fmt::Debug for Raw {
 }
 
 /// With a `name`, only the objects of that name. `action` completes "cannot ...".
-pub fn events(client: Client, kind: &Kind, watch: Watch, name: Option<&str>, action: String) -> Events {
-    let config = watcher::Config::default().page_size(PAGE_SIZE).timeout(WATCH_SECONDS);
+pub fn events(cluster: &Connection, kind: &Kind, watch: Watch, name: Option<&str>, action: String) -> Events {
+    let (client, seconds) =
+        (cluster.client.clone(), cluster.pace.watch_timeout.as_secs().clamp(1, LONGEST_WATCH_SECONDS));
+    let config = watcher::Config::default().page_size(PAGE_SIZE).timeout(seconds.try_into().unwrap_or(1));
     let events = match (watch, name) {
         (Watch::Named(name), _) | (_, Some(name)) => {
             run::<false>(Api::all_with(client, kind), config.fields(&format!("metadata.name={name}")))

@@ -20,6 +20,7 @@ use crate::{
 const PAGE_DEADLINE: Duration = Duration::from_secs(30);
 const PROBE_AFTER_SILENCE: Duration = Duration::from_secs(20);
 const DISCOVERY_INTERVAL: Duration = Duration::from_secs(10);
+const ROUTINE_AFTER: Duration = Duration::from_secs(5);
 const FIRST_RETRY: Duration = Duration::from_millis(250);
 const LAST_RETRY: Duration = Duration::from_secs(15);
 
@@ -33,6 +34,10 @@ pub async fn keep_current<K: Object>(cluster: Arc<Connection>, cache: Arc<Cache<
             sleep(DISCOVERY_INTERVAL).await;
             continue;
         };
+        // A version that has expired is routine, and one quick list makes up for it.
+        if matches!(error, Error::Conflict(_)) && started.elapsed() > ROUTINE_AFTER {
+            continue;
+        }
         tracing::warn!(error = error.to_string(), "a watch failed and will be restarted");
         cache.mark_broken(error);
         retry = if started.elapsed() > LAST_RETRY { FIRST_RETRY } else { LAST_RETRY.min(retry * 2) };
@@ -46,7 +51,7 @@ async fn follow<K: Object>(cluster: &Connection, cache: &Cache<K>, name: Option<
     if !cluster.serves(&K::KIND, "").await? {
         return Ok(());
     }
-    let mut events = stream::events(cluster.client.clone(), &K::KIND, K::WATCH, name, action(cluster, &K::KIND));
+    let mut events = stream::events(cluster, &K::KIND, K::WATCH, name, action(cluster, &K::KIND));
     let mut listing = None;
     loop {
         match next(cluster, &K::KIND, &mut events, listing.is_some(), &|| cache.mark_heard()).await? {

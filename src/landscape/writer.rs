@@ -13,7 +13,7 @@ use kube::{
 use serde_json::{Value, json};
 use tokio::time::{Instant, sleep, timeout_at};
 
-use super::{Connection, connection::collection};
+use super::{Connection, connection::collection, term};
 use crate::{
     error::{Error, Refusal, Result},
     resources::{Key, Kind, Object, Whole, json},
@@ -60,8 +60,8 @@ impl Part {
 }
 
 /// One object as it is and as it should be.
-pub struct Change<'a> {
-    cluster: &'a Connection,
+pub struct Change {
+    cluster: Connection,
     kind: Kind,
     part: Part,
     before: Option<Value>,
@@ -70,20 +70,20 @@ pub struct Change<'a> {
     if_too_large: Option<Error>,
 }
 
-impl<'a> Change<'a> {
+impl Change {
     /// Creates the object if `before` is `None`, and patches the difference otherwise.
-    pub fn new(cluster: &'a Connection, kind: Kind, part: Part, before: Option<Value>, after: Value) -> Self {
-        Self { cluster, kind, part, before, after, deletes: false, if_too_large: None }
+    pub fn new(cluster: &Connection, kind: Kind, part: Part, before: Option<Value>, after: Value) -> Self {
+        Self { cluster: cluster.without_caches(), kind, part, before, after, deletes: false, if_too_large: None }
     }
 
     /// Applies a JSON merge patch to an object that was just read.
-    pub fn merge<K: Object>(cluster: &'a Connection, live: Whole<K>, part: Part, patch: &Value) -> Self {
+    pub fn merge<K: Object>(cluster: &Connection, live: Whole<K>, part: Part, patch: &Value) -> Self {
         let after = json::merged(live.json.clone(), patch);
         Self::new(cluster, K::KIND, part, Some(live.json), after)
     }
 
     /// Deletes an object that was just read, unless it has changed or been replaced since.
-    pub fn delete(cluster: &'a Connection, kind: Kind, live: Value) -> Self {
+    pub fn delete(cluster: &Connection, kind: Kind, live: Value) -> Self {
         Self { deletes: true, ..Self::new(cluster, kind, Part::Main, None, live) }
     }
 
@@ -153,9 +153,9 @@ pub enum Writer {
 }
 
 impl Writer {
-    pub async fn write<'a, T, Planned>(self, mode: Mode, plan: impl Fn() -> Planned) -> Result<Done<T>>
+    pub async fn write<T, Planned>(self, mode: Mode, plan: impl Fn() -> Planned) -> Result<Done<T>>
     where
-        Planned: Future<Output = Result<(Option<Change<'a>>, T)>>,
+        Planned: Future<Output = Result<(Option<Change>, T)>>,
     {
         if self == Self::ReadOnly && mode == Mode::Send {
             return Err(Refusal::ReadOnly.because("this server runs with --read-only; use dryRun, or another server"));
@@ -182,7 +182,12 @@ impl Writer {
     }
 }
 
-async fn withhold(change: Change<'_>) -> Result<Option<Write>> {
+/// For a Lease, where a conflict is an answer.
+pub async fn send_once(change: Change) -> Result<()> {
+    send(change, Mode::Send).await.map(drop)
+}
+
+async fn withhold(change: Change) -> Result<Option<Write>> {
     let (before, after) = (change.before.clone(), change.after.clone());
     let (write, _) = send(change, Mode::DryRun).await?;
     if let Some(write) = write.clone() {
@@ -192,7 +197,7 @@ async fn withhold(change: Change<'_>) -> Result<Option<Write>> {
     Ok(write)
 }
 
-async fn send(change: Change<'_>, mode: Mode) -> Result<(Option<Write>, Option<Value>)> {
+async fn send(change: Change, mode: Mode) -> Result<(Option<Write>, Option<Value>)> {
     let Change { cluster, kind, part, before, after, deletes, if_too_large } = change;
     let key = json::key(&after);
     let objects = collection(&kind, &key.namespace)?;
@@ -226,6 +231,7 @@ async fn send(change: Change<'_>, mode: Mode) -> Result<(Option<Write>, Option<V
     if mode == Mode::DryRun {
         return Ok((Some(write), None));
     }
+    term::check_current()?;
     let action = || format!("{verb} {} {}", write.kind, write.key);
     let stored: Value = cluster
         .send(action, request)
@@ -239,14 +245,10 @@ async fn send(change: Change<'_>, mode: Mode) -> Result<(Option<Write>, Option<V
     if before.is_some_and(|before| resource_version(&before) == resource_version(&stored)) {
         return Ok((None, Some(stored)));
     }
-    tracing::info!(
-        verb,
-        kind = write.kind,
-        object = write.key.to_string(),
-        subresource = part.subresource(),
-        cluster = cluster.to_string(),
-        "wrote"
-    );
+    if write.kind != "Lease" {
+        let (kind, object, subresource) = (&write.kind, write.key.to_string(), part.subresource());
+        tracing::info!(verb, kind, object, subresource, cluster = cluster.to_string(), "wrote");
+    }
     Ok((Some(write), Some(stored)))
 }
 

@@ -15,6 +15,8 @@ pub enum State {
     Running,
     #[default]
     Starting,
+    /// With why this replica does not lead.
+    Standby(String),
     /// Another program owns its job.
     Refused(String),
     Off(&'static str),
@@ -50,18 +52,23 @@ pub struct Row {
 }
 
 #[derive(Debug, Default)]
-pub struct Board(Mutex<Vec<Row>>);
+pub struct Board(Mutex<BTreeMap<usize, Row>>);
 
 impl Board {
     /// Returns the row's number.
     pub fn add(&self, row: Row) -> usize {
         let mut rows = self.0.lock();
-        rows.push(row);
-        rows.len() - 1
+        let number = rows.last_key_value().map_or(0, |(last, _)| last + 1);
+        rows.insert(number, row);
+        number
+    }
+
+    pub fn remove(&self, number: usize) {
+        self.0.lock().remove(&number);
     }
 
     pub fn update(&self, number: usize, change: impl FnOnce(&mut Row)) {
-        if let Some(row) = self.0.lock().get_mut(number) {
+        if let Some(row) = self.0.lock().get_mut(&number) {
             change(row);
         }
     }
@@ -69,7 +76,7 @@ impl Board {
     /// One row for each controller and seed, in that order. A controller with several queues is summed up.
     pub fn list(&self) -> Vec<Row> {
         let mut sums: BTreeMap<(&str, String), Row> = BTreeMap::new();
-        for row in self.0.lock().clone() {
+        for row in self.0.lock().clone().into_values() {
             let add = |sum: &mut Row| {
                 sum.state = sum.state.clone().max(row.state.clone());
                 sum.last_failure = sum.last_failure.clone().max(row.last_failure.clone());

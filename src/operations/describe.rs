@@ -88,7 +88,7 @@ async fn control_plane(context: &Context, shoot: &Shoot) -> Node {
     }
 
     let (deployments, (mut parts, mut missing)) =
-        tokio::join!(promptly(seed.list::<Deployment>(&namespace)), extensions(seed, &namespace));
+        tokio::join!(promptly(seed.list::<Deployment>(&namespace)), extensions(&seed, &namespace));
     match parts.iter_mut().find(|part| part.kind == Worker::KIND.name) {
         Some(worker) => *worker = std::mem::take(worker).with(machines),
         None => parts.extend(machines),

@@ -85,7 +85,7 @@ async fn scale(
     let plan = || async {
         let Live { seed, deployment, observed, .. } = Live::read(context, shoot).await?;
         let change = deployment.zip(target(&observed)).map(|(deployment, replicas): (Whole<_>, _)| {
-            Change::merge(seed, deployment, Part::Scale, &json!({"spec": {"replicas": replicas}}))
+            Change::merge(&seed, deployment, Part::Scale, &json!({"spec": {"replicas": replicas}}))
         });
         Ok((change, observed))
     };
@@ -96,17 +96,17 @@ async fn scale(
 
 /// What a write to MCM rests on.
 #[derive(Debug)]
-pub(super) struct Live<'a> {
+pub(super) struct Live {
     pub shoot: Shoot,
-    pub seed: &'a Arc<Connection>,
+    pub seed: Arc<Connection>,
     pub namespace: String,
     pub deployment: Option<Whole<McmDeployment>>,
     pub observed: Observed,
 }
 
-impl<'a> Live<'a> {
+impl Live {
     /// Refuses where a gardenlet owns the job.
-    pub async fn read(context: &'a Context, key: &Key) -> Result<Self> {
+    pub async fn read(context: &Context, key: &Key) -> Result<Self> {
         let landscape = &context.landscape;
         let first = landscape.garden.require::<Shoot>(key).await?.view;
         let Placement { seed, seed_name, namespace } = Placement::of(landscape, &first)?;

@@ -47,7 +47,7 @@ pub struct Deployed {
 /// With `wait`, it returns only once the Deployment has rolled out.
 pub async fn deploy(context: &Context, shoot: &Key, mode: Mode, wait: Option<Duration>) -> Result<Deployed> {
     let first = Live::read(context, shoot).await?;
-    let (seed, namespace) = (first.seed, first.namespace.as_str());
+    let (seed, namespace) = (&first.seed, first.namespace.as_str());
     let replicas = mcm::deployed_replicas(shoot, &first.observed.facts)?;
     seed.require::<Namespace>(&Key::cluster_scoped(namespace)).await?;
     let query = Query {
@@ -98,12 +98,7 @@ pub async fn deploy(context: &Context, shoot: &Key, mode: Mode, wait: Option<Dur
     Ok(deployed)
 }
 
-fn apply<'a>(
-    seed: &'a Connection,
-    manifest: &Manifest,
-    namespace: &str,
-    live: Option<Value>,
-) -> (Change<'a>, Vec<Difference>) {
+fn apply(seed: &Connection, manifest: &Manifest, namespace: &str, live: Option<Value>) -> (Change, Vec<Difference>) {
     let after = manifest.applied_to(live.as_ref(), namespace);
     let mut differences = live.as_ref().map(|live| overlay::differences(live, &after)).unwrap_or_default();
     differences.retain(|it| manifest.kind != Secret::KIND || it.path.starts_with("/metadata"));
@@ -128,12 +123,12 @@ pub async fn destroy(
         let plan = || async {
             let live = seed.get_json(&kind, &Key::new(&namespace, &name)).await?;
             let live = live.filter(|live| live.pointer("/metadata/deletionTimestamp").is_none());
-            Ok((live.map(|live| Change::delete(seed, kind.clone(), live)), ()))
+            Ok((live.map(|live| Change::delete(&seed, kind.clone(), live)), ()))
         };
         writes.extend(context.landscape.writer.write(mode, plan).await?.write);
     }
     if let Some(deadline) = wait.filter(|_| mode == Mode::Send) {
-        wait_for(seed, &namespace, deadline, |live| live.map(|_| "it still exists".into())).await?;
+        wait_for(&seed, &namespace, deadline, |live| live.map(|_| "it still exists".into())).await?;
     }
     Ok((observed, writes))
 }

@@ -4,6 +4,7 @@ pub mod backup;
 pub mod board;
 pub mod commands;
 pub mod describe;
+pub mod election;
 pub mod events;
 pub mod fleet;
 pub mod forecast;
@@ -26,16 +27,27 @@ pub mod worker_state_sync;
 use std::{sync::Arc, time::Duration};
 
 pub use self::outcome::Outcome;
-use self::{board::Board, fleet::feeds::Feeds, shadow::Ledger};
+use self::{
+    board::Board,
+    election::Election,
+    fleet::{feeds::Feeds, index::Index},
+    shadow::Ledger,
+};
 use crate::{
-    landscape::{Landscape, writer::Writer},
+    landscape::{
+        Connection, Landscape,
+        term::{Standing, Term},
+        writer::Writer,
+    },
     resources::{
         gardener::Shoot,
         kubermatic::{ResourceQuota, Seed},
         rbac::RoleBinding,
         workloads::McmDeployment,
     },
-    rules::{images::Vector, ownership::ManagerElection, policy::Policy, worker::predicates::Predicates},
+    rules::{
+        images::Vector, limits::Limits, ownership::ManagerElection, policy::Policy, worker::predicates::Predicates,
+    },
 };
 
 /// What every operation works with.
@@ -46,6 +58,9 @@ pub struct Context {
     pub board: Arc<Board>,
     pub shadow: Arc<Ledger>,
     pub feeds: Feeds,
+    pub shoot_index: Arc<Index>,
+    /// `None` where this process acts alone, or not at all.
+    pub election: Option<Arc<Election>>,
 }
 
 #[derive(Clone, Debug)]
@@ -61,6 +76,7 @@ pub struct Settings {
     pub backup_period: Duration,
     pub shadow_grace_period: Duration,
     pub max_backup_bytes: usize,
+    pub limits: Limits,
     pub images: Vector,
     pub policy: Policy,
     pub manager_election: ManagerElection,
@@ -77,22 +93,46 @@ impl Settings {
 
 impl Context {
     /// Starts the caches that reads answer from. Controllers start any others they need.
-    pub fn new(landscape: Landscape, settings: Settings) -> Self {
+    pub fn new(landscape: Landscape, settings: Settings, election: Option<Election>) -> Self {
         let garden = &landscape.garden;
+        // The index comes first, so that it has a change before any watch hears of it.
+        let shoot_index = Index::of(&garden.cache());
         let feeds = Feeds::of(garden);
         garden.cache::<RoleBinding>();
         garden.cache::<Seed>();
         garden.cache::<ResourceQuota>();
-        for (_, seed) in landscape.distinct_seeds() {
-            seed.cache::<McmDeployment>();
-            feeds.add_seed(seed, &garden.cache::<Shoot>());
+        Self {
+            landscape,
+            settings,
+            board: Arc::default(),
+            shadow: Arc::default(),
+            feeds,
+            shoot_index,
+            election: election.map(Arc::new),
         }
-        Self { landscape, settings, board: Arc::default(), shadow: Arc::default(), feeds }
+    }
+
+    /// Starts the seed's caches. Returns false if its cluster is known under another name.
+    pub fn add_seed(&self, name: &str, seed: &Arc<Connection>) -> bool {
+        let is_new = !self.landscape.seeds().values().any(|known| Arc::ptr_eq(known, seed));
+        if is_new {
+            seed.cache::<McmDeployment>();
+            self.feeds.add_seed(seed, &self.landscape.garden.cache::<Shoot>());
+        }
+        self.landscape.add_seed(name, seed);
+        is_new
+    }
+
+    /// For `garden` or `seed-<name>`.
+    pub fn term(&self, job: &str) -> Arc<Term> {
+        self.election
+            .as_ref()
+            .map_or_else(|| Term::new(Standing::Leading { until: None }), |election| election.term(job))
     }
 
     /// The same, with a writer that sends nothing.
     pub fn for_shadows(&self) -> Self {
-        Self { landscape: Landscape { writer: Writer::Shadow, ..self.landscape.clone() }, ..self.clone() }
+        Self { landscape: self.landscape.with_writer(Writer::Shadow), election: None, ..self.clone() }
     }
 
     pub fn is_shadow(&self) -> bool {

@@ -9,14 +9,14 @@ use crate::{
 };
 
 #[derive(Debug)]
-pub struct Placement<'a> {
-    pub seed: &'a Arc<Connection>,
+pub struct Placement {
+    pub seed: Arc<Connection>,
     pub seed_name: String,
     pub namespace: String,
 }
 
-impl<'a> Placement<'a> {
-    pub fn of(landscape: &'a Landscape, shoot: &Shoot) -> Result<Self> {
+impl Placement {
+    pub fn of(landscape: &Landscape, shoot: &Shoot) -> Result<Self> {
         let namespace = shoot.owned_namespace().filter(|namespace| is_valid_name(namespace));
         let (Some(seed_name), Some(namespace)) = (shoot.seed_name(), namespace) else {
             return Err(Refusal::NoControlPlane.because(format!(

@@ -54,6 +54,10 @@ impl Ledger {
         is_left
     }
 
+    pub fn forget(&self, queue: usize) {
+        self.0.lock().retain(|origin, _| origin.queue != queue);
+    }
+
     /// Each write once for its controller and seed, though several keys may lead to it.
     pub fn entries(&self) -> Vec<(Origin, Entry)> {
         let ledger = self.0.lock();

@@ -50,7 +50,7 @@ impl WorkerState {
 pub fn get(context: &Context, key: &Key) -> Result<WorkerState> {
     let shoot = context.landscape.garden.cache::<Shoot>().fresh()?.require(key)?;
     let Placement { seed, seed_name, .. } = Placement::of(&context.landscape, &shoot)?;
-    if let Some(problem) = SeedCaches::of(seed).source(&seed_name).problem {
+    if let Some(problem) = SeedCaches::of(&seed).source(&seed_name).problem {
         return Err(Error::Unavailable(problem));
     }
     last_known(context, &shoot)
@@ -58,7 +58,7 @@ pub fn get(context: &Context, key: &Key) -> Result<WorkerState> {
 
 pub fn last_known(context: &Context, shoot: &Arc<Shoot>) -> Result<WorkerState> {
     let Placement { seed, seed_name, namespace } = Placement::of(&context.landscape, shoot)?;
-    let caches = SeedCaches::of(seed);
+    let caches = SeedCaches::of(&seed);
     let objects = caches.last_known()?;
     let (worker, _) = (objects.workers.entries(&namespace).next())
         .ok_or_else(|| Error::NotFound(format!("Shoot {} has no Worker on seed {seed_name}", shoot.metadata.key())))?;
@@ -74,7 +74,7 @@ pub fn list(context: &Context, query: &Query, page: &PageRequest) -> Result<List
     let sources: Vec<Source> = caches.iter().map(|(name, caches)| caches.source(name)).collect();
     lists::require_a_seed(&sources, "Workers and Machines")?;
     let seeds: BTreeMap<&str, SeedObjects> =
-        caches.iter().filter_map(|(name, caches)| Some((*name, caches.last_known().ok()?))).collect();
+        caches.iter().filter_map(|(name, caches)| Some((name.as_str(), caches.last_known().ok()?))).collect();
     let shoot_cache = context.landscape.garden.cache::<Shoot>();
     let (shoots, mut rows, mut unreadable) = (shoot_cache.last_known()?, Vec::new(), Vec::new());
     for (key, shoot) in query.candidates(&shoots, &mut unreadable) {
@@ -98,9 +98,13 @@ pub fn sources(context: &Context, query: &Query) -> Vec<Source> {
     query.visibility.shown(caches.iter().map(|(name, caches)| caches.source(name).and(&shoots)).collect())
 }
 
-fn caches_for<'a>(context: &'a Context, query: &Query) -> Vec<(&'a str, SeedCaches)> {
-    let seeds = context.landscape.seeds.iter().filter(|(name, _)| query.is_about_seed(name));
-    seeds.map(|(name, seed)| (name.as_str(), SeedCaches::of(seed))).collect()
+fn caches_for(context: &Context, query: &Query) -> Vec<(String, SeedCaches)> {
+    let seeds = context.landscape.seeds();
+    seeds
+        .iter()
+        .filter(|(name, _)| query.is_about_seed(name))
+        .map(|(name, seed)| (name.clone(), SeedCaches::of(seed)))
+        .collect()
 }
 
 struct SeedCaches {

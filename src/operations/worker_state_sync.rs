@@ -38,7 +38,7 @@ pub enum Synced {
 
 /// The caches only say whether a write is out of the question; the write rests on live reads.
 pub async fn sync(context: &Context, seed_name: &str, key: &Key) -> Result<Synced> {
-    let (garden, seed) = (&context.landscape.garden, context.landscape.seed(seed_name)?);
+    let (garden, seed) = (&context.landscape.garden, &context.landscape.seed(seed_name)?);
     let worker = seed.cache::<Worker>().fresh()?.get(key)?;
     let Some(worker) = worker.filter(|worker| worker.spec.r#type == context.settings.worker_type) else {
         return Ok(Synced::Skipped("it is no Worker of our type"));

@@ -166,10 +166,13 @@ impl Meta {
     }
 }
 
-/// A small string map. A `BTreeMap` takes over 500 bytes for a single entry, in every cached object.
+/// A small string map in one allocation. A `BTreeMap` takes over 500 bytes for a single entry, in every cached object.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize)]
 #[serde(from = "Labels")]
-pub struct Pairs(Box<[(Box<str>, Box<str>)]>);
+pub struct Pairs(Box<str>);
+
+/// After each key and each value. No label can hold it.
+const END: char = '\0';
 
 impl Pairs {
     pub fn get(&self, name: &str) -> Option<&str> {
@@ -177,13 +180,19 @@ impl Pairs {
     }
 
     pub fn iter(&self) -> impl Iterator<Item = (&str, &str)> {
-        self.0.iter().map(|(key, value)| (&**key, &**value))
+        let mut parts = self.0.split_terminator(END);
+        std::iter::from_fn(move || parts.next().zip(parts.next()))
     }
 }
 
 impl From<Labels> for Pairs {
     fn from(map: Labels) -> Self {
-        Self(map.into_iter().map(|(key, value)| (key.into(), value.into())).collect())
+        let mut packed = String::with_capacity(map.iter().map(|(key, value)| key.len() + value.len() + 2).sum());
+        for text in map.iter().flat_map(|(key, value)| [key, value]) {
+            packed.push_str(&text.replace(END, " "));
+            packed.push(END);
+        }
+        Self(packed.into())
     }
 }
 

@@ -21,7 +21,8 @@ pub mod workloads;
 
 pub use kind::{Kind, Object, Unreadable, Watch, Whole, decode, decode_text};
 pub use meta::{
-    Key, Meta, Reference, SIMULATED_FAILURE_ANNOTATION, SIMULATED_LABEL, SIMULATED_STALL_ANNOTATION, is_valid_name,
+    Key, Meta, Pairs, Reference, SIMULATED_FAILURE_ANNOTATION, SIMULATED_LABEL, SIMULATED_STALL_ANNOTATION,
+    is_valid_name,
 };
 
 /// Declares a view with `metadata` and further members, each of which may be absent on the wire.

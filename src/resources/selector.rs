@@ -5,7 +5,7 @@ use std::{collections::BTreeMap, str::FromStr};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::Meta;
+use super::{Meta, Pairs};
 
 /// Requirements that must all hold. The empty selector matches everything.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize, JsonSchema)]
@@ -23,9 +23,13 @@ struct Requirement {
 
 impl Selector {
     pub fn matches(&self, meta: &Meta) -> bool {
+        self.selects(&meta.labels)
+    }
+
+    pub fn selects(&self, labels: &Pairs) -> bool {
         self.0.iter().all(|Requirement { label, values, negated }| {
             let is_listed = |value: &str| values.as_ref().is_none_or(|values| values.iter().any(|v| v == value));
-            meta.labels.get(label).is_some_and(is_listed) != *negated
+            labels.get(label).is_some_and(is_listed) != *negated
         })
     }
 }

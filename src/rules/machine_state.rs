@@ -18,7 +18,6 @@ use crate::{
 /// The member that holds the state when it is plain, and the one when it is compressed.
 const PLAIN: &str = "machineDeployments";
 const COMPRESSED: &str = "state";
-const MAX_UNPACKED_BYTES: u64 = 64 * 1024 * 1024;
 
 /// The machine objects of one control-plane namespace.
 #[derive(Clone, Debug, Default)]
@@ -51,13 +50,18 @@ pub struct SavedDeployment<'a> {
 
 impl MachineState {
     /// Reads either form. `None` if `holder` has neither, as with a provider's own state.
-    pub fn read(holder: &Value) -> Result<Option<Self>> {
+    pub fn read(holder: &Value, max_unpacked_bytes: u32) -> Result<Option<Self>> {
         let unpack = |packed: &Value| -> Option<Value> {
             let (bytes, mut text) = (BASE64_STANDARD.decode(packed.as_str()?).ok()?, Vec::new());
-            GzDecoder::new(bytes.as_slice()).take(MAX_UNPACKED_BYTES).read_to_end(&mut text).ok()?;
+            GzDecoder::new(bytes.as_slice()).take(max_unpacked_bytes.into()).read_to_end(&mut text).ok()?;
             serde_json::from_slice(&text).ok()
         };
-        let invalid = |field| Error::invalid(field, "must hold a machine state of at most 64 MiB");
+        let invalid = |field| {
+            Error::invalid(
+                field,
+                format!("must hold a machine state of at most {max_unpacked_bytes} bytes (limits.machineStateBytes)"),
+            )
+        };
         let state = match json::member(holder, &format!("/{COMPRESSED}")) {
             Some(packed) => unpack(packed).ok_or_else(|| invalid(COMPRESSED))?,
             None if holder.get(PLAIN).is_some() => holder.clone(),
@@ -258,17 +262,19 @@ mod tests {
             let saved = |count: usize| json!({"replicas": count, "machineSets": [{}], "machines": vec![json!({"spec": {}}); count]});
             let state = MachineState { deployments: counts.iter().map(|(name, count)| (name.clone(), saved(*count))).collect() };
             for holder in [state.compressed().unwrap(), state.clone().merged_into(None).into()] {
-                prop_assert_eq!(MachineState::read(&holder), Ok(Some(state.clone())));
+                prop_assert_eq!(MachineState::read(&holder, u32::MAX), Ok(Some(state.clone())));
             }
         }
     }
 
     #[test]
     fn a_damaged_state_is_not_an_empty_one() {
-        assert_eq!(MachineState::read(&json!({"own": 1})), Ok(None));
-        assert_eq!(MachineState::read(&json!({PLAIN: null})), Ok(Some(MachineState::default())));
+        assert_eq!(MachineState::read(&json!({"own": 1}), u32::MAX), Ok(None));
+        assert_eq!(MachineState::read(&json!({PLAIN: null}), u32::MAX), Ok(Some(MachineState::default())));
+        let whole = MachineState::of(&objects(&[]), Form::ShootState).compressed().unwrap();
+        assert!(MachineState::read(&whole, 10).is_err());
         for damaged in [json!({COMPRESSED: "H4sIAAAA"}), json!({COMPRESSED: 1}), json!({PLAIN: []})] {
-            assert!(MachineState::read(&damaged).is_err(), "{damaged}");
+            assert!(MachineState::read(&damaged, u32::MAX).is_err(), "{damaged}");
         }
     }
 }

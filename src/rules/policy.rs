@@ -26,6 +26,8 @@ macro_rules! block {
     };
 }
 
+pub(super) use block;
+
 block!(Policy {
     cache_sync_timeout: Period = Period(Duration::from_mins(2)),
     plant: PlantPolicy = PlantPolicy::default(),

@@ -8,7 +8,9 @@ use semver::{BuildMetadata, Prerelease};
 
 /// Also takes `v1.30` and `1443.3`. Build metadata is dropped, as it has no part in ordering.
 pub fn parse(text: &str) -> Option<Version> {
-    Pattern::parse(text).filter(|pattern| !pattern.has_wildcard).map(|pattern| pattern.lowest)
+    // Nearly every version is strict, and a forecast reads millions.
+    let strict = Version::parse(text).ok().filter(|version| version.build.is_empty());
+    strict.or_else(|| Pattern::parse(text).filter(|pattern| !pattern.has_wildcard).map(|pattern| pattern.lowest))
 }
 
 /// A version of which only the first `given` numbers count, such as `1.30` or `1.x`.

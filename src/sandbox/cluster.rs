@@ -17,7 +17,10 @@ use super::{
     process::Processes,
     programs::Programs,
 };
-use crate::{landscape::Connection, tasks::Tasks};
+use crate::{
+    landscape::{Access, Connection, Pace},
+    tasks::Tasks,
+};
 
 /// Below the range of outgoing connections, which could take a port before the child binds it.
 const PORTS: Range<u16> = 20_000..32_000;
@@ -41,7 +44,8 @@ pub async fn start(
     };
     spawn(&programs.etcd, "etcd", &etcd_args(dir, etcd_port, peer_port))?;
     spawn(&programs.api_server, "kube-apiserver", &api_server_args(dir, api_port, etcd_port))?;
-    let garden = Connection::open("the sandbox".into(), Some(&dir.kubeconfig()), tasks.clone()).await?;
+    let garden =
+        Connection::open("the sandbox".into(), Access::File(&dir.kubeconfig()), Pace::default(), tasks.clone()).await?;
     wait_for(|| async { garden.check_ready().await.map(|()| true) })
         .await
         .with_context(|| format!("kube-apiserver did not become ready; see {}", dir.path(directory::LOGS).display()))?;

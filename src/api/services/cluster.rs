@@ -126,7 +126,7 @@ fn row(context: &Context, seed: String, cluster: &Cluster) -> proto::Cluster {
     let initialized = waiting_for.is_empty();
     let Cluster { metadata, spec, status } = cluster;
     let facets = facets::of_cluster(cluster, "", version.as_deref());
-    let stale = context.landscape.seeds.get(&seed).and_then(|seed| seed.cache::<Cluster>().staleness());
+    let stale = context.landscape.seed(&seed).ok().and_then(|seed| seed.cache::<Cluster>().staleness());
     proto::Cluster {
         name: metadata.name.clone(),
         seed,

@@ -23,8 +23,7 @@ impl ControllerService for Api {
         let page = PageRequest::parse(request.page_size, &request.page_token)?;
         let rows: Vec<_> =
             self.context.board.list().into_iter().map(|row| (Key::cluster_scoped(row.controller), row)).collect();
-        let page =
-            page.cut(rows.iter().map(|(key, row)| (Position::new(key, &row.seed), row.clone())).collect(), controller);
+        let page = page.cut(rows.iter().map(|(key, row)| (Position::new(key, &row.seed), row.clone())), controller);
         Ok(Response::new(proto::ListControllersResponse {
             controllers: page.items,
             next_page_token: page.next_token.unwrap_or_default(),
@@ -38,6 +37,7 @@ fn controller(Row { controller, seed, is_shadow, state, load, last_failure }: Ro
         State::Running => (ControllerState::Running, String::new()),
         State::Starting => (ControllerState::Starting, "its caches have not synced yet".into()),
         State::NotServed(plural) => (ControllerState::Unavailable, format!("the cluster does not serve {plural}")),
+        State::Standby(message) => (ControllerState::Standby, message),
         State::Refused(message) => (ControllerState::Refused, message),
         State::Off(reason) => (ControllerState::Off, reason.into()),
     };

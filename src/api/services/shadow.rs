@@ -31,7 +31,7 @@ impl ShadowService for Api {
             let Write { verb, kind, key, part } = write;
             (Position::new(key, format!("{kind} {} {} {verb} {part:?}", origin.controller, origin.seed)), row)
         });
-        let page = page.cut(rows.collect(), |(origin, entry)| write(origin, entry));
+        let page = page.cut(rows, |(origin, entry)| write(origin, entry));
         let shadowed = self.context.board.list().into_iter().filter(|row| row.is_shadow);
         let mut controllers: Vec<String> = shadowed.map(|row| row.controller.to_owned()).collect();
         controllers.dedup();

@@ -13,7 +13,11 @@ use kube::{
 use prost_reflect::DynamicMessage;
 use reqwest::Url;
 use serde_json::{Value, json};
-use tonic::{Code, client::Grpc, transport::Channel};
+use tonic::{
+    Code,
+    client::Grpc,
+    transport::{Certificate, Channel, ClientTlsConfig},
+};
 use tower::{Layer, ServiceExt};
 
 use super::exit::Failure;
@@ -34,7 +38,7 @@ const MAX_RESPONSE_BYTES: usize = 256 * 1024 * 1024;
 #[derive(Debug, clap::Args)]
 #[command(next_help_heading = "Connection")]
 pub struct Options {
-    /// Espalier's URL [default: a running sandbox, or else http://127.0.0.1:8080]
+    /// Espalier's URL [default: a running sandbox, or else 127.0.0.1:8080]
     #[arg(short, long, env = "ESPALIER", value_name = "URL", value_parser = parse_url)]
     server: Option<Url>,
     /// Where the token and the namespace come from [default: the sandbox's, KUBECONFIG or ~/.kube/config]
@@ -46,6 +50,9 @@ pub struct Options {
     /// A token of the garden cluster, instead of the kubeconfig's
     #[arg(long, env = "ESPALIER_TOKEN", hide_env_values = true)]
     token: Option<String>,
+    /// The CA of the server's certificate, in PEM [default: the system's]
+    #[arg(long, env = "ESPALIER_CA", value_name = "FILE")]
+    certificate_authority: Option<PathBuf>,
     /// Send the token without TLS to a server that is not on this machine
     #[arg(long)]
     insecure_plaintext: bool,
@@ -84,6 +91,14 @@ impl Client {
         let endpoint = Channel::from_shared(url.to_string())?
             .connect_timeout(CONNECT_DEADLINE)
             .http2_keep_alive_interval(PING_INTERVAL);
+        let endpoint = match (url.scheme(), &options.certificate_authority) {
+            ("http", _) => endpoint,
+            (_, None) => endpoint.tls_config(ClientTlsConfig::new().with_native_roots())?,
+            (_, Some(path)) => {
+                let pem = std::fs::read(path).with_context(|| format!("cannot read {}", path.display()))?;
+                endpoint.tls_config(ClientTlsConfig::new().ca_certificate(Certificate::from_pem(pem)))?
+            }
+        };
         let channel = endpoint.connect().await.map_err(|error| {
             let cause = anyhow!(error).root_cause().to_string();
             Failure::new(

@@ -24,7 +24,7 @@ use super::{
 };
 use crate::{
     error::{Error, Refusal, Result},
-    landscape::CacheState,
+    landscape::{CacheState, term::Term},
     operations::{
         board::State,
         garden::{Garden, Read, start_up},
@@ -46,11 +46,11 @@ fn triggers(garden: &Garden) -> Triggers {
 
 /// A start-up that fails ends the process, so that it never looks like a garden that is looked after.
 pub fn start(garden: Arc<Garden>, runners: Vec<Runner>, tasks: &Tasks) {
-    let (gate, _) = watch::channel(State::Starting);
+    let (gate, term) = (watch::Sender::new(State::Starting), garden.0.term("garden"));
     let mut caches = BTreeMap::from([("the manager's leases".to_owned(), garden.manager_leases().states())]);
     for runner in runners {
         caches.extend(runner.triggers.caches.clone());
-        runner.spawn(tasks, Some(gate.subscribe()));
+        runner.spawn(tasks, Arc::clone(&term), Some(gate.subscribe()));
     }
     let all_tasks = tasks.clone();
     tasks.spawn("the start-up of the garden controllers".into(), async move {
@@ -58,7 +58,7 @@ pub fn start(garden: Arc<Garden>, runners: Vec<Runner>, tasks: &Tasks) {
             persist(&garden, || start_up::check_version(&garden)).await?;
             sync(&garden, caches).await?;
             persist(&garden, || start_up::check_secrets(&garden)).await?;
-            follow_ownership(&garden, &gate).await
+            follow_ownership(&garden, &term, &gate).await
         };
         let Err(error) = run.await;
         all_tasks.fail(format!("cannot start the garden controllers: {error}"));
@@ -101,21 +101,28 @@ async fn sync(garden: &Garden, mut caches: BTreeMap<String, watch::Receiver<Cach
 }
 
 /// Holds the gate open for as long as Gardener's manager does not own the garden.
-async fn follow_ownership(garden: &Garden, gate: &watch::Sender<State>) -> Result<Infallible> {
+async fn follow_ownership(garden: &Garden, term: &Arc<Term>, gate: &watch::Sender<State>) -> Result<Infallible> {
     let lease_changed = Arc::new(Notify::new());
     let listener = Arc::clone(&lease_changed);
     garden.manager_leases().on_update(move |_| listener.notify_one());
     let mut is_bootstrapped = false;
     loop {
         let allowed = garden.check_ownership(Read::Cached).await;
-        if allowed.is_ok() && !is_bootstrapped {
-            match persist(garden, || start_up::bootstrap(garden)).await {
-                Err(error) if error.refusal() == Some(Refusal::OwnedByGardener) => continue,
-                result => result?,
-            }
-            is_bootstrapped = true;
+        // Beside the manager not even a Lease is written. A cache that stumbles is no reason to give it up.
+        if !matches!(allowed, Err(Error::Unavailable(_))) {
+            term.want(allowed.is_ok());
         }
-        let state = allowed.map_or_else(|error| State::Refused(error.to_string()), |()| State::Running);
+        if allowed.is_ok() && !is_bootstrapped && term.is_held() {
+            match term.run(persist(garden, || start_up::bootstrap(garden))).await {
+                Some(Err(error)) if error.refusal() == Some(Refusal::OwnedByGardener) => continue,
+                result => is_bootstrapped = result.transpose()?.is_some(),
+            }
+        }
+        let state = match allowed {
+            Err(error) => State::Refused(error.to_string()),
+            Ok(()) if is_bootstrapped => State::Running,
+            Ok(()) => State::Standby("it is about to lead".into()),
+        };
         if *gate.borrow() != state {
             if let State::Refused(detail) = &state {
                 tracing::warn!(detail, "the garden controllers do not act");

@@ -21,7 +21,7 @@ static SECRET: Kind = Secret::KIND;
 const CONCURRENT_REFERENCES: usize = 8;
 
 /// Reads everything live. Any read that fails, fails the backup.
-pub async fn collect(placement: &Placement<'_>, shoot: &Shoot, saved: &Content) -> Result<(Content, MachineState)> {
+pub async fn collect(placement: &Placement, shoot: &Shoot, saved: &Content) -> Result<(Content, MachineState)> {
     let Placement { seed, namespace, .. } = placement;
     let uid = if shoot.status.uid.is_empty() { &shoot.metadata.uid } else { &shoot.status.uid };
     let backup_entry = format!("{namespace}--{uid}");

@@ -133,12 +133,7 @@ async fn read(landscape: &Landscape, key: &Key, job: Option<Job>) -> Result<Read
     Ok(Reading { shoot, existing, saved, collected, machines, seed_has_gardenlet })
 }
 
-fn decide<'a>(
-    context: &'a Context,
-    key: &Key,
-    request: Request,
-    reading: Reading,
-) -> Result<(Option<Change<'a>>, Summary)> {
+fn decide(context: &Context, key: &Key, request: Request, reading: Reading) -> Result<(Option<Change>, Summary)> {
     let Reading { shoot, existing, saved, collected, machines, seed_has_gardenlet } = reading;
     let Settings { backup_period, max_backup_bytes, .. } = context.settings;
     let now = Timestamp::now();

@@ -39,7 +39,7 @@ pub fn list(context: &Context, query: &Query, page: &PageRequest) -> Result<List
         query.filter.matches(&facets).then(|| (page.position(key, "", &facets), seed))
     });
     let row = |seed: &Arc<Seed>| {
-        let (name, connection) = (seed.metadata.name.as_str(), landscape.seeds.get(&seed.metadata.name));
+        let (name, connection) = (seed.metadata.name.as_str(), landscape.seed(&seed.metadata.name).ok());
         Row {
             seed: Arc::clone(seed),
             shoots: counts.get(name).copied().unwrap_or_default(),
@@ -47,7 +47,7 @@ pub fn list(context: &Context, query: &Query, page: &PageRequest) -> Result<List
             stale: connection.and_then(|seed| seed.cache::<MachineDeployment>().staleness()),
         }
     };
-    Ok(List { page: page.cut(matching.collect(), row), unreadable })
+    Ok(List { page: page.cut(matching, row), unreadable })
 }
 
 pub fn sources(context: &Context, query: &Query) -> Vec<Source> {

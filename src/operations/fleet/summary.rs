@@ -60,7 +60,7 @@ pub fn summarize(context: &Context, query: &Query, rights: Rights) -> Result<Sum
         unreadable.extend(clusters::visit(context, query, |cluster| {
             entry(&mut summary.seeds, cluster.seed).clusters += 1;
             *summary.cluster_health.entry(cluster.health).or_default() += 1;
-            summary.simulated |= cluster.meta.is_simulated();
+            summary.simulated |= cluster.simulated;
         })?);
         for of_clusters in clusters::sources(context, query) {
             let same = summary.sources.iter_mut().find(|it| it.name == of_clusters.name && !it.stale);
@@ -81,7 +81,7 @@ impl Summary {
         *entry(&mut self.versions, shoot.version) += 1;
         *entry(&mut self.states, shoot.state) += 1;
         *self.health.entry(shoot.health).or_default() += 1;
-        self.simulated |= shoot.meta.is_simulated();
+        self.simulated |= shoot.simulated;
     }
 }
 

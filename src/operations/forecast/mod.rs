@@ -120,7 +120,7 @@ pub async fn forecast(context: &Arc<Context>, request: Request, page: PageReques
     let work = move || {
         let _turn = turn;
         outlook.add_shoots(&shoots, &go_on)?;
-        let rows = outlook.rows.iter().map(|row| (row.position(now), row)).collect();
+        let rows = outlook.rows.iter().map(|row| (row.position(now), row));
         let source = outlook.request.query.visibility.shown(vec![Source::of("garden", &cache)]).remove(0);
         Ok(Forecast { page: page.cut(rows, Row::clone), until, gaps: outlook.gaps, source })
     };

@@ -102,9 +102,9 @@ impl Garden {
     }
 
     /// Every write of a garden controller passes here.
-    pub async fn write<'a, T, Planned>(&self, plan: impl Fn() -> Planned) -> Result<Done<T>>
+    pub async fn write<T, Planned>(&self, plan: impl Fn() -> Planned) -> Result<Done<T>>
     where
-        Planned: Future<Output = Result<(Option<Change<'a>>, T)>>,
+        Planned: Future<Output = Result<(Option<Change>, T)>>,
     {
         let guarded = || async {
             let (change, value) = plan().await?;
@@ -115,7 +115,7 @@ impl Garden {
         self.0.landscape.writer.write(Mode::Send, guarded).await
     }
 
-    pub fn change<K: Object>(&self, live: Whole<K>, part: Part, patch: Option<Value>) -> Option<Change<'_>> {
+    pub fn change<K: Object>(&self, live: Whole<K>, part: Part, patch: Option<Value>) -> Option<Change> {
         patch.map(|patch| Change::merge(self.cluster(), live, part, &patch))
     }
 

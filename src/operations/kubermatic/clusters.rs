@@ -46,7 +46,7 @@ pub struct Report<'a> {
 pub fn get(context: &Context, target: Target) -> Result<OnSeed<Arc<Cluster>>> {
     let (name, seed) = locate(context, target)?;
     let value = seed.cache::<Cluster>().fresh()?.require(&Key::cluster_scoped(target.name))?;
-    Ok(OnSeed { seed: name.to_owned(), value })
+    Ok(OnSeed { seed: name, value })
 }
 
 pub fn list(context: &Context, query: &Query, page: &PageRequest) -> Result<List<OnSeed<Arc<Cluster>>>> {
@@ -55,10 +55,10 @@ pub fn list(context: &Context, query: &Query, page: &PageRequest) -> Result<List
     let version = super::version(context).ok();
     let matching = found.iter().filter_map(|(key, seed, cluster)| {
         let facets = facets::of_cluster(cluster, seed, version.as_deref());
-        query.filter.matches(&facets).then(|| (page.position(key, seed, &facets), (*seed, cluster)))
+        query.filter.matches(&facets).then(|| (page.position(key, seed, &facets), (seed.as_str(), cluster)))
     });
     let row = |(seed, cluster): (&str, _)| OnSeed { seed: seed.to_owned(), value: Arc::clone(cluster) };
-    Ok(List { page: page.cut(matching.collect(), row), unreadable })
+    Ok(List { page: page.cut(matching, row), unreadable })
 }
 
 /// Shows `each` every Cluster, and returns the unreadable ones.
@@ -72,19 +72,19 @@ pub fn visit(context: &Context, query: &Query, mut each: impl FnMut(Facets)) -> 
 
 pub fn sources(context: &Context, query: &Query) -> Vec<Source> {
     let seeds = seeds(context, &query.filter.seed).unwrap_or_default();
-    query.visibility.shown(seeds.into_iter().map(|(name, seed)| Source::of(name, &seed.cache::<Cluster>())).collect())
+    query.visibility.shown(seeds.into_iter().map(|(name, seed)| Source::of(&name, &seed.cache::<Cluster>())).collect())
 }
 
-type Found<'a> = Vec<(Key, &'a str, Arc<Cluster>)>;
+type Found = Vec<(Key, String, Arc<Cluster>)>;
 
-fn find<'a>(context: &'a Context, query: &'a Query) -> Result<(Found<'a>, Vec<Arc<Unreadable>>)> {
+fn find(context: &Context, query: &Query) -> Result<(Found, Vec<Arc<Unreadable>>)> {
     let (mut found, mut unreadable, mut uids) = (Vec::new(), Vec::new(), BTreeSet::new());
     for (name, seed) in seeds(context, &query.filter.seed)? {
         let cache = seed.cache::<Cluster>();
         let Ok(clusters) = cache.last_known() else { continue };
         // Two kubeconfigs can lead to one cluster.
         let new = query.candidates(&clusters, &mut unreadable).filter(|(_, it)| uids.insert(it.metadata.uid.clone()));
-        found.extend(new.map(|(key, cluster)| (key.clone(), name, Arc::clone(cluster))));
+        found.extend(new.map(|(key, cluster)| (key.clone(), name.clone(), Arc::clone(cluster))));
     }
     Ok((found, unreadable))
 }
@@ -98,10 +98,10 @@ pub async fn patch_status(
     edit.validate(Cluster::PHASES)?;
     let (name, seed) = locate_for_write(context, target).await?;
     let version = if edit.set_conditions.is_empty() { String::new() } else { super::version(context)? };
-    let status = StatusWriter { writer: context.landscape.writer, cluster: seed, version: &version, mode };
+    let status = StatusWriter { writer: context.landscape.writer, cluster: &seed, version: &version, mode };
     let value = status.apply(&Key::cluster_scoped(target.name), edit).await?;
     seed.cache::<Cluster>().catch_up(value.resource_version).await;
-    Ok(OnSeed { seed: name.to_owned(), value })
+    Ok(OnSeed { seed: name, value })
 }
 
 /// The second half of the reconcile wrapper, for a controller that runs elsewhere.
@@ -117,28 +117,28 @@ pub async fn report_reconcile(
     let (name, seed) = locate_for_write(context, target).await?;
     let version = super::version(context)?;
     let worker_name = report.worker_name.unwrap_or(&context.settings.worker_name);
-    let status = StatusWriter { writer: context.landscape.writer, cluster: seed, version: &version, mode };
+    let status = StatusWriter { writer: context.landscape.writer, cluster: &seed, version: &version, mode };
     let wrapper = Wrapper { status, worker_name, condition_type: report.condition_type };
     let value = wrapper.report(&Key::cluster_scoped(target.name), report.succeeded).await?;
     seed.cache::<Cluster>().catch_up(value.resource_version).await;
-    Ok((wrapper::reason_to_skip(&value.object, worker_name), OnSeed { seed: name.to_owned(), value }))
+    Ok((wrapper::reason_to_skip(&value.object, worker_name), OnSeed { seed: name, value }))
 }
 
-type NamedSeed<'a> = (&'a str, &'a Arc<Connection>);
+type NamedSeed = (String, Arc<Connection>);
 
-fn seeds<'a>(context: &'a Context, only: &'a str) -> Result<Vec<NamedSeed<'a>>> {
+fn seeds(context: &Context, only: &str) -> Result<Vec<NamedSeed>> {
     match only {
         "" => Ok(context.landscape.distinct_seeds()),
-        name => Ok(vec![(name, context.landscape.requested_seed(name)?)]),
+        name => Ok(vec![(name.to_owned(), context.landscape.requested_seed(name)?)]),
     }
 }
 
-fn locate<'a>(context: &'a Context, target: Target<'a>) -> Result<NamedSeed<'a>> {
+fn locate(context: &Context, target: Target<'_>) -> Result<NamedSeed> {
     let key = Key::cluster_scoped(target.name);
     let (mut found, mut sources): (Vec<(NamedSeed, Arc<Cluster>)>, _) = (Vec::new(), Vec::new());
     for (name, seed) in seeds(context, target.seed)? {
         let cache = seed.cache::<Cluster>();
-        sources.push(Source::of(name, &cache));
+        sources.push(Source::of(&name, &cache));
         if let Ok(clusters) = cache.last_known()
             && let Some(cluster) = clusters.get(&key)?
             && !found.iter().any(|(_, other)| other.metadata.uid == cluster.metadata.uid)
@@ -148,20 +148,20 @@ fn locate<'a>(context: &'a Context, target: Target<'a>) -> Result<NamedSeed<'a>>
     }
     lists::require_a_seed(&sources, "KKP Clusters")?;
     match (found.as_slice(), sources.iter().find(|source| source.stale)) {
-        ([(seed, _)], _) => Ok(*seed),
+        ([(seed, _)], _) => Ok(seed.clone()),
         ([], None) => Err(Error::NotFound(format!("Cluster {key} does not exist on any connected seed"))),
         ([], Some(Source { name, .. })) => Err(Error::Unavailable(format!(
             "cannot find Cluster {key}: it may be on seed {name}, which does not answer"
         ))),
         (several, _) => {
-            let names: Vec<&str> = several.iter().map(|((name, _), _)| *name).collect();
+            let names: Vec<&str> = several.iter().map(|((name, _), _)| name.as_str()).collect();
             Err(Error::invalid("seed", format!("Cluster {key} exists on seeds {}; name one", names.join(" and "))))
         }
     }
 }
 
 /// Also finds a Cluster that was created a moment ago and is in no cache yet.
-async fn locate_for_write<'a>(context: &'a Context, target: Target<'a>) -> Result<NamedSeed<'a>> {
+async fn locate_for_write(context: &Context, target: Target<'_>) -> Result<NamedSeed> {
     let cached = locate(context, target);
     if let Err(Error::NotFound(_)) = cached {
         for (name, seed) in seeds(context, target.seed)? {

@@ -27,7 +27,7 @@ pub fn list<K: StatusKind>(
     let sources = query.visibility.shown(vec![Source::of("garden", &cache)]);
     let (objects, mut unreadable) = (cache.last_known()?, Vec::new());
     let matching = query.candidates(&objects, &mut unreadable).filter(|(_, it)| query.filter.labels.matches(it.meta()));
-    let rows = matching.map(|(key, object)| (Position::new(key, ""), object)).collect();
+    let rows = matching.map(|(key, object)| (Position::new(key, ""), object));
     Ok((List { page: page.cut(rows, Arc::clone), unreadable }, sources))
 }
 

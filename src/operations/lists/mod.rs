@@ -28,6 +28,10 @@ impl Query {
         Self { filter: self.filter.clone(), visibility: self.visibility.clone(), only: Some(keys) }
     }
 
+    pub fn spans_the_fleet(&self) -> bool {
+        self.only.is_none() && self.filter.namespace.is_empty() && self.visibility == Visibility::Everywhere
+    }
+
     pub fn is_about_seed(&self, name: &str) -> bool {
         is_wanted(&self.filter.seed, name)
     }
@@ -39,7 +43,12 @@ impl Query {
         unreadable: &mut Vec<Arc<Unreadable>>,
     ) -> impl Iterator<Item = (&'a Key, &'a Arc<K>)> {
         let Filter { namespace, name, .. } = &self.filter;
-        let all = self.only.is_none().then(|| objects.entries(namespace)).into_iter().flatten();
+        let scopes: Vec<&String> = match &self.visibility {
+            _ if self.only.is_some() => Vec::new(),
+            Visibility::In(visible) if namespace.is_empty() && K::KIND.namespaced => visible.iter().collect(),
+            _ => vec![namespace],
+        };
+        let all = scopes.into_iter().flat_map(|scope| objects.entries(scope));
         let changed = self.only.iter().flatten().filter(|key| is_wanted(namespace, &key.namespace));
         (all.chain(changed.filter_map(|key| objects.entry(key))))
             .filter(|(key, _)| self.visibility.includes(&key.namespace) && is_wanted(name, &key.name))

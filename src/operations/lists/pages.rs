@@ -8,11 +8,11 @@ use serde::{Deserialize, Serialize};
 use crate::{
     error::{Error, Result},
     resources::Key,
-    rules::fleet::{Facets, order::Order},
+    rules::{
+        fleet::{Facets, order::Order},
+        limits::{DEFAULT_PAGE_SIZE, LARGEST_PAGE},
+    },
 };
-
-const DEFAULT_PAGE_SIZE: usize = 100;
-const MAX_PAGE_SIZE: usize = 1000;
 
 /// The unique place of a row in its list.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -56,8 +56,8 @@ impl PageRequest {
     pub fn ordered(size: i32, token: &str, order_by: &str) -> Result<Self> {
         let size = match usize::try_from(size) {
             Ok(0) => DEFAULT_PAGE_SIZE,
-            Ok(size) if size <= MAX_PAGE_SIZE => size,
-            _ => return Err(Error::invalid("pageSize", format!("must be between 1 and {MAX_PAGE_SIZE}"))),
+            Ok(size) if size <= LARGEST_PAGE => size,
+            _ => return Err(Error::invalid("pageSize", format!("must be between 1 and {LARGEST_PAGE}"))),
         };
         let order = Order::parse(order_by)?;
         let decode = || {
@@ -76,18 +76,30 @@ impl PageRequest {
     }
 
     /// Cuts this page out of all `rows`, and makes an item of each row on it. Only the page is sorted.
-    pub fn cut<Row, Item>(&self, mut rows: Vec<(Position, Row)>, item: impl FnMut(Row) -> Item) -> Page<Item> {
+    pub fn cut<'a, Row, Item>(
+        &self,
+        all: impl IntoIterator<Item = (Position<'a>, Row)>,
+        item: impl FnMut(Row) -> Item,
+    ) -> Page<Item> {
         let compare = |a: &Position, b: &Position| if self.order.is_descending { b.cmp(a) } else { a.cmp(b) };
-        let total = rows.len();
-        if let Some(after) = &self.after {
-            rows.retain(|(position, _)| compare(position, after).is_gt());
+        // Once a row is known to lie beyond the page, so is each that sorts after it.
+        let (mut rows, mut total, mut beyond) = (Vec::new(), 0, None::<Position>);
+        for (position, row) in all {
+            total += 1;
+            if beyond.as_ref().is_some_and(|beyond| compare(&position, beyond).is_gt())
+                || self.after.as_ref().is_some_and(|after| compare(&position, after).is_le())
+            {
+                continue;
+            }
+            rows.push((position, row));
+            if rows.len() > 2 * self.size {
+                beyond = Some(rows.select_nth_unstable_by(self.size, |(a, _), (b, _)| compare(a, b)).1.0.clone());
+                rows.truncate(self.size);
+            }
         }
-        let has_more = rows.len() > self.size;
-        if has_more {
-            rows.select_nth_unstable_by(self.size, |(a, _), (b, _)| compare(a, b));
-            rows.truncate(self.size);
-        }
+        let has_more = beyond.is_some() || rows.len() > self.size;
         rows.sort_unstable_by(|(a, _), (b, _)| compare(a, b));
+        rows.truncate(self.size);
         let token = |(last, _): &(Position, Row)| {
             BASE64_URL_SAFE_NO_PAD.encode(serde_json::json!([self.order, last]).to_string())
         };
@@ -122,7 +134,7 @@ mod tests {
             let (mut seen, mut token) = (Vec::new(), Some(String::new()));
             while let Some(current) = token {
                 let remaining = all.iter().skip(seen.len() / 2).rev();
-                let rows = remaining.map(|row| (Position::new(&row.1, &row.2).ranked(row.0), row)).collect();
+                let rows = remaining.map(|row| (Position::new(&row.1, &row.2).ranked(row.0), row));
                 let request = PageRequest::ordered(size, &current, if is_descending { "version desc" } else { "version" });
                 let page = request.unwrap().cut(rows, Clone::clone);
                 seen.extend(page.items);

@@ -55,7 +55,7 @@ struct Job<'a> {
 }
 
 pub async fn reconcile(context: &Context, seed_name: &str, key: &Key) -> Result<Outcome> {
-    let (rules, seed) = (context.settings.worker_predicates(), context.landscape.seed(seed_name)?);
+    let (rules, seed) = (context.settings.worker_predicates(), &context.landscape.seed(seed_name)?);
     // A shadow shows what an operation would change in a Worker that is at rest.
     let is_due = |worker: &Worker| {
         if context.is_shadow() { rules.is_ours(worker) && !rules.is_busy(worker) } else { rules.admits(None, worker) }

@@ -74,10 +74,10 @@ impl Job<'_> {
     /// A state that cannot be found or read is never taken for "no machines".
     async fn saved_machines(&self) -> Result<MachineState> {
         let worker = self.worker.view.metadata.key();
+        let read = |holder| MachineState::read(holder, self.context.settings.limits.machine_state_bytes.get());
         let unreadable = |source: String| move |error: Error| error.in_object(&source);
         if let Some(state) = json::member(&self.worker.json, "/status/state")
-            && let Some(machines) =
-                MachineState::read(state).map_err(unreadable(format!("the state of Worker {worker}")))?
+            && let Some(machines) = read(state).map_err(unreadable(format!("the state of Worker {worker}")))?
         {
             return Ok(machines);
         }
@@ -88,7 +88,7 @@ impl Job<'_> {
             return Ok(MachineState::default());
         };
         let unknown = || Error::invalid("spec.gardener", "must hold its machine-state in a form that Gardener writes");
-        let machines = entry.get("data").map_or(Ok(None), MachineState::read);
+        let machines = entry.get("data").map_or(Ok(None), read);
         machines.and_then(|machines| machines.ok_or_else(unknown)).map_err(unreadable(format!("ShootState {key}")))
     }
 }

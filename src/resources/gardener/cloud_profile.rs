@@ -12,6 +12,7 @@ use crate::{
     resources::{Kind, Object, Reference, view},
 };
 
+pub const DEFAULT_RUNTIME: &str = "containerd";
 /// Each worker pool is checked against each of these, so they bound the work that a request can cause.
 const MAX_RELEASES: usize = 5000;
 const MAX_CAPABILITY_VALUES: usize = 200;
@@ -165,7 +166,7 @@ pub struct ContainerInterface {
 
 impl Default for ContainerInterface {
     fn default() -> Self {
-        Self { name: "containerd".into(), container_runtimes: BTreeSet::new() }
+        Self { name: DEFAULT_RUNTIME.into(), container_runtimes: BTreeSet::new() }
     }
 }
 

@@ -11,18 +11,17 @@ use crate::{
 
 pub fn of_shoot(shoot: &Shoot) -> Facets<'_> {
     Facets {
-        meta: &shoot.metadata,
-        title: "",
         seed: shoot.seed_name().unwrap_or_default(),
         provider: &shoot.spec.provider.r#type,
         version: shoot.spec.kubernetes.version.as_deref().unwrap_or_default(),
         health: shoot_status::health(shoot),
         state: state(shoot),
         hibernated: shoot.status.hibernated,
+        ..(&shoot.metadata).into()
     }
 }
 
-fn state(shoot: &Shoot) -> &'static str {
+pub fn state(shoot: &Shoot) -> &'static str {
     let (wants_sleep, is_asleep) = (shoot.spec.hibernation.enabled, shoot.status.hibernated);
     match (shoot.status.last_operation.unwrap_or_default().state, operation::next(shoot)) {
         (OperationState::Failed, _) => "Failed",
@@ -43,14 +42,12 @@ fn state(shoot: &Shoot) -> &'static str {
 pub fn of_seed(seed: &Seed) -> Facets<'_> {
     let health = seed.status.conditions.iter().map(|condition| condition.status).max();
     Facets {
-        meta: &seed.metadata,
         title: &seed.spec.provider.region,
         seed: &seed.metadata.name,
         provider: &seed.spec.provider.r#type,
         version: seed.status.kubernetes_version.trim_start_matches('v'),
         health: health.map_or(Health::Unknown, Health::from),
-        state: "",
-        hibernated: false,
+        ..(&seed.metadata).into()
     }
 }
 
@@ -67,7 +64,6 @@ pub fn of_cluster<'a>(cluster: &'a Cluster, seed: &'a str, kkp_version: Option<&
     let (initialized, phase) = (lifecycle::is_initialized(cluster, kkp_version), &cluster.status.phase);
     let is_up = lifecycle::unhealthy_components(cluster).is_empty();
     Facets {
-        meta: &cluster.metadata,
         title: &cluster.spec.human_readable_name,
         seed,
         provider: &cluster.spec.cloud.provider_name,
@@ -78,7 +74,7 @@ pub fn of_cluster<'a>(cluster: &'a Cluster, seed: &'a str, kkp_version: Option<&
             (true, true) => Health::Healthy,
         },
         state: if phase.is_empty() { lifecycle::phase(cluster, initialized) } else { phase },
-        hibernated: false,
+        ..(&cluster.metadata).into()
     }
 }
 

@@ -49,10 +49,10 @@ impl Filter {
     }
 
     pub fn matches(&self, row: &Facets) -> bool {
-        let texts = [&row.meta.name, &row.meta.namespace, row.title, row.seed, row.provider, row.version, row.state];
+        let texts = [row.name, row.namespace, row.title, row.seed, row.provider, row.version, row.state];
         let version = self.version.trim_start_matches('v');
-        is_wanted(&self.namespace, &row.meta.namespace)
-            && is_wanted(&self.name, &row.meta.name)
+        is_wanted(&self.namespace, row.namespace)
+            && is_wanted(&self.name, row.name)
             && is_wanted(&self.seed, row.seed)
             && is_wanted(&self.provider, row.provider)
             && (version.is_empty()
@@ -62,7 +62,7 @@ impl Filter {
                     .is_some_and(|rest| rest.is_empty() || rest.starts_with(['.', '-', '+'])))
             && (self.health.is_empty() || self.health.contains(&row.health))
             && self.hibernated.is_none_or(|hibernated| hibernated == row.hibernated)
-            && self.labels.matches(row.meta)
+            && self.labels.selects(row.labels)
             && self.words.iter().all(|word| texts.iter().any(|text| contains(text, word)))
     }
 }

@@ -4,7 +4,9 @@ pub mod facets;
 pub mod filter;
 pub mod order;
 
-use crate::resources::{Meta, gardener::conditions::Status};
+use jiff::Timestamp;
+
+use crate::resources::{Meta, Pairs, gardener::conditions::Status};
 
 /// From best to worst. The names are those of Gardener's status label.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -43,7 +45,11 @@ impl From<Status> for Health {
 /// What the rows of all lists have in common. What does not apply to a kind is empty.
 #[derive(Clone, Copy, Debug)]
 pub struct Facets<'a> {
-    pub meta: &'a Meta,
+    pub namespace: &'a str,
+    pub name: &'a str,
+    pub labels: &'a Pairs,
+    pub created: Option<Timestamp>,
+    pub simulated: bool,
     /// A second name, for people.
     pub title: &'a str,
     pub seed: &'a str,
@@ -52,4 +58,23 @@ pub struct Facets<'a> {
     pub health: Health,
     pub state: &'a str,
     pub hibernated: bool,
+}
+
+impl<'a> From<&'a Meta> for Facets<'a> {
+    fn from(meta: &'a Meta) -> Self {
+        Self {
+            namespace: &meta.namespace,
+            name: &meta.name,
+            labels: &meta.labels,
+            created: meta.creation_timestamp,
+            simulated: meta.is_simulated(),
+            title: "",
+            seed: "",
+            provider: "",
+            version: "",
+            health: Health::Healthy,
+            state: "",
+            hibernated: false,
+        }
+    }
 }

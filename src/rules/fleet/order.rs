@@ -46,13 +46,13 @@ impl Order {
     pub fn key<'a>(self, row: &Facets<'a>) -> (i64, &'a str) {
         match self.field {
             Field::Namespace => (0, ""),
-            Field::Name => (0, &row.meta.name),
+            Field::Name => (0, row.name),
             Field::Seed => (0, row.seed),
             Field::Provider => (0, row.provider),
             Field::Version => (version_rank(row.version), ""),
             Field::Health => (-(row.health as i64), ""),
             Field::State => (0, row.state),
-            Field::CreateTime => (row.meta.creation_timestamp.map_or(0, Timestamp::as_second), ""),
+            Field::CreateTime => (row.created.map_or(0, Timestamp::as_second), ""),
         }
     }
 }

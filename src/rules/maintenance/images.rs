@@ -4,7 +4,9 @@ use std::collections::BTreeSet;
 
 use crate::{
     resources::gardener::{
-        cloud_profile::{Capabilities, CapabilityDefinition, ContainerInterface, MachineType, Release},
+        cloud_profile::{
+            Capabilities, CapabilityDefinition, ContainerInterface, DEFAULT_RUNTIME, MachineType, Release,
+        },
         shoot::Pool,
     },
     rules::versions::{self, Constraint, Version},
@@ -60,15 +62,21 @@ impl Needs<'_> {
         let fits = |offered: &ContainerInterface| {
             offered.name == wanted.name && wanted.container_runtimes.is_subset(&offered.container_runtimes)
         };
-        if release.cri.is_empty() { fits(&ContainerInterface::default()) } else { release.cri.iter().any(fits) }
+        if release.cri.is_empty() {
+            wanted.name == DEFAULT_RUNTIME && wanted.container_runtimes.is_empty()
+        } else {
+            release.cri.iter().any(fits)
+        }
     }
 
     fn is_reachable_in_place(&self, release: &Release) -> bool {
         let (current, updates) = (&self.pool.machine.image.version, &release.in_place_updates);
-        let is_new_enough = versions::parse(&updates.min_version_for_update)
-            .is_some_and(|oldest| Some(oldest) <= versions::parse(current));
+        let is_new_enough = || {
+            versions::parse(&updates.min_version_for_update)
+                .is_some_and(|oldest| Some(oldest) <= versions::parse(current))
+        };
         !self.pool.update_strategy.contains("InPlace")
-            || (updates.supported && (release.version == *current || is_new_enough))
+            || (updates.supported && (release.version == *current || is_new_enough()))
     }
 }
 

@@ -88,6 +88,16 @@ impl Cluster {
         (cluster, sweeper)
     }
 
+    /// Kills etcd and the API server, and starts them again on the same data and port.
+    pub async fn restart(&mut self) {
+        let (process, dir) = self.own.take().unwrap();
+        process.signal("TERM");
+        process.exit().await;
+        let process = Process::spawn(espalier(["dev", "--cluster-only", "--dir"]).arg(dir.path()));
+        process.line_with(&["The cluster is ready"]).await;
+        self.own = Some((process, dir));
+    }
+
     pub fn kubeconfig(&self) -> PathBuf {
         self.kubeconfig.clone()
     }

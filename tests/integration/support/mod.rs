@@ -28,7 +28,7 @@ use serde_json::Value;
 pub use server::Server;
 
 /// Generous, since it only bounds how long a failing test takes.
-const DEADLINE: Duration = Duration::from_secs(90);
+pub const DEADLINE: Duration = Duration::from_secs(90);
 
 /// Polls until `check` succeeds. Its last error says what was still missing.
 pub async fn eventually<T>(check: impl AsyncFn() -> Result<T, String>) -> T {

@@ -1,6 +1,6 @@
 //! Stands between Espalier and the real API server, to see its writes and to delay or fail calls.
 
-use std::{path::PathBuf, sync::Arc};
+use std::{path::PathBuf, sync::Arc, task::Poll};
 
 use axum::{
     Router,
@@ -29,8 +29,8 @@ struct Shared {
     upstream: Kube,
     faults: Mutex<Vec<Fault>>,
     writes: Mutex<Vec<String>>,
-    /// The open responses by request, each with the switch that cuts it.
-    streams: Mutex<Vec<(String, CancellationToken)>>,
+    /// The open responses by request, each with the switches that cut it and that silence it.
+    streams: Mutex<Vec<(String, [CancellationToken; 2])>>,
 }
 
 /// Applies to the requests whose "METHOD path?query " contains `pattern`, until it is lifted.
@@ -106,8 +106,14 @@ impl Proxy {
             .lock()
             .iter()
             .filter(|(request, _)| request.contains(pattern))
-            .for_each(|(_, cut)| cut.cancel());
+            .for_each(|(_, [cut, _])| cut.cancel());
         fault
+    }
+
+    /// The matching responses that are open stay so, but nothing more comes through.
+    pub fn mute(&self, pattern: &str) {
+        let streams = self.shared.streams.lock();
+        streams.iter().filter(|(request, _)| request.contains(pattern)).for_each(|(_, [_, mute])| mute.cancel());
     }
 
     /// Lets one more write pass, Events aside, and fails the later ones.
@@ -142,8 +148,8 @@ impl Proxy {
 
 async fn forward(State(shared): State<Arc<Shared>>, request: Request) -> Response {
     let line = format!("{} {} ", request.method(), request.uri());
-    let cut = CancellationToken::new();
-    shared.streams.lock().push((line.clone(), cut.clone()));
+    let [cut, mute] = [(); 2].map(|()| CancellationToken::new());
+    shared.streams.lock().push((line.clone(), [cut.clone(), mute.clone()]));
     let is_write = request.method() != Method::GET && !request.uri().path().ends_with("reviews");
     let is_past = |limit| {
         let counts = |write: &str| !write.contains("/events");
@@ -170,7 +176,19 @@ async fn forward(State(shared): State<Arc<Shared>>, request: Request) -> Respons
     let client = if head.headers.contains_key(header::AUTHORIZATION) { anonymous } else { client };
     match client.send(http::Request::from_parts(head, body.to_bytes().into())).await {
         Ok(response) => {
-            response.map(|body| Body::from_stream(body.into_data_stream().take_until(cut.cancelled_owned())))
+            let is_muted = mute.clone();
+            let silence =
+                futures::stream::poll_fn(
+                    move |_| if is_muted.is_cancelled() { Poll::Pending } else { Poll::Ready(None) },
+                );
+            response.map(|body| {
+                Body::from_stream(
+                    body.into_data_stream()
+                        .take_until(mute.cancelled_owned())
+                        .chain(silence)
+                        .take_until(cut.cancelled_owned()),
+                )
+            })
         }
         Err(error) => (StatusCode::BAD_GATEWAY, error.to_string()).into_response(),
     }

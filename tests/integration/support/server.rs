@@ -22,6 +22,10 @@ impl Server {
     /// `command` ends with `serve` and its flags.
     pub async fn of(command: &mut Command, kubeconfig: &Path, fleet: &Fleet, log_levels: &str) -> Self {
         command.args(["--listen", "127.0.0.1:0", "--kubeconfig"]).arg(kubeconfig).env("RUST_LOG", log_levels);
+        // Tests kill and restart servers all the time, and would wait for each one's Lease.
+        if !command.get_args().any(|arg| arg == "--namespace") {
+            command.arg("--no-leader-election");
+        }
         let process = Process::spawn(command);
         let listening: Value = serde_json::from_str(&process.line_with(&[r#""message":"listening""#]).await).unwrap();
         Self {

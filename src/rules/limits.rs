@@ -1,0 +1,50 @@
+//! What callers and clusters may cost. The names are those below `limits` in the configuration file.
+
+use std::{num::NonZeroU32, time::Duration};
+
+use serde::Deserialize;
+
+use super::policy::{Period, block};
+
+/// A level of JSON is three levels of protobuf, whose decoders stop at 100.
+pub const DEEPEST_NESTING: usize = 31;
+pub const DEFAULT_PAGE_SIZE: usize = 100;
+pub const LARGEST_PAGE: usize = 1000;
+const MIB: u32 = 1024 * 1024;
+
+block!(Limits {
+    /// Kubernetes' own limit on a request.
+    body_bytes: Count = Count::of(3 * MIB),
+    nesting: Count = Count::of(31),
+    page_size: Count = Count::of(1000),
+    connections: Count = Count::of(10_000),
+    /// One caller may have half of these, and half of the streams.
+    requests_in_flight: Count = Count::of(2000),
+    streams: Count = Count::of(4000),
+    caller_requests_per_second: Count = Count::of(10_000),
+    /// From one address. All addresses together may have five times as many.
+    bad_tokens_per_second: Count = Count::of(5),
+    request_timeout: Period = Period(Duration::from_mins(1)),
+    slow_client_timeout: Period = Period(Duration::from_secs(10)),
+    machine_state_bytes: Count = Count::of(64 * MIB),
+    cluster_requests_per_second: Count = Count::of(500),
+    silent_watch_timeout: Period = Period(Duration::from_mins(1)),
+});
+
+/// A number above zero.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+pub struct Count(NonZeroU32);
+
+impl Count {
+    fn of(number: u32) -> Self {
+        Self(NonZeroU32::new(number).unwrap_or(NonZeroU32::MIN))
+    }
+
+    pub fn get(self) -> u32 {
+        self.0.get()
+    }
+
+    pub fn size(self) -> usize {
+        self.get().try_into().unwrap_or(usize::MAX)
+    }
+}
