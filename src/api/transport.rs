@@ -1,6 +1,12 @@
 //! Accepts connections, and drops those that are too many or too slow.
 
-use std::{io, net::IpAddr, sync::Arc, time::Duration};
+use std::{
+    collections::HashMap,
+    io,
+    net::IpAddr,
+    sync::{Arc, Weak},
+    time::Duration,
+};
 
 use axum::{Router, serve::Listener};
 use http::{HeaderName, HeaderValue};
@@ -15,7 +21,7 @@ use hyper_util::{
 use tokio::{
     io::{AsyncRead, AsyncWrite},
     net::{TcpListener, TcpStream},
-    sync::{Notify, Semaphore},
+    sync::Notify,
     time::timeout,
 };
 use tokio_rustls::TlsAcceptor;
@@ -60,9 +66,9 @@ pub async fn serve(
         .keep_alive_timeout(slow_client_timeout.saturating_mul(PATIENCE))
         .max_concurrent_streams(limits.streams.get().saturating_add(limits.requests_in_flight.get()));
     let transport = Transport { router, tls, http: Arc::new(http), slow_client_timeout };
-    let (slots, connections) = (Arc::new(Semaphore::new(limits.connections.size())), GracefulShutdown::new());
+    let (mut slots, connections) = (Slots::new(limits.connections.size()), GracefulShutdown::new());
     while let Some((stream, peer)) = tasks.unless_stopped(Listener::accept(&mut listener)).await {
-        let Ok(slot) = Arc::clone(&slots).try_acquire_owned() else { continue };
+        let Some(slot) = slots.take(peer.ip()) else { continue };
         let serving = transport.clone().accept(stream, peer.ip(), connections.watcher());
         tokio::spawn(async move {
             if let Err(error) = serving.await {
@@ -74,6 +80,33 @@ pub async fn serve(
     drop(listener);
     if timeout(DRAIN_DEADLINE, connections.shutdown()).await.is_err() {
         tracing::warn!("calls that were still open are cut off");
+    }
+}
+
+/// Counts open connections. One address gets half of them, so that it cannot lock out the probes.
+struct Slots {
+    limit: usize,
+    all: Arc<()>,
+    by_address: HashMap<IpAddr, Weak<()>>,
+}
+
+impl Slots {
+    fn new(limit: usize) -> Self {
+        Self { limit, all: Arc::default(), by_address: HashMap::new() }
+    }
+
+    /// Dropping the result frees the slot.
+    fn take(&mut self, address: IpAddr) -> Option<[Arc<()>; 2]> {
+        if self.by_address.len() > self.limit.saturating_mul(2) {
+            self.by_address.retain(|_, open| open.strong_count() > 0);
+        }
+        let open = self.by_address.entry(address).or_default();
+        if Arc::strong_count(&self.all) > self.limit || open.strong_count() >= self.limit.div_ceil(2) {
+            return None;
+        }
+        let own = open.upgrade().unwrap_or_default();
+        *open = Arc::downgrade(&own);
+        Some([own, Arc::clone(&self.all)])
     }
 }
 
@@ -130,4 +163,18 @@ fn request_id(given: Option<&HeaderValue>) -> String {
         .and_then(|id| id.to_str().ok())
         .filter(is_plain)
         .map_or_else(|| format!("{:016x}", fastrand::u64(..)), str::to_owned)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn one_address_gets_half_of_the_connections() {
+        let mut slots = Slots::new(4);
+        let mut open = [1, 1, 1, 2, 3, 4].map(|host| slots.take(IpAddr::from([192, 0, 2, host])));
+        assert_eq!(open.each_ref().map(Option::is_some), [true, true, false, true, true, false]);
+        open[0] = None;
+        assert!(slots.take(IpAddr::from([192, 0, 2, 1])).is_some());
+    }
 }

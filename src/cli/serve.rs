@@ -142,7 +142,9 @@ pub async fn run(args: Args, worker_plugin: Plugin, tasks: Tasks) -> Result<()> 
     };
     let connect = async |name: String, path: Option<PathBuf>| {
         let cluster = Connection::open(name, path.as_deref().into(), pace, tasks.clone()).await?;
-        path.into_iter().for_each(|path| kubeconfigs::follow_file(&cluster, path, &tasks));
+        if let Some(path) = path {
+            kubeconfigs::follow_file(&cluster, path, &tasks);
+        }
         anyhow::Ok(cluster)
     };
     let garden = connect("the garden".into(), args.kubeconfig).await?;

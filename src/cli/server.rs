@@ -63,7 +63,6 @@ impl Server {
 
     pub fn remove_seed(&self, name: &str, tasks: &Tasks) {
         self.context.landscape.remove_seed(name);
-        self.controllers.leave_seed(name);
         tasks.shut_down();
     }
 

@@ -1,5 +1,6 @@
 //! What wakes an operation, and when to try again. Controllers decide nothing themselves.
 
+mod candidacy;
 mod cluster_status;
 mod garden;
 mod mcm;
@@ -42,10 +43,13 @@ pub struct Selection {
     pub concurrency: BTreeMap<&'static str, usize>,
 }
 
+/// Each with its number of workers.
+type Crew = Vec<(&'static Entry, usize)>;
+
 #[derive(Debug)]
 pub struct Controllers {
-    /// Those that act and the shadows, each with its number of workers.
-    crews: [(Arc<Context>, Vec<(&'static Entry, usize)>); 2],
+    /// Those that act, and the shadows.
+    crews: [(Arc<Context>, Crew); 2],
     metrics: Arc<Metrics>,
 }
 
@@ -82,28 +86,26 @@ impl Controllers {
         Self { crews, metrics: Arc::clone(metrics) }
     }
 
-    /// One instance for each seed, so that a seed that is down holds up no other.
+    /// One instance for each seed, so that a seed that is down holds up no other. They end with `tasks`.
     pub fn start_on_seed(&self, name: &str, seed: &Arc<Connection>, is_new_cluster: bool, tasks: &Tasks) {
         for (context, entries) in &self.crews {
             let scope =
                 Arc::new(Scope { context: Arc::clone(context), seed_name: name.to_owned(), seed: Arc::clone(seed) });
+            let (term, mut has_work) = (context.term(&format!("seed-{name}")), false);
             for (entry, workers) in entries {
                 let build = match entry.place {
                     Place::EachSeed(build) => build,
                     Place::EachSeedCluster(build) if is_new_cluster => build,
                     _ => continue,
                 };
-                let (monitor, term) =
-                    (Monitor::new(context, &self.metrics, entry.name, name), context.term(&format!("seed-{name}")));
-                term.want(true);
-                Runner::new(build(&scope), monitor, *workers).spawn(tasks, term, None);
+                let monitor = Monitor::new(context, &self.metrics, entry.name, name);
+                Runner::new(build(&scope), monitor, *workers).spawn(tasks, Arc::clone(&term), None);
+                has_work = true;
+            }
+            if has_work {
+                tasks.spawn(format!("the candidacy for seed {name}"), candidacy::stand(term, Arc::clone(seed)));
             }
         }
-    }
-
-    /// Lets go of the seed's Lease.
-    pub fn leave_seed(&self, name: &str) {
-        self.crews.iter().for_each(|(context, _)| context.term(&format!("seed-{name}")).want(false));
     }
 }
 

@@ -40,6 +40,11 @@ impl Queue {
         Some(())
     }
 
+    pub fn forget_waiting(&mut self) {
+        self.ready.clear();
+        self.wanted.clear();
+    }
+
     pub fn depth(&self) -> usize {
         self.ready.len()
     }

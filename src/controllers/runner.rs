@@ -135,6 +135,13 @@ impl Runner {
             if is_open && !was_open {
                 tracing::info!(kind = &*work.kind.name, concurrency = self.workers, "controller started");
                 wake_all = true;
+                for key in troubles.keys() {
+                    queue.add(key.clone());
+                }
+            } else if !is_open {
+                // They would pile up in a standby, and a term starts with every key anyway.
+                queue.forget_waiting();
+                wake_all = false;
             }
             was_open = is_open;
             if wake_all && let Ok(keys) = (work.keys)() {
@@ -150,10 +157,10 @@ impl Runner {
                 let trouble = troubles.remove(&key);
                 let was_failing = trouble.as_ref().is_some_and(|trouble| trouble.is_failure);
                 let (term, attempt) = (Arc::clone(term), Arc::clone(&self.instance).attempt(key.clone(), trouble));
-                // The next term starts with every key anyway.
+                // A late renewal may go on with a term that the clock has ended.
+                let abandoned = (key, Some(FIRST_RETRY_AFTER_FAILURE), None);
                 running.spawn(
-                    async move { (term.run(attempt).await.unwrap_or((key, None, None)), was_failing) }
-                        .in_current_span(),
+                    async move { (term.run(attempt).await.unwrap_or(abandoned), was_failing) }.in_current_span(),
                 );
             }
             let is_served = *cache_state.borrow_and_update() != CacheState::NotServed;

@@ -6,7 +6,7 @@ use tokio::sync::{mpsc, watch};
 
 use super::Scope;
 use crate::{
-    landscape::{Cache, CacheState, Connection, Update},
+    landscape::{Cache, CacheState, Connection, Subscription, Update},
     resources::{
         Key, Object,
         gardener::{SeedLease, Shoot},
@@ -31,12 +31,13 @@ pub struct Triggers {
     wakes: mpsc::UnboundedReceiver<Wake>,
     /// With the plural of each one's kind.
     pub caches: Vec<(String, watch::Receiver<CacheState>)>,
+    subscriptions: Vec<Subscription>,
 }
 
 impl Triggers {
     pub fn within(cluster: &Arc<Connection>) -> Self {
         let (sender, wakes) = mpsc::unbounded_channel();
-        Self { cluster: Arc::clone(cluster), sender, wakes, caches: Vec::new() }
+        Self { cluster: Arc::clone(cluster), sender, wakes, caches: Vec::new(), subscriptions: Vec::new() }
     }
 
     pub fn and_within(self, cluster: &Arc<Connection>) -> Self {
@@ -50,13 +51,10 @@ impl Triggers {
         let (cache, wakes) = (self.cluster.cache::<K>(), self.sender.clone());
         self.caches.push((K::KIND.plural.into_owned(), cache.states()));
         let recovered = wakes.clone();
-        cache.on_recovery(move || drop(recovered.send(Wake::Troubled)));
-        cache.on_update(move |update| {
-            for wake in map(update) {
-                // This fails only after shutdown.
-                drop(wakes.send(wake));
-            }
-        });
+        self.subscriptions.push(cache.subscribe(
+            move |update| map(update).into_iter().for_each(|wake| drop(wakes.send(wake))),
+            move || drop(recovered.send(Wake::Troubled)),
+        ));
         self
     }
 

@@ -5,7 +5,7 @@
 
 use std::{
     collections::{BTreeMap, BTreeSet},
-    sync::Arc,
+    sync::{Arc, Weak},
     time::Duration,
 };
 
@@ -85,8 +85,16 @@ pub struct Cache<K> {
     resource_version: watch::Sender<u64>,
     last_heard: Mutex<Option<Timestamp>>,
     listeners: RwLock<Vec<Listener<K>>>,
-    recovery_listeners: RwLock<Vec<Box<dyn Fn() + Send + Sync>>>,
+    subscribers: RwLock<Vec<Weak<Subscriber<K>>>>,
 }
+
+struct Subscriber<K> {
+    on_update: Listener<K>,
+    on_recovery: Box<dyn Fn() + Send + Sync>,
+}
+
+/// Dropping it ends the calls, and frees what they hold.
+pub type Subscription = Arc<dyn std::any::Any + Send + Sync>;
 
 struct Store<K> {
     entries: BTreeMap<Key, Entry<K>>,
@@ -107,7 +115,7 @@ impl<K: Object> Cache<K> {
             resource_version: watch::Sender::new(0),
             last_heard: Mutex::default(),
             listeners: RwLock::default(),
-            recovery_listeners: RwLock::default(),
+            subscribers: RwLock::default(),
         }
     }
 
@@ -160,9 +168,19 @@ impl<K: Object> Cache<K> {
         self.listeners.write().push(Box::new(listener));
     }
 
-    /// Calls `listener` when the watch works again after a failure.
-    pub fn on_recovery(&self, listener: impl Fn() + Send + Sync + 'static) {
-        self.recovery_listeners.write().push(Box::new(listener));
+    /// Like [`Self::on_update`], for one who may go before the cache does. `on_recovery` is called when
+    /// the watch works again after a failure.
+    #[must_use]
+    pub fn subscribe(
+        &self,
+        on_update: impl Fn(&Update<K>) + Send + Sync + 'static,
+        on_recovery: impl Fn() + Send + Sync + 'static,
+    ) -> Subscription {
+        let subscriber = Arc::new(Subscriber { on_update: Box::new(on_update), on_recovery: Box::new(on_recovery) });
+        let mut subscribers = self.subscribers.write();
+        subscribers.retain(|earlier| earlier.strong_count() > 0);
+        subscribers.push(Arc::downgrade(&subscriber));
+        subscriber
     }
 
     pub fn states(&self) -> watch::Receiver<State> {
@@ -203,7 +221,7 @@ impl<K: Object> Cache<K> {
             self.notify(&updates);
         }
         if matches!(earlier, State::Broken { .. }) {
-            self.recovery_listeners.read().iter().for_each(|listener| listener());
+            self.subscribers.read().iter().filter_map(Weak::upgrade).for_each(|it| (it.on_recovery)());
         }
     }
 
@@ -216,6 +234,9 @@ impl<K: Object> Cache<K> {
     fn notify(&self, updates: &[Update<K>]) {
         for listener in &*self.listeners.read() {
             updates.iter().for_each(listener);
+        }
+        for subscriber in self.subscribers.read().iter().filter_map(Weak::upgrade) {
+            updates.iter().for_each(&subscriber.on_update);
         }
     }
 }

@@ -32,7 +32,7 @@ const SCAN_PAGE_SIZE: u32 = 100;
 pub struct Connection {
     /// How messages name the cluster: "the garden" or "seed eu-1".
     name: String,
-    link: Arc<Link>,
+    pub(super) link: Arc<Link>,
     pub(super) pace: Pace,
     pub(super) client: Client,
     /// To the same cluster, with none of Espalier's credentials. A client certificate would outrank a token.

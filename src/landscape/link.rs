@@ -2,6 +2,7 @@
 
 use std::{path::Path, sync::Arc, time::Duration};
 
+use http::Uri;
 use kube::{
     Client, Config,
     client::Body,
@@ -10,6 +11,7 @@ use kube::{
 use parking_lot::RwLock;
 use serde::Deserialize;
 use serde_json::Value;
+use tokio::sync::watch;
 use tower::BoxError;
 
 use super::failure;
@@ -51,6 +53,8 @@ impl<'a> From<Option<&'a Path>> for Access<'a> {
 pub struct Link {
     /// With the kubeconfig's credentials, and without.
     clients: RwLock<(Client, Client)>,
+    /// Another address may be another cluster, of which the caches know nothing.
+    pub address: watch::Sender<Uri>,
     requests: Bucket,
     /// Apart, so that callers cannot use up the controllers' share.
     reviews: Bucket,
@@ -60,8 +64,10 @@ pub struct Link {
 impl Link {
     pub async fn open(cluster: &str, access: Access<'_>, pace: Pace) -> Result<Arc<Self>> {
         let [requests, reviews] = [(); 2].map(|()| Bucket::new(pace.requests_per_second, BURST));
+        let (address, clients) = clients(cluster, access).await?;
         Ok(Arc::new(Self {
-            clients: RwLock::new(clients(cluster, access).await?),
+            clients: RwLock::new(clients),
+            address: watch::Sender::new(address),
             requests,
             reviews,
             watch_timeout: pace.watch_timeout,
@@ -70,8 +76,9 @@ impl Link {
 
     /// Later requests use these credentials. A watch does once it is renewed.
     pub async fn rotate(&self, cluster: &str, access: Access<'_>) -> Result<()> {
-        let clients = clients(cluster, access).await?;
+        let (address, clients) = clients(cluster, access).await?;
         *self.clients.write() = clients;
+        self.address.send_if_modified(|known| std::mem::replace(known, address) != *known);
         Ok(())
     }
 
@@ -99,7 +106,7 @@ impl Link {
     }
 }
 
-async fn clients(cluster: &str, access: Access<'_>) -> Result<(Client, Client)> {
+async fn clients(cluster: &str, access: Access<'_>) -> Result<(Uri, (Client, Client))> {
     // This fails only if the program has already chosen a provider, which then stays.
     drop(rustls::crypto::aws_lc_rs::default_provider().install_default());
     let build = async {
@@ -114,7 +121,7 @@ async fn clients(cluster: &str, access: Access<'_>) -> Result<(Client, Client)> 
         };
         let mut anonymous = config.clone();
         anonymous.auth_info = AuthInfo::default();
-        Ok::<_, BoxError>((config.try_into()?, anonymous.try_into()?))
+        Ok::<_, BoxError>((config.cluster_url.clone(), (config.try_into()?, anonymous.try_into()?)))
     };
     build.await.map_err(|error| {
         // The lines after the first quote the file, which holds credentials.

@@ -13,7 +13,7 @@ pub mod writer;
 
 use std::{collections::BTreeMap, sync::Arc};
 
-pub use cache::{Cache, Snapshot, Stale, State as CacheState, Update};
+pub use cache::{Cache, Snapshot, Stale, State as CacheState, Subscription, Update};
 pub use connection::{Connection, Filter};
 pub use link::{Access, Pace};
 use parking_lot::RwLock;

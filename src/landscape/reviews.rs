@@ -6,6 +6,7 @@ use aws_lc_rs::digest::{SHA256, digest};
 use futures::future::OptionFuture;
 use moka::future::Cache;
 use serde_json::{Value, json};
+use tokio::sync::Semaphore;
 
 use super::{Connection, connection::collection};
 use crate::{
@@ -25,6 +26,8 @@ const REMEMBER_AT_MOST: u64 = 10_000;
 const TRUSTED_FOR: Duration = Duration::from_hours(1);
 const BAD_TOKEN_BURST: Duration = Duration::from_secs(10);
 const ALL_ADDRESSES: u32 = 5;
+/// All users share one rate toward the garden, so none may crowd out the others.
+const REVIEWS_IN_FLIGHT_PER_USER: usize = 16;
 
 type TokenHash = Arc<[u8]>;
 
@@ -59,6 +62,7 @@ pub struct Reviews {
     /// For the reviews of tokens that turn out bad.
     budget: Bucket,
     budgets: Cache<IpAddr, Arc<Bucket>>,
+    turns: Cache<String, Arc<Semaphore>>,
 }
 
 impl Reviews {
@@ -71,6 +75,7 @@ impl Reviews {
             bad_tokens_per_second,
             budget: Bucket::new(bad_tokens_per_second.saturating_mul(ALL_ADDRESSES), BAD_TOKEN_BURST),
             budgets: Cache::builder().time_to_idle(BAD_TOKEN_BURST).max_capacity(REMEMBER_AT_MOST).build(),
+            turns: Cache::builder().time_to_idle(TRUSTED_FOR).max_capacity(REMEMBER_AT_MOST).build(),
         }
     }
 
@@ -107,7 +112,12 @@ impl Reviews {
 
     pub async fn allows(&self, user: &User, right: Right) -> Result<bool> {
         let key = (Arc::clone(&user.token_hash), right);
-        let review = async { allows(&self.garden, &user.info, &key.1).await.map_err(|error| withhold(&error)) };
+        let review = async {
+            let new = async { Arc::new(Semaphore::new(REVIEWS_IN_FLIGHT_PER_USER)) };
+            let turns = self.turns.get_with_by_ref(&user.name, new).await;
+            let _turn = turns.acquire().await;
+            allows(&self.garden, &user.info, &key.1).await.map_err(|error| withhold(&error))
+        };
         self.rights.try_get_with_by_ref(&key, Box::pin(review)).await.map_err(Arc::unwrap_or_clone)
     }
 }

@@ -5,7 +5,11 @@ use std::sync::{
     atomic::{AtomicBool, Ordering},
 };
 
-use tokio::{sync::watch, time::Instant};
+use futures::future::OptionFuture;
+use tokio::{
+    sync::watch,
+    time::{Instant, sleep_until},
+};
 
 use crate::error::{Error, Result};
 
@@ -48,13 +52,24 @@ impl Term {
         matches!(*self.standing.borrow(), Standing::Leading { until } if until.is_none_or(|until| Instant::now() < until))
     }
 
-    /// Abandons `work` when the term ends. Until it has noticed, the writer refuses.
+    /// Abandons `work` when the term ends, and with it any request that waits for its turn or for a retry.
     pub async fn run<T>(self: &Arc<Self>, work: impl Future<Output = T>) -> Option<T> {
-        let mut standing = self.standing.subscribe();
         tokio::select! {
             biased;
-            _ = standing.wait_for(|standing| !matches!(standing, Standing::Leading { .. })) => None,
+            () = self.ended() => None,
             output = CURRENT.scope(Arc::clone(self), work) => Some(output),
+        }
+    }
+
+    async fn ended(&self) {
+        let mut standing = self.standing.subscribe();
+        while self.is_held() {
+            let Standing::Leading { until } = *standing.borrow_and_update() else { return };
+            let lapse = OptionFuture::from(until.map(sleep_until));
+            tokio::select! {
+                Some(()) = lapse => {}
+                _ = standing.changed() => {}
+            }
         }
     }
 }
@@ -63,4 +78,20 @@ impl Term {
 pub(super) fn check_current() -> Result<()> {
     let is_held = CURRENT.try_with(|term| term.is_held()).unwrap_or(true);
     is_held.then_some(()).ok_or_else(|| Error::Unavailable("this replica no longer holds its Lease".into()))
+}
+
+#[cfg(test)]
+mod tests {
+    use std::{future::pending, time::Duration};
+
+    use super::*;
+
+    #[tokio::test]
+    async fn work_ends_by_the_clock_even_if_nobody_says_so() {
+        let term = Term::new(Standing::Leading { until: Some(Instant::now() + Duration::from_millis(10)) });
+        assert_eq!(term.run(pending::<()>()).await, None);
+        assert_eq!(term.run(async {}).await, None);
+        term.standing.send_replace(Standing::Leading { until: None });
+        assert_eq!(term.run(tokio::task::yield_now()).await, Some(()));
+    }
 }

@@ -29,7 +29,13 @@ pub async fn keep_current<K: Object>(cluster: Arc<Connection>, cache: Arc<Cache<
     let mut retry = FIRST_RETRY;
     loop {
         let started = Instant::now();
-        let Err(error) = follow(&cluster, &cache, name.as_deref()).await else {
+        let mut address = cluster.link.address.subscribe();
+        let followed = tokio::select! {
+            biased;
+            _ = address.changed() => Err(Error::Unavailable(format!("{cluster} has a new address; try again"))),
+            followed = follow(&cluster, &cache, name.as_deref()) => followed,
+        };
+        let Err(error) = followed else {
             cache.replace(BTreeMap::new(), State::NotServed);
             sleep(DISCOVERY_INTERVAL).await;
             continue;

@@ -26,7 +26,6 @@ use crate::{
     rules::election::{self, LEASE_DURATION, Seat, Step, TERM},
 };
 
-const LABEL: &str = "espalier.dev/election";
 const SUCCESSOR_ANNOTATION: &str = "espalier.dev/successor";
 const ROUND: Duration = Duration::from_secs(1);
 /// Short, so that one lost request does not cost the term.
@@ -50,6 +49,8 @@ struct Candidacy {
     /// The holder and its last renewal.
     seen: (String, String),
     seen_since: Instant,
+    /// Whether the Lease may name this replica, as its holder or its successor.
+    names_us: bool,
 }
 
 impl Election {
@@ -65,6 +66,7 @@ impl Election {
             term: Term::new(Standing::Vacant("the election has not been held yet".into())),
             seen: Default::default(),
             seen_since: Instant::now(),
+            names_us: false,
         };
         Arc::clone(&self.candidacies.lock().entry(format!("{}-{job}", self.prefix)).or_insert_with(new).term)
     }
@@ -83,20 +85,33 @@ impl Election {
 
     /// For the shutdown, when the controllers have stopped.
     pub async fn resign(&self) {
-        for (name, candidacy) in &*self.candidacies.lock() {
-            candidacy.term.want(false);
-            self.announce(name, &candidacy.term, Standing::Vacant("this replica is stopping".into()));
-        }
-        self.round().await;
+        // A release can lose a race against a renewal that was under way, or against a peer's request.
+        let until_free = async {
+            loop {
+                for (name, candidacy) in &*self.candidacies.lock() {
+                    candidacy.term.want(false);
+                    self.announce(name, &candidacy.term, Standing::Vacant("this replica is stopping".into()));
+                }
+                self.round().await;
+                if self.is_idle() {
+                    return;
+                }
+                sleep(ROUND / 10).await;
+            }
+        };
+        drop(timeout(CALL_DEADLINE, until_free).await);
+    }
+
+    fn is_idle(&self) -> bool {
+        self.candidacies.lock().values().all(|it| !it.term.is_wanted() && !it.names_us)
     }
 
     async fn round(&self) {
-        if self.candidacies.lock().values().all(|it| !it.term.is_wanted() && it.seen.0 != self.identity) {
+        if self.is_idle() {
             return;
         }
-        let selector = format!("{LABEL}={}", self.prefix);
-        let leases =
-            promptly(self.garden.list_json(&SeedLease::KIND, &self.namespace, Filter::Labels(&selector))).await;
+        // By no label, since a Lease that had lost it would pass for free.
+        let leases = promptly(self.garden.list_json(&SeedLease::KIND, &self.namespace, Filter::None)).await;
         let leases = match leases {
             Ok(leases) => leases,
             Err(error) => {
@@ -106,19 +121,17 @@ impl Election {
         let (jobs, seats): (Vec<_>, Vec<Seat>) = (self.candidacies.lock().iter_mut())
             .map(|(name, candidacy)| {
                 let lease = leases.iter().find(|lease| json::text(lease, "/metadata/name") == name);
-                ((name.clone(), Arc::clone(&candidacy.term), lease), candidacy.look_at(lease))
+                ((name.clone(), Arc::clone(&candidacy.term), lease), candidacy.look_at(lease, &self.identity))
             })
             .unzip();
         let steps = election::steps(&self.identity, &seats);
-        let take =
-            async |((name, term, lease), (seat, step)): (&(String, Arc<Term>, Option<&Value>), (&Seat, Step))| {
+        let mut all = Vec::new();
+        for ((name, term, lease), (seat, step)) in jobs.iter().zip(seats.iter().zip(steps)) {
+            all.push(async move {
                 if let Err(error) = self.take_step(name, term, *lease, seat, step).await {
                     self.note_failure(name, term, &error);
                 }
-            };
-        let mut all = Vec::new();
-        for job in jobs.iter().zip(seats.iter().zip(steps)) {
-            all.push(take(job));
+            });
         }
         join_all(all).await;
     }
@@ -127,9 +140,11 @@ impl Election {
         let (started, now) = (Instant::now(), format!("{:.6}", Timestamp::now()));
         if step == Step::StopActing || !term.is_held() {
             let standing = match seat.holder.as_str() {
-                holder if holder.is_empty() || holder == self.identity => {
-                    Standing::Vacant(format!("Lease {name} is changing hands"))
-                }
+                holder if holder.is_empty() || holder == self.identity => Standing::Vacant(if seat.is_wanted {
+                    format!("Lease {name} is changing hands")
+                } else {
+                    format!("this replica cannot do the job of Lease {name}; the log says why")
+                }),
                 holder => Standing::Elsewhere(holder.to_owned()),
             };
             // A cause that was given stays until somebody leads.
@@ -151,13 +166,9 @@ impl Election {
             Step::Take => held_by(&self.identity),
             Step::Release(successor) => held_by(successor),
             Step::AskFor => json!({"metadata": {"annotations": {SUCCESSOR_ANNOTATION: self.identity}}}),
+            Step::Withdraw => json!({"metadata": {"annotations": {SUCCESSOR_ANNOTATION: null}}}),
         };
-        let new = || {
-            json::merged(
-                json!({"metadata": Key::new(&self.namespace, name)}),
-                &json!({"metadata": {"labels": {LABEL: self.prefix}}}),
-            )
-        };
+        let new = || json!({"metadata": Key::new(&self.namespace, name)});
         let after = json::merged(lease.cloned().unwrap_or_else(new), &patch);
         promptly(writer::send_once(Change::new(&self.garden, SeedLease::KIND, Part::Main, lease.cloned(), after)))
             .await?;
@@ -196,7 +207,7 @@ impl Election {
 }
 
 impl Candidacy {
-    fn look_at(&mut self, lease: Option<&Value>) -> Seat {
+    fn look_at(&mut self, lease: Option<&Value>, identity: &str) -> Seat {
         let seen =
             lease.map(|it| (json::text(it, "/spec/holderIdentity").into(), json::text(it, "/spec/renewTime").into()));
         if let Some(seen) = seen.filter(|seen| *seen != self.seen) {
@@ -204,6 +215,9 @@ impl Candidacy {
         }
         let successor =
             lease.and_then(|lease| lease.pointer("/metadata/annotations")?.get(SUCCESSOR_ANNOTATION)?.as_str());
+        // One that is wanted may be taken or asked for in this round.
+        self.names_us =
+            self.term.is_wanted() || (lease.is_some() && self.seen.0 == identity) || successor == Some(identity);
         Seat {
             exists: lease.is_some(),
             holder: self.seen.0.clone(),

@@ -34,6 +34,8 @@ pub enum Step {
     /// To this successor, or to nobody.
     Release(String),
     AskFor,
+    /// Takes that request back.
+    Withdraw,
 }
 
 pub fn steps(me: &str, seats: &[Seat]) -> Vec<Step> {
@@ -52,6 +54,7 @@ fn step(me: &str, seat: &Seat) -> Step {
         (false, true) => Step::StopActing,
         (true, true) if must_leave => Step::StopActing,
         (true, false) if must_leave && seat.exists => Step::Release(seat.successor.clone()),
+        (false, false) if !seat.is_wanted && seat.successor == me => Step::Withdraw,
         _ if !seat.is_wanted => Step::Wait,
         (true, true) if seat.exists && seat.unchanged_for < RENEW_AFTER => Step::Wait,
         (true, _) => Step::Take,
@@ -81,6 +84,20 @@ mod tests {
     use super::*;
     use crate::testing::seeded;
 
+    #[test]
+    fn a_replica_that_leaves_is_named_nowhere() {
+        let seat = |holder: &str, successor: &str| Seat {
+            exists: true,
+            holder: holder.into(),
+            successor: successor.into(),
+            ..Seat::default()
+        };
+        assert_eq!(
+            steps("me", &[seat("me", ""), seat("me", "other"), seat("other", "me"), seat("other", "")]),
+            [Step::Release(String::new()), Step::Release("other".into()), Step::Withdraw, Step::Wait]
+        );
+    }
+
     proptest! {
         #![proptest_config(seeded())]
 
@@ -99,6 +116,7 @@ mod tests {
                         Step::StopActing => leading[replica][index] = false,
                         Step::Release(successor) => (seat.holder, seat.successor) = (successor, String::new()),
                         Step::AskFor => seat.successor.clone_from(&me),
+                        Step::Withdraw => seat.successor.clear(),
                     }
                     prop_assert!(leading.iter().filter(|of| of[index]).count() <= 1);
                 }

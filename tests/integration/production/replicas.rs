@@ -123,6 +123,28 @@ async fn seeds_spread_over_the_replicas() {
 }
 
 #[tokio::test]
+async fn a_replica_that_cannot_reach_a_seed_leaves_it_to_one_that_can() {
+    let fleet = Fleet::new().await;
+    let (mcm, dead) = (fleet.shoot("a", json!({})).await.mcm(0).await, Proxy::start(&fleet.kube).await);
+    let _outage = dead.fail("", 500);
+    let seed = format!("{}={}", fleet.id, dead.kubeconfig().display());
+    let blind = Replica::start(&fleet, &["--controllers=mcm", "--seed", &seed]).await;
+    let _able = Replica::start(&fleet, &["--controllers=mcm", "--seed", &fleet.id]).await;
+    corrected(&mcm).await;
+    assert_eq!(blind.proxy.all_writes(), [""; 0]);
+}
+
+#[tokio::test]
+async fn a_standby_queues_nothing() {
+    let fleet = Fleet::new().await;
+    let (_leader, standby, _, mcm) = pair(&fleet).await;
+    drift(&mcm).await;
+    corrected(&mcm).await;
+    let idle = json!({"controllers": [{"state": "CONTROLLER_STATE_STANDBY", "queueDepth": 0}]});
+    standby.server.api(Protocol::Rest).shows("ListControllers", json!({}), idle).await;
+}
+
+#[tokio::test]
 async fn the_garden_has_one_actor_and_no_lease_beside_gardeners_manager() {
     let garden = Garden::new().await;
     let (theirs, shoot) = (garden.manager_lease("garden", ago(60)).await, garden.shoot("a", json!({})).await);

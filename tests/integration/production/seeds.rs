@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 use tonic::Code;
 
 use super::{corrected, drift};
-use crate::support::{Cluster, Fleet, Protocol, Proxy};
+use crate::support::{Cluster, Fleet, Protocol, Proxy, eventually};
 
 #[tokio::test]
 async fn a_seed_is_added_rotated_and_removed_through_its_secret() {
@@ -55,6 +55,10 @@ async fn a_kubeconfig_file_is_reloaded() {
     let server = fleet.serve(&[]).await;
     fs::copy(next.kubeconfig(), fleet.proxy.kubeconfig()).unwrap();
     server.process.line_with(&["a kubeconfig was loaded"]).await;
-    server.api(Protocol::Rest).ok("HibernateShoot", key).await;
+    let api = server.api(Protocol::Rest);
+    api.shows("GetShoot", key.clone(), json!({})).await;
+    api.ok("HibernateShoot", key).await;
     assert_eq!([fleet.proxy.writes().len(), next.writes().len()], [0, 1]);
+    // It could be another cluster, so no watch resumes where it was.
+    eventually(async || (next.requests("/shoots?&limit=") > 0).then_some(()).ok_or("no list".to_owned())).await;
 }
