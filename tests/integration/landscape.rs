@@ -224,10 +224,10 @@ async fn an_unreadable_object_is_reported_and_hides_no_other() {
     }
 
     // Asleep, and its only MachineDeployment cannot be read: that is not "no machines".
-    pool[0].set_status(json!({"replicas": "two"})).await;
+    pool[0].set_status(json!({"readyReplicas": "two"})).await;
     good.shoot.patch(json!({"spec": {"hibernation": {"enabled": true}}})).await;
     good.shoot.set_status(json!({"hibernated": true})).await;
-    assert!(good.shoot.event("UnreadableObject").await.contains("status.replicas"));
+    assert!(good.shoot.event("UnreadableObject").await.contains("status.readyReplicas"));
     assert_eq!(mcm.get().await["spec"]["replicas"], 1);
 
     // Kubernetes stores deeper nesting than serde_json parses, whether it comes by watch or by list.

@@ -30,9 +30,14 @@ const PRESSURES: [&str; 5] = ["DiskPressure", "MemoryPressure", "PIDPressure", "
 
 /// A kubeconfig is a user's input. The error never quotes a value of it.
 pub fn vet_kubeconfig(text: &[u8]) -> Result<Value, String> {
-    let options = serde_saphyr::options! { emit_comments: false };
+    // Aliases can make a short text very long.
+    let budget = serde_saphyr::budget! { max_nodes: 10_000, max_total_scalar_bytes: 1 << 20 };
+    let options = serde_saphyr::options! { emit_comments: false, budget: budget };
     let kubeconfig = serde_saphyr::from_slice_with_options(text, options).map(json::without_nulls);
-    let kubeconfig = kubeconfig.ok().filter(Value::is_object).ok_or("the kubeconfig is not one YAML document")?;
+    let kubeconfig = kubeconfig
+        .ok()
+        .filter(Value::is_object)
+        .ok_or("the kubeconfig is not one YAML document of at most 10,000 values and 1 MiB")?;
     for (list, member, allowed) in ALLOWED {
         for entry in json::items(&kubeconfig, list) {
             let fields = entry.get(member).and_then(Value::as_object);
@@ -156,6 +161,12 @@ mod tests {
         for text in [CLEAN.replace('\n', "\r\n"), format!("\u{feff}# mine\n---\n{CLEAN}"), clean.to_string()] {
             assert_eq!(vet_kubeconfig(text.as_bytes()), Ok(clean.clone()), "{text:?}");
         }
+    }
+
+    #[test]
+    fn aliases_count_as_what_they_stand_for() {
+        let text = format!("{CLEAN}a: &a [{}]\nb: [{}]\n", ["x"; 200].join(","), ["*a"; 60].join(","));
+        assert!(vet_kubeconfig(text.as_bytes()).unwrap_err().contains("10,000 values"));
     }
 
     #[test]

@@ -110,7 +110,7 @@ async fn gardeners_manager_keeps_its_job_until_it_is_handed_over_and_stopped() {
     leases[0].patch(renewed(0)).await;
     is_refused("still renews Lease garden/").await;
     garden.profile.patch(held_by(&[])).await;
-    api.shows("ListControllers", json!({}), json!({"controllers": [{"queueDepth": 1, "activeWorkers": 0}]})).await;
+    api.shows("ListControllers", json!({}), json!({"controllers": [{"queueDepth": 0, "activeWorkers": 0}]})).await;
     assert_includes(&garden.profile.get().await, &held_by(&[]));
 }
 

@@ -61,7 +61,9 @@ pub struct Api {
 impl Api {
     pub fn new(url: String, token: String, protocol: Protocol) -> Self {
         drop(rustls::crypto::aws_lc_rs::default_provider().install_default());
-        let http = reqwest::Client::builder().no_proxy().tls_certs_only([]).build().unwrap();
+        // A request must not race the server's closing of an idle connection.
+        let http = reqwest::Client::builder().pool_idle_timeout(Duration::from_secs(2));
+        let http = http.no_proxy().tls_certs_only([]).build().unwrap();
         Self {
             channel: Channel::from_shared(url.clone()).unwrap().connect_lazy(),
             url,
