@@ -31,8 +31,12 @@ async fn pair(fleet: &Fleet) -> (Replica, Replica, Object, Object) {
     let leader = Replica::start(fleet, &args).await;
     corrected(&mcm).await;
     let standby = Replica::start(fleet, &args).await;
-    standby.is("STANDBY").await;
-    (leader, standby, fleet.kube.object(LEASES, "Lease", &fleet.namespace, &format!("espalier-seed-{}", fleet.id)), mcm)
+    let lease = fleet.kube.object(LEASES, "Lease", &fleet.namespace, &format!("espalier-seed-{}", fleet.id));
+    // It is on standby even before its first look at the Lease.
+    let knows_leader = format!("{} leads", lease.gets("/spec/holderIdentity").await.as_str().unwrap());
+    let expected = json!({"controllers": [{"message": knows_leader}]});
+    standby.server.api(Protocol::Rest).shows("ListControllers", json!({}), expected).await;
+    (leader, standby, lease, mcm)
 }
 
 fn time(value: &Value) -> Timestamp {
