@@ -8,7 +8,7 @@ export function token() {
   return sessionStorage.getItem(STORAGE_KEY);
 }
 
-/** Why the last session ended. Empty if the user ended it. */
+/** Why the user was signed out. Empty if they chose to. */
 export function signOutReason() {
   return reasonForEnd;
 }
