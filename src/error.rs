@@ -58,6 +58,8 @@ pub enum Refusal {
     CredentialsMissing,
     InvalidGardenSecret,
     UnsupportedVersion,
+    SeedNotHidden,
+    MigrationImpossible,
 }
 
 impl Refusal {

@@ -13,6 +13,7 @@ pub mod kubermatic;
 mod landscape;
 mod metrics;
 mod operations;
+mod pki;
 mod rate;
 mod resources;
 mod rules;

@@ -97,6 +97,10 @@ impl Caller {
         request.extensions().get().cloned().ok_or_else(|| Error::Internal("the request bypassed the gateway".into()))
     }
 
+    pub fn user_name(&self) -> &str {
+        &self.identity.user.name
+    }
+
     /// For a request that is sent to the garden in the caller's name.
     pub fn authorization(&self) -> HeaderValue {
         self.identity.authorization.clone()
@@ -181,8 +185,12 @@ impl Caller {
                 resource: permission.resource.clone(),
                 subresource: permission.subresource.clone(),
                 namespace: namespace.to_owned(),
-                // Kubernetes authorises a create before it knows the name.
-                name: if verb == "create" { String::new() } else { name.to_owned() },
+                // Kubernetes authorises a create before it knows the name, unless it is of a subresource.
+                name: if verb == "create" && permission.subresource.is_empty() {
+                    String::new()
+                } else {
+                    name.to_owned()
+                },
             };
             if self.reviews.allows(&self.identity.user, right).await? {
                 return Ok(true);

@@ -11,7 +11,10 @@ use axum::{
 };
 use bytes::Bytes;
 use futures::StreamExt;
-use http::{Method, StatusCode, header::CONTENT_TYPE};
+use http::{
+    Method, StatusCode,
+    header::{CACHE_CONTROL, CONTENT_TYPE},
+};
 use prost_reflect::{DynamicMessage, Kind, MessageDescriptor};
 use serde::{
     Deserialize, Deserializer,
@@ -61,7 +64,8 @@ pub fn route(gateway: &Arc<Gateway>, operation: &Arc<Operation>) -> Router {
             return Ok(events(messages));
         }
         let message = messages.message().await?.ok_or_else(|| Status::internal("the service sent no message"))?;
-        Ok(([(CONTENT_TYPE, "application/json")], to_json(&message)?).into_response())
+        // An answer depends on the caller, and one of them holds a key.
+        Ok(([(CONTENT_TYPE, "application/json"), (CACHE_CONTROL, "no-store")], to_json(&message)?).into_response())
     };
     Router::new().route(&operation.rest_path, on(method, handler))
 }

@@ -1,8 +1,14 @@
 //! `espalier dev`.
 
-use std::{net::SocketAddr, path::PathBuf, sync::Arc};
+use std::{
+    net::{Ipv4Addr, SocketAddr},
+    path::PathBuf,
+    sync::Arc,
+    time::Duration,
+};
 
 use anyhow::{Context, Result};
+use tokio::net::TcpListener;
 
 use super::{
     config::Config,
@@ -14,11 +20,20 @@ use super::{
 use crate::{
     api,
     controllers::{Selection, table},
-    landscape::{Landscape, writer::Writer},
+    landscape::{Connection, Landscape, writer::Writer},
     operations::{self, Settings, worker::plugin::Plugin},
+    rules::{
+        care,
+        limits::Limits,
+        policy::{CarePolicy, Period, Threshold},
+    },
     sandbox::{self, Sandbox},
     tasks::Tasks,
 };
+
+/// Shorter than in production, so that a person can watch a condition turn.
+const CARE_PERIOD: Duration = Duration::from_secs(5);
+const CARE_THRESHOLD: Duration = Duration::from_secs(15);
 
 #[derive(Debug, clap::Args)]
 pub struct Args {
@@ -33,6 +48,9 @@ pub struct Args {
     /// Run only the Kubernetes API server: no CRDs, no demo, no Espalier
     #[arg(long)]
     cluster_only: bool,
+    /// Run no controller and load no demo Shoots, for an `espalier serve` of your own
+    #[arg(long, conflicts_with = "cluster_only")]
+    no_controllers: bool,
     /// Where the simulated cloud keeps its VMs, for sandboxes that share one. With --cluster-only it turns the
     /// simulated machines on [default: DIR/cloud]
     #[arg(long, value_name = "DIR")]
@@ -43,7 +61,11 @@ pub struct Args {
 
 pub async fn run(args: Args, worker_plugin: Plugin, tasks: Tasks) -> Result<()> {
     let (worker_type, images) = (sandbox::LOCAL.to_owned(), args.images.load()?);
-    let settings = Settings { worker_type, worker_plugin, images, ..Config::default().settings() };
+    let mut settings = Settings { worker_type, worker_plugin, images, ..Config::default().settings() };
+    settings.policy.shoot_care = CarePolicy {
+        sync_period: Period(CARE_PERIOD),
+        condition_thresholds: care::CONDITIONS.map(|r#type| Threshold::new(r#type, CARE_THRESHOLD)).into(),
+    };
     let default_dir = || std::env::home_dir().map(|home| home.join(".espalier/sandbox"));
     let dir = args.dir.or_else(default_dir).context("there is no home directory; choose a place with --dir")?;
     // Binding comes first, so that a port in use fails before anything is downloaded or deleted.
@@ -52,16 +74,17 @@ pub async fn run(args: Args, worker_plugin: Plugin, tasks: Tasks) -> Result<()> 
 
     let run = async {
         let Some(listener) = listener else {
-            let Some(started) = tasks.unless_stopped(sandbox.start_cluster(&tasks)).await else { return Ok(()) };
-            let cluster = started?;
-            if args.cloud.is_some() {
-                sandbox.start_stand_ins(&cluster, args.cloud, &tasks);
-            }
+            let Some(started) = tasks.unless_stopped(sandbox.start_bare(args.cloud, &tasks)).await else {
+                return Ok(());
+            };
+            started?;
             print(&format!("The cluster is ready.\n\n  kubeconfig  {}\n", sandbox.dir.kubeconfig().display()))?;
             tasks.shutting_down().await;
             return Ok(());
         };
-        let start = Box::pin(start(&mut sandbox, listener.listener.local_addr()?, settings, args.cloud, &tasks));
+        let acting = table::ENTRIES.iter().filter(|_| !args.no_controllers).collect();
+        let start =
+            Box::pin(start(&mut sandbox, listener.listener.local_addr()?, settings, acting, args.cloud, &tasks));
         let Some(server) = tasks.unless_stopped(start).await else { return Ok(()) };
         server?.serve(listener).await
     };
@@ -74,21 +97,26 @@ async fn start(
     sandbox: &mut Sandbox,
     address: SocketAddr,
     settings: Settings,
+    acting: Vec<&'static table::Entry>,
     cloud: Option<PathBuf>,
     tasks: &Tasks,
 ) -> Result<Server> {
-    let garden = sandbox.start_cluster(tasks).await?;
-    sandbox::install_crds(&garden).await?;
-    sandbox.start_stand_ins(&garden, cloud, tasks);
+    let clusters = sandbox.start(cloud, tasks).await?;
+    serve_admission(sandbox, &clusters.garden, settings.limits.clone(), tasks).await?;
     let env_file = sandbox.write_env_file(address)?;
 
-    sandbox.load_garden(&garden).await?;
+    sandbox.load_garden(&clusters).await?;
     // The directory's lock makes this the only replica.
-    let context = operations::Context::new(Landscape::new(Arc::clone(&garden), Writer::default()), settings, None);
-    let server =
-        Server::start(context, Selection { acting: table::ENTRIES.iter().collect(), ..Selection::default() }, tasks);
-    server.add_seed(sandbox::LOCAL, &garden, tasks);
-    sandbox.load_demo(&garden).await?;
+    let context =
+        operations::Context::new(Landscape::new(Arc::clone(&clusters.garden), Writer::default()), settings, None);
+    let has_controllers = !acting.is_empty();
+    let server = Server::start(context, Selection { acting, ..Selection::default() }, tasks);
+    for (name, seed) in clusters.seeds() {
+        server.add_seed(name, seed, tasks);
+    }
+    if has_controllers {
+        sandbox.load_demo(&clusters.garden).await?;
+    }
     api::wait_until_ready(&server.context).await;
 
     sandbox.announce(address);
@@ -96,7 +124,8 @@ async fn start(
     let (kubeconfig, env_file) = (kubeconfig.display(), sandbox::shell_quote(&env_file));
     print(&format!(
         r#"
-Espalier's sandbox is ready. The Kubernetes API server is real; the clusters and machines are simulated.
+Espalier's sandbox is ready. The demo's clusters and all machines are simulated; a Shoot that you
+create gets a real control plane.
 
   Web page    http://{address}/#token={token}
   API         http://{address}
@@ -118,4 +147,16 @@ Ctrl-C stops it. Its state stays until you start it with --reset.
 "#
     ))?;
     Ok(server)
+}
+
+/// On a port of its own, since a webhook needs TLS.
+async fn serve_admission(sandbox: &Sandbox, garden: &Arc<Connection>, limits: Limits, tasks: &Tasks) -> Result<()> {
+    let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).await?;
+    let (certificate, key) = sandbox.serving_files();
+    let (tls, own) = (api::tls::acceptor(certificate, key, tasks)?, tasks.clone());
+    let routes = sandbox.admit_at(listener.local_addr()?.port(), garden).await?;
+    tasks.spawn("the admission of Shoots".into(), async move {
+        api::transport::serve(listener, Some(tls), routes, &limits, &own).await;
+    });
+    Ok(())
 }

@@ -106,6 +106,10 @@ pub async fn run(args: Args, worker_plugin: Plugin, tasks: Tasks) -> Result<()> 
     {
         bail!("controller {} is in both --controllers and --shadow; choose one", entry.name);
     }
+    ensure!(
+        !args.shadow.iter().any(|name| name == "shoot"),
+        "controller shoot cannot be a shadow: each of its steps needs what the one before has written"
+    );
     if let Some(entry) = controllers.acting.iter().chain(&controllers.shadows).find(|entry| entry.needs_seeds()) {
         ensure!(
             !args.seeds.is_empty() || args.seed_secrets.is_some(),

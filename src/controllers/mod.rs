@@ -7,6 +7,7 @@ mod mcm;
 mod monitor;
 mod queue;
 mod runner;
+mod shoot;
 mod shoot_state;
 pub mod table;
 mod triggers;

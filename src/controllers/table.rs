@@ -7,7 +7,7 @@ use super::{
     garden::{bindings, csr, hibernation, installations, maintenance, plant, project, protection, seeds, shoots},
     mcm,
     runner::Controller,
-    shoot_state, worker, worker_state,
+    shoot, shoot_state, worker, worker_state,
 };
 use crate::operations::garden::Garden;
 
@@ -44,6 +44,9 @@ pub static ENTRIES: &[Entry] = &[
     alone("mcm", "mcm", Place::EachSeed(mcm::controller)),
     alone("worker", "worker", Place::EachSeed(worker::controller)),
     alone("worker-state", "workerState", Place::EachSeed(worker_state::controller)),
+    alone("shoot", "shoot", Place::EachSeed(shoot::controller)),
+    alone("shoot", "shoot", Place::EachSeed(shoot::lease)),
+    alone("shoot-care", "shootCare", Place::EachSeed(shoot::care)),
     alone("shoot-state", "shootState", Place::EachSeed(shoot_state::controller)),
     alone("cluster-status", "clusterStatus", Place::EachSeedCluster(cluster_status::controller)),
     garden("cloudprofile", "cloudProfile", protection::cloud_profiles),

@@ -318,11 +318,6 @@ impl<K: Object> Snapshot<'_, K> {
         self.entries("").filter(|(_, entry)| entry.as_deref().is_ok_and(&keep)).map(|(key, _)| key.clone()).collect()
     }
 
-    pub fn namespaces(&self) -> BTreeSet<String> {
-        let distinct: BTreeSet<&String> = self.store.entries.keys().map(|key| &key.namespace).collect();
-        distinct.into_iter().cloned().collect()
-    }
-
     /// The objects that this namespace belongs to; normally one.
     pub fn owners_of<'a>(&'a self, owned: &'a str) -> impl Iterator<Item = &'a Key> {
         (self.store.by_owned_namespace.range((owned.to_owned(), Key::default())..))

@@ -6,7 +6,7 @@ use http::{HeaderValue, header::AUTHORIZATION};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::{APIResource, ListMeta};
 use kube::{
     Client,
-    api::{GetParams, ListParams},
+    api::{GetParams, ListParams, PostParams},
     core::{Request, request},
 };
 use parking_lot::Mutex;
@@ -63,6 +63,8 @@ pub enum Filter<'a> {
     None,
     Labels(&'a str),
     Name(&'a str),
+    /// One page of those with these labels, for a cluster whose size its users decide.
+    SomeLabelled(&'a str),
 }
 
 impl Connection {
@@ -205,10 +207,23 @@ impl Connection {
         let params = match filter {
             Filter::None => ListParams::default(),
             Filter::Labels(selector) => ListParams::default().labels(selector),
+            Filter::SomeLabelled(selector) => ListParams::default().labels(selector).limit(SCAN_PAGE_SIZE),
             Filter::Name(name) => ListParams::default().fields(&format!("metadata.name={name}")),
         };
         let list = self.send_list(kind, namespace, collection(kind, namespace)?.list(&params)).await?;
         Ok(list.and_then(|list| list.items).unwrap_or_default())
+    }
+
+    /// Like [`Self::list_json`], for all namespaces.
+    pub async fn list_everywhere(&self, kind: &Kind, filter: Filter<'_>) -> Result<Vec<Value>> {
+        self.list_json(&Kind { namespaced: false, ..kind.clone() }, "", filter).await
+    }
+
+    /// Asks an object's subresource for a credential. That stores nothing, so it does not go through the writer.
+    pub async fn issue(&self, kind: &Kind, key: &Key, subresource: &str, request: &Value) -> Result<Value> {
+        let (params, body) = (PostParams::default(), request.to_string().into_bytes());
+        let request = collection(kind, &key.namespace)?.create_subresource(subresource, &key.name, &params, body);
+        self.send(|| format!("request the {subresource} of {} {key}", kind.name), request).await
     }
 
     /// `None` if the kind is not served.
@@ -236,7 +251,11 @@ impl Connection {
     }
 
     pub async fn check_ready(&self) -> Result<()> {
-        let request = http::Request::get("/readyz").body(Vec::new()).map_err(kube::Error::HttpError);
+        self.probe("/readyz").await
+    }
+
+    pub async fn probe(&self, path: &str) -> Result<()> {
+        let request = http::Request::get(path).body(Vec::new()).map_err(kube::Error::HttpError);
         failure::call(|| format!("reach {self}"), async { self.client.request_text(request?).await }).await.map(drop)
     }
 

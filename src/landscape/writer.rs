@@ -153,13 +153,18 @@ pub enum Writer {
 }
 
 impl Writer {
+    pub fn check_allowed(self, mode: Mode) -> Result<()> {
+        if self == Self::ReadOnly && mode == Mode::Send {
+            return Err(Refusal::ReadOnly.because("this server runs with --read-only; use dryRun, or another server"));
+        }
+        Ok(())
+    }
+
     pub async fn write<T, Planned>(self, mode: Mode, plan: impl Fn() -> Planned) -> Result<Done<T>>
     where
         Planned: Future<Output = Result<(Option<Change>, T)>>,
     {
-        if self == Self::ReadOnly && mode == Mode::Send {
-            return Err(Refusal::ReadOnly.because("this server runs with --read-only; use dryRun, or another server"));
-        }
+        self.check_allowed(mode)?;
         let deadline = Instant::now() + WRITE_DEADLINE;
         let mut pause = FIRST_PAUSE;
         loop {

@@ -18,7 +18,7 @@ use crate::{
     landscape::{Connection, Filter},
     resources::{
         Key, Object,
-        extensions::{STATEFUL_KINDS, Worker},
+        extensions::{Worker, namespaced_kinds},
         gardener::{Shoot, ShootState},
         workloads::{Deployment, MCM_DEPLOYMENT_NAME, McmDeployment},
     },
@@ -115,10 +115,9 @@ async fn control_plane(context: &Context, shoot: &Shoot) -> Node {
 
 /// Also returns the kinds that could not be listed.
 async fn extensions(seed: &Connection, namespace: &str) -> (Vec<Node>, Vec<&'static str>) {
-    let kinds = || STATEFUL_KINDS.iter().filter(|kind| kind.namespaced);
-    let lists = join_all(kinds().map(|kind| promptly(seed.list_json(kind, namespace, Filter::None)))).await;
+    let lists = join_all(namespaced_kinds().map(|kind| promptly(seed.list_json(kind, namespace, Filter::None)))).await;
     let (mut found, mut missing) = (Vec::new(), Vec::new());
-    for (kind, objects) in kinds().zip(lists) {
+    for (kind, objects) in namespaced_kinds().zip(lists) {
         missing.extend(objects.is_none().then_some(&*kind.plural));
         found.extend(objects.iter().flatten().map(|object| nodes::extension(&kind.name, object)));
     }

@@ -10,16 +10,19 @@ pub mod fleet;
 pub mod forecast;
 pub mod garden;
 pub mod hibernation;
+pub mod kubeconfig;
 pub mod kubermatic;
 pub mod lists;
 pub mod machine_objects;
 pub mod maintenance;
 pub mod mcm;
 pub mod mcm_deployer;
+pub mod objects;
 pub mod outcome;
 mod ownership;
 mod placement;
 pub mod shadow;
+pub mod shoot;
 pub mod worker;
 pub mod worker_state;
 pub mod worker_state_sync;
@@ -31,6 +34,7 @@ use self::{
     board::Board,
     election::Election,
     fleet::{feeds::Feeds, index::Index},
+    objects::Objects,
     shadow::Ledger,
 };
 use crate::{
@@ -133,6 +137,10 @@ impl Context {
     /// The same, with a writer that sends nothing.
     pub fn for_shadows(&self) -> Self {
         Self { landscape: self.landscape.with_writer(Writer::Shadow), election: None, ..self.clone() }
+    }
+
+    pub fn objects<'a>(&self, cluster: &'a Connection, namespace: &'a str) -> Objects<'a> {
+        Objects { writer: self.landscape.writer, cluster, namespace }
     }
 
     pub fn is_shadow(&self) -> bool {

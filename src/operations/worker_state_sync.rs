@@ -23,6 +23,7 @@ use crate::{
     },
     rules::{
         machine_state::{self, Form, MachineState},
+        ownership::is_gardenlets,
         worker_state,
     },
 };
@@ -45,15 +46,19 @@ pub async fn sync(context: &Context, seed_name: &str, key: &Key) -> Result<Synce
     };
     let shoot = shoot_of(garden, &key.namespace)?;
     let seed_object = garden.cache::<Seed>().fresh_or_unserved()?.get(&Key::cluster_scoped(seed_name))?;
-    let has_gardenlet = garden.cache::<SeedLease>().fresh()?.get(&lease_key(seed_name))?.is_some();
+    let lease = garden.cache::<SeedLease>().fresh()?.get(&lease_key(seed_name))?;
+    let has_gardenlet = lease.is_some_and(|lease| is_gardenlets(&lease));
     let objection = |worker: &Worker, shoot: Option<&Shoot>| {
         if shoot.and_then(Shoot::seed_name).is_some_and(|name| name != seed_name) {
             return Some(Synced::Skipped("the Shoot is on another seed"));
         }
+        if shoot.is_some_and(|shoot| shoot.status.gardener.is_espalier()) {
+            return Some(Synced::Skipped("controller shoot saves the machines itself"));
+        }
         let agents = [shoot.map(|it| &it.status.gardener), seed_object.as_ref().map(|it| &it.status.gardener)];
-        (worker_state::harm_to_gardenlet(&agents.into_iter().flatten().collect::<Vec<_>>(), has_gardenlet)
-            .map(Synced::Withheld))
-        .or_else(|| worker_state::reason_to_wait(worker, shoot).map(Synced::Skipped))
+        let gardenlets: Vec<_> = agents.into_iter().flatten().filter(|agent| !agent.is_espalier()).collect();
+        (worker_state::harm_to_gardenlet(&gardenlets, has_gardenlet).map(Synced::Withheld))
+            .or_else(|| worker_state::reason_to_wait(worker, shoot).map(Synced::Skipped))
     };
     if let Some(objection) = objection(&worker, shoot.as_deref()) {
         return Ok(objection);

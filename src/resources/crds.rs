@@ -4,7 +4,7 @@ use schemars::{JsonSchema, generate::SchemaSettings};
 use serde_json::{Value, json};
 
 use super::{
-    Kind, Object, SIMULATED_LABEL, extensions,
+    Kind, Object, SIMULATED_LABEL, etcd, extensions,
     gardener::{
         self,
         bindings::{CredentialsBinding, InternalSecret, Quota, SecretBinding, WorkloadIdentity},
@@ -32,7 +32,13 @@ const DESIRED: Column = ("Desired", "integer", ".spec.replicas");
 const READY: Column = ("Ready", "integer", ".status.readyReplicas");
 
 pub fn all() -> Vec<Value> {
-    let mut crds = [garden_crds(), machine_crds(), kubermatic_crds()].concat();
+    [garden_crds(), kubermatic_crds(), of_a_seed()].concat()
+}
+
+/// Those for a cluster that is a seed and no garden.
+pub fn of_a_seed() -> Vec<Value> {
+    let mut crds = [machine_crds(), etcd_crds(), vec![kubermatic_cluster_crd()]].concat();
+    crds.push(untyped(&extensions::BackupBucket::KIND, true, &[TYPE, OPERATION, STATE]));
     crds.push(untyped(&extensions::ShootCluster::KIND, false, &[]));
     crds.extend(extensions::STATEFUL_KINDS.iter().map(|kind| {
         if *kind == extensions::Worker::KIND {
@@ -101,14 +107,25 @@ fn machine_crds() -> Vec<Value> {
     ]
 }
 
+fn etcd_crds() -> Vec<Value> {
+    vec![
+        untyped(&etcd::Etcd::KIND, true, &[DESIRED, ("Ready", "boolean", ".status.ready")]),
+        untyped(&etcd::EtcdOpsTask::KIND, true, &[("State", "string", ".status.state")]),
+        untyped(&etcd::EtcdCopyBackupsTask::KIND, true, &[]),
+    ]
+}
+
+fn kubermatic_cluster_crd() -> Value {
+    typed::<kubermatic::Cluster>(&[
+        ("Title", "string", ".spec.humanReadableName"),
+        PHASE,
+        ("Initialized", "string", ".status.conditions.ClusterInitialized.status"),
+        ("Paused", "boolean", ".spec.pause"),
+    ])
+}
+
 fn kubermatic_crds() -> Vec<Value> {
     vec![
-        typed::<kubermatic::Cluster>(&[
-            ("Title", "string", ".spec.humanReadableName"),
-            PHASE,
-            ("Initialized", "string", ".status.conditions.ClusterInitialized.status"),
-            ("Paused", "boolean", ".spec.pause"),
-        ]),
         typed::<kubermatic::Seed>(&[PHASE, ("Clusters", "integer", ".status.clusters")]),
         typed::<kubermatic::Configuration>(&[("Version", "string", ".status.kubermaticVersion")]),
         typed::<kubermatic::ResourceQuota>(&[

@@ -9,7 +9,7 @@ use serde_json::Value;
 use super::{
     Kind, Object,
     gardener::{LastOperation, Shoot},
-    view,
+    opaque, view,
 };
 
 const EXTENSIONS: &str = "extensions.gardener.cloud/v1alpha1";
@@ -34,19 +34,39 @@ impl Object for ShootCluster {
     const KIND: Kind = Kind::cluster_scoped(EXTENSIONS, "Cluster", "clusters");
 }
 
+opaque! {
+    /// The seed's side of the garden's BackupBucket.
+    BackupBucket: cluster_scoped(EXTENSIONS, "backupbuckets");
+    /// The seed's side of the garden's BackupEntry.
+    BackupEntry: cluster_scoped(EXTENSIONS, "backupentries");
+    ContainerRuntime: namespaced(EXTENSIONS, "containerruntimes");
+    /// The provider's additions to a control plane.
+    ControlPlane: namespaced(EXTENSIONS, "controlplanes");
+    DNSRecord: namespaced(EXTENSIONS, "dnsrecords");
+    Extension: namespaced(EXTENSIONS, "extensions");
+    Infrastructure: namespaced(EXTENSIONS, "infrastructures");
+    Network: namespaced(EXTENSIONS, "networks");
+    OperatingSystemConfig: namespaced(EXTENSIONS, "operatingsystemconfigs");
+}
+
 /// The kinds whose `status.state` and `status.resources` go into a ShootState, in its order.
 pub static STATEFUL_KINDS: [Kind; 10] = [
-    Kind::cluster_scoped(EXTENSIONS, "BackupEntry", "backupentries"),
-    Kind::namespaced(EXTENSIONS, "ContainerRuntime", "containerruntimes"),
-    Kind::namespaced(EXTENSIONS, "ControlPlane", "controlplanes"),
-    Kind::namespaced(EXTENSIONS, "DNSRecord", "dnsrecords"),
-    Kind::namespaced(EXTENSIONS, "Extension", "extensions"),
-    Kind::namespaced(EXTENSIONS, "Infrastructure", "infrastructures"),
-    Kind::namespaced(EXTENSIONS, "Network", "networks"),
-    Kind::namespaced(EXTENSIONS, "OperatingSystemConfig", "operatingsystemconfigs"),
+    BackupEntry::KIND,
+    ContainerRuntime::KIND,
+    ControlPlane::KIND,
+    DNSRecord::KIND,
+    Extension::KIND,
+    Infrastructure::KIND,
+    Network::KIND,
+    OperatingSystemConfig::KIND,
     Kind::namespaced(EXTENSIONS, "SelfHostedShootExposure", "selfhostedshootexposures"),
     Worker::KIND,
 ];
+
+/// The kinds in a control plane's namespace.
+pub fn namespaced_kinds() -> impl Iterator<Item = &'static Kind> {
+    STATEFUL_KINDS.iter().filter(|kind| kind.namespaced)
+}
 
 view! {
     /// The worker pools of one Shoot, as a request to its provider.

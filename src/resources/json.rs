@@ -26,6 +26,50 @@ pub fn secret_value(secret: &Value, name: &str) -> Option<Vec<u8>> {
     BASE64_STANDARD.decode(secret.get("data")?.get(name)?.as_str()?).ok()
 }
 
+/// The `data` of a Secret.
+pub fn secret_data<Text: AsRef<[u8]>>(values: impl IntoIterator<Item = (&'static str, Text)>) -> Value {
+    values.into_iter().map(|(name, text)| (name, BASE64_STANDARD.encode(text))).collect()
+}
+
+/// Any annotation of a whole object, or `""`.
+pub fn annotation<'a>(object: &'a Value, name: &str) -> &'a str {
+    object.pointer("/metadata/annotations").and_then(|all| all.get(name)?.as_str()).unwrap_or_default()
+}
+
+pub fn label<'a>(object: &'a Value, name: &str) -> &'a str {
+    object.pointer("/metadata/labels").and_then(|all| all.get(name)?.as_str()).unwrap_or_default()
+}
+
+/// The integer at a JSON pointer, or 0.
+pub fn number(object: &Value, pointer: &str) -> i64 {
+    object.pointer(pointer).and_then(Value::as_i64).unwrap_or_default()
+}
+
+pub fn is_true(object: &Value, pointer: &str) -> bool {
+    object.pointer(pointer) == Some(&Value::Bool(true))
+}
+
+pub fn time_at(object: &Value, pointer: &str) -> Option<Timestamp> {
+    text(object, pointer).parse().ok()
+}
+
+pub fn is_deleting(object: &Value) -> bool {
+    member(object, "/metadata/deletionTimestamp").is_some()
+}
+
+/// The entry of that type in `status.conditions`, or `null`.
+pub fn condition<'a>(object: &'a Value, r#type: &str) -> &'a Value {
+    items(object, "/status/conditions").iter().find(|it| text(it, "/type") == r#type).unwrap_or(&Value::Null)
+}
+
+/// `object` with this member, in place of any that it has.
+pub fn with(mut object: Value, name: &str, member: Value) -> Value {
+    if let Value::Object(members) = &mut object {
+        members.insert(name.to_owned(), member);
+    }
+    object
+}
+
 /// A time as Kubernetes stores it, in whole seconds.
 pub fn time(time: Timestamp) -> String {
     format!("{time:.0}")

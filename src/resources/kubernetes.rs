@@ -3,14 +3,27 @@
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::{Kind, Object, Watch, gardener::GARDEN_NAMESPACE, view};
+use super::{Kind, Object, Watch, gardener::GARDEN_NAMESPACE, opaque, view};
 
 pub const EVENT: Kind = Kind::namespaced("v1", "Event", "events");
+pub const CONFIG_MAP: Kind = Kind::namespaced("v1", "ConfigMap", "configmaps");
+pub const LEASE: Kind = Kind::namespaced("coordination.k8s.io/v1", "Lease", "leases");
+pub const POD: Kind = Kind::namespaced("v1", "Pod", "pods");
+pub const SERVICE_ACCOUNT: Kind = Kind::namespaced("v1", "ServiceAccount", "serviceaccounts");
 pub const RESOURCE_QUOTA: Kind = Kind::namespaced("v1", "ResourceQuota", "resourcequotas");
+
+const PRESSURES: [&str; 5] = ["DiskPressure", "MemoryPressure", "PIDPressure", "NetworkUnavailable", "OutOfDisk"];
+
+pub const SYSTEM_NAMESPACE: &str = "kube-system";
+pub const NODE_LEASE_NAMESPACE: &str = "kube-node-lease";
 
 /// On the Secret of a domain.
 pub const DNS_PROVIDER_ANNOTATION: &str = "dns.gardener.cloud/provider";
 pub const DNS_DOMAIN_ANNOTATION: &str = "dns.gardener.cloud/domain";
+
+opaque! {
+    Service: namespaced("v1", "services");
+}
 
 view! {
     Namespace {}
@@ -42,7 +55,7 @@ view! {
 }
 
 impl Object for GardenConfigMap {
-    const KIND: Kind = Kind::namespaced("v1", "ConfigMap", "configmaps");
+    const KIND: Kind = CONFIG_MAP;
     const WATCH: Watch = Watch::InNamespace(GARDEN_NAMESPACE);
     const KEEPS_VERSION: bool = true;
 }
@@ -86,6 +99,19 @@ view! {
     Node { spec: NodeSpec, status: NodeStatus }
 }
 
+impl Object for Node {
+    const KIND: Kind = Kind::cluster_scoped("v1", "Node", "nodes");
+}
+
+impl Node {
+    /// What keeps it from running Pods well, such as `NotReady` or `DiskPressure`.
+    pub fn problem(&self) -> Option<&str> {
+        let status = |r#type: &str| self.status.conditions.iter().find(|it| it.r#type == r#type).map(|it| &*it.status);
+        let is_pressed = |r#type: &&str| status(r#type).is_some_and(|status| status != "False");
+        if status("Ready") == Some("True") { PRESSURES.into_iter().find(is_pressed) } else { Some("NotReady") }
+    }
+}
+
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct NodeSpec {
@@ -94,9 +120,16 @@ pub struct NodeSpec {
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
-#[serde(default)]
+#[serde(default, rename_all = "camelCase")]
 pub struct NodeStatus {
     pub conditions: Vec<NodeCondition>,
+    pub node_info: NodeInfo,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
+#[serde(default, rename_all = "camelCase")]
+pub struct NodeInfo {
+    pub kubelet_version: String,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]

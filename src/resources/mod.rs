@@ -4,6 +4,7 @@
 //! patches computed from the whole object (see `landscape::writer`).
 
 pub mod crds;
+pub mod etcd;
 pub mod extensions;
 pub mod gardener;
 pub mod hash;
@@ -17,6 +18,7 @@ pub mod pools;
 pub mod rbac;
 pub mod selector;
 mod shallow;
+pub mod webhooks;
 pub mod workloads;
 
 pub use kind::{Kind, Object, Unreadable, Watch, Whole, decode, decode_text};
@@ -45,3 +47,16 @@ macro_rules! view {
     };
 }
 use view;
+
+/// Declares kinds of which only the metadata is watched. Their objects are read whole.
+macro_rules! opaque {
+    ($($(#[$doc:meta])* $name:ident: $scope:ident($api_version:expr, $plural:literal);)*) => {$(
+        $crate::resources::view! { $(#[$doc])* $name {} }
+
+        impl $crate::resources::Object for $name {
+            const KIND: $crate::resources::Kind = $crate::resources::Kind::$scope($api_version, stringify!($name), $plural);
+            const WATCH: $crate::resources::Watch = $crate::resources::Watch::MetadataOnly;
+        }
+    )*};
+}
+use opaque;

@@ -18,19 +18,21 @@ const MAX_NAMED: usize = 5;
 pub struct Finding {
     pub r#type: String,
     pub status: Status,
-    pub reason: &'static str,
+    pub reason: String,
     pub message: String,
+    /// Gardener's error codes.
+    pub codes: Vec<String>,
 }
 
 impl Finding {
-    pub fn new(r#type: impl Into<String>, status: Status, reason: &'static str, message: impl Into<String>) -> Self {
-        Self { r#type: r#type.into(), status, reason, message: message.into() }
+    pub fn new(r#type: impl Into<String>, status: Status, reason: &str, message: impl Into<String>) -> Self {
+        Self { r#type: r#type.into(), status, reason: reason.into(), message: message.into(), codes: Vec::new() }
     }
 
     /// Good news in another program's words counts, so that a hand-over rewrites nothing.
     pub fn is_in(&self, conditions: &[Condition]) -> bool {
         conditions::find(conditions, &self.r#type).is_some_and(|old| {
-            (old.status, old.reason.as_str()) == (self.status, self.reason)
+            (old.status, &old.reason) == (self.status, &self.reason)
                 && (self.status == Status::True || old.message == self.message)
         })
     }
@@ -52,13 +54,15 @@ impl Finding {
 /// The whole list with these findings in it. Other conditions and fields stay as they are.
 pub fn apply(list: &[Value], findings: &[Finding], now: Timestamp) -> Vec<Value> {
     let (mut list, now) = (list.to_vec(), json::time(now));
-    for Finding { r#type, status, reason, message } in findings {
+    for Finding { r#type, status, reason, message, codes } in findings {
+        let codes = Some(codes).filter(|codes| !codes.is_empty());
         if !list.iter().any(|condition| json::text(condition, "/type") == r#type) {
             list.push(json!({"type": r#type}));
         }
         for condition in list.iter_mut().filter(|condition| json::text(condition, "/type") == r#type) {
             let transition = (json!({"status": status}), json!({"lastTransitionTime": now}));
-            let update = (json!({"reason": reason, "message": message, "codes": null}), json!({"lastUpdateTime": now}));
+            let update =
+                (json!({"reason": reason, "message": message, "codes": codes}), json!({"lastUpdateTime": now}));
             for (change, stamp) in [transition, update] {
                 let changed = json::merged(condition.clone(), &change);
                 if changed != *condition {

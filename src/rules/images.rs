@@ -8,8 +8,12 @@ use super::versions::{self, Constraint, Version};
 use crate::error::{Error, Result};
 
 pub const MCM: &str = "machine-controller-manager";
-const BUILT_IN: [(&str, &str, &str); 1] =
-    [(MCM, "europe-docker.pkg.dev/gardener-project/releases/gardener/machine-controller-manager", "v0.62.1")];
+const BUILT_IN: [(&str, &str, Option<&str>); 4] = [
+    (MCM, "europe-docker.pkg.dev/gardener-project/releases/gardener/machine-controller-manager", Some("v0.62.1")),
+    ("kube-apiserver", "registry.k8s.io/kube-apiserver", None),
+    ("kube-controller-manager", "registry.k8s.io/kube-controller-manager", None),
+    ("kube-scheduler", "registry.k8s.io/kube-scheduler", None),
+];
 const DEFAULT_ARCHITECTURE: &str = "amd64";
 const MAX_IMAGES: usize = 5000;
 
@@ -45,10 +49,10 @@ pub struct Query<'a> {
 
 impl Vector {
     pub fn built_in() -> Self {
-        let source = |(name, repository, tag): (&str, &str, &str)| Source {
+        let source = |(name, repository, tag): (&str, &str, Option<&str>)| Source {
             name: name.into(),
             repository: Some(repository.into()),
-            tag: Some(tag.into()),
+            tag: tag.map(Into::into),
             ..Source::default()
         };
         Self { images: BUILT_IN.map(source).into() }

@@ -146,6 +146,13 @@ pub fn is_restore_input(worker_state: &Value) -> bool {
     worker_state.get(COMPRESSED).and_then(Value::as_str).is_some_and(|state| state.starts_with("H4sI"))
 }
 
+/// The merge patch for a Worker's status that removes what its restore has read.
+pub fn without_restore_input(worker: &Value) -> Option<Value> {
+    let state = json::member(worker, "/status/state").filter(|state| is_restore_input(state))?;
+    let rest = without_machines(state).map(|_| json!({COMPRESSED: null}));
+    Some(json!({"status": {"state": rest}}))
+}
+
 /// What remains of a Worker's state without its machines, in either form.
 pub fn without_machines(worker_state: &Value) -> Option<Value> {
     let mut rest = worker_state.as_object()?.clone();

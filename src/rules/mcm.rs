@@ -197,6 +197,7 @@ pub fn steer(facts: &Facts) -> Option<Target> {
         Rule::MachinesExist | Rule::Restoring | Rule::Awake if settled && facts.is_held_by_watchdog() => {
             except(current, Exception::HeldByWatchdog)
         }
+        Rule::Deleting if restoring => except(current, Exception::WorkerRestores),
         Rule::Restoring if !restoring => except(1, Exception::RestoreSucceeded),
         Rule::Restoring if current > 0 && worker_has_acted => except(current, Exception::WorkerRestores),
         Rule::HibernationChanging if current == 0 && restoring => except(0, Exception::WorkerRestores),
@@ -217,7 +218,8 @@ pub fn deployed_replicas(shoot: &Key, facts: &Facts) -> Result<i32> {
              the restore to begin"
         )));
     }
-    Ok(steer(facts).map_or(decide(facts).replicas, |target| target.replicas))
+    let current_replicas = facts.current_replicas.or(facts.is_unfinished(OperationType::Restore).then_some(0));
+    Ok(steer(&Facts { current_replicas, ..*facts }).map_or(decide(facts).replicas, |target| target.replicas))
 }
 
 /// Without MCM, machines are neither repaired nor deleted.
@@ -299,7 +301,7 @@ mod tests {
 
         #[test]
         fn mcm_is_never_started_where_it_could_take_vms_for_orphans(facts in any_facts()) {
-            let unrestored = facts.is_unfinished(OperationType::Restore) && facts.machines == 0 && !facts.deleting;
+            let unrestored = facts.is_unfinished(OperationType::Restore) && facts.machines == 0;
             if facts.leaving_seed || unrestored {
                 prop_assert_eq!(steer(&Facts { current_replicas: Some(0), ..facts }).unwrap().replicas, 0);
             }

@@ -5,6 +5,7 @@
 
 pub mod access;
 pub mod backup;
+pub mod care;
 pub mod commands;
 pub mod conditions;
 pub mod cron;
@@ -28,6 +29,7 @@ pub mod overlay;
 pub mod ownership;
 pub mod policy;
 pub mod shadow;
+pub mod shoot;
 pub mod versions;
 pub mod worker;
 pub mod worker_state;

@@ -42,6 +42,11 @@ pub fn overlay(live: &mut Value, ours: &Value) {
     }
 }
 
+pub fn overlaid(mut live: Value, ours: &Value) -> Value {
+    overlay(&mut live, ours);
+    live
+}
+
 /// One field that a write changes. An absent side is `None`.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Difference {

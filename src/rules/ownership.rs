@@ -16,10 +16,16 @@ use crate::{
 /// How long Gardener itself waits for a heartbeat before it calls a gardenlet gone.
 const LEASE_LIFETIME: SignedDuration = SignedDuration::from_secs(40);
 
+/// Our holders of a seed's Lease. A gardenlet's is the seed's name, which has no colon.
+const HOLDER: &str = "espalier:shoot";
+const HEIR: &str = "espalier:shoot:handed-over";
+
 /// A job of the gardenlet's, named like the controller that would take it over.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Job {
     Mcm,
+    /// All of the seed.
+    Shoot,
     ShootState,
 }
 
@@ -27,18 +33,33 @@ impl Job {
     fn name(self) -> &'static str {
         match self {
             Self::Mcm => "mcm",
+            Self::Shoot => "shoot",
             Self::ShootState => "shoot-state",
         }
     }
 }
 
+/// Whether a gardenlet holds the Lease, or may have it back. Removing the annotation undoes a hand-over.
+pub fn is_gardenlets(lease: &SeedLease) -> bool {
+    match lease.spec.holder_identity.as_str() {
+        HOLDER => false,
+        HEIR => !is_handed_over(&lease.metadata, Job::Shoot.name()),
+        _ => true,
+    }
+}
+
+/// As whom controller `shoot` renews this Lease.
+pub fn holder(lease: Option<&SeedLease>) -> &'static str {
+    if lease.is_none_or(|lease| lease.spec.holder_identity == HOLDER) { HOLDER } else { HEIR }
+}
+
 /// Refuses unless the seed has no gardenlet Lease or the job was handed over on it.
 pub fn check(job: Job, lease: Option<&SeedLease>, now: Timestamp) -> Result<()> {
-    let Some(lease) = lease else { return Ok(()) };
+    let Some(lease) = lease.filter(|lease| is_gardenlets(lease)) else { return Ok(()) };
     let (seed, name) = (&lease.metadata.name, job.name());
     if !is_handed_over(&lease.metadata, name) {
         let first = match job {
-            Job::Mcm => "stop the gardenlet",
+            Job::Mcm | Job::Shoot => "stop the gardenlet",
             Job::ShootState => "set the gardenlet's controllers.shootState.concurrentSyncs to 0",
         };
         return Err(Refusal::OwnedByGardenlet.because(format!(
@@ -46,12 +67,12 @@ pub fn check(job: Job, lease: Option<&SeedLease>, now: Timestamp) -> Result<()> 
              {HAND_OVER_ANNOTATION} of Lease {SEED_LEASE_NAMESPACE}/{seed}"
         )));
     }
-    // A gardenlet can be told to stop taking backups, but not to leave MCM alone.
+    // A gardenlet can be told to stop taking backups, but not to leave MCM or its Shoots alone.
     let is_running = lease.spec.renew_time.is_some_and(|renewed| now.duration_since(renewed) < LEASE_LIFETIME);
-    if job == Job::Mcm && is_running {
+    if job != Job::ShootState && is_running {
         return Err(Refusal::OwnedByGardenlet.because(format!(
-            "the gardenlet of seed {seed} still renews its Lease and would scale MCM too; stop it to complete the \
-             hand-over"
+            "the gardenlet of seed {seed} still renews its Lease and would do the job of {name} too; stop it to \
+             complete the hand-over"
         )));
     }
     Ok(())
@@ -133,5 +154,25 @@ mod tests {
             assert_eq!(allowed, expected, "{renewed} {handed_over:?}");
         }
         assert_eq!(check(Job::Mcm, None, now), Ok(()));
+    }
+
+    #[test]
+    fn a_seed_that_was_a_gardenlets_is_ours_only_while_the_annotation_stands() {
+        let now: Timestamp = "2026-01-01T12:00:00Z".parse().unwrap();
+        for (held_by, handed_over, is_allowed, next) in [
+            (HOLDER, "", true, HOLDER),
+            (HEIR, "shoot", true, HEIR),
+            (HEIR, "", false, HEIR),
+            ("eu", "shoot", false, HEIR),
+        ] {
+            let lease = view(json!({
+                "metadata": {"annotations": {HAND_OVER_ANNOTATION: handed_over}},
+                "spec": {"holderIdentity": held_by, "renewTime": now},
+            }));
+            for job in [Job::Shoot, Job::Mcm] {
+                assert_eq!(check(job, Some(&lease), now).is_ok(), is_allowed, "{held_by} {handed_over}");
+            }
+            assert_eq!(holder(Some(&lease)), next);
+        }
     }
 }

@@ -1,5 +1,5 @@
-//! What an operator can tune in the garden controllers. Names and defaults are those below
-//! `controllers` in Gardener's `ControllerManagerConfiguration`.
+//! What an operator can tune in the controllers. Names and defaults are those below `controllers` in
+//! Gardener's `ControllerManagerConfiguration`, and in the gardenlet's chart.
 
 use std::{collections::BTreeMap, time::Duration};
 
@@ -35,6 +35,8 @@ block!(Policy {
     seed: SeedPolicy = SeedPolicy::default(),
     seed_backup_buckets_check: CheckPolicy = CheckPolicy::default(),
     seed_extensions_check: CheckPolicy = CheckPolicy::default(),
+    shoot: ShootPolicy = ShootPolicy::default(),
+    shoot_care: CarePolicy = CarePolicy::default(),
     shoot_hibernation: HibernationPolicy = HibernationPolicy::default(),
     shoot_maintenance: MaintenancePolicy = MaintenancePolicy::default(),
     shoot_quota: LifetimePolicy = LifetimePolicy::default(),
@@ -71,11 +73,37 @@ block!(CheckPolicy {
 
 impl CheckPolicy {
     pub fn threshold(&self, r#type: &str) -> Duration {
-        self.condition_thresholds.iter().find(|it| it.r#type == r#type).map_or(Duration::ZERO, |it| it.duration.0)
+        Threshold::of(&self.condition_thresholds, r#type).unwrap_or_default()
     }
 }
 
 block!(Threshold { r#type: String = String::new(), duration: Span = Span(Duration::ZERO) });
+
+impl Threshold {
+    pub fn new(r#type: &str, duration: Duration) -> Self {
+        Self { r#type: r#type.into(), duration: Span(duration) }
+    }
+
+    pub fn of(all: &[Self], r#type: &str) -> Option<Duration> {
+        all.iter().find(|it| it.r#type == r#type).map(|it| it.duration.0)
+    }
+}
+
+block!(ShootPolicy {
+    sync_period: Period = Period(Duration::from_hours(1)),
+    retry_duration: Period = Period(Duration::from_hours(12)),
+    respect_sync_period_overwrite: bool = false,
+    reconcile_in_maintenance_only: bool = false,
+});
+
+block!(CarePolicy {
+    sync_period: Period = Period(Duration::from_secs(30)),
+    condition_thresholds: Vec<Threshold> = vec![
+        Threshold::new("APIServerAvailable", Duration::from_mins(1)),
+        Threshold::new("ControlPlaneHealthy", Duration::from_mins(1)),
+        Threshold::new("EveryNodeReady", Duration::from_mins(5)),
+    ],
+});
 
 block!(HibernationPolicy { trigger_deadline_duration: Period = Period(Duration::from_hours(2)) });
 

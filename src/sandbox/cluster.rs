@@ -4,13 +4,14 @@ use std::{
     fs,
     net::{Ipv4Addr, TcpListener},
     ops::Range,
-    path::Path,
+    path::{Path, PathBuf},
     sync::Arc,
 };
 
 use anyhow::{Context, Result};
 
 use super::{
+    LOCAL,
     credentials::{self, CA, CERTIFICATE, KEY, SERVICE_ACCOUNT_KEY, SERVICE_ACCOUNT_PUBLIC_KEY, TOKENS},
     directory::{self, Directory},
     install::wait_for,
@@ -23,63 +24,79 @@ use crate::{
 };
 
 /// Below the range of outgoing connections, which could take a port before the child binds it.
-const PORTS: Range<u16> = 20_000..32_000;
+pub const PORTS: Range<u16> = 20_000..32_000;
 
+/// Returns an API server for each of `seeds`. The first is the garden too. They share etcd, each under its own prefix.
 pub async fn start(
     programs: &Programs,
+    seeds: &[&str],
     dir: &mut Directory,
     processes: &mut Processes,
     tasks: &Tasks,
-) -> Result<Arc<Connection>> {
+) -> Result<Vec<Arc<Connection>>> {
     eprintln!("Starting etcd and kube-apiserver in {}", dir.path("").display());
-    let [api_port, etcd_port, peer_port] = free_ports(dir.state.api_server_port)?;
-    dir.state.api_server_port = Some(api_port);
+    let preferred = [dir.state.api_server_port, dir.state.second_api_server_port, None, None];
+    let [first_port, second_port, etcd_port, peer_port] = free_ports(preferred)?;
+    (dir.state.api_server_port, dir.state.second_api_server_port) = (Some(first_port), Some(second_port));
     dir.save_state()?;
     credentials::ensure(dir)?;
-    credentials::write_kubeconfigs(dir, &url(api_port))?;
     fs::create_dir_all(dir.path(directory::LOGS))?;
 
     let mut spawn = |program: &Path, name: &str, args: &[String]| {
         processes.spawn(program, args, dir.path(directory::LOGS).join(format!("{name}.log")), tasks)
     };
-    spawn(&programs.etcd, "etcd", &etcd_args(dir, etcd_port, peer_port))?;
-    spawn(&programs.api_server, "kube-apiserver", &api_server_args(dir, api_port, etcd_port))?;
-    let garden =
-        Connection::open("the sandbox".into(), Access::File(&dir.kubeconfig()), Pace::default(), tasks.clone()).await?;
-    wait_for(|| async { garden.check_ready().await.map(|()| true) })
-        .await
-        .with_context(|| format!("kube-apiserver did not become ready; see {}", dir.path(directory::LOGS).display()))?;
+    let files = [CERTIFICATE, KEY, CA].map(|name| dir.path(name));
+    spawn(&programs.etcd, "etcd", &etcd_args(&dir.path(directory::ETCD), [(etcd_port, &files), (peer_port, &files)]))?;
+    let mut started = Vec::new();
+    for (seed, port) in seeds.iter().zip([first_port, second_port]) {
+        let (name, suffix) = match *seed {
+            LOCAL => ("the sandbox".into(), String::new()),
+            _ => (format!("seed {seed}"), format!("-{seed}")),
+        };
+        let args = [api_server_args(dir, port, etcd_port), vec![format!("--etcd-prefix=/registry{suffix}")]].concat();
+        spawn(&programs.api_server, &format!("kube-apiserver{suffix}"), &args)?;
+        started.push((name, suffix, credentials::write_kubeconfigs(dir, seed, &url(port))?));
+    }
 
-    if let Some(program) = &programs.controller_manager {
-        let args = [
-            format!("--kubeconfig={}", dir.kubeconfig().display()),
-            // The other controllers would make Pods, which nothing here can run.
-            "--controllers=namespace,garbagecollector,clusterrole-aggregation".into(),
-            "--leader-elect=false".into(),
-            "--secure-port=0".into(),
-        ];
-        spawn(program, "kube-controller-manager", &args)?;
-    } else {
+    let mut clusters = Vec::new();
+    for (name, suffix, kubeconfig) in started {
+        let cluster = Connection::open(name, Access::File(&kubeconfig), Pace::default(), tasks.clone()).await?;
+        (wait_for(|| async { cluster.check_ready().await.map(|()| true) }).await).with_context(|| {
+            format!("kube-apiserver did not become ready; see {}", dir.path(directory::LOGS).display())
+        })?;
+        clusters.push(cluster);
+        if let Some(program) = &programs.controller_manager {
+            let args = [
+                format!("--kubeconfig={}", kubeconfig.display()),
+                // The other controllers would make Pods, which nothing here can run.
+                "--controllers=namespace,garbagecollector,clusterrole-aggregation".into(),
+                "--leader-elect=false".into(),
+                "--secure-port=0".into(),
+            ];
+            spawn(program, &format!("kube-controller-manager{suffix}"), &args)?;
+        }
+    }
+    if programs.controller_manager.is_none() {
         eprintln!("KUBEBUILDER_ASSETS has no kube-controller-manager: deleted namespaces and orphans will stay");
     }
-    Ok(garden)
+    Ok(clusters)
 }
 
-/// etcd asks for a client certificate, since other users of this machine can reach loopback too.
-fn etcd_args(dir: &Directory, port: u16, peer_port: u16) -> Vec<String> {
-    let file = |flag: &str, name: &str| format!("--{flag}={}", dir.path(name).display());
-    let (client_url, peer_url) = (url(port), url(peer_port));
+/// `sides` are for clients and for peers: a port, and a certificate, its key and a CA. etcd asks for a client
+/// certificate, since other users of this machine can reach loopback too.
+pub fn etcd_args(data: &Path, sides: [(u16, &[PathBuf; 3]); 2]) -> Vec<String> {
+    let [client_url, peer_url] = sides.map(|(port, _)| url(port));
     let mut args = vec![
-        file("data-dir", directory::ETCD),
+        format!("--data-dir={}", data.display()),
         format!("--listen-client-urls={client_url}"),
         format!("--advertise-client-urls={client_url}"),
         format!("--listen-peer-urls={peer_url}"),
         format!("--initial-advertise-peer-urls={peer_url}"),
         format!("--initial-cluster=default={peer_url}"),
     ];
-    for side in ["", "peer-"] {
-        let files = [("cert-file", CERTIFICATE), ("key-file", KEY), ("trusted-ca-file", CA)];
-        args.extend(files.map(|(flag, name)| file(&format!("{side}{flag}"), name)));
+    for (side, (_, files)) in ["", "peer-"].into_iter().zip(sides) {
+        let flags = ["cert-file", "key-file", "trusted-ca-file"].into_iter().zip(files);
+        args.extend(flags.map(|(flag, file)| format!("--{side}{flag}={}", file.display())));
         args.push(format!("--{side}client-cert-auth"));
     }
     args
@@ -108,17 +125,18 @@ fn api_server_args(dir: &Directory, port: u16, etcd_port: u16) -> Vec<String> {
     ]
 }
 
-fn url(port: u16) -> String {
+pub fn url(port: u16) -> String {
     format!("https://127.0.0.1:{port}")
 }
 
-fn free_ports<const N: usize>(preferred: Option<u16>) -> Result<[u16; N]> {
-    let candidates = preferred.into_iter().chain(std::iter::repeat_with(|| fastrand::u16(PORTS)).take(1000));
+/// Each is the preferred one if that is free.
+pub fn free_ports<const N: usize>(preferred: [Option<u16>; N]) -> Result<[u16; N]> {
+    let bind = |preferred: Option<u16>| {
+        let mut candidates = preferred.into_iter().chain(std::iter::repeat_with(|| fastrand::u16(PORTS)).take(1000));
+        candidates.find_map(|port| Some((port, TcpListener::bind((Ipv4Addr::LOCALHOST, port)).ok()?)))
+    };
     // Each stays bound until all are chosen, so that none is chosen twice.
-    let bound: Vec<_> = candidates
-        .filter_map(|port| Some((port, TcpListener::bind((Ipv4Addr::LOCALHOST, port)).ok()?)))
-        .take(N)
-        .collect();
-    let ports: Vec<u16> = bound.iter().map(|(port, _)| *port).collect();
+    let bound = preferred.map(bind);
+    let ports: Vec<u16> = bound.iter().flatten().map(|(port, _)| *port).collect();
     ports.try_into().ok().context("cannot find free ports on 127.0.0.1")
 }

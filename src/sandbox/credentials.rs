@@ -1,6 +1,6 @@
 //! The sandbox's keys and tokens. They are made once, and kept across restarts.
 
-use std::fs;
+use std::{fs, path::PathBuf};
 
 use anyhow::{Context, Result};
 use base64::{Engine, prelude::BASE64_STANDARD};
@@ -13,6 +13,7 @@ use super::{
     LOCAL,
     directory::{self, Directory},
 };
+use crate::pki;
 
 pub const CA: &str = "pki/ca.crt";
 /// For etcd and the API server, as servers and as each other's clients.
@@ -34,9 +35,7 @@ pub fn ensure(dir: &Directory) -> Result<()> {
     loopback.extended_key_usages = vec![ExtendedKeyUsagePurpose::ServerAuth, ExtendedKeyUsagePurpose::ClientAuth];
     loopback.use_authority_key_identifier_extension = true;
     let (key, service_account_key) = (KeyPair::generate()?, KeyPair::generate()?);
-    let mut token = [0; 32];
-    aws_lc_rs::rand::fill(&mut token).ok().context("the system has no random numbers")?;
-    let token = hex::encode(token);
+    let token = hex::encode(pki::random_bytes()?);
 
     for (name, text) in [
         (CA, ca.pem()),
@@ -60,8 +59,8 @@ fn certificate(name: &str, hosts: &[&str]) -> Result<CertificateParams> {
     Ok(params)
 }
 
-/// The garden and the seed `local` are one cluster, so their kubeconfigs are the same.
-pub fn write_kubeconfigs(dir: &Directory, server: &str) -> Result<()> {
+/// Returns the seed's. The garden and the seed `local` are one cluster, so their kubeconfigs are the same.
+pub fn write_kubeconfigs(dir: &Directory, seed: &str, server: &str) -> Result<PathBuf> {
     let read = |name| {
         fs::read_to_string(dir.path(name))
             .with_context(|| format!("cannot read the sandbox's {name}; start afresh with --reset"))
@@ -77,6 +76,8 @@ pub fn write_kubeconfigs(dir: &Directory, server: &str) -> Result<()> {
         "contexts": [{"name": "espalier-sandbox", "context": {"cluster": "sandbox", "user": "admin"}}],
         "current-context": "espalier-sandbox",
     }))?;
-    dir.write(directory::KUBECONFIG, &kubeconfig)?;
-    dir.write(&format!("{}/{LOCAL}.kubeconfig", directory::SEEDS), &kubeconfig).map(drop)
+    if seed == LOCAL {
+        dir.write(directory::KUBECONFIG, &kubeconfig)?;
+    }
+    dir.write(&format!("{}/{seed}.kubeconfig", directory::SEEDS), &kubeconfig)
 }

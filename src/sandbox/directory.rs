@@ -22,8 +22,9 @@ pub const PKI: &str = "pki";
 pub const ETCD: &str = "etcd";
 pub const LOGS: &str = "logs";
 pub const CLOUD: &str = "cloud";
+pub const SHOOTS: &str = "shoots";
 /// All that the sandbox writes beside its state and lock, and so all that a reset deletes.
-const CONTENTS: [&str; 8] = [KUBECONFIG, TOKEN, ENV, SEEDS, PKI, ETCD, LOGS, CLOUD];
+const CONTENTS: [&str; 9] = [KUBECONFIG, TOKEN, ENV, SEEDS, PKI, ETCD, LOGS, CLOUD, SHOOTS];
 
 #[derive(Debug, Default, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
@@ -32,6 +33,7 @@ pub struct State {
     pub demo_loaded: bool,
     /// Used again if it is free, so that copies of the kubeconfig keep working.
     pub api_server_port: Option<u16>,
+    pub second_api_server_port: Option<u16>,
 }
 
 #[derive(Debug)]
@@ -107,6 +109,6 @@ impl Directory {
     }
 }
 
-fn create_private_dir(path: &Path) -> io::Result<()> {
+pub fn create_private_dir(path: &Path) -> io::Result<()> {
     DirBuilder::new().recursive(true).mode(0o700).create(path)
 }

@@ -20,7 +20,7 @@ const WAIT_DEADLINE: Duration = Duration::from_mins(2);
 const POLL_INTERVAL: Duration = Duration::from_millis(100);
 
 /// Installs or updates our CRDs, and waits until they are served.
-pub async fn crds(cluster: &Connection) -> Result<()> {
+pub async fn crds(cluster: &Connection, all: Vec<Value>) -> Result<()> {
     let install = async |crd: Value| {
         apply(cluster, &crds::CRD, crd.clone()).await?;
         let api_version = format!("{}/{}", json::text(&crd, "/spec/group"), json::text(&crd, "/spec/versions/0/name"));
@@ -28,7 +28,7 @@ pub async fn crds(cluster: &Connection) -> Result<()> {
         let is_served = || async { Ok(cluster.find_kind(&api_version, kind).await?.is_some()) };
         wait_for(is_served).await.with_context(|| format!("the CRD of {kind} was not established"))
     };
-    try_join_all(crds::all().into_iter().map(install)).await.map(drop)
+    try_join_all(all.into_iter().map(install)).await.map(drop)
 }
 
 /// Creates the object or merges it into the existing one, status included. Returns it as stored.

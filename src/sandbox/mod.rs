@@ -1,5 +1,6 @@
 //! `espalier dev`: a real etcd and Kubernetes API server on loopback, with a simulated fleet in it.
 
+mod admission;
 mod cluster;
 mod credentials;
 mod demo;
@@ -17,22 +18,37 @@ use std::{
     sync::Arc,
 };
 
-use anyhow::Result;
+use anyhow::{Context, Result};
+use axum::Router;
 use tempfile::NamedTempFile;
 
-pub use self::{demo::PROJECT_NAMESPACE, install::crds as install_crds, running::Running};
-use self::{directory::Directory, process::Processes, programs::Programs};
-use crate::{landscape::Connection, tasks::Tasks};
+pub use self::{demo::PROJECT_NAMESPACE, running::Running};
+use self::{directory::Directory, process::Processes, programs::Programs, stand_ins::Host};
+use crate::{landscape::Connection, resources::crds, tasks::Tasks};
 
-/// The name of the sandbox's seed, provider, CloudProfile and project.
+/// The name of the sandbox's first seed, provider, CloudProfile and project.
 pub const LOCAL: &str = "local";
+pub const SEEDS: [&str; 2] = [LOCAL, "local-2"];
 
 #[derive(Debug)]
 pub struct Sandbox {
     pub dir: Directory,
     processes: Processes,
-    kubectl: Option<PathBuf>,
+    programs: Option<Programs>,
     announcement: Option<NamedTempFile>,
+}
+
+/// The sandbox's two API servers. The garden is the first seed too.
+#[derive(Debug)]
+pub struct Clusters {
+    pub garden: Arc<Connection>,
+    pub second: Arc<Connection>,
+}
+
+impl Clusters {
+    pub fn seeds(&self) -> impl Iterator<Item = (&'static str, &Arc<Connection>)> {
+        SEEDS.into_iter().zip([&self.garden, &self.second])
+    }
 }
 
 impl Sandbox {
@@ -40,27 +56,60 @@ impl Sandbox {
         Ok(Self {
             dir: Directory::open(dir, reset)?,
             processes: Processes::default(),
-            kubectl: None,
+            programs: None,
             announcement: None,
         })
     }
 
-    /// Returns once the API server is ready.
-    pub async fn start_cluster(&mut self, tasks: &Tasks) -> Result<Arc<Connection>> {
-        let programs = Programs::find().await?;
-        self.kubectl.clone_from(&programs.kubectl);
-        cluster::start(&programs, &mut self.dir, &mut self.processes, tasks).await
+    /// Starts the garden's API server and nothing of Gardener's. With a `cloud`, the stand-ins run too.
+    pub async fn start_bare(&mut self, cloud: Option<PathBuf>, tasks: &Tasks) -> Result<()> {
+        let (programs, clusters) = self.start_clusters(&[LOCAL], tasks).await?;
+        for cluster in &clusters {
+            admission::unregister(cluster).await?;
+        }
+        if let Some(cloud) = cloud {
+            stand_ins::start(
+                Host::new(programs, self.dir.path(directory::SHOOTS), cloud),
+                [LOCAL].into_iter().zip(&clusters),
+                tasks,
+            );
+        }
+        Ok(())
     }
 
-    pub fn start_stand_ins(&self, seed: &Arc<Connection>, cloud: Option<PathBuf>, tasks: &Tasks) {
-        stand_ins::start(seed, cloud.unwrap_or_else(|| self.dir.path(directory::CLOUD)), tasks);
+    /// Returns once both API servers serve their CRDs, and the stand-ins run.
+    pub async fn start(&mut self, cloud: Option<PathBuf>, tasks: &Tasks) -> Result<Clusters> {
+        let (programs, clusters) = self.start_clusters(&SEEDS, tasks).await?;
+        let [garden, second] = <[_; 2]>::try_from(clusters).ok().context("a seed has no API server")?;
+        tokio::try_join!(install::crds(&garden, crds::all()), install::crds(&second, crds::of_a_seed()))?;
+        let (clusters, cloud) = (Clusters { garden, second }, cloud.unwrap_or_else(|| self.dir.path(directory::CLOUD)));
+        stand_ins::start(Host::new(programs, self.dir.path(directory::SHOOTS), cloud), clusters.seeds(), tasks);
+        Ok(clusters)
+    }
+
+    async fn start_clusters(&mut self, seeds: &[&str], tasks: &Tasks) -> Result<(Programs, Vec<Arc<Connection>>)> {
+        let programs = Programs::find().await?;
+        self.programs = Some(programs.clone());
+        let clusters = cluster::start(&programs, seeds, &mut self.dir, &mut self.processes, tasks).await?;
+        Ok((programs, clusters))
+    }
+
+    /// The certificate and the key with which to serve [`Self::admit_at`]'s routes.
+    pub fn serving_files(&self) -> (PathBuf, PathBuf) {
+        (self.dir.path(credentials::CERTIFICATE), self.dir.path(credentials::KEY))
+    }
+
+    /// Has the garden send its Shoots to that port, and returns the routes that must answer there.
+    pub async fn admit_at(&self, port: u16, garden: &Arc<Connection>) -> Result<Router> {
+        admission::register(garden, port, &std::fs::read(self.dir.path(credentials::CA))?).await?;
+        Ok(admission::routes(garden))
     }
 
     /// The part of the demo that must be there before the controllers start.
-    pub async fn load_garden(&self, garden: &Connection) -> Result<()> {
+    pub async fn load_garden(&self, clusters: &Clusters) -> Result<()> {
         if !self.dir.state.demo_loaded {
             eprintln!("Loading the demo fleet");
-            Box::pin(demo::load_garden(garden)).await?;
+            Box::pin(demo::load_garden(clusters)).await?;
         }
         Ok(())
     }
@@ -89,9 +138,9 @@ impl Sandbox {
     pub fn write_env_file(&self, api: SocketAddr) -> Result<PathBuf> {
         let (kubeconfig, token) = (shell_quote(&self.dir.kubeconfig()), shell_quote(&self.dir.path(directory::TOKEN)));
         let path = self
-            .kubectl
-            .as_deref()
-            .and_then(Path::parent)
+            .programs
+            .as_ref()
+            .and_then(|programs| programs.kubectl.as_deref()?.parent())
             .map(|bin| format!("export PATH={}:\"$PATH\"\n", shell_quote(bin)));
         let text = format!(
             "export KUBECONFIG={kubeconfig}\nexport TOKEN=\"$(cat {token})\"\nexport ESPALIER='http://{api}'\n\

@@ -20,19 +20,17 @@ use crate::tasks::Tasks;
 const WITH_LIFELINE: &str = r#"exec 3<&0 </dev/null; (read -r _ <&3; kill -KILL 0) & exec "$@" 3<&-"#;
 const LOG_LINES_SHOWN: usize = 10;
 
-#[derive(Debug, Default)]
-pub struct Processes(Vec<Process>);
-
+/// It is killed when it is dropped.
 #[derive(Debug)]
-struct Process {
+pub struct Process {
     lifeline: Option<ChildStdin>,
     exited: JoinHandle<()>,
 }
 
-impl Processes {
-    /// If the program exits by itself, its last words are shown and `tasks` shut down.
-    pub fn spawn(&mut self, program: &Path, args: &[String], log: PathBuf, tasks: &Tasks) -> Result<()> {
-        let output = File::create(&log).with_context(|| format!("cannot write {}", log.display()))?;
+impl Process {
+    /// Its output replaces `log`.
+    pub fn spawn(program: &Path, args: &[String], log: &Path, on_exit: impl FnOnce() + Send + 'static) -> Result<Self> {
+        let output = File::create(log).with_context(|| format!("cannot write {}", log.display()))?;
         let mut child = Command::new("/bin/sh")
             .args(["-c", WITH_LIFELINE, "sh"])
             .arg(program)
@@ -48,28 +46,50 @@ impl Processes {
             .spawn()
             .with_context(|| format!("cannot start {}", program.display()))?;
         let lifeline = child.stdin.take();
-
-        let (notify, has_exited) = tokio::sync::oneshot::channel::<()>();
         let exited = tokio::spawn(async move {
             drop(child.wait().await);
-            drop(notify);
+            on_exit();
         });
+        Ok(Self { lifeline, exited })
+    }
+
+    pub fn has_exited(&self) -> bool {
+        self.exited.is_finished()
+    }
+
+    pub async fn stop(self) {
+        drop(self.lifeline);
+        drop(self.exited.await);
+    }
+}
+
+/// The last lines of a log.
+pub fn tail(log: &Path, count: usize) -> String {
+    let text = std::fs::read_to_string(log).unwrap_or_default();
+    let lines: Vec<&str> = text.lines().collect();
+    lines.get(lines.len().saturating_sub(count)..).unwrap_or_default().join("\n")
+}
+
+/// Those that the sandbox cannot do without.
+#[derive(Debug, Default)]
+pub struct Processes(Vec<Process>);
+
+impl Processes {
+    /// If the program exits by itself, its last words are shown and `tasks` shut down.
+    pub fn spawn(&mut self, program: &Path, args: &[String], log: PathBuf, tasks: &Tasks) -> Result<()> {
+        let (notify, has_exited) = tokio::sync::oneshot::channel::<()>();
+        self.0.push(Process::spawn(program, args, &log, || drop(notify))?);
         tasks.spawn(program.display().to_string(), async move {
             drop(has_exited.await);
-            let text = std::fs::read_to_string(&log).unwrap_or_default();
-            let lines: Vec<&str> = text.lines().collect();
-            let last = lines.get(lines.len().saturating_sub(LOG_LINES_SHOWN)..).unwrap_or_default();
-            eprintln!("The end of {}:\n{}", log.display(), last.join("\n"));
+            eprintln!("The end of {}:\n{}", log.display(), tail(&log, LOG_LINES_SHOWN));
         });
-        self.0.push(Process { lifeline, exited });
         Ok(())
     }
 
     /// Stops the last started first.
     pub async fn stop(self) {
-        for Process { lifeline, exited } in self.0.into_iter().rev() {
-            drop(lifeline);
-            drop(exited.await);
+        for process in self.0.into_iter().rev() {
+            process.stop().await;
         }
     }
 }

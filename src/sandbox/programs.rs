@@ -16,7 +16,7 @@ pub const KUBERNETES_VERSION: &str = "1.34.3";
 pub const ETCD: &str = "etcd";
 pub const KUBERNETES_PROGRAMS: [&str; 3] = ["kube-apiserver", "kube-controller-manager", "kubectl"];
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Programs {
     pub etcd: PathBuf,
     pub api_server: PathBuf,

@@ -8,9 +8,12 @@ use crate::{
         proto::{self, ShootCommandResult, shoot_service_server::ShootService},
     },
     landscape::writer::Mode,
-    operations::commands::{self, Commanded},
+    operations::{
+        commands::{self, Commanded},
+        kubeconfig::{self, Issued, Recipient},
+    },
     resources::Key,
-    rules::commands::Command,
+    rules::{commands::Command, shoot::access::lifetime},
 };
 
 #[tonic::async_trait]
@@ -33,6 +36,15 @@ impl ShootService for Api {
     async fn retry_shoot(&self, request: Request<proto::RetryShootRequest>) -> Reply<ShootCommandResult> {
         let (caller, request) = (Caller::of(&request)?, request.into_inner());
         self.command(&caller, Key::new(request.namespace, request.name), Command::Retry, request.dry_run).await
+    }
+
+    async fn create_kubeconfig(&self, request: Request<proto::CreateKubeconfigRequest>) -> Reply<proto::Kubeconfig> {
+        let (caller, request) = (Caller::of(&request)?, request.into_inner());
+        let recipient = Recipient { name: caller.user_name(), authorization: caller.authorization() };
+        let (shoot, lifetime) = (Key::new(request.namespace, request.name), lifetime(request.expiration_seconds)?);
+        let issued = kubeconfig::issue(&self.context, recipient, &shoot, lifetime, Mode::dry_run_if(request.dry_run));
+        let Issued { kubeconfig, expires } = issued.await?;
+        Ok(Response::new(proto::Kubeconfig { kubeconfig, expire_time: convert::time(expires) }))
     }
 }
 

@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 use super::{
     Client,
     connection::Options,
-    output::{Output, is_set, text, warn},
+    output::{Output, is_set, printable, text, warn},
     wait::{self, Goal},
 };
 use crate::resources::json;
@@ -65,6 +65,15 @@ pub struct Backup {
     merge: bool,
     #[command(flatten)]
     change: Change,
+}
+
+#[derive(Debug, clap::Args)]
+pub struct Kubeconfig {
+    /// For how long it is valid, from 10m to 24h
+    #[arg(long, value_name = "SPAN", default_value = "1h", value_parser = parse_span)]
+    expiration: Duration,
+    #[command(flatten)]
+    target: Target,
 }
 
 #[derive(Debug, clap::Args)]
@@ -158,6 +167,13 @@ pub async fn backup(args: Backup) -> Result<()> {
     let content =
         format!("{secrets} secrets, {extensions} extension states and {machines} machines, in {size} of {limit} bytes");
     called.report(if is_set(&called.answer, "/changed") { "backed up" } else { "backed up, unchanged" }, [content])
+}
+
+pub async fn kubeconfig(args: Kubeconfig) -> Result<()> {
+    let seconds = i32::try_from(args.expiration.as_secs().max(1)).unwrap_or(i32::MAX);
+    let Called { answer, output, .. } =
+        args.target.call("CreateKubeconfig", &json!({"expirationSeconds": seconds})).await?;
+    output.print(&answer, || json::text(&answer, "/kubeconfig").lines().map(|line| printable(line) + "\n").collect())
 }
 
 pub async fn preview(args: Preview) -> Result<()> {

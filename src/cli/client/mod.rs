@@ -37,6 +37,8 @@ pub enum Command {
     Maintain(Request),
     /// Retry a Shoot's failed operation
     Retry(Request),
+    /// Print an administrator's kubeconfig for a Shoot
+    Kubeconfig(actions::Kubeconfig),
     /// Show what a Shoot's next maintenance would do, or what its hibernation schedules ask for
     Preview(actions::Preview),
     /// Explain, deploy, stop or remove a Shoot's machine-controller-manager
@@ -58,6 +60,7 @@ pub fn run(command: Command) -> Result<()> {
             Command::Wake(args) => actions::request(args, wait::Goal::Wake).await,
             Command::Maintain(args) => actions::request(args, wait::Goal::Maintain).await,
             Command::Retry(args) => actions::request(args, wait::Goal::Retry).await,
+            Command::Kubeconfig(args) => actions::kubeconfig(args).await,
             Command::Preview(args) => actions::preview(args).await,
             Command::Mcm(args) => actions::mcm(args).await,
             Command::Call(args) => call::run(args).await,

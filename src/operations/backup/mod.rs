@@ -21,7 +21,7 @@ use crate::{
     rules::{
         backup::{content::Content, guards, schedule},
         machine_state::MachineState,
-        ownership::Job,
+        ownership::{Job, is_gardenlets},
     },
 };
 
@@ -34,6 +34,11 @@ pub struct Request {
     pub merge: bool,
     pub may_create: bool,
     pub may_replace: bool,
+}
+
+impl Request {
+    const OF_A_CONTROLLER: Self =
+        Self { mode: Mode::Send, force: false, merge: false, may_create: true, may_replace: true };
 }
 
 /// What a backup holds, without any of its content.
@@ -73,6 +78,11 @@ pub async fn take(context: &Context, shoot: &Key, request: Request) -> Result<Ba
     save(context, shoot, request, None).await
 }
 
+/// The last backup on the old seed. Nothing may have been removed from there yet, as it replaces the one before.
+pub async fn take_for_migration(context: &Context, shoot: &Key, mode: Mode) -> Result<Backup> {
+    save(context, shoot, Request { mode, ..Request::OF_A_CONTROLLER }, Some(Job::Shoot)).await
+}
+
 /// Takes a backup if the Shoot is on `seed` and its last one is a period old.
 pub async fn take_if_due(context: &Context, seed: &str, key: &Key) -> Result<Periodic> {
     let garden = &context.landscape.garden;
@@ -92,8 +102,7 @@ pub async fn take_if_due(context: &Context, seed: &str, key: &Key) -> Result<Per
         return Ok(Periodic::DueIn(left));
     }
     ownership::check_cached(&context.landscape, Job::ShootState, seed)?;
-    let request = Request { mode: Mode::Send, force: false, merge: false, may_create: true, may_replace: true };
-    save(context, key, request, Some(Job::ShootState)).await.map(Periodic::Taken)
+    save(context, key, Request::OF_A_CONTROLLER, Some(Job::ShootState)).await.map(Periodic::Taken)
 }
 
 async fn save(context: &Context, key: &Key, request: Request, job: Option<Job>) -> Result<Backup> {
@@ -115,7 +124,8 @@ struct Reading {
 async fn read(landscape: &Landscape, key: &Key, job: Option<Job>) -> Result<Reading> {
     let garden = &landscape.garden;
     let first = garden.require::<Shoot>(key).await?.view;
-    guards::check_shoot(&first)?;
+    let check_shoot = if job == Some(Job::Shoot) { guards::check_leaving } else { guards::check_shoot };
+    check_shoot(&first)?;
     let placement = Placement::of(landscape, &first)?;
     // Read before the seed, so that a backup that anyone writes meanwhile causes a conflict.
     let existing = garden.get::<ShootState>(key).await?;
@@ -124,11 +134,12 @@ async fn read(landscape: &Landscape, key: &Key, job: Option<Job>) -> Result<Read
     if let Some(job) = job {
         ownership::check_live(landscape, job, &placement.seed_name).await?;
     }
-    let seed_has_gardenlet = saved.has_old_secrets()
-        && garden.get::<SeedLease>(&ownership::lease_key(&placement.seed_name)).await?.is_some();
+    let lease = ownership::lease_key(&placement.seed_name);
+    let seed_has_gardenlet =
+        saved.has_old_secrets() && garden.get::<SeedLease>(&lease).await?.is_some_and(|it| is_gardenlets(&it.view));
     // A migration that began meanwhile may have emptied the namespace under us.
     let shoot = garden.require::<Shoot>(key).await?.view;
-    guards::check_shoot(&shoot)?;
+    check_shoot(&shoot)?;
     Placement::confirm(&first, &shoot)?;
     Ok(Reading { shoot, existing, saved, collected, machines, seed_has_gardenlet })
 }

@@ -44,7 +44,7 @@ impl Job<'_> {
     pub(super) async fn plan(&self, provider: &dyn Provider, saved: &MachineState) -> Result<Vec<Zone>, Failure> {
         let zones = plan::zones(provider, &self.worker.json, &self.cluster)?;
         if !adoption::is_adopted(&self.worker.view) {
-            let deployments = self.plane.seed.list(self.plane.namespace).await?;
+            let deployments = self.plane.cluster.list(self.plane.namespace).await?;
             let classes = self.plane.list(&MACHINE_CLASS, Filter::None).await?;
             adoption::check(&zones, &deployments, |zone| classes.get(&zone.class_name), saved)?;
             self.edit(Part::Main, |live| MetaPatch::of(live).annotation(ADOPTED_ANNOTATION, Some("true")).build())
@@ -61,7 +61,7 @@ impl Job<'_> {
         for zone in zones {
             let SecretKey { name, key } = &zone.user_data;
             if !sources.contains_key(name.as_str()) {
-                sources.insert(name, plane.seed.get_json(&Secret::KIND, &Key::new(plane.namespace, name)).await?);
+                sources.insert(name, plane.cluster.get_json(&Secret::KIND, &Key::new(plane.namespace, name)).await?);
             }
             let user_data =
                 sources.get(name.as_str()).and_then(|secret| secret.as_ref()?.get("data")?.get(key)?.as_str());
@@ -97,7 +97,7 @@ impl Job<'_> {
         }
         self.put_deployments(zones).await?;
         self.edit(Part::Status, |live| handshake::deployments(live, Some(zones), Timestamp::now())).await?;
-        let progress = readiness::judge(zones, &read_machines(plane.seed, plane.namespace).await?, is_hibernating)?;
+        let progress = readiness::judge(zones, &read_machines(plane.cluster, plane.namespace).await?, is_hibernating)?;
         if progress != Progress::Done {
             return Ok(progress);
         }

@@ -23,7 +23,7 @@ impl Job<'_> {
         if !adoption::is_adopted(&self.worker.view) && plane.list(&Worker::KIND, Filter::None).await?.len() > 1 {
             return Ok(Progress::Done);
         }
-        let objects = read_machines(plane.seed, plane.namespace).await?;
+        let objects = read_machines(plane.cluster, plane.namespace).await?;
         if let Err(failure) = self.refresh_classes(provider).await {
             tracing::info!(cause = failure.description, "machines are deleted with their classes as they are");
         }
@@ -31,7 +31,7 @@ impl Job<'_> {
             .map(|it| &it.view.metadata)
             .collect();
         let key = pools.spec.secret_ref.key(plane.namespace);
-        let credentials = plane.seed.get::<Secret>(&key).await?;
+        let credentials = plane.cluster.get::<Secret>(&key).await?;
         if credentials.is_none() && !with_vms.is_empty() {
             return Err(Failure::new(format!(
                 "cannot delete the machines: Secret {key} with the cloud's credentials does not exist"

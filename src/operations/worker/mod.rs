@@ -5,7 +5,6 @@
 
 mod actuator;
 mod deletion;
-pub mod namespace;
 pub mod plugin;
 mod restore;
 
@@ -14,11 +13,8 @@ use std::time::Duration;
 use jiff::Timestamp;
 use serde_json::Value;
 
-use self::{
-    namespace::ControlPlane,
-    plugin::{Engine, Request},
-};
-use super::{Context, Outcome};
+use self::plugin::{Engine, Request};
+use super::{Context, Outcome, objects::Objects};
 use crate::{
     error::{Error, Result},
     landscape::writer::{Change, Mode, Part},
@@ -45,7 +41,7 @@ const SHADOW_INTERVAL: Duration = Duration::from_mins(10);
 /// One pass over one Worker, as it was when the pass began.
 struct Job<'a> {
     context: &'a Context,
-    plane: ControlPlane<'a>,
+    plane: Objects<'a>,
     worker: Whole<Worker>,
     /// What the operation annotation must hold for this pass to go on.
     request: Option<String>,
@@ -78,7 +74,7 @@ pub async fn reconcile(context: &Context, seed_name: &str, key: &Key) -> Result<
     if !context.settings.worker_plugin.predicates.iter().all(|holds| holds(&asked)) {
         return Ok(Outcome::quiet("a predicate does not hold"));
     }
-    let plane = ControlPlane { writer: context.landscape.writer, seed, namespace: &key.namespace };
+    let plane = context.objects(seed, &key.namespace);
     let request = worker.view.metadata.annotation(OPERATION_ANNOTATION).map(str::to_owned);
     let shoot = cluster.unwrap_or_default().spec.shoot;
     let job = Job { context, plane, worker, request, shoot, cluster: asked.cluster.clone() };
@@ -135,7 +131,7 @@ impl Job<'_> {
 
     async fn wait(&self, r#type: OperationType, cause: String) -> Result<Outcome> {
         let (now, live) =
-            (Timestamp::now(), self.plane.seed.require::<Worker>(&self.worker.view.metadata.key()).await?);
+            (Timestamp::now(), self.plane.cluster.require::<Worker>(&self.worker.view.metadata.key()).await?);
         match handshake::waiting(&live, r#type, &cause, now) {
             Err(failure) => return self.fail(r#type, failure).await,
             Ok(Some(patch)) => self.edit(Part::Status, |_| Some(patch.clone())).await?,
@@ -167,7 +163,7 @@ impl Job<'_> {
     async fn edit(&self, part: Part, rule: impl Fn(&Whole<Worker>) -> Option<Value>) -> Result<()> {
         let plan = || async {
             let live = self.confirm().await?;
-            Ok((rule(&live).map(|patch| Change::merge(self.plane.seed, live, part, &patch)), ()))
+            Ok((rule(&live).map(|patch| Change::merge(self.plane.cluster, live, part, &patch)), ()))
         };
         self.plane.writer.write(Mode::Send, plan).await.map(drop)
     }
@@ -175,7 +171,7 @@ impl Job<'_> {
     /// The live Worker, if it still asks for what this pass is doing.
     async fn confirm(&self) -> Result<Whole<Worker>> {
         let began = &self.worker.view.metadata;
-        let live = self.plane.seed.require::<Worker>(&began.key()).await?;
+        let live = self.plane.cluster.require::<Worker>(&began.key()).await?;
         let now = &live.view.metadata;
         if (&now.uid, now.generation) != (&began.uid, began.generation)
             || now.annotation(OPERATION_ANNOTATION) != self.request.as_deref()

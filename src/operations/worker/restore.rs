@@ -4,10 +4,11 @@ use std::collections::BTreeSet;
 
 use serde_json::{Value, json};
 
-use super::{Job, namespace::Listed};
+use super::Job;
 use crate::{
     error::{Error, Result},
     landscape::Filter,
+    operations::objects::Listed,
     resources::{
         Object,
         gardener::ShootState,

@@ -9,7 +9,7 @@ use serde::{
 };
 use serde_json::Value;
 
-use super::{CORE, conditions::Condition};
+use super::{CORE, Shoot, conditions::Condition};
 use crate::resources::{Kind, Object, Reference, hash::sha256, selector::Selector, view};
 
 /// Holds a ControllerRegistration, Seed or Shoot until no installation refers to it.
@@ -106,6 +106,23 @@ pub struct Handled {
     /// The older way to enable it for every Shoot.
     pub globally_enabled: bool,
     pub workerless_supported: bool,
+    pub lifecycle: Lifecycle,
+}
+
+/// When an Extension is handled: `BeforeKubeAPIServer`, `AfterKubeAPIServer` or `AfterWorker`.
+#[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct Lifecycle {
+    pub reconcile: String,
+    pub delete: String,
+}
+
+impl Handled {
+    /// Whether the Shoot gets this Extension without listing it.
+    pub fn is_automatic_for(&self, shoot: &Shoot) -> bool {
+        (self.globally_enabled || self.auto_enable.iter().any(|on| on == "shoot"))
+            && (self.workerless_supported || !shoot.is_workerless())
+    }
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]

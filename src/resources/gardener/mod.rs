@@ -15,7 +15,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 pub use self::{seed::Seed, shoot::Shoot};
-use super::{Kind, Object, Watch, view};
+use super::{Kind, Object, Watch, kubernetes::LEASE, view};
 
 const CORE: &str = "core.gardener.cloud/v1beta1";
 
@@ -40,6 +40,14 @@ pub struct Agent {
 }
 
 impl Agent {
+    /// The release of Gardener whose formats we write, with ours as build metadata.
+    pub const ESPALIER: &str = concat!("v1.149.3+espalier-", env!("CARGO_PKG_VERSION"));
+
+    /// Of any release.
+    pub fn is_espalier(&self) -> bool {
+        self.version.contains("+espalier-")
+    }
+
     /// Whether it is known to be older than Gardener v1.`minor`.
     pub fn predates(&self, minor: u64) -> bool {
         semver::Version::parse(self.version.trim_start_matches('v')).is_ok_and(|it| (it.major, it.minor) < (1, minor))
@@ -93,6 +101,8 @@ impl LastOperation {
     }
 }
 
+pub const BASTION: Kind = Kind::namespaced("operations.gardener.cloud/v1alpha1", "Bastion", "bastions");
+
 view! {
     /// What a Shoot needs to be restored on another seed, its private keys included.
     ShootState {}
@@ -127,7 +137,7 @@ pub struct LeaseSpec {
 }
 
 impl Object for SeedLease {
-    const KIND: Kind = Kind::namespaced("coordination.k8s.io/v1", "Lease", "leases");
+    const KIND: Kind = LEASE;
     const WATCH: Watch = Watch::InNamespace(SEED_LEASE_NAMESPACE);
 }
 

@@ -13,6 +13,8 @@ use crate::resources::{Key, Kind, Object, view};
 
 /// Marks a Seed whose extensions are installed for the self-hosted Shoot that it runs on.
 pub const SELF_HOSTED_LABEL: &str = "seed.gardener.cloud/self-hosted-shoot-cluster";
+/// On a Seed: none of its Shoots is reconciled.
+pub const EMERGENCY_STOP_ANNOTATION: &str = "shoot.gardener.cloud/emergency-stop-reconciliations";
 /// On a ManagedSeed: the end of the gardenlet's certificate for which a new one has been asked for.
 pub const EXPIRED_CERTIFICATE_ANNOTATION: &str = "espalier.dev/expired-certificate";
 

@@ -16,6 +16,12 @@ use crate::resources::{Key, Kind, Object, is_valid_name, view};
 pub const STATUS_LABEL: &str = "shoot.gardener.cloud/status";
 pub const EXPIRATION_ANNOTATION: &str = "shoot.gardener.cloud/expiration-timestamp";
 pub const OLD_EXPIRATION_ANNOTATION: &str = "shoot.garden.sapcloud.io/expirationTimestamp";
+pub const IGNORE_ANNOTATION: &str = "shoot.gardener.cloud/ignore";
+pub const SYNC_PERIOD_ANNOTATION: &str = "shoot.gardener.cloud/sync-period";
+/// On a control plane's namespace: the Shoot that it belongs to.
+pub const UID_ANNOTATION: &str = "shoot.gardener.cloud/uid";
+/// The same as a label, on what controller `shoot` has made for it.
+pub const BUILT_FOR_LABEL: &str = "espalier.dev/shoot-uid";
 /// When Espalier last changed `spec.hibernation.enabled`. No earlier firing of a schedule applies.
 pub const HIBERNATION_SET_ANNOTATION: &str = "espalier.dev/hibernation-set-at";
 

@@ -161,6 +161,35 @@ impl Content {
         self
     }
 
+    /// The saved Secrets by name, as they can be created again.
+    pub fn secrets(&self) -> impl Iterator<Item = (&str, Value)> {
+        self.gardener.iter().filter(|entry| json::text(entry, "/type") == SECRET).map(|entry| {
+            let secret = json::merged(
+                json!({"metadata": {"labels": entry.get("labels")}}),
+                json::member(entry, "/data").unwrap_or(&json!({})),
+            );
+            (json::text(entry, "/name"), json::without_nulls(secret))
+        })
+    }
+
+    /// The `status` that an extension object is restored from. A Worker's has the machines.
+    pub fn extension_status(&self, kind: &str, name: &str) -> Value {
+        let is_its = |entry: &&Value| json::text(entry, "/kind") == kind && json::text(entry, "/name") == name;
+        let entry = self.extensions.iter().find(is_its).unwrap_or(&Value::Null);
+        let machines =
+            self.gardener.iter().find(|entry| kind == "Worker" && json::text(entry, "/type") == MACHINE_STATE);
+        let parts = [entry.get("state"), machines.and_then(|entry| entry.get("data"))];
+        let state = parts.into_iter().flatten().cloned().reduce(|own, machines| json::merged(own, &machines));
+        json!({"state": state, "resources": entry.get("resources")})
+    }
+
+    /// `None` if the object did not exist when it was to be saved.
+    pub fn resource(&self, reference: &Value) -> Option<&Value> {
+        let is_named =
+            |entry: &&Value| ["apiVersion", "kind", "name"].iter().all(|it| entry.get(it) == reference.get(it));
+        json::member(self.resources.iter().find(is_named)?, "/data")
+    }
+
     pub fn has_old_secrets(&self) -> bool {
         self.gardener.iter().any(is_old_secret)
     }

@@ -25,6 +25,13 @@ pub fn check_shoot(shoot: &Shoot) -> Result<()> {
     Err(reason.because(format!("cannot back up Shoot {}: {cause}", shoot.metadata.key())))
 }
 
+/// Refuses once the Shoot is no longer the old seed's to save.
+pub fn check_leaving(shoot: &Shoot) -> Result<()> {
+    let key = shoot.metadata.key();
+    (shoot.is_unfinished(OperationType::Migrate).then_some(()))
+        .ok_or_else(|| Error::Conflict(format!("the migration of Shoot {key} has ended meanwhile")))
+}
+
 /// Refuses to replace saved secrets with none, which is what a wrong or emptied namespace yields.
 pub fn check_secrets(shoot: &Key, saved: &Content, new: &Content) -> Result<()> {
     let count = saved.secret_count();

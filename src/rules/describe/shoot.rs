@@ -9,13 +9,14 @@ use super::{Node, fold};
 use crate::{
     resources::{
         Meta, Whole,
-        gardener::{Shoot, TIMESTAMP_ANNOTATION, conditions::Condition},
+        gardener::{OperationState, Shoot, TIMESTAMP_ANNOTATION, conditions::Condition},
         json,
         workloads::{Deployment, MCM_DEPLOYMENT_NAME},
     },
     rules::{
         fleet::{Health, facets},
         mcm::{self, Facts, Rule},
+        shoot::attempt::running_steps,
     },
 };
 
@@ -25,7 +26,9 @@ pub fn shoot(shoot: &Whole<Shoot>) -> Node {
     let errors: Vec<&str> =
         json::items(&shoot.json, "/status/lastErrors").iter().map(|it| json::text(it, "/description")).collect();
     let running = json::text(&shoot.json, "/status/lastOperation/description");
-    let message = if errors.is_empty() && !is_settled { running.to_owned() } else { errors.join("\n") };
+    let steps = steps(&shoot.view, running);
+    let message =
+        if errors.is_empty() && !is_settled && steps.is_empty() { running.to_owned() } else { errors.join("\n") };
     let progress = shoot
         .view
         .status
@@ -36,9 +39,18 @@ pub fn shoot(shoot: &Whole<Shoot>) -> Node {
     let health = if is_settled { facets.health } else { facets.health.max(Health::Progressing) };
     Node::new("Shoot", &shoot.view.metadata.name, health, summary)
         .saying(&message)
+        .with(steps)
         .with(conditions("Condition", json::items(&shoot.json, "/status/conditions"), Health::Unhealthy))
         // A constraint warns of what may go wrong later, so it never outranks what has.
         .with(conditions("Constraint", json::items(&shoot.json, "/status/constraints"), Health::Progressing))
+}
+
+/// Only controller `shoot` writes a line for each.
+fn steps(shoot: &Shoot, description: &str) -> Vec<Node> {
+    let is_running = shoot.status.last_operation.is_some_and(|last| last.state == OperationState::Processing);
+    (running_steps(description).filter(|_| is_running && shoot.status.gardener.is_espalier()))
+        .map(|(step, cause)| Node::new("Step", step, Health::Progressing, "running").saying(cause))
+        .collect()
 }
 
 fn conditions(kind: &str, all: &[Value], at_worst: Health) -> Vec<Node> {

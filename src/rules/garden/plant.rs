@@ -26,7 +26,6 @@ const ALLOWED: [(&str, &str, &[&str]); 2] = [
     ),
     ("/users", "user", &["token", "username", "password", "client-certificate-data", "client-key-data"]),
 ];
-const PRESSURES: [&str; 5] = ["DiskPressure", "MemoryPressure", "PIDPressure", "NetworkUnavailable", "OutOfDisk"];
 
 /// A kubeconfig is a user's input. The error never quotes a value of it.
 pub fn vet_kubeconfig(text: &[u8]) -> Result<Value, String> {
@@ -75,7 +74,7 @@ pub struct NodeSummary {
 
 impl NodeSummary {
     pub fn of(node: &Node) -> Self {
-        Self { name: format!("{:.253}", node.metadata.name), is_healthy: is_healthy(node), cloud: cloud(node) }
+        Self { name: format!("{:.253}", node.metadata.name), is_healthy: node.problem().is_none(), cloud: cloud(node) }
     }
 }
 
@@ -132,12 +131,6 @@ impl Report {
             "clusterInfo": self.cluster_info,
         }})
     }
-}
-
-fn is_healthy(node: &Node) -> bool {
-    let conditions = &node.status.conditions;
-    conditions.iter().any(|it| it.r#type == "Ready" && it.status == "True")
-        && conditions.iter().all(|it| !PRESSURES.contains(&it.r#type.as_str()) || it.status == "False")
 }
 
 fn cloud(node: &Node) -> Value {

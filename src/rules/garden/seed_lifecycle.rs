@@ -20,10 +20,10 @@ use crate::{
         commands::RECONCILE,
         conditions::{self, Finding},
         policy::{SeedPolicy, time_left},
+        shoot::seed::GARDENLET_READY,
     },
 };
 
-const GARDENLET_READY: &str = "GardenletReady";
 const REASON: &str = "StatusUnknown";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -7,7 +7,7 @@ mod releases;
 mod requests;
 mod retired;
 pub mod schedule;
-mod window;
+pub mod window;
 
 use jiff::Timestamp;
 use serde_json::Value;

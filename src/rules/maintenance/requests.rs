@@ -16,13 +16,12 @@ use crate::{
         commands::{self, MAINTAIN, RECONCILE, RETRY},
         cron::parse_duration,
         policy::MaintenancePolicy,
+        shoot::requests::TASKS,
     },
 };
 
 /// The first minor version of Gardener that takes several operations in one annotation.
 const OPERATION_LISTS: u64 = 133;
-const TASKS: [&str; 4] =
-    ["deployInfrastructure", "deployDNSRecordInternal", "deployDNSRecordExternal", "deployDNSRecordIngress"];
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Requests {

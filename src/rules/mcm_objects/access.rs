@@ -7,18 +7,16 @@ use super::{Manifest, NAME, REFERENCE_ANNOTATION_PREFIX};
 use crate::resources::{
     Kind, Object,
     hash::sha256,
-    kubernetes::Secret,
+    kubernetes::{SERVICE_ACCOUNT, SYSTEM_NAMESPACE, Secret},
     rbac::{ClusterRole, ClusterRoleBinding, GROUP, RoleBinding},
 };
 
-const SERVICE_ACCOUNT: Kind = Kind::namespaced("v1", "ServiceAccount", "serviceaccounts");
 const ROLE: Kind = Kind::namespaced("rbac.authorization.k8s.io/v1", "Role", "roles");
 pub const MANAGED_RESOURCE: Kind =
     Kind::namespaced("resources.gardener.cloud/v1alpha1", "ManagedResource", "managedresources");
 
-/// gardener-resource-manager fills in its token.
+/// gardener-resource-manager or controller `shoot` fills in its token.
 pub const TOKEN_SECRET: &str = "shoot-access-machine-controller-manager";
-const SHOOT_NAMESPACE: &str = "kube-system";
 const ALL_VERBS: &str = "create delete deletecollection get list patch update watch";
 
 pub fn manifests(namespace: &str) -> Vec<Manifest> {
@@ -37,7 +35,7 @@ pub fn manifests(namespace: &str) -> Vec<Manifest> {
         "labels": {"resources.gardener.cloud/purpose": "token-requestor", "resources.gardener.cloud/class": "shoot"},
         "annotations": {
             "serviceaccount.resources.gardener.cloud/name": NAME,
-            "serviceaccount.resources.gardener.cloud/namespace": SHOOT_NAMESPACE,
+            "serviceaccount.resources.gardener.cloud/namespace": SYSTEM_NAMESPACE,
         },
     }});
     let mut manifests = vec![
@@ -53,7 +51,7 @@ pub fn manifests(namespace: &str) -> Vec<Manifest> {
 /// Has gardener-resource-manager apply [`shoot_objects`] to the Shoot.
 fn managed_resource() -> [Manifest; 2] {
     let name = format!("shoot-core-{NAME}");
-    let documents: Vec<String> = shoot_objects().iter().map(Value::to_string).collect();
+    let documents: Vec<String> = shoot_objects().iter().map(|(_, object)| object.to_string()).collect();
     let content = documents.join("\n---\n");
     // The Secret cannot change, so new content gets a new name.
     let secret_name = format!("managedresource-{name}-{:.8}", sha256(&sha256(&content)));
@@ -71,7 +69,8 @@ fn managed_resource() -> [Manifest; 2] {
     [Manifest::new(Secret::KIND, secret_name, secret), Manifest::new(MANAGED_RESOURCE, name, resource)]
 }
 
-fn shoot_objects() -> [Value; 4] {
+/// MCM's rights in the Shoot.
+pub fn shoot_objects() -> [(Kind, Value); 4] {
     let name = format!("gardener.cloud:target:{NAME}");
     let core = "nodes nodes/status endpoints replicationcontrollers pods persistentvolumes persistentvolumeclaims";
     let cluster_rules = [
@@ -84,18 +83,18 @@ fn shoot_objects() -> [Value; 4] {
     ];
     [
         (ClusterRole::KIND, json!({"rules": cluster_rules})),
-        (ClusterRoleBinding::KIND, binding(&ClusterRole::KIND, &name, SHOOT_NAMESPACE)),
+        (ClusterRoleBinding::KIND, binding(&ClusterRole::KIND, &name, SYSTEM_NAMESPACE)),
         // For the bootstrap tokens of new nodes.
         (ROLE, json!({"rules": [rule("", "secrets", "create delete get list")]})),
-        (RoleBinding::KIND, binding(&ROLE, &name, SHOOT_NAMESPACE)),
+        (RoleBinding::KIND, binding(&ROLE, &name, SYSTEM_NAMESPACE)),
     ]
     .map(|(kind, mut object)| {
-        let metadata = json!({"name": name, "namespace": kind.namespaced.then_some(SHOOT_NAMESPACE)});
+        let metadata = json!({"name": name, "namespace": kind.namespaced.then_some(SYSTEM_NAMESPACE)});
         json_patch::merge(
             &mut object,
             &json!({"apiVersion": kind.api_version, "kind": kind.name, "metadata": metadata}),
         );
-        object
+        (kind, object)
     })
 }
 

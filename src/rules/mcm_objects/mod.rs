@@ -5,24 +5,25 @@ mod monitoring;
 
 use serde_json::{Value, json};
 
+pub use self::access::{TOKEN_SECRET, shoot_objects};
 use super::overlay::overlay;
 use crate::resources::{
     Kind, Object,
     gardener::ROLE_LABEL,
     json,
+    kubernetes::Service,
     workloads::{Deployment, MCM_DEPLOYMENT_NAME as NAME},
 };
 
-const SERVICE: Kind = Kind::namespaced("v1", "Service", "services");
 const DISRUPTION_BUDGET: Kind = Kind::namespaced("policy/v1", "PodDisruptionBudget", "poddisruptionbudgets");
 const AUTOSCALER: Kind = Kind::namespaced("autoscaling.k8s.io/v1", "VerticalPodAutoscaler", "verticalpodautoscalers");
 
 /// The second belongs to the container that the provider injects.
 const PORTS: [(&str, u16); 2] = [("metrics", 10258), ("providermetrics", 10259)];
-const KUBECONFIG_DIRECTORY: &str = "/var/run/secrets/gardener.cloud/shoot/generic-kubeconfig";
+pub const KUBECONFIG_DIRECTORY: &str = "/var/run/secrets/gardener.cloud/shoot/generic-kubeconfig";
 const KUBECONFIG_ANNOTATION: &str = "generic-token-kubeconfig.secret.gardener.cloud/name";
 /// Has the provider's webhook inject the container that talks to the cloud.
-const WEBHOOK_LABEL: &str = "provider.extensions.gardener.cloud/mutated-by-controlplane-webhook";
+pub const WEBHOOK_LABEL: &str = "provider.extensions.gardener.cloud/mutated-by-controlplane-webhook";
 const REFERENCE_ANNOTATION_PREFIX: &str = "reference.resources.gardener.cloud/";
 
 #[derive(Clone, Debug, Default)]
@@ -109,7 +110,11 @@ fn service() -> Manifest {
         json!({"networking.resources.gardener.cloud/from-all-scrape-targets-allowed-ports": format!("[{scraped}]")});
     let ports = PORTS.map(|(name, port)| json!({"name": name, "port": port, "protocol": "TCP"}));
     let spec = json!({"type": "ClusterIP", "clusterIP": "None", "selector": selector(), "ports": ports});
-    Manifest::new(SERVICE, NAME, json!({"metadata": {"labels": selector(), "annotations": annotations}, "spec": spec}))
+    Manifest::new(
+        Service::KIND,
+        NAME,
+        json!({"metadata": {"labels": selector(), "annotations": annotations}, "spec": spec}),
+    )
 }
 
 pub fn deployment(inputs: &Inputs) -> Manifest {

@@ -1,4 +1,4 @@
-//! What the demo's Shoots stand on: a profile, a project with credentials, a seed and its extension.
+//! What the demo's Shoots stand on: a profile, a project with credentials, two seeds and their extension.
 
 use anyhow::Result;
 use serde_json::{Value, json};
@@ -17,7 +17,7 @@ use crate::{
         kubernetes::{Namespace, Secret},
         rbac::ClusterRole,
     },
-    sandbox::LOCAL,
+    sandbox::{LOCAL, SEEDS},
 };
 
 pub const PROJECT_NAMESPACE: &str = "garden-local";
@@ -38,7 +38,7 @@ pub async fn load(demo: Demo<'_>) -> Result<()> {
         "machineImages": [{"name": LOCAL, "versions": [{"version": "1.0.0"}, {"version": "1.1.0", "classification": "preview"}]}],
     }});
     demo.add(&CloudProfile::KIND, "", LOCAL, profile).await?;
-    tokio::try_join!(add_project(demo), add_project_roles(demo), add_seed(demo)).map(drop)
+    tokio::try_join!(add_project(demo), add_project_roles(demo), add_seeds(demo)).map(drop)
 }
 
 async fn add_project(demo: Demo<'_>) -> Result<()> {
@@ -59,9 +59,11 @@ async fn add_project_roles(demo: Demo<'_>) -> Result<()> {
         let groups = ["core.gardener.cloud", "security.gardener.cloud"];
         json!({"apiGroups": groups, "resources": ["shoots", "secretbindings", "credentialsbindings", "plants"], "verbs": verbs})
     };
+    let kubeconfigs =
+        json!({"apiGroups": ["core.gardener.cloud"], "resources": ["shoots/adminkubeconfig"], "verbs": ["create"]});
     let core = |resources: &[&str]| json!({"apiGroups": [""], "resources": resources, "verbs": ["*"]});
     for (role, rules) in [
-        ("member", vec![garden(&["*"]), core(&["secrets", "configmaps", "events"])]),
+        ("member", vec![garden(&["*"]), kubeconfigs, core(&["secrets", "configmaps", "events"])]),
         ("viewer", vec![garden(&["get", "list", "watch"])]),
         ("serviceaccountmanager", vec![core(&["serviceaccounts", "serviceaccounts/token"])]),
     ] {
@@ -71,19 +73,39 @@ async fn add_project_roles(demo: Demo<'_>) -> Result<()> {
     Ok(())
 }
 
-async fn add_seed(demo: Demo<'_>) -> Result<()> {
-    let kinds = ["ControlPlane", "Infrastructure", "Worker", "Network", "OperatingSystemConfig"];
-    let resources: Value = kinds.iter().map(|kind| json!({"kind": kind, "type": LOCAL})).collect();
+async fn add_seeds(demo: Demo<'_>) -> Result<()> {
+    let kinds = [
+        "BackupBucket",
+        "BackupEntry",
+        "ControlPlane",
+        "DNSRecord",
+        "Infrastructure",
+        "Network",
+        "OperatingSystemConfig",
+        "Worker",
+    ];
+    let handled = kinds.map(|kind| (kind, LOCAL)).into_iter().chain([("Network", "calico"), ("Network", "cilium")]);
+    let resources: Value = handled.map(|(kind, r#type)| json!({"kind": kind, "type": r#type})).collect();
+    demo.add(&ControllerRegistration::KIND, "", EXTENSION, json!({"spec": {"resources": resources}})).await?;
+    demo.add(&Secret::KIND, GARDEN_NAMESPACE, LOCAL, json!({})).await?;
+
     let conditions = [("Valid", "True"), ("Installed", "True"), ("Healthy", "True"), ("Progressing", "False")].map(
         |(r#type, status)| json!({"type": r#type, "status": status, "reason": "Simulated", "message": "Simulated"}),
     );
-    let installation = json!({
-        "spec": {"registrationRef": {"name": EXTENSION}, "seedRef": {"name": LOCAL}},
-        "status": {"conditions": conditions},
+    let credentials = json!({"apiVersion": "v1", "kind": "Secret", "namespace": GARDEN_NAMESPACE, "name": LOCAL});
+    let spec = json!({
+        "provider": {"type": LOCAL, "region": LOCAL},
+        "backup": {"provider": LOCAL, "credentialsRef": credentials},
+        "dns": {"internal": {"type": LOCAL, "domain": "internal.sandbox.invalid", "credentialsRef": credentials}},
     });
     let status = json!({"kubernetesVersion": KUBERNETES_VERSION, "allocatable": {"shoots": "50"}});
-    let seed = json!({"spec": {"provider": {"type": LOCAL, "region": LOCAL}}, "status": status});
-    demo.add(&Seed::KIND, "", LOCAL, seed).await?;
-    demo.add(&ControllerRegistration::KIND, "", EXTENSION, json!({"spec": {"resources": resources}})).await?;
-    demo.add(&ControllerInstallation::KIND, "", EXTENSION, installation).await.map(drop)
+    for seed in SEEDS {
+        let installation = json!({
+            "spec": {"registrationRef": {"name": EXTENSION}, "seedRef": {"name": seed}},
+            "status": {"conditions": conditions},
+        });
+        demo.add(&Seed::KIND, "", seed, json!({"spec": spec, "status": status})).await?;
+        demo.add(&ControllerInstallation::KIND, "", &format!("provider-{seed}"), installation).await?;
+    }
+    Ok(())
 }

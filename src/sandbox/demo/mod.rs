@@ -8,14 +8,15 @@ use anyhow::Result;
 use serde_json::{Value, json};
 
 pub use self::garden::PROJECT_NAMESPACE;
-use super::install;
+use super::{Clusters, install};
 use crate::{
     landscape::Connection,
-    resources::{Kind, Object, SIMULATED_LABEL, kubernetes::Namespace},
+    resources::{Kind, Object, SIMULATED_LABEL, gardener::GARDEN_NAMESPACE, kubernetes::Namespace},
 };
 
-pub async fn load_garden(cluster: &Connection) -> Result<()> {
+pub async fn load_garden(Clusters { garden: cluster, second }: &Clusters) -> Result<()> {
     let demo = Demo { cluster };
+    Demo { cluster: second }.add_namespace(GARDEN_NAMESPACE).await?;
     tokio::try_join!(garden::load(demo), clusters::load(demo)).map(drop)
 }
 

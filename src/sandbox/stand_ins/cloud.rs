@@ -1,10 +1,17 @@
-//! The simulated cloud: a file for each VM, `<namespace>/<machine>`, which holds its provider ID.
+//! The simulated cloud: a file for each VM, `<namespace>/<machine>`, which holds its provider ID,
+//! and a folder for each bucket below `buckets`.
 //!
 //! It lies outside every cluster, so that a VM outlives its Machine as a real one does.
 
 use std::{collections::BTreeMap, fs, io, path::PathBuf};
 
-use crate::error::{Error, Result};
+use serde_json::Value;
+
+use super::pods::remove_folder;
+use crate::{
+    error::{Error, Result},
+    resources::{is_valid_name, json},
+};
 
 #[derive(Debug)]
 pub struct Cloud(PathBuf);
@@ -21,17 +28,41 @@ impl Cloud {
             let entry = entry?;
             Ok((entry.file_name().to_string_lossy().into_owned(), fs::read_to_string(entry.path())?))
         };
-        self.explain(fs::create_dir_all(&dir).and_then(|()| fs::read_dir(&dir)?.map(read).collect()))
+        if !dir.exists() {
+            return Ok(BTreeMap::new());
+        }
+        self.explain(fs::read_dir(&dir).and_then(|entries| entries.map(read).collect()))
     }
 
     /// Returns the provider ID, which no later VM of that name shares.
     pub fn create(&self, namespace: &str, machine: &str) -> Result<String> {
         let id = format!("simulated://{:016x}", fastrand::u64(..));
-        self.explain(fs::write(self.0.join(namespace).join(machine), &id)).map(|()| id)
+        let dir = self.0.join(namespace);
+        self.explain(fs::create_dir_all(&dir).and_then(|()| fs::write(dir.join(machine), &id))).map(|()| id)
     }
 
     pub fn destroy(&self, namespace: &str, machine: &str) -> Result<()> {
-        self.explain(fs::remove_file(self.0.join(namespace).join(machine)))
+        let dir = self.0.join(namespace);
+        self.explain(fs::remove_file(dir.join(machine)))?;
+        // This fails while other VMs are left.
+        drop(fs::remove_dir(dir));
+        Ok(())
+    }
+
+    /// The file for the snapshot in one of etcd-druid's stores.
+    pub fn snapshot(&self, store: &Value) -> Result<PathBuf> {
+        Ok(self.in_bucket(json::text(store, "/container"), json::text(store, "/prefix"))?.join("snapshot.tar"))
+    }
+
+    pub fn delete_backups(&self, bucket: &str, entry: &str) -> Result<()> {
+        remove_folder(&self.in_bucket(bucket, entry)?)
+    }
+
+    fn in_bucket(&self, bucket: &str, prefix: &str) -> Result<PathBuf> {
+        if !is_valid_name(bucket) || !prefix.split('/').all(is_valid_name) {
+            return Err(Error::invalid("store", "its container and each part of its prefix must be a name"));
+        }
+        Ok(self.0.join("buckets").join(bucket).join(prefix))
     }
 
     fn explain<T>(&self, result: io::Result<T>) -> Result<T> {

@@ -59,6 +59,7 @@ impl Round<'_> {
             self.report(machine, "Pending", operation("Create", "Processing", "waiting for the node to join")).await?;
             return Ok(false);
         }
+        let has_joined = self.joined.as_ref().is_none_or(|joined| joined.contains(&metadata.name));
         let fault =
             metadata.annotation(SIMULATED_FAILURE_ANNOTATION).or(vm.is_none().then_some("NotFound: the VM is gone"));
         match (fault, phase) {
@@ -66,7 +67,7 @@ impl Round<'_> {
                 self.plane.delete(&Machine::KIND, &metadata.name).await?;
             }
             (Some(fault), _) => self.report(machine, "Failed", failed("HealthCheck", fault)).await?,
-            (None, "Pending") if is_stalled || !has_lasted(BOOT_TIME) => return Ok(!is_stalled),
+            (None, "Pending") if is_stalled || !has_lasted(BOOT_TIME) || !has_joined => return Ok(!is_stalled),
             (None, _) => {
                 self.report(machine, "Running", operation("Create", "Successful", "the node is ready")).await?;
             }

@@ -1,76 +1,151 @@
-//! Plays what a seed would run in Pods: the machine-controller-manager (MCM) with its cloud, and
-//! the readiness of Deployments. It touches only the namespaces of Shoots, in the sandbox's own cluster.
+//! Plays what a seed would run: extensions, etcd-druid, a load balancer, a kubelet, and the
+//! machine-controller-manager (MCM) with its cloud. It touches only what belongs to Shoots, in the sandbox's own clusters.
 
 mod cloud;
 mod deployments;
+mod druid;
+mod extensions;
+mod kubelet;
+mod launch;
 mod machines;
+mod nodes;
+mod plane;
+mod pods;
 mod round;
 mod sets;
 mod workloads;
 
-use std::{collections::BTreeSet, path::PathBuf, sync::Arc, time::Duration};
+use std::{collections::HashMap, path::PathBuf, sync::Arc, time::Duration};
 
-use futures::{StreamExt, stream};
-use tokio::sync::mpsc;
+use futures::future::OptionFuture;
+use parking_lot::Mutex;
+use tokio::sync::{Semaphore, mpsc};
 
-use self::cloud::Cloud;
+use self::{
+    cloud::Cloud,
+    plane::Next,
+    pods::{MAX_CONTROL_PLANES, Pods},
+};
+use super::programs::Programs;
 use crate::{
-    error::Result,
     landscape::{Connection, Update, writer::Writer},
-    operations::worker::namespace::ControlPlane,
+    operations::objects::Objects,
     resources::{
         Object,
-        kubernetes::Namespace,
+        etcd::{Etcd, EtcdCopyBackupsTask, EtcdOpsTask},
+        extensions::{
+            BackupBucket, BackupEntry, ContainerRuntime, ControlPlane, DNSRecord, Extension, Infrastructure, Network,
+            OperatingSystemConfig,
+        },
+        kubernetes::{Namespace, Service},
         machines::{Machine, MachineClass, MachineDeployment, MachineSet},
         workloads::Deployment,
     },
     tasks::Tasks,
 };
 
-const CONCURRENCY: usize = 4;
-/// For what no watch reports: a machine that boots, or a call that failed.
-const POLL_INTERVAL: Duration = Duration::from_secs(1);
+const RETRY_AFTER: Duration = Duration::from_secs(1);
 
-/// `cloud` is the directory that holds the VMs.
-pub fn start(seed: &Arc<Connection>, cloud: PathBuf, tasks: &Tasks) {
-    let (wake, mut woken) = mpsc::unbounded_channel();
-    follow::<Namespace>(seed, &wake);
-    follow::<Deployment>(seed, &wake);
-    follow::<MachineDeployment>(seed, &wake);
-    follow::<MachineClass>(seed, &wake);
-    follow::<MachineSet>(seed, &wake);
-    follow::<Machine>(seed, &wake);
-    let (seed, cloud) = (Arc::clone(seed), Cloud::new(cloud));
-    tasks.spawn("the stand-ins".into(), async move {
-        seed.caches_synced().await;
-        let mut due = seed.cache::<Deployment>().last_known().map(|all| all.namespaces()).unwrap_or_default();
-        loop {
-            due.retain(|namespace| namespace.starts_with("shoot--"));
-            let passes = stream::iter(due).map(|namespace| is_unsettled(&seed, &cloud, namespace));
-            due = passes.buffer_unordered(CONCURRENCY).filter_map(std::future::ready).collect::<BTreeSet<_>>().await;
-            tokio::select! {
-                namespace = woken.recv() => due.extend(namespace),
-                () = tokio::time::sleep(POLL_INTERVAL), if !due.is_empty() => {}
-            }
-            due.extend(std::iter::from_fn(|| woken.try_recv().ok()));
+/// What the seeds of one sandbox share.
+#[derive(Debug)]
+pub struct Host {
+    programs: Programs,
+    /// Has a folder for each seed, and in that one for each control plane.
+    dir: PathBuf,
+    cloud: Cloud,
+    control_planes: Arc<Semaphore>,
+}
+
+impl Host {
+    pub fn new(programs: Programs, dir: PathBuf, cloud: PathBuf) -> Self {
+        Self { programs, dir, cloud: Cloud::new(cloud), control_planes: Arc::new(Semaphore::new(MAX_CONTROL_PLANES)) }
+    }
+}
+
+/// Each namespace has a task of its own. The empty one stands for the backups, which have none.
+struct Seed {
+    name: &'static str,
+    cluster: Arc<Connection>,
+    host: Arc<Host>,
+    tasks: Tasks,
+    wakers: Mutex<HashMap<String, mpsc::Sender<()>>>,
+}
+
+pub fn start<'a>(host: Host, seeds: impl Iterator<Item = (&'static str, &'a Arc<Connection>)>, tasks: &Tasks) {
+    let host = Arc::new(host);
+    for (name, cluster) in seeds {
+        let (cluster, host, wakers) = (Arc::clone(cluster), Arc::clone(&host), Mutex::default());
+        let seed = Arc::new(Seed { name, cluster, host, tasks: tasks.clone(), wakers });
+        macro_rules! follow {
+            ($($kind:ty),*) => { $(seed.follow::<$kind>();)* };
         }
-    });
+        follow!(Namespace, Deployment, Service, MachineDeployment, MachineClass, MachineSet, Machine);
+        follow!(Etcd, EtcdOpsTask, EtcdCopyBackupsTask, BackupBucket, BackupEntry);
+        follow!(ContainerRuntime, ControlPlane, DNSRecord, Extension, Infrastructure, Network, OperatingSystemConfig);
+        tasks.spawn(format!("the stand-ins of seed {name}"), async move {
+            seed.cluster.caches_synced().await;
+            let namespaces = seed.cluster.cache::<Namespace>().last_known().map(|all| all.keys(|_| true));
+            for name in namespaces.iter().flatten().map(|key| key.name.as_str()).chain([""]) {
+                seed.wake(name);
+            }
+            std::future::pending().await
+        });
+    }
 }
 
-fn follow<K: Object>(seed: &Arc<Connection>, wake: &mpsc::UnboundedSender<String>) {
-    let wake = wake.clone();
-    seed.cache::<K>().on_update(move |Update { key, .. }| {
-        drop(wake.send(if K::KIND.namespaced { key.namespace.clone() } else { key.name.clone() }));
-    });
-}
+impl Seed {
+    fn follow<K: Object>(self: &Arc<Self>) {
+        let seed = Arc::clone(self);
+        self.cluster.cache::<K>().on_update(move |Update { key, .. }| {
+            seed.wake(if K::KIND == Namespace::KIND { &key.name } else { &key.namespace });
+        });
+    }
 
-/// Returns the namespace if it needs another pass though nothing changes.
-async fn is_unsettled(seed: &Connection, cloud: &Cloud, namespace: String) -> Option<String> {
-    let plane = ControlPlane { writer: Writer::default(), seed, namespace: &namespace };
-    let pass = async {
-        let is_mcm_running = workloads::report_ready(plane).await?;
-        Result::<bool>::Ok(is_mcm_running && round::play(plane, cloud).await?)
-    };
-    let again = pass.await.inspect_err(|error| tracing::info!(error = error.to_string(), "a stand-in tries again"));
-    again.unwrap_or(true).then_some(namespace)
+    fn wake(self: &Arc<Self>, namespace: &str) {
+        if !namespace.is_empty() && !namespace.starts_with("shoot--") {
+            return;
+        }
+        let mut wakers = self.wakers.lock();
+        let waker = wakers.entry(namespace.to_owned()).or_insert_with(|| {
+            let (waker, woken) = mpsc::channel(1);
+            let (tasks, tend) = (self.tasks.clone(), Arc::clone(self).tend(namespace.to_owned(), waker.clone(), woken));
+            tokio::spawn(async move { tasks.unless_stopped(Box::pin(tend)).await });
+            waker
+        });
+        // A full channel has a wake in it already.
+        let _: Result<(), _> = waker.try_send(());
+    }
+
+    /// Returns once the namespace is gone.
+    async fn tend(self: Arc<Self>, namespace: String, waker: mpsc::Sender<()>, mut woken: mpsc::Receiver<()>) {
+        let plane = Objects { writer: Writer::default(), cluster: &self.cluster, namespace: &namespace };
+        let (mut pods, mut pause) =
+            (Pods::new(Arc::clone(&self.host), self.host.dir.join(self.name).join(&namespace), waker), None);
+        loop {
+            tokio::select! {
+                _ = woken.recv() => {}
+                Some(()) = OptionFuture::from(pause.map(tokio::time::sleep)) => {}
+            }
+            let next = if namespace.is_empty() {
+                extensions::answer_for_backups(plane, &self.host.cloud).await.map(|()| Next::After(None))
+            } else {
+                plane::play(plane, &self.host.cloud, &mut pods).await
+            };
+            pause = match next {
+                Ok(Next::After(pause)) => pause,
+                Ok(Next::Gone) => {
+                    let mut wakers = self.wakers.lock();
+                    if woken.is_empty() {
+                        wakers.remove(&namespace);
+                        return;
+                    }
+                    None
+                }
+                Err(error) => {
+                    tracing::info!(namespace, error = error.to_string(), "a stand-in tries again");
+                    Some(RETRY_AFTER)
+                }
+            };
+        }
+    }
 }

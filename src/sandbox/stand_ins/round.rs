@@ -4,17 +4,17 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::{Value, json};
 
-use super::cloud::Cloud;
+use super::{cloud::Cloud, extensions::meta, nodes::Joined};
 use crate::{
     error::Result,
     landscape::{Filter, writer::Part},
     operations::{
         machine_objects::read_machines,
-        worker::namespace::{ControlPlane, Listed},
+        objects::{Listed, Objects},
     },
     resources::{
-        Key, Kind, Meta, Object, SIMULATED_LABEL, Whole, json,
-        kubernetes::{Namespace, Secret},
+        Kind, Meta, Object, SIMULATED_LABEL, Whole, json,
+        kubernetes::Secret,
         machines::{MACHINE_CLASS, MCM_FINALIZER, Machine},
     },
     rules::{machine_state::MachineObjects, metadata::MetaPatch},
@@ -23,7 +23,7 @@ use crate::{
 const SECRET_FINALIZER: &str = "machine.sapcloud.io/machine-controller";
 
 pub struct Round<'a> {
-    pub plane: ControlPlane<'a>,
+    pub plane: Objects<'a>,
     pub cloud: &'a Cloud,
     /// Its annotations say how the cloud behaves.
     pub namespace: Meta,
@@ -31,18 +31,21 @@ pub struct Round<'a> {
     classes: Listed,
     secrets: Listed,
     pub vms: BTreeMap<String, String>,
+    /// `None` for a Shoot of the demo, which has no API server to join.
+    pub joined: Option<Joined>,
 }
 
 /// Returns whether something waits for time to pass.
-pub async fn play(plane: ControlPlane<'_>, cloud: &Cloud) -> Result<bool> {
+pub async fn play(plane: Objects<'_>, namespace: Meta, cloud: &Cloud, joined: Option<Joined>) -> Result<bool> {
     let round = Round {
-        namespace: plane.seed.require::<Namespace>(&Key::cluster_scoped(plane.namespace)).await?.view.metadata,
-        objects: read_machines(plane.seed, plane.namespace).await?,
+        objects: read_machines(plane.cluster, plane.namespace).await?,
         classes: plane.list(&MACHINE_CLASS, Filter::None).await?,
         secrets: plane.list(&Secret::KIND, Filter::None).await?,
         vms: cloud.vms(plane.namespace)?,
         plane,
         cloud,
+        namespace,
+        joined,
     };
     round.hold_what_machines_need().await?;
     round.destroy_orphans()?;
@@ -101,8 +104,7 @@ impl Round<'_> {
     }
 
     async fn set_finalizer(&self, kind: &Kind, object: &Value, name: &str, is_wanted: bool) -> Result<()> {
-        let meta: Meta =
-            object.get("metadata").and_then(|it| serde_json::from_value(it.clone()).ok()).unwrap_or_default();
+        let meta = meta(object);
         let patch = MetaPatch::of(&meta);
         let patch = if is_wanted { patch.add_finalizer(name) } else { patch.remove_finalizer(name) };
         self.plane.patch(kind, object, Part::Main, &patch.build().unwrap_or(json!({}))).await

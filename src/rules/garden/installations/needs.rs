@@ -71,10 +71,7 @@ impl Needs {
         for default in default_domains.iter().filter(contains_shoot) {
             self.add(DNS_RECORD, &default.r#type);
         }
-        self.add_extensions(facts, &spec.extensions, |it| {
-            (it.globally_enabled || it.auto_enable.iter().any(|on| on == "shoot"))
-                && (it.workerless_supported || !shoot.is_workerless())
-        });
+        self.add_extensions(facts, &spec.extensions, |it| it.is_automatic_for(shoot));
     }
 
     fn add_extensions(&mut self, facts: &Facts, listed: &[Extension], is_automatic: impl Fn(&Handled) -> bool) {

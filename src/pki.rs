@@ -1,0 +1,139 @@
+//! Keys and certificates. The types hold private keys, so they have no `Debug`.
+
+use std::time::{Duration, SystemTime};
+
+use jiff::Timestamp;
+use rcgen::{
+    BasicConstraints, CertificateParams, DistinguishedName, DnType, ExtendedKeyUsagePurpose, IsCa, Issuer, KeyPair,
+    KeyUsagePurpose, PKCS_RSA_SHA256, RsaKeySize,
+};
+use tower::BoxError;
+use x509_parser::der_parser::parse_der;
+
+use crate::error::{Error, Result};
+
+/// For a server whose clock is behind ours.
+const BACKDATE: Duration = Duration::from_mins(1);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Algorithm {
+    Ecdsa,
+    /// 3072 bits. Making one can take a second.
+    Rsa,
+}
+
+/// Both in PEM.
+pub struct Pair {
+    pub certificate: String,
+    pub key: String,
+}
+
+/// Whom a certificate names.
+#[derive(Clone, Debug, Default, serde::Serialize)]
+pub struct Holder {
+    pub name: String,
+    pub group: Option<&'static str>,
+    /// Names and addresses. With any, it may serve as well as be a client.
+    pub hosts: Vec<String>,
+}
+
+impl Holder {
+    pub fn client(name: &str, group: Option<&'static str>) -> Self {
+        Self { name: name.into(), group, hosts: Vec::new() }
+    }
+}
+
+impl Pair {
+    pub fn authority(name: &str, algorithm: Algorithm, until: Timestamp) -> Result<Self> {
+        let make = || {
+            let (mut params, key) = (params(&Holder::client(name, None), until)?, generate(algorithm)?);
+            params.is_ca = IsCa::Ca(BasicConstraints::Unconstrained);
+            params.key_usages.extend([KeyUsagePurpose::KeyCertSign, KeyUsagePurpose::CrlSign]);
+            Ok(Self { certificate: params.self_signed(&key)?.pem(), key: encode(&key, algorithm)? })
+        };
+        explained(&format!("the CA {name}"), make())
+    }
+
+    /// With a new key.
+    pub fn sign(&self, holder: &Holder, until: Timestamp) -> Result<Self> {
+        let make = || {
+            // A parser's error can quote a line of the key.
+            let own_key = KeyPair::from_pem(&self.key).map_err(|_| "its CA's key is no private key in PEM")?;
+            let issuer = Issuer::from_ca_cert_pem(&self.certificate, own_key)?;
+            let (mut params, key) = (params(holder, until)?, KeyPair::generate()?);
+            params.use_authority_key_identifier_extension = true;
+            params.extended_key_usages = vec![ExtendedKeyUsagePurpose::ClientAuth];
+            params
+                .extended_key_usages
+                .extend((!holder.hosts.is_empty()).then_some(ExtendedKeyUsagePurpose::ServerAuth));
+            Ok(Self { certificate: params.signed_by(&key, &issuer)?.pem(), key: key.serialize_pem() })
+        };
+        explained(&format!("a certificate for {}", holder.name), make())
+    }
+}
+
+/// In PEM.
+pub fn private_key(algorithm: Algorithm) -> Result<String> {
+    explained("a key", generate(algorithm).and_then(|key| encode(&key, algorithm)))
+}
+
+pub fn random_bytes() -> Result<[u8; 32]> {
+    let mut bytes = [0; 32];
+    explained("a key", aws_lc_rs::rand::fill(&mut bytes).map(|()| bytes).map_err(Into::into))
+}
+
+fn params(Holder { name, group, hosts }: &Holder, until: Timestamp) -> Result<CertificateParams, BoxError> {
+    let mut params = CertificateParams::new(hosts.clone())?;
+    params.distinguished_name = DistinguishedName::new();
+    if let Some(group) = group {
+        params.distinguished_name.push(DnType::OrganizationName, *group);
+    }
+    params.distinguished_name.push(DnType::CommonName, name);
+    params.key_usages = vec![KeyUsagePurpose::DigitalSignature];
+    (params.not_before, params.not_after) = ((SystemTime::now() - BACKDATE).into(), SystemTime::from(until).into());
+    Ok(params)
+}
+
+fn generate(algorithm: Algorithm) -> Result<KeyPair, BoxError> {
+    Ok(match algorithm {
+        Algorithm::Ecdsa => KeyPair::generate(),
+        Algorithm::Rsa => KeyPair::generate_rsa_for(&PKCS_RSA_SHA256, RsaKeySize::_3072),
+    }?)
+}
+
+/// Gardener reads an RSA key only as PKCS #1, which is the third member of its PKCS #8 form.
+fn encode(key: &KeyPair, algorithm: Algorithm) -> Result<String, BoxError> {
+    if algorithm == Algorithm::Ecdsa {
+        return Ok(key.serialize_pem());
+    }
+    let (_, whole) = parse_der(key.serialized_der())?;
+    let inner = whole.as_sequence()?.get(2).ok_or("its form is unknown")?.as_slice()?;
+    let config = pem::EncodeConfig::new().set_line_ending(pem::LineEnding::LF);
+    Ok(pem::encode_config(&pem::Pem::new("RSA PRIVATE KEY", inner), config))
+}
+
+fn explained<T>(what: &str, result: Result<T, BoxError>) -> Result<T> {
+    result.map_err(|error| Error::Internal(format!("cannot make {what}: {error}")))
+}
+
+#[cfg(test)]
+mod tests {
+    use x509_parser::pem::parse_x509_pem;
+
+    use super::*;
+
+    #[test]
+    fn a_ca_of_either_kind_signs_from_its_stored_form() {
+        let until = "2040-01-01T00:00:00Z".parse().unwrap();
+        for (algorithm, label) in [(Algorithm::Rsa, "BEGIN RSA PRIVATE KEY"), (Algorithm::Ecdsa, "BEGIN PRIVATE KEY")] {
+            let ca = Pair::authority("ca", algorithm, until).unwrap();
+            assert!(ca.key.contains(label));
+            let leaf = ca.sign(&Holder::client("a, O=system:masters", Some("users")), until).unwrap();
+            let [ca, leaf] = [ca, leaf].map(|pair| parse_x509_pem(pair.certificate.as_bytes()).unwrap().1);
+            let [ca, leaf] = [&ca, &leaf].map(|pem| pem.parse_x509().unwrap());
+            leaf.verify_signature(Some(ca.public_key())).unwrap();
+            let groups: Vec<_> = leaf.subject().iter_organization().map(|it| it.as_str().unwrap()).collect();
+            assert_eq!((groups, leaf.validity().not_after.timestamp()), (vec!["users"], until.as_second()));
+        }
+    }
+}

@@ -1,0 +1,271 @@
+//! The flows of a Shoot, as graphs. Every attempt runs a whole graph, so each step is idempotent.
+
+use std::time::Duration;
+
+#[allow(clippy::enum_glob_use, reason = "the graphs read as tables")]
+use self::{Step::*, When::*};
+use crate::resources::gardener::OperationType;
+
+/// Declares the steps, each with the name that users see.
+macro_rules! steps {
+    ($($step:ident: $title:literal,)*) => {
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+        pub enum Step { $($step,)* }
+
+        impl Step {
+            pub fn title(self) -> &'static str {
+                match self { $(Self::$step => $title,)* }
+            }
+        }
+    };
+}
+
+steps! {
+    Cluster: "Writing the Cluster",
+    Namespace: "Creating the namespace",
+    Credentials: "Copying the credentials",
+    Keys: "Providing the CAs and keys",
+    Infrastructure: "Reconciling the infrastructure",
+    Service: "Exposing kube-apiserver",
+    Certificates: "Issuing the certificates",
+    DnsRecords: "Reconciling the DNS records",
+    CopyBackups: "Copying etcd's backups",
+    Backups: "Preparing etcd's backups",
+    Etcd: "Deploying etcd",
+    EarlyExtensions: "Reconciling extensions before kube-apiserver",
+    ApiServer: "Deploying kube-apiserver",
+    EtcdMembers: "Adding etcd's other members",
+    Access: "Granting access to the cluster",
+    Publish: "Publishing the cluster's address",
+    Controllers: "Deploying the Kubernetes controllers",
+    ControlPlane: "Reconciling the provider's control plane",
+    Extensions: "Reconciling extensions",
+    OperatingSystems: "Reconciling the operating systems",
+    Network: "Reconciling the network",
+    Mcm: "Deploying machine-controller-manager",
+    Worker: "Reconciling the machines",
+    LateExtensions: "Reconciling extensions after the machines",
+    Prune: "Deleting what is no longer wanted",
+    DeleteSourceBackups: "Deleting the backups on the old seed",
+
+    NoNodes: "Waiting for the Nodes to go",
+    StopControllers: "Stopping the Kubernetes controllers",
+    StopApiServer: "Stopping kube-apiserver",
+    StopEtcd: "Stopping etcd",
+
+    WakeEtcd: "Waking etcd",
+    WakeControlPlane: "Waking the control plane",
+    CleanWebhooks: "Deleting the cluster's webhooks",
+    CleanApis: "Deleting the cluster's extended APIs",
+    CleanWorkloads: "Deleting the cluster's workloads",
+    DeleteWorker: "Deleting the machines",
+    DeleteNetwork: "Deleting the network",
+    DeleteOperatingSystems: "Deleting the operating systems",
+    DeleteExtensions: "Deleting extensions",
+    DeleteControlPlane: "Deleting the provider's control plane",
+    DeleteApiServer: "Deleting kube-apiserver",
+    DeleteInfrastructure: "Deleting the infrastructure",
+    DeleteOtherExtensions: "Deleting the remaining extension resources",
+    DeleteDnsRecords: "Deleting the DNS records",
+    DeleteEtcd: "Deleting etcd",
+    DeleteBackups: "Deleting etcd's backups",
+    DeleteNamespace: "Deleting the namespace",
+    DeleteGardenObjects: "Deleting the ShootState and the published CAs",
+    DeleteCluster: "Deleting the Cluster",
+
+    TrySaving: "Checking that the state can be saved",
+    StopMcm: "Stopping machine-controller-manager",
+    MigrateExtensions: "Having the extensions let go",
+    Save: "Saving the ShootState",
+    Snapshot: "Taking etcd's final snapshot",
+    HandOverBackups: "Handing the backups to the new seed",
+    ReleaseMachines: "Letting go of the machine objects",
+    ReleaseBackups: "Letting go of the backups",
+}
+
+impl Step {
+    /// How long it may wait before it ends the attempt.
+    pub fn timeout(self) -> Duration {
+        Duration::from_mins(match self {
+            DnsRecords | DeleteDnsRecords => 2,
+            EarlyExtensions | ControlPlane | Extensions | OperatingSystems | Network | LateExtensions => 3,
+            _ => 10,
+        })
+    }
+}
+
+/// A step that does not apply still passes on the order of those around it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum When {
+    Always,
+    Workers,
+    Restoring,
+    Sleeping,
+    /// Until a migration has saved everything. From then on the old seed is being emptied, and has nothing to save.
+    Unsaved,
+}
+
+/// A step, when it applies, and the steps that must be done before it.
+pub type Row = (Step, When, &'static [Step]);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Flow {
+    Reconcile,
+    Restore,
+    Delete,
+    ForceDelete,
+    Migrate,
+}
+
+impl Flow {
+    pub fn of(operation: OperationType) -> Self {
+        match operation {
+            OperationType::Delete => Self::Delete,
+            OperationType::Migrate => Self::Migrate,
+            OperationType::Restore => Self::Restore,
+            _ => Self::Reconcile,
+        }
+    }
+
+    pub fn graph(self) -> &'static [Row] {
+        match self {
+            Self::Reconcile | Self::Restore => RECONCILE,
+            Self::Delete => DELETE,
+            Self::ForceDelete => FORCE_DELETE,
+            Self::Migrate => MIGRATE,
+        }
+    }
+
+    pub fn builds(self) -> bool {
+        matches!(self, Self::Reconcile | Self::Restore)
+    }
+}
+
+#[rustfmt::skip]
+const RECONCILE: &[Row] = &[
+    (Cluster,             Always,    &[]),
+    (Namespace,           Always,    &[Cluster]),
+    (Credentials,         Always,    &[Namespace]),
+    (Keys,                Always,    &[Namespace]),
+    (Service,             Always,    &[Namespace]),
+    (Infrastructure,      Workers,   &[Credentials, Keys]),
+    (Certificates,        Always,    &[Keys, Service]),
+    (DnsRecords,          Always,    &[Credentials, Service]),
+    (CopyBackups,         Restoring, &[Namespace]),
+    (Backups,             Always,    &[CopyBackups]),
+    (Etcd,                Always,    &[Certificates, Backups]),
+    (EarlyExtensions,     Always,    &[Infrastructure]),
+    (ApiServer,           Always,    &[Etcd, EarlyExtensions]),
+    (EtcdMembers,         Restoring, &[ApiServer]),
+    (Access,              Always,    &[ApiServer]),
+    (Publish,             Always,    &[Access, DnsRecords]),
+    (Controllers,         Always,    &[Access]),
+    (ControlPlane,        Workers,   &[Access]),
+    (Extensions,          Always,    &[Access]),
+    (OperatingSystems,    Workers,   &[ControlPlane, Extensions]),
+    (Network,             Workers,   &[ControlPlane, Extensions, Controllers]),
+    (Mcm,                 Workers,   &[OperatingSystems]),
+    (Worker,              Workers,   &[Mcm]),
+    (LateExtensions,      Always,    &[Worker]),
+    (Prune,               Always,    &[LateExtensions, Network, Publish, EtcdMembers]),
+    (DeleteSourceBackups, Restoring, &[Prune]),
+    (NoNodes,             Sleeping,  &[DeleteSourceBackups]),
+    (StopControllers,     Sleeping,  &[NoNodes]),
+    (StopApiServer,       Sleeping,  &[StopControllers]),
+    (StopEtcd,            Sleeping,  &[StopApiServer]),
+    (DeleteDnsRecords,    Sleeping,  &[StopEtcd]),
+];
+
+#[rustfmt::skip]
+const DELETE: &[Row] = &[
+    (Cluster,                Always,  &[]),
+    (Credentials,            Always,  &[Cluster]),
+    (WakeControlPlane,       Always,  &[Credentials]),
+    (CleanWebhooks,          Always,  &[WakeControlPlane]),
+    (CleanApis,              Always,  &[CleanWebhooks]),
+    (CleanWorkloads,         Always,  &[CleanApis]),
+    (DeleteNetwork,          Workers, &[CleanWorkloads]),
+    (DeleteWorker,           Workers, &[CleanWorkloads]),
+    (DeleteOperatingSystems, Workers, &[DeleteWorker]),
+    (DeleteExtensions,       Always,  &[DeleteNetwork, DeleteOperatingSystems]),
+    (DeleteControlPlane,     Workers, &[DeleteExtensions]),
+    (DeleteApiServer,        Always,  &[DeleteControlPlane]),
+    (DeleteInfrastructure,   Workers, &[DeleteControlPlane]),
+    (DeleteOtherExtensions,  Always,  &[DeleteApiServer, DeleteInfrastructure]),
+    (DeleteEtcd,             Always,  &[DeleteOtherExtensions]),
+    (DeleteBackups,          Always,  &[DeleteEtcd]),
+    (DeleteNamespace,        Always,  &[DeleteBackups]),
+    (DeleteGardenObjects,    Always,  &[DeleteNamespace]),
+    (DeleteCluster,          Always,  &[DeleteGardenObjects]),
+];
+
+/// The Cluster tells the extensions to leave the cloud as it is.
+#[rustfmt::skip]
+const FORCE_DELETE: &[Row] = &[
+    (Cluster,               Always, &[]),
+    (StopMcm,               Always, &[Cluster]),
+    (DeleteOtherExtensions, Always, &[StopMcm]),
+    (ReleaseMachines,       Always, &[DeleteOtherExtensions]),
+    (DeleteApiServer,       Always, &[DeleteOtherExtensions]),
+    (DeleteEtcd,            Always, &[DeleteApiServer]),
+    (DeleteBackups,         Always, &[DeleteEtcd]),
+    (DeleteNamespace,       Always, &[DeleteBackups, ReleaseMachines]),
+    (DeleteGardenObjects,   Always, &[DeleteNamespace]),
+    (DeleteCluster,         Always, &[DeleteGardenObjects]),
+];
+
+/// Nothing is deleted before everything is saved.
+#[rustfmt::skip]
+const MIGRATE: &[Row] = &[
+    (Cluster,               Unsaved, &[]),
+    (WakeEtcd,              Unsaved, &[Cluster]),
+    (TrySaving,             Unsaved, &[Cluster]),
+    (StopMcm,               Unsaved, &[WakeEtcd, TrySaving]),
+    (MigrateExtensions,     Unsaved, &[StopMcm]),
+    (StopControllers,       Unsaved, &[MigrateExtensions]),
+    (StopApiServer,         Unsaved, &[StopControllers]),
+    (Save,                  Unsaved, &[StopApiServer]),
+    (Snapshot,              Unsaved, &[StopApiServer]),
+    (HandOverBackups,       Always,  &[Save, Snapshot]),
+    (DeleteOtherExtensions, Always,  &[HandOverBackups]),
+    (ReleaseMachines,       Always,  &[HandOverBackups]),
+    (DeleteEtcd,            Always,  &[HandOverBackups]),
+    (ReleaseBackups,        Always,  &[DeleteEtcd]),
+    (DeleteNamespace,       Always,  &[DeleteOtherExtensions, ReleaseMachines, ReleaseBackups]),
+    (DeleteCluster,         Always,  &[DeleteNamespace]),
+];
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn is_after(graph: &[Row], later: Step, earlier: Step) -> bool {
+        let (.., before) = graph.iter().find(|(step, ..)| *step == later).unwrap();
+        before.iter().any(|step| *step == earlier || is_after(graph, *step, earlier))
+    }
+
+    #[test]
+    fn each_step_comes_once_and_after_what_it_waits_for() {
+        for graph in [RECONCILE, DELETE, FORCE_DELETE, MIGRATE] {
+            for (index, (step, _, before)) in graph.iter().enumerate() {
+                let is_above = |it: &Step| graph[..index].iter().any(|(above, ..)| above == it);
+                assert!(before.iter().all(is_above) && !is_above(step), "{step:?}");
+                assert!(!step.title().contains(':'), "a description is split there");
+            }
+        }
+    }
+
+    #[test]
+    fn nothing_is_removed_while_something_still_needs_it() {
+        for (step, ..) in MIGRATE.iter().filter(|(_, when, _)| *when == Always) {
+            assert!([Save, Snapshot].iter().all(|saving| is_after(MIGRATE, *step, *saving)), "{step:?}");
+        }
+        for (step, ..) in RECONCILE.iter().filter(|(_, when, _)| *when != Sleeping) {
+            assert!(is_after(RECONCILE, NoNodes, *step), "{step:?}");
+        }
+        assert!(is_after(RECONCILE, Etcd, CopyBackups) && is_after(MIGRATE, Snapshot, StopApiServer));
+        for step in [DeleteInfrastructure, DeleteApiServer, DeleteOtherExtensions, DeleteNamespace] {
+            assert!(is_after(DELETE, step, DeleteWorker), "{step:?}");
+        }
+    }
+}
