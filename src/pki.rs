@@ -5,7 +5,7 @@ use std::time::{Duration, SystemTime};
 use jiff::Timestamp;
 use rcgen::{
     BasicConstraints, CertificateParams, DistinguishedName, DnType, ExtendedKeyUsagePurpose, IsCa, Issuer, KeyPair,
-    KeyUsagePurpose, PKCS_RSA_SHA256, RsaKeySize,
+    KeyUsagePurpose, PKCS_ECDSA_P256_SHA256, PKCS_RSA_SHA256, RsaKeySize,
 };
 use tower::BoxError;
 use x509_parser::der_parser::parse_der;
@@ -17,6 +17,7 @@ const BACKDATE: Duration = Duration::from_mins(1);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Algorithm {
+    /// P-256. With any other curve, an older etcd spends a tenth of a second on each connection.
     Ecdsa,
     /// 3072 bits. Making one can take a second.
     Rsa,
@@ -60,7 +61,7 @@ impl Pair {
             // A parser's error can quote a line of the key.
             let own_key = KeyPair::from_pem(&self.key).map_err(|_| "its CA's key is no private key in PEM")?;
             let issuer = Issuer::from_ca_cert_pem(&self.certificate, own_key)?;
-            let (mut params, key) = (params(holder, until)?, KeyPair::generate()?);
+            let (mut params, key) = (params(holder, until)?, generate(Algorithm::Ecdsa)?);
             params.use_authority_key_identifier_extension = true;
             params.extended_key_usages = vec![ExtendedKeyUsagePurpose::ClientAuth];
             params
@@ -96,7 +97,7 @@ fn params(Holder { name, group, hosts }: &Holder, until: Timestamp) -> Result<Ce
 
 fn generate(algorithm: Algorithm) -> Result<KeyPair, BoxError> {
     Ok(match algorithm {
-        Algorithm::Ecdsa => KeyPair::generate(),
+        Algorithm::Ecdsa => KeyPair::generate_for(&PKCS_ECDSA_P256_SHA256),
         Algorithm::Rsa => KeyPair::generate_rsa_for(&PKCS_RSA_SHA256, RsaKeySize::_3072),
     }?)
 }

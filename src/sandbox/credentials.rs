@@ -5,7 +5,8 @@ use std::{fs, path::PathBuf};
 use anyhow::{Context, Result};
 use base64::{Engine, prelude::BASE64_STANDARD};
 use rcgen::{
-    BasicConstraints, CertificateParams, CertifiedIssuer, DnType, ExtendedKeyUsagePurpose, IsCa, KeyPair, date_time_ymd,
+    BasicConstraints, CertificateParams, CertifiedIssuer, DnType, ExtendedKeyUsagePurpose, IsCa, KeyPair,
+    PKCS_ECDSA_P256_SHA256, date_time_ymd,
 };
 use serde_json::json;
 
@@ -28,13 +29,15 @@ pub fn ensure(dir: &Directory) -> Result<()> {
     if dir.path(directory::TOKEN).exists() {
         return Ok(());
     }
+    // For the curve, see `pki::Algorithm`.
+    let new_key = || KeyPair::generate_for(&PKCS_ECDSA_P256_SHA256);
     let mut ca = certificate("espalier-sandbox-ca", &[])?;
     ca.is_ca = IsCa::Ca(BasicConstraints::Unconstrained);
-    let ca = CertifiedIssuer::self_signed(ca, KeyPair::generate()?)?;
+    let ca = CertifiedIssuer::self_signed(ca, new_key()?)?;
     let mut loopback = certificate("espalier-sandbox", &["127.0.0.1", "localhost"])?;
     loopback.extended_key_usages = vec![ExtendedKeyUsagePurpose::ServerAuth, ExtendedKeyUsagePurpose::ClientAuth];
     loopback.use_authority_key_identifier_extension = true;
-    let (key, service_account_key) = (KeyPair::generate()?, KeyPair::generate()?);
+    let (key, service_account_key) = (new_key()?, new_key()?);
     let token = hex::encode(pki::random_bytes()?);
 
     for (name, text) in [

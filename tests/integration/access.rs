@@ -29,6 +29,8 @@ async fn every_rpc(fleet: &Fleet) -> Vec<(&'static str, Value, Option<Value>)> {
         fleet.shoot(name, json!({"status": {"lastOperation": operation("Reconcile", "Failed")}})).await.key
     };
     let asleep = fleet.shoot("asleep", json!({"spec": {"hibernation": {"enabled": true}}})).await;
+    let addresses = json!([{"name": "external", "url": "https://api.invalid"}]);
+    let reachable = fleet.shoot("reachable", json!({"status": {"advertisedAddresses": addresses}})).await;
     let spare = fleet.shoot("spare", json!({})).await;
     spare.mcm(1).await;
     let cluster = json!({"name": fleet.cluster("a", json!({})).await.name});
@@ -49,6 +51,11 @@ async fn every_rpc(fleet: &Fleet) -> Vec<(&'static str, Value, Option<Value>)> {
         ("WakeShoot", asleep.key, needs(GARDENER, "shoots", "patch")),
         ("MaintainShoot", failed("unkept").await, needs(GARDENER, "shoots", "patch")),
         ("RetryShoot", failed("failed").await, needs(GARDENER, "shoots", "patch")),
+        (
+            "CreateKubeconfig",
+            merged(reachable.key, &json!({"dryRun": true})),
+            needs(GARDENER, "shoots/adminkubeconfig", "create"),
+        ),
         ("ListControllers", json!({}), needs(GARDENER, "shoots/status", "update")),
         ("GetMcmReplicas", shoot.key.clone(), needs(GARDENER, "shoots", "get")),
         ("ResolveImage", json!({"name": "machine-controller-manager"}), None),

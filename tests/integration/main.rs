@@ -21,6 +21,7 @@ mod production;
 mod programs;
 mod protocols;
 mod sandbox;
+mod shoot;
 mod support;
 mod worker;
 mod worker_state;

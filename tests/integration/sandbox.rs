@@ -1,47 +1,18 @@
 //! `espalier dev`, as a newcomer runs it.
 
-use std::{fs, path::Path, process::Command};
+use std::{fs, process::Command};
 
 use serde_json::json;
 
-use crate::support::{Api, CORE, Kube, Process, Protocol, espalier, eventually, scratch_dir};
-
-struct Sandbox {
-    process: Process,
-    api: Api,
-    kube: Kube,
-}
-
-/// Starts in the default directory of a new user, who shares only the program cache with us.
-async fn start(home: &Path, args: &[&str]) -> Sandbox {
-    let mut command = espalier(["dev", "--listen", "127.0.0.1:0"]);
-    command.args(args).current_dir(home).env("HOME", home).env("XDG_CACHE_HOME", dirs::cache_dir().unwrap());
-    let process = Process::spawn(&mut command);
-    process.line_with(&["Ctrl-C stops it"]).await;
-    let url = process.line_with(&["API  ", "http://"]).await.split_whitespace().last().unwrap().to_owned();
-    let dir = home.join(".espalier/sandbox");
-    let api = Api::new(url, fs::read_to_string(dir.join("token")).unwrap(), Protocol::Rest);
-    Sandbox { process, api, kube: Kube::connect(&dir.join("seeds/local.kubeconfig")).await }
-}
-
-/// The ids and command lines of the processes that use this home directory.
-fn children(home: &Path) -> Vec<String> {
-    let all = Command::new("ps").args(["-A", "-ww", "-o", "pid=,args="]).output().unwrap().stdout;
-    String::from_utf8_lossy(&all)
-        .lines()
-        .filter(|line| line.contains(home.to_str().unwrap()))
-        .map(str::to_owned)
-        .collect()
-}
-
-async fn no_child_is_left(home: &Path) {
-    eventually(async || children(home).pop().map_or(Ok(()), Err)).await;
-}
+use crate::support::{
+    CORE, PROJECT, Process, Sandbox, espalier, eventually, no_process_is_left_in, processes_in, reference_path,
+    scratch_dir,
+};
 
 #[tokio::test]
 async fn the_demo_tells_its_stories_and_every_printed_example_runs() {
     let home = scratch_dir();
-    let Sandbox { process, api, kube } = start(home.path(), &[]).await;
+    let Sandbox { process, api, kube, .. } = Sandbox::start(home.path(), &[]).await;
     for (name, rule) in [
         ("healthy", "MACHINES_EXIST"),
         ("hibernated", "HIBERNATED"),
@@ -68,7 +39,7 @@ async fn the_demo_tells_its_stories_and_every_printed_example_runs() {
         let is_well = |it: &&serde_json::Value| {
             it["state"] == "CONTROLLER_STATE_RUNNING" && it["failing"] == i32::from(it["name"] == "worker")
         };
-        (controllers.as_array().unwrap().iter().filter(is_well).count() == 23)
+        (controllers.as_array().unwrap().iter().filter(is_well).count() == 32)
             .then_some(())
             .ok_or(controllers.to_string())
     })
@@ -78,6 +49,7 @@ async fn the_demo_tells_its_stories_and_every_printed_example_runs() {
 
     let (readme, banner) = (include_str!("../../README.md").replace("\\\n", ""), process.output());
     for text in [readme, banner] {
+        let apply;
         let starts = [". ", "espalier ", "curl ", "grpcurl ", "kubectl "];
         let mut lines: Vec<&str> =
             text.lines().map(str::trim).filter(|line| starts.iter().any(|it| line.starts_with(it))).collect();
@@ -87,6 +59,12 @@ async fn the_demo_tells_its_stories_and_every_printed_example_runs() {
         lines
             .retain(|line| !["curl", "grpcurl"].iter().any(|program| line.starts_with(program) && is_missing(program)));
         lines.retain(|line| !["espalier dev", "espalier serve"].iter().any(|server| line.starts_with(server)));
+        if let Some(examples) =
+            reference_path("upstream/examples/gardener/provider-local").filter(|_| text.starts_with('#'))
+        {
+            apply = format!("kubectl apply -f '{0}/shoot.yaml' -f '{0}/shoot-workerless.yaml'", examples.display());
+            lines.push(&apply);
+        }
         let functions = format!("espalier() {{ '{}' \"$@\"; }}", env!("CARGO_BIN_EXE_espalier"));
         let script = format!("{functions}\ncurl() {{ command curl --fail-with-body \"$@\"; }}\n{}", lines.join("\n"));
         let output = Command::new("/bin/sh").args(["-ec", &script]).env("HOME", home.path()).output().unwrap();
@@ -98,20 +76,26 @@ async fn the_demo_tells_its_stories_and_every_printed_example_runs() {
         );
     }
 
-    if children(home.path()).iter().any(|line| line.contains("kube-controller-manager")) {
+    for name in ["local", "local-wl"].into_iter().filter(|_| reference_path("").is_some()) {
+        kube.object(CORE, "Shoot", PROJECT, name)
+            .becomes(json!({"status": {"lastOperation": {"state": "Succeeded"}}}))
+            .await;
+    }
+
+    if processes_in(home.path()).iter().any(|line| line.contains("kube-controller-manager")) {
         let namespace = kube.object("v1", "Namespace", "", "shoot--local--workerless");
         namespace.delete().await;
         eventually(async || namespace.try_get().await.map_or(Ok(()), |_| Err("the namespace to go".into()))).await;
     }
     drop(process);
-    no_child_is_left(home.path()).await;
+    no_process_is_left_in(home.path()).await;
 }
 
 #[tokio::test]
 async fn state_survives_any_stop_and_no_child_does() {
     let home = scratch_dir();
     let shoot = |sandbox: &Sandbox, name| sandbox.kube.object(CORE, "Shoot", "garden-local", name);
-    let first = start(home.path(), &[]).await;
+    let first = Sandbox::start(home.path(), &[]).await;
     shoot(&first, "large").delete().await;
     shoot(&first, "healthy").patch(json!({"spec": {"notModelled": {"kept": true}}})).await;
     let dir = home.path().join(".espalier/sandbox");
@@ -119,21 +103,21 @@ async fn state_survives_any_stop_and_no_child_does() {
     assert!(second_user.failure().await.contains("another `espalier dev` is using it"));
     drop(second_user);
     first.process.signal("KILL");
-    no_child_is_left(home.path()).await;
+    no_process_is_left_in(home.path()).await;
 
-    let second = start(home.path(), &[]).await;
+    let second = Sandbox::start(home.path(), &[]).await;
     assert_eq!(second.api.token, first.api.token);
     assert_eq!(shoot(&second, "large").try_get().await, None);
     assert_eq!(shoot(&second, "healthy").get().await["spec"]["notModelled"]["kept"], true);
     second.process.signal("INT");
     assert!(second.process.exit().await.success());
-    no_child_is_left(home.path()).await;
+    no_process_is_left_in(home.path()).await;
 
     fs::write(dir.join("notes"), "mine").unwrap();
-    let third = start(home.path(), &["--reset"]).await;
+    let third = Sandbox::start(home.path(), &["--reset"]).await;
     shoot(&third, "large").get().await;
     assert!(dir.join("notes").exists());
-    let etcd = children(home.path())
+    let etcd = processes_in(home.path())
         .into_iter()
         .find(|line| line.contains("--data-dir") && !line.contains("/bin/sh"))
         .unwrap();
@@ -142,7 +126,7 @@ async fn state_survives_any_stop_and_no_child_does() {
         .status()
         .unwrap();
     assert!(third.process.failure().await.contains("etcd ended"));
-    no_child_is_left(home.path()).await;
+    no_process_is_left_in(home.path()).await;
 }
 
 #[tokio::test]

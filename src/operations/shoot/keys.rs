@@ -1,5 +1,6 @@
 //! Makes a control plane's CAs and keys once, and the certificates that follow from them.
 
+use futures::future::try_join_all;
 use jiff::Timestamp;
 use serde_json::Value;
 
@@ -36,13 +37,8 @@ impl Job<'_> {
         if self.blueprint.operation == OperationType::Create
             && self.plane.get(&Deployment::KIND, API_SERVER).await?.is_none()
         {
-            for (name, lasting) in missing {
-                let made = tokio::task::spawn_blocking(move || generate(name, lasting)).await;
-                let (data, until) = made.map_err(|error| Error::Internal(format!("cannot make {name}: {error}")))??;
-                self.plane
-                    .create(&Secret::KIND, name, &keys::lasting_secret(self.blueprint, name, &data, until))
-                    .await?;
-            }
+            let makers: Vec<_> = missing.into_iter().map(|(name, lasting)| self.make_key(name, lasting)).collect();
+            try_join_all(makers).await?;
             return Ok(());
         }
         if missing.is_empty() && self.blueprint.flow != Flow::Restore {
@@ -68,6 +64,12 @@ impl Job<'_> {
             self.plane.create(&Secret::KIND, name, &secret).await?;
         }
         Ok(())
+    }
+
+    async fn make_key(self, name: &'static str, lasting: Lasting) -> Result<()> {
+        let made = tokio::task::spawn_blocking(move || generate(name, lasting)).await;
+        let (data, until) = made.map_err(|error| Error::Internal(format!("cannot make {name}: {error}")))??;
+        self.plane.create(&Secret::KIND, name, &keys::lasting_secret(self.blueprint, name, &data, until)).await
     }
 
     pub async fn issue_certificates(self) -> Stepped {

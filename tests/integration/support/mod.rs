@@ -11,6 +11,7 @@ mod kube;
 mod process;
 mod proxy;
 mod reference;
+mod sandbox;
 mod server;
 mod watch;
 
@@ -24,6 +25,7 @@ pub use kube::{Kube, Object};
 pub use process::{Process, Ran, espalier, example, scratch_dir};
 pub use proxy::Proxy;
 pub use reference::{observed, reference_documents, reference_path};
+pub use sandbox::{PROJECT, Sandbox, no_process_is_left_in, processes_in};
 use serde_json::Value;
 pub use server::Server;
 

@@ -1,0 +1,67 @@
+//! A running `espalier dev`.
+
+use std::{
+    fs,
+    path::{Path, PathBuf},
+    process::Command,
+};
+
+use serde_json::{Value, json};
+
+use super::{Api, CORE, Kube, Object, Process, Protocol, espalier, eventually, merged};
+
+pub const PROJECT: &str = "garden-local";
+
+pub struct Sandbox {
+    pub process: Process,
+    pub api: Api,
+    /// The garden, which is the seed `local` too.
+    pub kube: Kube,
+    pub dir: PathBuf,
+}
+
+impl Sandbox {
+    /// Starts in the default directory of a new user, who shares only the program cache with us.
+    pub async fn start(home: &Path, args: &[&str]) -> Self {
+        let mut command = espalier(["dev", "--listen", "127.0.0.1:0"]);
+        command.args(args).current_dir(home).env("HOME", home).env("XDG_CACHE_HOME", dirs::cache_dir().unwrap());
+        let process = Process::spawn(&mut command);
+        process.line_with(&["Ctrl-C stops it"]).await;
+        let url = process.line_with(&["API  ", "http://"]).await.split_whitespace().last().unwrap().to_owned();
+        let dir = home.join(".espalier/sandbox");
+        let api = Api::new(url, fs::read_to_string(dir.join("token")).unwrap(), Protocol::Rest);
+        Self { process, api, kube: Kube::connect(&dir.join("seeds/local.kubeconfig")).await, dir }
+    }
+
+    pub async fn seed(&self, name: &str) -> Kube {
+        Kube::connect(&self.dir.join(format!("seeds/{name}.kubeconfig"))).await
+    }
+
+    /// The README's, with `patch` applied.
+    pub async fn create_shoot(&self, name: &str, patch: &Value) -> Object {
+        let example = serde_saphyr::from_str(include_str!("../../../examples/shoot.yaml")).unwrap();
+        self.kube.object(CORE, "Shoot", PROJECT, name).create(merged(example, patch)).await
+    }
+
+    /// Waits for a kubeconfig, and returns a client that has nothing else.
+    pub async fn enter(&self, shoot: &str) -> Kube {
+        let answer = self.api.shows("CreateKubeconfig", json!({"namespace": PROJECT, "name": shoot}), json!({})).await;
+        let file = tempfile::NamedTempFile::new_in(&self.dir).unwrap();
+        fs::write(&file, answer["kubeconfig"].as_str().unwrap()).unwrap();
+        Kube::connect(file.path()).await
+    }
+}
+
+/// The ids and command lines of the processes that use this directory.
+pub fn processes_in(dir: &Path) -> Vec<String> {
+    let all = Command::new("ps").args(["-A", "-ww", "-o", "pid=,args="]).output().unwrap().stdout;
+    String::from_utf8_lossy(&all)
+        .lines()
+        .filter(|line| line.contains(dir.to_str().unwrap()))
+        .map(str::to_owned)
+        .collect()
+}
+
+pub async fn no_process_is_left_in(dir: &Path) {
+    eventually(async || processes_in(dir).pop().map_or(Ok(()), Err)).await;
+}
