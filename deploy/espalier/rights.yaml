@@ -86,6 +86,47 @@ features:
   mcm:
     with: [scale-mcm]
     garden: [*events]
+  shoot:
+    with: [deploy-mcm, scale-mcm, backups]
+    garden:
+      - *events
+      - {group: coordination.k8s.io, resources: [leases], verbs: [create, patch], namespace: gardener-system-seed-lease}
+      - {group: *core, resources: [controllerregistrations], verbs: *read}
+      - {group: *core, resources: [shoots, shoots/status, seeds/status], verbs: [patch]}
+      - {group: *core, resources: [backupbuckets], verbs: &keep [get, create, patch]}
+      - {group: *core, resources: [backupentries, internalsecrets, shootstates], verbs: *deploy}
+      - {group: "", resources: [configmaps], verbs: *deploy}
+      - {group: "", resources: [secrets], verbs: [get]}
+      - {group: operations.gardener.cloud, resources: [bastions], verbs: [list]}
+    seed:
+      - {group: "", resources: [namespaces], verbs: *deploy}
+      - {group: "", resources: [configmaps], verbs: *keep}
+      - {group: "", resources: [pods], verbs: [list]}
+      - {group: druid.gardener.cloud, resources: [etcds], verbs: &request [get, list, create, patch, delete]}
+      - {group: druid.gardener.cloud, resources: [etcdopstasks, etcdcopybackupstasks], verbs: *deploy}
+      - {group: *extensions, resources: [backupbuckets], verbs: *keep}
+      - group: *extensions
+        resources: [backupentries, clusters, containerruntimes, controlplanes, dnsrecords, extensions, infrastructures,
+          networks, operatingsystemconfigs, selfhostedshootexposures, workers]
+        verbs: *request
+      - group: *extensions
+        resources: [backupentries/status, containerruntimes/status, controlplanes/status, dnsrecords/status,
+          extensions/status, infrastructures/status, networks/status, operatingsystemconfigs/status, workers/status]
+        verbs: [patch]
+      - group: *machine
+        resources: [machineclasses, machinedeployments, machinesets, machines]
+        verbs: [get, list, patch]
+  shoot-care:
+    garden:
+      - *events
+      - *seedLeases
+      - {group: *core, resources: [controllerregistrations], verbs: *read}
+      - {group: *core, resources: [shoots/status], verbs: [patch]}
+    seed:
+      - {group: "", resources: [secrets], verbs: [get, list]}
+      - {group: "", resources: [services], verbs: [get]}
+      - {group: coordination.k8s.io, resources: [leases], verbs: [list]}
+      - {group: druid.gardener.cloud, resources: [etcds], verbs: [list]}
   shoot-state:
     with: [backups]
     garden:

@@ -9,7 +9,7 @@ use crate::{
     error::{Refusal, Result},
     resources::{
         Key,
-        extensions::Worker,
+        extensions::{FORCE_DELETION_ANNOTATION, Worker},
         gardener::{LastOperation, OperationType, Shoot},
         machines::MachineDeployment,
         workloads::McmDeployment,
@@ -21,6 +21,8 @@ use crate::{
 pub struct Facts {
     pub workerless: bool,
     pub deleting: bool,
+    /// The deletion is to leave the cloud as it is.
+    pub forced: bool,
     pub hibernation_enabled: bool,
     pub hibernated: bool,
     pub last_operation: Option<LastOperation>,
@@ -45,6 +47,7 @@ impl Facts {
         Self {
             workerless: shoot.spec.provider.workers.is_empty(),
             deleting: shoot.metadata.is_deleting(),
+            forced: shoot.metadata.is_annotated_true(FORCE_DELETION_ANNOTATION),
             hibernation_enabled: shoot.spec.hibernation.enabled,
             hibernated: shoot.status.hibernated,
             last_operation: shoot.status.last_operation,
@@ -157,6 +160,7 @@ pub struct Target {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Exception {
     Migrating,
+    ForcedDeletion,
     HeldByWatchdog,
     WorkerRestores,
     RestoreSucceeded,
@@ -173,6 +177,7 @@ impl Exception {
     fn explanation(self) -> &'static str {
         match self {
             Self::Migrating => "The Shoot is moving to another seed, and the migration decides when MCM runs.",
+            Self::ForcedDeletion => "The deletion is forced, so MCM is not started to delete the machines.",
             Self::HeldByWatchdog => "dependency-watchdog holds the Deployment.",
             Self::WorkerRestores => "During a restore only the Worker starts MCM, once the Machines are back.",
             Self::RestoreSucceeded => "The restore has succeeded, so MCM runs again.",
@@ -197,6 +202,7 @@ pub fn steer(facts: &Facts) -> Option<Target> {
         Rule::MachinesExist | Rule::Restoring | Rule::Awake if settled && facts.is_held_by_watchdog() => {
             except(current, Exception::HeldByWatchdog)
         }
+        Rule::Deleting if facts.forced => except(current, Exception::ForcedDeletion),
         Rule::Deleting if restoring => except(current, Exception::WorkerRestores),
         Rule::Restoring if !restoring => except(1, Exception::RestoreSucceeded),
         Rule::Restoring if current > 0 && worker_has_acted => except(current, Exception::WorkerRestores),
@@ -257,7 +263,7 @@ mod tests {
 
     prop_compose! {
         fn any_facts()(
-            flags in any::<[bool; 4]>(),
+            flags in any::<[bool; 5]>(),
             rare in prop::array::uniform3(prop::bool::weighted(0.1)),
             r#type in prop::option::of(prop::sample::select(
                 &[OperationType::Create, OperationType::Reconcile, OperationType::Restore, OperationType::Unknown][..])),
@@ -270,6 +276,7 @@ mod tests {
             Facts {
                 workerless: rare[0],
                 deleting: rare[1],
+                forced: flags[4],
                 leaving_seed: rare[2],
                 hibernation_enabled: flags[0],
                 hibernated: flags[1],
@@ -302,7 +309,7 @@ mod tests {
         #[test]
         fn mcm_is_never_started_where_it_could_take_vms_for_orphans(facts in any_facts()) {
             let unrestored = facts.is_unfinished(OperationType::Restore) && facts.machines == 0;
-            if facts.leaving_seed || unrestored {
+            if facts.leaving_seed || unrestored || (facts.deleting && facts.forced) {
                 prop_assert_eq!(steer(&Facts { current_replicas: Some(0), ..facts }).unwrap().replicas, 0);
             }
         }

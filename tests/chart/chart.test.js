@@ -3,6 +3,7 @@
 import { after, before, describe } from 'node:test';
 import { actingTests } from './acting.js';
 import { lookingTests } from './looking.js';
+import { shootTests } from './shoots.js';
 import { startCluster, stopCluster } from './support/cluster.js';
 import { createNamespaces } from './support/release.js';
 import { valuesTests } from './values.js';
@@ -16,5 +17,6 @@ describe('the chart', () => {
 
     describe('looking', lookingTests);
     describe('acting', actingTests);
+    describe('as the agent of a seed', shootTests);
   });
 });

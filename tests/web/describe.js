@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { it } from 'node:test';
 import { rowOf } from './support/browser.js';
-import { sandbox, visit } from './support/world.js';
+import { patchShoot, sandbox, visit } from './support/world.js';
 
 const MARKUP = '<img src=x onerror="document.title=1"><b>bold</b>';
 
@@ -24,6 +24,17 @@ export function describeTests() {
     await page.getByText('refreshed=yes').waitFor();
     assert.equal(await root.getAttribute('open'), null);
   }));
+
+  it('shows the steps that are running', async () => {
+    const lastOperation = { description: 'Deploying etcd: it is not ready\nReconciling the network: it waits' };
+    const status = { lastOperation, gardener: { version: 'v1.149.3+espalier-0.1.0' } };
+    await patchShoot('creating', { status }, '--subresource=status');
+    await visit('/shoots/garden-local/creating', async (page) => {
+      for (const step of ['Deploying etcd', 'Reconciling the network']) {
+        await page.getByRole('region', { name: 'Components' }).getByText(step, { exact: true }).waitFor();
+      }
+    });
+  });
 
   it('says what holds a KKP Cluster uninitialised', () => visit('/clusters', async (page) => {
     await rowOf(page, 'nursery').getByRole('link').click();

@@ -43,7 +43,8 @@ const HEARTBEAT: &str = "gardener-extension-heartbeat";
 pub async fn check(context: &Context, seed_name: &str, seed: &Connection, key: &Key) -> Result<Outcome> {
     let (garden, policy) = (&context.landscape.garden, &context.settings.policy.shoot_care);
     let is_ours = |shoot: &Shoot| {
-        shoot.status.seed_name == seed_name && shoot.status.gardener.is_espalier() && shoot.owned_namespace().is_some()
+        let is_built = shoot.status.gardener.is_espalier() && shoot.owned_namespace().is_some();
+        is_built && shoot.status.seed_name == seed_name && !shoot.metadata.is_simulated()
     };
     if !garden.cache::<Shoot>().fresh()?.get(key)?.is_some_and(|shoot| is_ours(&shoot)) {
         return Ok(Outcome::quiet("Espalier has built no such Shoot on this seed"));

@@ -43,7 +43,7 @@ export async function identity(only, { name, example, values }) {
 /** A release on a seed. Its identity in the garden is another, so that a right in the wrong cluster does not count. */
 export async function installOnSeed({ name, example, values }) {
   const garden = { kubeconfigSecret: 'garden-kubeconfig', namespace: GARDEN };
-  const release = { name, example, values: { ...values, garden, seeds: [{ name: 'local' }] } };
+  const release = { name, example, values: { seeds: [{ name: 'local' }], ...values, garden } };
   const inGarden = await identity('garden', release);
   const pod = await install(release, { 'garden-kubeconfig': inGarden.kubeconfig });
   return { ...pod, objects: [...pod.objects, ...inGarden.objects] };

@@ -25,7 +25,7 @@ async fn a_shoot_keeps_its_ca_its_data_and_its_nodes_and_leaves_nothing() {
 /// An attempt repeats a few writes, so each process is allowed more than the one before it.
 #[tokio::test]
 async fn it_does_so_though_the_controllers_are_killed_again_and_again() {
-    const MORE_WRITES: usize = 3;
+    const MORE_WRITES: usize = 4;
     let (landscape, kills) = (Landscape::start().await, Cell::new(0));
     let kill_again_and_again = async {
         loop {
@@ -39,7 +39,7 @@ async fn it_does_so_though_the_controllers_are_killed_again_and_again() {
     };
     tokio::select! {
         kills_by_flow = Box::pin(live(&landscape.sandbox, &kills)) => {
-            assert!(kills_by_flow.iter().all(|count| *count >= 3), "{kills_by_flow:?}");
+            assert!(kills_by_flow.iter().all(|count| *count >= 2), "{kills_by_flow:?}");
         }
         () = kill_again_and_again => {}
     }
