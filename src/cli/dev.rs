@@ -74,7 +74,7 @@ pub async fn run(args: Args, worker_plugin: Plugin, tasks: Tasks) -> Result<()> 
 
     let run = async {
         let Some(listener) = listener else {
-            let Some(started) = tasks.unless_stopped(sandbox.start_bare(args.cloud, &tasks)).await else {
+            let Some(started) = tasks.unless_stopped(Box::pin(sandbox.start_bare(args.cloud, &tasks))).await else {
                 return Ok(());
             };
             started?;

@@ -27,13 +27,15 @@ export function describeTests() {
 
   it('shows the steps that are running', async () => {
     const lastOperation = { description: 'Deploying etcd: it is not ready\nReconciling the network: it waits' };
-    const status = { lastOperation, gardener: { version: 'v1.149.3+espalier-0.1.0' } };
+    // On a seed that nobody serves, or the sandbox would go on building it.
+    const status = { lastOperation, gardener: { version: 'v1.149.3+espalier-0.1.0' }, seedName: 'elsewhere' };
     await patchShoot('creating', { status }, '--subresource=status');
     await visit('/shoots/garden-local/creating', async (page) => {
       for (const step of ['Deploying etcd', 'Reconciling the network']) {
         await page.getByRole('region', { name: 'Components' }).getByText(step, { exact: true }).waitFor();
       }
     });
+    await patchShoot('creating', { status: { gardener: null, seedName: 'local' } }, '--subresource=status');
   });
 
   it('says what holds a KKP Cluster uninitialised', () => visit('/clusters', async (page) => {

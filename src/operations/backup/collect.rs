@@ -14,6 +14,7 @@ use crate::{
     rules::{
         backup::content::{Content, PERSISTED_SECRETS, Reference},
         machine_state::{Form, MachineState},
+        shoot::backups::entry_name,
     },
 };
 
@@ -23,8 +24,7 @@ const CONCURRENT_REFERENCES: usize = 8;
 /// Reads everything live. Any read that fails, fails the backup.
 pub async fn collect(placement: &Placement, shoot: &Shoot, saved: &Content) -> Result<(Content, MachineState)> {
     let Placement { seed, namespace, .. } = placement;
-    let uid = if shoot.status.uid.is_empty() { &shoot.metadata.uid } else { &shoot.status.uid };
-    let backup_entry = format!("{namespace}--{uid}");
+    let backup_entry = entry_name(namespace, shoot);
     let list_extensions = |kind: &'static Kind| {
         // BackupEntries are cluster-scoped, and only one of them is this Shoot's.
         seed.list_json(kind, namespace, if kind.namespaced { Filter::None } else { Filter::Name(&backup_entry) })

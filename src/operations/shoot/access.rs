@@ -24,13 +24,12 @@ use crate::{
         shoot::{
             Stepped,
             access::{self, ADMIN_GROUPS, CLIENT_CA, CLUSTER_CA},
+            blueprint::SERVED_ANNOTATION,
             keys,
         },
     },
 };
 
-/// On the namespace, once the API server has answered. Before that, users can have made nothing to clean up.
-pub const SERVED_ANNOTATION: &str = "espalier.dev/has-served";
 const RENEW_ANNOTATION: &str = "serviceaccount.resources.gardener.cloud/token-renew-timestamp";
 const ACCOUNT_ANNOTATION: &str = "espalier.dev/service-account-uid";
 /// It is renewed by a reconcile after a third of this.
@@ -38,7 +37,7 @@ const TOKEN_LIFETIME: Duration = Duration::from_hours(90 * 24);
 
 impl Job<'_> {
     pub async fn grant_access(self) -> Stepped {
-        if !self.is_api_server_wanted().await? {
+        if !self.is_api_server_wanted().await? || !(self.blueprint.flow.builds() || self.may_hold_anything().await?) {
             return Ok(());
         }
         let cluster = target::connect(self.plane).await?;

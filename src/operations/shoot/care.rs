@@ -44,7 +44,7 @@ pub async fn check(context: &Context, seed_name: &str, seed: &Connection, key: &
     let (garden, policy) = (&context.landscape.garden, &context.settings.policy.shoot_care);
     let is_ours = |shoot: &Shoot| {
         let is_built = shoot.status.gardener.is_espalier() && shoot.owned_namespace().is_some();
-        is_built && shoot.status.seed_name == seed_name && !shoot.metadata.is_simulated()
+        is_built && shoot.status.seed_name == seed_name
     };
     if !garden.cache::<Shoot>().fresh()?.get(key)?.is_some_and(|shoot| is_ours(&shoot)) {
         return Ok(Outcome::quiet("Espalier has built no such Shoot on this seed"));
@@ -162,7 +162,7 @@ async fn webhooks(cluster: &Connection) -> Result<Vec<Finding>> {
 /// Of the extension resources that have conditions.
 async fn extension_reports(context: &Context, plane: Objects<'_>) -> Result<Vec<ExtensionReport>> {
     let list = async |kind: &'static Kind| Result::<_>::Ok((kind, plane.list(kind, Filter::None).await?));
-    let lists: Vec<_> = namespaced_kinds().map(|kind| list(kind)).collect();
+    let lists: Vec<_> = namespaced_kinds().map(&list).collect();
     let resources =
         try_join_all(lists).await?.into_iter().flat_map(|(kind, all)| all.into_values().map(move |it| (kind, it)));
     let reporting: Vec<_> = resources.filter(|(_, it)| !json::items(it, "/status/conditions").is_empty()).collect();

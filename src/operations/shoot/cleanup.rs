@@ -1,10 +1,13 @@
 //! Empties a Shoot and its machines, or lets go of them.
 
+use std::time::Duration;
+
 use futures::future::join_all;
 use jiff::Timestamp;
 use serde_json::Value;
+use tokio::time::timeout;
 
-use super::{access::SERVED_ANNOTATION, steps::Job, target};
+use super::{steps::Job, target};
 use crate::{
     error::Result,
     landscape::{Filter, writer::Part},
@@ -17,7 +20,9 @@ use crate::{
         workloads::{Deployment, MCM_DEPLOYMENT_NAME},
     },
     rules::shoot::{
-        Stepped, all, cleanup,
+        Stepped, all,
+        blueprint::SERVED_ANNOTATION,
+        cleanup,
         components::{API_SERVER, CONTROLLER_MANAGER, ETCDS},
         extension,
         requests::POOL_LABEL,
@@ -25,6 +30,7 @@ use crate::{
     },
 };
 
+const CLEANING_TURN: Duration = Duration::from_secs(20);
 const VOLUME_ATTACHMENT: Kind = Kind::cluster_scoped("storage.k8s.io/v1", "VolumeAttachment", "volumeattachments");
 
 impl Job<'_> {
@@ -46,7 +52,7 @@ impl Job<'_> {
     }
 
     /// False if the API server never answered, or once this deletion has removed it.
-    async fn may_hold_anything(self) -> Result<bool> {
+    pub async fn may_hold_anything(self) -> Result<bool> {
         let has_served =
             self.own_namespace().await?.is_some_and(|it| json::annotation(&it, SERVED_ANNOTATION) == "true");
         Ok(has_served && self.plane.get(&Deployment::KIND, API_SERVER).await?.is_some())
@@ -72,10 +78,15 @@ impl Job<'_> {
         live.filter(|live| !json::is_deleting(live)).map_or(Ok(()), |live| extension::judge(&ControlPlane::KIND, &live))
     }
 
+    /// Users decide how much there is and how slowly it answers, so a pass takes only its turn.
     pub async fn clean(self, kinds: &[Kind]) -> Stepped {
         if !self.may_hold_anything().await? {
             return Ok(());
         }
+        timeout(CLEANING_TURN, self.delete_inside(kinds)).await.unwrap_or_else(|_| wait_for(Some("there are more")))
+    }
+
+    async fn delete_inside(self, kinds: &[Kind]) -> Stepped {
         let (cluster, mut left) = (target::connect(self.plane).await?, None);
         for kind in kinds {
             for object in cluster.list_everywhere(kind, Filter::SomeLabelled(cleanup::OF_USERS)).await? {

@@ -28,13 +28,10 @@ use crate::{
             blueprint::Endpoint,
             components::{self, API_SERVER, CONTROLLER_MANAGER, ETCD_MAIN, ETCDS, SCHEDULER, replicas, scaled},
             flags::{self, Flags},
-            flows::Flow,
             wait_for,
         },
     },
 };
-
-const HIGHLY_AVAILABLE: i64 = 3;
 
 impl Job<'_> {
     pub async fn expose(self) -> Stepped {
@@ -42,19 +39,17 @@ impl Job<'_> {
         wait_for(Endpoint::of(&service).is_none().then_some("its load balancer has no address yet"))
     }
 
-    /// Only a single member can be restored from backups, so the others join `after_restore`.
     pub async fn deploy_etcds(self, after_restore: bool) -> Stepped {
-        let is_whole = self.blueprint.is_highly_available() && (after_restore || self.blueprint.flow != Flow::Restore);
         let store = self.store().await?;
         let deploy = async |name: &str| {
             let ours = components::etcd(self.blueprint, name, store.as_ref().filter(|_| name == ETCD_MAIN));
             let wanted = |live: Value| {
-                let count = self.blueprint.replicas(replicas(&live), if is_whole { HIGHLY_AVAILABLE } else { 1 });
+                let count = components::etcd_count(&live, self.blueprint, after_restore);
                 components::changed_etcd(&live, &json::merged(ours.clone(), &scaled(count)))
             };
             wait_for(components::etcd_pending(&self.plane.ensure(&Etcd::KIND, name, wanted).await?))
         };
-        all(join_all(ETCDS.map(|name| deploy(name))).await)
+        all(join_all(ETCDS.map(&deploy)).await)
     }
 
     pub async fn stop_etcds(self) -> Stepped {
@@ -62,7 +57,7 @@ impl Job<'_> {
     }
 
     pub async fn wake_etcd(self, name: &str) -> Stepped {
-        let wanted = if self.blueprint.is_highly_available() { HIGHLY_AVAILABLE } else { 1 };
+        let wanted = self.blueprint.members();
         self.scale_etcd(name, |live| if live > 0 { live } else { wanted }).await
     }
 
@@ -74,7 +69,7 @@ impl Job<'_> {
     }
 
     pub async fn deploy_api_server(self) -> Stepped {
-        let count = if self.blueprint.is_highly_available() { HIGHLY_AVAILABLE } else { 1 };
+        let count = self.blueprint.members();
         self.deploy(API_SERVER, flags::api_server(self.blueprint), count).await
     }
 
@@ -113,8 +108,10 @@ impl Job<'_> {
         self.plane.edit(&Deployment::KIND, name, Part::Main, |live| Some(scaled(count(replicas(live))))).await
     }
 
+    /// One Pod is enough. A rollout that hangs can no longer be corrected.
     pub async fn start(self, name: &str) -> Stepped {
-        self.scale(name, |live| live.max(1)).await?.as_ref().map_or(Ok(()), rolled_out)
+        let deployment = self.scale(name, |live| live.max(1)).await?;
+        deployment.filter(|it| json::number(it, "/status/availableReplicas") == 0).as_ref().map_or(Ok(()), rolled_out)
     }
 
     /// A Pod that is terminating still runs, and a Deployment's status does not count it.

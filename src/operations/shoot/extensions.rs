@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use super::{steps::Job, target};
 use crate::{
-    error::{Error, Result},
+    error::Result,
     landscape::{Filter, writer::Part},
     resources::{
         Kind, Object,
@@ -50,7 +50,7 @@ impl Job<'_> {
     }
 
     /// The extension is asked only once its state and all that the state refers to are there.
-    async fn restore_state(self, kind: &Kind, name: &str) -> Result<()> {
+    async fn restore_state(self, kind: &Kind, name: &str) -> Stepped {
         let saved = Content::saved_in(&self.garden.require(&ShootState::KIND, self.blueprint.name()).await?)?;
         let status = saved.extension_status(&kind.name, name);
         if status.as_object().is_some_and(|members| members.values().any(|it| !it.is_null())) {
@@ -58,21 +58,15 @@ impl Job<'_> {
         }
         for reference in json::items(&status, "/resources").iter().filter_map(|it| it.get("resourceRef")) {
             let Some(object) = saved.resource(reference) else { continue };
-            let [api_version, kind, name] = ["/apiVersion", "/kind", "/name"].map(|field| json::text(reference, field));
-            let unserved = || {
-                Error::Unavailable(format!(
-                    "cannot restore {kind} {name}: {} does not serve that kind",
-                    self.plane.cluster
-                ))
-            };
-            let kind = self.plane.cluster.find_kind(api_version, kind).await?.ok_or_else(unserved)?;
-            self.plane.create(&kind, name, object).await?;
+            self.plane
+                .create(&extension::restorable(reference, object)?, json::text(reference, "/name"), object)
+                .await?;
         }
         let ask = |live: &Value| {
             (json::annotation(live, OPERATION_ANNOTATION) == WAIT_FOR_STATE)
                 .then(|| extension::ask(RESTORE, Timestamp::now()))
         };
-        self.plane.edit(kind, name, Part::Main, ask).await.map(drop)
+        Ok(self.plane.edit(kind, name, Part::Main, ask).await.map(drop)?)
     }
 
     pub async fn dns_records(self) -> Stepped {
@@ -179,7 +173,7 @@ impl Job<'_> {
             let listed = self.plane.list(kind, Filter::None).await?;
             all(join_all(listed.keys().map(|name| self.migrate(kind, name))).await)
         };
-        let kinds: Vec<_> = namespaced_kinds().map(|kind| of_kind(kind)).collect();
+        let kinds: Vec<_> = namespaced_kinds().map(&of_kind).collect();
         all(join_all(kinds).await)
     }
 

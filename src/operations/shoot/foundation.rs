@@ -10,7 +10,10 @@ use crate::{
     resources::{
         Key, Kind, Object,
         extensions::ShootCluster,
-        gardener::bindings::{Binding, CredentialsBinding, InternalSecret, SecretBinding},
+        gardener::{
+            Shoot,
+            bindings::{Binding, CredentialsBinding, InternalSecret, SecretBinding},
+        },
         json,
         kubernetes::{CONFIG_MAP, Namespace, Secret},
     },
@@ -38,6 +41,7 @@ impl Job<'_> {
     }
 
     pub async fn create_namespace(self) -> Stepped {
+        self.blueprint.check_not_lost(self.own_namespace().await?.as_ref())?;
         let wanted = self.blueprint.namespace_object();
         self.plane.create(&Namespace::KIND, self.plane.namespace, &wanted).await?;
         let namespace = self.own_namespace().await?;
@@ -58,27 +62,42 @@ impl Job<'_> {
         check_namespace(&self.blueprint.shoot.view, namespace.as_ref()).map(|()| namespace)
     }
 
-    /// A deletion copies them too, as the cloud may refuse the old ones.
     pub async fn copy_credentials(self) -> Stepped {
         if self.own_namespace().await?.is_none_or(|namespace| json::is_deleting(&namespace)) {
             return Ok(());
         }
-        if self.blueprint.has_workers() {
-            let (kind, key) = match self.credentials_of::<CredentialsBinding>().await? {
-                Some(credentials) => credentials,
-                None => self.credentials_of::<SecretBinding>().await?.ok_or_else(|| {
-                    Halt::configuration("a Shoot with worker pools needs spec.credentialsBindingName".into())
-                })?,
-            };
-            self.copy(&kind, &key, self.plane, CLOUD_CREDENTIALS).await?;
+        let copied = self.copy_cloud_credentials().await;
+        if !self.blueprint.flow.builds() {
+            // The cloud may refuse the old ones. If there are no new ones, the extensions try those and report.
+            return Ok(());
         }
-        let resources = json::items(&self.blueprint.shoot.json, "/spec/resources");
-        for resource in resources.iter().filter(|_| self.blueprint.flow.builds()) {
+        copied?;
+        for resource in json::items(&self.blueprint.shoot.json, "/spec/resources") {
             let [kind, name] = ["kind", "name"].map(|field| json::text(resource, &format!("/resourceRef/{field}")));
             let kind = kind_among([Secret::KIND, CONFIG_MAP], kind, "spec.resources")?;
             self.copy(&kind, &Key::new(self.garden.namespace, name), self.plane, &format!("ref-{name}")).await?;
         }
         Ok(())
+    }
+
+    async fn copy_cloud_credentials(self) -> Stepped {
+        if !self.blueprint.has_workers() {
+            return Ok(());
+        }
+        let (kind, key) = match self.credentials_of::<CredentialsBinding>().await? {
+            Some(credentials) => credentials,
+            None => self.credentials_of::<SecretBinding>().await?.ok_or_else(|| {
+                Halt::configuration("a Shoot with worker pools needs spec.credentialsBindingName".into())
+            })?,
+        };
+        // Only Gardener's API server checks that a binding's author may read what it names.
+        if key.namespace != self.garden.namespace && !self.garden.cluster.serves(&Shoot::KIND, "/binding").await? {
+            return Err(Halt::configuration(format!(
+                "its binding names {key}, and this garden cannot tell whether the project may use that; copy it into {}",
+                self.garden.namespace
+            )));
+        }
+        Ok(self.copy(&kind, &key, self.plane, CLOUD_CREDENTIALS).await?)
     }
 
     async fn credentials_of<B: Binding>(self) -> Stepped<Option<(Kind, Key)>> {

@@ -11,7 +11,7 @@ use crate::{
     resources::{
         Key, Object, Whole,
         etcd::Etcd,
-        extensions::Extension,
+        extensions::{BackupBucket, Extension, Worker},
         gardener::{
             BASTION, Seed, Shoot,
             cloud_profile::{CloudProfile, NamespacedCloudProfile},
@@ -42,8 +42,9 @@ impl SeedAgent {
         let checked = async {
             let blueprint = self.gather(shoot).await?;
             match blueprint.flow {
-                Flow::Reconcile | Flow::Restore => check_buildable(&blueprint)?,
-                Flow::Delete | Flow::Migrate => self.check_no_bastion(&blueprint).await?,
+                Flow::Reconcile | Flow::Restore => self.check_buildable(&blueprint).await?,
+                Flow::Delete => self.check_no_bastion(&blueprint).await?,
+                Flow::Migrate => self.check_movable(&blueprint).await?,
                 Flow::ForceDelete => {}
             }
             Ok(blueprint)
@@ -108,24 +109,32 @@ impl SeedAgent {
         }
     }
 
-    pub(super) async fn obstacle_to_move(&self, shoot: &Shoot) -> Result<Option<String>> {
-        let garden = &self.context.landscape.garden;
-        let from = garden.require::<Seed>(&Key::cluster_scoped(&self.seed_name)).await?.view;
-        let to = garden.get::<Seed>(&Key::cluster_scoped(&shoot.spec.seed_name)).await?.map(|seed| seed.view);
-        let etcd = match shoot.owned_namespace() {
-            Some(namespace) => self.context.objects(&self.seed, namespace).get(&Etcd::KIND, ETCD_MAIN).await?,
-            None => None,
-        };
-        Ok(seed::obstacle_to_move(shoot, &from, to.as_ref(), etcd.as_ref()))
+    /// The new seed will have to build it.
+    async fn check_movable(&self, blueprint: &Blueprint) -> Stepped {
+        let (shoot, from, plane) = (&blueprint.shoot.view, &blueprint.seed.view, self.job(blueprint).plane);
+        let to = self.context.landscape.garden.get::<Seed>(&Key::cluster_scoped(&shoot.spec.seed_name)).await?;
+        seed::check_move(shoot, from, to.as_ref().map(|seed| &seed.view))?;
+        if blueprint.is_saved {
+            return Ok(());
+        }
+        let etcd = plane.get(&Etcd::KIND, ETCD_MAIN).await?.unwrap_or_default();
+        backups::check_movable(&etcd, &plane.get(&BackupBucket::KIND, &from.metadata.uid).await?.unwrap_or_default())?;
+        self.check_no_bastion(blueprint).await?;
+        self.check_buildable(blueprint).await
     }
-}
 
-fn check_buildable(blueprint: &Blueprint) -> Stepped {
-    if blueprint.profile.is_null() {
-        let name = blueprint.shoot.view.profile().unwrap_or_default().name;
-        return Err(Halt::fault(format!("its CloudProfile {name:?} does not exist; correct spec.cloudProfile.name")));
+    async fn check_buildable(&self, blueprint: &Blueprint) -> Stepped {
+        if blueprint.profile.is_null() {
+            let name = blueprint.shoot.view.profile().unwrap_or_default().name;
+            return Err(Halt::fault(format!(
+                "its CloudProfile {name:?} does not exist; correct spec.cloudProfile.name"
+            )));
+        }
+        if !blueprint.has_workers() && self.job(blueprint).plane.get(&Worker::KIND, blueprint.name()).await?.is_some() {
+            return Err(Halt::configuration("a Shoot with machines cannot become workerless; keep one pool".into()));
+        }
+        flags::check(blueprint)
     }
-    flags::check(blueprint)
 }
 
 /// `null` if there is none.

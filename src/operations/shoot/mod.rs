@@ -96,7 +96,8 @@ impl SeedAgent {
         let Some(shoot) = shoot.filter(|shoot| shoot.view.seed_name() == Some(&self.seed_name)) else {
             return Ok(Outcome::quiet("the Shoot is not on this seed"));
         };
-        if shoot.view.metadata.is_simulated() {
+        // Any member can set the label, which must not take a real control plane out of our hands.
+        if shoot.view.metadata.is_simulated() && !shoot.view.status.gardener.is_espalier() {
             return Ok(Outcome::quiet("the Shoot is simulated"));
         }
         ownership::check_live(landscape, rules::ownership::Job::Shoot, &self.seed_name).await?;
@@ -110,7 +111,7 @@ impl SeedAgent {
             Verdict::Release => self.release(&shoot.view).await,
             Verdict::Run => match earlier.filter(|run| run.is_for(&shoot)) {
                 Some(run) => self.advance(run).await,
-                None => self.begin(shoot).await,
+                None => Box::pin(self.begin(shoot)).await,
             },
         }
     }
@@ -121,18 +122,18 @@ impl SeedAgent {
             self.edit(view, Part::Status, |_| Some(status::nothing_to_delete(Timestamp::now()))).await?;
             return self.release(view).await;
         }
-        if flow == Flow::Migrate
-            && !view.is_unfinished(OperationType::Migrate)
-            && let Some(obstacle) = self.obstacle_to_move(view).await?
-        {
-            return self.refuse_move(view, &obstacle).await;
-        }
         let blueprint = self.blueprint(shoot.clone()).await?;
+        if let Err(obstacle) = &blueprint
+            && flow == Flow::Migrate
+            && !view.is_unfinished(OperationType::Migrate)
+        {
+            return self.refuse_move(view, &obstacle.description).await;
+        }
         if blueprint.is_ok() {
             self.edit(view, Part::Main, |live| MetaPatch::of(live).add_finalizer(FINALIZER).build()).await?;
         }
-        let begin = |live: &Whole<Shoot>| Some(status::begin(live, r#type, blueprint.as_ref().ok(), Timestamp::now()));
-        let begun = self.edit(view, Part::Status, begin).await?;
+        let start = |live: &Whole<Shoot>| Some(status::begin(live, r#type, blueprint.as_ref().ok(), Timestamp::now()));
+        let begun = self.edit(view, Part::Status, start).await?;
         match blueprint {
             Ok(blueprint) => {
                 let attempt = Attempt::new(flow.graph(), |when| blueprint.applies(when), blueprint.began);

@@ -81,7 +81,7 @@ pub fn check_published(shoot: &Shoot, object: &Value) -> Result<()> {
 /// With Gardener's names, so that the kubeconfigs of several Shoots can be merged.
 pub fn admin_kubeconfig(shoot: &Shoot, servers: &[(&str, &str)], cluster_ca: &str, user: &Pair) -> Value {
     let name = format!("{}--{}", shoot.metadata.namespace, shoot.metadata.name);
-    let names: Vec<String> = servers.iter().map(|(address, _)| format!("{name}-{address}")).collect();
-    let named: Vec<_> = names.iter().zip(servers).map(|(name, (_, url))| (name.as_str(), *url)).collect();
-    keys::kubeconfig(&name, &named, cluster_ca, &keys::certificate_user(user))
+    let contexts: Vec<String> = servers.iter().map(|(address, _)| format!("{name}-{address}")).collect();
+    let urls: Vec<_> = contexts.iter().zip(servers).map(|(name, (_, url))| (name.as_str(), *url)).collect();
+    keys::kubeconfig(&name, &urls, cluster_ca, &keys::certificate_user(user))
 }

@@ -153,7 +153,7 @@ mod tests {
             attempt.record(Step::Cluster, Err(halt.clone()), at(second));
             assert!(attempt.faults.is_empty(), "{second}");
         }
-        assert_eq!(Vec::from_iter(running_steps(&attempt.description())), [("Writing the Cluster", "a Fake: b")]);
+        assert_eq!(running_steps(&attempt.description()).collect::<Vec<_>>(), [("Writing the Cluster", "a Fake: b")]);
         for (step, second, halt) in
             [(Step::Cluster, 600, &waiting), (Step::Keys, 0, &faulty), (Step::Keys, 30, &faulty)]
         {

@@ -86,6 +86,18 @@ impl<'a> Bucket<'a> {
     }
 }
 
+/// Takes the main Etcd and the BackupBucket on the old seed.
+pub fn check_movable(etcd: &Value, bucket: &Value) -> Stepped {
+    let obstacle = if json::member(etcd, "/spec/backup/store").is_none() {
+        "its etcd has no backups yet, so its data could not be moved; reconcile it on the old seed first"
+    } else if json::member(bucket, "/status/generatedSecretRef").is_some() {
+        "its backups need credentials that the bucket's extension has made, and only the old seed has those"
+    } else {
+        return Ok(());
+    };
+    Err(Halt::fault(obstacle.into()))
+}
+
 pub fn snapshot_task() -> Value {
     json!({"spec": {"etcdName": ETCD_MAIN, "config": {"onDemandSnapshot": {"type": "full", "isFinal": true}}}})
 }
@@ -114,4 +126,17 @@ pub fn judge_copy(task: &Value) -> Stepped {
         return Err(Halt::fault(format!("etcd-druid has not copied the backups: {}", json::text(failure, "/message"))));
     }
     wait_for(holds("Succeeded").is_none().then_some("etcd-druid has not copied them yet"))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn backups_move_only_if_the_new_seed_can_read_them() {
+        let (stored, generated) =
+            (json!({"spec": {"backup": {"store": {}}}}), json!({"status": {"generatedSecretRef": {}}}));
+        assert_eq!(check_movable(&stored, &json!({})), Ok(()));
+        assert!(check_movable(&Value::Null, &json!({})).is_err() && check_movable(&stored, &generated).is_err());
+    }
 }

@@ -24,6 +24,8 @@ use crate::{
     },
 };
 
+/// On the namespace, once the API server has answered on any seed. Before that, users can have made nothing to clean up.
+pub const SERVED_ANNOTATION: &str = "espalier.dev/has-served";
 const MAX_NAMESPACE_BYTES: usize = 63;
 
 #[derive(Clone, Debug)]
@@ -78,8 +80,9 @@ impl Blueprint {
         !self.shoot.view.is_workerless()
     }
 
-    pub fn is_highly_available(&self) -> bool {
-        self.member("/spec/controlPlane/highAvailability").is_some()
+    /// Of each etcd, and of the API server.
+    pub fn members(&self) -> i64 {
+        if self.member("/spec/controlPlane/highAvailability").is_some() { 3 } else { 1 }
     }
 
     pub fn has_task(&self, task: &str) -> bool {
@@ -134,7 +137,21 @@ impl Blueprint {
             "backup.gardener.cloud/provider": seed.backup.as_ref().map_or(&seed.provider.r#type, |it| &it.provider),
             "networking.shoot.gardener.cloud/provider": self.member("/spec/networking/type"),
         });
-        json!({"metadata": {"labels": labels, "annotations": {UID_ANNOTATION: self.uid()}}})
+        let served = (self.flow == Flow::Restore).then_some("true");
+        let annotations = json::without_nulls(json!({UID_ANNOTATION: self.uid(), SERVED_ANNOTATION: served}));
+        json!({"metadata": {"labels": labels, "annotations": annotations}})
+    }
+
+    /// A reconcile has no state to rebuild from, and a new MCM would delete the VMs that it does not know.
+    pub fn check_not_lost(&self, namespace: Option<&Value>) -> Stepped {
+        if self.operation == OperationType::Reconcile && namespace.is_none_or(json::is_deleting) {
+            return Err(Halt::fault(format!(
+                "namespace {} has been deleted, and building it anew would lose the cluster's data and machines; \
+                 restore it from a backup of the seed, or delete the Shoot",
+                self.namespace
+            )));
+        }
+        Ok(())
     }
 
     /// The `spec` of the Cluster, from which the extensions learn of the Shoot.
@@ -249,7 +266,21 @@ mod tests {
         ] {
             let endpoint = Endpoint::of(&json!({"status": {"loadBalancer": {"ingress": [ingress]}}})).unwrap();
             let addresses = blueprint.addresses(&endpoint);
-            assert_eq!(Vec::from_iter(json::items(&addresses, "").iter().map(|it| json::text(it, "/url"))), expected);
+            let urls: Vec<_> = json::items(&addresses, "").iter().map(|it| json::text(it, "/url")).collect();
+            assert_eq!(urls, expected);
+        }
+    }
+
+    #[test]
+    fn only_a_creation_or_a_restore_makes_a_namespace() {
+        use OperationType::{Create, Reconcile, Restore};
+        let deleting = json!({"metadata": {"deletionTimestamp": "2026-01-01T00:00:00Z"}});
+        for operation in [Create, Restore, Reconcile] {
+            let blueprint = Blueprint { operation, flow: Flow::of(operation), ..Blueprint::sample(&json!({})) };
+            let verdicts = [None, Some(&deleting), Some(&json!({}))].map(|it| blueprint.check_not_lost(it).is_ok());
+            assert_eq!(verdicts, [operation != Reconcile, operation != Reconcile, true]);
+            let served = json::annotation(&blueprint.namespace_object(), SERVED_ANNOTATION) == "true";
+            assert_eq!(served, operation == Restore, "one that moves in its sleep still has workloads to clean up");
         }
     }
 }

@@ -5,6 +5,7 @@ use serde_json::{Value, json};
 use super::{
     blueprint::{Blueprint, Endpoint},
     flags::Flags,
+    flows::Flow,
     keys,
 };
 use crate::{
@@ -131,6 +132,15 @@ pub fn count(live: &Value, blueprint: &Blueprint, wanted: i64) -> i64 {
     if is_held { replicas(live) } else { blueprint.replicas(replicas(live), wanted) }
 }
 
+/// Only a single member can be restored from backups, so the others join `after_restore`. That holds for a
+/// sleeping Shoot too, whose members would otherwise wake together on empty volumes.
+pub fn etcd_count(live: &Value, blueprint: &Blueprint, after_restore: bool) -> i64 {
+    match blueprint.flow {
+        Flow::Restore => replicas(live).max(if after_restore { blueprint.members() } else { 1 }),
+        _ => blueprint.replicas(replicas(live), blueprint.members()),
+    }
+}
+
 /// Of a Deployment or an Etcd. One that does not exist has none.
 pub fn replicas(object: &Value) -> i64 {
     json::number(object, "/spec/replicas")
@@ -138,4 +148,23 @@ pub fn replicas(object: &Value) -> i64 {
 
 pub fn scaled(count: i64) -> Value {
     json!({"spec": {"replicas": count}})
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_restored_etcd_starts_alone_whether_its_shoot_sleeps_or_not() {
+        let available = Blueprint::sample(&json!({"spec": {"controlPlane": {"highAvailability": {}}}}));
+        for (flow, stays_asleep, expected) in [
+            (Flow::Restore, true, [1, 3]),
+            (Flow::Restore, false, [1, 3]),
+            (Flow::Reconcile, true, [0, 0]),
+            (Flow::Reconcile, false, [3, 3]),
+        ] {
+            let blueprint = Blueprint { flow, stays_asleep, ..available.clone() };
+            assert_eq!([false, true].map(|after| etcd_count(&Value::Null, &blueprint, after)), expected);
+        }
+    }
 }

@@ -8,10 +8,11 @@ use serde_json::{Value, json};
 use super::{Fault, Halt, PATIENCE, Stepped, wait_for};
 use crate::{
     resources::{
-        Kind,
+        Kind, Object,
         gardener::{CONFIRMATION_ANNOTATION, OPERATION_ANNOTATION, TIMESTAMP_ANNOTATION},
         hash::sha256,
         json,
+        kubernetes::{CONFIG_MAP, Secret},
     },
     rules::commands::RECONCILE,
 };
@@ -94,6 +95,20 @@ pub fn judge(kind: &Kind, live: &Value) -> Stepped {
     wait_for((!is_done).then(|| cause(kind, live)))
 }
 
+/// The kind of a saved object that an extension's state names. Whoever can write a ShootState must not thereby get a
+/// workload, a right or a token on the seed.
+pub fn restorable(reference: &Value, object: &Value) -> Stepped<Kind> {
+    let [api_version, kind, name] = ["/apiVersion", "/kind", "/name"].map(|field| json::text(reference, field));
+    let is_token = json::text(object, "/type") == "kubernetes.io/service-account-token";
+    let known = [Secret::KIND, CONFIG_MAP].into_iter().find(|it| it.api_version == api_version && it.name == kind);
+    known.filter(|_| !is_token).ok_or_else(|| {
+        Halt::fault(format!(
+            "the ShootState holds {kind:.60} {name:.100}, and only ConfigMaps and Secrets that are no tokens are \
+             restored; create it yourself, and remove it from spec.resources there"
+        ))
+    })
+}
+
 pub fn is_migrated(live: &Value) -> bool {
     ["type", "state"].map(|it| json::text(live, &format!("/status/lastOperation/{it}"))) == ["Migrate", "Succeeded"]
 }
@@ -103,8 +118,9 @@ pub fn ask_to_migrate(live: &Value, now: Timestamp) -> Option<Value> {
     (!is_migrated(live) && json::annotation(live, OPERATION_ANNOTATION) != MIGRATE).then(|| ask(MIGRATE, now))
 }
 
+/// An extension removes the request last, after its finalizer.
 pub fn judge_migration(kind: &Kind, live: &Value) -> Stepped {
-    if is_migrated(live) {
+    if is_migrated(live) && json::annotation(live, OPERATION_ANNOTATION) != MIGRATE {
         return Ok(());
     }
     check_error(kind, live)?;
@@ -162,7 +178,7 @@ fn is_since_request(live: &Value, pointer: &str) -> bool {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::resources::{Object, extensions::Network};
+    use crate::resources::extensions::Network;
 
     fn at(second: f32) -> Timestamp {
         format!("2026-01-01T12:00:{second:04.1}Z").parse().unwrap()
@@ -196,6 +212,28 @@ mod tests {
         }
         let verdict = request().judge(&json::merged(answered(), &error(10.0)));
         assert!(matches!(verdict, Err(Halt::Fault(fault)) if fault.codes == ["ERR_A"]));
+    }
+
+    #[test]
+    fn a_migration_is_over_once_the_request_has_gone() {
+        let migrated = json::merged(answered(), &json!({"status": {"lastOperation": {"type": "Migrate"}}}));
+        assert_eq!(judge_migration(&Network::KIND, &migrated), Ok(()));
+        assert!(judge_migration(&Network::KIND, &json::merged(migrated, &ask(MIGRATE, at(10.0)))).is_err());
+    }
+
+    #[test]
+    fn only_plain_data_is_restored() {
+        for (kind, r#type, expected) in [
+            ("Secret", "Opaque", true),
+            ("ConfigMap", "", true),
+            ("Secret", "kubernetes.io/service-account-token", false),
+            ("Pod", "", false),
+        ] {
+            assert_eq!(
+                restorable(&json!({"apiVersion": "v1", "kind": kind}), &json!({"type": r#type})).is_ok(),
+                expected
+            );
+        }
     }
 
     #[test]

@@ -176,27 +176,29 @@ const RECONCILE: &[Row] = &[
     (DeleteDnsRecords,    Sleeping,  &[StopEtcd]),
 ];
 
+/// It goes by what exists, since the spec may have lost its pools.
 #[rustfmt::skip]
 const DELETE: &[Row] = &[
-    (Cluster,                Always,  &[]),
-    (Credentials,            Always,  &[Cluster]),
-    (WakeControlPlane,       Always,  &[Credentials]),
-    (CleanWebhooks,          Always,  &[WakeControlPlane]),
-    (CleanApis,              Always,  &[CleanWebhooks]),
-    (CleanWorkloads,         Always,  &[CleanApis]),
-    (DeleteNetwork,          Workers, &[CleanWorkloads]),
-    (DeleteWorker,           Workers, &[CleanWorkloads]),
-    (DeleteOperatingSystems, Workers, &[DeleteWorker]),
-    (DeleteExtensions,       Always,  &[DeleteNetwork, DeleteOperatingSystems]),
-    (DeleteControlPlane,     Workers, &[DeleteExtensions]),
-    (DeleteApiServer,        Always,  &[DeleteControlPlane]),
-    (DeleteInfrastructure,   Workers, &[DeleteControlPlane]),
-    (DeleteOtherExtensions,  Always,  &[DeleteApiServer, DeleteInfrastructure]),
-    (DeleteEtcd,             Always,  &[DeleteOtherExtensions]),
-    (DeleteBackups,          Always,  &[DeleteEtcd]),
-    (DeleteNamespace,        Always,  &[DeleteBackups]),
-    (DeleteGardenObjects,    Always,  &[DeleteNamespace]),
-    (DeleteCluster,          Always,  &[DeleteGardenObjects]),
+    (Cluster,                Always, &[]),
+    (Credentials,            Always, &[Cluster]),
+    (WakeControlPlane,       Always, &[Credentials]),
+    (CleanWebhooks,          Always, &[WakeControlPlane]),
+    (Access,                 Always, &[CleanWebhooks]),
+    (CleanApis,              Always, &[Access]),
+    (CleanWorkloads,         Always, &[CleanApis]),
+    (DeleteNetwork,          Always, &[CleanWorkloads]),
+    (DeleteWorker,           Always, &[CleanWorkloads]),
+    (DeleteOperatingSystems, Always, &[DeleteWorker]),
+    (DeleteExtensions,       Always, &[DeleteNetwork, DeleteOperatingSystems]),
+    (DeleteControlPlane,     Always, &[DeleteExtensions]),
+    (DeleteApiServer,        Always, &[DeleteControlPlane]),
+    (DeleteInfrastructure,   Always, &[DeleteControlPlane]),
+    (DeleteOtherExtensions,  Always, &[DeleteApiServer, DeleteInfrastructure]),
+    (DeleteEtcd,             Always, &[DeleteOtherExtensions]),
+    (DeleteBackups,          Always, &[DeleteEtcd]),
+    (DeleteNamespace,        Always, &[DeleteBackups]),
+    (DeleteGardenObjects,    Always, &[DeleteNamespace]),
+    (DeleteCluster,          Always, &[DeleteGardenObjects]),
 ];
 
 /// The Cluster tells the extensions to leave the cloud as it is.
@@ -264,6 +266,7 @@ mod tests {
             assert!(is_after(RECONCILE, NoNodes, *step), "{step:?}");
         }
         assert!(is_after(RECONCILE, Etcd, CopyBackups) && is_after(MIGRATE, Snapshot, StopApiServer));
+        assert!(DELETE.iter().all(|(_, when, _)| *when == Always) && is_after(DELETE, DeleteWorker, Access));
         for step in [DeleteInfrastructure, DeleteApiServer, DeleteOtherExtensions, DeleteNamespace] {
             assert!(is_after(DELETE, step, DeleteWorker), "{step:?}");
         }

@@ -3,7 +3,7 @@
 use jiff::Timestamp;
 use serde_json::{Value, json};
 
-use super::status;
+use super::{Halt, Stepped, status};
 use crate::{
     error::{Refusal, Result},
     resources::{
@@ -42,8 +42,11 @@ pub fn ready(seed: &Whole<Seed>, kubernetes_version: &str, now: Timestamp) -> Va
     }})
 }
 
-/// Why a move must not begin. `etcd` is the main one on the old seed.
-pub fn obstacle_to_move(shoot: &Shoot, from: &Seed, to: Option<&Seed>, etcd: Option<&Value>) -> Option<String> {
+pub fn check_move(shoot: &Shoot, from: &Seed, to: Option<&Seed>) -> Stepped {
+    obstacle_to_move(shoot, from, to).map_or(Ok(()), |obstacle| Err(Halt::fault(obstacle)))
+}
+
+fn obstacle_to_move(shoot: &Shoot, from: &Seed, to: Option<&Seed>) -> Option<String> {
     let name = &shoot.spec.seed_name;
     let Some(to) = to else { return Some(format!("Seed {name:.100} does not exist")) };
     let domain = |seed: &Seed| seed.spec.dns.internal.as_ref().map(|internal| internal.domain.clone());
@@ -52,8 +55,6 @@ pub fn obstacle_to_move(shoot: &Shoot, from: &Seed, to: Option<&Seed>, etcd: Opt
         Some(format!("Seed {} has no spec.backup, so etcd's data could not be moved", seed.metadata.name))
     } else if shoot.is_unfinished(OperationType::Create) {
         Some("its creation has not succeeded".into())
-    } else if etcd.and_then(|etcd| json::member(etcd, "/spec/backup/store")).is_none() {
-        Some("its etcd has no backups yet, so its data could not be moved; reconcile it on the old seed first".into())
     } else if !to.status.gardener.is_espalier() || !is_ready || to.metadata.is_deleting() {
         Some(format!("Seed {name} is not ready, or is not served by Espalier's controller shoot"))
     } else if domain(from) != domain(to) {
@@ -73,17 +74,16 @@ mod tests {
         let ready = json!([{"type": GARDENLET_READY, "status": "True"}]);
         let good = json!({"spec": {"backup": {}}, "status": {"gardener": status::agent(), "conditions": ready}});
         let seed = |patch: Value| view::<Seed>(json::merged(good.clone(), &patch));
-        let (shoot, same, etcd) = (Shoot::default(), seed(json!({})), json!({"spec": {"backup": {"store": {}}}}));
-        assert_eq!(obstacle_to_move(&shoot, &same, Some(&same), Some(&etcd)), None);
+        let (shoot, same) = (Shoot::default(), seed(json!({})));
+        assert_eq!(obstacle_to_move(&shoot, &same, Some(&same)), None);
         for (patch, cause) in [
             (json!({"spec": {"backup": null}}), "spec.backup"),
             (json!({"status": {"gardener": {"version": "v1.149.3"}}}), "not served"),
             (json!({"status": {"conditions": null}}), "not ready"),
             (json!({"spec": {"dns": {"internal": {"domain": "other"}}}}), "internal domain"),
         ] {
-            assert!(obstacle_to_move(&shoot, &same, Some(&seed(patch)), Some(&etcd)).unwrap().contains(cause));
+            assert!(obstacle_to_move(&shoot, &same, Some(&seed(patch))).unwrap().contains(cause));
         }
-        assert!(obstacle_to_move(&shoot, &same, Some(&same), Some(&json!({}))).unwrap().contains("no backups"));
-        assert!(obstacle_to_move(&shoot, &same, None, Some(&etcd)).is_some());
+        assert!(obstacle_to_move(&shoot, &same, None).is_some());
     }
 }

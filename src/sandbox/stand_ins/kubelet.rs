@@ -61,7 +61,7 @@ pub async fn play(
                     "--bind-address=127.0.0.1".into(),
                     "--advertise-address=127.0.0.1".into(),
                 ]);
-                pods.run(name, Launch { program, args, files }, answers(plane)).await?
+                pods.run(name, Launch { program, args, files }, Box::pin(answers(plane))).await?
             }
             (Ok((mut args, files)), Some(_)) => {
                 // It runs what it finds in the folder for plugins.

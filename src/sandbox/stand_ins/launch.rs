@@ -42,11 +42,10 @@ pub struct Surroundings<'a> {
     pub addresses: &'a BTreeMap<String, String>,
 }
 
+type Files = BTreeMap<PathBuf, Vec<u8>>;
+
 /// The arguments, and the files that they name. The error says what is not allowed.
-pub fn translate(
-    deployment: &Value,
-    around: &Surroundings<'_>,
-) -> Result<(Vec<String>, BTreeMap<PathBuf, Vec<u8>>), String> {
+pub fn translate(deployment: &Value, around: &Surroundings<'_>) -> Result<(Vec<String>, Files), String> {
     let (pod, name) = (deployment.pointer("/spec/template/spec").unwrap_or(&Value::Null), json::key(deployment).name);
     let container = named(json::items(pod, "/containers"), &name).ok_or(format!("it has no container {name}"))?;
     let words = json::items(container, "/command").iter().skip(1).chain(json::items(container, "/args"));

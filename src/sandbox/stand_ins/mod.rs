@@ -88,7 +88,7 @@ pub fn start<'a>(host: Host, seeds: impl Iterator<Item = (&'static str, &'a Arc<
             for name in namespaces.iter().flatten().map(|key| key.name.as_str()).chain([""]) {
                 seed.wake(name);
             }
-            std::future::pending().await
+            std::future::pending::<()>().await;
         });
     }
 }

@@ -36,6 +36,10 @@ async fn conditions_follow_the_cluster_and_a_kubeconfig_needs_its_right() {
     machine.annotate("espalier.dev/simulate-failure", "the disk is gone").await;
     shoot.reports("EveryNodeReady", "False", "NodeUnhealthy").await;
 
+    shoot.patch(json!({"spec": {"provider": {"workers": null}}})).await;
+    let refusal = ends(&shoot, "Reconcile", "Failed").await["status"]["lastOperation"]["description"].take();
+    assert!(refusal.as_str().unwrap().contains("cannot become workerless"), "{refusal}");
+
     // A forced deletion leaves the cloud as it is.
     shoot.annotate("confirmation.gardener.cloud/force-deletion", "true").await;
     shoot.confirm_and_delete().await;

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::{Landscape, ends, workerless};
-use crate::support::{CORE, Object, Process, Sandbox, assert_includes, eventually, merged, operation};
+use crate::support::{CORE, Object, PROJECT, Process, Sandbox, assert_includes, eventually, merged, operation};
 
 #[tokio::test]
 async fn what_is_not_ours_is_left_as_it_is() {
@@ -31,6 +31,23 @@ async fn what_is_not_ours_is_left_as_it_is() {
 
     a_namespace_of_someone_elses_survives(sandbox).await;
     an_emergency_stop_holds(sandbox, &server, &elsewhere).await;
+    credentials_of_another_namespace_stay_there(sandbox).await;
+}
+
+/// Such a Shoot can still be deleted, even if a member calls it simulated.
+async fn credentials_of_another_namespace_stay_there(sandbox: &Sandbox) {
+    let kube = &sandbox.kube;
+    kube.object("v1", "Secret", "garden", "theirs").create(json!({})).await;
+    let reference = json!({"apiVersion": "v1", "kind": "Secret", "namespace": "garden", "name": "theirs"});
+    let binding = kube.object("security.gardener.cloud/v1alpha1", "CredentialsBinding", PROJECT, "theirs");
+    binding.create(json!({"provider": {"type": "local"}, "credentialsRef": reference})).await;
+    let shoot = sandbox.create_shoot("thief", &json!({"spec": {"credentialsBindingName": "theirs"}})).await;
+    let status = ends(&shoot, "Create", "Failed").await["status"].take();
+    assert!(status["lastOperation"]["description"].as_str().unwrap().contains("garden/theirs"), "{status}");
+    assert_eq!(kube.object("v1", "Secret", "shoot--local--thief", "cloudprovider").try_get().await, None);
+    shoot.patch(json!({"metadata": {"labels": {"espalier.dev/simulated": "true"}}})).await;
+    shoot.confirm_and_delete().await;
+    shoot.disappears().await;
 }
 
 async fn a_namespace_of_someone_elses_survives(sandbox: &Sandbox) {
