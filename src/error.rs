@@ -60,6 +60,12 @@ pub enum Refusal {
     UnsupportedVersion,
     SeedNotHidden,
     MigrationImpossible,
+    NoHistory,
+    NoMatchingKey,
+    BackupDamaged,
+    NotSigned,
+    BadSignature,
+    AnotherShoot,
 }
 
 impl Refusal {

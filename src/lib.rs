@@ -18,6 +18,7 @@ mod rate;
 mod resources;
 mod rules;
 mod sandbox;
+mod sealing;
 mod tasks;
 #[cfg(test)]
 mod testing;

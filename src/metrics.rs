@@ -26,6 +26,8 @@ pub struct Metrics {
     reconciles: Family<Labels<2>, Counter>,
     reconcile_seconds: Family<Labels<1>, Histogram>,
     retries: Family<Labels<1>, Counter>,
+    warnings: Family<Labels<2>, Counter>,
+    backups: Family<Labels<1>, Gauge>,
     /// Workers, active workers and queue depth.
     controller_gauges: [Family<Labels<1>, Gauge>; 3],
     shadow_writes: Family<Labels<1>, Gauge>,
@@ -60,6 +62,8 @@ impl Default for Metrics {
             reconciles: add(all, "reconciles", "Reconciles by controller and result"),
             reconcile_seconds: seconds(all, "reconcile_duration_seconds", "Time of one reconcile"),
             retries: add(all, "reconcile_retries", "Reconciles that follow a failure or a refusal"),
+            warnings: add(all, "reconcile_warnings", "Reconciles that end in a warning, by the reason of its Event"),
+            backups: add(all, "backups", "Shoots by the freshness of their ShootState, and orphaned ShootStates"),
             controller_gauges: [
                 add(all, "controller_workers", "Reconciles that may run at once"),
                 add(all, "controller_active_workers", "Reconciles that are running"),
@@ -86,6 +90,18 @@ impl Metrics {
         let labels = [("controller", controller.into())];
         self.reconcile_seconds.get_or_create(&labels).observe(duration.as_secs_f64());
         self.retries.get_or_create(&labels).inc_by(is_retry.into());
+    }
+
+    pub fn count_warning(&self, controller: &str, reason: &str) {
+        self.warnings.get_or_create(&[("controller", controller.into()), ("reason", reason.into())]).inc();
+    }
+
+    /// Counts that are no longer known must not stay.
+    pub fn set_backups<'a>(&self, counts: impl Iterator<Item = (&'a str, usize)>) {
+        self.backups.clear();
+        for (freshness, count) in counts {
+            set(&self.backups, &[("freshness", freshness.into())], count);
+        }
     }
 
     pub fn set_shadow_writes(&self, controller: &str, count: usize) {

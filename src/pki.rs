@@ -8,7 +8,7 @@ use rcgen::{
     KeyUsagePurpose, PKCS_ECDSA_P256_SHA256, PKCS_RSA_SHA256, RsaKeySize,
 };
 use tower::BoxError;
-use x509_parser::der_parser::parse_der;
+use x509_parser::{der_parser::parse_der, parse_x509_certificate};
 
 use crate::error::{Error, Result};
 
@@ -76,6 +76,18 @@ impl Pair {
 /// In PEM.
 pub fn private_key(algorithm: Algorithm) -> Result<String> {
     explained("a key", generate(algorithm).and_then(|key| encode(&key, algorithm)))
+}
+
+/// When a certificate expires, if the key is its own. Both are in PEM. The error quotes neither.
+pub fn end_of_pair(certificate: &[u8], key: &[u8]) -> Result<Timestamp, &'static str> {
+    const NO_CERTIFICATE: &str = "it has no certificate that can be read";
+    let pem = pem::parse(certificate).map_err(|_| NO_CERTIFICATE)?;
+    let (_, certificate) = parse_x509_certificate(pem.contents()).map_err(|_| NO_CERTIFICATE)?;
+    let key = KeyPair::from_pem(&String::from_utf8_lossy(key)).map_err(|_| "it has no private key that can be read")?;
+    if *certificate.public_key().subject_public_key.data != *key.public_key_raw() {
+        return Err("its key does not match its certificate");
+    }
+    Ok(Timestamp::from_second(certificate.validity().not_after.timestamp()).unwrap_or(Timestamp::MAX))
 }
 
 pub fn random_bytes() -> Result<[u8; 32]> {

@@ -66,3 +66,23 @@ groups:
         labels: {severity: info}
         annotations:
           summary: The shadow of {{ $labels.controller }} would write. See espalier get shadow-writes.
+      - alert: EspalierBackupWouldDropKeys
+        # A refusal is retried at least every 13 minutes.
+        expr: sum by (namespace, service) (rate(espalier_reconcile_warnings_total{reason="WouldDropSecrets"}[15m])) > 0
+        labels: {severity: critical}
+        annotations:
+          summary: A seed has lost a Shoot's CA or key, and its backups have stopped. An Event on the Shoot names it.
+      - alert: EspalierBackupTooLarge
+        expr: |
+          sum by (namespace, service, reason) (
+            rate(espalier_reconcile_warnings_total{controller=~"shoot-(state|archive)", reason=~"TooLarge|BackupNearLimit"}[1h])
+          ) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: A Shoot's state is near or over the size that a migration can save. An Event on the Shoot says so.
+      - alert: EspalierBackupsOverdue
+        expr: max by (namespace, service) (espalier_backups{freshness="overdue"}) > 0
+        for: 30m
+        labels: {severity: warning}
+        annotations:
+          summary: Some Shoots have no recent ShootState. See espalier backups readiness -A --freshness overdue.

@@ -47,7 +47,8 @@ features:
   # With grants.shootStates.
   backup-age:
     garden:
-      - {group: *core, resources: [shootstates], verbs: [list]}
+      - {group: *core, resources: [shootstates], verbs: *read}
+      - *managedSeeds
 
   # The API's writes.
   scale-mcm:
@@ -73,8 +74,8 @@ features:
       - *seedLeases
       - {group: *core, resources: [shootstates], verbs: [get, create, patch]}
     seed:
-      - {group: "", resources: [secrets], verbs: [get, list]}
-      - {group: "", resources: [configmaps], verbs: [get]}
+      - &secrets {group: "", resources: [secrets], verbs: [get, list]}
+      - &configMaps {group: "", resources: [configmaps], verbs: [get]}
       - {group: *extensions, resources: [backupentries], verbs: [list]}
   kubermatic-status:
     garden:
@@ -127,12 +128,18 @@ features:
       - {group: "", resources: [services], verbs: [get]}
       - {group: coordination.k8s.io, resources: [leases], verbs: [list]}
       - {group: druid.gardener.cloud, resources: [etcds], verbs: [list]}
+  shoot-archive:
+    garden: [*events]
+    seed:
+      - *secrets
+      - *configMaps
+      - {group: "", resources: [secrets], verbs: [watch]}
+      - group: *extensions
+        resources: [backupentries, containerruntimes, controlplanes, dnsrecords, extensions, infrastructures, networks,
+          operatingsystemconfigs, selfhostedshootexposures]
+        verbs: *read
   shoot-state:
-    with: [backups]
-    garden:
-      - *events
-      - *managedSeeds
-      - {group: *core, resources: [shootstates], verbs: *read}
+    with: [backups, backup-age, shoot-archive]
   worker:
     garden:
       - {group: *core, resources: [shootstates], verbs: [get]}

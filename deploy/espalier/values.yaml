@@ -12,8 +12,17 @@ apiWrites: []
 # Rendering fails if one of the above needs a grant that is off. A grant allows only the verbs that they need.
 grants:
   secrets: false
-  # Also lets describe show a backup's age.
+  # Also gives the readiness of backups, its metrics, and a backup's age in describe.
   shootStates: false
+
+# Keeps each version of a backup: see docs/backups.md. The store's credentials go into `env`.
+history:
+  url: ""
+  recipients: []
+  # Secrets in the release's namespace, each with the key `key`. Saving needs none of them.
+  identitySecret: ""
+  signingKeySecret: ""
+  verifyKeySecret: ""
 
 workerType: ""
 workerName: ""

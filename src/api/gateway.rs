@@ -37,7 +37,7 @@ use crate::{
 /// A gRPC message starts with a compression flag and its length.
 pub const FRAME_HEADER_BYTES: usize = 5;
 /// String fields of these names hold the name of a Kubernetes object, in any request.
-const NAME_FIELDS: [&str; 4] = ["namespace", "name", "shoot", "seed"];
+const NAME_FIELDS: [&str; 5] = ["namespace", "name", "shoot", "seed", "target_seed"];
 
 #[derive(Debug)]
 pub struct Gateway {
@@ -126,8 +126,10 @@ impl Gateway {
                 operation = operation.rpc.name(),
                 namespace = catalog::text(&message, "namespace"),
                 name = catalog::text(&message, "name"),
+                id = Some(format!("{:.100}", catalog::text(&message, "id"))).filter(|id| !id.is_empty()),
                 dry_run = flag("dry_run"),
                 force = flag("force"),
+                allow_unsigned = flag("allow_unsigned"),
                 code = ?result.as_ref().map_or_else(Status::code, |_| Code::Ok),
                 request_id = origin.request_id,
                 "a write was asked for"

@@ -13,7 +13,13 @@ use tokio::sync::watch;
 use tonic_health::ServingStatus;
 
 use super::grpc;
-use crate::{landscape::term::Standing, metrics::Metrics, operations::Context, tasks::Tasks};
+use crate::{
+    landscape::term::Standing,
+    metrics::Metrics,
+    operations::{Context, backup::readiness},
+    rules::backup::readiness::Freshness,
+    tasks::Tasks,
+};
 
 /// A seed gets this long to load before the server is ready without it.
 const SEED_GRACE: Duration = Duration::from_secs(5);
@@ -61,6 +67,9 @@ fn scrape(context: &Context, metrics: &Metrics) -> String {
         let lasting = withheld.iter().filter(|(origin, entry)| origin.controller == row.controller && entry.has_lasted);
         metrics.set_shadow_writes(row.controller, lasting.count());
     }
+    metrics.set_backups(
+        Freshness::ALL.map(Freshness::name).into_iter().zip(readiness::counts(context).into_iter().flatten()),
+    );
     let landscape = &context.landscape;
     let seeds = landscape.distinct_seeds().into_iter().filter(|(_, seed)| !Arc::ptr_eq(seed, &landscape.garden));
     for (cluster, caches) in

@@ -11,6 +11,7 @@ use crate::{
     operations::{Settings, worker::plugin::Plugin},
     resources::json,
     rules::{
+        backup::retention::Retention,
         images::Vector,
         limits::{DEEPEST_NESTING, LARGEST_PAGE, Limits},
         ownership::ManagerElection,
@@ -43,6 +44,7 @@ pub struct Config {
 #[serde(default, rename_all = "camelCase")]
 struct Backups {
     max_size_bytes: Option<NonZeroUsize>,
+    history: Retention,
 }
 
 impl Config {
@@ -123,6 +125,10 @@ impl Config {
         Ok((config, unknown))
     }
 
+    pub fn retention(&self) -> Retention {
+        self.backups.history.clone()
+    }
+
     /// The settings that this file gives, with the flags' defaults for the rest.
     pub fn settings(&self) -> Settings {
         Settings {
@@ -133,6 +139,7 @@ impl Config {
             worker_name: String::new(),
             backup_period: self.backup_period.map_or(DEFAULT_BACKUP_PERIOD, |period| period.0),
             max_backup_bytes: self.backups.max_size_bytes.map_or(DEFAULT_MAX_BACKUP_BYTES, NonZeroUsize::get),
+            history: None,
             shadow_grace_period: self.shadow_grace_period.map_or(DEFAULT_GRACE_PERIOD, |period| period.0),
             limits: self.limits.clone(),
             images: Vector::built_in(),

@@ -12,6 +12,7 @@ use tokio::net::TcpListener;
 
 use super::{
     config::Config,
+    history::HistoryFlags,
     images::Images,
     listen::{Listen, Tls},
     print,
@@ -82,7 +83,9 @@ pub async fn run(args: Args, worker_plugin: Plugin, tasks: Tasks) -> Result<()> 
             tasks.shutting_down().await;
             return Ok(());
         };
-        let acting = table::ENTRIES.iter().filter(|_| !args.no_controllers).collect();
+        settings.history = history(&sandbox)?.open(&Config::default())?;
+        // Controller shoot-state keeps the history here.
+        let acting = table::ENTRIES.iter().filter(|it| !args.no_controllers && it.name != "shoot-archive").collect();
         let start =
             Box::pin(start(&mut sandbox, listener.listener.local_addr()?, settings, acting, args.cloud, &tasks));
         let Some(server) = tasks.unless_stopped(start).await else { return Ok(()) };
@@ -91,6 +94,16 @@ pub async fn run(args: Args, worker_plugin: Plugin, tasks: Tasks) -> Result<()> 
     let result = run.await;
     sandbox.stop().await;
     result
+}
+
+fn history(sandbox: &Sandbox) -> Result<HistoryFlags> {
+    let (url, identity, recipient) = sandbox.history()?;
+    Ok(HistoryFlags {
+        url: Some(url),
+        recipients: vec![recipient],
+        identity: Some(identity),
+        ..HistoryFlags::default()
+    })
 }
 
 async fn start(
@@ -137,6 +150,7 @@ In another terminal, try:
   espalier get shoots
   espalier describe failing
   espalier forecast
+  espalier backups readiness
 
   . {env_file}
   kubectl get shoots -A

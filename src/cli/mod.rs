@@ -3,6 +3,7 @@
 mod client;
 mod config;
 mod dev;
+mod history;
 mod images;
 mod kubeconfigs;
 mod listen;

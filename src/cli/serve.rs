@@ -7,6 +7,7 @@ use clap::builder::{NonEmptyStringValueParser, PossibleValuesParser};
 
 use super::{
     config::Config,
+    history::HistoryFlags,
     images::Images,
     kubeconfigs::{self, SeedSecrets},
     listen::{Listen, Tls},
@@ -15,7 +16,7 @@ use super::{
 use crate::{
     controllers::{Selection, table},
     landscape::{Connection, Landscape, Pace, writer::Writer},
-    operations::{Context, Settings, election::Election, worker::plugin::Plugin},
+    operations::{Context, Settings, backup::readiness, election::Election, worker::plugin::Plugin},
     resources::is_valid_name,
     tasks::Tasks,
 };
@@ -72,6 +73,11 @@ pub struct Args {
     /// Act without a Lease. Then no other process may run the same controllers
     #[arg(long)]
     no_leader_election: bool,
+    /// Watch ShootStates from the start, so that the metrics say how fresh they are
+    #[arg(long)]
+    watch_backups: bool,
+    #[command(flatten)]
+    history: HistoryFlags,
 }
 
 fn parse_seed(text: &str) -> Result<(String, Option<PathBuf>), &'static str> {
@@ -93,9 +99,7 @@ fn parse_label_value(text: &str) -> Result<String, &'static str> {
     is_valid.then(|| text.to_owned()).ok_or("it must be a label value: up to 63 letters, digits, '-', '_' and '.'")
 }
 
-pub async fn run(args: Args, worker_plugin: Plugin, tasks: Tasks) -> Result<()> {
-    let config = args.config.as_deref().map(Config::load).transpose()?.unwrap_or_default();
-    let images = args.images.load()?;
+fn select_controllers(args: &Args, config: &Config) -> Result<Selection> {
     let controllers = Selection {
         acting: table::select(&args.controllers),
         shadows: table::select(&args.shadow),
@@ -124,6 +128,16 @@ pub async fn run(args: Args, worker_plugin: Plugin, tasks: Tasks) -> Result<()> 
         );
     }
 
+    ensure!(
+        args.history.url.is_some() || !args.controllers.iter().chain(&args.shadow).any(|name| name == "shoot-archive"),
+        "controller shoot-archive needs a place for history; name one with --backup-url"
+    );
+    Ok(controllers)
+}
+
+pub async fn run(args: Args, worker_plugin: Plugin, tasks: Tasks) -> Result<()> {
+    let config = args.config.as_deref().map(Config::load).transpose()?.unwrap_or_default();
+    let (images, controllers) = (args.images.load()?, select_controllers(&args, &config)?);
     if args.kubermatic_version.as_ref().is_some_and(|version| !version.starts_with('v')) {
         tracing::warn!(
             "KKP's versions start with v; with any other --kubermatic-version, no condition counts as current"
@@ -137,6 +151,7 @@ pub async fn run(args: Args, worker_plugin: Plugin, tasks: Tasks) -> Result<()> 
         worker_name: args.worker_name.unwrap_or_default(),
         worker_plugin,
         images,
+        history: args.history.open(&config)?,
         ..config.settings()
     };
     let limits = &settings.limits;
@@ -167,6 +182,9 @@ pub async fn run(args: Args, worker_plugin: Plugin, tasks: Tasks) -> Result<()> 
     let election = is_elected.then(|| Election::new(Arc::clone(&garden), namespace, args.lease_prefix));
     let landscape =
         Landscape::new(Arc::clone(&garden), if args.read_only { Writer::ReadOnly } else { Writer::Sending });
+    if args.watch_backups {
+        readiness::watch(&garden);
+    }
     let server = Server::start(Context::new(landscape, settings, election), controllers, &tasks);
     for (name, seed) in &seeds {
         server.add_seed(name, seed, &tasks);

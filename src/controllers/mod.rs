@@ -1,5 +1,6 @@
 //! What wakes an operation, and when to try again. Controllers decide nothing themselves.
 
+mod backup;
 mod candidacy;
 mod cluster_status;
 mod garden;
@@ -8,7 +9,6 @@ mod monitor;
 mod queue;
 mod runner;
 mod shoot;
-mod shoot_state;
 pub mod table;
 mod triggers;
 mod worker;

@@ -69,6 +69,9 @@ impl Monitor {
             Some(_) => "error",
         };
         self.metrics.count_reconcile(self.controller, result, is_retry, duration);
+        if let Some(state) = outcome.state.as_ref().filter(|state| state.is_warning && !self.context.is_shadow()) {
+            self.metrics.count_warning(self.controller, &state.reason);
+        }
         if let (Some(_), Some(event)) = (&outcome.error, &outcome.state) {
             let (reason, message) = (event.reason.clone(), event.message.clone());
             let failure = Failure { time: Timestamp::now(), object: key.clone(), reason, message };

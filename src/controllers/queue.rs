@@ -6,6 +6,7 @@ use std::{
 };
 
 use futures::StreamExt;
+use tokio::time::Instant;
 use tokio_util::time::{DelayQueue, delay_queue};
 
 use crate::resources::Key;
@@ -29,6 +30,16 @@ impl Queue {
     pub fn add(&mut self, key: Key) {
         if self.wanted.insert(key.clone()) && !self.running.contains(&key) {
             self.ready.push_back(key);
+        }
+    }
+
+    /// A timer that would end sooner stays.
+    pub fn add_within(&mut self, key: Key, delay: Duration) {
+        let deadline = Instant::now() + delay.min(LONGEST_TIMER);
+        match self.timer_of.get(&key) {
+            Some(timer) if self.timers.deadline(timer) <= deadline => {}
+            Some(timer) => self.timers.reset_at(timer, deadline),
+            None => drop(self.timer_of.insert(key.clone(), self.timers.insert_at(key, deadline))),
         }
     }
 
@@ -64,7 +75,7 @@ impl Queue {
         if self.wanted.contains(&key) {
             self.ready.push_back(key);
         } else if let Some(delay) = again_after {
-            self.timer_of.insert(key.clone(), self.timers.insert(key, delay.min(LONGEST_TIMER)));
+            self.add_within(key, delay);
         }
     }
 }
@@ -89,9 +100,21 @@ mod tests {
     #[tokio::test]
     async fn a_wait_for_the_day_after_tomorrow_is_not_cut_short() {
         let (mut queue, key, wait) = (Queue::default(), Key::new("a", "b"), Duration::from_hours(48));
-        let started = tokio::time::Instant::now();
+        let started = Instant::now();
         queue.finish(key.clone(), Some(wait));
         assert!(queue.timers.deadline(&queue.timer_of[&key]) >= started + wait);
+    }
+
+    #[tokio::test]
+    async fn a_burst_does_not_put_off_its_reconcile_and_is_not_lost_during_one() {
+        let (mut queue, key, fold) = (Queue::default(), Key::new("a", "b"), Duration::from_secs(3));
+        queue.add(key.clone());
+        queue.start_next();
+        queue.add_within(key.clone(), fold);
+        let deadline = queue.timers.deadline(&queue.timer_of[&key]);
+        queue.add_within(key.clone(), fold * 2);
+        queue.finish(key.clone(), Some(Duration::MAX));
+        assert_eq!((queue.timers.len(), queue.timers.deadline(&queue.timer_of[&key])), (1, deadline));
     }
 
     #[tokio::test]

@@ -174,6 +174,7 @@ impl Runner {
             tokio::select! {
                 Some(wake) = self.triggers.next() => match wake {
                     Wake::One(key) => queue.add(key),
+                    Wake::Within(key, delay) => queue.add_within(key, delay),
                     // What they ran into has changed, so their backoff starts over.
                     Wake::All | Wake::Troubled => {
                         wake_all |= matches!(wake, Wake::All);

@@ -3,11 +3,11 @@
 use std::sync::Arc;
 
 use super::{
-    Scope, cluster_status,
+    Scope, backup, cluster_status,
     garden::{bindings, csr, hibernation, installations, maintenance, plant, project, protection, seeds, shoots},
     mcm,
     runner::Controller,
-    shoot, shoot_state, worker, worker_state,
+    shoot, worker, worker_state,
 };
 use crate::operations::garden::Garden;
 
@@ -47,7 +47,8 @@ pub static ENTRIES: &[Entry] = &[
     alone("shoot", "shoot", Place::EachSeed(shoot::controller)),
     alone("shoot", "shoot", Place::EachSeed(shoot::lease)),
     alone("shoot-care", "shootCare", Place::EachSeed(shoot::care)),
-    alone("shoot-state", "shootState", Place::EachSeed(shoot_state::controller)),
+    alone("shoot-state", "shootState", Place::EachSeed(backup::shoot_state)),
+    alone("shoot-archive", "shootArchive", Place::EachSeed(backup::shoot_archive)),
     alone("cluster-status", "clusterStatus", Place::EachSeedCluster(cluster_status::controller)),
     garden("cloudprofile", "cloudProfile", protection::cloud_profiles),
     garden("controllerregistration", "controllerRegistration", installations::controller),

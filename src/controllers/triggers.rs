@@ -1,6 +1,6 @@
 //! Connects the changes that caches see to the keys that a controller reconciles.
 
-use std::sync::Arc;
+use std::{sync::Arc, time::Duration};
 
 use tokio::sync::{mpsc, watch};
 
@@ -16,6 +16,8 @@ use crate::{
 #[derive(Clone, Debug)]
 pub enum Wake {
     One(Key),
+    /// After at most this long. Further wakes until then add nothing.
+    Within(Key, Duration),
     All,
     /// The keys that wait for a retry, or for something else to go away.
     Troubled,

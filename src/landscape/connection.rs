@@ -114,6 +114,11 @@ impl Connection {
         self.cache_named(None)
     }
 
+    /// Like [`Self::cache`], but it starts nothing.
+    pub fn started_cache<K: Object>(&self) -> Option<Arc<Cache<K>>> {
+        self.caches.lock().get().cloned()
+    }
+
     /// Like [`Self::cache`]. If this starts the watch, it covers only the objects of that name.
     pub fn cache_named<K: Object>(self: &Arc<Self>, only: Option<&str>) -> Arc<Cache<K>> {
         let mut caches = self.caches.lock();

@@ -6,6 +6,7 @@ mod failure;
 mod link;
 pub mod outside;
 pub mod reviews;
+pub mod store;
 mod stream;
 pub mod term;
 mod watch;

@@ -85,6 +85,7 @@ pub fn events(cluster: &Connection, kind: &Kind, watch: Watch, name: Option<&str
         }
         (Watch::All, None) => run::<false>(Api::all_with(client, kind), config),
         (Watch::MetadataOnly, None) => run::<true>(Api::all_with(client, kind), config),
+        (Watch::MetadataOf(labels), None) => run::<true>(Api::all_with(client, kind), config.labels(labels)),
         (Watch::InNamespace(namespace), None) => run::<false>(Api::namespaced_with(client, namespace, kind), config),
     };
     events.map_err(move |error| explain(&action, error)).boxed()

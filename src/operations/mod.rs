@@ -31,6 +31,7 @@ use std::{sync::Arc, time::Duration};
 
 pub use self::outcome::Outcome;
 use self::{
+    backup::{history::History, readiness::Outlines},
     board::Board,
     election::Election,
     fleet::{feeds::Feeds, index::Index},
@@ -38,6 +39,7 @@ use self::{
     shadow::Ledger,
 };
 use crate::{
+    error::{Refusal, Result},
     landscape::{
         Connection, Landscape,
         term::{Standing, Term},
@@ -63,6 +65,7 @@ pub struct Context {
     pub shadow: Arc<Ledger>,
     pub feeds: Feeds,
     pub shoot_index: Arc<Index>,
+    pub backup_outlines: Arc<Outlines>,
     /// `None` where this process acts alone, or not at all.
     pub election: Option<Arc<Election>>,
 }
@@ -80,6 +83,7 @@ pub struct Settings {
     pub backup_period: Duration,
     pub shadow_grace_period: Duration,
     pub max_backup_bytes: usize,
+    pub history: Option<Arc<History>>,
     pub limits: Limits,
     pub images: Vector,
     pub policy: Policy,
@@ -112,6 +116,7 @@ impl Context {
             shadow: Arc::default(),
             feeds,
             shoot_index,
+            backup_outlines: Arc::default(),
             election: election.map(Arc::new),
         }
     }
@@ -141,6 +146,11 @@ impl Context {
 
     pub fn objects<'a>(&self, cluster: &'a Connection, namespace: &'a str) -> Objects<'a> {
         Objects { writer: self.landscape.writer, cluster, namespace }
+    }
+
+    pub fn history(&self) -> Result<&History> {
+        let off = || Refusal::NoHistory.because("this server keeps no history of backups; start it with --backup-url");
+        self.settings.history.as_deref().ok_or_else(off)
     }
 
     pub fn is_shadow(&self) -> bool {

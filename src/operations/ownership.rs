@@ -25,6 +25,11 @@ pub async fn check_live(landscape: &Landscape, job: Job, seed: &str) -> Result<(
     ownership::check(job, lease.as_ref().map(|lease| &lease.view), Timestamp::now())
 }
 
+pub async fn has_gardenlet(landscape: &Landscape, seed: &str) -> Result<bool> {
+    let lease = landscape.garden.get::<SeedLease>(&lease_key(seed)).await?;
+    Ok(lease.is_some_and(|lease| ownership::is_gardenlets(&lease.view)))
+}
+
 /// Spares a controller the live reads for a job that is not ours.
 pub fn check_cached(landscape: &Landscape, job: Job, seed: &str) -> Result<()> {
     if landscape.writer == Writer::Shadow {

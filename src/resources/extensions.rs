@@ -1,15 +1,18 @@
 //! Gardener's extension objects, which live on a seed.
 
-use std::hash::{DefaultHasher, Hash, Hasher};
+use std::{
+    hash::{DefaultHasher, Hash, Hasher},
+    marker::PhantomData,
+};
 
 use schemars::JsonSchema;
 use serde::Deserialize;
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::{
-    Kind, Object,
+    Kind, Meta, Object,
     gardener::{LastOperation, Shoot},
-    opaque, view,
+    json, opaque, view,
 };
 
 const EXTENSIONS: &str = "extensions.gardener.cloud/v1alpha1";
@@ -47,6 +50,7 @@ opaque! {
     Infrastructure: namespaced(EXTENSIONS, "infrastructures");
     Network: namespaced(EXTENSIONS, "networks");
     OperatingSystemConfig: namespaced(EXTENSIONS, "operatingsystemconfigs");
+    SelfHostedShootExposure: namespaced(EXTENSIONS, "selfhostedshootexposures");
 }
 
 /// The kinds whose `status.state` and `status.resources` go into a ShootState, in its order.
@@ -59,7 +63,7 @@ pub static STATEFUL_KINDS: [Kind; 10] = [
     Infrastructure::KIND,
     Network::KIND,
     OperatingSystemConfig::KIND,
-    Kind::namespaced(EXTENSIONS, "SelfHostedShootExposure", "selfhostedshootexposures"),
+    SelfHostedShootExposure::KIND,
     Worker::KIND,
 ];
 
@@ -106,4 +110,46 @@ impl From<Value> for Fingerprint {
 
 impl Object for Worker {
     const KIND: Kind = Kind::namespaced(EXTENSIONS, "Worker", "workers");
+}
+
+/// Of a `K`, only whether its part of a backup has changed. Its metadata alone would wake us with each health report.
+#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[serde(bound = "")]
+pub struct Stateful<K> {
+    #[serde(default)]
+    metadata: Meta,
+    #[serde(default)]
+    status: HeldState,
+    #[serde(skip)]
+    kind: PhantomData<K>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize)]
+#[serde(from = "Value")]
+pub struct HeldState(Option<Fingerprint>);
+
+impl From<Value> for HeldState {
+    fn from(status: Value) -> Self {
+        let (state, resources) = (status.get("state"), json::items(&status, "/resources"));
+        // The objects that it names are not watched, but an extension changes them in an operation.
+        let operation = status.get("lastOperation").filter(|_| !resources.is_empty());
+        Self((state.is_some() || !resources.is_empty()).then(|| json!([state, resources, operation]).into()))
+    }
+}
+
+impl<K> Stateful<K> {
+    /// `None` if a backup takes nothing from it.
+    pub fn state(&self) -> Option<HeldState> {
+        Some(self.status).filter(|held| held.0.is_some() && !self.metadata.is_deleting())
+    }
+}
+
+impl<K> AsRef<Meta> for Stateful<K> {
+    fn as_ref(&self) -> &Meta {
+        &self.metadata
+    }
+}
+
+impl<K: Object> Object for Stateful<K> {
+    const KIND: Kind = K::KIND;
 }

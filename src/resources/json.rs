@@ -53,6 +53,11 @@ pub fn time_at(object: &Value, pointer: &str) -> Option<Timestamp> {
     text(object, pointer).parse().ok()
 }
 
+/// In bytes, as compact JSON.
+pub fn size(value: &Value) -> usize {
+    value.to_string().len()
+}
+
 pub fn is_deleting(object: &Value) -> bool {
     member(object, "/metadata/deletionTimestamp").is_some()
 }

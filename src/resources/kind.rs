@@ -49,6 +49,8 @@ pub enum Watch {
     InNamespace(&'static str),
     /// All of them, but the server sends nothing beyond `metadata`.
     MetadataOnly,
+    /// The same, of those with these labels.
+    MetadataOf(&'static str),
 }
 
 /// A view of one kind.

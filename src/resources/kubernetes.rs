@@ -49,6 +49,19 @@ impl Object for Secret {
     const KEEPS_VERSION: bool = true;
 }
 
+/// Selects the Secrets that a Shoot cannot be restored without.
+pub const PERSISTED_SECRETS: &str = "persist=true";
+
+view! {
+    PersistedSecret {}
+}
+
+impl Object for PersistedSecret {
+    const KIND: Kind = Secret::KIND;
+    const WATCH: Watch = Watch::MetadataOf(PERSISTED_SECRETS);
+    const KEEPS_VERSION: bool = true;
+}
+
 view! {
     /// A ConfigMap that an extension's deployment may refer to.
     GardenConfigMap {}

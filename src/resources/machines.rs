@@ -106,6 +106,13 @@ pub struct MachineOperation {
 }
 
 impl Machine {
+    /// One that has neither a VM nor a Node would only churn a saved state.
+    pub fn is_worth_saving(&self) -> bool {
+        !self.spec.provider_id.is_empty()
+            || self.metadata.labels.get(NODE_LABEL).is_some()
+            || !self.status.node.is_empty()
+    }
+
     pub fn node(&self) -> &str {
         self.metadata.labels.get(NODE_LABEL).unwrap_or(&self.status.node)
     }

@@ -36,7 +36,7 @@ block!(Limits {
 pub struct Count(NonZeroU32);
 
 impl Count {
-    fn of(number: u32) -> Self {
+    pub fn of(number: u32) -> Self {
         Self(NonZeroU32::new(number).unwrap_or(NonZeroU32::MIN))
     }
 

@@ -86,13 +86,8 @@ impl MachineState {
     }
 
     pub fn of(objects: &MachineObjects, form: Form) -> Self {
-        // A Machine that has neither a VM nor a Node is not worth restoring, and would churn the state.
-        let exists = |machine: &&Whole<Machine>| {
-            !machine.view.spec.provider_id.is_empty()
-                || machine.view.metadata.labels.get(NODE_LABEL).is_some()
-                || !machine.view.status.node.is_empty()
-        };
-        let tree = MachineTree::new(&objects.deployments, &objects.sets, objects.machines.iter().filter(exists));
+        let existing = objects.machines.iter().filter(|machine| machine.view.is_worth_saving());
+        let tree = MachineTree::new(&objects.deployments, &objects.sets, existing);
         let saved_machine = |machine: &Whole<Machine>| {
             let node = Some(machine.view.node()).filter(|node| form == Form::WorkerStatus && !node.is_empty());
             saved(machine, node.map(|node| json!({"node": node})).as_ref())
@@ -116,6 +111,10 @@ impl MachineState {
 
     pub fn deployment_count(&self) -> usize {
         self.deployments.len()
+    }
+
+    pub fn machine_names(&self) -> impl Iterator<Item = &str> {
+        self.deployments().flat_map(|it| it.machines).map(|machine| json::text(machine, "/metadata/name"))
     }
 
     pub fn machine_count(&self) -> usize {
@@ -144,6 +143,11 @@ impl MachineState {
 pub fn is_restore_input(worker_state: &Value) -> bool {
     // Every gzip stream starts with the same three bytes.
     worker_state.get(COMPRESSED).and_then(Value::as_str).is_some_and(|state| state.starts_with("H4sI"))
+}
+
+/// Whether a Worker's state holds machines, in either form.
+pub fn has_machines(worker_state: &Value) -> bool {
+    worker_state.get(PLAIN).is_some() || is_restore_input(worker_state)
 }
 
 /// The merge patch for a Worker's status that removes what its restore has read.

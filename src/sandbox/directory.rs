@@ -23,8 +23,12 @@ pub const ETCD: &str = "etcd";
 pub const LOGS: &str = "logs";
 pub const CLOUD: &str = "cloud";
 pub const SHOOTS: &str = "shoots";
+pub const HISTORY: &str = "history";
+pub const HISTORY_KEY: &str = "history.key";
+pub const HISTORY_RECIPIENT: &str = "history.pub";
 /// All that the sandbox writes beside its state and lock, and so all that a reset deletes.
-const CONTENTS: [&str; 9] = [KUBECONFIG, TOKEN, ENV, SEEDS, PKI, ETCD, LOGS, CLOUD, SHOOTS];
+const CONTENTS: [&str; 12] =
+    [KUBECONFIG, TOKEN, ENV, SEEDS, PKI, ETCD, LOGS, CLOUD, SHOOTS, HISTORY, HISTORY_KEY, HISTORY_RECIPIENT];
 
 #[derive(Debug, Default, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]

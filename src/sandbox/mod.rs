@@ -20,11 +20,12 @@ use std::{
 
 use anyhow::{Context, Result};
 use axum::Router;
+use reqwest::Url;
 use tempfile::NamedTempFile;
 
 pub use self::{demo::PROJECT_NAMESPACE, running::Running};
 use self::{directory::Directory, process::Processes, programs::Programs, stand_ins::Host};
-use crate::{landscape::Connection, resources::crds, tasks::Tasks};
+use crate::{landscape::Connection, resources::crds, sealing, tasks::Tasks};
 
 /// The name of the sandbox's first seed, provider, CloudProfile and project.
 pub const LOCAL: &str = "local";
@@ -128,6 +129,20 @@ impl Sandbox {
     pub fn announce(&mut self, api: SocketAddr) {
         let announced = Running { url: format!("http://{api}"), kubeconfig: self.dir.kubeconfig() }.announce();
         self.announcement = announced.inspect_err(|error| tracing::warn!(%error, "commands will need --server")).ok();
+    }
+
+    /// The URL of the backups' history, its identity file and its recipient. The key is made once.
+    pub fn history(&self) -> Result<(String, PathBuf, String)> {
+        let (identity, recipient) =
+            (self.dir.path(directory::HISTORY_KEY), self.dir.path(directory::HISTORY_RECIPIENT));
+        if !identity.exists() {
+            let (private, public) = sealing::generate_identity();
+            self.dir.write(directory::HISTORY_RECIPIENT, &public)?;
+            self.dir.write(directory::HISTORY_KEY, &private)?;
+        }
+        let url = Url::from_file_path(self.dir.path(directory::HISTORY)).ok().context("the directory has no URL")?;
+        let missing = || format!("cannot read {}; start afresh with --reset", recipient.display());
+        Ok((url.into(), identity, std::fs::read_to_string(&recipient).with_context(missing)?))
     }
 
     pub fn token(&self) -> Result<String> {

@@ -13,6 +13,8 @@ tests:
       - {series: 'espalier_requests_total{code="NotFound"}', values: 0+600x90}
       - {series: 'espalier_reconciles_total{controller="mcm", result="error"}', values: 0x20 1x69}
       - {series: 'espalier_reconciles_total{controller="mcm", result="refused"}', values: 0+1x90}
+      - {series: 'espalier_backups{freshness="overdue"}', values: 0x20 1x5 0x63}
+      - {series: 'espalier_backups{freshness="not-expected"}', values: 5x90}
     promql_expr_test:
       - {expr: 'count_over_time(ALERTS{alertstate="firing"}[90m])', eval_time: 90m, exp_samples: []}
 
@@ -29,5 +31,8 @@ tests:
       - {series: 'espalier_reconciles_total{controller="mcm", result="error"}', values: 0+1x90}
       - {series: 'espalier_controller_queue_depth{controller="mcm"}', values: 200x90}
       - {series: 'espalier_shadow_writes{controller="quota"}', values: 1x90}
+      - {series: 'espalier_reconcile_warnings_total{reason="WouldDropSecrets"}', values: 0+1x90}
+      - {series: 'espalier_reconcile_warnings_total{controller="shoot-state", reason="TooLarge"}', values: 0+1x90}
+      - {series: 'espalier_backups{freshness="overdue"}', values: 1x90}
     promql_expr_test:
-      - {expr: 'count(ALERTS{alertstate="firing"})', eval_time: 90m, exp_samples: [{labels: '{}', value: 10}]}
+      - {expr: 'count(ALERTS{alertstate="firing"})', eval_time: 90m, exp_samples: [{labels: '{}', value: 13}]}

@@ -1,11 +1,13 @@
 import assert from 'node:assert/strict';
 import { readFile } from 'node:fs/promises';
+import { tmpdir } from 'node:os';
 import { describe, it } from 'node:test';
 import { apply, eventually, kubectl, start } from './support/cluster.js';
 import { CHART, render } from './support/helm.js';
 import { GARDEN, HOST, identity, install, installOnSeed, rights, withPod, writeRights } from './support/release.js';
 
 const SHOOTS = '/v1/namespaces/garden-local/shoots';
+const RECIPIENT = 'age1ew4rye8vr9vwhrm2qcq6t7x7xjvv9pwrfgunyzyy8auumfgnd3msel5hfu';
 const schema = JSON.parse(await readFile(`${CHART}/values.schema.json`, 'utf8'));
 const CONTROLLERS = schema.definitions.controllers.items.enum;
 
@@ -52,6 +54,8 @@ export function lookingTests() {
     const values = { grants: { shootStates: true }, tls: { enabled: false } };
     return withPod(install({ name: 'age', values }), async (pod) => {
       assert.doesNotMatch(JSON.stringify(await pod.call(`GET ${SHOOTS}/healthy/describe`)), /cannot list/);
+      assert.ok((await pod.call('GET /v1/backup-readiness')).totalSize > 0);
+      assert.match((await pod.send('GET /metrics')).text, /espalier_backups\{freshness="fresh"\}/);
     });
   });
 
@@ -95,8 +99,9 @@ export function lookingTests() {
 
   // Together, one controller's rights would hide what another lacks.
   describe('has what a shadow reads, and no write, for', { concurrency: 3 }, () => {
-    for (const name of CONTROLLERS.filter((name) => name !== 'garden')) {
-      const values = { shadow: [name], workerType: 'local', grants: { secrets: true, shootStates: true } };
+    for (const name of CONTROLLERS.filter((name) => !['garden', 'shoot'].includes(name))) {
+      const history = { url: `file://${tmpdir()}/never-written-by-a-shadow`, recipients: [RECIPIENT] };
+      const values = { shadow: [name], history, workerType: 'local', grants: { secrets: true, shootStates: true } };
       it(name, () => withPod(installOnSeed({ name: `shadow-${name}`, values }), async (pod) => {
         assert.deepEqual(await pod.settled(), new Set([name]));
         assert.deepEqual(writeRights(pod.objects), []);

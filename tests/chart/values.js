@@ -13,6 +13,10 @@ export function valuesTests() {
     [{ ...acting, controllers: ['shoot-state'], grants: { secrets: true } }, /set grants.shootStates=true/],
     [{ ...acting, controllers: ['worker'], grants: { shootStates: true } }, /set grants.secrets=true/],
     [{ ...acting, controllers: ['garden'], shadow: ['quota'] }, /quota is in both/],
+    [{ ...acting, controllers: ['shoot-archive'], grants: { secrets: true } }, /needs history.url/],
+    [{ history: { url: 's3://a' } }, /both url and recipients/],
+    [{ history: { url: 's3://a', recipients: ['AGE-SECRET-KEY-1'] } }, /history.recipients/],
+    [{ shadow: ['shoot'] }, /cannot be a shadow/],
     [{ shadow: ['mcm'] }, /mcm works on seeds/],
     [{ shadow: ['worker-state'], seedSecrets: true }, /needs workerType/],
     [{ serviceMonitor: { enabled: true } }, /needs tlsConfig/],
@@ -24,6 +28,17 @@ export function valuesTests() {
 
   it('gives nothing for a grant that no feature needs', async () => {
     assert.equal(await render({ values: { grants: { secrets: true } } }), await render());
+  });
+
+  it('mounts each key of the history where its flag says', async () => {
+    const secrets = { identitySecret: 'a', signingKeySecret: 'b', verifyKeySecret: 'c' };
+    const text = await render({ values: { history: { url: 's3://a', recipients: ['age1a'], ...secrets } } });
+    for (const [flag, secret] of [['backup-identity', 'a'], ['backup-signing-key', 'b'], ['backup-verify-key', 'c']]) {
+      const path = `/etc/espalier/${flag}`;
+      const volume = `${flag}, secret: {secretName: "${secret}"`;
+      const parts = [`--${flag}=${path}/key`, `${flag}, mountPath: ${path},`, volume];
+      assert.deepEqual(parts.filter((part) => !text.includes(part)), []);
+    }
   });
 
   it('has the version of the program', async () => {

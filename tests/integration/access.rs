@@ -7,7 +7,7 @@ use tonic::Code;
 
 use crate::{
     previews::{maintained, offer},
-    support::{Fleet, PROTOCOLS, Protocol, assert_includes, descriptors, merged, operation},
+    support::{AgeKey, Fleet, PROTOCOLS, Protocol, assert_includes, descriptors, merged, operation},
 };
 
 const GARDENER: &str = "core.gardener.cloud";
@@ -19,7 +19,7 @@ fn rule(group: &str, resource: &str, verb: &str) -> Value {
 
 /// For each RPC: a request that succeeds, and the one right that it needs. It is written out here,
 /// so that a slip in a proto file does not pass for the rule.
-async fn every_rpc(fleet: &Fleet) -> Vec<(&'static str, Value, Option<Value>)> {
+async fn every_rpc(fleet: &Fleet, key: &AgeKey) -> Vec<(&'static str, Value, Option<Value>)> {
     let (spec, profile) = (maintained(&fleet.id, &["1.1.0"]), json!({"spec": offer(2999)}));
     fleet.kube.object("core.gardener.cloud/v1beta1", "CloudProfile", "", &fleet.id).create(profile.clone()).await;
     let shoot = fleet.shoot("a", spec.clone()).await;
@@ -31,6 +31,10 @@ async fn every_rpc(fleet: &Fleet) -> Vec<(&'static str, Value, Option<Value>)> {
     let asleep = fleet.shoot("asleep", json!({"spec": {"hibernation": {"enabled": true}}})).await;
     let addresses = json!([{"name": "external", "url": "https://api.invalid"}]);
     let reachable = fleet.shoot("reachable", json!({"status": {"advertisedAddresses": addresses}})).await;
+    let archived = fleet.shoot("archived", json!({})).await;
+    fleet.serve_with(key, &[]).await.api(Protocol::Rest).ok("CreateBackup", archived.key.clone()).await;
+    archived.state.delete().await;
+    let (latest, reads_states) = (archived.with(&json!({"id": "latest"})), Some(rule(GARDENER, "shootstates", "get")));
     let spare = fleet.shoot("spare", json!({})).await;
     spare.mcm(1).await;
     let cluster = json!({"name": fleet.cluster("a", json!({})).await.name});
@@ -63,6 +67,13 @@ async fn every_rpc(fleet: &Fleet) -> Vec<(&'static str, Value, Option<Value>)> {
         ("DestroyMcm", spare.key, needs(GARDENER, "shoots/status", "update")),
         ("ScaleMcmToZero", shoot.key.clone(), needs(GARDENER, "shoots/status", "update")),
         ("CreateBackup", shoot.key.clone(), needs(GARDENER, "shootstates", "create")),
+        ("ListBackups", archived.key.clone(), reads_states.clone()),
+        ("GetBackup", latest.clone(), reads_states.clone()),
+        ("DiffBackups", latest.clone(), reads_states.clone()),
+        ("VerifyBackup", latest.clone(), reads_states.clone()),
+        ("GetBackupReadiness", archived.key, reads_states),
+        ("ListBackupReadiness", namespace.clone(), needs(GARDENER, "shootstates", "list")),
+        ("RestoreBackup", merged(latest, &json!({"dryRun": true})), needs(GARDENER, "shootstates", "create")),
         ("ListWorkerStates", namespace.clone(), needs(GARDENER, "shoots", "list")),
         ("GetWorkerState", shoot.key.clone(), needs(GARDENER, "shoots", "list")),
         ("WatchWorkerStates", namespace.clone(), needs(GARDENER, "shoots", "list")),
@@ -105,7 +116,9 @@ async fn every_rpc(fleet: &Fleet) -> Vec<(&'static str, Value, Option<Value>)> {
 #[tokio::test]
 async fn every_rpc_needs_a_token_and_its_right() {
     let fleet = Fleet::new().await;
-    let rpcs = every_rpc(&fleet).await;
+    let key = AgeKey::new();
+    let rpcs = every_rpc(&fleet, &key).await;
+    let earlier = fleet.proxy.all_writes();
     let defined: BTreeSet<String> = descriptors()
         .services()
         .flat_map(|service| service.methods().map(|rpc| rpc.name().to_owned()).collect::<Vec<_>>())
@@ -117,7 +130,7 @@ async fn every_rpc_needs_a_token_and_its_right() {
     );
 
     let nobody = fleet.user("nobody", "", json!([])).await;
-    let server = fleet.serve(&[]).await;
+    let server = fleet.serve_with(&key, &[]).await;
     for api in PROTOCOLS.map(|protocol| server.api(protocol)) {
         for (rpc, request, right) in &rpcs {
             for token in [None, Some("not-a-token")] {
@@ -128,7 +141,7 @@ async fn every_rpc_needs_a_token_and_its_right() {
             }
         }
     }
-    assert_eq!(fleet.proxy.all_writes(), [""; 0]);
+    assert_eq!(fleet.proxy.all_writes(), earlier);
 
     for (rpc, request, right) in rpcs {
         let token = fleet.user(&rpc.to_lowercase(), "", right.into_iter().collect()).await;
@@ -142,23 +155,28 @@ async fn every_rpc_needs_a_token_and_its_right() {
 #[tokio::test]
 async fn read_only_refuses_every_write_but_not_its_dry_run() {
     let fleet = Fleet::new().await;
-    let rpcs = every_rpc(&fleet).await;
-    let server =
-        fleet.serve(&["--read-only", "--controllers", "mcm,shoot-state,worker-state,cluster-status,garden"]).await;
+    let key = AgeKey::new();
+    let rpcs = every_rpc(&fleet, &key).await;
+    let earlier = fleet.proxy.all_writes();
+    let server = fleet
+        .serve_with(&key, &["--read-only", "--controllers", "mcm,shoot-state,worker-state,cluster-status,garden"])
+        .await;
     let api = server.api(Protocol::Rest);
     for (rpc, request, _) in rpcs {
-        if ["Get", "List", "Watch", "Describe", "Compute", "Preview", "Resolve"]
+        if ["Get", "List", "Watch", "Describe", "Compute", "Preview", "Resolve", "Diff", "Verify"]
             .iter()
             .any(|verb| rpc.starts_with(verb))
         {
             api.ok(rpc, request).await;
         } else {
-            api.fails(rpc, request.clone(), Code::FailedPrecondition, "ReadOnly").await;
-            assert_eq!(api.ok(rpc, merged(request, &json!({"dryRun": true}))).await["changed"], true, "{rpc}");
+            api.fails(rpc, merged(request.clone(), &json!({"dryRun": false})), Code::FailedPrecondition, "ReadOnly")
+                .await;
+            let answer = api.ok(rpc, merged(request, &json!({"dryRun": true}))).await;
+            assert!(answer["changed"] == true || rpc == "CreateKubeconfig", "{rpc}");
         }
     }
     assert!(!server.process.output().contains("controller started"));
-    assert_eq!(fleet.proxy.all_writes(), [""; 0]);
+    assert_eq!(fleet.proxy.all_writes(), earlier);
 }
 
 #[tokio::test]

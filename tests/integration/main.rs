@@ -6,7 +6,6 @@
 
 mod access;
 mod backup;
-mod backup_controller;
 mod cluster_status;
 mod contract;
 mod fleet;

@@ -12,7 +12,8 @@ use crate::support::{
 #[tokio::test]
 async fn the_demo_tells_its_stories_and_every_printed_example_runs() {
     let home = scratch_dir();
-    let Sandbox { process, api, kube, .. } = Sandbox::start(home.path(), &[]).await;
+    let sandbox = Sandbox::start(home.path(), &[]).await;
+    let Sandbox { process, api, kube, .. } = &sandbox;
     for (name, rule) in [
         ("healthy", "MACHINES_EXIST"),
         ("hibernated", "HIBERNATED"),
@@ -37,7 +38,8 @@ async fn the_demo_tells_its_stories_and_every_printed_example_runs() {
     eventually(async || {
         let controllers = api.ok("ListControllers", json!({})).await["controllers"].take();
         let is_well = |it: &&serde_json::Value| {
-            it["state"] == "CONTROLLER_STATE_RUNNING" && it["failing"] == i32::from(it["name"] == "worker")
+            it["state"] == "CONTROLLER_STATE_RUNNING"
+                && it["failing"] == i32::from(it["name"] == "worker" && it["seed"] == "local")
         };
         (controllers.as_array().unwrap().iter().filter(is_well).count() == 32)
             .then_some(())
@@ -65,15 +67,7 @@ async fn the_demo_tells_its_stories_and_every_printed_example_runs() {
             apply = format!("kubectl apply -f '{0}/shoot.yaml' -f '{0}/shoot-workerless.yaml'", examples.display());
             lines.push(&apply);
         }
-        let functions = format!("espalier() {{ '{}' \"$@\"; }}", env!("CARGO_BIN_EXE_espalier"));
-        let script = format!("{functions}\ncurl() {{ command curl --fail-with-body \"$@\"; }}\n{}", lines.join("\n"));
-        let output = Command::new("/bin/sh").args(["-ec", &script]).env("HOME", home.path()).output().unwrap();
-        assert!(
-            output.status.success(),
-            "{}{}",
-            String::from_utf8_lossy(&output.stdout),
-            String::from_utf8_lossy(&output.stderr)
-        );
+        sandbox.run(&lines.join("\n")).await;
     }
 
     for name in ["local", "local-wl"].into_iter().filter(|_| reference_path("").is_some()) {
@@ -87,7 +81,7 @@ async fn the_demo_tells_its_stories_and_every_printed_example_runs() {
         namespace.delete().await;
         eventually(async || namespace.try_get().await.map_or(Ok(()), |_| Err("the namespace to go".into()))).await;
     }
-    drop(process);
+    drop(sandbox);
     no_process_is_left_in(home.path()).await;
 }
 

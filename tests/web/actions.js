@@ -32,8 +32,8 @@ export function actionTests() {
 
   it('backs up', async () => {
     const namespace = '-nshoot--local--rolling';
-    await sandbox.kubectl('create', 'secret', 'generic', 'ca-new', namespace, '--from-literal=key=simulated');
-    await sandbox.kubectl('label', 'secret', 'ca-new', namespace, 'persist=true');
+    // The controller saves any other change before the page can.
+    await sandbox.kubectl('annotate', 'machines', '--all', namespace, 'noted=yes');
     await visit('/shoots/garden-local/rolling', async (page) => {
       const dialog = await rehearse(page, 'Back up');
       await dialog.getByText(/KiB of at most/).waitFor();

@@ -7,7 +7,7 @@ export function fleetTests() {
   it('lists each kind, the worst first, and marks what is simulated', () => visit('/shoots', async (page) => {
     await rowOf(page, 'healthy').getByText('simulated').waitFor();
     await page.getByRole('columnheader', { name: 'Health' }).and(page.locator('[aria-sort=ascending]')).waitFor();
-    await page.getByRole('region', { name: 'Seed capacity' }).getByRole('link', { name: 'local' }).waitFor();
+    await page.getByRole('region', { name: 'Seed capacity' }).getByRole('link', { name: 'local-2' }).waitFor();
     await page.getByRole('region', { name: 'Shoots by health' }).getByText('simulated').waitFor();
 
     await page.getByRole('link', { name: 'Clusters', exact: true }).click();

@@ -2,6 +2,7 @@
 
 import { after, before, describe } from 'node:test';
 import { actionTests } from './actions.js';
+import { backupTests } from './backups.js';
 import { describeTests } from './describe.js';
 import { fleetTests } from './fleet.js';
 import { forecastTests } from './forecast.js';
@@ -20,5 +21,6 @@ describe('the web page', () => {
   describe('forecast', forecastTests);
   describe('shadow', shadowTests);
   describe('actions', actionTests);
+  describe('backups', backupTests);
   describe('trouble', troubleTests);
 });

@@ -6,10 +6,18 @@
   {{- if and (hasPrefix "worker" .) (not $.Values.workerType) }}
     {{- fail (printf "%s needs workerType, the spec.type of the Workers that it answers for" .) }}
   {{- end }}
-  {{- if and (has . (list "mcm" "worker" "worker-state" "shoot-state" "cluster-status")) (not (or $.Values.seeds $.Values.seedSecrets)) }}
+  {{- if and (has . (list "mcm" "worker" "worker-state" "shoot" "shoot-care" "shoot-state" "shoot-archive" "cluster-status")) (not (or $.Values.seeds $.Values.seedSecrets)) }}
     {{- fail (printf "%s works on seeds: name one in seeds, or set seedSecrets=true" .) }}
   {{- end }}
+  {{- if and (eq . "shoot-archive") (not $.Values.history.url) }}
+    {{- fail "shoot-archive needs history.url" }}
+  {{- end }}
 {{- end }}
+{{- $history := .Values.history }}
+{{- if ne (empty $history.url) (empty $history.recipients) }}
+  {{- fail "history needs both url and recipients" }}
+{{- end }}
+{{- $backupKeys := dict "backup-identity" $history.identitySecret "backup-signing-key" $history.signingKeySecret "backup-verify-key" $history.verifyKeySecret }}
 apiVersion: v1
 kind: ConfigMap
 metadata:
@@ -98,6 +106,20 @@ spec:
             {{- with .Values.workerName }}
             - {{ print "--worker-name=" . | quote }}
             {{- end }}
+            {{- if .Values.grants.shootStates }}
+            - --watch-backups
+            {{- end }}
+            {{- with $history.url }}
+            - {{ print "--backup-url=" . | quote }}
+            {{- end }}
+            {{- range $history.recipients }}
+            - {{ print "--backup-recipient=" . | quote }}
+            {{- end }}
+            {{- range $flag, $secret := $backupKeys }}
+            {{- if $secret }}
+            - --{{ $flag }}=/etc/espalier/{{ $flag }}/key
+            {{- end }}
+            {{- end }}
             {{- range .Values.extraArgs }}
             - {{ quote . }}
             {{- end }}
@@ -120,7 +142,7 @@ spec:
             allowPrivilegeEscalation: false
             readOnlyRootFilesystem: true
             capabilities: {drop: [ALL]}
-          {{- $secrets := dict "garden" .Values.garden.kubeconfigSecret }}
+          {{- $secrets := merge (dict "garden" .Values.garden.kubeconfigSecret) $backupKeys }}
           {{- if .Values.tls.enabled }}
             {{- $_ := set $secrets "tls" (.Values.tls.secretName | default (print .Release.Name "-tls")) }}
           {{- end }}

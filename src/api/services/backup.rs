@@ -1,42 +1,223 @@
 use tonic::{Request, Response};
 
-use super::{Api, Reply};
+use super::{Api, Reply, backup_readiness, list_response};
 use crate::{
     api::{
         access::Caller,
         convert::{self, count},
         proto::{self, backup_service_server::BackupService},
     },
+    error::{Error, Result},
     landscape::writer::Mode,
-    operations::backup::{self, Backup},
-    resources::Key,
+    operations::{
+        backup::{
+            self, Rights,
+            inspect::{self, Found, Subject},
+            readiness, restore,
+        },
+        lists::{PageRequest, Position, Visibility},
+    },
+    resources::{Key, Object, gardener::ShootState},
+    rules::{
+        backup::{
+            difference::{self, Change},
+            readiness::{Freshness, LARGEST_ENTRIES},
+            version::Version,
+        },
+        fleet::filter::Filter,
+    },
 };
-
-const LARGEST_ENTRIES: usize = 5;
 
 #[tonic::async_trait]
 impl BackupService for Api {
     async fn create_backup(&self, request: Request<proto::CreateBackupRequest>) -> Reply<proto::CreateBackupResponse> {
-        let caller = Caller::of(&request)?;
-        let proto::CreateBackupRequest { namespace, name, dry_run, force, merge } = request.into_inner();
-        let (may_create, may_replace) = tokio::try_join!(caller.may(&["create"]), caller.may(&["patch", "update"]))?;
-        let request = backup::Request { mode: Mode::dry_run_if(dry_run), force, merge, may_create, may_replace };
-        let Backup { summary, write } = backup::take(&self.context, &Key::new(namespace, name), request).await?;
-        let entries =
-            summary.entries.into_iter().map(|(name, size)| proto::BackupEntry { name, size_bytes: count(size) });
+        let rights = rights(&Caller::of(&request)?).await?;
+        let proto::CreateBackupRequest { namespace, name, dry_run, force, merge, history_only } = request.into_inner();
+        if merge && history_only {
+            return Err(Error::invalid("merge", "needs the ShootState, so it cannot go with historyOnly").into());
+        }
+        let request = backup::Request { mode: Mode::dry_run_if(dry_run), force, merge, history_only, rights };
+        let backup = backup::take(&self.context, &Key::new(namespace, name), request).await?;
+        let kept = backup.kept.transpose();
+        let history_error = kept.as_ref().err().map(ToString::to_string);
         Ok(Response::new(proto::CreateBackupResponse {
-            changed: summary.changed,
-            size_bytes: count(summary.size_bytes),
+            changed: backup.changed,
+            size_bytes: count(backup.size_bytes),
             limit_bytes: count(self.context.settings.max_backup_bytes),
-            secret_count: count(summary.secrets),
-            extension_count: count(summary.extensions),
-            resource_count: count(summary.resources),
-            machine_deployment_count: count(summary.machine_deployments),
-            machine_count: count(summary.machines),
-            largest_entries: entries.take(LARGEST_ENTRIES).collect(),
-            writes: convert::writes(write),
-            simulated: summary.simulated,
-            warnings: summary.warning.into_iter().collect(),
+            secret_count: count(backup.secrets),
+            extension_count: count(backup.extensions),
+            resource_count: count(backup.resources),
+            machine_deployment_count: count(backup.machine_deployments),
+            machine_count: count(backup.machines),
+            largest_entries: backup.entries.iter().take(LARGEST_ENTRIES).map(backup_readiness::entry).collect(),
+            writes: convert::writes(backup.write),
+            simulated: backup.simulated,
+            warnings: [backup.format_warning, backup.size_warning, history_error.clone()]
+                .into_iter()
+                .flatten()
+                .collect(),
+            id: kept.ok().flatten().map(|kept| kept.id).unwrap_or_default(),
+            history_error: history_error.unwrap_or_default(),
         }))
     }
+
+    async fn list_backups(&self, request: Request<proto::ListBackupsRequest>) -> Reply<proto::ListBackupsResponse> {
+        let (caller, request) = (Caller::of(&request)?, request.into_inner());
+        let page = PageRequest::parse(request.page_size, &request.page_token)?;
+        let subject = subject(&caller, request.namespace, request.name, request.uid).await?;
+        let listing = subject.list(&self.context).await?;
+        let rows = listing
+            .versions
+            .iter()
+            .map(|it| (Position::new(&subject.key, &it.id).ranked(-it.time.as_millisecond()), it));
+        let page = page.cut(rows, version);
+        Ok(Response::new(proto::ListBackupsResponse {
+            backups: page.items,
+            next_page_token: page.next_token.unwrap_or_default(),
+            total_size: count(page.total),
+            other_uids: subject.other_uids(&self.context, &listing.owner).await?,
+            uid: listing.owner.uid,
+            simulated: listing.is_simulated,
+        }))
+    }
+
+    async fn get_backup(&self, request: Request<proto::GetBackupRequest>) -> Reply<proto::GetBackupResponse> {
+        let (caller, request) = (Caller::of(&request)?, request.into_inner());
+        let subject = subject(&caller, request.namespace, request.name, request.uid).await?;
+        let found = subject.find(&self.context, &request.id).await?;
+        let machines = found.content.machines(self.context.settings.limits.machine_state_bytes.get())?;
+        Ok(Response::new(proto::GetBackupResponse {
+            create_time: convert::time(found.time),
+            size_bytes: count(inspect::size_of(&found.content, &subject.key)),
+            entries: found.content.entry_sizes().iter().map(backup_readiness::entry).collect(),
+            machines: machines.machine_names().map(str::to_owned).collect(),
+            signature: signature(&found),
+            old_format: found.content.has_old_secrets(),
+            simulated: found.is_simulated,
+            id: found.id,
+            seed: found.seed,
+        }))
+    }
+
+    async fn diff_backups(&self, request: Request<proto::DiffBackupsRequest>) -> Reply<proto::DiffBackupsResponse> {
+        let (caller, request) = (Caller::of(&request)?, request.into_inner());
+        let subject = subject(&caller, request.namespace, request.name, request.uid).await?;
+        let to = if request.to.is_empty() { inspect::SEED } else { &request.to };
+        let (from, to) = tokio::try_join!(subject.find(&self.context, &request.id), subject.find(&self.context, to))?;
+        let changes =
+            difference::between(&from.content, &to.content, self.context.settings.limits.machine_state_bytes.get())?;
+        let changes = changes.into_iter().map(change).collect();
+        Ok(Response::new(proto::DiffBackupsResponse {
+            from: from.id,
+            to: to.id,
+            changes,
+            simulated: from.is_simulated,
+        }))
+    }
+
+    async fn verify_backup(&self, request: Request<proto::VerifyBackupRequest>) -> Reply<proto::VerifyBackupResponse> {
+        let (caller, request) = (Caller::of(&request)?, request.into_inner());
+        let subject = subject(&caller, request.namespace, request.name, request.uid).await?;
+        let found = subject.find(&self.context, &request.id).await?;
+        let report = found.verify(&self.context);
+        Ok(Response::new(proto::VerifyBackupResponse {
+            good: report.flaws.is_empty(),
+            flaws: report
+                .flaws
+                .into_iter()
+                .map(|it| proto::BackupFlaw { entry: it.entry, problem: it.problem })
+                .collect(),
+            signature: signature(&found),
+            authority_count: count(report.authorities),
+            reference_count: count(report.references),
+            machine_count: count(report.machines),
+            simulated: found.is_simulated,
+            id: found.id,
+        }))
+    }
+
+    async fn restore_backup(
+        &self,
+        request: Request<proto::RestoreBackupRequest>,
+    ) -> Reply<proto::RestoreBackupResponse> {
+        let caller = Caller::of(&request)?;
+        let proto::RestoreBackupRequest { namespace, name, uid, id, dry_run, force, allow_unsigned } =
+            request.into_inner();
+        let (subject, rights) = tokio::try_join!(subject(&caller, namespace, name, uid), rights(&caller))?;
+        let request = restore::Request { mode: Mode::dry_run_if(dry_run), force, allow_unsigned, rights };
+        let restored = restore::restore(&self.context, &subject, &id, request).await?;
+        Ok(Response::new(proto::RestoreBackupResponse {
+            id: restored.id,
+            changed: restored.write.is_some(),
+            writes: convert::writes(restored.write),
+            replaced_id: restored.replaced_id,
+            will_be_overwritten: restored.will_be_overwritten,
+            warnings: restored.warnings,
+            simulated: restored.simulated,
+        }))
+    }
+
+    async fn get_backup_readiness(
+        &self,
+        request: Request<proto::GetBackupReadinessRequest>,
+    ) -> Reply<proto::BackupReadiness> {
+        let proto::GetBackupReadinessRequest { namespace, name, target_seed } = request.into_inner();
+        let readiness = readiness::of_shoot(&self.context, &Key::new(namespace, name), &target_seed).await?;
+        Ok(Response::new(backup_readiness::row(&self.context, &Visibility::Everywhere, readiness)))
+    }
+
+    async fn list_backup_readiness(
+        &self,
+        request: Request<proto::ListBackupReadinessRequest>,
+    ) -> Reply<proto::ListBackupReadinessResponse> {
+        let (caller, request) = (Caller::of(&request)?, request.into_inner());
+        let (page, only) =
+            (PageRequest::parse(request.page_size, &request.page_token)?, Freshness::parse(&request.freshness)?);
+        let query =
+            caller.query(Filter { namespace: request.namespace, seed: request.seed, ..Filter::default() }).await?;
+        let fleet = readiness::of_fleet(&self.context, &query, only, &page, &request.target_seed).await?;
+        let list = fleet.list.map(|readiness| backup_readiness::row(&self.context, &query.visibility, readiness));
+        let (shoots, next_page_token, total_size, sources, unreadable) = list_response(list, fleet.sources);
+        let counts = Freshness::ALL.map(|it| it.name().to_owned()).into_iter().zip(fleet.counts.map(count)).collect();
+        Ok(Response::new(proto::ListBackupReadinessResponse {
+            shoots,
+            next_page_token,
+            total_size,
+            sources,
+            unreadable,
+            counts,
+        }))
+    }
+}
+
+async fn rights(caller: &Caller) -> Result<Rights> {
+    let (may_create, may_replace) = tokio::try_join!(caller.may(&["create"]), caller.may(&["patch", "update"]))?;
+    Ok(Rights { may_create, may_replace })
+}
+
+async fn subject(caller: &Caller, namespace: String, name: String, uid: String) -> Result<Subject> {
+    Ok(Subject { key: Key::new(namespace, name), uid, may_see_earlier: caller.may_list(ShootState::KIND).await? })
+}
+
+fn version(version: &Version) -> proto::BackupVersion {
+    proto::BackupVersion {
+        id: version.id.clone(),
+        create_time: convert::time(Some(version.time)),
+        size_bytes: count(version.size_bytes),
+        grade: version.grade.name().into(),
+        key_set: version.key_set.clone(),
+    }
+}
+
+fn signature(found: &Found) -> String {
+    found.stored.as_ref().map(|(.., signature)| format!("{signature:?}").to_lowercase()).unwrap_or_default()
+}
+
+fn change((entry, change): (String, Change)) -> proto::BackupChange {
+    let (change, fields) = match change {
+        Change::Added => ("added", Vec::new()),
+        Change::Removed => ("removed", Vec::new()),
+        Change::Changed(fields) => ("changed", fields),
+    };
+    proto::BackupChange { entry, change: change.into(), fields }
 }

@@ -1,6 +1,7 @@
 //! The gRPC services. They translate between proto and `operations`, and do nothing else.
 
 mod backup;
+mod backup_readiness;
 mod cluster;
 mod conditions;
 mod controller;

@@ -7,34 +7,11 @@ use jiff::SignedDuration;
 use serde_json::{Value, json};
 
 use super::{
-    Client,
-    connection::Options,
-    output::{Output, is_set, printable, text, warn},
+    output::{is_set, printable, text},
+    target::{Called, Change, Target},
     wait::{self, Goal},
 };
 use crate::resources::json;
-
-#[derive(Debug, clap::Args)]
-pub struct Target {
-    /// The Shoot, as NAME or shoot/NAME
-    name: String,
-    /// [default: the kubeconfig's]
-    #[arg(short, long)]
-    namespace: Option<String>,
-    #[command(flatten)]
-    output: Output,
-    #[command(flatten)]
-    connection: Options,
-}
-
-#[derive(Debug, clap::Args)]
-pub struct Change {
-    /// Check everything and write nothing
-    #[arg(long, value_name = "server", num_args = 0..=1, require_equals = true, default_missing_value = "server", value_parser = ["server"], hide_possible_values = true)]
-    dry_run: Option<String>,
-    #[command(flatten)]
-    target: Target,
-}
 
 #[derive(Debug, clap::Args)]
 pub struct Request {
@@ -53,18 +30,6 @@ fn parse_span(text: &str) -> Result<Duration, &'static str> {
         .ok()
         .and_then(|span| span.try_into().ok())
         .ok_or("it must be a span such as 90s or 10m")
-}
-
-#[derive(Debug, clap::Args)]
-pub struct Backup {
-    /// Also if that drops saved secrets, or the gardenlet is too old for the format
-    #[arg(long)]
-    force: bool,
-    /// Keep saved entries that the seed no longer has
-    #[arg(long)]
-    merge: bool,
-    #[command(flatten)]
-    change: Change,
 }
 
 #[derive(Debug, clap::Args)]
@@ -102,71 +67,11 @@ pub enum Mcm {
     },
 }
 
-/// A call about one Shoot, and its answer.
-struct Called {
-    client: Client,
-    shoot: Value,
-    answer: Value,
-    output: Output,
-    is_dry_run: bool,
-}
-
-impl Target {
-    async fn call(self, rpc: &str, fields: &Value) -> Result<Called> {
-        let client = Client::connect(self.connection).await?;
-        let shoot = client.shoot(self.namespace, self.name.trim_start_matches("shoot/"))?;
-        let answer = client.call(rpc, &json::merged(shoot.clone(), fields)).await?;
-        Ok(Called { client, shoot, answer, output: self.output, is_dry_run: is_set(fields, "/dryRun") })
-    }
-}
-
-impl Change {
-    async fn call(self, rpc: &str, fields: Value) -> Result<Called> {
-        self.target.call(rpc, &json::merged(fields, &json!({"dryRun": self.dry_run.is_some()}))).await
-    }
-}
-
-impl Called {
-    /// `details` follow on lines of their own.
-    fn report(&self, outcome: &str, details: impl IntoIterator<Item = String>) -> Result<()> {
-        let is_simulated = is_set(&self.answer, "/simulated") || is_set(&self.answer, "/before/simulated");
-        let marks = [(self.is_dry_run, " (dry run)"), (is_simulated, " (simulated)")]
-            .map(|(holds, mark)| if holds { mark } else { "" });
-        let headline = format!("shoot/{} {outcome}{}\n", text(&self.shoot, "/name"), marks.concat());
-        self.output
-            .print(&self.answer, || details.into_iter().fold(headline, |all, detail| all + "  " + &detail + "\n"))
-    }
-
-    fn report_writes(&self, outcome: &str) -> Result<()> {
-        let write = |it: &Value| format!("{} {} {}", text(it, "/verb"), text(it, "/kind"), text(it, "/name"));
-        let difference = |it: &Value| {
-            format!("{} {}: {} -> {}", text(it, "/kind"), text(it, "/path"), text(it, "/before"), text(it, "/after"))
-        };
-        let details = self.list("/writes").iter().map(write).chain(self.list("/differences").iter().map(difference));
-        self.report(if is_set(&self.answer, "/changed") { outcome } else { "unchanged" }, details)
-    }
-
-    fn list(&self, pointer: &str) -> &[Value] {
-        json::items(&self.answer, pointer)
-    }
-}
-
 pub async fn request(args: Request, goal: Goal) -> Result<()> {
     let called = args.change.call(&format!("{goal:?}Shoot"), json!({})).await?;
     let already = if is_set(&called.answer, "/changed") { "" } else { "already " };
     called.report(&format!("{} {already}requested", goal.noun()), [])?;
     if args.wait { wait::until(&called.client, &called.shoot, goal, args.timeout).await } else { Ok(()) }
-}
-
-pub async fn backup(args: Backup) -> Result<()> {
-    let called = args.change.call("CreateBackup", json!({"force": args.force, "merge": args.merge})).await?;
-    called.list("/warnings").iter().for_each(|warning| warn(&text(warning, "")));
-    let [secrets, extensions, machines, size, limit] =
-        ["/secretCount", "/extensionCount", "/machineCount", "/sizeBytes", "/limitBytes"]
-            .map(|field| text(&called.answer, field));
-    let content =
-        format!("{secrets} secrets, {extensions} extension states and {machines} machines, in {size} of {limit} bytes");
-    called.report(if is_set(&called.answer, "/changed") { "backed up" } else { "backed up, unchanged" }, [content])
 }
 
 pub async fn kubeconfig(args: Kubeconfig) -> Result<()> {

@@ -1,6 +1,7 @@
 //! The commands that call a server. They speak gRPC only, and decide nothing themselves.
 
 mod actions;
+mod backups;
 mod call;
 mod columns;
 mod connection;
@@ -9,7 +10,9 @@ mod exit;
 mod forecast;
 mod get;
 mod output;
+mod readiness;
 mod summary;
+mod target;
 mod wait;
 
 use anyhow::Result;
@@ -27,8 +30,11 @@ pub enum Command {
     Forecast(forecast::Args),
     /// Count the fleet by seed, version and state
     Summary(summary::Args),
-    /// Back a Shoot up into its ShootState
-    Backup(actions::Backup),
+    /// Back a Shoot up into its ShootState, and into history
+    Backup(backups::Backup),
+    /// List, compare, verify and restore a Shoot's backups, or show how ready they are
+    #[command(subcommand)]
+    Backups(backups::Command),
     /// Put a Shoot to sleep
     Hibernate(Request),
     /// Wake a Shoot
@@ -55,7 +61,8 @@ pub fn run(command: Command) -> Result<()> {
             Command::Describe(args) => describe::run(args).await,
             Command::Forecast(args) => forecast::run(args).await,
             Command::Summary(args) => summary::run(args).await,
-            Command::Backup(args) => actions::backup(args).await,
+            Command::Backup(args) => backups::take(args).await,
+            Command::Backups(command) => backups::run(command).await,
             Command::Hibernate(args) => actions::request(args, wait::Goal::Hibernate).await,
             Command::Wake(args) => actions::request(args, wait::Goal::Wake).await,
             Command::Maintain(args) => actions::request(args, wait::Goal::Maintain).await,

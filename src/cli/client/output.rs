@@ -76,11 +76,20 @@ pub fn age(answer: &Value, pointer: &str) -> String {
     time.map(|time| roughly(Timestamp::now().duration_since(time).unsigned_abs())).unwrap_or_default()
 }
 
+/// A number of bytes, rounded up.
+pub fn kibibytes(answer: &Value, pointer: &str) -> String {
+    answer
+        .pointer(pointer)
+        .and_then(Value::as_u64)
+        .map(|bytes| format!("{} KiB", bytes.div_ceil(1024)))
+        .unwrap_or_default()
+}
+
 pub fn style_of(word: &str) -> Style {
     match word {
-        "healthy" => AnsiColor::Green.on_default(),
-        "progressing" | "unknown" | "forced upgrade" => AnsiColor::Yellow.on_default(),
-        "unhealthy" | "Error" | "Failed" | "blocked upgrade" | "shoot expiry" | "project deletion" => {
+        "healthy" | "fresh" | "good" => AnsiColor::Green.on_default(),
+        "progressing" | "unknown" | "forced upgrade" | "orphaned" | "flawed" => AnsiColor::Yellow.on_default(),
+        "unhealthy" | "overdue" | "Error" | "Failed" | "blocked upgrade" | "shoot expiry" | "project deletion" => {
             AnsiColor::Red.on_default()
         }
         _ => Style::new(),

@@ -10,9 +10,14 @@ use crate::{
         machine_objects::{confirm_absences, read_machines},
         placement::Placement,
     },
-    resources::{Key, Kind, Object, extensions::STATEFUL_KINDS, gardener::Shoot, kubernetes::Secret},
+    resources::{
+        Key, Kind, Object,
+        extensions::STATEFUL_KINDS,
+        gardener::Shoot,
+        kubernetes::{PERSISTED_SECRETS, Secret},
+    },
     rules::{
-        backup::content::{Content, PERSISTED_SECRETS, Reference},
+        backup::content::{Content, Reference},
         machine_state::{Form, MachineState},
         shoot::backups::entry_name,
     },
@@ -21,13 +26,31 @@ use crate::{
 static SECRET: Kind = Secret::KIND;
 const CONCURRENT_REFERENCES: usize = 8;
 
-/// Reads everything live. Any read that fails, fails the backup.
-pub async fn collect(placement: &Placement, shoot: &Shoot, saved: &Content) -> Result<(Content, MachineState)> {
+/// Whether a watch has seen that no object of a kind has state. The key has a namespace, or for a BackupEntry a name.
+pub type IsStateless<'a> = &'a (dyn Fn(&Kind, &Key) -> bool + Sync);
+
+pub const NOTHING_KNOWN: IsStateless<'static> = &|_, _| false;
+
+/// Reads live, and any read that fails, fails the backup. Nothing that is `saved` is dropped on a watch's word.
+pub async fn collect(
+    placement: &Placement,
+    shoot: &Shoot,
+    saved: &Content,
+    is_stateless: IsStateless<'_>,
+) -> Result<(Content, MachineState)> {
     let Placement { seed, namespace, .. } = placement;
-    let backup_entry = entry_name(namespace, shoot);
-    let list_extensions = |kind: &'static Kind| {
-        // BackupEntries are cluster-scoped, and only one of them is this Shoot's.
-        seed.list_json(kind, namespace, if kind.namespaced { Filter::None } else { Filter::Name(&backup_entry) })
+    // BackupEntries are cluster-scoped, and only one of them is this Shoot's.
+    let backup_entry = &entry_name(namespace, shoot);
+    let list_extensions = |kind: &'static Kind| async move {
+        let (key, filter) = if kind.namespaced {
+            (Key::new(namespace, ""), Filter::None)
+        } else {
+            (Key::cluster_scoped(backup_entry), Filter::Name(backup_entry))
+        };
+        if is_stateless(kind, &key) && !saved.has_state_of(kind) {
+            return Ok(Vec::new());
+        }
+        seed.list_json(kind, namespace, filter).await
     };
     let (secrets, machines, extensions) = tokio::try_join!(
         seed.list_json(&SECRET, namespace, Filter::Labels(PERSISTED_SECRETS)),

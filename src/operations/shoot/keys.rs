@@ -14,11 +14,11 @@ use crate::{
         Object,
         gardener::{OperationType, ShootState, shoot::BUILT_FOR_LABEL},
         json,
-        kubernetes::Secret,
+        kubernetes::{PERSISTED_SECRETS, Secret},
         workloads::Deployment,
     },
     rules::{
-        backup::content::{Content, PERSISTED_SECRETS},
+        backup::content::Content,
         policy::end_of,
         shoot::{
             Halt, Stepped,

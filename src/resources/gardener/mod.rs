@@ -111,6 +111,7 @@ view! {
 impl Object for ShootState {
     const KIND: Kind = Kind::namespaced(CORE, "ShootState", "shootstates");
     const WATCH: Watch = Watch::MetadataOnly;
+    const KEEPS_VERSION: bool = true;
 }
 
 view! {

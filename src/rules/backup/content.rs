@@ -11,16 +11,14 @@ use crate::{
     resources::{
         Kind, Meta, Object, SIMULATED_LABEL, Unreadable,
         gardener::{ShootState, TIMESTAMP_ANNOTATION},
+        hash::sha256,
         json,
     },
     rules::machine_state::{self, MachineState},
 };
 
-/// Selects the Secrets that a Shoot cannot be restored without.
-pub const PERSISTED_SECRETS: &str = "persist=true";
-
 const SECRET: &str = "secret";
-const MACHINE_STATE: &str = "machine-state";
+pub const MACHINE_STATE: &str = "machine-state";
 
 /// The three lists of a ShootState's `spec`. Entries stay JSON, so that a merge loses no field.
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -164,10 +162,9 @@ impl Content {
     /// The saved Secrets by name, as they can be created again.
     pub fn secrets(&self) -> impl Iterator<Item = (&str, Value)> {
         self.gardener.iter().filter(|entry| json::text(entry, "/type") == SECRET).map(|entry| {
-            let secret = json::merged(
-                json!({"metadata": {"labels": entry.get("labels")}}),
-                json::member(entry, "/data").unwrap_or(&json!({})),
-            );
+            let data = json::member(entry, "/data").cloned().unwrap_or(json!({}));
+            let secret = if is_old_secret(entry) { json!({"data": data}) } else { data };
+            let secret = json::merged(json!({"metadata": {"labels": entry.get("labels")}}), &secret);
             (json::text(entry, "/name"), json::without_nulls(secret))
         })
     }
@@ -198,21 +195,42 @@ impl Content {
         self.gardener.iter().any(|entry| json::text(entry, "/type") == MACHINE_STATE)
     }
 
+    /// Wherever a release of Gardener has put them.
+    pub fn machines(&self, max_unpacked_bytes: u32) -> Result<MachineState> {
+        let Some(holder) = self.machine_holders().next() else { return Ok(MachineState::default()) };
+        let machines = MachineState::read(holder, max_unpacked_bytes).map_err(|it| it.in_object("the saved machines"));
+        Ok(machines?.unwrap_or_default())
+    }
+
+    /// The data of the `machine-state` entry, and then each Worker's state that has machines.
+    pub fn machine_holders(&self) -> impl Iterator<Item = &Value> {
+        let own = self.gardener.iter().filter(|entry| json::text(entry, "/type") == MACHINE_STATE);
+        let workers = self.extensions.iter().filter(|entry| json::text(entry, "/kind") == "Worker");
+        let states = workers.filter_map(|entry| entry.get("state")).filter(|it| machine_state::has_machines(it));
+        own.filter_map(|entry| entry.get("data")).chain(states)
+    }
+
+    pub fn has_state_of(&self, kind: &Kind) -> bool {
+        self.extensions.iter().any(|entry| json::text(entry, "/kind") == kind.name)
+    }
+
     /// Drops a Worker's copy of the machines if the `machine-state` entry has them: Gardener's
     /// restore fails when it finds both.
-    pub fn with_machines_once(mut self) -> Self {
-        if self.has_machines() {
-            self.extensions.retain_mut(|entry| {
-                let is_worker = json::text(entry, "/kind") == "Worker";
-                let Some(members) = entry.as_object_mut().filter(|_| is_worker) else { return true };
-                if let Some(state) = members.remove("state")
-                    && let Some(rest) = machine_state::without_machines(&state)
-                {
-                    members.insert("state".into(), rest);
-                }
-                members.contains_key("state") || members.contains_key("resources")
-            });
-        }
+    pub fn with_machines_once(self) -> Self {
+        if self.has_machines() { self.without_workers_machines() } else { self }
+    }
+
+    pub fn without_workers_machines(mut self) -> Self {
+        self.extensions.retain_mut(|entry| {
+            let is_worker = json::text(entry, "/kind") == "Worker";
+            let Some(members) = entry.as_object_mut().filter(|_| is_worker) else { return true };
+            if let Some(state) = members.remove("state")
+                && let Some(rest) = machine_state::without_machines(&state)
+            {
+                members.insert("state".into(), rest);
+            }
+            members.contains_key("state") || members.contains_key("resources")
+        });
         self
     }
 
@@ -248,10 +266,19 @@ impl Content {
         self.resources.len()
     }
 
+    /// Equal for contents that do not differ.
+    pub fn digest(&self) -> String {
+        sha256(&json::without_nulls(json!(self)).to_string())
+    }
+
+    /// Each with a name that shows none of its data.
+    pub fn entries(&self) -> impl Iterator<Item = (String, &Value)> {
+        [&self.gardener, &self.extensions, &self.resources].into_iter().flatten().map(|entry| (describe(entry), entry))
+    }
+
     /// The name and size in bytes of every entry, the largest first.
     pub fn entry_sizes(&self) -> Vec<(String, usize)> {
-        let entries = [&self.gardener, &self.extensions, &self.resources].into_iter().flatten();
-        let mut sizes: Vec<_> = entries.map(|entry| (describe(entry), entry.to_string().len())).collect();
+        let mut sizes: Vec<_> = self.entries().map(|(name, entry)| (name, json::size(entry))).collect();
         sizes.sort_by_key(|(_, size)| std::cmp::Reverse(*size));
         sizes
     }

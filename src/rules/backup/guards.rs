@@ -1,11 +1,18 @@
 //! When writing a ShootState would replace a good backup with a bad one.
 
-use super::content::Content;
+use serde_json::Value;
+
+use super::{
+    content::Content,
+    keys,
+    version::{self, Version},
+};
 use crate::{
     error::{Error, Refusal, Result},
     resources::{
         Key,
         gardener::{OperationType, Shoot},
+        json,
     },
 };
 
@@ -32,16 +39,44 @@ pub fn check_leaving(shoot: &Shoot) -> Result<()> {
         .ok_or_else(|| Error::Conflict(format!("the migration of Shoot {key} has ended meanwhile")))
 }
 
-/// Refuses to replace saved secrets with none, which is what a wrong or emptied namespace yields.
-pub fn check_secrets(shoot: &Key, saved: &Content, new: &Content) -> Result<()> {
-    let count = saved.secret_count();
-    if count > 0 && new.secret_count() == 0 {
-        return Err(Refusal::WouldDropSecrets.because(format!(
-            "cannot back up Shoot {shoot}: the seed has no Secret labelled persist=true, and the {count} in the \
-             ShootState may be the last copies; restore them on the seed, or take a backup with force"
-        )));
+/// A migration reads the ShootState, and writes it.
+pub fn check_restorable(shoot: &Shoot) -> Result<()> {
+    if !shoot.is_migrating() {
+        return Ok(());
     }
-    Ok(())
+    Err(Refusal::ShootMigrating.because(format!(
+        "cannot restore the ShootState of {}: it is migrating to another seed; try again once that has succeeded",
+        shoot.metadata.key()
+    )))
+}
+
+/// Refuses to spread the loss of a CA or key from the seed to its last copy.
+pub fn check_keys(shoot: &Value, saved: &Content, new: &Content) -> Result<()> {
+    match keys::dropped(saved, new, shoot).join(", ") {
+        names if names.is_empty() => Ok(()),
+        names => Err(Refusal::WouldDropSecrets.because(format!(
+            "cannot back up Shoot {}: the seed has lost {names:.500} with no successor, and the ShootState may hold the \
+             last copy; restore that on the seed, or take a backup with force",
+            json::key(shoot)
+        ))),
+    }
+}
+
+/// Like [`check_keys`], by what the names of a Shoot's `versions` tell.
+pub fn check_key_count(shoot: &Key, versions: &[Version], new: &Content) -> Result<()> {
+    let count = keys::role_count(new);
+    match version::latest(versions).filter(|latest| latest.key_count > count) {
+        None => Ok(()),
+        Some(Version { id, key_count, .. }) => Err(Refusal::WouldDropSecrets.because(format!(
+            "cannot back up Shoot {shoot}: the seed has only {count} of the {key_count} CAs and keys in version {id}; \
+             restore them from there, or take a backup with force"
+        ))),
+    }
+}
+
+/// Says so while there is still time to shrink it.
+pub fn size_warning(size: usize, limit: usize) -> Option<String> {
+    (size > limit / 5 * 4).then(|| format!("its backup takes {size} of the {limit} bytes that a ShootState may have"))
 }
 
 /// Says so if the Shoot's gardenlet could not restore from what we write.
@@ -67,9 +102,8 @@ pub fn check_format(shoot: &Shoot, saved: &Content, seed_has_gardenlet: bool) ->
 }
 
 /// The error for a ShootState of `size` bytes that exceeds `limit`, such as "the API server's limit".
-pub fn too_large(shoot: &Key, content: &Content, size: usize, limit: &str) -> Error {
-    let largest: Vec<String> =
-        content.entry_sizes().iter().take(3).map(|(name, size)| format!("{name} ({size} bytes)")).collect();
+pub fn too_large(shoot: &Key, entries: &[(String, usize)], size: usize, limit: &str) -> Error {
+    let largest: Vec<String> = entries.iter().take(3).map(|(name, size)| format!("{name} ({size} bytes)")).collect();
     Refusal::TooLarge.because(format!(
         "cannot back up Shoot {shoot}: its ShootState is too large, at {size} bytes, for {limit}. The previous backup \
          is unchanged. Shrink the largest entries: {}",

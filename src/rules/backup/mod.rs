@@ -1,8 +1,17 @@
-//! What goes into a ShootState, when one may be written, and when the next is due.
+//! What goes into a ShootState, when one may be written, what history keeps, and whether a backup is good.
 
 pub mod content;
+pub mod difference;
 pub mod guards;
+pub mod keys;
+pub mod readiness;
+pub mod record;
+pub mod retention;
 pub mod schedule;
+pub mod verification;
+pub mod version;
 
+#[cfg(test)]
+mod samples;
 #[cfg(test)]
 mod vectors;

@@ -4,26 +4,16 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 
-use crate::{
-    error::Result,
-    resources::{
-        Meta, Unreadable,
-        gardener::{ShootState, TIMESTAMP_ANNOTATION},
-    },
-};
+use crate::resources::{Meta, gardener::TIMESTAMP_ANNOTATION};
 
 const MAX_JITTER: Duration = Duration::from_mins(15);
 
 /// How long until a backup is due, or `None` if it is due now.
-pub fn time_left(shoot_state: Option<&Meta>, period: Duration, now: Timestamp) -> Result<Option<Duration>> {
-    let Some(meta) = shoot_state else { return Ok(None) };
-    let Some(stamp) = meta.annotation(TIMESTAMP_ANNOTATION) else { return Ok(None) };
-    let saved: Timestamp = stamp.parse().map_err(|_| {
-        Unreadable::new::<ShootState>(meta.key(), format!("the annotation {TIMESTAMP_ANNOTATION}"), "an RFC 3339 time")
-    })?;
+pub fn time_left(shoot_state: &Meta, period: Duration, now: Timestamp) -> Option<Duration> {
+    let saved = shoot_state.annotated_time(TIMESTAMP_ANNOTATION)?;
     // The distance counts both ways, so that a stamp from a wrong clock cannot stop backups for good.
     let age = now.duration_since(saved).unsigned_abs();
-    Ok(period.checked_sub(age).filter(|left| !left.is_zero()))
+    period.checked_sub(age).filter(|left| !left.is_zero())
 }
 
 /// Delays a wake-up by a share of the period, so that Shoots saved together drift apart.
@@ -38,20 +28,23 @@ mod tests {
     use serde_json::json;
 
     use super::*;
-    use crate::testing::{seeded, view};
+    use crate::{
+        resources::gardener::ShootState,
+        testing::{seeded, view},
+    };
 
     #[test]
     fn a_backup_is_due_once_its_period_has_passed() {
         let period = Duration::from_hours(6);
         let left = |stamp: Option<&str>| {
             let state: ShootState = view(json!({"metadata": {"annotations": {TIMESTAMP_ANNOTATION: stamp}}}));
-            time_left(Some(&state.metadata), period, "2026-01-01T12:00:00Z".parse().unwrap())
+            time_left(&state.metadata, period, "2026-01-01T12:00:00Z".parse().unwrap())
         };
-        assert_eq!(left(None), Ok(None));
-        assert_eq!(left(Some("2026-01-01T06:00:00Z")), Ok(None));
-        assert_eq!(left(Some("2026-01-01T09:00:00+02:00")), Ok(Some(Duration::from_hours(1))));
-        assert_eq!(left(Some("2036-01-01T00:00:00Z")), Ok(None));
-        assert!(left(Some("yesterday")).unwrap_err().to_string().contains(TIMESTAMP_ANNOTATION));
+        assert_eq!(left(None), None);
+        assert_eq!(left(Some("2026-01-01T06:00:00Z")), None);
+        assert_eq!(left(Some("2026-01-01T09:00:00+02:00")), Some(Duration::from_hours(1)));
+        assert_eq!(left(Some("2036-01-01T00:00:00Z")), None);
+        assert_eq!(left(Some("yesterday")), None);
     }
 
     proptest! {

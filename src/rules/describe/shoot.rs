@@ -110,7 +110,10 @@ pub fn backup(state: Option<&Meta>, period: Duration, now: Timestamp) -> Node {
         return Node::new("Backup", "", Health::Healthy, if state.is_some() { "of unknown age" } else { "none" });
     };
     let age = now.duration_since(saved).unsigned_abs();
-    let (health, overdue) =
-        if age > period.saturating_mul(2) { (Health::Progressing, ", overdue") } else { (Health::Healthy, "") };
+    let (health, overdue) = if crate::rules::backup::readiness::is_overdue(saved, period, now) {
+        (Health::Progressing, ", overdue")
+    } else {
+        (Health::Healthy, "")
+    };
     Node::new("Backup", "", health, format!("{} old{overdue}", crate::rules::policy::roughly(age)))
 }

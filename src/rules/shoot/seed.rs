@@ -43,25 +43,34 @@ pub fn ready(seed: &Whole<Seed>, kubernetes_version: &str, now: Timestamp) -> Va
 }
 
 pub fn check_move(shoot: &Shoot, from: &Seed, to: Option<&Seed>) -> Stepped {
-    obstacle_to_move(shoot, from, to).map_or(Ok(()), |obstacle| Err(Halt::fault(obstacle)))
+    let obstacles = obstacles_to_move(shoot, from, &shoot.spec.seed_name, to);
+    if obstacles.is_empty() { Ok(()) } else { Err(Halt::fault(obstacles.join("; "))) }
 }
 
-fn obstacle_to_move(shoot: &Shoot, from: &Seed, to: Option<&Seed>) -> Option<String> {
-    let name = &shoot.spec.seed_name;
-    let Some(to) = to else { return Some(format!("Seed {name:.100} does not exist")) };
+/// Between two of Espalier's seeds, or two gardenlets. `to` is the Seed of that `name`.
+pub fn obstacles_to_move(shoot: &Shoot, from: &Seed, name: &str, to: Option<&Seed>) -> Vec<String> {
+    let Some(to) = to else { return vec![format!("Seed {name:.100} does not exist")] };
     let domain = |seed: &Seed| seed.spec.dns.internal.as_ref().map(|internal| internal.domain.clone());
     let is_ready = find(&to.status.conditions, GARDENLET_READY).is_some_and(|ready| ready.status == Status::True);
-    if let Some(seed) = [from, to].into_iter().find(|seed| seed.spec.backup.is_none()) {
-        Some(format!("Seed {} has no spec.backup, so etcd's data could not be moved", seed.metadata.name))
-    } else if shoot.is_unfinished(OperationType::Create) {
-        Some("its creation has not succeeded".into())
-    } else if !to.status.gardener.is_espalier() || !is_ready || to.metadata.is_deleting() {
-        Some(format!("Seed {name} is not ready, or is not served by Espalier's controller shoot"))
-    } else if domain(from) != domain(to) {
-        Some(format!("Seed {name} has another internal domain, which the cluster's tokens and nodes would not follow"))
-    } else {
-        None
-    }
+    let (old, new) = (&from.status.gardener, &to.status.gardener);
+    let without_backups = [from, to].into_iter().filter(|seed| seed.spec.backup.is_none());
+    let others = [
+        (shoot.is_unfinished(OperationType::Create), "its creation has not succeeded".into()),
+        (!is_ready || to.metadata.is_deleting(), format!("Seed {name} is not ready")),
+        (old.is_espalier() && !new.is_espalier(), format!("Seed {name} is not served by Espalier's controller shoot")),
+        (
+            !old.is_espalier() && old.version != new.version,
+            format!("Seed {name} runs Gardener {:?}, and its present one {:?}", new.version, old.version),
+        ),
+        (
+            domain(from) != domain(to),
+            format!("Seed {name} has another internal domain, which the cluster's tokens and nodes would not follow"),
+        ),
+    ];
+    without_backups
+        .map(|seed| format!("Seed {} has no spec.backup, so etcd's data could not be moved", seed.metadata.name))
+        .chain(others.into_iter().filter_map(|(holds, obstacle)| holds.then_some(obstacle)))
+        .collect()
 }
 
 #[cfg(test)]
@@ -75,15 +84,21 @@ mod tests {
         let good = json!({"spec": {"backup": {}}, "status": {"gardener": status::agent(), "conditions": ready}});
         let seed = |patch: Value| view::<Seed>(json::merged(good.clone(), &patch));
         let (shoot, same) = (Shoot::default(), seed(json!({})));
-        assert_eq!(obstacle_to_move(&shoot, &same, Some(&same)), None);
+        assert_eq!(check_move(&shoot, &same, Some(&same)), Ok(()));
         for (patch, cause) in [
             (json!({"spec": {"backup": null}}), "spec.backup"),
             (json!({"status": {"gardener": {"version": "v1.149.3"}}}), "not served"),
             (json!({"status": {"conditions": null}}), "not ready"),
             (json!({"spec": {"dns": {"internal": {"domain": "other"}}}}), "internal domain"),
         ] {
-            assert!(obstacle_to_move(&shoot, &same, Some(&seed(patch))).unwrap().contains(cause));
+            let obstacles = obstacles_to_move(&shoot, &same, "b", Some(&seed(patch)));
+            assert!(matches!(&obstacles[..], [only] if only.contains(cause)), "{obstacles:?}");
         }
-        assert!(obstacle_to_move(&shoot, &same, None).is_some());
+        assert!(check_move(&shoot, &same, None).is_err());
+        let [older, newer] = ["v1.148.0", "v1.149.3"].map(|it| seed(json!({"status": {"gardener": {"version": it}}})));
+        assert_eq!(
+            [&older, &newer, &same].map(|to| check_move(&shoot, &older, Some(to)).is_ok()),
+            [true, false, false]
+        );
     }
 }

@@ -13,7 +13,7 @@ use http::Method;
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
-use super::{CORE, Cluster, Kube, Object, Proxy, Server, eventually, merged, reference_documents, scratch_dir};
+use super::{AgeKey, CORE, Cluster, Kube, Object, Proxy, Server, eventually, merged, reference_documents, scratch_dir};
 
 pub const KKP_VERSION: &str = "v2.31.0";
 pub const REQUIRED_CONDITIONS: [&str; 5] = [
@@ -77,6 +77,11 @@ impl Fleet {
         let id = &self.id;
         let own = ["--seed", id, "--worker-type", id, "--worker-name", id, "--kubermatic-version", KKP_VERSION];
         self.spawn(&[&own, args].concat()).await.ready().await
+    }
+
+    /// Like [`Self::serve`], with a history of backups.
+    pub async fn serve_with(&self, key: &AgeKey, args: &[&str]) -> Server {
+        self.serve(&[&key.flags().each_ref().map(String::as_str), args].concat()).await
     }
 
     /// A server with only these flags, which may not be ready yet. It logs all it can, so that

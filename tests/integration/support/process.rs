@@ -23,13 +23,20 @@ pub fn espalier(args: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Command {
     command
 }
 
+/// Like [`espalier`], after a shell has run `prelude`.
+pub fn espalier_after(prelude: &str) -> Command {
+    let mut command = program(Path::new("/bin/sh"));
+    command.args(["-c", &format!(r#"{prelude}; exec "$@""#), "sh", env!("CARGO_BIN_EXE_espalier")]);
+    command
+}
+
 pub fn example(name: &str) -> Command {
     let path = Path::new(env!("CARGO_BIN_EXE_espalier")).with_file_name("examples").join(name);
     assert!(path.exists(), "this test needs `cargo build --examples`, which a plain `cargo test` includes");
     program(&path)
 }
 
-fn program(path: &Path) -> Command {
+pub fn program(path: &Path) -> Command {
     let mut command = Command::new("/bin/sh");
     command.args(["-c", WITH_LIFELINE, "sh"]).arg(path);
     command

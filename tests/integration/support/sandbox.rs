@@ -8,7 +8,7 @@ use std::{
 
 use serde_json::{Value, json};
 
-use super::{Api, CORE, Kube, Object, Process, Protocol, espalier, eventually, merged};
+use super::{Api, CORE, Kube, Object, Process, Protocol, Ran, espalier, eventually, merged};
 
 pub const PROJECT: &str = "garden-local";
 
@@ -41,6 +41,16 @@ impl Sandbox {
     pub async fn create_shoot(&self, name: &str, patch: &Value) -> Object {
         let example = serde_saphyr::from_str(include_str!("../../../examples/shoot.yaml")).unwrap();
         self.kube.object(CORE, "Shoot", PROJECT, name).create(merged(example, patch)).await
+    }
+
+    /// Runs commands as its user would in a shell, and fails with the first that does.
+    pub async fn run(&self, lines: &str) -> String {
+        let functions = format!("espalier() {{ '{}' \"$@\"; }}", env!("CARGO_BIN_EXE_espalier"));
+        let script = format!("{functions}\ncurl() {{ command curl --fail-with-body \"$@\"; }}\n{lines}");
+        let home = self.dir.ancestors().nth(2).unwrap();
+        let ran = Ran::of(Command::new("/bin/sh").args(["-ec", &script]).env("HOME", home)).await;
+        assert_eq!(ran.code, 0, "{}{}", ran.stdout, ran.stderr);
+        ran.stdout + &ran.stderr
     }
 
     /// Waits for a kubeconfig, and returns a client that has nothing else.

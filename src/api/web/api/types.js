@@ -58,7 +58,7 @@
  */
 
 /**
- * @typedef {{ changed: boolean, writes: Write[], simulated: boolean }} ActionResult
+ * @typedef {{ changed: boolean, writes: Write[], warnings?: string[], simulated: boolean }} ActionResult
  * @typedef {ActionResult & {
  *   sizeBytes: number, limitBytes: number, secretCount: number, extensionCount: number, machineCount: number,
  *   warnings: string[],
@@ -67,6 +67,25 @@
  *   changes: { target: string, from: string, to: string }[], failures: { target: string, message: string }[],
  *   warnings: string[], adjustments: string[],
  * }} MaintenancePreview
+ */
+
+/**
+ * @typedef {{ sizeBytes: number, largestEntries: BackupEntry[], oldFormat: boolean }} BackupOutline
+ * @typedef {{ name: string, sizeBytes: number }} BackupEntry
+ * @typedef {{
+ *   namespace: string, name: string, seed: string, freshness: string, reason: string, saveTime?: string,
+ *   saved?: BackupOutline, live?: BackupOutline, limitBytes: number, unsavedMachineCount?: number,
+ *   unsavedMachines: string[], lostKeys: string[], canMigrate?: boolean, obstacles: string[], gaps: string[],
+ *   simulated: boolean,
+ * }} Readiness
+ * @typedef {ListPage & { shoots: Readiness[], counts: Record<string, number> }} ReadinessPage
+ * @typedef {{ id: string, createTime: string, sizeBytes: number, grade: string, keySet: string }} BackupVersion
+ * @typedef {Page & { backups: BackupVersion[], simulated: boolean }} HistoryPage
+ * @typedef {{
+ *   id: string, good: boolean, flaws: { entry: string, problem: string }[], signature: string, authorityCount: number,
+ *   referenceCount: number, machineCount: number, simulated: boolean,
+ * }} Verification
+ * @typedef {{ changes: { entry: string, change: string, fields: string[] }[] }} BackupDifference
  */
 
 export {};

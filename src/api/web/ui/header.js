@@ -5,7 +5,9 @@ import { h, patch } from '../lib/dom.js';
 import { href } from '../lib/route.js';
 import { toggleTheme } from '../lib/theme.js';
 
-const SECTIONS = { shoots: 'Shoots', clusters: 'Clusters', seeds: 'Seeds', forecast: 'Forecast', shadow: 'Shadow' };
+const SECTIONS = {
+  shoots: 'Shoots', clusters: 'Clusters', seeds: 'Seeds', forecast: 'Forecast', backups: 'Backups', shadow: 'Shadow',
+};
 
 /** @param {() => void} skipToContent */
 export function createHeader(skipToContent) {

@@ -3,6 +3,8 @@
 import { h } from '../lib/dom.js';
 import { href } from '../lib/route.js';
 import { emptyState } from '../ui/notices.js';
+import { readinessView } from './backups/fleet.js';
+import { backupsView } from './backups/shoot.js';
 import { clusterView } from './describe/cluster.js';
 import { shootView } from './describe/shoot.js';
 import { clustersView } from './fleet/clusters.js';
@@ -39,6 +41,10 @@ export function viewAt([section, ...names], lifetime) {
       return seedsView(lifetime);
     case 'forecast':
       return forecastView(lifetime);
+    case 'backups':
+      return readinessView(lifetime);
+    case 'backups/*/*':
+      return backupsView({ namespace: names[0], name: names[1] }, lifetime);
     case 'shadow':
       return shadowView(lifetime);
     default:

@@ -8,12 +8,12 @@ import { simulatedTag } from '../../ui/badges.js';
 import { errorState, warning } from '../../ui/notices.js';
 import { writeLabel } from '../../ui/write.js';
 
-/** @import { ActionResult, Shoot } from '../../api/types.js' */
+/** @import { ActionResult } from '../../api/types.js' */
 /** @import { Action } from './actions.js' */
 
 /**
  * @param {Action} action
- * @param {Shoot} shoot
+ * @param {{ namespace: string, name: string, simulated: boolean }} shoot
  * @param {() => void} onWritten
  * @param {AbortSignal} lifetime
  */
@@ -54,8 +54,10 @@ export function openActionDialog(action, shoot, onWritten, lifetime) {
     confirmButton.remove();
     patch(outcome, h('p', { class: 'muted' }, 'Writing…'));
     try {
-      await post(`${path}/${action.route}`, {}, lifetime);
-      patch(outcome, h('p', { class: 'notice', 'data-tone': 'healthy' }, action.done));
+      /** @type {ActionResult} */
+      const { warnings = [] } = await post(`${path}/${action.route}`, {}, lifetime);
+      const done = h('p', { class: 'notice', 'data-tone': 'healthy' }, action.done);
+      patch(outcome, done, warnings.map((text) => warning(text)));
       onWritten();
     } catch (thrown) {
       const error = ApiError.from(thrown);

@@ -83,7 +83,7 @@ function verdict(cause) {
 }
 
 /** @param {Fact[]} facts */
-function factList(facts) {
+export function factList(facts) {
   const known = facts.filter(([, value]) => value);
   return h('dl', { class: 'facts' }, known.flatMap(([term, value]) => [h('dt', {}, term), h('dd', {}, value)]));
 }

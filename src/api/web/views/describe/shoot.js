@@ -69,6 +69,7 @@ function facts(shoot) {
     ['Last operation', lastOperation && `${lastOperation.type}, ${lastOperation.state}`],
     ['Version', shoot.version],
     ['Seed', seed && h('a', { href: href(['shoots'], { seed }) }, seed)],
+    ['Backups', h('a', { href: href(['backups', shoot.namespace, shoot.name]) }, 'Readiness and history')],
     ['Provider', [provider, region].filter(Boolean).join(' · ')],
     ['Labels', labels.length > 0 && h('div', { class: 'line' }, labels.map(labelLink))],
   ];

@@ -1,5 +1,13 @@
 //! Backups on demand, through REST and gRPC.
 
+mod controller;
+mod drill;
+mod history;
+mod readiness;
+mod restore;
+mod shelf;
+mod stores;
+
 use base64::{Engine, prelude::BASE64_STANDARD};
 use flate2::read::GzDecoder;
 use serde_json::{Value, json};

@@ -1,0 +1,47 @@
+//! The messages of `BackupService` that tell of readiness.
+
+use crate::{
+    api::{
+        convert::{self, count},
+        proto,
+    },
+    operations::{Context, backup::readiness::Readiness, lists::Visibility},
+    rules::backup::readiness::Outline,
+};
+
+const NAMED_MACHINES: usize = 20;
+
+pub fn row(context: &Context, visibility: &Visibility, readiness: Readiness) -> proto::BackupReadiness {
+    let Readiness { standing, saved, live, lost_keys, unsaved_machines, obstacles, gaps } = readiness;
+    proto::BackupReadiness {
+        seed: standing.seed().into(),
+        freshness: standing.freshness.name().into(),
+        reason: standing.reason.into(),
+        save_time: convert::time(standing.save_time()),
+        saved: saved.as_deref().map(outline),
+        live: live.as_ref().map(outline),
+        limit_bytes: count(context.settings.max_backup_bytes),
+        unsaved_machine_count: unsaved_machines.as_ref().map(|names| count(names.len())),
+        unsaved_machines: unsaved_machines.into_iter().flatten().take(NAMED_MACHINES).collect(),
+        lost_keys,
+        can_migrate: obstacles.as_ref().map(Vec::is_empty),
+        obstacles: obstacles.unwrap_or_default(),
+        gaps: gaps.iter().map(|gap| visibility.explain(gap)).collect(),
+        simulated: standing.is_simulated(),
+        namespace: standing.key.namespace,
+        name: standing.key.name,
+    }
+}
+
+pub fn entry((name, size): &(String, usize)) -> proto::BackupEntry {
+    proto::BackupEntry { name: name.clone(), size_bytes: count(*size) }
+}
+
+fn outline(outline: &Outline) -> proto::BackupOutline {
+    proto::BackupOutline {
+        size_bytes: count(outline.size_bytes),
+        largest_entries: outline.largest.iter().map(entry).collect(),
+        machine_count: count(outline.machines.len()),
+        old_format: outline.has_old_format,
+    }
+}

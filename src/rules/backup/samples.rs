@@ -1,0 +1,21 @@
+//! Parts of backups, for tests.
+
+use serde_json::{Value, json};
+
+use super::content::Content;
+use crate::resources::json;
+
+pub fn content(spec: &Value) -> Content {
+    Content::saved_in(&json!({"spec": spec})).unwrap()
+}
+
+pub fn secret(name: &str, data: &[(&'static str, &str)]) -> Value {
+    json!({"name": name, "type": "secret", "data": {"data": json::secret_data(data.iter().copied())}})
+}
+
+/// A Worker's entry in the old format. Each machine is a name and a provider ID.
+pub fn worker(replicas: u32, machines: &[(&str, &str)]) -> Value {
+    let machine = |(name, id): &(&str, &str)| json!({"metadata": {"name": name}, "spec": {"providerID": id}});
+    let pool = json!({"replicas": replicas, "machines": machines.iter().map(machine).collect::<Value>()});
+    json!({"kind": "Worker", "name": "a", "state": {"machineDeployments": {"pool": pool}}})
+}

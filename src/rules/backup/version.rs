@@ -1,0 +1,149 @@
+//! A version in history, as its name in the store tells of it. So saving and retention need no private key.
+//!
+//! Later releases must read these names. `docs/backups.md` describes them.
+
+use jiff::{Timestamp, civil::DateTime, tz::Offset};
+
+use super::{content::Content, keys};
+use crate::resources::hash::sha256_of_bytes;
+
+const TIME_FORMAT: &str = "%Y%m%d-%H%M%S%.3f";
+const EXTENSION: &str = ".jsonl.gz.age";
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Grade {
+    /// Read from the seed, and verification found nothing wrong.
+    Good,
+    Flawed,
+    /// The ShootState that a restore replaced. It says nothing about the seed.
+    Replaced,
+}
+
+impl Grade {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Good => "good",
+            Self::Flawed => "flawed",
+            Self::Replaced => "replaced",
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Version {
+    /// The time, and a checksum of the stored bytes.
+    pub id: String,
+    pub time: Timestamp,
+    pub content: String,
+    pub key_set: String,
+    pub key_count: usize,
+    pub grade: Grade,
+    pub size_bytes: u64,
+}
+
+impl Version {
+    pub fn of(content: &Content, time: Timestamp, grade: Grade, stored: &[u8]) -> Self {
+        Self {
+            id: id(time, stored),
+            time,
+            content: short(&content.digest()),
+            key_set: short(&keys::digest(content)),
+            key_count: keys::role_count(content),
+            grade,
+            size_bytes: stored.len() as u64,
+        }
+    }
+
+    /// `None` for a file that is not ours.
+    pub fn parse(file_name: &str, size_bytes: u64) -> Option<Self> {
+        let parts: Vec<&str> = file_name.strip_suffix(EXTENSION)?.split('_').collect();
+        let [id, content, key_set, key_count, grade] = parts.try_into().ok()?;
+        let time = DateTime::strptime(TIME_FORMAT, id.rsplit_once('-')?.0).ok()?;
+        let version = Self {
+            id: id.to_owned(),
+            time: Offset::UTC.to_timestamp(time).ok()?,
+            content: content.to_owned(),
+            key_set: key_set.to_owned(),
+            key_count: key_count.parse().ok()?,
+            grade: [Grade::Good, Grade::Flawed, Grade::Replaced].into_iter().find(|it| it.name() == grade)?,
+            size_bytes,
+        };
+        let is_plain = file_name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_.".contains(&byte));
+        (is_plain && version.file_name() == file_name).then_some(version)
+    }
+
+    pub fn file_name(&self) -> String {
+        let Self { id, content, key_set, key_count, grade, .. } = self;
+        format!("{id}_{content}_{key_set}_{key_count}_{}{EXTENSION}", grade.name())
+    }
+
+    /// By a content's digest.
+    pub fn holds(&self, digest: &str) -> bool {
+        self.content == short(digest)
+    }
+
+    /// It shows accidents. Only a signature shows intent.
+    pub fn is_intact(&self, stored: &[u8]) -> bool {
+        self.id == id(self.time, stored)
+    }
+}
+
+fn id(time: Timestamp, stored: &[u8]) -> String {
+    format!("{}-{:.8}", time.strftime(TIME_FORMAT), sha256_of_bytes(stored))
+}
+
+fn short(digest: &str) -> String {
+    format!("{digest:.16}")
+}
+
+/// The last that was read from the seed. `versions` have the newest first, here and below.
+pub fn latest(versions: &[Version]) -> Option<&Version> {
+    versions.iter().find(|version| version.grade != Grade::Replaced)
+}
+
+/// Those that make it needless to save a content from `time`. A state that returns after another is saved again.
+pub fn duplicates<'a>(versions: &'a [Version], digest: &str, time: Timestamp, is_replaced: bool) -> Vec<&'a Version> {
+    let of_seed = || versions.iter().filter(|version| version.grade != Grade::Replaced);
+    let candidates: Vec<&Version> = if is_replaced {
+        versions.iter().collect()
+    } else {
+        // Another reader, who began later, may have finished first.
+        of_seed().find(|it| it.time <= time).into_iter().chain(of_seed().rfind(|it| it.time > time)).collect()
+    };
+    candidates.into_iter().filter(|version| version.holds(digest)).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+    use crate::testing::seeded;
+
+    #[test]
+    fn only_a_neighbour_in_time_is_a_duplicate() {
+        let at = |second| Timestamp::from_second(second).unwrap();
+        let version = |second, content: &str, grade| Version {
+            content: content.into(),
+            ..Version::of(&Content::default(), at(second), grade, b"")
+        };
+        let all = [version(30, "c", Grade::Replaced), version(20, "b", Grade::Good), version(10, "a", Grade::Good)];
+        let found = |digest, second, is_replaced| duplicates(&all, digest, at(second), is_replaced).len();
+        assert_eq!([found("b", 40, false), found("a", 40, false), found("c", 40, false)], [1, 0, 0]);
+        assert_eq!([found("b", 15, false), found("a", 40, true)], [1, 1]);
+    }
+
+    proptest! {
+        #![proptest_config(seeded())]
+
+        #[test]
+        fn a_name_gives_its_version_back(milliseconds in 0..4_000_000_000_000_i64, stored: Vec<u8>, junk in ".{0,3}") {
+            let time = Timestamp::from_millisecond(milliseconds).unwrap();
+            let version = Version::of(&Content::default(), time, Grade::Flawed, &stored);
+            prop_assert_eq!(Version::parse(&version.file_name(), version.size_bytes), Some(version.clone()));
+            prop_assert_eq!(Version::parse(&format!("{}#{junk}", version.file_name()), 0), None);
+            let longer = [&stored[..], b"x"].concat();
+            prop_assert!(version.is_intact(&stored) && !version.is_intact(&longer));
+        }
+    }
+}

@@ -1,0 +1,139 @@
+//! Putting a version back.
+
+use std::process::Command;
+
+use serde_json::{Value, json};
+use tonic::Code;
+
+use super::{
+    history::{ids, save},
+    shelf::{Shelf, start},
+};
+use crate::support::{CORE, Fleet, PROTOCOLS, Protocol, Ran, assert_includes, merged, operation};
+
+#[tokio::test]
+async fn the_replaced_state_is_kept_first_and_a_migration_stops_it() {
+    for protocol in PROTOCOLS {
+        let (fleet, shelf) = (Fleet::new().await, Shelf::folder());
+        let shoot = fleet.shoot("a", json!({})).await;
+        shoot.secret("ca", "key").await;
+        let server = shelf.serve(&fleet, &[]).await;
+        let (api, id) = (server.api(protocol), save(&server, &shoot).await);
+        let (request, saved) = (shoot.with(&json!({"id": id})), shoot.state.get().await["spec"].take());
+        let edited = json!({"gardener": [{"name": "only-here", "type": "secret", "data": {"key": "a2V5"}}]});
+        shoot.state.patch(json!({"spec": edited})).await;
+
+        let expected =
+            json!({"changed": true, "writes": [{"verb": "patch"}], "willBeOverwritten": false, "warnings": []});
+        assert_includes(&api.ok("RestoreBackup", shoot.with(&json!({"id": id, "dryRun": true}))).await, &expected);
+        assert_eq!((ids(&server, &shoot).await.len(), &shoot.state.get().await["spec"]), (1, &edited));
+
+        let reading = fleet.proxy.hold(&shoot.state.path());
+        let migrate = async {
+            reading.reached().await;
+            shoot.set_operation("Migrate", "Processing").await;
+            reading.lift();
+        };
+        tokio::join!(api.fails("RestoreBackup", request.clone(), Code::FailedPrecondition, "ShootMigrating"), migrate);
+        assert_eq!(shoot.state.get().await["spec"], edited);
+        shoot.set_operation("Restore", "Succeeded").await;
+
+        let answer = api.ok("RestoreBackup", request.clone()).await;
+        assert_includes(&answer, &expected);
+        assert_eq!(shoot.state.get().await["spec"], saved);
+        assert_eq!(api.ok("RestoreBackup", request.clone()).await["changed"], false);
+        let undone = api.ok("RestoreBackup", shoot.with(&json!({"id": answer["replacedId"]}))).await;
+        assert_eq!((&undone["replacedId"], &shoot.state.get().await["spec"]), (&json!(id), &edited));
+
+        // Without a place for the one that it replaces, nothing is replaced.
+        let full = start(
+            shelf.command("trap '' XFSZ; ulimit -f 0", &shelf.url).args(["--backup-identity", &shelf.key.identity]),
+            &fleet,
+        )
+        .await;
+        shoot.state.patch(json!({"spec": {"gardener": []}})).await;
+        full.api(protocol).fails("RestoreBackup", request, Code::Unavailable, "").await;
+        assert_eq!(shoot.state.get().await["spec"], json!({"gardener": []}));
+    }
+}
+
+#[tokio::test]
+async fn it_says_who_will_overwrite_it() {
+    let (fleet, shelf) = (Fleet::new().await, Shelf::folder());
+    let shoot = fleet.shoot("a", json!({})).await;
+    let ca = shoot.secret("ca", "key").await;
+    let server = shelf.serve(&fleet, &["--controllers", "shoot-state"]).await;
+    let request = shoot.with(&json!({"id": save(&server, &shoot).await, "dryRun": true}));
+    let says = async |is_overwritten: bool, text: &str| {
+        let answer = server.api(Protocol::Rest).ok("RestoreBackup", request.clone()).await;
+        assert!(
+            answer["willBeOverwritten"] == is_overwritten && answer["warnings"].to_string().contains(text),
+            "{answer}"
+        );
+    };
+    says(false, "[]").await;
+    shoot.pool("pool", 1).await;
+    says(true, "controller shoot-state will overwrite").await;
+    ca.delete().await;
+    says(false, "the seed lacks ca").await;
+    fleet.gardenlet_lease(jiff::Timestamp::now()).await;
+    says(true, "the gardenlet of seed").await;
+}
+
+#[tokio::test]
+async fn with_a_signing_key_only_what_it_signed_is_restored() {
+    let (fleet, shelf) = (Fleet::new().await, Shelf::folder());
+    let script = "for key in ours theirs; do openssl genpkey -algorithm ed25519 -out $key; done; openssl pkey -in ours -pubout -out public";
+    Ran::of(Command::new("/bin/sh").args(["-ec", script]).current_dir(shelf.key.dir())).await.success();
+    let [ours, theirs, public] =
+        ["ours", "theirs", "public"].map(|name| shelf.key.dir().join(name).display().to_string());
+    let shoot = fleet.shoot("a", json!({})).await;
+    let mut saved = Vec::new();
+    for args in [&["--backup-signing-key", &ours][..], &["--backup-signing-key", &theirs], &[]] {
+        shoot.secret(&format!("ca-{}", saved.len()), "key").await;
+        saved.push(save(&shelf.serve_blind(&fleet, args).await, &shoot).await);
+    }
+    let request =
+        |index: usize, is_lax: bool| shoot.with(&json!({"id": saved[index], "allowUnsigned": is_lax, "force": true}));
+    for args in [["--backup-signing-key", &ours], ["--backup-verify-key", &public]] {
+        let server = shelf.serve(&fleet, &args).await;
+        let api = server.api(Protocol::Rest);
+        for (id, signature) in saved.iter().zip(["valid", "invalid", "missing"]) {
+            let answer = api.ok("VerifyBackup", shoot.with(&json!({"id": id}))).await;
+            assert_includes(&answer, &json!({"signature": signature, "good": signature == "valid"}));
+        }
+        api.ok("RestoreBackup", request(0, false)).await;
+        api.fails("RestoreBackup", request(1, true), Code::FailedPrecondition, "BadSignature").await;
+        api.fails("RestoreBackup", request(2, false), Code::FailedPrecondition, "NotSigned").await;
+        api.ok("RestoreBackup", request(2, true)).await;
+    }
+}
+
+/// Never change the fixture: every later release must open it.
+#[tokio::test]
+async fn a_stored_sample_of_format_1_opens_whole() {
+    const FIXTURE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures/history-1");
+    let (fleet, shelf) = (Fleet::new().await, Shelf::folder());
+    let mut command = shelf.command(":", &format!("file://{FIXTURE}/store"));
+    command.args([
+        format!("--backup-identity={FIXTURE}/identity.txt"),
+        format!("--backup-verify-key={FIXTURE}/signer.pem"),
+    ]);
+    let server = start(&mut command, &fleet).await;
+    let (api, key) = (server.api(Protocol::Rest), json!({"namespace": "garden-sample", "name": "sample"}));
+    let list = api.ok("ListBackups", key.clone()).await;
+    assert_includes(&list, &json!({"backups": [{"grade": "good"}]}));
+    let request =
+        json!({"namespace": "garden-sample", "name": "sample", "uid": list["uid"], "id": list["backups"][0]["id"]});
+    let verdict =
+        json!({"good": true, "signature": "valid", "authorityCount": 1, "referenceCount": 1, "machineCount": 1});
+    assert_includes(&api.ok("VerifyBackup", request.clone()).await, &verdict);
+
+    fleet.kube.object("v1", "Namespace", "", "garden-sample").create(json!({})).await;
+    let shoot = json!({"spec": {"seedName": fleet.id}, "status": {"lastOperation": operation("Create", "Pending")}});
+    fleet.kube.object(CORE, "Shoot", "garden-sample", "sample").create(shoot).await;
+    api.ok("RestoreBackup", merged(request, &json!({"force": true}))).await;
+    let expected: Value =
+        serde_json::from_str(&std::fs::read_to_string(format!("{FIXTURE}/spec.json")).unwrap()).unwrap();
+    assert_eq!(fleet.kube.object(CORE, "ShootState", "garden-sample", "sample").get().await["spec"], expected);
+}
