@@ -1,6 +1,9 @@
 //! Signs, compresses and encrypts a document, so that `age` and `gunzip` open it. These types have no `Debug`.
 
-use std::io::{self, Read, Write};
+use std::{
+    collections::BTreeSet,
+    io::{self, Read, Write},
+};
 
 use age::{DecryptError, Decryptor, Encryptor, IdentityFile, pq, x25519};
 use aws_lc_rs::signature::{ED25519, Ed25519KeyPair, KeyPair, UnparsedPublicKey};
@@ -17,6 +20,8 @@ const PUBLIC_KEY_PREFIX: &[u8] = b"\x30\x2a\x30\x05\x06\x03\x2b\x65\x70\x03\x21\
 #[derive(Default)]
 pub struct Keyring {
     recipients: Vec<Box<dyn age::Recipient + Send + Sync>>,
+    /// The recipients and the signer, as text.
+    public_keys: BTreeSet<String>,
     identities: Vec<Box<dyn age::Identity + Send + Sync>>,
     signer: Option<Ed25519KeyPair>,
     trusted: Vec<Vec<u8>>,
@@ -49,6 +54,7 @@ impl Keyring {
             (_, Ok(recipient)) => Box::new(recipient),
             _ => return Err("it must be a public key of age, which starts with age1"),
         });
+        self.public_keys.insert(text.to_lowercase());
         self.seal("").map(drop).map_err(|_| "post-quantum recipients and others cannot be mixed")
     }
 
@@ -67,6 +73,7 @@ impl Keyring {
         let signer = pem::parse(pem).ok().and_then(|pem| Ed25519KeyPair::from_pkcs8(pem.contents()).ok());
         let signer = signer.ok_or("it must be a private key in PEM, from `openssl genpkey -algorithm ed25519`")?;
         self.trusted.push(signer.public_key().as_ref().to_vec());
+        self.public_keys.insert(hex::encode(signer.public_key()));
         self.signer = Some(signer);
         Ok(())
     }
@@ -108,6 +115,11 @@ impl Keyring {
         let text = text.map_err(|_| Unsealable::Damaged)?;
         let (document, signature) = text.split_once('\n').ok_or(Unsealable::Damaged)?;
         Ok((document.to_owned(), self.judge(document, signature)))
+    }
+
+    /// Equal for keyrings that seal alike.
+    pub fn public_keys(&self) -> String {
+        self.public_keys.iter().map(String::as_str).collect()
     }
 
     pub fn opens_its_own(&self) -> bool {

@@ -84,8 +84,7 @@ pub async fn run(args: Args, worker_plugin: Plugin, tasks: Tasks) -> Result<()> 
             return Ok(());
         };
         settings.history = history(&sandbox)?.open(&Config::default())?;
-        // Controller shoot-state keeps the history here.
-        let acting = table::ENTRIES.iter().filter(|it| !args.no_controllers && it.name != "shoot-archive").collect();
+        let acting = table::ENTRIES.iter().filter(|_| !args.no_controllers).collect();
         let start =
             Box::pin(start(&mut sandbox, listener.listener.local_addr()?, settings, acting, args.cloud, &tasks));
         let Some(server) = tasks.unless_stopped(start).await else { return Ok(()) };

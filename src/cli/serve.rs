@@ -100,8 +100,12 @@ fn parse_label_value(text: &str) -> Result<String, &'static str> {
 }
 
 fn select_controllers(args: &Args, config: &Config) -> Result<Selection> {
+    let mut acting = args.controllers.clone();
+    if args.history.url.is_some() && acting.iter().any(|name| name == "shoot-state") {
+        acting.push("shoot-archive".into());
+    }
     let controllers = Selection {
-        acting: table::select(&args.controllers),
+        acting: table::select(&acting),
         shadows: table::select(&args.shadow),
         concurrency: config.concurrency.clone(),
     };

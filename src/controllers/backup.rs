@@ -31,7 +31,7 @@ use crate::{
 };
 
 /// Changes within this time make one backup. So it also bounds how often one Shoot is saved.
-const FOLD_FOR: Duration = Duration::from_secs(3);
+const FOLD_FOR: Duration = Duration::from_secs(2);
 
 type HasNoState = Box<dyn Fn(&Key) -> bool + Send + Sync>;
 
@@ -144,7 +144,6 @@ impl Watched {
         let due = schedule::jittered(backup.due_in, self.scope.context.settings.backup_period, fastrand::f64());
         let warn = |reason, warning| Outcome::warning(reason, warning).again_after(due.min(REPEAT_STATE_AFTER));
         match backup {
-            Backup { kept: Some(Err(error)), .. } => error.into(),
             Backup { format_warning: Some(warning), .. } => warn("GardenletTooOld", warning),
             Backup { size_warning: Some(warning), .. } => warn("BackupNearLimit", warning),
             Backup { changed: false, write: None, .. } => Outcome::quiet("the backup is unchanged").again_after(due),

@@ -1,9 +1,6 @@
 //! A folder in an object store or a file system. An object is written whole or not at all.
 
-use std::{
-    sync::atomic::{AtomicBool, Ordering},
-    time::Duration,
-};
+use std::time::Duration;
 
 use bytes::Bytes;
 use futures::TryStreamExt;
@@ -12,7 +9,7 @@ use object_store::{
     gcp::GoogleCloudStorageBuilder, local::LocalFileSystem, path::Path,
 };
 use reqwest::Url;
-use tokio::{sync::Mutex, time::timeout};
+use tokio::time::timeout;
 use tower::BoxError;
 
 use super::{failure, term};
@@ -25,26 +22,6 @@ const RETRIES: usize = 2;
 pub struct Store {
     objects: Box<dyn ObjectStore>,
     root: Path,
-    reads: Gate,
-    /// A store that is full may hang on writes alone.
-    writes: Gate,
-}
-
-/// While a store hangs, one call at a time waits for it, and the others go on with their work.
-#[derive(Default)]
-struct Gate {
-    is_hanging: AtomicBool,
-    probe: Mutex<()>,
-}
-
-impl Gate {
-    /// `None` without an answer in time.
-    async fn pass<T>(&self, call: impl Future<Output = T>) -> Option<T> {
-        let _probe = self.is_hanging.load(Ordering::Relaxed).then(|| self.probe.try_lock()).transpose().ok()?;
-        let answer = timeout(CALL_DEADLINE, call).await.ok();
-        self.is_hanging.store(answer.is_none(), Ordering::Relaxed);
-        answer
-    }
 }
 
 impl Store {
@@ -69,7 +46,7 @@ impl Store {
             }
             _ => return Err(EXPECTED.into()),
         };
-        Ok(Self { objects, root, reads: Gate::default(), writes: Gate::default() })
+        Ok(Self { objects, root })
     }
 
     /// The objects at any depth below a folder, each with its path from there and its size.
@@ -111,8 +88,8 @@ impl Store {
             let (path, cause) = (path.join("/"), cause.join(" "));
             Error::Unavailable(format!("cannot {verb} {path} in the backup history: {cause:.600}; check its store"))
         };
-        let gate = if verb == "write" { &self.writes } else { &self.reads };
-        let answer = gate.pass(call).await.ok_or_else(|| failed(&format!("no answer within {CALL_DEADLINE:?}")))?;
+        let answer =
+            timeout(CALL_DEADLINE, call).await.map_err(|_| failed(&format!("no answer within {CALL_DEADLINE:?}")))?;
         answer.map_err(|error| failed(&failure::with_causes(&error)))
     }
 }
@@ -120,18 +97,6 @@ impl Store {
 #[cfg(test)]
 mod tests {
     use super::*;
-
-    #[tokio::test]
-    async fn only_one_call_waits_for_a_store_that_hangs() {
-        use futures::poll;
-        let gate = Gate { is_hanging: true.into(), ..Gate::default() };
-        let (answer, answered) = tokio::sync::oneshot::channel();
-        let mut probe = std::pin::pin!(gate.pass(answered));
-        assert!(poll!(&mut probe).is_pending());
-        assert_eq!(gate.pass(async {}).await, None);
-        answer.send(()).unwrap();
-        assert!(probe.await.is_some() && !gate.is_hanging.load(Ordering::Relaxed));
-    }
 
     #[test]
     fn a_url_that_would_lose_versions_or_show_a_secret_is_refused() {

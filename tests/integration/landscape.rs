@@ -31,8 +31,7 @@ async fn nothing_is_written_while_a_seed_cannot_be_listed() {
         &api.ok("ListWorkerStates", json!({})).await,
         &json!({"workerStates": [], "sources": [{"stale": true}]}),
     );
-    server.concludes("shoot-state", "a", "cannot list machinedeployments").await;
-    assert_eq!([server.reconciles("mcm", "a"), server.reconciles("worker-state", "a")].concat(), [""; 0]);
+    assert_eq!(controllers.split(',').flat_map(|name| server.reconciles(name, "a")).collect::<Vec<_>>(), [""; 0]);
     assert_eq!([fleet.proxy.writes(), seed.writes()].concat(), [""; 0]);
 
     outage.lift();
@@ -72,8 +71,8 @@ async fn a_restart_on_a_settled_fleet_looks_once_and_writes_nothing() {
     let settled = [
         ("mcm", "a", "Left machine-controller-manager at 1"),
         ("mcm", "withheld", "Left machine-controller-manager at 1"),
-        ("shoot-state", "a", "not due"),
-        ("shoot-state", "withheld", "not due"),
+        ("shoot-state", "a", "the backup "),
+        ("shoot-state", "withheld", "the backup "),
         ("worker-state", "a", "is current"),
         ("worker-state", "withheld", "is not written"),
         ("cluster-status", &cluster.name, "is current"),

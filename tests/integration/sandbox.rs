@@ -41,7 +41,7 @@ async fn the_demo_tells_its_stories_and_every_printed_example_runs() {
             it["state"] == "CONTROLLER_STATE_RUNNING"
                 && it["failing"] == i32::from(it["name"] == "worker" && it["seed"] == "local")
         };
-        (controllers.as_array().unwrap().iter().filter(is_well).count() == 32)
+        (controllers.as_array().unwrap().iter().filter(is_well).count() == 34)
             .then_some(())
             .ok_or(controllers.to_string())
     })

@@ -12,7 +12,7 @@ use tokio::sync::Mutex;
 use crate::{
     error::{Error, Refusal, Result},
     landscape::{store::Store, writer::Mode},
-    resources::Key,
+    resources::{Key, hash::sha256},
     rules::backup::{
         guards,
         record::{Owner, Record},
@@ -24,13 +24,15 @@ use crate::{
 };
 
 const TURNS: usize = 1024;
+const SIGNATURE_BYTES: usize = 128;
+/// Of a stored object, and of what it unpacks to. Parsing takes many times as much. Lowering it would lock versions out.
+const MAX_VERSION_BYTES: u32 = 16 * 1024 * 1024;
 
 pub struct History {
     store: Store,
     keyring: Keyring,
     retention: Retention,
-    /// Of a stored object, and of what it unpacks to.
-    max_bytes: u32,
+    max_machine_bytes: u32,
     /// By a hash of the Shoot, so that a call and a controller do not both save one state.
     turns: (RandomState, Vec<Mutex<()>>),
 }
@@ -52,9 +54,9 @@ pub struct Kept {
 }
 
 impl History {
-    pub fn new(store: Store, keyring: Keyring, retention: Retention, max_bytes: u32) -> Self {
+    pub fn new(store: Store, keyring: Keyring, retention: Retention, max_machine_bytes: u32) -> Self {
         let turns = (RandomState::new(), std::iter::repeat_with(Mutex::default).take(TURNS).collect());
-        Self { store, keyring, retention, max_bytes, turns }
+        Self { store, keyring, retention, max_machine_bytes, turns }
     }
 
     /// The newest first.
@@ -66,6 +68,18 @@ impl History {
         let mut versions: Vec<_> = files.iter().filter_map(parse).collect();
         versions.sort_by(|a, b| b.id.cmp(&a.id));
         Ok(versions)
+    }
+
+    /// Without those from a clock that was far ahead, which would stay the newest whatever is saved.
+    pub async fn past_versions(&self, owner: &Owner) -> Result<Vec<Version>> {
+        let (mut versions, now) = (self.versions(owner).await?, Timestamp::now());
+        versions.retain(|version| version.is_past(now));
+        Ok(versions)
+    }
+
+    /// A change of recipients or of the signing key makes a new version too.
+    fn digest(&self, record: &Record) -> String {
+        sha256(&(record.content.digest() + &self.keyring.public_keys()))
     }
 
     /// Of all Shoots that have had this name, the one that was saved last first.
@@ -87,7 +101,7 @@ impl History {
         let turn = usize::try_from(hasher.hash_one(&owner.key) % TURNS as u64).ok().and_then(|it| turns.get(it));
         let _turn = futures::future::OptionFuture::from(turn.map(Mutex::lock)).await;
 
-        let mut versions = self.versions(owner).await?;
+        let mut versions = self.past_versions(owner).await?;
         if origin == Origin::Seed {
             guards::check_key_count(&owner.key, &versions, &record.content)?;
         }
@@ -112,9 +126,7 @@ impl History {
     }
 
     async fn find_duplicate(&self, record: &Record, origin: Origin, versions: &[Version]) -> Result<Option<String>> {
-        for version in
-            version::duplicates(versions, &record.content.digest(), record.time, origin == Origin::ShootState)
-        {
+        for version in version::duplicates(versions, &self.digest(record), record.time, origin == Origin::ShootState) {
             if self.read_intact(&record.owner, version).await?.is_some() {
                 return Ok(Some(version.id.clone()));
             }
@@ -125,9 +137,9 @@ impl History {
     async fn save(&self, record: &Record, origin: Origin) -> Result<Version> {
         let Record { owner: Owner { key, uid }, content, time, .. } = record;
         let text = record.to_text();
-        if text.len() >= self.max_bytes as usize {
+        if text.len() + SIGNATURE_BYTES >= MAX_VERSION_BYTES as usize {
             return Err(Refusal::TooLarge.because(format!(
-                "cannot keep the backup of {key}: it takes {} bytes; raise limits.machineStateBytes",
+                "cannot keep the backup of {key}: it takes {} bytes, over the limit of 16 MiB; shrink its largest entries",
                 text.len()
             )));
         }
@@ -135,10 +147,10 @@ impl History {
         let sealed = sealed.map_err(|error| Error::Internal(format!("cannot encrypt the backup of {key}: {error}")))?;
         let grade = match origin {
             Origin::ShootState => Grade::Replaced,
-            _ if verification::verify(content, self.max_bytes, *time).flaws.is_empty() => Grade::Good,
+            _ if verification::verify(content, self.max_machine_bytes, *time).flaws.is_empty() => Grade::Good,
             _ => Grade::Flawed,
         };
-        let version = Version::of(content, *time, grade, &sealed);
+        let version = Version::of(content, &self.digest(record), *time, grade, &sealed);
         self.store.put(&[&key.namespace, &key.name, uid, &version.file_name()], sealed).await?;
         tracing::info!(object = key.to_string(), id = version.id, "kept a version");
         Ok(version)
@@ -163,7 +175,7 @@ impl History {
     }
 
     async fn read_intact(&self, Owner { key, uid }: &Owner, version: &Version) -> Result<Option<Bytes>> {
-        if version.size_bytes > self.max_bytes.into() {
+        if version.size_bytes > MAX_VERSION_BYTES.into() {
             return Ok(None);
         }
         let stored = self.store.get(&[&key.namespace, &key.name, uid, &version.file_name()]).await?;
@@ -177,7 +189,7 @@ impl History {
         let damaged = |cause: &str| refuse(Refusal::BackupDamaged, &format!("{cause}; use another version"));
         let opened = self.read_intact(owner, version).await?.ok_or(Unsealable::Damaged);
         let (text, signature) =
-            opened.and_then(|it| self.keyring.open(&it, self.max_bytes)).map_err(|cause| match cause {
+            opened.and_then(|it| self.keyring.open(&it, MAX_VERSION_BYTES)).map_err(|cause| match cause {
                 Unsealable::NoIdentity => {
                     refuse(Refusal::NoMatchingKey, "this server has no private key; start it with --backup-identity")
                 }
@@ -185,7 +197,7 @@ impl History {
                     refuse(Refusal::NoMatchingKey, "it is encrypted to another key; add that key to --backup-identity")
                 }
                 Unsealable::Damaged => damaged("it was truncated or altered in the store"),
-                Unsealable::TooLarge => refuse(Refusal::TooLarge, "it unpacks to more than limits.machineStateBytes"),
+                Unsealable::TooLarge => refuse(Refusal::TooLarge, "it unpacks to more than 16 MiB"),
             })?;
         let record = Record::parse(&text).map_err(|cause| damaged(&cause))?;
         // A signature covers the document, and not the name under which it lies.

@@ -113,7 +113,8 @@ impl Subject {
     }
 
     pub async fn find_version(&self, context: &Context, id: &str) -> Result<Found> {
-        let Listing { owner, versions, .. } = self.list(context).await?;
+        let Listing { owner, mut versions, .. } = self.list(context).await?;
+        versions.retain(|version| id != LATEST || version.is_past(Timestamp::now()));
         let version = if id == LATEST { version::latest(&versions) } else { versions.iter().find(|it| it.id == id) };
         let missing = || format!("the history of Shoot {} has no version {id:.60}; list its backups", self.key);
         let version = version.ok_or_else(|| Error::NotFound(missing()))?.clone();

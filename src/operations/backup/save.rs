@@ -4,6 +4,7 @@ use std::{sync::Arc, time::Duration};
 
 use jiff::Timestamp;
 use parking_lot::Mutex;
+use tokio::time::timeout;
 
 use super::{
     Rights,
@@ -13,18 +14,21 @@ use super::{
 use crate::{
     error::Result,
     landscape::writer::{Change, Mode, Part, Write},
-    operations::{Context, Settings, ownership, placement::Placement},
+    operations::{Context, Settings, machine_objects::confirm_absences, ownership, placement::Placement},
     resources::{
         Key, Object, Whole,
         gardener::{GARDEN_NAMESPACE, ManagedSeed, Shoot, ShootState},
         json,
     },
     rules::{
-        backup::{content::Content, guards, record::Record, schedule},
-        machine_state::MachineState,
+        backup::{content::Content, guards, keys, record::Record, schedule},
+        machine_state::{MachineObjects, MachineState},
         ownership::Job,
     },
 };
+
+/// For how long a ShootState that has no keys to compare with waits for the store.
+const HISTORY_PATIENCE: Duration = Duration::from_secs(2);
 
 #[derive(Clone, Copy, Debug)]
 pub struct Request {
@@ -105,8 +109,9 @@ pub async fn take(context: &Context, key: &Key, request: Request) -> Result<Back
 }
 
 /// The last backup on the old seed. Nothing may have been removed from there yet, as it replaces the one before.
+/// Nobody could force it during the move, so it keeps the keys that the seed has lost instead of refusing.
 pub async fn take_for_migration(context: &Context, key: &Key, mode: Mode) -> Result<Backup> {
-    let request = Request { mode, ..Request::OF_A_CONTROLLER };
+    let request = Request { mode, force: true, ..Request::OF_A_CONTROLLER };
     Saving { context, key, request, job: Some(Job::Shoot), is_stateless: NOTHING_KNOWN }.save().await
 }
 
@@ -153,12 +158,15 @@ impl Saving<'_> {
         let plan = || async {
             let reading = self.read().await?;
             let backup = self.admit(&reading).await?;
-            *admitted.lock() = Some(Arc::clone(&reading.record));
+            let may_write = self.request.rights.check(self.key, reading.existing.is_some()).is_ok();
+            *admitted.lock() = may_write.then(|| Arc::clone(&reading.record));
             self.decide(reading, backup)
         };
         let done = self.context.landscape.writer.write(self.request.mode, plan).await.map(|it| (it.value, it.write));
+        // Controller shoot-state leaves history to shoot-archive, so that a slow store holds up no ShootState.
+        let is_for_history = self.context.settings.history.is_some() && self.job != Some(Job::ShootState);
         let kept = match admitted.into_inner() {
-            Some(record) if self.context.settings.history.is_some() => Some(self.keep(&record).await),
+            Some(record) if is_for_history => Some(self.keep(&record).await),
             _ => None,
         };
         done.map(|(backup, write)| Backup { write, kept, ..backup })
@@ -190,6 +198,10 @@ impl Saving<'_> {
         let existing = if self.request.history_only { None } else { landscape.garden.get::<ShootState>(key).await? };
         let saved = existing.as_ref().map(|it| Content::saved_in(&it.json)).transpose()?.unwrap_or_default();
         let (collected, machines) = collect(&placement, &first, &saved, self.is_stateless).await?;
+        // What history holds is not known here, so it may have machines.
+        if self.request.history_only && !first.is_workerless() && machines.machine_count() == 0 {
+            confirm_absences(&placement.seed, &MachineObjects::default()).await?;
+        }
         if let Some(job) = self.job {
             ownership::check_live(landscape, job, &placement.seed_name).await?;
         }
@@ -197,8 +209,14 @@ impl Saving<'_> {
         let shoot = landscape.garden.require::<Shoot>(key).await?;
         check_shoot(&shoot.view)?;
         Placement::confirm(&first, &shoot.view)?;
-        let wanted =
-            if self.request.merge { collected.merged_over(saved.clone().in_todays_format()) } else { collected };
+        let wanted = if self.request.merge {
+            collected.merged_over(saved.clone().in_todays_format())
+        } else if self.job == Some(Job::Shoot) {
+            let lost = keys::dropped(&saved, &collected, &shoot.json);
+            collected.with_secrets_from(&saved, &lost)
+        } else {
+            collected
+        };
         let record = Arc::new(Record::new(&shoot.view, wanted.with_machines_once(), began));
         Ok(Reading { shoot, existing, saved, record, machines })
     }
@@ -222,7 +240,8 @@ impl Saving<'_> {
         if let Some(history) =
             self.context.settings.history.as_ref().filter(|_| saved.secret_count() == 0 && backup.changed)
         {
-            let versions = history.versions(&record.owner).await.unwrap_or_default();
+            let versions = timeout(HISTORY_PATIENCE, history.past_versions(&record.owner)).await;
+            let versions = versions.ok().and_then(Result::ok).unwrap_or_default();
             guards::check_key_count(self.key, &versions, &record.content)?;
         }
         Ok(backup)

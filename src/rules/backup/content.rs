@@ -150,6 +150,17 @@ impl Content {
         saved
     }
 
+    /// With those of the `saved` Secrets that have one of these names, unless it has a namesake.
+    pub fn with_secrets_from(mut self, saved: &Self, names: &[String]) -> Self {
+        let is_lacking = |entry: &&Value| {
+            let name = json::text(entry, "/name");
+            names.iter().any(|it| it == name) && self.secrets().all(|(own, _)| own != name)
+        };
+        let lacking: Vec<Value> = saved.gardener.iter().filter(is_lacking).cloned().collect();
+        self.gardener.extend(lacking);
+        self
+    }
+
     /// Wraps the secrets that an old gardenlet saved as a bare map, which today's restore rejects.
     pub fn in_todays_format(mut self) -> Self {
         for entry in self.gardener.iter_mut().filter(|entry| is_old_secret(entry)) {

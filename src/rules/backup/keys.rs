@@ -11,36 +11,48 @@ use crate::resources::{hash::sha256, json};
 const PASSWORDS: [&str; 2] = ["kube-apiserver-static-token", "observability-ingress"];
 const SSH_KEY: &str = "ssh-keypair";
 
-/// A Secret without its values.
+/// Of the Secrets that a cluster depends on. An extension removes its own with its feature, and can make them anew.
+const MANAGERS: [&str; 3] = ["", "gardenlet", "espalier"];
+
 struct Key {
     name: String,
     /// Stays the same through a rotation, which changes the name.
     role: String,
     rotated: u64,
-    has_data: bool,
-    can_sign: bool,
+    is_immutable: bool,
+    data: Value,
 }
 
 impl Key {
     fn all_of(content: &Content) -> Vec<Self> {
-        let key = |(name, secret): (&str, Value)| {
-            let has = |value: &Value| value.as_str().is_some_and(|text| !text.is_empty());
-            Self {
-                name: name.to_owned(),
-                role: Some(json::label(&secret, "name")).filter(|role| !role.is_empty()).unwrap_or(name).to_owned(),
-                rotated: json::label(&secret, "last-rotation-initiation-time").parse().unwrap_or_default(),
-                has_data: secret.get("data").and_then(Value::as_object).is_some_and(|data| data.values().any(has)),
-                can_sign: secret.pointer("/data/ca.key").is_some_and(has),
-            }
+        let key = |(name, secret): (&str, Value)| Self {
+            name: name.to_owned(),
+            role: Some(json::label(&secret, "name")).filter(|role| !role.is_empty()).unwrap_or(name).to_owned(),
+            rotated: json::label(&secret, "last-rotation-initiation-time").parse().unwrap_or_default(),
+            is_immutable: json::is_true(&secret, "/immutable"),
+            data: secret.get("data").cloned().unwrap_or_default(),
         };
-        content.secrets().map(key).filter(|key| !PASSWORDS.iter().any(|it| key.role.starts_with(it))).collect()
+        let own = content.secrets().filter(|(_, secret)| MANAGERS.contains(&json::label(secret, "manager-identity")));
+        own.map(key).filter(|key| !PASSWORDS.iter().any(|it| key.role.starts_with(it))).collect()
     }
 
-    /// In the middle of a rotation there are two, and the older is no successor of the newer.
+    fn has_data(&self) -> bool {
+        self.data.as_object().is_some_and(|data| data.values().any(|value| !json::text(value, "").is_empty()))
+    }
+
+    fn can_sign(&self) -> bool {
+        !json::text(&self.data, "/ca.key").is_empty()
+    }
+
     fn stands_for(&self, earlier: &Self) -> bool {
-        (self.name == earlier.name || (self.role == earlier.role && self.rotated >= earlier.rotated))
-            && self.has_data >= earlier.has_data
-            && self.can_sign >= earlier.can_sign
+        let follows = if self.name == earlier.name {
+            // An immutable one that differs was lost, and a gardenlet has made another in its place.
+            !earlier.is_immutable || self.data == earlier.data || self.rotated > earlier.rotated
+        } else {
+            // In the middle of a rotation there are two, and the older is no successor of the newer.
+            self.role == earlier.role && self.rotated >= earlier.rotated
+        };
+        follows && self.has_data() >= earlier.has_data() && self.can_sign() >= earlier.can_sign()
     }
 }
 
@@ -54,7 +66,7 @@ pub fn dropped(saved: &Content, new: &Content, shoot: &Value) -> Vec<String> {
 
 /// It falls only when one is lost, so it shows a loss to someone who cannot decrypt the earlier backup.
 pub fn role_count(content: &Content) -> usize {
-    let keys = Key::all_of(content).into_iter().filter(|key| key.has_data && key.role != SSH_KEY);
+    let keys = Key::all_of(content).into_iter().filter(|key| key.has_data() && key.role != SSH_KEY);
     keys.map(|key| key.role).collect::<BTreeSet<_>>().len()
 }
 
@@ -79,8 +91,13 @@ mod tests {
         let (other, ssh) = (rotated("ca-etcd-1", "ca-etcd", "200"), rotated("ssh-1", SSH_KEY, ""));
         let (password, keyless) = (rotated("a", PASSWORDS[0], ""), secret("ca-1", &[("ca.crt", "a")]));
         let old_format = json!({"name": "ca-1", "type": "secret", "data": {"ca.key": "a2V5"}});
+        let sealed = |key| json::merged(secret("ca", &[("ca.key", key)]), &json!({"data": {"immutable": true}}));
+        let (real, remade, edited) = (sealed("a"), sealed("b"), secret("ca-1", &[("ca.key", "b")]));
+        let extensions = json::merged(other.clone(), &json!({"labels": {"manager-identity": "extension-dns"}}));
         for (saved, now, expected) in [
-            (vec![&old], vec![&old, &new], &[][..]),
+            (vec![&real], vec![&remade], &["ca"][..]),
+            (vec![&real, &old, &extensions], vec![&real, &edited], &[]),
+            (vec![&old], vec![&old, &new], &[]),
             (vec![&old, &new], vec![&new], &[]),
             (vec![&old, &new], vec![&old], &["ca-2"]),
             (vec![&old, &other], vec![&other], &["ca-1"]),

@@ -63,7 +63,7 @@ mod tests {
 
     fn version(day: i64, key_set: u8, grade: Grade) -> Version {
         let time = Timestamp::from_second(day * DAY).unwrap();
-        Version { key_set: key_set.to_string(), ..Version::of(&Content::default(), time, grade, b"") }
+        Version { key_set: key_set.to_string(), ..Version::of(&Content::default(), "a", time, grade, b"") }
     }
 
     #[test]

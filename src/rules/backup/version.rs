@@ -2,12 +2,13 @@
 //!
 //! Later releases must read these names. `docs/backups.md` describes them.
 
-use jiff::{Timestamp, civil::DateTime, tz::Offset};
+use jiff::{SignedDuration, Timestamp, civil::DateTime, tz::Offset};
 
 use super::{content::Content, keys};
 use crate::resources::hash::sha256_of_bytes;
 
 const TIME_FORMAT: &str = "%Y%m%d-%H%M%S%.3f";
+const CLOCK_SKEW: SignedDuration = SignedDuration::from_mins(5);
 const EXTENSION: &str = ".jsonl.gz.age";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -42,11 +43,11 @@ pub struct Version {
 }
 
 impl Version {
-    pub fn of(content: &Content, time: Timestamp, grade: Grade, stored: &[u8]) -> Self {
+    pub fn of(content: &Content, digest: &str, time: Timestamp, grade: Grade, stored: &[u8]) -> Self {
         Self {
             id: id(time, stored),
             time,
-            content: short(&content.digest()),
+            content: short(digest),
             key_set: short(&keys::digest(content)),
             key_count: keys::role_count(content),
             grade,
@@ -77,8 +78,11 @@ impl Version {
         format!("{id}_{content}_{key_set}_{key_count}_{}{EXTENSION}", grade.name())
     }
 
-    /// By a content's digest.
-    pub fn holds(&self, digest: &str) -> bool {
+    pub fn is_past(&self, now: Timestamp) -> bool {
+        self.time.duration_since(now) < CLOCK_SKEW
+    }
+
+    fn holds(&self, digest: &str) -> bool {
         self.content == short(digest)
     }
 
@@ -123,10 +127,7 @@ mod tests {
     #[test]
     fn only_a_neighbour_in_time_is_a_duplicate() {
         let at = |second| Timestamp::from_second(second).unwrap();
-        let version = |second, content: &str, grade| Version {
-            content: content.into(),
-            ..Version::of(&Content::default(), at(second), grade, b"")
-        };
+        let version = |second, digest, grade| Version::of(&Content::default(), digest, at(second), grade, b"");
         let all = [version(30, "c", Grade::Replaced), version(20, "b", Grade::Good), version(10, "a", Grade::Good)];
         let found = |digest, second, is_replaced| duplicates(&all, digest, at(second), is_replaced).len();
         assert_eq!([found("b", 40, false), found("a", 40, false), found("c", 40, false)], [1, 0, 0]);
@@ -139,7 +140,7 @@ mod tests {
         #[test]
         fn a_name_gives_its_version_back(milliseconds in 0..4_000_000_000_000_i64, stored: Vec<u8>, junk in ".{0,3}") {
             let time = Timestamp::from_millisecond(milliseconds).unwrap();
-            let version = Version::of(&Content::default(), time, Grade::Flawed, &stored);
+            let version = Version::of(&Content::default(), "a", time, Grade::Flawed, &stored);
             prop_assert_eq!(Version::parse(&version.file_name(), version.size_bytes), Some(version.clone()));
             prop_assert_eq!(Version::parse(&format!("{}#{junk}", version.file_name()), 0), None);
             let longer = [&stored[..], b"x"].concat();

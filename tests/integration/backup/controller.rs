@@ -70,7 +70,7 @@ async fn each_kind_of_change_is_saved_and_a_burst_is_folded() {
     for round in 1..=40 {
         extension.set_status(json!({"state": {"round": round}})).await;
     }
-    let folds = usize::try_from(Timestamp::now().duration_since(began).as_secs() / 3).unwrap() + 2;
+    let folds = usize::try_from(Timestamp::now().duration_since(began).as_secs() / 2).unwrap() + 2;
     shoot.state.becomes(json!({"spec": {"extensions": [{"state": {"round": 40}}]}})).await;
     assert!(fleet.proxy.writes().len() - earlier <= folds);
     extension.delete().await;

@@ -4,8 +4,13 @@ use base64::{Engine, prelude::BASE64_STANDARD};
 use serde_json::{Value, json};
 use tonic::Code;
 
-use super::{incompressible, shelf::Shelf};
-use crate::support::{Fleet, PROTOCOLS, Process, Protocol, Server, assert_includes, espalier, fleet::TestShoot};
+use super::{
+    incompressible,
+    shelf::{Shelf, start},
+};
+use crate::support::{
+    AgeKey, Fleet, PROTOCOLS, Process, Protocol, Server, assert_includes, espalier, fleet::TestShoot,
+};
 
 /// Returns the version's ID.
 pub async fn save(server: &Server, shoot: &TestShoot) -> String {
@@ -111,6 +116,40 @@ async fn churn_pushes_out_no_earlier_keys_and_a_damaged_version_stands_in_for_no
 }
 
 #[tokio::test]
+async fn neither_a_new_recipient_nor_a_wrong_clock_leaves_a_shoot_without_a_usable_version() {
+    let (fleet, shelf, new_key) = (Fleet::new().await, Shelf::folder(), AgeKey::new());
+    let shoot = fleet.shoot("a", json!({})).await;
+    shoot.secret("ca", "key").await;
+    let first = save(&shelf.serve(&fleet, &[]).await, &shoot).await;
+    let ahead = shelf.file_of(&first).await.as_ref().replace(&first[..8], "29990101").replace("_1_good", "_9_good");
+    shelf.write(&ahead.into(), b"age".into()).await;
+
+    let server = shelf
+        .serve_blind(&fleet, &["--backup-recipient", &new_key.recipient, "--backup-identity", &new_key.identity])
+        .await;
+    let second = save(&server, &shoot).await;
+    let verdict = server.api(Protocol::Rest).ok("VerifyBackup", shoot.with(&json!({"id": "latest"}))).await;
+    assert_includes(&verdict, &json!({"id": second, "good": true}));
+}
+
+#[tokio::test]
+async fn a_store_that_hangs_holds_up_no_shoot_state() {
+    let (fleet, shelf, silent) =
+        (Fleet::new().await, Shelf::folder(), std::net::TcpListener::bind("127.0.0.1:0").unwrap());
+    let shoot = fleet.shoot("a", json!({})).await;
+    let ca = shoot.secret("ca", "key").await;
+    let mut command = shelf.command(":", "s3://silent");
+    command
+        .args(["--controllers", "shoot-state"])
+        .env("AWS_ENDPOINT", format!("http://{}", silent.local_addr().unwrap()));
+    let server = start(&mut command, &fleet).await;
+    server.concludes("shoot-state", "a", "was taken").await;
+    ca.patch(json!({"data": {"key": "bmV3"}})).await;
+    shoot.state.becomes(json!({"spec": {"gardener": [{"data": {"data": {"key": "bmV3"}}}]}})).await;
+    server.concludes("shoot-archive", "a", "no answer within").await;
+}
+
+#[tokio::test]
 async fn it_outlives_a_shoot_and_its_namesake_inherits_nothing() {
     let (fleet, shelf) = (Fleet::new().await, Shelf::folder());
     let shoot = fleet.shoot("a", json!({})).await;
@@ -122,6 +161,10 @@ async fn it_outlives_a_shoot_and_its_namesake_inherits_nothing() {
     let (id, mut first) = (save(&server, &shoot).await, shoot.shoot.get().await);
     let uid = first["metadata"].take()["uid"].take();
     assert_includes(&tenant.ok("ListBackups", shoot.key.clone()).await, &json!({"uid": uid, "backups": [{"id": id}]}));
+
+    let rule = json!([{"apiGroups": ["core.gardener.cloud"], "resources": ["shootstates"], "verbs": ["create"]}]);
+    let creator = operator.with_token(Some(&fleet.user("creator", &fleet.namespace, rule).await));
+    assert_eq!(creator.ok("CreateBackup", shoot.key.clone()).await["id"], "", "history needs the right to replace");
 
     shoot.shoot.delete().await;
     shoot.state.delete().await;
@@ -178,6 +221,12 @@ async fn the_archive_needs_no_hand_over_and_writes_no_shoot_state() {
     let again = shelf.serve_blind(&fleet, &["--controllers", "shoot-archive"]).await;
     again.concludes("shoot-archive", "a", "unchanged").await;
     assert_eq!(fleet.proxy.writes(), [""; 0]);
+
+    // With MCM's kinds gone, the VMs may still run.
+    let _unserved = fleet.proxy.fail("/apis/machine.sapcloud.io/", 404);
+    let request = shoot.with(&json!({"historyOnly": true}));
+    let said = again.api(Protocol::Rest).fails("CreateBackup", request, Code::Unavailable, "").await;
+    assert!(said.contains("does not serve machine"), "{said}");
 }
 
 /// Scenario: the state was too large, and nobody knew until the migration.

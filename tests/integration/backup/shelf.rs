@@ -35,7 +35,7 @@ impl Shelf {
         Self { s3: None, key, url, endpoint: "http://127.0.0.1:1".into(), objects: Box::new(objects) }
     }
 
-    /// Its one volume goes to the bucket `history`, so every other bucket is full. `None` without SeaweedFS.
+    /// Its first seven volumes, which are all, go to the bucket `history`, so every other bucket is full. `None` without SeaweedFS.
     pub async fn bucket() -> Option<Self> {
         if !is_installed("weed") {
             return None;
@@ -51,7 +51,7 @@ impl Shelf {
             .flat_map(|it| [format!("{it}.port"), format!("{it}.port.grpc")]);
         let mut command = program(Path::new("weed"));
         command.args(["server", "-dir=.", "-ip=127.0.0.1", "-ip.bind=127.0.0.1", "-master.telemetry=false"]);
-        command.args(["-master.peers=none", "-master.volumeSizeLimitMB=64", "-volume.max=1", "-volume.minFreeSpace=0"]);
+        command.args(["-master.peers=none", "-master.volumeSizeLimitMB=64", "-volume.max=7", "-volume.minFreeSpace=0"]);
         command.args(["-filer", "-filer.localSocket=f.sock", "-s3", "-s3.localSocket=s.sock", "-s3.config=s3.json"]);
         command.arg("-s3.port.iceberg=0").args(names.zip(ports).map(|(name, port)| format!("-{name}={port}")));
         let (s3, endpoint) = (Process::spawn(command.current_dir(key.dir())), format!("http://127.0.0.1:{}", ports[0]));

@@ -98,7 +98,8 @@ impl Scene<'_> {
         for (mut command, name) in [(down, "down"), (full, "full")] {
             self.shoot.secret(name, "key").await;
             let server = start(command.args(["--controllers", "shoot-state"]), &self.fleet).await;
-            server.concludes("shoot-state", "a", "in the backup history").await;
+            server.concludes("shoot-archive", "a", "in the backup history").await;
+            server.has_said("shoot-state", "a", "was taken").await;
             assert!(self.shoot.state.get().await["spec"].to_string().contains(&format!(r#""{name}""#)));
             let ran = server.cli(&["backup", "a", "-n", &self.fleet.namespace]).await;
             assert!(

@@ -48,6 +48,9 @@ async fn fails_until_it_is_retried(shoot: &Object, record: &Object) {
 
 async fn moves_in_its_sleep(sandbox: &Sandbox, shoot: &Object) {
     let destination = sandbox.kube.object(CORE, "Seed", "", "local-2");
+    // The move takes a key that the seed has lost from the ShootState.
+    sandbox.kube.object(CORE, "ShootState", PROJECT, "sleeper").gets("/spec/gardener").await;
+    sandbox.kube.object("v1", "Secret", "shoot--local--sleeper", "ca-kubelet").delete().await;
     let backup = destination.get().await["spec"]["backup"].take();
     destination.patch(json!({"spec": {"backup": null}})).await;
     shoot.patch(json!({"spec": {"seedName": "local-2"}})).await;
