@@ -94,7 +94,7 @@ fn logged(server: &Server, message: &str) -> HashMap<String, Timestamp> {
     server.process.output().lines().filter(|line| line.contains(&pattern)).map(entry).collect()
 }
 
-/// The sorted times from sending a change to its version in history, which follows the ShootState's write.
+/// The sorted times from sending a change until it is in both the ShootState and history.
 async fn change_each(server: &Server, subjects: &[Subject], round: usize, pause: Duration) -> Vec<Duration> {
     let change = async |(index, subject): (u32, &Subject)| {
         tokio::time::sleep(pause * index).await;
@@ -110,8 +110,12 @@ async fn change_each(server: &Server, subjects: &[Subject], round: usize, pause:
     let mut times: Vec<Duration> = eventually(async || {
         // Reading the log takes time from the server.
         tokio::time::sleep(Duration::from_secs(1)).await;
-        let kept = logged(server, "kept a version");
-        sent.iter().map(|(key, sent)| kept[key].duration_since(*sent).try_into().map_err(|_| key.clone())).collect()
+        let [kept, written] = ["kept a version", "wrote"].map(|message| logged(server, message));
+        let delay = |key: &String, sent: Timestamp| {
+            let [kept, written] = [&kept, &written].map(|times| Duration::try_from(times[key].duration_since(sent)).ok());
+            Some(kept?.max(written?))
+        };
+        sent.iter().map(|(key, sent)| delay(key, *sent).ok_or(key.clone())).collect()
     })
     .await;
     times.sort();

@@ -64,6 +64,8 @@ impl Shelf {
         // The first write makes the bucket.
         eventually(async || objects.put(&"first".into(), "x".into()).await.map_err(|error| error.to_string())).await;
         objects.delete(&"first".into()).await.unwrap();
+        // Further writes hang until it has made them all.
+        s3.line_with(&["Registered Volume 7"]).await;
         Some(Self { s3: Some(s3), key, url: "s3://history".into(), endpoint, objects: Box::new(objects) })
     }
 
