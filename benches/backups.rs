@@ -112,7 +112,8 @@ async fn change_each(server: &Server, subjects: &[Subject], round: usize, pause:
         tokio::time::sleep(Duration::from_secs(1)).await;
         let [kept, written] = ["kept a version", "wrote"].map(|message| logged(server, message));
         let delay = |key: &String, sent: Timestamp| {
-            let [kept, written] = [&kept, &written].map(|times| Duration::try_from(times[key].duration_since(sent)).ok());
+            let [kept, written] =
+                [&kept, &written].map(|times| Duration::try_from(times[key].duration_since(sent)).ok());
             Some(kept?.max(written?))
         };
         sent.iter().map(|(key, sent)| delay(key, *sent).ok_or(key.clone())).collect()

@@ -12,8 +12,6 @@ use flate2::{Compression, read::GzDecoder, write::GzEncoder};
 use serde_json::{Value, json};
 use tower::BoxError;
 
-use crate::resources::json;
-
 /// What comes before an Ed25519 key in the DER of a `PUBLIC KEY`.
 const PUBLIC_KEY_PREFIX: &[u8] = b"\x30\x2a\x30\x05\x06\x03\x2b\x65\x70\x03\x21\x00";
 
@@ -128,7 +126,9 @@ impl Keyring {
 
     fn judge(&self, document: &str, line: &str) -> Signature {
         let signed: Value = serde_json::from_str(line).unwrap_or_default();
-        let signature = BASE64_STANDARD.decode(json::text(&signed, "/ed25519")).unwrap_or_default();
+        let signature = BASE64_STANDARD
+            .decode(signed.get("ed25519").and_then(Value::as_str).unwrap_or_default())
+            .unwrap_or_default();
         let has_made_it = |key| UnparsedPublicKey::new(&ED25519, key).verify(document.as_bytes(), &signature).is_ok();
         match line {
             _ if self.trusted.is_empty() => Signature::Unchecked,

@@ -66,7 +66,7 @@ groups:
         labels: {severity: info}
         annotations:
           summary: The shadow of {{ $labels.controller }} would write. See espalier get shadow-writes.
-      - alert: EspalierBackupWouldDropKeys
+      - alert: EspalierBackupWouldDropSecrets
         # A refusal is retried at least every 13 minutes.
         expr: sum by (namespace, service) (rate(espalier_reconcile_warnings_total{reason="WouldDropSecrets"}[15m])) > 0
         labels: {severity: critical}

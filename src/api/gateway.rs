@@ -182,7 +182,10 @@ impl Gateway {
     }
 
     fn too_large(&self) -> Status {
-        Status::out_of_range(format!("the request is larger than the limit of {} bytes", self.limits.body_bytes.get()))
+        Status::out_of_range(format!(
+            "the request is larger than the limit of {} bytes; send less, or raise limits.bodyBytes",
+            self.limits.body_bytes.get()
+        ))
     }
 
     /// A client cannot know a lower limit, and follows the page tokens anyway. So it just gets fewer rows.

@@ -121,7 +121,11 @@ impl Config {
 
         let mut unknown = file.unknown;
         unknown.extend(file.rest.as_object().into_iter().flat_map(|rest| rest.keys().cloned()));
-        ensure!(is_gardeners || unknown.is_empty(), "it has keys that Espalier does not know: {}", unknown.join(", "));
+        ensure!(
+            is_gardeners || unknown.is_empty(),
+            "it has keys that Espalier does not know: {}; docs/running.md lists its keys, and Gardener's own file needs kind: {GARDENER_KIND}",
+            unknown.join(", ")
+        );
         Ok((config, unknown))
     }
 

@@ -53,7 +53,7 @@ pub struct Args {
     #[arg(long, conflicts_with = "cluster_only")]
     no_controllers: bool,
     /// Where the simulated cloud keeps its VMs, for sandboxes that share one. With --cluster-only it turns the
-    /// simulated machines on [default: DIR/cloud]
+    /// simulated machines on [default: cloud/ below --dir]
     #[arg(long, value_name = "DIR")]
     cloud: Option<PathBuf>,
     #[command(flatten)]

@@ -27,7 +27,7 @@ use crate::{api, operations::worker::plugin::Plugin, resources::crds};
 struct Cli {
     #[command(subcommand)]
     command: Command,
-    /// How to write logs [default: json for serve, text otherwise]. RUST_LOG sets the level
+    /// How to write logs [default: json for serve, text for dev]. RUST_LOG sets the level
     #[arg(long, global = true, hide_short_help = true, value_name = "FORMAT")]
     log_format: Option<LogFormat>,
 }

@@ -37,8 +37,8 @@ pub struct Args {
     /// another cluster. They are added, rotated and removed without a restart
     #[arg(long, value_name = "NAMESPACE[=KUBECONFIG]", value_parser = parse_seed)]
     seed_secrets: Option<(String, Option<PathBuf>)>,
-    /// The controllers to run. None runs unless it is named. `garden` stands for those from cloudprofile to
-    /// shoot-status-label; the last two delete Projects and Shoots
+    /// The controllers to run. None runs unless it is named. `garden` stands for the garden's, except
+    /// project-stale and shoot-quota, which delete Projects and Shoots
     #[arg(long, value_name = "A,B", value_delimiter = ',', value_parser = PossibleValuesParser::new(table::names()))]
     controllers: Vec<String>,
     /// Controllers that decide but write nothing, and report what they would write. They need no hand-over
@@ -65,8 +65,8 @@ pub struct Args {
     #[arg(long)]
     read_only: bool,
     /// The garden's namespace for the Leases by which replicas share the work [default: the kubeconfig's or the pod's]
-    #[arg(long, value_parser = parse_name)]
-    namespace: Option<String>,
+    #[arg(long, value_name = "NAMESPACE", value_parser = parse_name)]
+    lease_namespace: Option<String>,
     /// Starts the names of those Leases. Deployments that run different controllers need different prefixes
     #[arg(long, value_name = "PREFIX", default_value = "espalier", value_parser = parse_name)]
     lease_prefix: String,
@@ -181,7 +181,7 @@ pub async fn run(args: Args, worker_plugin: Plugin, tasks: Tasks) -> Result<()> 
     }
     let listener = args.listen.bind(args.tls, &tasks).await?;
 
-    let namespace = args.namespace.unwrap_or_else(|| garden.default_namespace().to_owned());
+    let namespace = args.lease_namespace.unwrap_or_else(|| garden.default_namespace().to_owned());
     let is_elected = !(args.no_leader_election || args.read_only || controllers.acting.is_empty());
     let election = is_elected.then(|| Election::new(Arc::clone(&garden), namespace, args.lease_prefix));
     let landscape =

@@ -2,6 +2,7 @@
 
 use std::{
     collections::{HashMap, HashSet, VecDeque},
+    sync::Arc,
     time::Duration,
 };
 
@@ -15,20 +16,22 @@ use crate::resources::Key;
 /// two days, or it would cut short the wait for tomorrow's place in a maintenance window.
 const LONGEST_TIMER: Duration = Duration::from_hours(7 * 24);
 
-/// Holds a key at most once, and never hands out one that is being worked on.
+/// Holds a key at most once, and never hands out one that is being worked on. Several controllers have the whole
+/// fleet in theirs, so the collections share each key.
 #[derive(Debug, Default)]
 pub struct Queue {
-    ready: VecDeque<Key>,
+    ready: VecDeque<Arc<Key>>,
     /// Keys that are ready, or will be when their current reconcile ends.
-    wanted: HashSet<Key>,
-    running: HashSet<Key>,
-    timers: DelayQueue<Key>,
-    timer_of: HashMap<Key, delay_queue::Key>,
+    wanted: HashSet<Arc<Key>>,
+    running: HashSet<Arc<Key>>,
+    timers: DelayQueue<Arc<Key>>,
+    timer_of: HashMap<Arc<Key>, delay_queue::Key>,
 }
 
 impl Queue {
-    pub fn add(&mut self, key: Key) {
-        if self.wanted.insert(key.clone()) && !self.running.contains(&key) {
+    pub fn add(&mut self, key: impl Into<Arc<Key>>) {
+        let key = key.into();
+        if self.wanted.insert(Arc::clone(&key)) && !self.running.contains(&key) {
             self.ready.push_back(key);
         }
     }
@@ -39,7 +42,10 @@ impl Queue {
         match self.timer_of.get(&key) {
             Some(timer) if self.timers.deadline(timer) <= deadline => {}
             Some(timer) => self.timers.reset_at(timer, deadline),
-            None => drop(self.timer_of.insert(key.clone(), self.timers.insert_at(key, deadline))),
+            None => {
+                let key = Arc::new(key);
+                self.timer_of.insert(Arc::clone(&key), self.timers.insert_at(key, deadline));
+            }
         }
     }
 
@@ -63,17 +69,17 @@ impl Queue {
     pub fn start_next(&mut self) -> Option<Key> {
         let key = self.ready.pop_front()?;
         self.wanted.remove(&key);
-        self.running.insert(key.clone());
+        self.running.insert(Arc::clone(&key));
         if let Some(timer) = self.timer_of.remove(&key) {
             self.timers.try_remove(&timer);
         }
-        Some(key)
+        Some(Key::clone(&key))
     }
 
     pub fn finish(&mut self, key: Key, again_after: Option<Duration>) {
         self.running.remove(&key);
         if self.wanted.contains(&key) {
-            self.ready.push_back(key);
+            self.ready.push_back(key.into());
         } else if let Some(delay) = again_after {
             self.add_within(key, delay);
         }

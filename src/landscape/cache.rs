@@ -99,6 +99,7 @@ pub type Subscription = Arc<dyn std::any::Any + Send + Sync>;
 struct Store<K> {
     entries: BTreeMap<Key, Entry<K>>,
     by_owned_namespace: BTreeSet<(String, Key)>,
+    by_reference: BTreeMap<Key, BTreeSet<Key>>,
     unreadable: BTreeSet<Key>,
 }
 
@@ -109,6 +110,7 @@ impl<K: Object> Cache<K> {
             store: RwLock::new(Store {
                 entries: BTreeMap::new(),
                 by_owned_namespace: BTreeSet::new(),
+                by_reference: BTreeMap::new(),
                 unreadable: BTreeSet::new(),
             }),
             state: watch::Sender::new(State::Syncing),
@@ -263,7 +265,19 @@ impl<K: Object> Store<K> {
         if let Some(namespace) = new.as_deref().and_then(K::owned_namespace) {
             self.by_owned_namespace.insert((namespace.to_owned(), key.clone()));
         }
+        self.follow_references(&key, [&old, &new].map(|side| side.as_deref().map(K::references).unwrap_or_default()));
         Some(Update { key, old, new })
+    }
+
+    fn follow_references(&mut self, key: &Key, [old, new]: [Vec<Key>; 2]) {
+        for target in old.iter().filter(|target| !new.contains(target)) {
+            if self.by_reference.get_mut(target).is_some_and(|all| all.remove(key) && all.is_empty()) {
+                self.by_reference.remove(target);
+            }
+        }
+        for target in new.into_iter().filter(|target| !old.contains(target)) {
+            self.by_reference.entry(target).or_default().insert(key.clone());
+        }
     }
 }
 
@@ -313,6 +327,18 @@ impl<K: Object> Snapshot<'_, K> {
         kept.map(|(_, entry)| readable(entry)).collect()
     }
 
+    /// The readable objects that have `target` among their [`Object::references`].
+    pub fn referrers(&self, target: &Key) -> impl Iterator<Item = &Key> + use<'_, K> {
+        self.store.by_reference.get(target).into_iter().flatten()
+    }
+
+    /// Like [`Self::select`], among [`Self::referrers`]. Any unreadable object might be one of them.
+    pub fn select_referring(&self, target: &Key, keep: impl Fn(&K) -> bool) -> Result<Vec<Arc<K>>> {
+        let entries =
+            self.store.unreadable.iter().chain(self.referrers(target)).filter_map(|key| self.store.entries.get(key));
+        entries.filter(|entry| entry.as_deref().map_or(true, &keep)).map(readable).collect()
+    }
+
     /// The keys of the readable objects that `keep` accepts.
     pub fn keys(&self, keep: impl Fn(&K) -> bool) -> Vec<Key> {
         self.entries("").filter(|(_, entry)| entry.as_deref().is_ok_and(&keep)).map(|(key, _)| key.clone()).collect()
@@ -328,4 +354,32 @@ impl<K: Object> Snapshot<'_, K> {
 
 fn readable<K>(entry: &Entry<K>) -> Result<Arc<K>> {
     entry.clone().map_err(|unreadable| Arc::unwrap_or_clone(unreadable).into())
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use serde_json::json;
+
+    use super::*;
+    use crate::{
+        resources::gardener::Shoot,
+        testing::{seeded, view},
+    };
+
+    proptest! {
+        #![proptest_config(seeded())]
+
+        #[test]
+        fn the_index_finds_what_a_scan_would(events in prop::collection::vec(("[ab]", prop::option::of(("[xy]?", "[xy]?"))), 0..12)) {
+            let cache = Cache::<Shoot>::new(String::new());
+            for (name, seeds) in events {
+                let shoot = |(old, new)| json!({"metadata": {"name": name}, "spec": {"seedName": new}, "status": {"seedName": old}});
+                cache.apply(Key::cluster_scoped(&name), seeds.map(|seeds| Ok(Arc::new(view(shoot(seeds))))), 1);
+            }
+            let (all, seed) = (cache.snapshot(), Key::cluster_scoped("x"));
+            prop_assert_eq!(all.select_referring(&seed, |_| true), all.select("", |shoot| shoot.references().contains(&seed)));
+            prop_assert!(all.store.by_reference.values().all(|referrers| !referrers.is_empty()));
+        }
+    }
 }

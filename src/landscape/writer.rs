@@ -155,7 +155,8 @@ pub enum Writer {
 impl Writer {
     pub fn check_allowed(self, mode: Mode) -> Result<()> {
         if self == Self::ReadOnly && mode == Mode::Send {
-            return Err(Refusal::ReadOnly.because("this server runs with --read-only; use dryRun, or another server"));
+            return Err(Refusal::ReadOnly
+                .because("this server runs with --read-only; use dryRun (--dry-run), or another server"));
         }
         Ok(())
     }

@@ -187,7 +187,7 @@ impl Election {
         let was_leading = matches!(*term.standing.borrow(), Standing::Leading { .. });
         if !term.is_held() && (was_leading || !matches!(error, Error::Conflict(_))) {
             let standing =
-                Standing::Vacant(format!("{error}; Leases are kept in the namespace that --namespace names"));
+                Standing::Vacant(format!("{error}; Leases are kept in the namespace that --lease-namespace names"));
             if *term.standing.borrow() != standing {
                 tracing::warn!(lease = name, error = error.to_string(), "the election has failed");
             }

@@ -70,6 +70,11 @@ pub trait Object: AsRef<Meta> + DeserializeOwned + Clone + Debug + PartialEq + S
         None
     }
 
+    /// The objects, of whatever kind, by which this one is looked up. Caches are indexed by them too.
+    fn references(&self) -> Vec<Key> {
+        Vec::new()
+    }
+
     fn meta(&self) -> &Meta {
         self.as_ref()
     }

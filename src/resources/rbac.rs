@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Kind, Object, Reference, selector::Selector, view};
+use super::{Key, Kind, Object, Reference, gardener::project::NAME_LABEL, selector::Selector, view};
 
 pub const GROUP: &str = "rbac.authorization.k8s.io";
 const RBAC: &str = "rbac.authorization.k8s.io/v1";
@@ -24,6 +24,10 @@ view! {
 
 impl Object for ClusterRole {
     const KIND: Kind = Kind::cluster_scoped(RBAC, "ClusterRole", "clusterroles");
+
+    fn references(&self) -> Vec<Key> {
+        self.metadata.labels.get(NAME_LABEL).map(Key::cluster_scoped).into_iter().collect()
+    }
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]

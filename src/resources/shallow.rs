@@ -14,7 +14,7 @@ use serde_json::{Map, Value};
 /// Far more than any view reads.
 const LEVELS: u8 = 100;
 
-/// Whatever lies deeper becomes `null`, so the result must never be written back.
+/// Whatever lies deeper, and `metadata.managedFields`, becomes `null`, so the result must never be written back.
 pub fn parse(text: &str) -> serde_json::Result<Value> {
     Levels(LEVELS).deserialize(&mut serde_json::Deserializer::from_str(text))
 }
@@ -61,8 +61,10 @@ impl<'de> Visitor<'de> for Levels {
 
     fn visit_map<A: MapAccess<'de>>(self, mut entries: A) -> Result<Value, A::Error> {
         let mut members = Map::new();
-        while let Some(name) = entries.next_key()? {
-            members.insert(name, entries.next_value_seed(self)?);
+        while let Some(name) = entries.next_key::<String>()? {
+            // Nearly half of a Shoot's bytes, which no view reads.
+            let is_unread = self.0 == LEVELS - 2 && name == "managedFields";
+            members.insert(name, entries.next_value_seed(if is_unread { Self(0) } else { self })?);
         }
         Ok(members.into())
     }
@@ -76,6 +78,8 @@ mod tests {
     fn only_what_lies_too_deep_is_lost() {
         let plain = r#"{"a": [1, -2, 0.5, true, null, "\n", {}]}"#;
         assert_eq!(parse(plain).unwrap(), serde_json::from_str::<Value>(plain).unwrap());
+        let managed = parse(r#"{"metadata": {"managedFields": [1], "labels": {"managedFields": "a"}}}"#).unwrap();
+        assert_eq!(managed["metadata"].to_string(), r#"{"labels":{"managedFields":"a"},"managedFields":null}"#);
         let deep = format!(r#"{{"deep": {}1{}, "kept": 1}}"#, r#"[{"a":"#.repeat(10_000), "}]".repeat(10_000));
         assert_eq!(parse(&deep).unwrap()["kept"], 1);
     }

@@ -14,7 +14,7 @@ const BUILT_IN: [(&str, &str, Option<&str>); 4] = [
     ("kube-controller-manager", "registry.k8s.io/kube-controller-manager", None),
     ("kube-scheduler", "registry.k8s.io/kube-scheduler", None),
 ];
-const DEFAULT_ARCHITECTURE: &str = "amd64";
+pub const DEFAULT_ARCHITECTURE: &str = "amd64";
 const MAX_IMAGES: usize = 5000;
 
 /// A file or a request has further members, such as labels, which say nothing about the lookup.

@@ -97,7 +97,7 @@ spec:
             {{- end }}
             {{- with .Values.controllers }}
             - --controllers={{ join "," . }}
-            - --namespace={{ include "espalier.leaseNamespace" $ }}
+            - --lease-namespace={{ include "espalier.leaseNamespace" $ }}
             - --lease-prefix={{ $.Values.leasePrefix }}
             {{- end }}
             {{- with .Values.workerType }}

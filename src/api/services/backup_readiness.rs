@@ -33,8 +33,8 @@ pub fn row(context: &Context, visibility: &Visibility, readiness: Readiness) -> 
     }
 }
 
-pub fn entry((name, size): &(String, usize)) -> proto::BackupEntry {
-    proto::BackupEntry { name: name.clone(), size_bytes: count(*size) }
+pub fn entry((name, size): &(String, usize)) -> proto::SavedEntry {
+    proto::SavedEntry { name: name.clone(), size_bytes: count(*size) }
 }
 
 fn outline(outline: &Outline) -> proto::BackupOutline {

@@ -43,6 +43,7 @@ pub struct Kubeconfig {
 
 #[derive(Debug, clap::Args)]
 pub struct Preview {
+    /// What to preview
     #[arg(value_parser = ["maintenance", "hibernation"])]
     what: String,
     #[command(flatten)]

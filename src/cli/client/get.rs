@@ -18,7 +18,9 @@ use crate::resources::json;
 
 #[derive(Debug, clap::Args)]
 pub struct Args {
+    /// What to list
     kind: Kind,
+    /// Only the one of this name
     name: Option<String>,
     #[command(flatten)]
     scope: Scope,
@@ -33,7 +35,7 @@ pub struct Args {
     provider: Option<String>,
     /// Only this Kubernetes version, such as 1.34 or 1.34.3
     #[arg(long, value_name = "VERSION")]
-    kubernetes: Option<String>,
+    kubernetes_version: Option<String>,
     /// Any of healthy, progressing, unknown and unhealthy
     #[arg(long, value_name = "A,B")]
     health: Option<String>,
@@ -57,7 +59,7 @@ pub struct Args {
 
 #[derive(Clone, Debug, clap::Args)]
 pub struct Scope {
-    /// [default: the kubeconfig's, or else all that you may see]
+    /// Only this namespace [default: the kubeconfig's, or else all that you may see]
     #[arg(short, long)]
     namespace: Option<String>,
     /// Every namespace that you may see
@@ -87,7 +89,7 @@ pub async fn run(args: Args) -> Result<()> {
         ("--selector", "labelSelector", json!(args.selector)),
         ("--seed", "seed", json!(args.seed)),
         ("--provider", "provider", json!(args.provider)),
-        ("--kubernetes", "version", json!(args.kubernetes)),
+        ("--kubernetes-version", "version", json!(args.kubernetes_version)),
         ("--health", "health", json!(args.health)),
         ("--hibernated", "hibernated", json!(args.hibernated)),
         ("--search", "text", json!(args.search)),

@@ -24,7 +24,7 @@ pub struct Args {
     /// Only the Shoots on this seed
     #[arg(long, conflicts_with = "name")]
     seed: Option<String>,
-    /// Only those that are so
+    /// Only backups of this freshness
     #[arg(long, conflicts_with = "name", value_parser = ["fresh", "overdue", "not-expected", "orphaned"])]
     freshness: Option<String>,
     /// Also show whether a migration to this seed could start. For one Shoot, exits with 5 if not

@@ -14,7 +14,7 @@ use crate::resources::json;
 pub struct Target {
     /// The Shoot, as NAME or shoot/NAME
     name: String,
-    /// [default: the kubeconfig's]
+    /// The Shoot's namespace [default: the kubeconfig's]
     #[arg(short, long)]
     namespace: Option<String>,
     #[command(flatten)]

@@ -84,5 +84,5 @@ async fn follow(client: &Client, key: &Value, goal: Goal) -> Result<()> {
         }
         has_started |= !has_failed;
     }
-    bail!("the server has ended the watch")
+    bail!("the server has ended the watch; the operation goes on, and `espalier describe` shows it")
 }

@@ -8,7 +8,7 @@ use super::{of, triggers};
 use crate::{
     controllers::{
         runner::Controller,
-        triggers::{Triggers, Wake, those_in},
+        triggers::{Triggers, Wake},
     },
     landscape::Update,
     operations::garden::{Garden, bindings},
@@ -51,8 +51,6 @@ fn bindings_of<B: Binding, K: Object>(garden: &Garden) -> impl Fn(&Update<K>) ->
         }) {
             return Vec::new();
         }
-        those_in(&bindings, "", |binding| {
-            binding.credentials().1 == update.key || binding.quotas().contains(&update.key)
-        })
+        bindings.last_known().iter().flat_map(|all| all.referrers(&update.key)).cloned().map(Wake::One).collect()
     }
 }

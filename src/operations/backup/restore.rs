@@ -76,7 +76,7 @@ fn check_origin(found: &Found, shoot: &Shoot, request: Request) -> Result<()> {
         Some((.., Signature::Missing)) if !request.allow_unsigned => (
             Refusal::NotSigned,
             "it is not signed, so anyone who can write to the store may have made it; if it is from before signing \
-             began, restore it with allowUnsigned",
+             began, restore it with allowUnsigned (--allow-unsigned)",
         ),
         Some((owner, ..)) if owner.uid != shoot.metadata.uid && !request.force => {
             (Refusal::AnotherShoot, "it is of an earlier Shoot of that name; if this is the same cluster, use force")

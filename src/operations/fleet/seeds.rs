@@ -1,6 +1,6 @@
 //! Gardener's Seeds, each with the count of its Shoots.
 
-use std::{collections::HashMap, sync::Arc};
+use std::sync::Arc;
 
 use crate::{
     error::Result,
@@ -29,20 +29,18 @@ pub fn list(context: &Context, query: &Query, page: &PageRequest) -> Result<List
     let landscape = &context.landscape;
     let (shoots, seeds) = (landscape.garden.cache::<Shoot>(), landscape.garden.cache::<Seed>());
     let (shoots, seeds, mut unreadable) = (shoots.last_known()?, seeds.last_known()?, Vec::new());
-    let mut counts: HashMap<&str, usize> = HashMap::new();
-    let visible = shoots.readable().filter(|shoot| query.visibility.includes(&shoot.metadata.namespace));
-    for seed in visible.flat_map(|shoot| shoot.seed_names()) {
-        *counts.entry(seed).or_default() += 1;
-    }
     let matching = query.candidates(&seeds, &mut unreadable).filter_map(|(key, seed)| {
         let facets = facets::of_seed(seed);
         query.filter.matches(&facets).then(|| (page.position(key, "", &facets), seed))
     });
     let row = |seed: &Arc<Seed>| {
-        let (name, connection) = (seed.metadata.name.as_str(), landscape.seed(&seed.metadata.name).ok());
+        let connection = landscape.seed(&seed.metadata.name).ok();
         Row {
             seed: Arc::clone(seed),
-            shoots: counts.get(name).copied().unwrap_or_default(),
+            shoots: shoots
+                .referrers(&seed.metadata.key())
+                .filter(|key| query.visibility.includes(&key.namespace))
+                .count(),
             is_connected: connection.is_some(),
             stale: connection.and_then(|seed| seed.cache::<MachineDeployment>().staleness()),
         }

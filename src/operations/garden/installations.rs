@@ -74,9 +74,9 @@ async fn gather(garden: &Garden, read: Read, key: &Key) -> Result<Option<Facts>>
         domain_secrets,
         registrations: garden.list(read, None, |_| true).await?,
         buckets: garden.list(read, None, |_| true).await?,
-        installations: garden.list(read, None, |it| installations::is_on(it, name)).await?,
-        shoots: garden.list(read, None, |shoot: &Shoot| shoot.seed_names().any(|seed| seed == name)).await?,
-        entries: garden.list(read, None, |entry: &BackupEntry| entry.spec.seed_name == name).await?,
+        installations: garden.referring(read, key, |it| installations::is_on(it, name)).await?,
+        shoots: garden.referring(read, key, |_: &Shoot| true).await?,
+        entries: garden.referring(read, key, |_: &BackupEntry| true).await?,
     }))
 }
 

@@ -101,6 +101,19 @@ impl Garden {
         }
     }
 
+    /// Like [`Self::list`], among those whose [`Object::references`] have `target`. It scans no cache.
+    pub async fn referring<K: Object>(
+        &self,
+        read: Read,
+        target: &Key,
+        keep: impl Fn(&K) -> bool,
+    ) -> Result<Vec<Arc<K>>> {
+        match read {
+            Read::Cached => self.cluster().cache::<K>().fresh_or_unserved()?.select_referring(target, keep),
+            Read::Live => self.cluster().scan(None, |it: &K| it.references().contains(target) && keep(it)).await,
+        }
+    }
+
     /// Every write of a garden controller passes here.
     pub async fn write<T, Planned>(&self, plan: impl Fn() -> Planned) -> Result<Done<T>>
     where

@@ -21,8 +21,7 @@ use crate::{
 };
 
 pub async fn extensions(garden: &Garden, key: &Key) -> Result<Outcome> {
-    let installations =
-        garden.list(Read::Cached, None, |it: &ControllerInstallation| it.spec.seed_ref.name == key.name).await?;
+    let installations = garden.referring(Read::Cached, key, |_: &ControllerInstallation| true).await?;
     check(garden, key, &garden.policy().seed_extensions_check, |seed| seed_checks::extensions(seed, &installations))
         .await
 }

@@ -53,7 +53,7 @@ async fn mark_seed(garden: &Garden, key: &Key) -> Result<Outcome> {
 async fn mark_shoots(garden: &Garden, key: &Key) -> Result<Outcome> {
     let needs_marking = |shoot: &Shoot| seed_lifecycle::needs_marking(shoot, &key.name);
     let mut first_error = None;
-    for shoot in garden.list(Read::Cached, None, needs_marking).await? {
+    for shoot in garden.referring(Read::Cached, key, needs_marking).await? {
         // With many Shoots this takes long enough for the gardenlet to return.
         let seed = garden.cluster().require::<Seed>(key).await?.view;
         if judge(garden, Read::Live, &seed).await? != Verdict::Lost {

@@ -38,6 +38,10 @@ view! {
 
 impl Object for SecretBinding {
     const KIND: Kind = Kind::namespaced(CORE, "SecretBinding", "secretbindings");
+
+    fn references(&self) -> Vec<Key> {
+        [vec![self.credentials().1], self.quotas()].concat()
+    }
 }
 
 impl Binding for SecretBinding {
@@ -68,6 +72,10 @@ view! {
 
 impl Object for CredentialsBinding {
     const KIND: Kind = Kind::namespaced(SECURITY, "CredentialsBinding", "credentialsbindings");
+
+    fn references(&self) -> Vec<Key> {
+        [vec![self.credentials().1], self.quotas()].concat()
+    }
 }
 
 impl Binding for CredentialsBinding {

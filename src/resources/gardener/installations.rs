@@ -10,7 +10,7 @@ use serde::{
 use serde_json::Value;
 
 use super::{CORE, Shoot, conditions::Condition};
-use crate::resources::{Kind, Object, Reference, hash::sha256, selector::Selector, view};
+use crate::resources::{Key, Kind, Object, Reference, hash::sha256, selector::Selector, view};
 
 /// Holds a ControllerRegistration, Seed or Shoot until no installation refers to it.
 pub const FINALIZER: &str = "core.gardener.cloud/controllerregistration";
@@ -190,6 +190,10 @@ view! {
 
 impl Object for ControllerInstallation {
     const KIND: Kind = Kind::cluster_scoped(CORE, "ControllerInstallation", "controllerinstallations");
+
+    fn references(&self) -> Vec<Key> {
+        vec![Key::cluster_scoped(&self.spec.seed_ref.name)]
+    }
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]

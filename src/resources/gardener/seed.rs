@@ -121,6 +121,10 @@ view! {
 
 impl Object for BackupEntry {
     const KIND: Kind = Kind::namespaced(CORE, "BackupEntry", "backupentries");
+
+    fn references(&self) -> Vec<Key> {
+        vec![Key::cluster_scoped(&self.spec.seed_name)]
+    }
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]

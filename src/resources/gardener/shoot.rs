@@ -220,6 +220,10 @@ impl Object for Shoot {
     // While Gardener's API server is being reinstalled, its Shoots still exist.
     const MUST_BE_SERVED: bool = true;
 
+    fn references(&self) -> Vec<Key> {
+        self.seed_names().map(Key::cluster_scoped).collect()
+    }
+
     fn owned_namespace(&self) -> Option<&str> {
         Some(self.status.technical_id.as_str()).filter(|namespace| !namespace.is_empty())
     }

@@ -9,11 +9,13 @@ use crate::{
         },
         shoot::Pool,
     },
-    rules::versions::{self, Constraint, Version},
+    rules::{
+        images::DEFAULT_ARCHITECTURE,
+        versions::{self, Constraint, Version},
+    },
 };
 
 const ARCHITECTURE: &str = "architecture";
-const DEFAULT_ARCHITECTURE: &str = "amd64";
 
 pub struct Needs<'a> {
     pub pool: &'a Pool,

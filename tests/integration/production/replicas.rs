@@ -14,7 +14,7 @@ struct Replica {
 
 impl Replica {
     async fn start(fleet: &Fleet, args: &[&str]) -> Self {
-        let (proxy, own) = (Proxy::start(&fleet.kube).await, ["--namespace", &fleet.namespace]);
+        let (proxy, own) = (Proxy::start(&fleet.kube).await, ["--lease-namespace", &fleet.namespace]);
         let server = Server::spawn(&proxy.kubeconfig(), fleet, &[&own, args].concat(), "espalier=debug").await;
         Self { proxy, server: server.ready().await }
     }
@@ -170,8 +170,8 @@ async fn the_garden_has_one_actor_and_no_lease_beside_gardeners_manager() {
 async fn without_a_place_for_its_lease_it_says_so_and_does_not_act() {
     let fleet = Fleet::new().await;
     fleet.shoot("a", json!({})).await.mcm(0).await;
-    let server = fleet.serve(&["--controllers", "mcm", "--namespace", "absent"]).await;
+    let server = fleet.serve(&["--controllers", "mcm", "--lease-namespace", "absent"]).await;
     server.process.line_with(&["the election has failed", "absent"]).await;
     let controllers = server.api(Protocol::Rest).ok("ListControllers", json!({})).await;
-    assert!(controllers.to_string().contains("--namespace") && scalings(&fleet.proxy) == 0, "{controllers}");
+    assert!(controllers.to_string().contains("--lease-namespace") && scalings(&fleet.proxy) == 0, "{controllers}");
 }

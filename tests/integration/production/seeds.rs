@@ -11,8 +11,9 @@ async fn a_seed_is_added_rotated_and_removed_through_its_secret() {
     let fleet = Fleet::new().await;
     let shoot = fleet.shoot("a", json!({})).await;
     let mcm = shoot.mcm(0).await;
-    let server =
-        fleet.spawn(&["--controllers=mcm", "--seed-secrets", &fleet.namespace, "--namespace", &fleet.namespace]).await;
+    let server = fleet
+        .spawn(&["--controllers=mcm", "--seed-secrets", &fleet.namespace, "--lease-namespace", &fleet.namespace])
+        .await;
     let api = server.api(Protocol::Rest);
     let with_user = |user: Value| {
         let mut kubeconfig: Value =

@@ -19,6 +19,11 @@ pub struct Cluster {
 }
 
 impl Cluster {
+    /// One that is there already.
+    pub fn at(kubeconfig: PathBuf) -> Self {
+        Self { kubeconfig, own: None }
+    }
+
     /// With no CRDs.
     pub async fn bare() -> Self {
         Self::start(&[]).await
@@ -69,7 +74,7 @@ impl Cluster {
     pub fn garden() -> &'static Self {
         static GARDEN: LazyLock<(Cluster, Option<Child>)> =
             LazyLock::new(|| match std::env::var_os("ESPALIER_TEST_KUBECONFIG") {
-                Some(path) => (Cluster { kubeconfig: path.into(), own: None }, None),
+                Some(path) => (Cluster::at(path.into()), None),
                 None => Cluster::lasting(),
             });
         &GARDEN.0

@@ -118,6 +118,12 @@ impl Object {
         self
     }
 
+    /// Creates it, or merges into it.
+    #[allow(dead_code, reason = "for the benchmarks")]
+    pub async fn put(self, object: Value) {
+        if self.try_get().await.is_some() { self.patch(object).await } else { drop(self.create(object).await) }
+    }
+
     pub async fn try_get(&self) -> Option<Value> {
         self.kube.request(Method::GET, &self.path(), &Value::Null).await
     }

@@ -23,7 +23,7 @@ impl Server {
     pub async fn of(command: &mut Command, kubeconfig: &Path, fleet: &Fleet, log_levels: &str) -> Self {
         command.args(["--listen", "127.0.0.1:0", "--kubeconfig"]).arg(kubeconfig).env("RUST_LOG", log_levels);
         // Tests kill and restart servers all the time, and would wait for each one's Lease.
-        if !command.get_args().any(|arg| arg == "--namespace") {
+        if !command.get_args().any(|arg| arg == "--lease-namespace") {
             command.arg("--no-leader-election");
         }
         let process = Process::spawn(command);

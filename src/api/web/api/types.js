@@ -70,8 +70,8 @@
  */
 
 /**
- * @typedef {{ sizeBytes: number, largestEntries: BackupEntry[], oldFormat: boolean }} BackupOutline
- * @typedef {{ name: string, sizeBytes: number }} BackupEntry
+ * @typedef {{ sizeBytes: number, largestEntries: SavedEntry[], oldFormat: boolean }} BackupOutline
+ * @typedef {{ name: string, sizeBytes: number }} SavedEntry
  * @typedef {{
  *   namespace: string, name: string, seed: string, freshness: string, reason: string, saveTime?: string,
  *   saved?: BackupOutline, live?: BackupOutline, limitBytes: number, unsavedMachineCount?: number,

@@ -1,5 +1,7 @@
 //! Writes a Project's roles and bindings.
 
+use std::sync::Arc;
+
 use serde_json::Value;
 
 use crate::{
@@ -23,8 +25,10 @@ pub async fn grant(garden: &Garden, project: &Project) -> Result<bool> {
     let mut results = put_all::<ClusterRole>(garden, &cluster_roles).await;
     results.extend(put_all::<ClusterRoleBinding>(garden, &cluster_role_bindings).await);
     results.extend(put_all::<RoleBinding>(garden, &role_bindings).await);
-    results.push(prune::<RoleBinding>(garden, project, Some(&namespace::name(project))).await);
-    results.push(prune::<ClusterRole>(garden, project, None).await);
+    let bindings = garden.list::<RoleBinding>(Read::Cached, Some(&namespace::name(project)), |_| true).await;
+    results.push(prune(garden, project, bindings).await);
+    let roles = garden.referring::<ClusterRole>(Read::Cached, &project.metadata.key(), |_| true).await;
+    results.push(prune(garden, project, roles).await);
     results.into_iter().try_fold(false, |any, changed| Ok(any | changed?))
 }
 
@@ -46,9 +50,9 @@ async fn put<K: Grant>(garden: &Garden, patch: &Value) -> Result<bool> {
     garden.put(&key, after).await
 }
 
-async fn prune<K: Grant>(garden: &Garden, project: &Project, namespace: Option<&str>) -> Result<bool> {
+async fn prune<K: Grant>(garden: &Garden, project: &Project, existing: Result<Vec<Arc<K>>>) -> Result<bool> {
     let mut has_deleted = false;
-    for left_over in garden.list(Read::Cached, namespace, |it: &K| rbac::is_left_over(project, it.meta())).await? {
+    for left_over in existing?.into_iter().filter(|it| rbac::is_left_over(project, it.meta())) {
         let is_left_over = |live: K| async move {
             let project = garden.get::<Project>(Read::Live, &project.metadata.key()).await?;
             Ok(project.is_some_and(|project| rbac::is_left_over(&project, live.meta())))
