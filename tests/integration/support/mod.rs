@@ -42,7 +42,8 @@ pub async fn eventually<T>(check: impl AsyncFn() -> Result<T, String>) -> T {
             Ok(value) => return value,
             Err(missing) => assert!(started.elapsed() < DEADLINE, "gave up waiting: {missing}"),
         }
-        tokio::time::sleep(Duration::from_millis(25)).await;
+        // A long wait must not take the cores from what it waits for.
+        tokio::time::sleep((started.elapsed() / 10).clamp(Duration::from_millis(25), Duration::from_millis(250))).await;
     }
 }
 
