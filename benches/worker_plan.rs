@@ -14,7 +14,7 @@ use std::{
     time::{Duration, Instant},
 };
 
-use espalier::worker::{BuiltIn, preview};
+use espalier::worker::{Failure, Pool, Provider, preview};
 use serde_json::{Value, json};
 use support::{Cluster, Fleet, eventually, scratch_dir};
 
@@ -22,6 +22,14 @@ const EXTENSIONS: &str = "extensions.gardener.cloud/v1alpha1";
 const POOLS: usize = 80;
 const RUNS: usize = 100;
 const TARGET: Duration = Duration::from_millis(50);
+
+struct Cloud;
+
+impl Provider for Cloud {
+    fn provider_spec(&self, pool: Pool<'_>, zone: &str) -> Result<Value, Failure> {
+        Ok(json!({"flavor": pool.spec["machineType"], "config": pool.spec["providerConfig"], "zone": zone}))
+    }
+}
 
 #[tokio::main(flavor = "current_thread")]
 async fn main() -> ExitCode {
@@ -39,7 +47,7 @@ async fn main() -> ExitCode {
         json!({"spec": {"type": "f0", "region": "north", "secretRef": {"name": "cloudprovider"}, "pools": pools}});
     let time = |_| {
         let started = Instant::now();
-        assert_eq!(preview(&BuiltIn::default(), black_box(&worker), &Value::Null).unwrap().len(), POOLS * 3 * 2);
+        assert_eq!(preview(&Cloud, black_box(&worker), &Value::Null).unwrap().len(), POOLS * 3 * 2);
         started.elapsed()
     };
     let mut times: Vec<Duration> = (0..RUNS).map(time).collect();

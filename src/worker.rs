@@ -38,7 +38,7 @@ pub use crate::{
     operations::worker::plugin::{Actuator, Request},
     rules::worker::{
         Failure, Progress,
-        provider::{BuiltIn, Pool, Provider},
+        provider::{Pool, Provider},
     },
 };
 

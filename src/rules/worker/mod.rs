@@ -39,6 +39,7 @@ impl Failure {
     }
 }
 
+#[doc(hidden)]
 impl From<crate::error::Error> for Failure {
     fn from(error: crate::error::Error) -> Self {
         Self::new(error.to_string())

@@ -41,8 +41,7 @@ pub struct Pool<'a> {
 
 /// The provider of the `espalier` program: region, zone, machine type and image, with the pool's
 /// `providerConfig` merged over them.
-#[derive(Clone, Copy, Debug, Default)]
-#[non_exhaustive]
+#[derive(Debug)]
 pub struct BuiltIn;
 
 impl Provider for BuiltIn {
