@@ -41,6 +41,16 @@ impl Tasks {
         });
     }
 
+    /// Like [`Self::spawn`], for a task that may end. Only a panic ends the process.
+    pub fn spawn_finite(&self, name: String, task: impl Future<Output = ()> + Send + 'static) {
+        let tasks = self.clone();
+        tokio::spawn(async move {
+            if let Some(Err(_)) = tasks.unless_stopped(AssertUnwindSafe(task).catch_unwind()).await {
+                tasks.fail(format!("stopped because {name} panicked; the log says why"));
+            }
+        });
+    }
+
     /// Abandons `work` at shutdown.
     pub async fn unless_stopped<T>(&self, work: impl Future<Output = T>) -> Option<T> {
         self.shutdown.run_until_cancelled(work).await
@@ -77,6 +87,15 @@ mod tests {
         tasks.part().spawn("broken".into(), async { panic!("on purpose") });
         tasks.shutting_down().await;
         assert!(tasks.failure().unwrap().contains("broken ended"));
+    }
+
+    #[tokio::test]
+    async fn a_finite_task_may_end_but_not_panic() {
+        let tasks = Tasks::default();
+        tasks.spawn_finite("brief".into(), async {});
+        tasks.spawn_finite("broken".into(), async { panic!("on purpose") });
+        tasks.shutting_down().await;
+        assert!(tasks.failure().unwrap().contains("broken panicked"));
     }
 
     #[tokio::test]

@@ -108,8 +108,8 @@ impl Seed {
         let mut wakers = self.wakers.lock();
         let waker = wakers.entry(namespace.to_owned()).or_insert_with(|| {
             let (waker, woken) = mpsc::channel(1);
-            let (tasks, tend) = (self.tasks.clone(), Arc::clone(self).tend(namespace.to_owned(), waker.clone(), woken));
-            tokio::spawn(async move { tasks.unless_stopped(Box::pin(tend)).await });
+            let tend = Arc::clone(self).tend(namespace.to_owned(), waker.clone(), woken);
+            self.tasks.spawn_finite(format!("a stand-in of seed {}", self.name), Box::pin(tend));
             waker
         });
         // A full channel has a wake in it already.
