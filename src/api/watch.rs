@@ -28,6 +28,7 @@ use crate::{
         lists::{List, PageRequest, Query, Source, Visibility},
     },
     resources::Key,
+    rules::fleet::filter::is_wanted,
     tasks::Tasks,
 };
 
@@ -158,7 +159,11 @@ impl<Row: Watched> Watch<Row> {
         Ok(())
     }
 
-    async fn compare(&mut self, keys: BTreeSet<Arc<Key>>) -> Result<(), Status> {
+    async fn compare(&mut self, mut keys: BTreeSet<Arc<Key>>) -> Result<(), Status> {
+        keys.retain(|key| is_wanted(&self.query.filter.namespace, &key.namespace));
+        if keys.is_empty() {
+            return Ok(());
+        }
         let List { page, unreadable } =
             Row::list(&self.context, &self.query.only(keys.clone()), &PageRequest::parse(2 * ROWS_PER_MESSAGE, "")?)?;
         if page.next_token.is_some() {
