@@ -67,11 +67,16 @@ pub fn condition<'a>(object: &'a Value, r#type: &str) -> &'a Value {
     items(object, "/status/conditions").iter().find(|it| text(it, "/type") == r#type).unwrap_or(&Value::Null)
 }
 
-/// `object` with this member, in place of any that it has.
-pub fn with(mut object: Value, name: &str, member: Value) -> Value {
-    if let Value::Object(members) = &mut object {
+/// Unlike a merge patch, this keeps each `null` in `member`.
+pub fn set(object: &mut Value, name: &str, member: Value) {
+    if let Value::Object(members) = object {
         members.insert(name.to_owned(), member);
     }
+}
+
+/// `object` with this member, in place of any that it has.
+pub fn with(mut object: Value, name: &str, member: Value) -> Value {
+    set(&mut object, name, member);
     object
 }
 

@@ -7,7 +7,7 @@ use jiff::SignedDuration;
 use serde_json::{Value, json};
 
 use super::{
-    output::{is_set, printable, text},
+    output::{printable, text},
     target::{Called, Change, Target},
     wait::{self, Goal},
 };
@@ -70,7 +70,7 @@ pub enum Mcm {
 
 pub async fn request(args: Request, goal: Goal) -> Result<()> {
     let called = args.change.call(&format!("{goal:?}Shoot"), json!({})).await?;
-    let already = if is_set(&called.answer, "/changed") { "" } else { "already " };
+    let already = if json::is_true(&called.answer, "/changed") { "" } else { "already " };
     called.report(&format!("{} {already}requested", goal.noun()), [])?;
     if args.wait { wait::until(&called.client, &called.shoot, goal, args.timeout).await } else { Ok(()) }
 }
@@ -106,7 +106,8 @@ pub async fn preview(args: Preview) -> Result<()> {
     let failure = |it: &Value| format!("{}: {}", text(it, "/target"), text(it, "/message"));
     let notes = ["/adjustments", "/warnings"].into_iter().flat_map(|list| called.list(list)).map(|note| text(note, ""));
     let details = called.list("/changes").iter().map(change).chain(called.list("/failures").iter().map(failure));
-    let when = if is_set(&called.answer, "/due") { "now".into() } else { format!("from {}", field("/nextWindow")) };
+    let when =
+        if json::is_true(&called.answer, "/due") { "now".into() } else { format!("from {}", field("/nextWindow")) };
     let unchanged = called.list("/changes").is_empty().then(|| "no version changes".to_owned());
     called.report(&format!("is maintained {when}"), unchanged.into_iter().chain(details).chain(notes))
 }

@@ -6,7 +6,7 @@ use tonic::Code;
 
 use super::{
     exit::Failure,
-    output::{Table, age, is_set, kibibytes, text, warn},
+    output::{Table, age, kibibytes, text, warn},
     readiness,
     target::{Called, Change, Target},
 };
@@ -104,7 +104,10 @@ pub async fn take(args: Backup) -> Result<()> {
     let content =
         format!("{secrets} secrets, {extensions} extension states and {machines} machines, in {size} of {limit} bytes");
     let details = [content].into_iter().chain((!id.is_empty()).then(|| format!("version {id}")));
-    called.report(if is_set(&called.answer, "/changed") { "backed up" } else { "backed up, unchanged" }, details)?;
+    called.report(
+        if json::is_true(&called.answer, "/changed") { "backed up" } else { "backed up, unchanged" },
+        details,
+    )?;
     ensure!(history_error.is_empty(), Failure::new(Code::Unavailable, history_error));
     Ok(())
 }
@@ -130,7 +133,7 @@ fn list(called: &Called) -> Result<()> {
             eprintln!("Another Shoot of this name has a history too: --uid {}", text(uid, ""));
         }
     }
-    let notes = if is_set(answer, "/simulated") { "simulated" } else { "" };
+    let notes = if json::is_true(answer, "/simulated") { "simulated" } else { "" };
     let row = |it: &Value| {
         let cells = [text(it, "/id"), age(it, "/createTime"), kibibytes(it, "/sizeBytes"), text(it, "/grade")];
         cells.into_iter().chain([format!("{:.8}", text(it, "/keySet")), notes.into()]).collect()
@@ -147,7 +150,7 @@ fn describe(called: &Called) -> Result<()> {
     let entries =
         called.list("/entries").iter().map(|it| format!("{} ({} bytes)", text(it, "/name"), text(it, "/sizeBytes")));
     let details = (facts.map(|(name, value)| format!("{name}: {value}")))
-        .chain(is_set(answer, "/oldFormat").then(|| "format: from before Gardener v1.141".into()))
+        .chain(json::is_true(answer, "/oldFormat").then(|| "format: from before Gardener v1.141".into()))
         .chain(entries)
         .chain(called.list("/machines").iter().map(|name| format!("Machine {}", text(name, ""))));
     called.report(&format!("backup {}", text(answer, "/id")), details)
@@ -185,7 +188,7 @@ async fn restore(Restore { change, id, earlier, force, allow_unsigned }: Restore
     let fields = json!({"id": id, "uid": earlier.uid, "force": force, "allowUnsigned": allow_unsigned});
     let called = change.call("RestoreBackup", fields).await?;
     let [id, replaced] = ["/id", "/replacedId"].map(|field| text(&called.answer, field));
-    let outcome = if is_set(&called.answer, "/changed") { "restored from" } else { "already equals" };
+    let outcome = if json::is_true(&called.answer, "/changed") { "restored from" } else { "already equals" };
     let replaced = (!replaced.is_empty()).then(|| format!("the one before is version {replaced}"));
     called.report(&format!("ShootState {outcome} version {id}"), replaced)?;
     warnings(&called).for_each(|warning| warn(&warning));

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::output::{age, is_set, text};
+use super::output::{age, text};
 use crate::resources::json;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
@@ -170,8 +170,10 @@ pub fn last_operation(shoot: &Value) -> String {
 }
 
 fn notes(row: &Value) -> String {
-    let stale = is_set(row, "/stale").then(|| format!("stale {}", age(row, "/staleSince")).trim_end().to_owned());
-    let marks = ["removed", "simulated"].into_iter().filter(|mark| is_set(row, &format!("/{mark}"))).map(str::to_owned);
+    let stale =
+        json::is_true(row, "/stale").then(|| format!("stale {}", age(row, "/staleSince")).trim_end().to_owned());
+    let marks =
+        ["removed", "simulated"].into_iter().filter(|mark| json::is_true(row, &format!("/{mark}"))).map(str::to_owned);
     stale.into_iter().chain(marks).collect::<Vec<_>>().join(", ")
 }
 

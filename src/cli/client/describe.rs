@@ -10,7 +10,7 @@ use super::{
     connection::Options,
     exit::Failure,
     forecast,
-    output::{BOLD, DIM, Output, is_set, style_of, text},
+    output::{BOLD, DIM, Output, style_of, text},
 };
 use crate::resources::json;
 
@@ -48,7 +48,7 @@ pub async fn run(args: Args) -> Result<()> {
 }
 
 fn render(description: &Value, is_wide: bool, out: &mut String) -> fmt::Result {
-    if is_set(description, "/simulated") {
+    if json::is_true(description, "/simulated") {
         writeln!(out, "{DIM}This cluster is simulated.{DIM:#}\n")?;
     }
     if let Some(cause) = json::member(description, "/rootCause") {

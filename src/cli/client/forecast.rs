@@ -10,7 +10,7 @@ use super::{
     Client, call,
     connection::Options,
     get::Scope,
-    output::{Output, Table, age, is_set, text, warn_of_gaps},
+    output::{Output, Table, age, text, warn_of_gaps},
 };
 use crate::resources::json;
 
@@ -88,7 +88,7 @@ pub fn table(events: &[Value], with_names: bool) -> String {
     let row = |event: &Value| {
         let kind = text(event, "/kind").trim_start_matches("FORECAST_KIND_").replace('_', " ").to_lowercase();
         let effect = if text(event, "/effect") == "EDIT_EFFECT_REMOVED" { "no longer: " } else { "" };
-        let simulated = if with_names && is_set(event, "/simulated") { " (simulated)" } else { "" };
+        let simulated = if with_names && json::is_true(event, "/simulated") { " (simulated)" } else { "" };
         let names = ["/namespace", "/name"].map(|field| text(event, field)).into_iter().filter(|_| with_names);
         let what = [format!("{effect}{kind}"), text(event, "/cause") + simulated];
         [local_time(event, "/time"), age(event, "/time")].into_iter().chain(names).chain(what).collect()

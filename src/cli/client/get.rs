@@ -12,7 +12,7 @@ use super::{
     columns::{Column, Kind, Listing, NAMESPACE},
     connection::Options,
     exit::Failure,
-    output::{Output, Table, is_set, text, warn_of_gaps},
+    output::{Output, Table, text, warn_of_gaps},
 };
 use crate::resources::json;
 
@@ -147,14 +147,14 @@ async fn watch(client: &Client, listing: &Listing, request: &Value, mut printer:
     };
     while let Some(message) = messages.try_next().await? {
         warn_of_gaps(message.get("progress").unwrap_or(&message));
-        if is_set(&message, "/progress/reset") {
+        if json::is_true(&message, "/progress/reset") {
             unconfirmed.append(&mut known);
         }
         let mut rows = json::items(&message, &format!("/{}", listing.rows)).to_vec();
         known.extend(rows.iter().map(|row| key(row, &format!("/{}", listing.name_field))));
         let mut gone: BTreeSet<_> =
             json::items(&message, "/progress/removed").iter().map(|it| key(it, "/name")).collect();
-        if is_set(&message, "/progress/synced") {
+        if json::is_true(&message, "/progress/synced") {
             gone.extend(std::mem::take(&mut unconfirmed).into_iter().filter(|key| !known.contains(key)));
         }
         for key @ [namespace, name, seed] in &gone {

@@ -66,10 +66,6 @@ pub fn text(answer: &Value, pointer: &str) -> String {
         .unwrap_or_default()
 }
 
-pub fn is_set(answer: &Value, pointer: &str) -> bool {
-    answer.pointer(pointer) == Some(&Value::Bool(true))
-}
-
 /// How long ago, or how long from now.
 pub fn age(answer: &Value, pointer: &str) -> String {
     let time = json::text(answer, pointer).parse::<Timestamp>();
@@ -103,7 +99,7 @@ pub fn warn(message: &str) {
 
 /// Says on standard error what an answer leaves out.
 pub fn warn_of_gaps(answer: &Value) {
-    for source in json::items(answer, "/sources").iter().filter(|source| is_set(source, "/stale")) {
+    for source in json::items(answer, "/sources").iter().filter(|source| json::is_true(source, "/stale")) {
         let since = Some(age(source, "/staleSince")).filter(|age| !age.is_empty()).map(|age| format!(" for {age}"));
         let (name, problem) = (text(source, "/name"), text(source, "/problem"));
         warn(

@@ -11,7 +11,7 @@ use super::{
     connection::Options,
     exit::Failure,
     get::Scope,
-    output::{Output, Table, age, is_set, kibibytes, text, warn_of_gaps},
+    output::{Output, Table, age, kibibytes, text, warn_of_gaps},
 };
 use crate::resources::json;
 
@@ -64,7 +64,7 @@ pub async fn run(args: Args) -> Result<()> {
 fn row(it: &Value) -> Vec<String> {
     let names = ["/namespace", "/name", "/seed", "/freshness"].map(|field| text(it, field));
     let marks = [("/canMigrate", "can migrate"), ("/saved/oldFormat", "old format"), ("/simulated", "simulated")];
-    let marks = marks.into_iter().filter(|(field, _)| is_set(it, field)).map(|(_, mark)| mark.to_owned());
+    let marks = marks.into_iter().filter(|(field, _)| json::is_true(it, field)).map(|(_, mark)| mark.to_owned());
     let notes: Vec<_> = texts(it, "/obstacles").into_iter().chain(texts(it, "/gaps")).chain(marks).collect();
     names
         .into_iter()
@@ -81,16 +81,19 @@ fn details(it: &Value) -> String {
         ("Saved size", size(it, "/saved")),
         ("Size now", size(it, "/live")),
         ("Largest entries", json::items(largest, "/largestEntries").iter().map(entry).collect::<Vec<_>>().join(", ")),
-        ("Format", if is_set(it, "/saved/oldFormat") { "from before Gardener v1.141".into() } else { String::new() }),
+        (
+            "Format",
+            if json::is_true(it, "/saved/oldFormat") { "from before Gardener v1.141".into() } else { String::new() },
+        ),
         ("Unsaved machines", unsaved.trim().into()),
         ("Lost on the seed", texts(it, "/lostKeys").join(", ")),
         (
             "Migration",
-            if is_set(it, "/canMigrate") { "could start".into() } else { texts(it, "/obstacles").join("; ") },
+            if json::is_true(it, "/canMigrate") { "could start".into() } else { texts(it, "/obstacles").join("; ") },
         ),
         ("Not known", texts(it, "/gaps").join("; ")),
     ];
-    let simulated = if is_set(it, "/simulated") { " (simulated)" } else { "" };
+    let simulated = if json::is_true(it, "/simulated") { " (simulated)" } else { "" };
     let mut all =
         format!("shoot/{} {}: {}{simulated}\n", text(it, "/name"), text(it, "/freshness"), text(it, "/reason"));
     for (name, value) in lines.iter().filter(|(_, value)| !value.is_empty()) {

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use super::{
     Client,
     connection::Options,
-    output::{BOLD, Output, Table, is_set, text, warn_of_gaps},
+    output::{BOLD, Output, Table, text, warn_of_gaps},
 };
 use crate::resources::json;
 
@@ -34,7 +34,8 @@ pub async fn run(args: Args) -> Result<()> {
 fn render(summary: &Value) -> String {
     let [shoots, hibernated, unscheduled, clusters] =
         ["/shoots", "/hibernated", "/unscheduled", "/clusters"].map(|it| text(summary, it));
-    let mark = |word: &str| if is_set(summary, &format!("/{word}")) { format!(" ({word})") } else { String::new() };
+    let mark =
+        |word: &str| if json::is_true(summary, &format!("/{word}")) { format!(" ({word})") } else { String::new() };
     let counts = |list: &str| {
         let count = |it: &Value| format!("{} {}", text(it, "/count"), text(it, "/name"));
         json::items(summary, list).iter().map(count).collect::<Vec<_>>().join(", ")

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use super::{
     Client,
     connection::Options,
-    output::{Output, is_set, text},
+    output::{Output, text},
 };
 use crate::resources::json;
 
@@ -50,7 +50,7 @@ impl Target {
             "ListBackups" => client.list(rpc, &request, "backups").await?,
             _ => client.call(rpc, &request).await?,
         };
-        Ok(Called { client, shoot, answer, output: self.output, is_dry_run: is_set(fields, "/dryRun") })
+        Ok(Called { client, shoot, answer, output: self.output, is_dry_run: json::is_true(fields, "/dryRun") })
     }
 }
 
@@ -63,7 +63,8 @@ impl Change {
 impl Called {
     /// `details` follow on lines of their own.
     pub fn report(&self, outcome: &str, details: impl IntoIterator<Item = String>) -> Result<()> {
-        let is_simulated = is_set(&self.answer, "/simulated") || is_set(&self.answer, "/before/simulated");
+        let is_simulated =
+            json::is_true(&self.answer, "/simulated") || json::is_true(&self.answer, "/before/simulated");
         let marks = [(self.is_dry_run, " (dry run)"), (is_simulated, " (simulated)")]
             .map(|(holds, mark)| if holds { mark } else { "" });
         let headline = format!("shoot/{} {outcome}{}\n", text(&self.shoot, "/name"), marks.concat());
@@ -77,7 +78,7 @@ impl Called {
             format!("{} {}: {} -> {}", text(it, "/kind"), text(it, "/path"), text(it, "/before"), text(it, "/after"))
         };
         let details = self.list("/writes").iter().map(write).chain(self.list("/differences").iter().map(difference));
-        self.report(if is_set(&self.answer, "/changed") { outcome } else { "unchanged" }, details)
+        self.report(if json::is_true(&self.answer, "/changed") { outcome } else { "unchanged" }, details)
     }
 
     pub fn list(&self, pointer: &str) -> &[Value] {

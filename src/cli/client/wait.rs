@@ -7,12 +7,7 @@ use futures::TryStreamExt;
 use serde_json::Value;
 use tonic::Code;
 
-use super::{
-    Client,
-    columns::last_operation,
-    exit::Failure,
-    output::{is_set, text},
-};
+use super::{Client, columns::last_operation, exit::Failure, output::text};
 use crate::{resources::json, rules::commands::MAINTAIN};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -34,7 +29,7 @@ impl Goal {
     }
 
     fn is_reached(self, shoot: &Value) -> bool {
-        let sleep = [is_set(shoot, "/hibernationEnabled"), is_set(shoot, "/hibernated")];
+        let sleep = [json::is_true(shoot, "/hibernationEnabled"), json::is_true(shoot, "/hibernated")];
         match self {
             Self::Hibernate | Self::Wake => sleep == [self == Self::Hibernate; 2],
             Self::Maintain => {
@@ -61,7 +56,7 @@ async fn follow(client: &Client, key: &Value, goal: Goal) -> Result<()> {
         if let Some(object) = json::items(&message, "/progress/unreadable").first() {
             bail!("{}", text(object, "/problem"));
         }
-        let is_absent = is_set(&message, "/progress/reset") && json::items(&message, "/shoots").is_empty();
+        let is_absent = json::is_true(&message, "/progress/reset") && json::items(&message, "/shoots").is_empty();
         if is_absent || !json::items(&message, "/progress/removed").is_empty() {
             return Err(Failure::new(Code::NotFound, "the Shoot has been deleted").into());
         }

@@ -56,13 +56,13 @@ impl Content {
         self.gardener.extend(sorted_by_name(secrets).map(|secret| {
             let mut data =
                 json::without_nulls(json!({"immutable": secret.get("immutable"), "type": secret.get("type")}));
-            set(&mut data, "data", json!(secret.get("data")));
+            json::set(&mut data, "data", json!(secret.get("data")));
             let mut entry = json::without_nulls(json!({
                 "name": json::key(secret).name,
                 "type": SECRET,
                 "labels": secret.pointer("/metadata/labels"),
             }));
-            set(&mut entry, "data", data);
+            json::set(&mut entry, "data", data);
             entry
         }));
     }
@@ -94,7 +94,7 @@ impl Content {
                 "resources": resources,
             }));
             if let Some(state) = state {
-                set(&mut entry, "state", state.clone());
+                json::set(&mut entry, "state", state.clone());
             }
             self.extensions.push(entry);
         }
@@ -165,7 +165,7 @@ impl Content {
     pub fn in_todays_format(mut self) -> Self {
         for entry in self.gardener.iter_mut().filter(|entry| is_old_secret(entry)) {
             let data = json!({"data": entry.get("data")});
-            set(entry, "data", data);
+            json::set(entry, "data", data);
         }
         self
     }
@@ -257,7 +257,7 @@ impl Content {
         });
         let stamp = json!({"metadata": {"annotations": {TIMESTAMP_ANNOTATION: format!("{now:.0}")}}});
         json_patch::merge(&mut shoot_state, &stamp);
-        set(&mut shoot_state, "spec", json!(self));
+        json::set(&mut shoot_state, "spec", json!(self));
         shoot_state
     }
 
@@ -308,12 +308,6 @@ fn is_old_secret(entry: &Value) -> bool {
     let is_bare =
         |data: &Map<String, Value>| data.values().all(Value::is_string) && data.keys().any(|key| key != "type");
     json::text(entry, "/type") == SECRET && entry.get("data").and_then(Value::as_object).is_some_and(is_bare)
-}
-
-fn set(object: &mut Value, name: &str, value: Value) {
-    if let Value::Object(members) = object {
-        members.insert(name.to_owned(), value);
-    }
 }
 
 fn sorted_by_name(objects: &[Value]) -> impl Iterator<Item = &Value> {

@@ -17,11 +17,10 @@ use crate::{
         kubernetes::{Namespace, Secret},
         rbac::ClusterRole,
     },
-    sandbox::{LOCAL, SEEDS},
+    sandbox::{LOCAL, SEEDS, programs::KUBERNETES_VERSION},
 };
 
 pub const PROJECT_NAMESPACE: &str = "garden-local";
-pub const KUBERNETES_VERSION: &str = "1.34.3";
 pub const OLD_KUBERNETES_VERSION: &str = "1.34.1";
 const EXTENSION: &str = "provider-local";
 

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use super::{
     Demo,
-    garden::{KUBERNETES_VERSION, OLD_KUBERNETES_VERSION, PROJECT_NAMESPACE},
+    garden::{OLD_KUBERNETES_VERSION, PROJECT_NAMESPACE},
     workload,
 };
 use crate::{
@@ -20,6 +20,7 @@ use crate::{
         workloads::{Deployment, MCM_DEPLOYMENT_NAME, MELTDOWN_ANNOTATION},
     },
     rules::{commands::RECONCILE, worker::predicates::is_under_way},
+    sandbox::programs::KUBERNETES_VERSION,
     sandbox::{LOCAL, install::wait_for},
 };
 
