@@ -12,9 +12,9 @@ use serde_json::json;
 use tonic_health::pb::{HealthCheckRequest, health_client::HealthClient};
 
 use crate::{
-    objects::Size,
+    objects::{Size, add_small_shoot},
     rig::Rig,
-    support::{Protocol, Server, eventually, method},
+    support::{Object, Protocol, Server, eventually, method},
     usage::{Usage, percentile},
 };
 
@@ -23,6 +23,7 @@ const READ_FOR: Duration = Duration::from_secs(5);
 const STREAMS: usize = 1000;
 /// The others watch one project each.
 const OF_THE_FLEET: usize = 10;
+const CHANGING: usize = 100;
 const CHANGES_PER_SECOND: u32 = 100;
 const CHANGES: u32 = 20 * CHANGES_PER_SECOND;
 
@@ -72,11 +73,13 @@ async fn rate(server: &Server, call: impl AsyncFn(usize)) -> (f64, Duration) {
     (f64::from(calls) / began.elapsed().as_secs_f64(), usage.cpu().saturating_sub(cpu) / calls)
 }
 
-/// Each change carries the time at which it was sent to the API server.
+/// Each change carries the time at which it was sent to the API server. The Shoots that change are small ones, since
+/// the API server would take both cores to write usual ones at this rate.
 pub async fn watches(rig: &Rig, server: &Server, size: Size) {
     const LABEL: &str = r#""sent":""#;
     let (api, usage) = (server.api(Protocol::Rest), Usage(server.process.id()));
     let (synced, delays, began) = (RefCell::new(0), RefCell::new(Vec::new()), Timestamp::now().as_microsecond());
+    let changing = join_all((0..CHANGING).map(|index| add_small_shoot(&rig.kube, size, index))).await;
     let watch = async |index: usize| {
         let namespace = if index < OF_THE_FLEET { String::new() } else { size.key(index).0 };
         let request = api.http.get(format!("{}/v1/watch/shoots?namespace={namespace}", api.url));
@@ -101,12 +104,13 @@ pub async fn watches(rig: &Rig, server: &Server, size: Size) {
     let change = async |number: u32| {
         tokio::time::sleep(Duration::from_secs(1) * number / CHANGES_PER_SECOND).await;
         let (sent, labels) = (Instant::now(), json!({"sent": Timestamp::now().as_microsecond().to_string()}));
-        size.shoot(&rig.kube, number as usize % size.shoots).patch(json!({"metadata": {"labels": labels}})).await;
+        changing[number as usize % CHANGING].patch(json!({"metadata": {"labels": labels}})).await;
         sent.elapsed()
     };
     let measure = async {
         eventually(async || (*synced.borrow() == STREAMS).then_some(()).ok_or("all watches to have their rows".into()))
             .await;
+        rig.quiet(usage).await;
         let (cpu, began) = (usage.cpu(), Instant::now());
         let writes = join_all((0..CHANGES).map(change)).await;
         let load = usage.cpu().saturating_sub(cpu).as_secs_f64() / began.elapsed().as_secs_f64();
@@ -118,6 +122,7 @@ pub async fn watches(rig: &Rig, server: &Server, size: Size) {
         measured = measure => measured,
         _ = join_all((0..STREAMS).map(watch)) => unreachable!(),
     };
+    join_all(changing.iter().map(Object::confirm_and_delete)).await;
     let (count, [median, p99]) =
         (delays.borrow().len(), [50, 99].map(|percent| percentile(delays.borrow().clone(), percent)));
     println!(

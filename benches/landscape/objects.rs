@@ -57,15 +57,18 @@ pub async fn create(rig: &Rig, size: Size) {
         json!({"metadata": {"labels": {"gardener.cloud/role": "internal-domain"}, "annotations": annotations}});
     kube.object("v1", "Secret", "garden", "internal-domain").create(domain).await;
     kube.object(CORE, "CloudProfile", "", "demo").create(profile()).await;
+    let (version, chart) = if kube.serves(CORE, "controllerdeployments").await {
+        (CORE, json!({"type": "helm", "providerConfig": {"chart": "Y2hhcnQ="}}))
+    } else {
+        ("core.gardener.cloud/v1", json!({"helm": {"rawChart": "Y2hhcnQ="}}))
+    };
     for (name, r#type, kinds) in [
         ("provider", "demo", "Infrastructure ControlPlane Worker DNSRecord BackupBucket BackupEntry"),
         ("network", "calico", "Network"),
         ("os", "linux", "OperatingSystemConfig"),
         ("unused", "certificates", "Extension"),
     ] {
-        kube.object(CORE, "ControllerDeployment", "", name)
-            .create(json!({"type": "helm", "providerConfig": {"chart": "Y2hhcnQ="}}))
-            .await;
+        kube.object(version, "ControllerDeployment", "", name).create(chart.clone()).await;
         let resources: Value = kinds.split(' ').map(|kind| json!({"kind": kind, "type": r#type})).collect();
         let spec = json!({"resources": resources, "deployment": {"deploymentRefs": [{"name": name}]}});
         kube.object(CORE, "ControllerRegistration", "", name).create(json!({"spec": spec})).await;
@@ -176,4 +179,13 @@ pub async fn add_shoot(kube: &Kube, size: Size, index: usize) {
     });
     let labels = json!({"team": format!("team-{}", index % 20), "shoot.gardener.cloud/status": "healthy"});
     size.shoot(kube, index).create(json!({"metadata": {"labels": labels}, "spec": spec, "status": status})).await;
+}
+
+/// One without workers, status or seed.
+pub async fn add_small_shoot(kube: &Kube, size: Size, index: usize) -> Object {
+    let spec = json!({
+        "cloudProfileName": "demo", "region": "north-1", "provider": {"type": "demo"}, "kubernetes": {"version": NEW_VERSION},
+        "maintenance": {"timeWindow": Garden::window(12)},
+    });
+    kube.object(CORE, "Shoot", &size.key(index).0, &format!("w{index}")).create(json!({"spec": spec})).await
 }
