@@ -6,6 +6,7 @@
 
 mod access;
 mod admission;
+mod answers;
 pub mod catalog;
 pub mod codec;
 mod convert;
@@ -50,7 +51,7 @@ pub fn router(context: &Arc<Context>, metrics: &Arc<Metrics>, tasks: &Tasks) -> 
         .merge(grpc::reflection()?)
         .merge(page::router());
     for operation in catalog.operations {
-        router = router.merge(rest::route(&gateway, &operation)).merge(grpc::route(&gateway, &operation));
+        router = router.merge(rest::route(&gateway, &operation)?).merge(grpc::route(&gateway, &operation));
     }
     Ok(router.method_not_allowed_fallback(rest::method_not_allowed).fallback(not_found))
 }

@@ -24,20 +24,20 @@ use serde_json::{Map, Value};
 use tonic::{Status, Streaming};
 
 use super::{
+    answers::AsJson,
     catalog::{Operation, Verb},
-    codec::{Dynamic, to_json},
     errors::{self, RestError},
     gateway::Gateway,
 };
 use crate::error::{Error, Result};
 
-pub fn route(gateway: &Arc<Gateway>, operation: &Arc<Operation>) -> Router {
+pub fn route(gateway: &Arc<Gateway>, operation: &Arc<Operation>) -> Result<Router> {
     let method = match operation.verb {
         Verb::Get => MethodFilter::GET,
         Verb::Post => MethodFilter::POST,
         Verb::Patch => MethodFilter::PATCH,
     };
-    let (gateway, shared) = (Arc::clone(gateway), Arc::clone(operation));
+    let (gateway, shared, as_json) = (Arc::clone(gateway), Arc::clone(operation), AsJson::of(&operation.rpc)?);
     let handler = async move |path: Result<RawPathParams, RawPathParamsRejection>,
                               RawQuery(query): RawQuery,
                               request: Request|
@@ -53,21 +53,16 @@ pub fn route(gateway: &Arc<Gateway>, operation: &Arc<Operation>) -> Router {
             )?)
         };
         let response = gateway.call(&shared, request, parse).await?;
-        let mut messages = Streaming::new_response(
-            Dynamic(shared.rpc.output()),
-            response.into_body(),
-            StatusCode::OK,
-            None,
-            Some(usize::MAX),
-        );
+        let mut messages =
+            Streaming::new_response(as_json, response.into_body(), StatusCode::OK, None, Some(usize::MAX));
         if shared.rpc.is_server_streaming() {
             return Ok(events(messages));
         }
         let message = messages.message().await?.ok_or_else(|| Status::internal("the service sent no message"))?;
         // An answer depends on the caller, and one of them holds a key.
-        Ok(([(CONTENT_TYPE, "application/json"), (CACHE_CONTROL, "no-store")], to_json(&message)?).into_response())
+        Ok(([(CONTENT_TYPE, "application/json"), (CACHE_CONTROL, "no-store")], message).into_response())
     };
-    Router::new().route(&operation.rest_path, on(method, handler))
+    Ok(Router::new().route(&operation.rest_path, on(method, handler)))
 }
 
 pub async fn method_not_allowed(method: Method) -> RestError {
@@ -165,9 +160,9 @@ fn nesting(value: &Value) -> usize {
 }
 
 /// As server-sent events. JSON has no raw line breaks, so no text can end an event early.
-fn events(messages: Streaming<DynamicMessage>) -> Response {
+fn events(messages: Streaming<Vec<u8>>) -> Response {
     let events = messages.map(|message| {
-        Ok::<_, Infallible>(match message.and_then(|message| to_json(&message)) {
+        Ok::<_, Infallible>(match message {
             Ok(json) => [b"data: ", json.as_slice(), b"\n\n"].concat(),
             Err(status) => format!("event: error\ndata: {}\n\n", errors::to_json(&status)).into_bytes(),
         })
