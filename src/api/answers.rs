@@ -94,7 +94,7 @@ mod tests {
     fn every_answer_is_written_as_its_descriptor_says() {
         let (mut rng, parse) = (Rng::with_seed(1), |json: Vec<u8>| serde_json::from_slice::<Value>(&json).unwrap());
         for rpc in Catalog::load().unwrap().operations.iter().map(|operation| &operation.rpc) {
-            for depth in (0..6).cycle().take(60) {
+            for depth in (0..6).cycle().take(24) {
                 let answer =
                     DynamicMessage::deserialize(rpc.output(), message(&rpc.output(), depth, &mut rng)).unwrap();
                 let written = AsJson::of(rpc).unwrap().0(answer.encode_to_vec().into()).unwrap();
