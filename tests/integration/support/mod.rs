@@ -31,8 +31,9 @@ pub use sandbox::{PROJECT, Sandbox, no_process_is_left_in, processes_in};
 use serde_json::Value;
 pub use server::Server;
 
-/// Generous, since it only bounds how long a failing test takes.
-pub const DEADLINE: Duration = Duration::from_secs(90);
+/// Enough for three sandboxes that share two slow cores. It stays below the controllers' timers of
+/// three minutes and more, so that those cannot hide a missed event.
+pub const DEADLINE: Duration = Duration::from_secs(170);
 
 /// Polls until `check` succeeds. Its last error says what was still missing.
 pub async fn eventually<T>(check: impl AsyncFn() -> Result<T, String>) -> T {
