@@ -22,13 +22,10 @@ use serde_json::Value;
 pub use crate::rules::kubermatic::wrapper::Skip;
 use crate::{
     error,
-    landscape::{
-        Connection, Pace,
-        writer::{Mode, Writer},
-    },
-    operations::kubermatic::wrapper::{Ran, StatusWriter, Wrapper},
+    landscape::{Client, Connection, RequestLimits, writer::WritePolicy},
+    operations::kubermatic::{StatusEditor, wrapper::Wrapper},
     resources::{Key, kubermatic::Cluster},
-    rules::kubermatic::status_edit::validate_condition_type,
+    rules::kubermatic::{status_edit::validate_condition_type, wrapper::reason_to_skip},
     tasks::Tasks,
 };
 
@@ -74,7 +71,7 @@ impl ReconcileWrapper {
     ///
     /// Fails if the kubeconfig cannot be loaded.
     pub async fn connect(kubeconfig: Option<&Path>, kubermatic_version: impl Into<String>) -> Result<Self, Error> {
-        let seed = Connection::open("the seed".into(), kubeconfig.into(), Pace::default(), Tasks::default())
+        let seed = Connection::open("the seed".into(), kubeconfig.into(), RequestLimits::default(), Tasks::default())
             .await
             .map_err(Error::from_seed)?;
         Ok(Self { seed, kubermatic_version: kubermatic_version.into(), worker_name: String::new() })
@@ -109,21 +106,24 @@ impl ReconcileWrapper {
         if !condition_type.is_empty() {
             validate_condition_type("condition_type", condition_type).map_err(Error::from_seed)?;
         }
-        let cluster = self.seed.get::<Cluster>(&Key::cluster_scoped(name)).await.map_err(Error::from_seed)?;
+        let key = Key::cluster_scoped(name);
+        let cluster = self.seed.get::<Cluster>(&key).await.map_err(Error::from_seed)?;
         let Some(cluster) = cluster else { return Ok(Outcome::Gone) };
-        let status = StatusWriter {
-            writer: Writer::default(),
-            cluster: &self.seed,
-            version: &self.kubermatic_version,
-            mode: Mode::Send,
-        };
-        let wrapper = Wrapper { status, worker_name: &self.worker_name, condition_type };
-        let body = async { body(cluster.json).await.map_err(Into::into) };
-        match wrapper.run(&cluster.view, body, |result| matches!(result, Ok(Progress::Done))).await {
-            Err(skip) => Ok(Outcome::Skipped(skip)),
-            Ok(Ran { output: Ok(progress), report: Ok(()) }) => Ok(Outcome::Ran(progress)),
-            Ok(Ran { output, report }) => Err(Error { body: output.err(), seed: report.err() }),
+        if let Some(skip) = reason_to_skip(&cluster.typed, &self.worker_name) {
+            return Ok(Outcome::Skipped(skip));
         }
+        let ran = body(cluster.json).await.map_err(Into::into);
+        let succeeded = matches!(ran, Ok(Progress::Done));
+        match (ran, self.wrapper(condition_type).report_unless_gone(&key, succeeded).await) {
+            (Ok(progress), Ok(())) => Ok(Outcome::Ran(progress)),
+            (ran, reported) => Err(Error { body: ran.err(), seed: reported.err() }),
+        }
+    }
+
+    fn wrapper<'a>(&'a self, condition_type: &'a str) -> Wrapper<'a> {
+        let client = Client::new(&self.seed, WritePolicy::default());
+        let status = StatusEditor { client, version: &self.kubermatic_version };
+        Wrapper { status, worker_name: &self.worker_name, condition_type }
     }
 }
 

@@ -16,6 +16,7 @@ use prometheus_client::{
 
 type Labels<const N: usize> = [(&'static str, String); N];
 
+/// All metrics of one process. `Display` gives the text of a scrape.
 #[derive(Debug)]
 pub struct Metrics {
     pub started: Timestamp,
@@ -80,11 +81,13 @@ impl Default for Metrics {
 }
 
 impl Metrics {
+    /// Counts an API call that has ended with this gRPC code.
     pub fn count_request(&self, operation: &str, code: String, duration: Duration) {
         self.requests.get_or_create(&[("operation", operation.into()), ("code", code)]).inc();
         self.request_seconds.get_or_create(&[("operation", operation.into())]).observe(duration.as_secs_f64());
     }
 
+    /// Counts a reconcile that has ended.
     pub fn count_reconcile(&self, controller: &str, result: &str, is_retry: bool, duration: Duration) {
         self.reconciles.get_or_create(&[("controller", controller.into()), ("result", result.into())]).inc();
         let labels = [("controller", controller.into())];
@@ -92,11 +95,12 @@ impl Metrics {
         self.retries.get_or_create(&labels).inc_by(is_retry.into());
     }
 
+    /// Counts a reconcile that has ended in a warning.
     pub fn count_warning(&self, controller: &str, reason: &str) {
         self.warnings.get_or_create(&[("controller", controller.into()), ("reason", reason.into())]).inc();
     }
 
-    /// Counts that are no longer known must not stay.
+    /// Replaces the counts of backups by freshness, since one that is no longer known must not stay.
     pub fn set_backups<'a>(&self, counts: impl Iterator<Item = (&'a str, usize)>) {
         self.backups.clear();
         for (freshness, count) in counts {
@@ -104,10 +108,12 @@ impl Metrics {
         }
     }
 
+    /// Sets how many of a shadow's writes have outlasted the grace period.
     pub fn set_shadow_writes(&self, controller: &str, count: usize) {
         set(&self.shadow_writes, &[("controller", controller.into())], count);
     }
 
+    /// Sets how the caches of the garden, or of all seeds, are doing.
     pub fn set_caches(&self, cluster: &str, fresh: usize, stale: usize, longest_seconds: i64) {
         for (state, count) in [("fresh", fresh), ("stale", stale)] {
             set(&self.caches, &[("cluster", cluster.into()), ("state", state.into())], count);
@@ -115,6 +121,7 @@ impl Metrics {
         set(&self.staleness, &[("cluster", cluster.into())], longest_seconds);
     }
 
+    /// Sets the counts of Leases by who holds them, and how often that has changed for this replica.
     pub fn set_leases(&self, counts: [(&str, usize); 3], transitions: u64) {
         for (state, count) in counts {
             set(&self.leases, &[("state", state.into())], count);
@@ -122,7 +129,7 @@ impl Metrics {
         self.lease_transitions.inner().store(transitions, Ordering::Relaxed);
     }
 
-    /// A controller can have several queues, so each adds its own change.
+    /// Adds the change in one queue's workers, active workers and depth to its controller's gauges.
     pub fn move_controller_gauges(&self, controller: &str, from: [usize; 3], to: [usize; 3]) {
         for ((gauge, from), to) in self.controller_gauges.iter().zip(from).zip(to) {
             let change = to.checked_signed_diff(from).and_then(|change| i64::try_from(change).ok());

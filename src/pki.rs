@@ -15,6 +15,7 @@ use crate::error::{Error, Result};
 /// For a server whose clock is behind ours.
 const BACKDATE: Duration = Duration::from_mins(1);
 
+/// The type of a key.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Algorithm {
     /// P-256. With any other curve, an older etcd spends a tenth of a second on each connection.
@@ -23,7 +24,7 @@ pub enum Algorithm {
     Rsa,
 }
 
-/// Both in PEM.
+/// A certificate and its private key, both in PEM.
 pub struct Pair {
     pub certificate: String,
     pub key: String,
@@ -39,15 +40,18 @@ pub struct Holder {
 }
 
 impl Holder {
+    /// The holder of a certificate that cannot serve.
     pub fn client(name: &str, group: Option<&'static str>) -> Self {
         Self { name: name.into(), group, hosts: Vec::new() }
     }
 }
 
 impl Pair {
+    /// Makes a self-signed CA.
     pub fn authority(name: &str, algorithm: Algorithm, until: Timestamp) -> Result<Self> {
         let make = || {
-            let (mut params, key) = (params(&Holder::client(name, None), until)?, generate(algorithm)?);
+            let key = generate(algorithm)?;
+            let mut params = params(&Holder::client(name, None), until)?;
             params.is_ca = IsCa::Ca(BasicConstraints::Unconstrained);
             params.key_usages.extend([KeyUsagePurpose::KeyCertSign, KeyUsagePurpose::CrlSign]);
             Ok(Self { certificate: params.self_signed(&key)?.pem(), key: encode(&key, algorithm)? })
@@ -55,13 +59,14 @@ impl Pair {
         explained(&format!("the CA {name}"), make())
     }
 
-    /// With a new key.
+    /// Makes a new key, and a certificate for it that this CA signs.
     pub fn sign(&self, holder: &Holder, until: Timestamp) -> Result<Self> {
         let make = || {
             // A parser's error can quote a line of the key.
             let own_key = KeyPair::from_pem(&self.key).map_err(|_| "its CA's key is no private key in PEM")?;
             let issuer = Issuer::from_ca_cert_pem(&self.certificate, own_key)?;
-            let (mut params, key) = (params(holder, until)?, generate(Algorithm::Ecdsa)?);
+            let key = generate(Algorithm::Ecdsa)?;
+            let mut params = params(holder, until)?;
             params.use_authority_key_identifier_extension = true;
             params.extended_key_usages = vec![ExtendedKeyUsagePurpose::ClientAuth];
             params
@@ -73,7 +78,7 @@ impl Pair {
     }
 }
 
-/// In PEM.
+/// Makes a private key, in PEM.
 pub fn private_key(algorithm: Algorithm) -> Result<String> {
     explained("a key", generate(algorithm).and_then(|key| encode(&key, algorithm)))
 }
@@ -90,6 +95,7 @@ pub fn end_of_pair(certificate: &[u8], key: &[u8]) -> Result<Timestamp, &'static
     Ok(Timestamp::from_second(certificate.validity().not_after.timestamp()).unwrap_or(Timestamp::MAX))
 }
 
+/// Makes a symmetric key.
 pub fn random_bytes() -> Result<[u8; 32]> {
     let mut bytes = [0; 32];
     explained("a key", aws_lc_rs::rand::fill(&mut bytes).map(|()| bytes).map_err(Into::into))
@@ -103,7 +109,8 @@ fn params(Holder { name, group, hosts }: &Holder, until: Timestamp) -> Result<Ce
     }
     params.distinguished_name.push(DnType::CommonName, name);
     params.key_usages = vec![KeyUsagePurpose::DigitalSignature];
-    (params.not_before, params.not_after) = ((SystemTime::now() - BACKDATE).into(), SystemTime::from(until).into());
+    params.not_before = (SystemTime::now() - BACKDATE).into();
+    params.not_after = SystemTime::from(until).into();
     Ok(params)
 }
 
@@ -126,7 +133,7 @@ fn encode(key: &KeyPair, algorithm: Algorithm) -> Result<String, BoxError> {
 }
 
 fn explained<T>(what: &str, result: Result<T, BoxError>) -> Result<T> {
-    result.map_err(|error| Error::Internal(format!("cannot make {what}: {error}")))
+    result.map_err(|error| Error::internal(format!("cannot make {what}: {error}")).caused_by(error))
 }
 
 #[cfg(test)]

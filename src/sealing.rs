@@ -9,12 +9,13 @@ use age::{DecryptError, Decryptor, Encryptor, IdentityFile, pq, x25519};
 use aws_lc_rs::signature::{ED25519, Ed25519KeyPair, KeyPair, UnparsedPublicKey};
 use base64::{Engine, prelude::BASE64_STANDARD};
 use flate2::{Compression, read::GzDecoder, write::GzEncoder};
-use serde_json::{Value, json};
+use serde::{Deserialize, Serialize};
 use tower::BoxError;
 
 /// What comes before an Ed25519 key in the DER of a `PUBLIC KEY`.
 const PUBLIC_KEY_PREFIX: &[u8] = b"\x30\x2a\x30\x05\x06\x03\x2b\x65\x70\x03\x21\x00";
 
+/// The keys with which documents are sealed and opened.
 #[derive(Default)]
 pub struct Keyring {
     recipients: Vec<Box<dyn age::Recipient + Send + Sync>>,
@@ -25,7 +26,9 @@ pub struct Keyring {
     trusted: Vec<Vec<u8>>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+/// What a check of a document's signature has found.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display)]
+#[strum(serialize_all = "lowercase")]
 pub enum Signature {
     Valid,
     /// There is no key to check it with, so none is asked for.
@@ -35,6 +38,7 @@ pub enum Signature {
     Invalid,
 }
 
+/// Why a sealed document cannot be opened.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Unsealable {
     NoIdentity,
@@ -43,8 +47,16 @@ pub enum Unsealable {
     TooLarge,
 }
 
+/// The second line of a signed document.
+#[derive(Default, Serialize, Deserialize)]
+struct SignatureLine {
+    /// In base64.
+    ed25519: String,
+}
+
 /// No error here quotes its input, which may be a private key.
 impl Keyring {
+    /// Adds a public key of age to which documents are encrypted.
     #[allow(deprecated, reason = "the age of most distributions knows only X25519")]
     pub fn add_recipient(&mut self, text: &str) -> Result<(), &'static str> {
         self.recipients.push(match (text.parse::<x25519::Recipient>(), text.parse::<pq::Recipient>()) {
@@ -56,7 +68,7 @@ impl Keyring {
         self.seal("").map(drop).map_err(|_| "post-quantum recipients and others cannot be mixed")
     }
 
-    /// Takes what `age-keygen` writes.
+    /// Adds the private keys in a file that `age-keygen` wrote.
     pub fn add_identities(&mut self, text: &str) -> Result<(), BoxError> {
         let identities =
             IdentityFile::from_buffer(text.trim_start_matches('\u{feff}').as_bytes())?.into_identities()?;
@@ -67,6 +79,7 @@ impl Keyring {
         Ok(())
     }
 
+    /// Sets the Ed25519 key that signs new documents. Its signatures are trusted too.
     pub fn sign_with(&mut self, pem: &str) -> Result<(), &'static str> {
         let signer = pem::parse(pem).ok().and_then(|pem| Ed25519KeyPair::from_pkcs8(pem.contents()).ok());
         let signer = signer.ok_or("it must be a private key in PEM, from `openssl genpkey -algorithm ed25519`")?;
@@ -76,6 +89,7 @@ impl Keyring {
         Ok(())
     }
 
+    /// Adds public Ed25519 keys whose signatures are trusted.
     pub fn trust(&mut self, pem: &str) -> Result<(), &'static str> {
         const EXPECTED: &str = "it must hold public Ed25519 keys in PEM, from `openssl pkey -pubout`";
         for block in pem::parse_many(pem).ok().filter(|blocks| !blocks.is_empty()).ok_or(EXPECTED)? {
@@ -84,18 +98,20 @@ impl Keyring {
         Ok(())
     }
 
-    /// `document` is one line. Its signature is a second one.
+    /// Signs, compresses and encrypts `document`, which is one line. Its signature becomes a second one.
     pub fn seal(&self, document: &str) -> Result<Vec<u8>, BoxError> {
         let recipients = self.recipients.iter().map(|recipient| &**recipient as &dyn age::Recipient);
         let encrypted = Encryptor::with_recipients(recipients)?.wrap_output(Vec::new())?;
         let mut lines = GzEncoder::new(encrypted, Compression::default());
         writeln!(lines, "{document}")?;
         if let Some(signer) = &self.signer {
-            writeln!(lines, "{}", json!({"ed25519": BASE64_STANDARD.encode(signer.sign(document.as_bytes()))}))?;
+            let signature = SignatureLine { ed25519: BASE64_STANDARD.encode(signer.sign(document.as_bytes())) };
+            writeln!(lines, "{}", serde_json::to_string(&signature)?)?;
         }
         Ok(lines.finish()?.finish()?)
     }
 
+    /// Decrypts and unpacks a document of at most `max_bytes`, and checks its signature.
     pub fn open(&self, sealed: &[u8], max_bytes: u32) -> Result<(String, Signature), Unsealable> {
         if self.identities.is_empty() {
             return Err(Unsealable::NoIdentity);
@@ -112,23 +128,22 @@ impl Keyring {
         }
         let text = text.map_err(|_| Unsealable::Damaged)?;
         let (document, signature) = text.split_once('\n').ok_or(Unsealable::Damaged)?;
-        Ok((document.to_owned(), self.judge(document, signature)))
+        Ok((document.to_owned(), self.check_signature(document, signature)))
     }
 
-    /// Equal for keyrings that seal alike.
+    /// The recipients and the signer as one text, which is equal for keyrings that seal alike.
     pub fn public_keys(&self) -> String {
         self.public_keys.iter().map(String::as_str).collect()
     }
 
+    /// Whether it has the private key of one of its recipients.
     pub fn opens_its_own(&self) -> bool {
         self.seal("").is_ok_and(|sealed| self.open(&sealed, u32::MAX).is_ok())
     }
 
-    fn judge(&self, document: &str, line: &str) -> Signature {
-        let signed: Value = serde_json::from_str(line).unwrap_or_default();
-        let signature = BASE64_STANDARD
-            .decode(signed.get("ed25519").and_then(Value::as_str).unwrap_or_default())
-            .unwrap_or_default();
+    fn check_signature(&self, document: &str, line: &str) -> Signature {
+        let signed: SignatureLine = serde_json::from_str(line).unwrap_or_default();
+        let signature = BASE64_STANDARD.decode(signed.ed25519).unwrap_or_default();
         let has_made_it = |key| UnparsedPublicKey::new(&ED25519, key).verify(document.as_bytes(), &signature).is_ok();
         match line {
             _ if self.trusted.is_empty() => Signature::Unchecked,

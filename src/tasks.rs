@@ -5,7 +5,7 @@ use std::{
     sync::{Arc, OnceLock},
 };
 
-use futures::FutureExt;
+use futures::{FutureExt, future::BoxFuture};
 use tokio_util::sync::CancellationToken;
 
 /// A task that ends by itself stops all others, so that the process never looks healthy without it.
@@ -29,8 +29,13 @@ impl Tasks {
         Self { shutdown: self.shutdown.child_token(), ..self.clone() }
     }
 
-    /// Runs `task` until shutdown.
+    /// Runs `task` until shutdown. `name` completes "stopped because ... ended".
     pub fn spawn(&self, name: String, task: impl Future<Output = ()> + Send + 'static) {
+        self.spawn_boxed(name, Box::pin(task));
+    }
+
+    /// tokio's machinery is compiled once for each type of future, so all tasks are given the same.
+    fn spawn_boxed(&self, name: String, task: BoxFuture<'static, ()>) {
         let tasks = self.clone();
         tokio::spawn(async move {
             tasks.unless_stopped(AssertUnwindSafe(task).catch_unwind()).await;
@@ -43,6 +48,10 @@ impl Tasks {
 
     /// Like [`Self::spawn`], for a task that may end. Only a panic ends the process.
     pub fn spawn_finite(&self, name: String, task: impl Future<Output = ()> + Send + 'static) {
+        self.spawn_finite_boxed(name, Box::pin(task));
+    }
+
+    fn spawn_finite_boxed(&self, name: String, task: BoxFuture<'static, ()>) {
         let tasks = self.clone();
         tokio::spawn(async move {
             if let Some(Err(_)) = tasks.unless_stopped(AssertUnwindSafe(task).catch_unwind()).await {
@@ -62,10 +71,12 @@ impl Tasks {
         self.process.cancel();
     }
 
+    /// Stops these tasks, and their parts.
     pub fn shut_down(&self) {
         self.shutdown.cancel();
     }
 
+    /// Ends when these tasks are told to stop.
     pub fn shutting_down(&self) -> impl Future<Output = ()> + use<> {
         self.shutdown.clone().cancelled_owned()
     }

@@ -23,22 +23,18 @@
 
 use std::{process::ExitCode, sync::Arc};
 
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use crate::{
     cli,
-    operations::worker::plugin::{Engine, Plugin},
-    resources::{
-        Kind, Object, json,
-        machines::{MACHINE_CLASS, MachineDeployment},
-    },
+    operations::worker::plugin::{Backend, Plugin},
     rules::worker::plan,
 };
 pub use crate::{
     operations::worker::plugin::{Actuator, Request},
-    rules::worker::{
-        Failure, Progress,
-        provider::{Pool, Provider},
+    rules::{
+        extension::{Failure, Progress},
+        worker::provider::{Pool, Provider},
     },
 };
 
@@ -50,12 +46,12 @@ pub struct Extension(Plugin);
 impl Extension {
     /// Machines are made through MCM, from the MachineClasses that `provider` fills in.
     pub fn with_provider(provider: impl Provider) -> Self {
-        Self(Plugin { engine: Engine::Mcm(Arc::new(provider)), predicates: Vec::new() })
+        Self(Plugin::new(Backend::Mcm(Arc::new(provider))))
     }
 
     /// Every operation goes to `actuator`.
     pub fn with_actuator(actuator: impl Actuator) -> Self {
-        Self(Plugin { engine: Engine::own(actuator), predicates: Vec::new() })
+        Self(Plugin::new(Backend::Custom(Arc::new(actuator))))
     }
 
     /// Leaves a Worker alone, even when it is deleted, unless this and every other predicate holds.
@@ -80,13 +76,101 @@ impl Extension {
 ///
 /// Fails as the Worker's operation would, if a pool is invalid or `provider` refuses it.
 pub fn preview(provider: &impl Provider, worker: &Value, cluster: &Value) -> Result<Vec<Value>, Failure> {
-    let named = |kind: &Kind, name: &str| {
-        let metadata = json!({"namespace": json::key(worker).namespace, "name": name});
-        json!({"apiVersion": kind.api_version, "kind": kind.name, "metadata": metadata})
+    plan::preview(provider, worker, cluster)
+}
+
+/// The handshake below this facade, on a real API server. No public item can give it a second kind or type.
+#[cfg(test)]
+mod tests {
+    use futures::future::BoxFuture;
+
+    use super::{Failure, Progress};
+    use crate::{
+        landscape::{
+            Client,
+            writer::{Part, WritePolicy},
+        },
+        operations::extension::{Answer, ExtensionActuator, Pass, Registry},
+        resources::{
+            Kind,
+            annotations::OPERATION_ANNOTATION,
+            full::{
+                Resource, Typed,
+                extensions::{AnyExtension, Extension, Network},
+            },
+            gardener::OperationType,
+        },
+        rules::extension::handshake::{self, Idle},
+        sandbox::Sandbox,
+        tasks::Tasks,
     };
-    let objects = |zone: &plan::Zone| {
-        let deployment = zone.deployment(named(&MachineDeployment::KIND, &zone.name), false);
-        [zone.class(named(&MACHINE_CLASS, &zone.class_name)), deployment]
-    };
-    Ok(plan::zones(provider, worker, cluster)?.iter().flat_map(objects).collect())
+
+    /// Writes its name into the state of each object that it serves.
+    struct Signing(String);
+
+    impl ExtensionActuator for Signing {
+        fn act<'a>(&'a self, pass: &'a Pass<'a>) -> BoxFuture<'a, Result<Progress, Failure>> {
+            Box::pin(async move {
+                let sign = |live: &mut AnyExtension| live.status.state = Some(signature(&self.0));
+                pass.edit(Part::Status, &sign).await?;
+                Ok(Progress::Done)
+            })
+        }
+    }
+
+    fn signature(name: &str) -> serde_json::Value {
+        serde_json::json!({"servedBy": name})
+    }
+
+    #[tokio::test]
+    async fn two_kinds_and_two_types_are_served_in_one_process_each_by_its_own_actuator() {
+        let dir = tempfile::tempdir().unwrap();
+        let tasks = Tasks::default();
+        let mut sandbox = Sandbox::open(dir.path(), false).unwrap();
+        let clusters = sandbox.start(None, &tasks).await.unwrap();
+        let client = Client::new(&clusters.garden, WritePolicy::Sending).within("default");
+
+        let mut registry = Registry::default();
+        for r#type in ["a", "b", "foreign"] {
+            let mut network = Network::default();
+            network.spec.r#type = r#type.into();
+            client.object(r#type).create_if_absent(&network).await.unwrap();
+            let mut extension = Extension::default();
+            extension.spec.r#type = r#type.into();
+            client.object(r#type).create_if_absent(&extension).await.unwrap();
+        }
+        let kinds = [Network::KIND, Extension::KIND];
+        let served = || kinds.iter().flat_map(|kind| ["a", "b"].map(|r#type| (kind, r#type)));
+        for (kind, r#type) in served() {
+            registry.register(kind, r#type, Box::new(Signing(format!("{} {type}", kind.name))));
+        }
+        let serve = async |kind: &Kind, name: &str| {
+            let object = client.object_of(kind, name).require().await.unwrap();
+            registry.serve(client, kind, &object).await.unwrap()
+        };
+
+        for (kind, r#type) in served() {
+            let object = client.object_of::<AnyExtension>(kind, r#type);
+            assert_eq!(serve(kind, r#type).await, Answer::Succeeded(OperationType::Create));
+            let created = object.require().await.unwrap();
+            assert_eq!(created.status.state, Some(signature(&format!("{} {type}", kind.name))));
+            assert!(created.has_finalizer(&handshake::finalizer(kind)) && created.is_observed());
+            assert_eq!(serve(kind, r#type).await, Answer::Idle(Idle::NotAsked));
+            assert_eq!(serve(kind, "foreign").await, Answer::Idle(Idle::NotOurs));
+
+            for (request, operation) in [("migrate", OperationType::Migrate), ("restore", OperationType::Restore)] {
+                let ask = |live: &mut AnyExtension| {
+                    live.set_annotation(OPERATION_ANNOTATION, request);
+                    Ok(())
+                };
+                object.edit(Part::Main, &ask).await.unwrap();
+                assert_eq!(serve(kind, r#type).await, Answer::Succeeded(operation));
+            }
+            object.delete().await.unwrap();
+            assert_eq!(serve(kind, r#type).await, Answer::Succeeded(OperationType::Delete));
+            assert_eq!(object.get().await.unwrap(), None);
+        }
+        tasks.shut_down();
+        sandbox.stop().await;
+    }
 }

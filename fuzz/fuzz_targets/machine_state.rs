@@ -5,7 +5,7 @@
 use std::io::Write;
 
 use base64::{Engine, prelude::BASE64_STANDARD};
-use espalier_fuzz::rules::machine_state::{MachineState, restorable, without_machines};
+use espalier_fuzz::rules::machine_state::{MachineIdentity, MachineState, without_machines};
 use flate2::{Compression, write::GzEncoder};
 use serde_json::{Value, json};
 
@@ -15,8 +15,8 @@ fn read(holder: &Value) {
     without_machines(holder);
     let Ok(Some(state)) = MachineState::read(holder, LIMIT) else { return };
     assert_eq!(state.deployments().map(|saved| saved.machines.len()).sum::<usize>(), state.machine_count());
-    for object in state.deployments().flat_map(|saved| saved.sets.iter().chain(saved.machines)) {
-        assert!(restorable(object).get("status").is_none());
+    for machine in state.deployments().flat_map(|saved| saved.machines) {
+        MachineIdentity::read(machine);
     }
     // Floats need not survive a round trip to the last digit, so this compares counts.
     let again = MachineState::read(&state.compressed().unwrap(), u32::MAX).unwrap().unwrap();

@@ -4,7 +4,7 @@
 
 use espalier_fuzz::{
     resources::{
-        Key, Object, decode_text, extensions,
+        Key, View, decode_text, extensions,
         gardener::{Seed, Shoot, cloud_profile::CloudProfile, installations, project::Project},
         kubermatic, kubernetes, machines,
     },
@@ -12,7 +12,7 @@ use espalier_fuzz::{
     time,
 };
 
-fn read<K: Object>(text: &str) -> Option<K> {
+fn read<K: View>(text: &str) -> Option<K> {
     let view = decode_text::<K>(&Key::default(), text).map_err(|unreadable| unreadable.message()).ok()?;
     let _ = (view.owned_namespace(), view.meta().labels.iter().count());
     Some(view)

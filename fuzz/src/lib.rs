@@ -39,7 +39,7 @@ pub mod rules {
 
     pub mod garden {
         pub mod plant;
-        pub mod shoot_status;
+        pub mod shoot_status_label;
     }
 
     pub mod kubermatic {

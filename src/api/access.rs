@@ -2,21 +2,22 @@
 
 use std::{collections::BTreeSet, net::IpAddr, sync::Arc, time::Duration};
 
-use futures::{StreamExt, TryStreamExt, stream};
-use http::{HeaderMap, HeaderValue, header::AUTHORIZATION};
+use futures::{StreamExt, stream};
+use http::{Extensions, HeaderMap, HeaderValue, header::AUTHORIZATION};
 use prost_reflect::DynamicMessage;
 use tokio::time::Instant;
 use tonic::Status;
 
 use super::{
-    catalog::{self, Operation, Verb},
+    catalog::{self, ApiOperation, Verb},
+    narrowing::Narrowing,
     proto::{Permission, permission::Scope},
 };
 use crate::{
     error::{Error, Result},
     landscape::reviews::{Reviews, Right, User},
     operations::lists::{Query, Visibility},
-    resources::{Kind, rbac::RoleBinding},
+    resources::{Key, Kind, rbac::RoleBinding},
     rules::{access::bound_namespaces, fleet::filter::Filter},
 };
 
@@ -32,16 +33,19 @@ pub struct Identity {
     authorization: HeaderValue,
 }
 
-/// A new token from an `address` counts against its budget of bad ones.
-pub async fn authenticate(reviews: &Reviews, headers: &HeaderMap, address: Option<IpAddr>) -> Result<Identity, Status> {
-    let token = (headers.get(AUTHORIZATION))
-        .and_then(|value| value.to_str().ok()?.split_once(' '))
-        .filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer"))
-        .map(|(_, token)| token.trim())
-        .filter(|token| (1..=MAX_TOKEN_BYTES).contains(&token.len()))
-        .ok_or_else(|| {
-            Status::unauthenticated("send a token of the garden cluster as `Authorization: Bearer TOKEN`")
-        })?;
+/// Finds out whose bearer token the headers hold. A new token counts against the bad ones that `address` may send.
+pub async fn authenticate(reviews: &Reviews, headers: &HeaderMap, address: IpAddr) -> Result<Identity, Status> {
+    identify(reviews, headers.get(AUTHORIZATION), Some(address)).await
+}
+
+async fn identify(
+    reviews: &Reviews,
+    header: Option<&HeaderValue>,
+    address: Option<IpAddr>,
+) -> Result<Identity, Status> {
+    let token = header.and_then(bearer_token).ok_or_else(|| {
+        Status::unauthenticated("send a token of the garden cluster as `Authorization: Bearer TOKEN`")
+    })?;
     let refused = || Status::unauthenticated("the garden cluster does not accept this token; it may have expired");
     let user = reviews.user(token, address).await?.ok_or_else(refused)?;
     let mut authorization = HeaderValue::try_from(format!("Bearer {token}")).map_err(|_| refused())?;
@@ -49,91 +53,117 @@ pub async fn authenticate(reviews: &Reviews, headers: &HeaderMap, address: Optio
     Ok(Identity { user, authorization })
 }
 
-/// A user who has passed the check of one operation. Services find it in the request's extensions.
+fn bearer_token(header: &HeaderValue) -> Option<&str> {
+    let (scheme, token) = header.to_str().ok()?.split_once(' ')?;
+    let token = token.trim();
+    (scheme.eq_ignore_ascii_case("bearer") && (1..=MAX_TOKEN_BYTES).contains(&token.len())).then_some(token)
+}
+
+/// A user who has passed the check of one operation. Handlers find it in the request's extensions.
 #[derive(Clone, Debug)]
 pub struct Caller {
     reviews: Arc<Reviews>,
     identity: Identity,
-    operation: Arc<Operation>,
-    namespace: String,
-    name: String,
+    operation: Arc<ApiOperation>,
+    /// What the request names and the right was checked on. An empty namespace or name stands for all.
+    target: Key,
+    narrowing: Narrowing,
     /// The right that decides what the answer may include, if it is not the operation's own.
     counted: Option<Box<Permission>>,
     checked: Instant,
 }
 
 impl Caller {
+    /// Checks the operation's right on what `request` names.
+    ///
+    /// The handler's answer must pass through the [`Narrowing`] that comes with the caller.
     pub async fn authorize(
         reviews: &Arc<Reviews>,
         identity: Identity,
-        operation: &Arc<Operation>,
+        operation: &Arc<ApiOperation>,
         request: &DynamicMessage,
-    ) -> Result<Self> {
-        let permission = &operation.permission;
-        let name_field = if permission.name_field.is_empty() { "name" } else { &permission.name_field };
-        let (namespace, name) = match permission.scope() {
+    ) -> Result<(Self, Narrowing)> {
+        let target = match operation.permission.scope() {
             Scope::Object | Scope::Filtered => {
-                (catalog::text(request, "namespace"), catalog::text(request, name_field))
+                Key::new(catalog::text(request, "namespace"), catalog::text(request, operation.name_field()))
             }
-            _ => Default::default(),
+            Scope::Unspecified | Scope::Authenticated | Scope::Cluster => Key::new("", ""),
         };
-        let (reviews, operation) = (Arc::clone(reviews), Arc::clone(operation));
-        let caller = Self { reviews, identity, operation, namespace, name, counted: None, checked: Instant::now() };
-        caller.check().await.map(|()| caller)
+        let narrowing = Narrowing::for_operation(operation);
+        let caller = Self {
+            reviews: Arc::clone(reviews),
+            identity,
+            operation: Arc::clone(operation),
+            target,
+            narrowing: narrowing.clone(),
+            counted: None,
+            checked: Instant::now(),
+        };
+        caller.check().await?;
+        Ok((caller, narrowing))
     }
 
     async fn check(&self) -> Result<()> {
         let permission = &self.operation.permission;
         let is_allowed = match permission.scope() {
             Scope::Authenticated => true,
-            // A list cannot be called without a `query`, which does the rest.
-            Scope::Filtered if self.namespace.is_empty() => true,
-            _ => self.may_in(&self.namespace, permission).await?,
+            // Anyone may ask, because the answer is withheld unless it comes from `query`.
+            Scope::Filtered if self.target.namespace.is_empty() => true,
+            _ => self.may_in(&self.target.namespace, permission).await?,
         };
         if is_allowed { Ok(()) } else { Err(self.refusal()) }
     }
 
-    pub fn of<T>(request: &tonic::Request<T>) -> Result<Self> {
-        request.extensions().get().cloned().ok_or_else(|| Error::Internal("the request bypassed the gateway".into()))
+    /// The caller that the gateway has put into a handler's request.
+    pub fn from_request<T>(request: &tonic::Request<T>) -> Result<Self> {
+        Self::from_extensions(request.extensions())
     }
 
+    fn from_extensions(extensions: &Extensions) -> Result<Self> {
+        extensions.get().cloned().ok_or_else(|| Error::internal("the request bypassed the gateway"))
+    }
+
+    /// The name by which the garden cluster knows the caller.
     pub fn user_name(&self) -> &str {
         &self.identity.user.name
     }
 
-    /// For a request that is sent to the garden in the caller's name.
+    /// The `Authorization` header for a request that is sent to the garden in the caller's name.
     pub fn authorization(&self) -> HeaderValue {
         self.identity.authorization.clone()
     }
 
     /// Whether the caller has any of `verbs` on what the request names.
     pub async fn may(&self, verbs: &[&str]) -> Result<bool> {
-        let verbs = verbs.iter().map(|verb| (*verb).to_owned()).collect();
-        self.may_in(&self.namespace, &Permission { verbs, ..self.operation.permission.clone() }).await
+        let permission = Permission { verbs: owned(verbs), ..self.operation.permission.clone() };
+        self.may_in(&self.target.namespace, &permission).await
     }
 
-    /// Across the cluster.
+    /// Whether the caller may list this kind across the cluster.
     pub async fn may_list(&self, kind: Kind) -> Result<bool> {
-        self.may_on("", "", &to_read(&kind, &["list"])).await
+        self.may_on("", "", &permission_for(&kind, &["list"])).await
     }
 
-    /// For an answer that counts objects of another kind.
-    pub fn counting(self, kind: &Kind) -> Self {
-        Self { counted: Some(to_read(kind, &["list", "get"]).into()), ..self }
+    /// Has [`Self::query`] use the caller's right to `kind`, for an answer that counts such objects, as a Seed's Shoots.
+    pub fn with_visibility_of(self, kind: &Kind) -> Self {
+        Self { counted: Some(permission_for(kind, &["list", "get"]).into()), ..self }
     }
 
-    /// Narrows `filter` to what the caller may see.
+    /// Narrows `filter` to what the caller may see. A filtered list has no answer without this.
     pub async fn query(&self, filter: Filter) -> Result<Query> {
-        Ok(Query { filter, visibility: self.visibility().await?, ..Query::default() })
+        let query = Query::new(filter, self.visibility().await?);
+        // The right to another kind says nothing about the operation's own rows.
+        Ok(if self.counted.is_some() { query } else { self.narrowing.apply(query, &self.target) })
     }
 
-    /// For a call that lasts: fails if the token has expired, or any part of `seen` has been taken away.
+    /// Checks again during a call that lasts. Returns what the caller sees now, or `None` if it is too soon to ask.
+    ///
+    /// Fails if the token has expired, or any part of `seen` has been taken away.
     pub async fn still_sees(&mut self, seen: &Visibility) -> Result<Option<Visibility>, Status> {
         if self.checked.elapsed() < RECHECK_AFTER {
             return Ok(None);
         }
-        self.identity =
-            authenticate(&self.reviews, &[(AUTHORIZATION, self.authorization())].into_iter().collect(), None).await?;
+        self.identity = identify(&self.reviews, Some(&self.identity.authorization), None).await?;
         self.check().await?;
         let visibility = self.visibility().await?;
         if !visibility.covers(seen) {
@@ -148,28 +178,35 @@ impl Caller {
         if self.may_in("", permission).await? {
             return Ok(Visibility::Everywhere);
         }
-        if !self.namespace.is_empty() {
-            return Ok(Visibility::In([self.namespace.clone()].into()));
+        if !self.target.namespace.is_empty() {
+            return Ok(Visibility::In([self.target.namespace.clone()].into()));
         }
-        let (user, bindings) = (&self.identity.user, self.reviews.garden.cache::<RoleBinding>());
+        let user = &self.identity.user;
+        let bindings = self.reviews.garden.cache::<RoleBinding>();
         let groups = bound_namespaces(bindings.last_known()?.readable().map(AsRef::as_ref), &user.name, &user.groups);
-        let firsts =
-            self.allowed_among(groups.iter().filter_map(|group| group.first().cloned()).collect(), permission).await?;
-        let hopeful = groups.into_iter().filter(|group| group.first().is_some_and(|first| firsts.contains(first)));
-        Ok(Visibility::In(self.allowed_among(hopeful.flatten().collect(), permission).await?))
+        // One refusal settles a whole group, so its first namespace is asked about before the others.
+        let firsts = groups.iter().filter_map(|group| group.first().cloned()).collect();
+        let allowed_firsts = self.allowed_among(firsts, permission).await?;
+        let open = groups.into_iter().filter(|group| group.first().is_some_and(|first| allowed_firsts.contains(first)));
+        Ok(Visibility::In(self.allowed_among(open.flatten().collect(), permission).await?))
     }
 
     async fn allowed_among(&self, namespaces: Vec<String>, permission: &Permission) -> Result<BTreeSet<String>> {
-        let review =
-            |namespace: String| async move { Ok(self.may_in(&namespace, permission).await?.then_some(namespace)) };
-        let reviews = stream::iter(namespaces).map(review).buffer_unordered(CONCURRENT_REVIEWS);
-        reviews.try_filter_map(|allowed| std::future::ready(Ok(allowed))).try_collect().await
+        let review = |namespace: String| async move {
+            self.may_in(&namespace, permission).await.map(|is_allowed| is_allowed.then_some(namespace))
+        };
+        let mut reviews = stream::iter(namespaces).map(review).buffer_unordered(CONCURRENT_REVIEWS);
+        let mut allowed = BTreeSet::new();
+        while let Some(review) = reviews.next().await {
+            allowed.extend(review?);
+        }
+        Ok(allowed)
     }
 
     async fn may_in(&self, namespace: &str, permission: &Permission) -> Result<bool> {
         // Who may read all objects may read this one, and that answer is remembered for all of them.
         let wider = [("", ""), (namespace, "")].into_iter().filter(|_| self.operation.verb == Verb::Get);
-        for (namespace, name) in wider.chain([(namespace, self.name.as_str())]) {
+        for (namespace, name) in wider.chain([(namespace, self.target.name.as_str())]) {
             if self.may_on(namespace, name, permission).await? {
                 return Ok(true);
             }
@@ -179,18 +216,15 @@ impl Caller {
 
     async fn may_on(&self, namespace: &str, name: &str, permission: &Permission) -> Result<bool> {
         for verb in &permission.verbs {
+            // Kubernetes authorises a create before it knows the name, unless it is of a subresource.
+            let name = if verb == "create" && permission.subresource.is_empty() { "" } else { name };
             let right = Right {
                 verb: verb.clone(),
                 group: permission.group.clone(),
                 resource: permission.resource.clone(),
                 subresource: permission.subresource.clone(),
                 namespace: namespace.to_owned(),
-                // Kubernetes authorises a create before it knows the name, unless it is of a subresource.
-                name: if verb == "create" && permission.subresource.is_empty() {
-                    String::new()
-                } else {
-                    name.to_owned()
-                },
+                name: name.to_owned(),
             };
             if self.reviews.allows(&self.identity.user, right).await? {
                 return Ok(true);
@@ -200,24 +234,22 @@ impl Caller {
     }
 
     fn refusal(&self) -> Error {
-        let place = match self.namespace.as_str() {
+        let place = match self.target.namespace.as_str() {
             "" => "across the garden cluster".to_owned(),
             namespace => format!("in namespace {namespace}"),
         };
-        let (user, rpc, right) = (&self.identity.user.name, self.operation.rpc.name(), describe_right(&self.operation));
-        Error::Forbidden(format!("user {user:?} may not call {rpc}: it needs {right} {place}"))
+        let user = self.user_name();
+        let rpc = self.operation.rpc.name();
+        let right = self.operation.describe_right();
+        Error::forbidden(format!("user {user:?} may not call {rpc}: it needs {right} {place}"))
     }
 }
 
-fn to_read(kind: &Kind, verbs: &[&str]) -> Permission {
-    let (group, verbs) = (kind.group_and_version().0.into(), verbs.iter().map(|verb| (*verb).to_owned()).collect());
-    Permission { verbs, group, resource: kind.plural.to_string(), ..Permission::default() }
+fn permission_for(kind: &Kind, verbs: &[&str]) -> Permission {
+    let (group, _) = kind.group_and_version();
+    Permission { verbs: owned(verbs), group: group.into(), resource: kind.plural.to_string(), ..Permission::default() }
 }
 
-/// Such as "update on shoots/status (core.gardener.cloud)".
-pub fn describe_right(operation: &Operation) -> String {
-    let permission = &operation.permission;
-    let slash = if permission.subresource.is_empty() { "" } else { "/" };
-    let verbs = permission.verbs.join(" or ");
-    format!("{verbs} on {}{slash}{} ({})", permission.resource, permission.subresource, permission.group)
+fn owned(verbs: &[&str]) -> Vec<String> {
+    verbs.iter().map(|verb| (*verb).to_owned()).collect()
 }

@@ -12,7 +12,7 @@ use http::{
 };
 use serde_json::{Value, json};
 use tonic::{Code, Status};
-use tonic_types::{ErrorDetails, StatusExt};
+use tonic_types::{BadRequest, ErrorDetails, ErrorInfo, FieldViolation, StatusExt};
 
 use crate::error::Error;
 
@@ -33,7 +33,7 @@ impl From<Error> for Status {
                 Self::with_error_details(Code::InvalidArgument, message, details)
             }
             Error::Refused { reason, .. } => {
-                let details = ErrorDetails::with_error_info(reason.name(), "espalier.dev", HashMap::new());
+                let details = ErrorDetails::with_error_info(reason.to_string(), "espalier.dev", HashMap::new());
                 Self::with_error_details(Code::FailedPrecondition, message, details)
             }
             Error::NotFound(_) => Self::not_found(message),
@@ -85,15 +85,39 @@ impl IntoResponse for RestError {
     }
 }
 
+/// A `google.rpc.Status` in proto3's JSON, with the two kinds of detail that we send.
 pub fn to_json(status: &Status) -> Value {
-    let bad_request = status.get_details_bad_request().map(|details| {
-        let violations =
-            details.field_violations.iter().map(|it| json!({"field": it.field, "description": it.description}));
-        json!({"@type": "type.googleapis.com/google.rpc.BadRequest", "fieldViolations": violations.collect::<Value>()})
-    });
-    let error_info = status.get_details_error_info().map(
-            |info| json!({"@type": "type.googleapis.com/google.rpc.ErrorInfo", "reason": info.reason, "domain": info.domain}),
-        );
-    let details: Value = bad_request.into_iter().chain(error_info).collect();
+    let mut details = Vec::new();
+    if let Some(bad_request) = status.get_details_bad_request() {
+        let violation = |it: &FieldViolation| json!({"field": it.field, "description": it.description});
+        let violations: Value = bad_request.field_violations.iter().map(violation).collect();
+        details.push(json!({"@type": BadRequest::TYPE_URL, "fieldViolations": violations}));
+    }
+    if let Some(info) = status.get_details_error_info() {
+        details.push(json!({"@type": ErrorInfo::TYPE_URL, "reason": info.reason, "domain": info.domain}));
+    }
     json!({"code": i32::from(status.code()), "message": status.message(), "details": details})
+}
+
+/// The name of a code in metrics and logs.
+pub fn code_name(code: Code) -> &'static str {
+    match code {
+        Code::Ok => "Ok",
+        Code::Cancelled => "Cancelled",
+        Code::Unknown => "Unknown",
+        Code::InvalidArgument => "InvalidArgument",
+        Code::DeadlineExceeded => "DeadlineExceeded",
+        Code::NotFound => "NotFound",
+        Code::AlreadyExists => "AlreadyExists",
+        Code::PermissionDenied => "PermissionDenied",
+        Code::ResourceExhausted => "ResourceExhausted",
+        Code::FailedPrecondition => "FailedPrecondition",
+        Code::Aborted => "Aborted",
+        Code::OutOfRange => "OutOfRange",
+        Code::Unimplemented => "Unimplemented",
+        Code::Internal => "Internal",
+        Code::Unavailable => "Unavailable",
+        Code::DataLoss => "DataLoss",
+        Code::Unauthenticated => "Unauthenticated",
+    }
 }

@@ -2,27 +2,33 @@
 
 use std::{
     error::Error as _,
+    panic::AssertUnwindSafe,
     sync::Arc,
     time::{Duration, Instant},
 };
 
-use axum::{body::Body, extract::Request, response::Response};
-use bytes::{BufMut, Bytes};
-use http::header::CONTENT_TYPE;
-use http_body_util::{BodyExt, Full, LengthLimitError};
+use axum::{body::Body, extract::Request};
+use bytes::Bytes;
+use futures::{FutureExt, StreamExt, future::BoxFuture};
+use http::Extensions;
+use http_body_util::LengthLimitError;
 use prost::Message;
 use prost_reflect::{DynamicMessage, Value};
 use tokio::time::timeout;
-use tonic::{Code, Status, service::Routes};
-use tower::ServiceExt;
+use tokio_util::task::TaskTracker;
+use tonic::{Code, Status};
 use tracing::Instrument;
 
 use super::{
     access::{self, Caller, Identity},
-    admission::{Admission, Ticket},
-    catalog::{self, Operation},
-    services,
-    transport::Origin,
+    catalog::{self, ApiOperation},
+    convert,
+    errors::code_name,
+    limiter::{Limiter, Permit},
+    proto::{self, FieldRole},
+    rpc::{Answers, Call},
+    services::Api,
+    transport::{ConnectionInfo, REQUEST_ID},
 };
 use crate::{
     error::{Error, Result},
@@ -34,182 +40,217 @@ use crate::{
     tasks::Tasks,
 };
 
-/// A gRPC message starts with a compression flag and its length.
-pub const FRAME_HEADER_BYTES: usize = 5;
-/// String fields of these names hold the name of a Kubernetes object, in any request.
-const NAME_FIELDS: [&str; 5] = ["namespace", "name", "shoot", "seed", "target_seed"];
+/// Turns the body of a request into its message, in the way of one protocol.
+pub type Parser<'a> = &'a (dyn Fn(&[u8]) -> Result<DynamicMessage, Status> + Sync);
 
+/// Makes every check that stands between a request and its handler.
 #[derive(Debug)]
 pub struct Gateway {
     pub limits: Limits,
-    services: Routes,
+    handlers: Api,
     reviews: Arc<Reviews>,
-    admission: Admission,
+    limiter: Limiter,
     metrics: Arc<Metrics>,
 }
 
+/// Who has sent a request, and from where.
+struct Sender {
+    identity: Identity,
+    connection: ConnectionInfo,
+    request_id: String,
+}
+
 impl Gateway {
+    /// A gateway in front of every service.
     pub fn new(context: &Arc<Context>, metrics: Arc<Metrics>, tasks: &Tasks) -> Self {
         let limits = context.settings.limits.clone();
         let reviews = Arc::new(Reviews::new(Arc::clone(&context.landscape.garden), limits.bad_tokens_per_second.get()));
-        let admission = Admission::new(limits.clone(), Arc::clone(&metrics));
-        Self { limits, services: services::routes(context, tasks), reviews, admission, metrics }
+        let limiter = Limiter::new(limits.clone(), Arc::clone(&metrics));
+        let handlers = Api { context: Arc::clone(context), tasks: tasks.clone() };
+        Self { limits, handlers, reviews, limiter, metrics }
     }
 
-    /// Returns the gRPC response of a call that succeeded. The body is read only for a known user.
+    /// Answers one request, and counts and logs its outcome. The body is read only for a known user.
     pub async fn call(
         self: &Arc<Self>,
-        operation: &Arc<Operation>,
+        operation: &Arc<ApiOperation>,
         request: Request,
-        parse: impl FnOnce(Bytes) -> Result<DynamicMessage, Status>,
-    ) -> Result<Response, Status> {
-        let (started, (mut head, body)) = (Instant::now(), request.into_parts());
-        let origin: Origin = head.extensions.remove().ok_or_else(|| Status::internal("the request has no origin"))?;
-        let span = tracing::info_span!("call", request_id = origin.request_id);
-        let identity =
-            access::authenticate(&self.reviews, &head.headers, Some(origin.address)).instrument(span.clone()).await;
-        let result = async {
-            let identity = identity.clone()?;
-            let ticket = self.admission.admit(&identity.user.name, operation.rpc.is_server_streaming()).await?;
-            let mut message = parse(self.read(body).await?)?;
-            validate_names(operation, &message)?;
-            self.limit_page(&mut message);
-            let waits = message.get_field_by_name("wait_seconds").and_then(|it| it.as_i32()?.try_into().ok());
-            let deadline = self.limits.request_timeout.0.saturating_add(Duration::from_secs(waits.unwrap_or_default()));
-            let work = Arc::clone(self).serve(Arc::clone(operation), identity, message, origin, ticket);
-            let work = async {
-                if !operation.is_write() {
-                    return work.await;
-                }
-                // A caller who hangs up must cut short neither the write nor its line in the audit log.
-                tokio::spawn(work.in_current_span())
-                    .await
-                    .unwrap_or_else(|_| Err(Status::internal("the call has failed")))
-            };
-            let late =
-                |_| Status::unavailable(format!("there is no answer after {deadline:?}; a write may still go through"));
-            timeout(deadline, Box::pin(work)).await.map_err(late)?
-        };
-        let result = result.instrument(span.clone()).await;
+        parse: Parser<'_>,
+    ) -> Result<Answers, Status> {
+        let started = Instant::now();
+        let (mut head, body) = request.into_parts();
+        let connection: ConnectionInfo =
+            head.extensions.remove().ok_or_else(|| Status::internal("the request bypassed the transport"))?;
+        let request_id = head.headers.get(REQUEST_ID).and_then(|id| id.to_str().ok()).unwrap_or_default();
+        let span = tracing::info_span!("call", request_id);
 
-        let code = result.as_ref().map_or_else(Status::code, |_| Code::Ok);
-        let (operation, user) = (operation.rpc.name(), identity.as_ref().map_or("", |it| it.user.name.as_str()));
-        self.metrics.count_request(operation, format!("{code:?}"), started.elapsed());
+        let mut user = None;
+        let answering = async {
+            let identity = access::authenticate(&self.reviews, &head.headers, connection.address).await?;
+            user = Some(Arc::clone(&identity.user));
+            let sender = Sender { identity, connection, request_id: request_id.to_owned() };
+            self.handle(operation, sender, body, parse).await
+        };
+        let result = answering.instrument(span.clone()).await;
+
+        let code = code_name(outcome(&result));
+        let operation = operation.rpc.name();
+        let user = user.as_ref().map_or("", |user| user.name.as_str());
+        self.metrics.count_request(operation, code.into(), started.elapsed());
         match &result {
-            Err(status) if code == Code::Internal => {
+            Err(status) if status.code() == Code::Internal => {
                 tracing::error!(parent: &span, operation, user, error = status.message(), "a call failed");
             }
-            _ => tracing::debug!(parent: &span, operation, user, ?code, "answered"),
+            _ => tracing::debug!(parent: &span, operation, user, %code, "answered"),
         }
         result
     }
 
-    async fn serve(
-        self: Arc<Self>,
-        operation: Arc<Operation>,
-        identity: Identity,
-        message: DynamicMessage,
-        origin: Origin,
-        ticket: Ticket,
-    ) -> Result<Response, Status> {
-        let user = Arc::clone(&identity.user);
-        let result = match Caller::authorize(&self.reviews, identity, &operation, &message).await {
-            Ok(caller) => self.dispatch(&operation, caller, &message).await,
-            Err(refusal) => Err(refusal.into()),
-        };
-        if operation.is_write() {
-            let flag = |name| message.get_field_by_name(name).and_then(|it| it.as_bool());
-            tracing::info!(
-                target: "espalier::audit",
-                user = user.name,
-                address = %origin.address,
-                operation = operation.rpc.name(),
-                namespace = catalog::text(&message, "namespace"),
-                name = catalog::text(&message, "name"),
-                id = Some(format!("{:.100}", catalog::text(&message, "id"))).filter(|id| !id.is_empty()),
-                dry_run = flag("dry_run"),
-                force = flag("force"),
-                allow_unsigned = flag("allow_unsigned"),
-                code = ?result.as_ref().map_or_else(Status::code, |_| Code::Ok),
-                request_id = origin.request_id,
-                "a write was asked for"
-            );
+    /// Checks the limits, reads the message, and serves it within its deadline.
+    async fn handle(
+        self: &Arc<Self>,
+        operation: &Arc<ApiOperation>,
+        sender: Sender,
+        body: Body,
+        parse: Parser<'_>,
+    ) -> Result<Answers, Status> {
+        let permit = self.limiter.admit(&sender.identity.user.name, operation.rpc.is_server_streaming())?;
+        let mut message = parse(&self.read(body).await?)?;
+        validate_names(operation, &message)?;
+        self.limit_page(operation, &mut message);
+        let deadline = self.limits.request_timeout.0.saturating_add(requested_wait(operation, &message));
+
+        let background = operation.is_write().then(|| sender.connection.background.clone());
+        let mut serving = Arc::clone(self).serve(Arc::clone(operation), sender, message, permit).boxed();
+        if let Some(background) = background {
+            serving = run_to_its_end(&background, serving);
         }
-        // A stream keeps its place until its last message.
-        let holding = move |frame| {
-            let _ticket = &ticket;
-            frame
-        };
-        Ok(result?.map(|body| Body::new(body.map_frame(holding))))
+        timeout(deadline, serving).await.map_err(|_| {
+            Status::unavailable(format!("there is no answer after {deadline:?}; a write may still go through"))
+        })?
     }
 
-    /// Encodes the message afresh, so that the service sees exactly what was authorised.
+    /// Authorises the call, runs its handler, and audits it if it is a write.
+    async fn serve(
+        self: Arc<Self>,
+        operation: Arc<ApiOperation>,
+        sender: Sender,
+        message: DynamicMessage,
+        permit: Permit,
+    ) -> Result<Answers, Status> {
+        let result = self.dispatch(&operation, sender.identity.clone(), &message).await;
+        if operation.is_write() {
+            audit(&operation, &sender, &message, outcome(&result));
+        }
+        // A stream keeps its place until its last message.
+        let holding_the_ticket = move |answer| {
+            let _ticket = &permit;
+            answer
+        };
+        Ok(result?.map(holding_the_ticket).boxed())
+    }
+
     async fn dispatch(
         &self,
-        operation: &Operation,
-        caller: Caller,
+        operation: &Arc<ApiOperation>,
+        identity: Identity,
         message: &DynamicMessage,
-    ) -> Result<Response, Status> {
-        let encoded = message.encode_to_vec();
-        let mut frame = Vec::with_capacity(FRAME_HEADER_BYTES + encoded.len());
-        frame.put_u8(0);
-        frame.put_u32(u32::try_from(encoded.len()).map_err(|_| self.too_large())?);
-        frame.put_slice(&encoded);
-        let request = http::Request::post(&operation.grpc_path)
-            .header(CONTENT_TYPE, "application/grpc")
-            .extension(caller)
-            .body(Full::new(Bytes::from(frame)))
-            .map_err(|error| Status::internal(error.to_string()))?;
-        let Ok(response) = self.services.clone().oneshot(request).await;
-        // A call that fails has its status in the headers, and no body.
-        match Status::from_header_map(response.headers()) {
-            Some(status) if status.code() != Code::Ok => Err(status),
-            _ => Ok(response.map(Body::new)),
-        }
+    ) -> Result<Answers, Status> {
+        let (caller, narrowing) = Caller::authorize(&self.reviews, identity, operation, message).await?;
+        let mut extensions = Extensions::new();
+        extensions.insert(caller);
+        // The message is encoded afresh, so that the handler sees exactly what was authorised.
+        let call = Call { encoded: message.encode_to_vec(), extensions };
+        let answers = proto::dispatch(&self.handlers, &operation.grpc_path, call)?.await?;
+        Ok(narrowing.release(answers)?)
     }
 
     async fn read(&self, body: Body) -> Result<Bytes, Status> {
         let deadline = self.limits.slow_client_timeout.0;
-        let slow = |_| Status::invalid_argument(format!("the request's body has not arrived within {deadline:?}"));
-        let read = timeout(deadline, axum::body::to_bytes(body, self.limits.body_bytes.size())).await.map_err(slow)?;
-        read.map_err(|error| {
-            if error.source().is_some_and(<dyn std::error::Error>::is::<LengthLimitError>) {
-                self.too_large()
-            } else {
-                Status::invalid_argument(format!("cannot read the request: {error}"))
+        let limit = self.limits.body_bytes.size();
+        match timeout(deadline, axum::body::to_bytes(body, limit)).await {
+            Ok(Ok(bytes)) => Ok(bytes),
+            Ok(Err(error)) if error.source().is_some_and(<dyn std::error::Error>::is::<LengthLimitError>) => {
+                Err(Status::out_of_range(format!(
+                    "the request is larger than the limit of {limit} bytes; send less, or raise limits.bodyBytes"
+                )))
             }
-        })
-    }
-
-    fn too_large(&self) -> Status {
-        Status::out_of_range(format!(
-            "the request is larger than the limit of {} bytes; send less, or raise limits.bodyBytes",
-            self.limits.body_bytes.get()
-        ))
-    }
-
-    /// A client cannot know a lower limit, and follows the page tokens anyway. So it just gets fewer rows.
-    fn limit_page(&self, message: &mut DynamicMessage) {
-        let limit = self.limits.page_size.size();
-        if let Some(Value::I32(size)) = message.get_field_by_name_mut("page_size") {
-            let asked = usize::try_from(*size).map_or(0, |size| if size == 0 { DEFAULT_PAGE_SIZE } else { size });
-            if (limit..=LARGEST_PAGE).contains(&asked) {
-                *size = super::convert::count(limit);
-            }
+            Ok(Err(error)) => Err(Status::invalid_argument(format!("cannot read the request: {error}"))),
+            Err(_) => Err(Status::invalid_argument(format!("the request's body has not arrived within {deadline:?}"))),
         }
+    }
+
+    /// Lowers the page size to this server's limit. A client cannot know that, and follows the page tokens anyway.
+    fn limit_page(&self, operation: &ApiOperation, message: &mut DynamicMessage) {
+        let Some(field) = operation.field(FieldRole::PageSize) else { return };
+        let Value::I32(size) = message.get_field_mut(field) else { return };
+        let asked = match usize::try_from(*size) {
+            Ok(0) => DEFAULT_PAGE_SIZE,
+            Ok(size) if size <= LARGEST_PAGE => size,
+            // The handler refuses any other size.
+            _ => return,
+        };
+        *size = convert::count(asked.min(self.limits.page_size.size()));
     }
 }
 
+/// Runs a write in a task of its own, so that a caller who hangs up cuts short neither it nor its line in the audit
+/// log. The server waits for such tasks before it stops, and a panic in one is logged even if the caller has gone.
+fn run_to_its_end(
+    background: &TaskTracker,
+    write: BoxFuture<'static, Result<Answers, Status>>,
+) -> BoxFuture<'static, Result<Answers, Status>> {
+    let failed = || Status::internal("the call has failed");
+    let supervised = async move {
+        AssertUnwindSafe(write).catch_unwind().await.unwrap_or_else(|_| {
+            tracing::error!("a write has panicked, and may be incomplete");
+            Err(failed())
+        })
+    };
+    let task = background.spawn(supervised.in_current_span());
+    Box::pin(async move { task.await.unwrap_or_else(|_| Err(failed())) })
+}
+
 /// Names end up in URLs and in access reviews, where an empty one would mean "all".
-fn validate_names(operation: &Operation, message: &DynamicMessage) -> Result<()> {
-    for field in NAME_FIELDS {
-        let value = catalog::text(message, field);
-        if value.is_empty() && operation.is_in_path(field) {
-            return Err(Error::invalid(field, "is required"));
+fn validate_names(operation: &ApiOperation, message: &DynamicMessage) -> Result<()> {
+    for field in operation.fields(FieldRole::ObjectName) {
+        let value = message.get_field(field);
+        let name = value.as_str().unwrap_or_default();
+        if name.is_empty() && operation.is_in_path(field.name()) {
+            return Err(Error::invalid(field.name(), "is required"));
         }
-        if !value.is_empty() && !is_valid_name(&value) {
-            return Err(Error::invalid(field, "must be a Kubernetes name: up to 253 of a-z, 0-9, '-' and '.'"));
+        if !name.is_empty() && !is_valid_name(name) {
+            return Err(Error::invalid(field.name(), "must be a Kubernetes name: up to 253 of a-z, 0-9, '-' and '.'"));
         }
     }
     Ok(())
+}
+
+fn requested_wait(operation: &ApiOperation, message: &DynamicMessage) -> Duration {
+    let seconds = operation.field(FieldRole::WaitSeconds).and_then(|field| message.get_field(field).as_i32());
+    Duration::from_secs(seconds.and_then(|seconds| seconds.try_into().ok()).unwrap_or_default())
+}
+
+/// Logs who asked for a write and how it ended. The line has each of these fields that the request has.
+fn audit(operation: &ApiOperation, sender: &Sender, message: &DynamicMessage, code: Code) {
+    let flag = |name| message.get_field_by_name(name).and_then(|value| value.as_bool());
+    tracing::info!(
+        target: "espalier::audit",
+        user = sender.identity.user.name,
+        address = %sender.connection.address,
+        operation = operation.rpc.name(),
+        namespace = catalog::text(message, "namespace"),
+        name = catalog::text(message, "name"),
+        id = Some(format!("{:.100}", catalog::text(message, "id"))).filter(|id| !id.is_empty()),
+        dry_run = operation.field(FieldRole::DryRun).and_then(|field| message.get_field(field).as_bool()),
+        force = flag("force"),
+        allow_unsigned = flag("allow_unsigned"),
+        code = %code_name(code),
+        request_id = sender.request_id,
+        "a write was asked for"
+    );
+}
+
+fn outcome(result: &Result<Answers, Status>) -> Code {
+    result.as_ref().map_or_else(Status::code, |_| Code::Ok)
 }

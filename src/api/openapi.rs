@@ -17,8 +17,7 @@ use utoipa::openapi::{
 use utoipa_swagger_ui::{Config, SwaggerUi};
 
 use super::{
-    access::describe_right,
-    catalog::{Catalog, Operation, Verb},
+    catalog::{ApiOperation, Catalog, Verb},
     proto::permission::Scope,
 };
 use crate::error::{Error, Result};
@@ -30,6 +29,7 @@ pub fn to_json() -> Result<String> {
     render(&Catalog::load()?)
 }
 
+/// Routes the document and the page that shows it.
 pub(super) fn router(catalog: &Catalog) -> Result<Router> {
     let json = bytes::Bytes::from(render(catalog)?);
     // Without `validator_url` the page would send the document's address to an outside service.
@@ -39,11 +39,12 @@ pub(super) fn router(catalog: &Catalog) -> Result<Router> {
 
 fn render(catalog: &Catalog) -> Result<String> {
     let json = document(catalog).to_pretty_json();
-    Ok(json.map_err(|error| Error::Internal(format!("cannot render the OpenAPI document: {error}")))? + "\n")
+    Ok(json.map_err(|error| Error::internal(format!("cannot render the OpenAPI document: {error}")))? + "\n")
 }
 
 fn document(catalog: &Catalog) -> OpenApi {
-    let (mut paths, mut schemas) = (Paths::new(), Schemas::default());
+    let mut paths = Paths::new();
+    let mut schemas = Schemas::default();
     for operation in &catalog.operations {
         let method = match operation.verb {
             Verb::Get => HttpMethod::Get,
@@ -61,7 +62,7 @@ fn document(catalog: &Catalog) -> OpenApi {
         .version("v1")
         .description(Some(env!("CARGO_PKG_DESCRIPTION")))
         .license(Some(License::new(env!("CARGO_PKG_LICENSE"))));
-    let tags = (catalog.pool.services()).map(|service| {
+    let tags = catalog.pool.services().map(|service| {
         TagBuilder::new().name(service.name()).description(comment(&service.parent_file(), service.path())).build()
     });
     OpenApiBuilder::new()
@@ -73,14 +74,14 @@ fn document(catalog: &Catalog) -> OpenApi {
         .build()
 }
 
-fn describe(operation: &Operation, schemas: &mut Schemas) -> OperationBuilder {
+fn describe(operation: &ApiOperation, schemas: &mut Schemas) -> OperationBuilder {
     let rpc = &operation.rpc;
     let text = comment(&rpc.parent_file(), rpc.path()).unwrap_or_default();
     let (summary, details) = text.split_once("\n\n").unwrap_or((&text, ""));
     let right = match operation.permission.scope() {
         Scope::Authenticated => "a valid token".to_owned(),
-        Scope::Cluster => format!("{} across the cluster", describe_right(operation)),
-        _ => describe_right(operation),
+        Scope::Cluster => format!("{} across the cluster", operation.describe_right()),
+        _ => operation.describe_right(),
     };
     let response = |description: &str, schema: RefOr<Schema>| {
         ResponseBuilder::new().description(description).content("application/json", Content::new(Some(schema)))
@@ -107,14 +108,14 @@ fn describe(operation: &Operation, schemas: &mut Schemas) -> OperationBuilder {
             (true, _) => (ParameterIn::Path, Required::True),
             (false, Verb::Get) => (ParameterIn::Query, Required::False),
             (false, _) => {
-                body = body.property(field.json_name(), schemas.of_field(&field));
+                body = body.property(field.json_name(), schemas.for_field(&field));
                 continue;
             }
         };
         let parameter = ParameterBuilder::new().name(field.json_name()).parameter_in(place).required(required);
         let description = comment(&field.parent_file(), field.path());
         builder =
-            builder.parameter(parameter.description(description).schema(Some(schemas.of_value(&field.kind(), None))));
+            builder.parameter(parameter.description(description).schema(Some(schemas.for_value(&field.kind(), None))));
     }
     let body = RequestBodyBuilder::new().content("application/json", Content::new(Some(body)));
     builder.request_body((operation.verb != Verb::Get).then(|| body.build()))
@@ -132,29 +133,29 @@ impl Schemas {
             self.0.insert(message.name().to_owned(), reference.clone());
             let mut object = ObjectBuilder::new().description(comment(&message.parent_file(), message.path()));
             for field in message.fields() {
-                object = object.property(field.json_name(), self.of_field(&field));
+                object = object.property(field.json_name(), self.for_field(&field));
             }
             self.0.insert(message.name().to_owned(), object.into());
         }
         reference
     }
 
-    fn of_field(&mut self, field: &FieldDescriptor) -> RefOr<Schema> {
+    fn for_field(&mut self, field: &FieldDescriptor) -> RefOr<Schema> {
         let description = comment(&field.parent_file(), field.path());
         match field.kind() {
             Kind::Message(entry) if field.is_map() => {
-                let values = self.of_value(&entry.map_entry_value_field().kind(), None);
+                let values = self.for_value(&entry.map_entry_value_field().kind(), None);
                 ObjectBuilder::new().description(description).additional_properties(Some(values)).into()
             }
             kind if field.is_list() => {
-                ArrayBuilder::new().description(description).items(self.of_value(&kind, None)).into()
+                ArrayBuilder::new().description(description).items(self.for_value(&kind, None)).into()
             }
-            kind => self.of_value(&kind, description),
+            kind => self.for_value(&kind, description),
         }
     }
 
     /// Follows proto3's JSON mapping.
-    fn of_value(&mut self, kind: &Kind, description: Option<String>) -> RefOr<Schema> {
+    fn for_value(&mut self, kind: &Kind, description: Option<String>) -> RefOr<Schema> {
         let schema = ObjectBuilder::new().description(description.clone());
         let format = |known| Some(SchemaFormat::KnownFormat(known));
         match kind {

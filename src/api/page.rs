@@ -16,10 +16,12 @@ const POLICY: &str =
 #[folder = "src/api/web"]
 struct Files;
 
+/// Routes the page itself. Its other files are found by [`file()`] when no route matches.
 pub fn router() -> Router {
     Router::new().route("/", get(async || file("index.html")))
 }
 
+/// One of the page's files, with the headers that confine it.
 pub fn file(path: &str) -> Result<Response, http::StatusCode> {
     let file = Files::get(path).ok_or(http::StatusCode::NOT_FOUND)?;
     let headers = [

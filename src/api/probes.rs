@@ -14,7 +14,7 @@ use tonic_health::ServingStatus;
 
 use super::grpc;
 use crate::{
-    landscape::term::Standing,
+    landscape::{Stale, leadership::Leadership},
     metrics::Metrics,
     operations::{Context, backup::readiness},
     rules::backup::readiness::Freshness,
@@ -24,8 +24,9 @@ use crate::{
 /// A seed gets this long to load before the server is ready without it.
 const SEED_GRACE: Duration = Duration::from_secs(5);
 
-/// The server is ready once the garden's caches have synced. A seed that is down does not keep it
-/// from that, since the other seeds can still be served.
+/// Returns when the server is ready, which is once the garden's caches have synced.
+///
+/// A seed that is down does not keep it from that, since the other seeds can still be served.
 pub async fn wait_until_ready(context: &Context) {
     let landscape = &context.landscape;
     let seeds = landscape.seeds();
@@ -33,13 +34,14 @@ pub async fn wait_until_ready(context: &Context) {
     drop(tokio::join!(landscape.garden.caches_synced(), seeds));
 }
 
+/// Routes `/healthz`, `/readyz`, `/metrics` and gRPC's health service.
 pub fn router(context: &Arc<Context>, metrics: &Arc<Metrics>, tasks: &Tasks) -> Router {
     let (reporter, health) = tonic_health::server::health_reporter();
     let (set_ready, ready) = watch::channel(false);
-    let (measured, context, metrics) = (Arc::clone(context), Arc::clone(context), Arc::clone(metrics));
+    let awaited = Arc::clone(context);
     tasks.spawn("the readiness check".into(), async move {
         reporter.set_service_status("", ServingStatus::NotServing).await;
-        wait_until_ready(&context).await;
+        wait_until_ready(&awaited).await;
         reporter.set_service_status("", ServingStatus::Serving).await;
         set_ready.send_replace(true);
         tracing::info!("ready");
@@ -52,45 +54,59 @@ pub fn router(context: &Arc<Context>, metrics: &Arc<Metrics>, tasks: &Tasks) -> 
             (StatusCode::SERVICE_UNAVAILABLE, "the garden's caches have not synced; the log says why\n")
         }
     };
+    let context = Arc::clone(context);
+    let metrics = Arc::clone(metrics);
     let open_metrics = [(CONTENT_TYPE, "application/openmetrics-text; version=1.0.0; charset=utf-8")];
     Router::new()
         .route("/healthz", get(async || "ok\n"))
         .route("/readyz", get(readyz))
-        .route("/metrics", get(async move || (open_metrics, scrape(&measured, &metrics))))
-        .merge(grpc::open(health))
+        .route("/metrics", get(async move || (open_metrics, scrape(&context, &metrics))))
+        .merge(grpc::without_token(health))
 }
 
-/// Some gauges are counted only when they are asked for.
+/// Renders the metrics. Some gauges are counted only now that they are asked for.
 fn scrape(context: &Context, metrics: &Metrics) -> String {
+    count_shadow_writes(context, metrics);
+    let backups = readiness::counts(context).into_iter().flatten();
+    metrics.set_backups(Freshness::ALL.map(Freshness::name).into_iter().zip(backups));
+
+    let garden = &context.landscape.garden;
+    count_caches("garden", &garden.staleness(), metrics);
+    let other_seeds = context.landscape.distinct_seeds().into_iter().filter(|(_, seed)| !Arc::ptr_eq(seed, garden));
+    let seed_caches: Vec<_> = other_seeds.flat_map(|(_, seed)| seed.staleness()).collect();
+    count_caches("seed", &seed_caches, metrics);
+
+    count_leases(context, metrics);
+    metrics.to_string()
+}
+
+fn count_shadow_writes(context: &Context, metrics: &Metrics) {
     let withheld = context.shadow.entries();
-    for row in context.board.list().iter().filter(|row| row.is_shadow) {
-        let lasting = withheld.iter().filter(|(origin, entry)| origin.controller == row.controller && entry.has_lasted);
+    for row in context.controllers.list().iter().filter(|row| row.is_shadow) {
+        let lasting = withheld.iter().filter(|(key, write)| key.controller == row.controller && write.has_lasted);
         metrics.set_shadow_writes(row.controller, lasting.count());
     }
-    metrics.set_backups(
-        Freshness::ALL.map(Freshness::name).into_iter().zip(readiness::counts(context).into_iter().flatten()),
-    );
-    let landscape = &context.landscape;
-    let seeds = landscape.distinct_seeds().into_iter().filter(|(_, seed)| !Arc::ptr_eq(seed, &landscape.garden));
-    for (cluster, caches) in
-        [("garden", landscape.garden.staleness()), ("seed", seeds.flat_map(|(_, seed)| seed.staleness()).collect())]
-    {
-        let stale: Vec<Timestamp> =
-            caches.iter().flatten().map(|stale| stale.since.unwrap_or(metrics.started)).collect();
-        let longest = stale.iter().min().map_or(0, |since| Timestamp::now().duration_since(*since).as_secs());
-        metrics.set_caches(cluster, caches.len() - stale.len(), stale.len(), longest);
+}
+
+/// Each cache is `None` if it is current. One that has never synced counts as stale since the server started.
+fn count_caches(cluster: &'static str, caches: &[Option<Stale>], metrics: &Metrics) {
+    let stale: Vec<Timestamp> = caches.iter().flatten().map(|stale| stale.since.unwrap_or(metrics.started)).collect();
+    let longest = stale.iter().min().map_or(0, |since| Timestamp::now().duration_since(*since).as_secs());
+    metrics.set_caches(cluster, caches.len() - stale.len(), stale.len(), longest);
+}
+
+fn count_leases(context: &Context, metrics: &Metrics) {
+    let Some(election) = &context.election else { return };
+    let mut held = 0;
+    let mut elsewhere = 0;
+    let mut vacant = 0;
+    for leadership in election.leaderships() {
+        match leadership {
+            Leadership::Leading { .. } => held += 1,
+            Leadership::Elsewhere(_) => elsewhere += 1,
+            Leadership::Vacant(_) => vacant += 1,
+        }
     }
-    if let Some(election) = &context.election {
-        let states: Vec<&str> = (election.standings().iter())
-            .map(|standing| match standing {
-                Standing::Leading { .. } => "held",
-                Standing::Elsewhere(_) => "elsewhere",
-                Standing::Vacant(_) => "vacant",
-            })
-            .collect();
-        let counts =
-            ["held", "elsewhere", "vacant"].map(|state| (state, states.iter().filter(|it| **it == state).count()));
-        metrics.set_leases(counts, election.transitions.load(Ordering::Relaxed));
-    }
-    metrics.to_string()
+    let counts = [("held", held), ("elsewhere", elsewhere), ("vacant", vacant)];
+    metrics.set_leases(counts, election.transitions.load(Ordering::Relaxed));
 }

@@ -1,6 +1,11 @@
 //! The server's certificate, which follows its files.
 
-use std::{fs, path::PathBuf, sync::Arc, time::Duration};
+use std::{
+    fs,
+    path::{Path, PathBuf},
+    sync::Arc,
+    time::Duration,
+};
 
 use anyhow::{Context, Result};
 use parking_lot::RwLock;
@@ -27,6 +32,7 @@ impl ResolvesServerCert for Certificate {
     }
 }
 
+/// Serves TLS with the certificate in these files, and picks up a new one without a restart.
 pub fn acceptor(chain: PathBuf, key: PathBuf, tasks: &Tasks) -> Result<TlsAcceptor> {
     let read = move || {
         load(&chain, &key)
@@ -59,8 +65,8 @@ pub fn acceptor(chain: PathBuf, key: PathBuf, tasks: &Tasks) -> Result<TlsAccept
     Ok(Arc::new(config).into())
 }
 
-/// Fails if the two do not belong together, as between the writes of a rotation.
-fn load(chain: &PathBuf, key: &PathBuf) -> Result<CertifiedKey> {
+/// Reads both files. Fails if the two do not belong together, as between the writes of a rotation.
+fn load(chain: &Path, key: &Path) -> Result<CertifiedKey> {
     let chain = CertificateDer::pem_slice_iter(&fs::read(chain)?).collect::<Result<Vec<_>, _>>()?;
     // A parser's error can quote a line of the key.
     let key =

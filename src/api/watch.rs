@@ -4,14 +4,18 @@
 //! changed, lists just those, and sends what differs. So changes fold while the reader is busy.
 
 use std::{
-    collections::{BTreeSet, HashMap},
+    any::Any,
+    collections::{BTreeSet, HashMap, HashSet},
     convert::Infallible,
     hash::{BuildHasher, RandomState},
     sync::Arc,
     time::Duration,
 };
 
-use futures::{StreamExt, stream::BoxStream};
+use futures::{
+    StreamExt, TryStreamExt,
+    stream::{self, BoxStream},
+};
 use prost::Message;
 use tokio::{
     sync::{broadcast::Receiver, mpsc},
@@ -24,42 +28,48 @@ use crate::{
     error::Result,
     operations::{
         Context,
-        fleet::feeds::Feed,
-        lists::{List, PageRequest, Query, Source, Visibility},
+        fleet::feeds::{Changed, Feed},
+        lists::{List, Page, PageRequest, Query, Source, Visibility},
     },
-    resources::Key,
+    resources::{Key, Unreadable},
     rules::fleet::filter::is_wanted,
     tasks::Tasks,
 };
 
 const ROWS_PER_MESSAGE: i32 = 250;
-/// So a reader costs at most this many messages, beside what its connection buffers.
+/// A reader costs at most this many messages, beside what its connection buffers.
 const BUFFERED_MESSAGES: usize = 2;
 const CHECK_INTERVAL: Duration = Duration::from_secs(2);
 const HEARTBEAT_INTERVAL: Duration = Duration::from_secs(12);
-/// Between two messages, so that a burst is sent as one.
+/// The least time between two messages, so that a burst is sent as one.
 const PAUSE: Duration = Duration::from_millis(20);
 
+/// The messages of a watch, and at last the status that ends it.
 pub type Stream<T> = BoxStream<'static, Result<T, Status>>;
 
 /// A row of a list that can be watched.
-pub trait Watched: Message + Sized + 'static {
+pub trait WatchableRow: Message + Sized + 'static {
+    /// The response that carries such rows.
     type Message: Send + 'static;
     /// Whether an object can have a row on each seed.
     const IS_PER_SEED: bool = false;
     /// Whether its rows also change in ways that the feed does not announce.
     const IS_POLLED: bool = false;
 
+    /// The feed that announces which objects have changed.
     fn feed(context: &Context) -> &Feed;
+    /// One page of the list.
     fn list(context: &Context, query: &Query, page: &PageRequest) -> Result<List<Self>>;
+    /// The clusters that the list draws on.
     fn sources(context: &Context, query: &Query) -> Vec<Source>;
-    /// Its namespace, name and, if it counts, seed.
+    /// The row's namespace, name and, if it counts, seed.
     fn key(&self) -> [&str; 3];
+    /// Makes one message of the watch.
     fn message(rows: Vec<Self>, progress: proto::WatchProgress) -> Self::Message;
 }
 
-/// Fails at once where the list would.
-pub fn watch<Row: Watched>(
+/// Starts a watch, which runs until its reader goes or the server stops. Fails at once where the list would.
+pub fn start<Row: WatchableRow>(
     context: &Arc<Context>,
     tasks: &Tasks,
     caller: Caller,
@@ -67,21 +77,121 @@ pub fn watch<Row: Watched>(
 ) -> Result<Stream<Row::Message>> {
     let changes = Row::feed(context).subscribe();
     Row::list(context, &query.only(BTreeSet::new()), &PageRequest::parse(0, "")?)?;
-    let (reader, mut messages) = mpsc::channel(BUFFERED_MESSAGES);
-    let mut watch = Watch::<Row> {
-        context: Arc::clone(context),
-        granted: None,
-        sources: Vec::new(),
-        shown: HashMap::new(),
-        hasher: RandomState::new(),
-        last_sent: Instant::now(),
+    let list = WatchedList {
+        changed_rows: changed_rows::<Row>,
+        sources: Row::sources,
+        is_per_seed: Row::IS_PER_SEED,
+        is_polled: Row::IS_POLLED,
+    };
+    let updates = spawn(list, Arc::clone(context), tasks, caller, query, changes);
+    let message = |Update { rows, progress }| {
+        // The rows come from `changed_rows::<Row>`, so they are of this type.
+        let rows = rows.and_then(|rows| rows.downcast().ok()).map_or_else(Vec::new, |rows| *rows);
+        Row::message(rows, progress)
+    };
+    Ok(updates.map_ok(message).boxed())
+}
+
+/// A list with the type of its rows erased, so that the watch is compiled once for all lists.
+struct WatchedList {
+    changed_rows: fn(&Context, &Query, &PageRequest, &mut SentRows) -> Result<ChangedPage>,
+    sources: fn(&Context, &Query) -> Vec<Source>,
+    is_per_seed: bool,
+    is_polled: bool,
+}
+
+/// A `Vec` of rows that is not empty.
+type Rows = Box<dyn Any + Send>;
+
+/// One message of a watch.
+struct Update {
+    rows: Option<Rows>,
+    progress: proto::WatchProgress,
+}
+
+/// One page of a list, compared with what the reader has.
+struct ChangedPage {
+    /// The rows that the reader does not have in this form.
+    rows: Option<Rows>,
+    /// The ids of all rows on the page.
+    ids: Vec<u64>,
+    next_token: Option<String>,
+    unreadable: Vec<Arc<Unreadable>>,
+}
+
+/// Lists one page, and records its rows as sent.
+fn changed_rows<Row: WatchableRow>(
+    context: &Context,
+    query: &Query,
+    page: &PageRequest,
+    sent: &mut SentRows,
+) -> Result<ChangedPage> {
+    let List { page: Page { mut items, next_token, .. }, unreadable } = Row::list(context, query, page)?;
+    let mut ids = Vec::with_capacity(items.len());
+    items.retain(|row| {
+        let id = sent.id(row.key());
+        ids.push(id);
+        sent.record(id, &row.encode_to_vec())
+    });
+    let rows = if items.is_empty() { None } else { Some(Box::new(items) as Rows) };
+    Ok(ChangedPage { rows, ids, next_token, unreadable })
+}
+
+/// What the reader has, in 16 bytes a row.
+#[derive(Default)]
+struct SentRows {
+    /// The hash of each row by its id, which is the hash of its key.
+    fingerprints: HashMap<u64, u64>,
+    hasher: RandomState,
+}
+
+impl SentRows {
+    fn id(&self, key: [&str; 3]) -> u64 {
+        self.hasher.hash_one(key)
+    }
+
+    /// Returns whether the reader lacked the row in this form.
+    fn record(&mut self, id: u64, encoded: &[u8]) -> bool {
+        let fingerprint = self.hasher.hash_one(encoded);
+        self.fingerprints.insert(id, fingerprint) != Some(fingerprint)
+    }
+
+    /// Has these rows sent at the next comparison, whether or not they have changed.
+    fn invalidate(&mut self, ids: &[u64]) {
+        for id in ids {
+            self.record(*id, &[]);
+        }
+    }
+
+    /// Returns whether the reader had the row.
+    fn remove(&mut self, id: u64) -> bool {
+        self.fingerprints.remove(&id).is_some()
+    }
+}
+
+/// Runs the watch in a task of its own, so that it notices a reader who has stopped reading.
+fn spawn(
+    list: WatchedList,
+    context: Arc<Context>,
+    tasks: &Tasks,
+    caller: Caller,
+    query: Query,
+    changes: Receiver<Changed>,
+) -> Stream<Update> {
+    let (reader, mut updates) = mpsc::channel(BUFFERED_MESSAGES);
+    let mut watch = Watch {
+        list,
+        context,
         caller,
         query,
-        reader,
+        granted: None,
+        reader: reader.clone(),
+        sent: SentRows::default(),
+        sources: Vec::new(),
+        last_sent: Instant::now(),
     };
     let stopping = tasks.shutting_down();
-    let ended = tokio::spawn(async move {
-        let reader = watch.reader.clone();
+    let task = tokio::spawn(async move {
         let end = tokio::select! {
             Err(status) = watch.run(changes) => status,
             () = stopping => Status::unavailable("the server is shutting down; watch again"),
@@ -90,45 +200,40 @@ pub fn watch<Row: Watched>(
         tracing::debug!(cause = end.message(), "a watch has ended");
         end
     });
-    let last_word = async { Err(ended.await.unwrap_or_else(|_| Status::internal("the watch has failed"))) };
-    Ok(futures::stream::poll_fn(move |task| messages.poll_recv(task))
-        .map(Ok)
-        .chain(futures::stream::once(last_word))
-        .boxed())
+    let end = async { Err(task.await.unwrap_or_else(|_| Status::internal("the watch has failed"))) };
+    stream::poll_fn(move |waker| updates.poll_recv(waker)).map(Ok).chain(stream::once(end)).boxed()
 }
 
-struct Watch<Row: Watched> {
+struct Watch {
+    list: WatchedList,
     context: Arc<Context>,
     caller: Caller,
     query: Query,
-    /// More than the query shows yet.
+    /// What the caller may see by now, if that is more than the query shows yet.
     granted: Option<Visibility>,
-    reader: mpsc::Sender<Row::Message>,
-    /// The hash of each row by the hash of its key.
-    shown: HashMap<u64, u64>,
-    hasher: RandomState,
+    reader: mpsc::Sender<Update>,
+    sent: SentRows,
+    /// The sources as the reader knows them.
     sources: Vec<Source>,
     last_sent: Instant,
 }
 
-impl<Row: Watched> Watch<Row> {
-    async fn run(&mut self, mut changes: Receiver<Option<Arc<Key>>>) -> Result<Infallible, Status> {
+impl Watch {
+    async fn run(&mut self, mut changes: Receiver<Changed>) -> Result<Infallible, Status> {
         self.compare_all(true).await?;
         let mut checks = interval(CHECK_INTERVAL);
         checks.set_missed_tick_behavior(MissedTickBehavior::Delay);
         loop {
             let first = tokio::select! {
-                biased;
-                _ = checks.tick() => {
-                    self.check().await?;
-                    continue;
-                }
-                change = changes.recv() => change.ok(),
-            };
-            let waiting = (1..ROWS_PER_MESSAGE).take(changes.len()).map(|_| changes.try_recv().ok());
-            // A change that was missed counts as one of every row.
-            let keys: Option<BTreeSet<Arc<Key>>> = [first].into_iter().chain(waiting).map(Option::flatten).collect();
-            if let Some(keys) = keys {
+                            biased;
+                            _ = checks.tick() => {
+                                self.check().await?;
+                                continue;
+                            }
+                            // It fails if this watch has fallen behind, and then any row may have changed.
+            change = changes.recv() => change.unwrap_or(Changed::AllRows),
+                        };
+            if let Some(keys) = changed_keys(first, &mut changes) {
                 self.compare(keys).await?;
             } else {
                 changes = changes.resubscribe();
@@ -140,14 +245,18 @@ impl<Row: Watched> Watch<Row> {
         }
     }
 
+    /// Looks for what no feed announces, and sends a heartbeat if it is time.
     async fn check(&mut self) -> Result<(), Status> {
         self.confirm_rights().await?;
-        let has_grown = self.granted.take().map(|wider| self.query.visibility = wider).is_some();
-        if has_grown || Row::IS_POLLED || Row::sources(&self.context, &self.query) != self.sources {
+        let sees_more = self.granted.is_some();
+        if let Some(wider) = self.granted.take() {
+            self.query.visibility = wider;
+        }
+        if sees_more || self.list.is_polled || (self.list.sources)(&self.context, &self.query) != self.sources {
             self.compare_all(false).await?;
         }
         if self.last_sent.elapsed() >= HEARTBEAT_INTERVAL {
-            self.send(Vec::new(), proto::WatchProgress { synced: true, ..Default::default() }).await?;
+            self.send(None, proto::WatchProgress { synced: true, ..Default::default() }).await?;
         }
         Ok(())
     }
@@ -159,94 +268,89 @@ impl<Row: Watched> Watch<Row> {
         Ok(())
     }
 
+    /// Sends what has changed about these objects.
     async fn compare(&mut self, mut keys: BTreeSet<Arc<Key>>) -> Result<(), Status> {
         keys.retain(|key| is_wanted(&self.query.filter.namespace, &key.namespace));
         if keys.is_empty() {
             return Ok(());
         }
-        let List { page, unreadable } =
-            Row::list(&self.context, &self.query.only(keys.clone()), &PageRequest::parse(2 * ROWS_PER_MESSAGE, "")?)?;
+        let query = self.query.only(keys.clone());
+        let request = PageRequest::parse(2 * ROWS_PER_MESSAGE, "")?;
+        let page = (self.list.changed_rows)(&self.context, &query, &request, &mut self.sent)?;
         if page.next_token.is_some() {
+            // Without the further pages a row could be taken for removed, so the whole list is compared. This page is
+            // not sent, so none of its rows may count as known.
+            self.sent.invalidate(&page.ids);
             return self.compare_all(false).await;
         }
-        let present: BTreeSet<u64> = page.items.iter().map(|row| self.hasher.hash_one(row.key())).collect();
-        let seeds = if Row::IS_PER_SEED {
+        let removed = self.remove_absent(&keys, &page.ids);
+        if page.rows.is_some() || !removed.is_empty() || !page.unreadable.is_empty() {
+            let unreadable = convert::unreadable(&page.unreadable);
+            let progress = proto::WatchProgress { synced: true, removed, unreadable, ..Default::default() };
+            self.send(page.rows, progress).await?;
+        }
+        Ok(())
+    }
+
+    /// Forgets and returns the rows of these objects that the reader has and that are no longer `present`.
+    fn remove_absent(&mut self, keys: &BTreeSet<Arc<Key>>, present: &[u64]) -> Vec<proto::RowKey> {
+        let present: HashSet<u64> = present.iter().copied().collect();
+        let seeds = if self.list.is_per_seed {
             self.context.landscape.seeds().keys().cloned().collect()
         } else {
             vec![String::new()]
         };
         let mut removed = Vec::new();
-        for (key, seed) in keys.iter().flat_map(|key| seeds.iter().map(move |seed| (key, seed))) {
-            let id = self.hasher.hash_one([key.namespace.as_str(), &key.name, seed]);
-            if !present.contains(&id) && self.shown.remove(&id).is_some() {
-                removed.push(proto::RowKey {
-                    namespace: key.namespace.clone(),
-                    name: key.name.clone(),
-                    seed: seed.clone(),
-                });
+        for key in keys {
+            for seed in &seeds {
+                let id = self.sent.id([&key.namespace, &key.name, seed]);
+                if !present.contains(&id) && self.sent.remove(id) {
+                    let Key { namespace, name } = Key::clone(key);
+                    removed.push(proto::RowKey { namespace, name, seed: seed.clone() });
+                }
             }
         }
-        let rows = self.news(page.items);
-        if !rows.is_empty() || !removed.is_empty() || !unreadable.is_empty() {
-            let unreadable = convert::unreadable(&unreadable);
-            self.send(rows, proto::WatchProgress { synced: true, removed, unreadable, ..Default::default() }).await?;
-        }
-        Ok(())
+        removed
     }
 
-    /// Rows that have gone unnoticed are known only by their hash, so then the reader must start over.
+    /// Sends what has changed in the whole list. With `reset`, the first message tells the reader to forget all rows.
     async fn compare_all(&mut self, mut reset: bool) -> Result<(), Status> {
-        let sources = Row::sources(&self.context, &self.query);
-        let mut must_sync = std::mem::replace(&mut self.sources, sources) != self.sources;
+        let sources = (self.list.sources)(&self.context, &self.query);
+        let mut must_sync = sources != self.sources;
+        self.sources = sources;
         let mut unreadable = Vec::new();
         loop {
-            let (mut token, mut present) = (Some(String::new()), BTreeSet::new());
-            while let Some(current) = token {
-                let List { page, unreadable: found } =
-                    Row::list(&self.context, &self.query, &PageRequest::parse(ROWS_PER_MESSAGE, &current)?)?;
-                unreadable = found;
-                present.extend(page.items.iter().map(|row| self.hasher.hash_one(row.key())));
-                let rows = self.news(page.items);
-                if reset || !rows.is_empty() {
-                    self.send(rows, proto::WatchProgress { reset: std::mem::take(&mut reset), ..Default::default() })
-                        .await?;
+            let mut present = HashSet::new();
+            let mut next_token = Some(String::new());
+            while let Some(token) = next_token {
+                let request = PageRequest::parse(ROWS_PER_MESSAGE, &token)?;
+                let page = (self.list.changed_rows)(&self.context, &self.query, &request, &mut self.sent)?;
+                unreadable = page.unreadable;
+                next_token = page.next_token;
+                present.extend(page.ids);
+                if reset || page.rows.is_some() {
+                    self.send(page.rows, proto::WatchProgress { reset, ..Default::default() }).await?;
+                    reset = false;
                     must_sync = true;
                 }
-                token = page.next_token;
                 tokio::task::yield_now().await;
             }
-            if present.len() == self.shown.len() {
+            if present.len() == self.sent.fingerprints.len() {
                 break;
             }
-            self.shown.clear();
+            // Rows that have gone unnoticed are known only by their hash, so the reader must start over.
+            self.sent.fingerprints.clear();
             reset = true;
         }
         if must_sync {
             let sources = convert::sources(self.sources.clone());
-            self.send(
-                Vec::new(),
-                proto::WatchProgress {
-                    synced: true,
-                    sources,
-                    unreadable: convert::unreadable(&unreadable),
-                    ..Default::default()
-                },
-            )
-            .await?;
+            let unreadable = convert::unreadable(&unreadable);
+            self.send(None, proto::WatchProgress { synced: true, sources, unreadable, ..Default::default() }).await?;
         }
         Ok(())
     }
 
-    /// The rows that the reader does not have in this form.
-    fn news(&mut self, mut rows: Vec<Row>) -> Vec<Row> {
-        rows.retain(|row| {
-            let fingerprint = self.hasher.hash_one(row.encode_to_vec());
-            self.shown.insert(self.hasher.hash_one(row.key()), fingerprint) != Some(fingerprint)
-        });
-        rows
-    }
-
-    async fn send(&mut self, rows: Vec<Row>, progress: proto::WatchProgress) -> Result<(), Status> {
+    async fn send(&mut self, rows: Option<Rows>, progress: proto::WatchProgress) -> Result<(), Status> {
         // A reader must not keep a right that it has lost by taking its first rows slowly.
         self.confirm_rights().await?;
         let deadline = self.context.settings.limits.slow_client_timeout.0;
@@ -256,8 +360,22 @@ impl<Row: Watched> Watch<Row> {
             ))
         };
         // If the reader has gone, the watch ends by itself.
-        drop(timeout(deadline, self.reader.send(Row::message(rows, progress))).await.map_err(too_slow)?);
+        drop(timeout(deadline, self.reader.send(Update { rows, progress })).await.map_err(too_slow)?);
         self.last_sent = Instant::now();
         Ok(())
     }
+}
+
+/// The `first` changed object and those that wait behind it. Returns `None` if any may have changed, as after a
+/// change that was missed.
+fn changed_keys(first: Changed, changes: &mut Receiver<Changed>) -> Option<BTreeSet<Arc<Key>>> {
+    let mut keys = BTreeSet::new();
+    let waiting = (1..ROWS_PER_MESSAGE).take(changes.len()).map(|_| changes.try_recv().unwrap_or(Changed::AllRows));
+    for change in std::iter::once(first).chain(waiting) {
+        match change {
+            Changed::Row(key) => keys.insert(key),
+            Changed::AllRows => return None,
+        };
+    }
+    Some(keys)
 }

@@ -1,18 +1,17 @@
 //! The configuration file: ours, or Gardener's `ControllerManagerConfiguration`. They share their keys.
 
-use std::{collections::BTreeMap, num::NonZeroUsize, path::Path, time::Duration};
+use std::{collections::BTreeMap, num::NonZeroUsize, path::Path};
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use serde::{Deserialize, de::DeserializeOwned};
 use serde_json::Value;
 
 use crate::{
-    controllers::table::ENTRIES,
-    operations::{Settings, worker::plugin::Plugin},
+    controllers::registry::ENTRIES,
+    operations::settings::{BackupSettings, Settings},
     resources::json,
     rules::{
         backup::retention::Retention,
-        images::Vector,
         limits::{DEEPEST_NESTING, LARGEST_PAGE, Limits},
         ownership::ManagerElection,
         policy::{Period, Policy, ProjectQuota},
@@ -20,14 +19,11 @@ use crate::{
 };
 
 const GARDENER_KIND: &str = "ControllerManagerConfiguration";
-const DEFAULT_BACKUP_PERIOD: Duration = Duration::from_hours(6);
-const DEFAULT_GRACE_PERIOD: Duration = Duration::from_secs(30);
-/// etcd's default limit on one request.
-const DEFAULT_MAX_BACKUP_BYTES: usize = 1536 * 1024;
 /// What tonic's services decode.
 const LARGEST_BODY: usize = 4 * 1024 * 1024;
 const MAX_CONCURRENCY: usize = 1000;
 
+/// What a configuration file says. The default is that of an empty file.
 #[derive(Debug, Default, PartialEq)]
 pub struct Config {
     /// By the `config_key` of a controller. 0 switches it off.
@@ -48,6 +44,7 @@ struct Backups {
 }
 
 impl Config {
+    /// Reads and checks the file, and logs the keys of a file of Gardener's that mean nothing here.
     pub fn load(path: &Path) -> Result<Self> {
         let config = std::fs::read_to_string(path).map_err(Into::into).and_then(|text| Self::parse(&text));
         let (config, ignored) =
@@ -71,13 +68,14 @@ impl Config {
         ensure!(rest.is_object() || rest.is_null(), "it must be a mapping with keys such as controllers");
         let mut file = Document { rest, unknown: Vec::new() };
 
-        let is_gardeners = json::text(&file.rest, "/kind") == GARDENER_KIND;
-        if let Some(kind) = file.take::<String>("kind")? {
+        let kind: Option<String> = file.take("kind")?;
+        let is_gardeners = kind.as_deref() == Some(GARDENER_KIND);
+        if let Some(kind) = kind {
             ensure!(is_gardeners, "its kind is {kind}; it must be {GARDENER_KIND}, or absent in a file for Espalier");
             file.take::<String>("apiVersion")?;
         }
         let mut concurrency = BTreeMap::new();
-        for key in ENTRIES.iter().map(|entry| entry.config_key) {
+        for key in config_keys() {
             let path = format!("controllers.{key}.concurrentSyncs");
             if let Some(count) = file.take::<usize>(&path)? {
                 ensure!(count <= MAX_CONCURRENCY, "{path} must be at most {MAX_CONCURRENCY}");
@@ -123,34 +121,39 @@ impl Config {
         unknown.extend(file.rest.as_object().into_iter().flat_map(|rest| rest.keys().cloned()));
         ensure!(
             is_gardeners || unknown.is_empty(),
-            "it has keys that Espalier does not know: {}; docs/running.md lists its keys, and Gardener's own file needs kind: {GARDENER_KIND}",
+            "it has keys that Espalier does not know: {}; docs/running.md lists its keys, and \
+             Gardener's own file needs kind: {GARDENER_KIND}",
             unknown.join(", ")
         );
         Ok((config, unknown))
     }
 
+    /// Which versions the history of backups keeps.
     pub fn retention(&self) -> Retention {
         self.backups.history.clone()
     }
 
     /// The settings that this file gives, with the flags' defaults for the rest.
     pub fn settings(&self) -> Settings {
+        let default = Settings::default();
+        let backups = BackupSettings {
+            period: self.backup_period.map_or(default.backups.period, |period| period.0),
+            max_bytes: self.backups.max_size_bytes.map_or(default.backups.max_bytes, NonZeroUsize::get),
+        };
         Settings {
-            worker_type: String::new(),
-            ignore_operation_annotation: false,
-            worker_plugin: Plugin::default(),
-            kubermatic_version: None,
-            worker_name: String::new(),
-            backup_period: self.backup_period.map_or(DEFAULT_BACKUP_PERIOD, |period| period.0),
-            max_backup_bytes: self.backups.max_size_bytes.map_or(DEFAULT_MAX_BACKUP_BYTES, NonZeroUsize::get),
-            history: None,
-            shadow_grace_period: self.shadow_grace_period.map_or(DEFAULT_GRACE_PERIOD, |period| period.0),
+            backups,
+            shadow_grace_period: self.shadow_grace_period.map_or(default.shadow_grace_period, |period| period.0),
             limits: self.limits.clone(),
-            images: Vector::built_in(),
             policy: self.policy.clone(),
             manager_election: self.manager_election.clone(),
+            ..default
         }
     }
+}
+
+/// The blocks below `controllers` that can have a `concurrentSyncs`.
+fn config_keys() -> impl Iterator<Item = &'static str> {
+    ENTRIES.iter().flat_map(|entry| entry.queues).map(|queue| queue.config_key)
 }
 
 /// A file that is read by taking its keys out, so that the unknown ones are left.
@@ -187,6 +190,8 @@ fn remove(block: &mut Value, path: &str) -> Option<Value> {
 
 #[cfg(test)]
 mod tests {
+    use std::time::Duration;
+
     use super::*;
 
     const CLEAN: &str = "controllers:\n  shootState:\n    concurrentSyncs: 0\n    syncPeriod: 1h30m0s\n";
@@ -194,7 +199,10 @@ mod tests {
     #[test]
     fn a_file_reads_the_same_however_it_was_saved() {
         let clean = Config::parse(CLEAN).unwrap();
-        assert_eq!((clean.0.concurrency["shootState"], clean.0.settings().backup_period), (0, Duration::from_mins(90)));
+        assert_eq!(
+            (clean.0.concurrency["shootState"], clean.0.settings().backups.period),
+            (0, Duration::from_mins(90))
+        );
         for text in [
             CLEAN.replace('\n', "\r\n"),
             format!("\u{feff}{CLEAN}"),
@@ -211,7 +219,7 @@ mod tests {
     fn gardeners_file_gives_what_applies_and_names_the_rest() {
         let text = format!(
             "kind: {GARDENER_KIND}\nlogLevel: info\nleaderElection: {{leaderElect: true, resourceName: own}}\n\
-             controllers:\n  bastion: {{concurrentSyncs: 1}}\n  shootState: {{concurrentSyncs: 0}}\n  \
+             controllers:\n  unknown: {{concurrentSyncs: 1}}\n  shootState: {{concurrentSyncs: 0}}\n  \
              project: {{concurrentSyncs: 2, minimumLifetimeDays: 3, future: 1}}"
         );
         let (config, ignored) = Config::parse(&text).unwrap();
@@ -222,7 +230,7 @@ mod tests {
         );
         assert_eq!(
             ignored.join(" "),
-            "controllers.shootState controllers.bastion controllers.project.future leaderElection.leaderElect logLevel"
+            "controllers.shootState controllers.project.future controllers.unknown leaderElection.leaderElect logLevel"
         );
     }
 
@@ -230,10 +238,11 @@ mod tests {
     fn the_manual_lists_every_controller_with_its_defaults() {
         let manual = include_str!("../../docs/running.md");
         let sample = manual.split("```yaml").nth(1).and_then(|rest| rest.split("```").next()).unwrap();
-        let (listed, default) = (Config::parse(sample).unwrap().0.settings(), Config::default().settings());
+        let listed = Config::parse(sample).unwrap().0.settings();
+        let default = Config::default().settings();
         assert_eq!(format!("{listed:?}"), format!("{default:?}"));
-        for entry in ENTRIES {
-            assert!(sample.contains(&format!("  {}:", entry.config_key)), "{}", entry.config_key);
+        for key in config_keys() {
+            assert!(sample.contains(&format!("  {key}:")), "{key}");
         }
     }
 

@@ -20,9 +20,12 @@ use super::{
 };
 use crate::{
     api,
-    controllers::{Selection, table},
-    landscape::{Connection, Landscape, writer::Writer},
-    operations::{self, Settings, worker::plugin::Plugin},
+    controllers::{Selection, registry},
+    landscape::{Connection, Landscape, writer::WritePolicy},
+    operations::{
+        self, Settings,
+        worker::plugin::{Plugin, WorkerSettings},
+    },
     rules::{
         care,
         limits::Limits,
@@ -36,6 +39,7 @@ use crate::{
 const CARE_PERIOD: Duration = Duration::from_secs(5);
 const CARE_THRESHOLD: Duration = Duration::from_secs(15);
 
+/// The flags of `espalier dev`.
 #[derive(Debug, clap::Args)]
 pub struct Args {
     #[command(flatten)]
@@ -60,13 +64,9 @@ pub struct Args {
     images: Images,
 }
 
+/// Runs a sandbox until `tasks` shut down, and then stops its programs.
 pub async fn run(args: Args, worker_plugin: Plugin, tasks: Tasks) -> Result<()> {
-    let (worker_type, images) = (sandbox::LOCAL.to_owned(), args.images.load()?);
-    let mut settings = Settings { worker_type, worker_plugin, images, ..Config::default().settings() };
-    settings.policy.shoot_care = CarePolicy {
-        sync_period: Period(CARE_PERIOD),
-        condition_thresholds: care::CONDITIONS.map(|r#type| Threshold::new(r#type, CARE_THRESHOLD)).into(),
-    };
+    let settings = settings(&args, worker_plugin)?;
     let default_dir = || std::env::home_dir().map(|home| home.join(".espalier/sandbox"));
     let dir = args.dir.or_else(default_dir).context("there is no home directory; choose a place with --dir")?;
     // Binding comes first, so that a port in use fails before anything is downloaded or deleted.
@@ -74,19 +74,9 @@ pub async fn run(args: Args, worker_plugin: Plugin, tasks: Tasks) -> Result<()> 
     let mut sandbox = Sandbox::open(&dir, args.reset)?;
 
     let run = async {
-        let Some(listener) = listener else {
-            let Some(started) = tasks.unless_stopped(Box::pin(sandbox.start_bare(args.cloud, &tasks))).await else {
-                return Ok(());
-            };
-            started?;
-            print(&format!("The cluster is ready.\n\n  kubeconfig  {}\n", sandbox.dir.kubeconfig().display()))?;
-            tasks.shutting_down().await;
-            return Ok(());
-        };
-        settings.history = history(&sandbox)?.open(&Config::default())?;
-        let acting = table::ENTRIES.iter().filter(|_| !args.no_controllers).collect();
-        let start =
-            Box::pin(start(&mut sandbox, listener.listener.local_addr()?, settings, acting, args.cloud, &tasks));
+        let Some(listener) = listener else { return run_cluster_only(&mut sandbox, args.cloud, &tasks).await };
+        let address = listener.listener.local_addr()?;
+        let start = Box::pin(start(&mut sandbox, address, settings, !args.no_controllers, args.cloud, &tasks));
         let Some(server) = tasks.unless_stopped(start).await else { return Ok(()) };
         server?.serve(listener).await
     };
@@ -95,24 +85,45 @@ pub async fn run(args: Args, worker_plugin: Plugin, tasks: Tasks) -> Result<()> 
     result
 }
 
+fn settings(args: &Args, worker_plugin: Plugin) -> Result<Settings> {
+    let mut settings = Config::default().settings();
+    settings.workers = WorkerSettings::for_type(sandbox::LOCAL, worker_plugin);
+    settings.images = args.images.load()?;
+    settings.policy.shoot_care = CarePolicy {
+        sync_period: Period(CARE_PERIOD),
+        condition_thresholds: care::names::CONDITIONS.map(|r#type| Threshold::new(r#type, CARE_THRESHOLD)).into(),
+    };
+    Ok(settings)
+}
+
+async fn run_cluster_only(sandbox: &mut Sandbox, cloud: Option<PathBuf>, tasks: &Tasks) -> Result<()> {
+    let Some(started) = tasks.unless_stopped(Box::pin(sandbox.start_bare(cloud, tasks))).await else { return Ok(()) };
+    started?;
+    print(&format!("The cluster is ready.\n\n  kubeconfig  {}\n", sandbox.kubeconfig().display()))?;
+    tasks.shutting_down().await;
+    Ok(())
+}
+
 fn history(sandbox: &Sandbox) -> Result<HistoryFlags> {
-    let (url, identity, recipient) = sandbox.history()?;
+    let store = sandbox.history_store()?;
     Ok(HistoryFlags {
-        url: Some(url),
-        recipients: vec![recipient],
-        identity: Some(identity),
+        url: Some(store.url),
+        recipients: vec![store.recipient],
+        identity: Some(store.identity),
         ..HistoryFlags::default()
     })
 }
 
+/// Starts the clusters and the controllers, loads the demo, and prints how to use it.
 async fn start(
     sandbox: &mut Sandbox,
     address: SocketAddr,
-    settings: Settings,
-    acting: Vec<&'static table::Entry>,
+    mut settings: Settings,
+    has_controllers: bool,
     cloud: Option<PathBuf>,
     tasks: &Tasks,
 ) -> Result<Server> {
+    settings.history = history(sandbox)?.open(&Config::default())?;
     let clusters = sandbox.start(cloud, tasks).await?;
     serve_admission(sandbox, &clusters.garden, settings.limits.clone(), tasks).await?;
     let env_file = sandbox.write_env_file(address)?;
@@ -120,20 +131,21 @@ async fn start(
     sandbox.load_garden(&clusters).await?;
     // The directory's lock makes this the only replica.
     let context =
-        operations::Context::new(Landscape::new(Arc::clone(&clusters.garden), Writer::default()), settings, None);
-    let has_controllers = !acting.is_empty();
+        operations::Context::new(Landscape::new(Arc::clone(&clusters.garden), WritePolicy::default()), settings, None);
+    let acting = registry::ENTRIES.iter().filter(|_| has_controllers).collect();
     let server = Server::start(context, Selection { acting, ..Selection::default() }, tasks);
     for (name, seed) in clusters.seeds() {
         server.add_seed(name, seed, tasks);
     }
     if has_controllers {
-        sandbox.load_demo(&clusters.garden).await?;
+        sandbox.load_shoots(&clusters.garden).await?;
     }
     api::wait_until_ready(&server.context).await;
 
     sandbox.announce(address);
-    let (kubeconfig, token) = (sandbox.dir.kubeconfig(), sandbox.token()?);
-    let (kubeconfig, env_file) = (kubeconfig.display(), sandbox::shell_quote(&env_file));
+    let token = sandbox.token()?;
+    let kubeconfig = sandbox.kubeconfig().display().to_string();
+    let env_file = sandbox::shell_quote(&env_file);
     print(&format!(
         r#"
 Espalier's sandbox is ready. The demo's clusters and all machines are simulated; a Shoot that you
@@ -166,10 +178,11 @@ Ctrl-C stops it. Its state stays until you start it with --reset.
 async fn serve_admission(sandbox: &Sandbox, garden: &Arc<Connection>, limits: Limits, tasks: &Tasks) -> Result<()> {
     let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).await?;
     let (certificate, key) = sandbox.serving_files();
-    let (tls, own) = (api::tls::acceptor(certificate, key, tasks)?, tasks.clone());
+    let tls = api::tls::acceptor(certificate, key, tasks)?;
+    let connections = tasks.clone();
     let routes = sandbox.admit_at(listener.local_addr()?.port(), garden).await?;
     tasks.spawn("the admission of Shoots".into(), async move {
-        api::transport::serve(listener, Some(tls), routes, &limits, &own).await;
+        api::transport::serve(listener, Some(tls), routes, &limits, &connections).await;
     });
     Ok(())
 }

@@ -10,8 +10,9 @@ use std::{
 use anyhow::{Result, anyhow};
 
 use super::config::Config;
-use crate::{landscape::store::Store, operations::backup::history::History, sealing::Keyring};
+use crate::{landscape::backup_store::Store, operations::backup::history::History, sealing::Keyring};
 
+/// Where the history of backups is kept, and with which keys.
 #[derive(Debug, Default, clap::Args)]
 #[command(next_help_heading = "History of backups")]
 pub struct HistoryFlags {
@@ -33,6 +34,7 @@ pub struct HistoryFlags {
 }
 
 impl HistoryFlags {
+    /// Opens the history that these flags name, if they name one.
     pub fn open(&self, config: &Config) -> Result<Option<Arc<History>>> {
         let Some(url) = &self.url else { return Ok(None) };
         let store = Store::open(url).map_err(|cause| anyhow!("cannot use --backup-url: {cause}"))?;

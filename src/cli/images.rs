@@ -6,6 +6,7 @@ use anyhow::{Context, Result};
 
 use crate::rules::images::Vector;
 
+/// The flags that choose the images which Espalier deploys.
 #[derive(Debug, clap::Args)]
 pub struct Images {
     /// A YAML file whose `images` override those that Espalier deploys, in the format of Gardener's image vector
@@ -14,14 +15,15 @@ pub struct Images {
 }
 
 impl Images {
+    /// The built-in image vector, with the file's overrides if there is a file.
     pub fn load(&self) -> Result<Vector> {
         // As in Gardener, an empty variable counts as unset.
         let Some(path) = self.overrides.as_ref().filter(|path| !path.is_empty()).map(PathBuf::from) else {
             return Ok(Vector::built_in());
         };
         let overrides = std::fs::read_to_string(&path).map_err(Into::into).and_then(|text| parse(&text));
-        Ok(Vector::built_in()
-            .overridden_by(overrides.with_context(|| format!("cannot use the image vector {}", path.display()))?))
+        let overrides = overrides.with_context(|| format!("cannot use the image vector {}", path.display()))?;
+        Ok(Vector::built_in().overridden_by(overrides))
     }
 }
 

@@ -2,22 +2,22 @@
 
 use std::{collections::BTreeMap, path::PathBuf, sync::Arc, time::Duration};
 
-use serde_json::Value;
+use k8s_openapi::api::core::v1::Secret;
 
 use super::server::Server;
 use crate::{
     error::{Error, Result},
-    landscape::{Access, Connection, Filter, Pace},
-    resources::{Object, hash::sha256, is_valid_name, json, kubernetes::Secret},
+    landscape::{Access, Client, Connection, Filter, RequestLimits, writer::WritePolicy},
+    resources::{full::Typed, hash::sha256, is_valid_name},
     rules::garden::plant::vet_kubeconfig,
     tasks::Tasks,
 };
 
-/// Its value is the seed's name.
+/// Marks a Secret that holds a seed's kubeconfig. Its value is the seed's name.
 const SEED_LABEL: &str = "espalier.dev/seed";
 const POLL_INTERVAL: Duration = Duration::from_secs(5);
 
-/// A file that cannot be used, as in the middle of a write, leaves the earlier credentials in place.
+/// Reloads a kubeconfig when its file changes. One that cannot be used, as in the middle of a write, is skipped.
 pub fn follow_file(cluster: &Arc<Connection>, path: PathBuf, tasks: &Tasks) {
     let cluster = Arc::clone(cluster);
     let fingerprint = |path: &PathBuf| std::fs::read_to_string(path).ok().map(|text| sha256(&text));
@@ -40,7 +40,7 @@ pub struct SeedSecrets {
     home: Arc<Connection>,
     namespace: String,
     server: Server,
-    pace: Pace,
+    limits: RequestLimits,
     tasks: Tasks,
     /// What was last tried for each name, so that nothing is tried or reported twice.
     fingerprints: BTreeMap<String, String>,
@@ -49,17 +49,22 @@ pub struct SeedSecrets {
 }
 
 impl SeedSecrets {
-    /// Returns after the first look.
-    pub async fn follow(home: Arc<Connection>, namespace: String, server: &Server, pace: Pace, tasks: &Tasks) {
-        let (fingerprints, connected) = Default::default();
+    /// Keeps the server's seeds in line with the Secrets in `namespace` of `home`. It returns after the first look.
+    pub async fn follow(
+        home: Arc<Connection>,
+        namespace: String,
+        server: &Server,
+        limits: RequestLimits,
+        tasks: &Tasks,
+    ) {
         let mut seeds = Self {
             home,
             namespace,
             server: server.clone(),
-            pace,
+            limits,
             tasks: tasks.clone(),
-            fingerprints,
-            connected,
+            fingerprints: BTreeMap::new(),
+            connected: BTreeMap::new(),
             last_failure: None,
         };
         seeds.look().await;
@@ -73,17 +78,17 @@ impl SeedSecrets {
 
     /// A list that fails removes no seed.
     async fn look(&mut self) {
-        let secrets = self.home.list_json(&Secret::KIND, &self.namespace, Filter::Labels(SEED_LABEL)).await;
+        let client = Client::new(&self.home, WritePolicy::ReadOnly).within(&self.namespace);
+        let secrets = client.list::<Secret>(Filter::Labels(SEED_LABEL)).await;
         let earlier = std::mem::replace(&mut self.last_failure, secrets.as_ref().err().cloned());
         let secrets = match secrets {
             Ok(secrets) => secrets,
             Err(error) if Some(&error) == earlier.as_ref() => return,
             Err(error) => return tracing::warn!(error = error.to_string(), "the seeds stay as they are"),
         };
-        let mut by_seed: BTreeMap<&str, Vec<&Value>> = BTreeMap::new();
+        let mut by_seed: BTreeMap<&str, Vec<&Secret>> = BTreeMap::new();
         for secret in &secrets {
-            let name = secret.pointer("/metadata/labels").and_then(|labels| labels.get(SEED_LABEL)?.as_str());
-            by_seed.entry(name.unwrap_or_default()).or_default().push(secret);
+            by_seed.entry(secret.label(SEED_LABEL).unwrap_or_default()).or_default().push(secret);
         }
         self.fingerprints.retain(|name, _| by_seed.contains_key(name.as_str()));
         for (name, (_, tasks)) in self.connected.extract_if(.., |name, _| !by_seed.contains_key(name.as_str())) {
@@ -92,23 +97,23 @@ impl SeedSecrets {
         }
         for (name, secrets) in by_seed {
             let fingerprint: String =
-                secrets.iter().map(|secret| sha256(json::text(secret, "/data/kubeconfig"))).collect();
+                secrets.iter().map(|secret| sha256(&hex::encode(kubeconfig_in(secret).unwrap_or_default()))).collect();
             if self.fingerprints.insert(name.to_owned(), fingerprint.clone()) != Some(fingerprint) {
                 report(&format!("seed {name}"), self.connect(name, &secrets).await);
             }
         }
     }
 
-    async fn connect(&mut self, name: &str, secrets: &[&Value]) -> Result<()> {
-        let keys: Vec<String> = secrets.iter().map(|secret| json::key(secret).to_string()).collect();
+    async fn connect(&mut self, name: &str, secrets: &[&Secret]) -> Result<()> {
+        let keys: Vec<String> = secrets.iter().map(|secret| secret.key().to_string()).collect();
         let unusable =
-            |problem: &str| Error::Unavailable(format!("cannot use Secret {}: {problem}", keys.join(" and ")));
+            |problem: &str| Error::unavailable(format!("cannot use Secret {}: {problem}", keys.join(" and ")));
         let [secret] = secrets else { return Err(unusable("they name the same seed; remove the label from one")) };
         if !is_valid_name(name) {
             return Err(unusable(&format!("its label {SEED_LABEL} must hold the name of a Seed")));
         }
-        let text = json::secret_value(secret, "kubeconfig").ok_or_else(|| unusable("it has no key kubeconfig"))?;
-        let kubeconfig = vet_kubeconfig(&text).map_err(|problem| unusable(&problem))?;
+        let text = kubeconfig_in(secret).ok_or_else(|| unusable("it has no key kubeconfig"))?;
+        let kubeconfig = vet_kubeconfig(text).map_err(|problem| unusable(&problem))?;
         if let Some((seed, _)) = self.connected.get(name) {
             return seed.rotate(Access::Given(&kubeconfig)).await;
         } else if self.server.context.landscape.seed(name).is_ok() {
@@ -116,11 +121,15 @@ impl SeedSecrets {
         }
         let tasks = self.tasks.part();
         let seed =
-            Connection::open(format!("seed {name}"), Access::Given(&kubeconfig), self.pace, tasks.clone()).await?;
+            Connection::open(format!("seed {name}"), Access::Given(&kubeconfig), self.limits, tasks.clone()).await?;
         self.server.add_seed(name, &seed, &tasks);
         self.connected.insert(name.to_owned(), (seed, tasks));
         Ok(())
     }
+}
+
+fn kubeconfig_in(secret: &Secret) -> Option<&[u8]> {
+    Some(&secret.data.as_ref()?.get("kubeconfig")?.0)
 }
 
 fn report(cluster: &str, result: Result<()>) {

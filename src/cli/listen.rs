@@ -9,6 +9,7 @@ use tokio_rustls::TlsAcceptor;
 
 use crate::{api, tasks::Tasks};
 
+/// Where the API listens, and who may call it from a browser.
 #[derive(Debug, clap::Args)]
 pub struct Listen {
     /// The address for REST and gRPC
@@ -22,6 +23,7 @@ pub struct Listen {
     cors_origins: Vec<HeaderValue>,
 }
 
+/// The certificate with which the API is served.
 #[derive(Debug, Default, clap::Args)]
 pub struct Tls {
     /// The certificate chain, in PEM. It is reloaded when it changes
@@ -46,6 +48,7 @@ pub struct Bound {
 }
 
 impl Listen {
+    /// Opens the port. It refuses to serve other machines without TLS, unless that was asked for.
     pub async fn bind(self, tls: Tls, tasks: &Tasks) -> Result<Bound> {
         let cannot = || format!("cannot listen on {}; choose another HOST:PORT with --listen", self.address);
         let addresses: Vec<_> = tokio::net::lookup_host(&self.address).await.with_context(cannot)?.collect();
@@ -53,7 +56,8 @@ impl Listen {
             tls.tls_cert.zip(tls.tls_key).map(|(chain, key)| api::tls::acceptor(chain, key, tasks)).transpose()?;
         ensure!(
             tls.is_some() || self.insecure_plaintext || addresses.iter().all(|address| address.ip().is_loopback()),
-            "on {}, callers' tokens would cross the network in the clear; give `serve` --tls-cert and --tls-key, or pass --insecure-plaintext",
+            "on {}, callers' tokens would cross the network in the clear; give `serve` --tls-cert and \
+             --tls-key, or pass --insecure-plaintext",
             self.address
         );
         let listener = TcpListener::bind(addresses.as_slice()).await.with_context(cannot)?;

@@ -5,12 +5,14 @@ use std::io::{self, IsTerminal};
 use anyhow::{Context, Result};
 use tracing_subscriber::{EnvFilter, Layer, filter::filter_fn, fmt, layer::SubscriberExt, util::SubscriberInitExt};
 
+/// The form of a log line.
 #[derive(Clone, Copy, Debug, clap::ValueEnum)]
 pub enum LogFormat {
     Text,
     Json,
 }
 
+/// Starts logging, at `default_level` unless `RUST_LOG` sets one.
 pub fn init(format: LogFormat, default_level: &str) -> Result<()> {
     let levels = std::env::var("RUST_LOG").unwrap_or_else(|_| default_level.to_owned());
     let levels = EnvFilter::try_new(levels).context("cannot parse RUST_LOG")?;

@@ -8,19 +8,18 @@ mod images;
 mod kubeconfigs;
 mod listen;
 mod logging;
+mod output;
+mod selection;
 mod serve;
 mod server;
 
-use std::{
-    io::{self, Write},
-    process::ExitCode,
-};
+use std::process::ExitCode;
 
 use anyhow::Result;
 use clap::{CommandFactory, Parser, Subcommand};
 
-use self::logging::LogFormat;
-use crate::{api, operations::worker::plugin::Plugin, resources::crds};
+use self::{logging::LogFormat, output::print};
+use crate::{api, error::with_causes, operations::worker::plugin::Plugin, resources::crds};
 
 #[derive(Debug, Parser)]
 #[command(version, about, after_help = client::EXIT_CODES)]
@@ -54,11 +53,12 @@ pub fn run() -> ExitCode {
     run_with(Plugin::default())
 }
 
+/// Like [`run`], with a provider's own part of controller `worker`.
 pub fn run_with(plugin: Plugin) -> ExitCode {
     match execute(Cli::parse(), plugin) {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => {
-            eprintln!("error: {error:#}");
+            eprintln!("error: {}", with_causes(error.as_ref()));
             client::exit_code(&error).into()
         }
     }
@@ -83,15 +83,7 @@ fn execute(Cli { command, log_format }: Cli, plugin: Plugin) -> Result<()> {
             clap_complete::generate(shell, &mut Cli::command(), "espalier", &mut script);
             print(&String::from_utf8(script)?)
         }
-        Command::Crds => print(&serde_saphyr::to_string_multiple(&crds::all())?),
+        Command::Crds => print(crds::ALL),
         Command::Openapi => print(&api::openapi::to_json()?),
-    }
-}
-
-/// Unlike `print!`, this does not panic when the reader has gone, as `head` does.
-fn print(text: &str) -> Result<()> {
-    match io::stdout().write_all(text.as_bytes()) {
-        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => Err(error.into()),
-        _ => Ok(()),
     }
 }

@@ -2,8 +2,8 @@
 
 use std::{collections::BTreeMap, path::PathBuf, sync::Arc};
 
-use anyhow::{Result, bail, ensure};
-use clap::builder::{NonEmptyStringValueParser, PossibleValuesParser};
+use anyhow::{Result, ensure};
+use clap::builder::NonEmptyStringValueParser;
 
 use super::{
     config::Config,
@@ -11,16 +11,24 @@ use super::{
     images::Images,
     kubeconfigs::{self, SeedSecrets},
     listen::{Listen, Tls},
+    selection::ControllerFlags,
     server::Server,
 };
 use crate::{
-    controllers::{Selection, table},
-    landscape::{Connection, Landscape, Pace, writer::Writer},
-    operations::{Context, Settings, backup::readiness, election::Election, worker::plugin::Plugin},
+    controllers::registry::Requirement,
+    landscape::{Connection, Landscape, RequestLimits, writer::WritePolicy},
+    operations::{
+        Context, Settings,
+        backup::readiness,
+        election::Election,
+        settings::KubermaticSettings,
+        worker::plugin::{Plugin, WorkerSettings},
+    },
     resources::is_valid_name,
     tasks::Tasks,
 };
 
+/// The flags of `espalier serve`.
 #[derive(Debug, clap::Args)]
 pub struct Args {
     #[command(flatten)]
@@ -37,13 +45,8 @@ pub struct Args {
     /// another cluster. They are added, rotated and removed without a restart
     #[arg(long, value_name = "NAMESPACE[=KUBECONFIG]", value_parser = parse_seed)]
     seed_secrets: Option<(String, Option<PathBuf>)>,
-    /// The controllers to run. None runs unless it is named. `garden` stands for the garden's, except
-    /// project-stale and shoot-quota, which delete Projects and Shoots
-    #[arg(long, value_name = "A,B", value_delimiter = ',', value_parser = PossibleValuesParser::new(table::names()))]
-    controllers: Vec<String>,
-    /// Controllers that decide but write nothing, and report what they would write. They need no hand-over
-    #[arg(long, value_name = "A,B", value_delimiter = ',', value_parser = PossibleValuesParser::new(table::names()), hide_possible_values = true)]
-    shadow: Vec<String>,
+    #[command(flatten)]
+    controllers: ControllerFlags,
     /// The spec.type of the Workers that the controllers worker and worker-state answer for
     #[arg(long, value_name = "TYPE", value_parser = NonEmptyStringValueParser::new())]
     worker_type: Option<String>,
@@ -99,80 +102,53 @@ fn parse_label_value(text: &str) -> Result<String, &'static str> {
     is_valid.then(|| text.to_owned()).ok_or("it must be a label value: up to 63 letters, digits, '-', '_' and '.'")
 }
 
-fn select_controllers(args: &Args, config: &Config) -> Result<Selection> {
-    let mut acting = args.controllers.clone();
-    if args.history.url.is_some() && acting.iter().any(|name| name == "shoot-state") {
-        acting.push("shoot-archive".into());
-    }
-    let controllers = Selection {
-        acting: table::select(&acting),
-        shadows: table::select(&args.shadow),
-        concurrency: config.concurrency.clone(),
-    };
-    if let Some(entry) =
-        controllers.acting.iter().find(|entry| controllers.shadows.iter().any(|it| it.name == entry.name))
-    {
-        bail!("controller {} is in both --controllers and --shadow; choose one", entry.name);
-    }
-    ensure!(
-        !args.shadow.iter().any(|name| name == "shoot"),
-        "controller shoot cannot be a shadow: each of its steps needs what the one before has written"
-    );
-    if let Some(entry) = controllers.acting.iter().chain(&controllers.shadows).find(|entry| entry.needs_seeds()) {
-        ensure!(
-            !args.seeds.is_empty() || args.seed_secrets.is_some(),
-            "controller {} works on seeds; name one with --seed",
-            entry.name
-        );
-    }
-    if let Some(name) = args.controllers.iter().chain(&args.shadow).find(|name| name.starts_with("worker")) {
-        ensure!(
-            args.worker_type.is_some(),
-            "controller {name} needs --worker-type, the spec.type of the Workers it answers for"
-        );
+impl Args {
+    fn provides(&self, requirement: Requirement) -> bool {
+        match requirement {
+            Requirement::Seeds => !self.seeds.is_empty() || self.seed_secrets.is_some(),
+            Requirement::WorkerType => self.worker_type.is_some(),
+            Requirement::History => self.history.url.is_some(),
+        }
     }
 
-    ensure!(
-        args.history.url.is_some() || !args.controllers.iter().chain(&args.shadow).any(|name| name == "shoot-archive"),
-        "controller shoot-archive needs a place for history; name one with --backup-url"
-    );
-    Ok(controllers)
+    fn settings(&self, config: &Config, plugin: Plugin) -> Result<Settings> {
+        if self.kubermatic_version.as_ref().is_some_and(|version| !version.starts_with('v')) {
+            tracing::warn!(
+                "KKP's versions start with v; with any other --kubermatic-version, no condition counts as current"
+            );
+        }
+        let mut workers = match &self.worker_type {
+            Some(worker_type) => WorkerSettings::for_type(worker_type, plugin),
+            None => WorkerSettings::default(),
+        };
+        workers.ignore_operation_annotation = self.ignore_operation_annotation;
+        let kubermatic = KubermaticSettings {
+            version: self.kubermatic_version.clone(),
+            worker_name: self.worker_name.clone().unwrap_or_default(),
+        };
+        Ok(Settings {
+            workers,
+            kubermatic,
+            images: self.images.load()?,
+            history: self.history.open(config)?,
+            ..config.settings()
+        })
+    }
 }
 
+/// Connects to the clusters, and serves until `tasks` stop.
 pub async fn run(args: Args, worker_plugin: Plugin, tasks: Tasks) -> Result<()> {
     let config = args.config.as_deref().map(Config::load).transpose()?.unwrap_or_default();
-    let (images, controllers) = (args.images.load()?, select_controllers(&args, &config)?);
-    if args.kubermatic_version.as_ref().is_some_and(|version| !version.starts_with('v')) {
-        tracing::warn!(
-            "KKP's versions start with v; with any other --kubermatic-version, no condition counts as current"
-        );
-    }
+    let controllers = args.controllers.select(&config, &|requirement| args.provides(requirement))?;
+    let settings = args.settings(&config, worker_plugin)?;
+    let limits = RequestLimits {
+        requests_per_second: settings.limits.cluster_requests_per_second.get(),
+        watch_timeout: settings.limits.silent_watch_timeout.0,
+    };
 
-    let settings = Settings {
-        worker_type: args.worker_type.unwrap_or_default(),
-        ignore_operation_annotation: args.ignore_operation_annotation,
-        kubermatic_version: args.kubermatic_version,
-        worker_name: args.worker_name.unwrap_or_default(),
-        worker_plugin,
-        images,
-        history: args.history.open(&config)?,
-        ..config.settings()
-    };
-    let limits = &settings.limits;
-    let pace = Pace {
-        requests_per_second: limits.cluster_requests_per_second.get(),
-        watch_timeout: limits.silent_watch_timeout.0,
-    };
-    let connect = async |name: String, path: Option<PathBuf>| {
-        let cluster = Connection::open(name, path.as_deref().into(), pace, tasks.clone()).await?;
-        if let Some(path) = path {
-            kubeconfigs::follow_file(&cluster, path, &tasks);
-        }
-        anyhow::Ok(cluster)
-    };
-    let garden = connect("the garden".into(), args.kubeconfig).await?;
-    let garden_or = async |name: String, path: Option<PathBuf>| {
-        if path.is_some() { connect(name, path).await } else { Ok(Arc::clone(&garden)) }
+    let garden = connect("the garden".into(), args.kubeconfig, limits, &tasks).await?;
+    let garden_or = async |name: String, kubeconfig: Option<PathBuf>| {
+        if kubeconfig.is_some() { connect(name, kubeconfig, limits, &tasks).await } else { Ok(Arc::clone(&garden)) }
     };
     let mut seeds = BTreeMap::new();
     for (name, kubeconfig) in args.seeds {
@@ -181,21 +157,35 @@ pub async fn run(args: Args, worker_plugin: Plugin, tasks: Tasks) -> Result<()> 
     }
     let listener = args.listen.bind(args.tls, &tasks).await?;
 
-    let namespace = args.lease_namespace.unwrap_or_else(|| garden.default_namespace().to_owned());
+    let lease_namespace = args.lease_namespace.unwrap_or_else(|| garden.default_namespace().to_owned());
     let is_elected = !(args.no_leader_election || args.read_only || controllers.acting.is_empty());
-    let election = is_elected.then(|| Election::new(Arc::clone(&garden), namespace, args.lease_prefix));
-    let landscape =
-        Landscape::new(Arc::clone(&garden), if args.read_only { Writer::ReadOnly } else { Writer::Sending });
+    let election = is_elected.then(|| Election::new(Arc::clone(&garden), lease_namespace, args.lease_prefix));
+    let writer = if args.read_only { WritePolicy::ReadOnly } else { WritePolicy::Sending };
     if args.watch_backups {
         readiness::watch(&garden);
     }
-    let server = Server::start(Context::new(landscape, settings, election), controllers, &tasks);
+    let context = Context::new(Landscape::new(Arc::clone(&garden), writer), settings, election);
+    let server = Server::start(context, controllers, &tasks);
     for (name, seed) in &seeds {
         server.add_seed(name, seed, &tasks);
     }
     if let Some((namespace, kubeconfig)) = args.seed_secrets {
         let home = garden_or("the cluster of the seeds' Secrets".into(), kubeconfig).await?;
-        Box::pin(SeedSecrets::follow(home, namespace, &server, pace, &tasks)).await;
+        Box::pin(SeedSecrets::follow(home, namespace, &server, limits, &tasks)).await;
     }
     server.serve(listener).await
+}
+
+/// Opens a connection that follows its kubeconfig's file. Without a file, it uses the default kubeconfig.
+async fn connect(
+    name: String,
+    kubeconfig: Option<PathBuf>,
+    limits: RequestLimits,
+    tasks: &Tasks,
+) -> Result<Arc<Connection>> {
+    let cluster = Connection::open(name, kubeconfig.as_deref().into(), limits, tasks.clone()).await?;
+    if let Some(path) = kubeconfig {
+        kubeconfigs::follow_file(&cluster, path, tasks);
+    }
+    Ok(cluster)
 }

@@ -22,7 +22,8 @@ pub fn until_signalled<F: Future<Output = Result<()>>>(command: impl FnOnce(Task
     let result = runtime.block_on(async {
         let tasks = Tasks::default();
         for kind in [SignalKind::interrupt(), SignalKind::terminate()] {
-            let (mut signals, tasks) = (signal(kind)?, tasks.clone());
+            let mut signals = signal(kind)?;
+            let tasks = tasks.clone();
             tokio::spawn(async move {
                 signals.recv().await;
                 tasks.shut_down();
@@ -39,6 +40,7 @@ pub fn until_signalled<F: Future<Output = Result<()>>>(command: impl FnOnce(Task
     result
 }
 
+/// The API and the controllers of one process.
 #[derive(Clone)]
 pub struct Server {
     pub context: Arc<Context>,
@@ -50,17 +52,19 @@ pub struct Server {
 impl Server {
     /// Starts the garden's controllers, which wait for their caches.
     pub fn start(context: Context, selection: Selection, tasks: &Tasks) -> Self {
-        let (context, metrics) = (Arc::new(context), Arc::new(Metrics::default()));
+        let context = Arc::new(context);
+        let metrics = Arc::new(Metrics::default());
         let controllers = Arc::new(Controllers::start(selection, &context, &metrics, tasks));
         Self { context, controllers, metrics, tasks: tasks.clone() }
     }
 
-    /// Starts its caches and controllers. They run until `tasks` stop.
+    /// Starts a seed's caches and controllers. They run until `tasks` stop.
     pub fn add_seed(&self, name: &str, seed: &Arc<Connection>, tasks: &Tasks) {
         let is_new_cluster = self.context.add_seed(name, seed);
         self.controllers.start_on_seed(name, seed, is_new_cluster, tasks);
     }
 
+    /// Forgets a seed, and stops the `tasks` that it was added with.
     pub fn remove_seed(&self, name: &str, tasks: &Tasks) {
         self.context.landscape.remove_seed(name);
         tasks.shut_down();

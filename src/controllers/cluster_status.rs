@@ -4,11 +4,7 @@ use std::sync::Arc;
 
 use futures::FutureExt;
 
-use super::{
-    Scope,
-    runner::Controller,
-    triggers::{Triggers, Wake},
-};
+use super::{Controller, Scope, Triggers, Wake};
 use crate::{
     error::Result,
     operations::{
@@ -23,9 +19,10 @@ use crate::{
     rules::kubermatic::wrapper::Skip,
 };
 
+/// Derives the status of each Cluster from the workloads in its namespace.
 pub fn controller(scope: &Arc<Scope>) -> Controller {
     let triggers = Triggers::within(&scope.seed)
-        .on_own::<Cluster>()
+        .on_change::<Cluster>()
         .on_owned_namespace::<Deployment, Cluster>(scope.seed.cache())
         .on_owned_namespace::<StatefulSet, Cluster>(scope.seed.cache())
         .on_any::<KkpControllers>(Wake::All)

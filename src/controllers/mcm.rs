@@ -4,17 +4,17 @@ use std::sync::Arc;
 
 use futures::FutureExt;
 
-use super::{Scope, runner::Controller, triggers::Triggers};
+use super::{Controller, Scope, Triggers};
 use crate::{
     error::Result,
     operations::{
         Outcome,
-        mcm::{self, Scaled},
+        mcm::{self, Steered},
     },
     resources::{Key, extensions::Worker, gardener::Shoot, machines::MachineDeployment, workloads::McmDeployment},
-    rules,
 };
 
+/// Scales the machine-controller-manager of each Shoot on the seed.
 pub fn controller(scope: &Arc<Scope>) -> Controller {
     let triggers = Triggers::within(scope.garden())
         .on_shoots(scope)
@@ -27,15 +27,14 @@ pub fn controller(scope: &Arc<Scope>) -> Controller {
 }
 
 async fn reconcile(scope: &Scope, key: &Key) -> Result<Outcome> {
-    let Some(Scaled { before, write }) = mcm::reconcile(&scope.context, &scope.seed_name, key).await? else {
-        return Ok(Outcome::quiet("the Shoot has no control plane on this seed"));
-    };
-    let Some(target) = rules::mcm::steer(&before.facts) else {
-        return Ok(Outcome::quiet("the Shoot has no Deployment to scale"));
-    };
-    let (replicas, why) = (target.replicas, target.explanation(&before.facts));
-    Ok(match write {
-        Some(_) => Outcome::acted("McmScaled", format!("Scaled machine-controller-manager to {replicas}. {why}")),
-        None => Outcome::quiet(format!("Left machine-controller-manager at {replicas}. {why}")),
+    Ok(match mcm::steer(&scope.context, &scope.seed_name, key).await? {
+        Steered::NoControlPlane => Outcome::quiet("the Shoot has no control plane on this seed"),
+        Steered::NoDeployment => Outcome::quiet("the Shoot has no Deployment to scale"),
+        Steered::Left { replicas, explanation } => {
+            Outcome::quiet(format!("Left machine-controller-manager at {replicas}. {explanation}"))
+        }
+        Steered::Scaled { replicas, explanation } => {
+            Outcome::acted("McmScaled", format!("Scaled machine-controller-manager to {replicas}. {explanation}"))
+        }
     })
 }

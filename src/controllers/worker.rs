@@ -4,45 +4,44 @@ use std::sync::Arc;
 
 use futures::FutureExt;
 
-use super::{
-    Scope,
-    runner::Controller,
-    triggers::{Triggers, Wake, those_in},
-};
+use super::{Controller, Scope, Triggers, Wake, wake_matching};
 use crate::{
     landscape::Update,
     operations::worker,
     resources::{
-        Object,
+        View,
         extensions::{ShootCluster, Worker},
         machines::{MachineDeployment, MachineSet},
     },
-    rules::worker::{adoption, predicates::is_under_way},
+    rules::worker::predicates::{WorkerFilter, is_under_way},
 };
 
+/// Builds the controller for one seed.
 pub fn controller(scope: &Arc<Scope>) -> Controller {
-    /// MCM's progress only shortens the wait of an operation; it starts none.
-    fn waiting_beside<K: Object>(scope: &Scope) -> impl Fn(&Update<K>) -> Vec<Wake> + use<K> {
-        let (workers, is_shadow) = (scope.seed.cache::<Worker>(), scope.context.is_shadow());
-        move |update| those_in(&workers, &update.key.namespace, |worker| is_shadow || is_under_way(worker))
-    }
-    let (rules, workers) = (scope.context.settings.worker_predicates(), scope.seed.cache::<Worker>());
-    let (filter, is_shadow) = (rules.clone(), scope.context.is_shadow());
+    let filter = scope.context.settings.workers.filter();
+    let workers = scope.seed.cache::<Worker>();
     let triggers = Triggers::within(&scope.seed)
-        .on(move |update: &Update<Worker>| is_shadow.then(|| Wake::One(update.key.clone())))
-        .on(move |update: &Update<Worker>| {
-            let new = update.new.as_deref()?;
-            let old = update.old.as_deref().filter(|old| old.metadata.uid == new.metadata.uid);
-            // These are how an operator lifts a refusal or a predicate.
-            let marks = |worker: &Worker| (adoption::is_adopted(worker), worker.metadata.labels.clone());
-            let is_released = old.is_some_and(|old| marks(old) != marks(new)) && filter.admits(None, new);
-            (filter.admits(old, new) || is_released).then(|| Wake::One(update.key.clone()))
-        })
-        .on(move |update: &Update<ShootCluster>| those_in(&workers, &update.key.name, |_| true))
-        .on(waiting_beside::<MachineDeployment>(scope))
-        .on(waiting_beside::<MachineSet>(scope));
-    let is_ours = move |worker: &Worker| rules.is_ours(worker);
+        .on(on_worker(filter.clone(), scope.context.is_shadow()))
+        .on(move |update: &Update<ShootCluster>| wake_matching(&workers, &update.key.name, |_| true))
+        .on(on_progress::<MachineDeployment>(scope))
+        .on(on_progress::<MachineSet>(scope));
+    let is_ours = move |worker: &Worker| filter.is_ours(worker);
     Controller::new(&scope.seed, is_ours, triggers, scope, |scope, key| {
         worker::reconcile(&scope.context, &scope.seed_name, key).boxed()
     })
+}
+
+/// A Worker wakes itself when it asks for an operation. A shadow compares it after every change.
+fn on_worker(filter: WorkerFilter, is_shadow: bool) -> impl Fn(&Update<Worker>) -> Option<Wake> {
+    move |update| {
+        let is_due = |new: &Worker| filter.wakes(update.old.as_deref(), new);
+        (is_shadow || update.new.as_deref().is_some_and(is_due)).then(|| Wake::One(update.key.clone()))
+    }
+}
+
+/// MCM's progress only shortens the wait of an operation; it starts none.
+fn on_progress<K: View>(scope: &Scope) -> impl Fn(&Update<K>) -> Vec<Wake> + use<K> {
+    let workers = scope.seed.cache::<Worker>();
+    let is_shadow = scope.context.is_shadow();
+    move |update| wake_matching(&workers, &update.key.namespace, |worker| is_shadow || is_under_way(worker))
 }

@@ -4,11 +4,7 @@ use std::sync::Arc;
 
 use futures::FutureExt;
 
-use super::{
-    Scope,
-    runner::Controller,
-    triggers::{Triggers, Wake, those_in},
-};
+use super::{Controller, Scope, Triggers, Wake, wake_matching};
 use crate::{
     error::Result,
     landscape::Update,
@@ -17,21 +13,25 @@ use crate::{
         worker_state_sync::{self, Synced},
     },
     resources::{
-        Key, Object,
+        Key, View,
         extensions::Worker,
         gardener::{Seed, Shoot},
         machines::{Machine, MachineDeployment, MachineSet},
     },
+    rules::worker_state::Objection,
 };
 
+/// The reasons of this controller's Events.
+#[derive(Clone, Copy, Debug, strum::AsRefStr)]
+enum Reason {
+    WorkerStateWithheld,
+}
+
+/// Builds the controller for one seed.
 pub fn controller(scope: &Arc<Scope>) -> Controller {
-    fn workers_beside<K: Object>(scope: &Scope) -> impl Fn(&Update<K>) -> Vec<Wake> + use<K> {
-        let workers = scope.seed.cache::<Worker>();
-        move |update| those_in(&workers, &update.key.namespace, |_| true)
-    }
-    let (workers, worker_type) = (scope.seed.cache::<Worker>(), scope.context.settings.worker_type.clone());
+    let workers = scope.seed.cache::<Worker>();
     let triggers = Triggers::within(&scope.seed)
-        .on_own::<Worker>()
+        .on_change::<Worker>()
         .on(workers_beside::<MachineDeployment>(scope))
         .on(workers_beside::<MachineSet>(scope))
         .on(workers_beside::<Machine>(scope))
@@ -40,16 +40,23 @@ pub fn controller(scope: &Arc<Scope>) -> Controller {
         .on_seed_object::<Seed>(scope)
         .on(move |update: &Update<Shoot>| {
             let namespaces = update.sides().filter_map(Shoot::owned_namespace);
-            namespaces.flat_map(|namespace| those_in(&workers, namespace, |_| true)).collect::<Vec<_>>()
+            namespaces.flat_map(|namespace| wake_matching(&workers, namespace, |_| true)).collect::<Vec<_>>()
         });
-    let is_ours = move |worker: &Worker| worker.spec.r#type == worker_type;
+    let types = scope.context.settings.workers.filter().types;
+    let is_ours = move |worker: &Worker| types.contains(&worker.spec.r#type);
     Controller::new(&scope.seed, is_ours, triggers, scope, |scope, key| reconcile(scope, key).boxed())
+}
+
+/// A change of a `K` wakes the Workers in its namespace.
+fn workers_beside<K: View>(scope: &Scope) -> impl Fn(&Update<K>) -> Vec<Wake> + use<K> {
+    let workers = scope.seed.cache::<Worker>();
+    move |update| wake_matching(&workers, &update.key.namespace, |_| true)
 }
 
 async fn reconcile(scope: &Scope, key: &Key) -> Result<Outcome> {
     Ok(match worker_state_sync::sync(&scope.context, &scope.seed_name, key).await? {
-        Synced::Skipped(reason) => Outcome::quiet(reason),
-        Synced::Withheld(reason) => Outcome::warning("WorkerStateWithheld", reason),
+        Synced::Withheld(Objection::Skip(reason)) => Outcome::quiet(reason.to_string()),
+        Synced::Withheld(Objection::Harm(harm)) => Outcome::warning(Reason::WorkerStateWithheld, harm),
         Synced::Current => Outcome::quiet("the state is current"),
         Synced::Written => Outcome::quiet("the state was written"),
     })

@@ -1,42 +1,62 @@
 //! Turns a failed Kubernetes call into an [`Error`] that is safe to show.
+//!
+//! An `action` completes "cannot ...", as "get Shoot a/b in the garden" does.
 
 use std::time::Duration;
 
 use kube::core::{Status, response::StatusCause};
 
-use crate::error::{Error, Refusal, Result};
+use super::throttle::Throttled;
+use crate::{
+    error::{Error, Refusal, with_causes},
+    resources::{Key, Kind},
+};
 
-/// For one call, kube's own retries included.
-const CALL_DEADLINE: Duration = Duration::from_secs(10);
+/// The error for an object that must exist, and does not.
+pub fn not_found(kind: &Kind, key: &Key, cluster: &str) -> Error {
+    Error::not_found(format!("{} {key} does not exist in {cluster}", kind.name))
+}
 
-/// Awaits one call. `action` completes "cannot ...", such as "get Shoot a/b in the garden".
-pub async fn call<T>(action: impl Fn() -> String, request: impl Future<Output = kube::Result<T>>) -> Result<T> {
-    match tokio::time::timeout(CALL_DEADLINE, request).await {
-        Ok(result) => result.map_err(|error| explain(&action(), &error)),
-        Err(_) => Err(no_answer(&action(), CALL_DEADLINE)),
+/// The error for a kind that the cluster must serve, and does not.
+pub fn not_served(kind: &Kind, cluster: &str) -> Error {
+    Error::unavailable(format!("{cluster} does not serve {} of {}", kind.plural, kind.api_version))
+}
+
+/// Turns a 404 into `None`.
+pub fn absent_if_not_found<T>(result: Result<T, Error>) -> Result<Option<T>, Error> {
+    match result {
+        Err(Error::NotFound(_)) => Ok(None),
+        other => other.map(Some),
     }
 }
 
+/// The error for a request that was sent, and not answered in time.
 pub fn no_answer(action: &str, deadline: Duration) -> Error {
-    Error::Unavailable(format!("cannot {action}: no answer within {deadline:?}; check that cluster's API server"))
+    Error::unavailable(format!("cannot {action}: no answer within {deadline:?}; check that cluster's API server"))
 }
 
-pub fn explain(action: &str, error: &kube::Error) -> Error {
+/// The error for a failed call. An API server's answer is not kept as the source, as it can quote a whole object.
+pub fn explain(action: &str, error: kube::Error) -> Error {
     match error {
-        kube::Error::Api(status) => explain_status(action, status),
+        kube::Error::Api(status) => explain_status(action, &status),
+        kube::Error::Service(cause) if cause.is::<Throttled>() => {
+            Error::unavailable(format!("cannot {action}: {cause}"))
+        }
         other => {
-            Error::Unavailable(format!("cannot {action}: {}; check that cluster's API server", with_causes(other)))
+            let message = format!("cannot {action}: {}; check that cluster's API server", with_causes(&other));
+            Error::unavailable(message).caused_by(other)
         }
     }
 }
 
+/// The error for an API server's refusal.
 pub fn explain_status(action: &str, status: &Status) -> Error {
     let message = format!("cannot {action}: {}", status.message);
     // etcd's limits surface as internal errors.
     let is_too_large = ["request is too large", "larger than max"].iter().any(|text| message.contains(text));
     match status.code {
-        404 => Error::NotFound(message),
-        409 | 410 => Error::Conflict(message),
+        404 => Error::not_found(message),
+        409 | 410 => Error::conflict(message),
         413 | 500 if status.code == 413 || is_too_large => Refusal::TooLarge.because(message),
         422 => {
             let mut causes: Vec<String> =
@@ -45,16 +65,16 @@ pub fn explain_status(action: &str, status: &Status) -> Error {
             Refusal::RejectedByCluster.because(format!("cannot {action}: it would be invalid: {}", causes.join("; ")))
         }
         _ if lacks_right(status) => {
-            Error::Unavailable(format!("{message}; check Espalier's own credentials and rights there"))
+            Error::unavailable(format!("{message}; check Espalier's own credentials and rights there"))
         }
         // A body that cannot be decoded is quoted whole.
         400 => Refusal::RejectedByCluster.because(message.split('{').next().unwrap_or_default()),
         403 => Refusal::RejectedByCluster.because(message),
-        _ => Error::Unavailable(message),
+        _ => Error::unavailable(message),
     }
 }
 
-/// Authorisation and admission both answer 403. Only the wording tells them apart.
+/// Whether a request was refused for its credentials or rights. Admission answers 403 too, in other words.
 pub fn lacks_right(status: &Status) -> bool {
     let says = |text| status.message.contains(text);
     let is_admission =
@@ -76,17 +96,6 @@ fn cause(StatusCause { field, reason, message }: &StatusCause) -> String {
         .filter(|part| !part.contains("\\\""))
         .map(|part| part.split_once(": \"").filter(|_| part.starts_with("must")).map_or(part, |(head, _)| head));
     format!("{field}: {}", schema_part.unwrap_or(reason))
-}
-
-/// An error and its sources on one line. Many errors repeat their source, which is said once.
-pub fn with_causes(error: &dyn std::error::Error) -> String {
-    let mut text = error.to_string();
-    for source in std::iter::successors(error.source(), |source| source.source()).map(ToString::to_string) {
-        if !text.contains(&source) {
-            text = format!("{text}: {source}");
-        }
-    }
-    text
 }
 
 #[cfg(test)]

@@ -24,7 +24,7 @@ const MAX_PAGES: usize = 100;
 /// Why a call failed. It holds no text from the other side, which would turn a kubeconfig into a
 /// way to read whatever Espalier's network can reach.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
-pub enum Failure {
+pub enum ProbeError {
     #[error("no connection or no answer in time; check the address and the certificates")]
     Unreachable,
     #[error("the answer has status {0}")]
@@ -33,21 +33,26 @@ pub enum Failure {
     Unreadable,
 }
 
-pub struct Outside(Client);
+/// A connection to a cluster that is no part of the landscape, such as a Plant's.
+pub struct ExternalCluster(Client);
 
-impl Outside {
-    /// `kubeconfig` must have passed `rules::garden::plant::vet_kubeconfig`. `None` if it cannot be used.
+impl ExternalCluster {
+    /// Prepares the connection, unless `kubeconfig` is unusable. It must have passed `vet_kubeconfig`.
+    ///
+    /// Errors are dropped here and below, because they can quote the kubeconfig or the other side.
     pub async fn connect(kubeconfig: Value) -> Option<Self> {
         let kubeconfig = Kubeconfig::deserialize(kubeconfig).ok()?;
         let config = Config::from_custom_kubeconfig(kubeconfig, &KubeConfigOptions::default()).await.ok()?;
         config.try_into().ok().map(Self)
     }
 
-    pub async fn check_health(&self) -> Result<(), Failure> {
+    /// Fails unless the cluster's `/healthz` succeeds.
+    pub async fn check_health(&self) -> Result<(), ProbeError> {
         self.get("/healthz").await.map(drop)
     }
 
-    pub async fn version(&self) -> Result<String, Failure> {
+    /// The cluster's version of Kubernetes.
+    pub async fn version(&self) -> Result<String, ProbeError> {
         #[derive(Deserialize)]
         #[serde(rename_all = "camelCase")]
         struct Version {
@@ -56,19 +61,20 @@ impl Outside {
         Ok(parse::<Version>(&self.get("/version").await?)?.git_version)
     }
 
-    /// Only what `summarize` returns is kept.
-    pub async fn nodes<T>(&self, summarize: fn(&Node) -> T) -> Result<Vec<T>, Failure> {
-        tokio::time::timeout(LIST_DEADLINE, self.node_pages(summarize)).await.unwrap_or(Err(Failure::Unreachable))
+    /// Lists the cluster's nodes, and keeps of each only what `summarize` returns.
+    pub async fn nodes<T>(&self, summarize: fn(&Node) -> T) -> Result<Vec<T>, ProbeError> {
+        tokio::time::timeout(LIST_DEADLINE, self.node_pages(summarize)).await.unwrap_or(Err(ProbeError::Unreachable))
     }
 
-    async fn node_pages<T>(&self, summarize: fn(&Node) -> T) -> Result<Vec<T>, Failure> {
+    async fn node_pages<T>(&self, summarize: fn(&Node) -> T) -> Result<Vec<T>, ProbeError> {
         #[derive(Deserialize)]
         struct Page<'a> {
             metadata: ListMeta,
             #[serde(borrow)]
             items: Option<Vec<&'a RawValue>>,
         }
-        let (mut nodes, mut token) = (Vec::new(), String::new());
+        let mut nodes = Vec::new();
+        let mut token = String::new();
         for _ in 0..MAX_PAGES {
             let escaped: String = form_urlencoded::byte_serialize(token.as_bytes()).collect();
             let body = self.get(&format!("/api/v1/nodes?limit={NODES_PER_PAGE}&continue={escaped}")).await?;
@@ -85,23 +91,23 @@ impl Outside {
                 return Ok(nodes);
             }
         }
-        Err(Failure::Unreadable)
+        Err(ProbeError::Unreadable)
     }
 
-    async fn get(&self, path: &str) -> Result<Bytes, Failure> {
+    async fn get(&self, path: &str) -> Result<Bytes, ProbeError> {
         let call = async {
-            let request = http::Request::get(path).body(Vec::new().into()).map_err(|_| Failure::Unreadable)?;
-            let response = self.0.send(request).await.map_err(|_| Failure::Unreachable)?;
+            let request = http::Request::get(path).body(Vec::new().into()).map_err(|_| ProbeError::Unreadable)?;
+            let response = self.0.send(request).await.map_err(|_| ProbeError::Unreachable)?;
             if !response.status().is_success() {
-                return Err(Failure::Status(response.status().as_u16()));
+                return Err(ProbeError::Status(response.status().as_u16()));
             }
             let body = Limited::new(response.into_body(), MAX_BODY_BYTES).collect().await;
-            Ok(body.map_err(|_| Failure::Unreadable)?.to_bytes())
+            Ok(body.map_err(|_| ProbeError::Unreadable)?.to_bytes())
         };
-        tokio::time::timeout(CALL_DEADLINE, call).await.unwrap_or(Err(Failure::Unreachable))
+        tokio::time::timeout(CALL_DEADLINE, call).await.unwrap_or(Err(ProbeError::Unreachable))
     }
 }
 
-fn parse<'a, T: Deserialize<'a>>(body: &'a [u8]) -> Result<T, Failure> {
-    serde_json::from_slice(body).map_err(|_| Failure::Unreadable)
+fn parse<'a, T: Deserialize<'a>>(body: &'a [u8]) -> Result<T, ProbeError> {
+    serde_json::from_slice(body).map_err(|_| ProbeError::Unreadable)
 }

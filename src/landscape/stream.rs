@@ -3,21 +3,21 @@
 //! Nothing here knows a view, so that kube's watcher is compiled twice and not once for each of
 //! them. That saves megabytes of resident code.
 
-use std::{borrow::Cow, fmt, sync::Arc};
+use std::{borrow::Cow, fmt, time::Duration};
 
 use futures::{StreamExt, TryStreamExt, stream::BoxStream};
 use kube::{
-    Api, Resource,
+    Api, Client, Resource,
     core::{DynamicResourceScope, ObjectMeta},
     runtime::watcher::{self, Event},
 };
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
-use super::{Connection, cache::Entry, failure};
+use super::failure;
 use crate::{
     error::{Error, Result},
-    resources::{Key, Kind, Object, Watch, decode_text},
+    resources::{Key, Kind, Watch},
 };
 
 /// Small pages keep the peak of memory low while a list is decoded.
@@ -25,9 +25,10 @@ const PAGE_SIZE: u32 = 100;
 /// kube takes no more.
 const LONGEST_WATCH_SECONDS: u64 = 290;
 
+/// The events of one watch, the pages of its first list included.
 pub type Events = BoxStream<'static, Result<Event<Raw>>>;
 
-/// Reading one cannot fail, so one bad object stops no watch.
+/// An object as text. Reading one cannot fail, so one bad object stops no watch.
 #[derive(Clone, Deserialize)]
 #[serde(from = "Box<RawValue>")]
 pub struct Raw {
@@ -39,8 +40,9 @@ pub struct Raw {
 }
 
 impl Raw {
-    pub fn decode<K: Object>(&self) -> Entry<K> {
-        decode_text(&self.key, self.text.get()).map(Arc::new).map_err(Arc::new)
+    /// The object's JSON, which may be secret.
+    pub fn text(&self) -> &str {
+        self.text.get()
     }
 }
 
@@ -74,10 +76,20 @@ impl fmt::Debug for Raw {
     }
 }
 
-/// With a `name`, only the objects of that name. `action` completes "cannot ...".
-pub fn events(cluster: &Connection, kind: &Kind, watch: Watch, name: Option<&str>, action: String) -> Events {
-    let (client, seconds) =
-        (cluster.client.clone(), cluster.pace.watch_timeout.as_secs().clamp(1, LONGEST_WATCH_SECONDS));
+/// What one watch asks for.
+pub struct WatchRequest<'a> {
+    pub kind: &'a Kind,
+    pub watch: Watch,
+    /// Narrows the watch to the objects of this name.
+    pub name: Option<&'a str>,
+    /// The watch is renewed after this long.
+    pub timeout: Duration,
+}
+
+/// Lists the objects and then watches them. `action` completes "cannot ...".
+pub fn events(client: Client, request: &WatchRequest<'_>, action: String) -> Events {
+    let WatchRequest { kind, watch, name, timeout } = *request;
+    let seconds = timeout.as_secs().clamp(1, LONGEST_WATCH_SECONDS);
     let config = watcher::Config::default().page_size(PAGE_SIZE).timeout(seconds.try_into().unwrap_or(1));
     let events = match (watch, name) {
         (Watch::Named(name), _) | (_, Some(name)) => {
@@ -92,15 +104,15 @@ pub fn events(cluster: &Connection, kind: &Kind, watch: Watch, name: Option<&str
 }
 
 fn run<const METADATA_ONLY: bool>(
-    api: Api<Watched<METADATA_ONLY>>,
+    api: Api<RawResource<METADATA_ONLY>>,
     config: watcher::Config,
 ) -> BoxStream<'static, watcher::Result<Event<Raw>>> {
     let unwrap = |event| match event {
         Event::Init => Event::Init,
-        Event::InitApply(Watched(raw)) => Event::InitApply(raw),
+        Event::InitApply(RawResource(raw)) => Event::InitApply(raw),
         Event::InitDone => Event::InitDone,
-        Event::Apply(Watched(raw)) => Event::Apply(raw),
-        Event::Delete(Watched(raw)) => Event::Delete(raw),
+        Event::Apply(RawResource(raw)) => Event::Apply(raw),
+        Event::Delete(RawResource(raw)) => Event::Delete(raw),
     };
     watcher::watcher(api, config).map_ok(unwrap).boxed()
 }
@@ -108,18 +120,18 @@ fn run<const METADATA_ONLY: bool>(
 fn explain(action: &str, error: watcher::Error) -> Error {
     use watcher::Error::{InitialListFailed, NoResourceVersion, WatchError, WatchFailed, WatchStartFailed};
     match error {
-        InitialListFailed(error) | WatchStartFailed(error) | WatchFailed(error) => failure::explain(action, &error),
+        InitialListFailed(error) | WatchStartFailed(error) | WatchFailed(error) => failure::explain(action, error),
         WatchError(status) => failure::explain_status(action, &status),
-        NoResourceVersion => Error::Unavailable(format!("cannot {action}: {error}")),
+        NoResourceVersion => Error::unavailable(format!("cannot {action}: {error}")),
     }
 }
 
-/// kube asks the type whether to request only metadata.
+/// A [`Raw`] as kube's watcher needs it. kube asks the type whether to request only metadata.
 #[derive(Clone, Debug, Deserialize)]
 #[serde(transparent)]
-struct Watched<const METADATA_ONLY: bool>(Raw);
+struct RawResource<const METADATA_ONLY: bool>(Raw);
 
-impl<const METADATA_ONLY: bool> Resource for Watched<METADATA_ONLY> {
+impl<const METADATA_ONLY: bool> Resource for RawResource<METADATA_ONLY> {
     type DynamicType = Kind;
     type Scope = DynamicResourceScope;
 

@@ -3,101 +3,151 @@
 use std::{collections::BTreeMap, sync::Arc, time::Duration};
 
 use futures::StreamExt;
-use kube::runtime::watcher::Event;
+use kube::{Client, runtime::watcher::Event};
 use tokio::time::{Instant, sleep, timeout};
 
 use super::{
-    Connection,
-    cache::{Cache, Entry, State},
+    cache::{AnyEntry, CacheState, UntypedCache, ViewType},
     failure,
-    stream::{self, Events, Raw},
+    link::Link,
+    stream::{self, Events, Raw, WatchRequest},
 };
-use crate::{
-    error::{Error, Result},
-    resources::{Kind, Object},
-};
+use crate::error::{Error, Result};
 
 const PAGE_DEADLINE: Duration = Duration::from_secs(30);
 const PROBE_AFTER_SILENCE: Duration = Duration::from_secs(20);
 const DISCOVERY_INTERVAL: Duration = Duration::from_secs(10);
+/// A watch that has lasted this long may end because its version has expired, and is then no failure.
 const ROUTINE_AFTER: Duration = Duration::from_secs(5);
+/// The failure of a watch that has lasted this long starts the backoff over.
+const RECOVERED_AFTER: Duration = Duration::from_secs(15);
 const FIRST_RETRY: Duration = Duration::from_millis(250);
-const LAST_RETRY: Duration = Duration::from_secs(15);
 
-/// With a `name`, the cache holds only the objects of that name.
-pub async fn keep_current<K: Object>(cluster: Arc<Connection>, cache: Arc<Cache<K>>, name: Option<String>) {
-    let mut retry = FIRST_RETRY;
-    loop {
-        let started = Instant::now();
-        let mut address = cluster.link.address.subscribe();
-        let followed = tokio::select! {
+/// How much depends on a cache.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Importance {
+    /// Something reads it.
+    Required,
+    /// It only spares a controller the wait for its timer, and an installation may lack the right to watch it.
+    Optional,
+}
+
+impl Importance {
+    fn longest_retry(self) -> Duration {
+        match self {
+            Self::Required => Duration::from_secs(15),
+            Self::Optional => Duration::from_mins(5),
+        }
+    }
+}
+
+/// The watch behind one cache.
+#[derive(Clone)]
+pub struct Watcher {
+    pub link: Arc<Link>,
+    pub client: Client,
+    pub cache: Arc<UntypedCache>,
+    pub view: ViewType,
+    /// With a name, the cache holds only the objects of that name.
+    pub name: Option<String>,
+    pub importance: Importance,
+}
+
+impl Watcher {
+    /// Runs until it is dropped.
+    pub async fn keep_current(self) {
+        let mut retry = FIRST_RETRY;
+        loop {
+            let started = Instant::now();
+            let Err(error) = self.follow_until_moved().await else {
+                self.cache.replace(BTreeMap::new(), CacheState::NotServed);
+                sleep(DISCOVERY_INTERVAL).await;
+                continue;
+            };
+            // A version that has expired is routine, and one quick list makes up for it.
+            if matches!(error, Error::Conflict(_)) && started.elapsed() > ROUTINE_AFTER {
+                continue;
+            }
+            self.report(error);
+            let had_recovered = started.elapsed() > RECOVERED_AFTER;
+            retry = if had_recovered { FIRST_RETRY } else { self.importance.longest_retry().min(retry * 2) };
+            sleep(retry.mul_f64(0.5 + fastrand::f64() / 2.0)).await;
+        }
+    }
+
+    /// An optional watch logs only the first of a series of failures.
+    fn report(&self, error: Error) {
+        let was_broken = matches!(*self.cache.states().borrow(), CacheState::Broken { .. });
+        if self.importance == Importance::Required || !was_broken {
+            tracing::warn!(error = error.to_string(), "a watch failed and will be restarted");
+        }
+        self.cache.mark_broken(error);
+    }
+
+    /// Like [`Self::follow`], and fails when the cluster gets a new address.
+    async fn follow_until_moved(&self) -> Result<()> {
+        let mut address = self.link.address.subscribe();
+        tokio::select! {
             biased;
-            _ = address.changed() => Err(Error::Unavailable(format!("{cluster} has a new address; try again"))),
-            followed = follow(&cluster, &cache, name.as_deref()) => followed,
-        };
-        let Err(error) = followed else {
-            cache.replace(BTreeMap::new(), State::NotServed);
-            sleep(DISCOVERY_INTERVAL).await;
-            continue;
-        };
-        // A version that has expired is routine, and one quick list makes up for it.
-        if matches!(error, Error::Conflict(_)) && started.elapsed() > ROUTINE_AFTER {
-            continue;
-        }
-        tracing::warn!(error = error.to_string(), "a watch failed and will be restarted");
-        cache.mark_broken(error);
-        retry = if started.elapsed() > LAST_RETRY { FIRST_RETRY } else { LAST_RETRY.min(retry * 2) };
-        sleep(retry.mul_f64(0.5 + fastrand::f64() / 2.0)).await;
-    }
-}
-
-/// Returns `Ok` only if the kind is not served. kube's watcher would resume after an error, but
-/// without saying when it has; a new list does say when the cache is fresh again.
-async fn follow<K: Object>(cluster: &Connection, cache: &Cache<K>, name: Option<&str>) -> Result<()> {
-    if !cluster.serves(&K::KIND, "").await? {
-        return Ok(());
-    }
-    let mut events = stream::events(cluster, &K::KIND, K::WATCH, name, action(cluster, &K::KIND));
-    let mut listing = None;
-    loop {
-        match next(cluster, &K::KIND, &mut events, listing.is_some(), &|| cache.mark_heard()).await? {
-            Event::Init => listing = Some(BTreeMap::new()),
-            Event::InitApply(raw) => {
-                listing.get_or_insert_default().insert(raw.key.clone(), decode(cluster, &raw));
+            _ = address.changed() => {
+                Err(Error::unavailable(format!("{} has a new address; try again", self.link.cluster)))
             }
-            Event::InitDone => cache.replace(listing.take().unwrap_or_default(), State::Fresh),
-            Event::Apply(raw) => cache.apply(raw.key.clone(), Some(decode(cluster, &raw)), raw.resource_version),
-            Event::Delete(raw) => cache.apply(raw.key, None, raw.resource_version),
+            followed = self.follow() => followed,
         }
     }
-}
 
-async fn next(
-    cluster: &Connection,
-    kind: &Kind,
-    events: &mut Events,
-    is_listing: bool,
-    heard: &(dyn Fn() + Sync),
-) -> Result<Event<Raw>> {
-    loop {
-        match timeout(if is_listing { PAGE_DEADLINE } else { PROBE_AFTER_SILENCE }, events.next()).await {
-            Ok(Some(event)) => return event,
-            Ok(None) => {
-                return Err(Error::Unavailable(format!("cannot {}: the stream has ended", action(cluster, kind))));
+    /// Returns `Ok` only if the kind is not served. kube's watcher would resume after an error, but
+    /// without saying when it has; a new list does say when the cache is fresh again.
+    async fn follow(&self) -> Result<()> {
+        if !self.is_served().await? {
+            return Ok(());
+        }
+        let request = WatchRequest {
+            kind: self.cache.kind(),
+            watch: self.view.watch,
+            name: self.name.as_deref(),
+            timeout: self.link.watch_timeout,
+        };
+        let mut events = stream::events(self.client.clone(), &request, self.action());
+        let mut listing = None;
+        loop {
+            match self.next_event(&mut events, listing.is_some()).await? {
+                Event::Init => listing = Some(BTreeMap::new()),
+                Event::InitApply(raw) => {
+                    listing.get_or_insert_default().insert(raw.key.clone(), self.decode(&raw));
+                }
+                Event::InitDone => self.cache.replace(listing.take().unwrap_or_default(), CacheState::Fresh),
+                Event::Apply(raw) => self.cache.apply(raw.key.clone(), Some(self.decode(&raw)), raw.resource_version),
+                Event::Delete(raw) => self.cache.apply(raw.key, None, raw.resource_version),
             }
-            Err(_) if is_listing => return Err(failure::no_answer(&action(cluster, kind), PAGE_DEADLINE)),
-            // A cluster that hangs looks just like one where nothing happens.
-            Err(_) => cluster.serves(kind, "").await.map(|_| heard())?,
         }
     }
-}
 
-fn decode<K: Object>(cluster: &Connection, raw: &Raw) -> Entry<K> {
-    raw.decode().inspect_err(|unreadable| {
-        tracing::warn!(cluster = cluster.to_string(), error = unreadable.message(), "an object is unreadable");
-    })
-}
+    async fn next_event(&self, events: &mut Events, is_listing: bool) -> Result<Event<Raw>> {
+        let patience = if is_listing { PAGE_DEADLINE } else { PROBE_AFTER_SILENCE };
+        loop {
+            match timeout(patience, events.next()).await {
+                Ok(Some(event)) => return event,
+                Ok(None) => return Err(Error::unavailable(format!("cannot {}: the stream has ended", self.action()))),
+                Err(_) if is_listing => return Err(failure::no_answer(&self.action(), PAGE_DEADLINE)),
+                // A cluster that hangs looks just like one where nothing happens.
+                Err(_) => {
+                    self.is_served().await?;
+                    self.cache.mark_heard();
+                }
+            }
+        }
+    }
 
-fn action(cluster: &Connection, kind: &Kind) -> String {
-    format!("watch {} in {cluster}", kind.plural)
+    async fn is_served(&self) -> Result<bool> {
+        self.link.serves(self.cache.kind(), "", None).await
+    }
+
+    fn decode(&self, raw: &Raw) -> AnyEntry {
+        self.cache.decode(&raw.key, raw.text())
+    }
+
+    fn action(&self) -> String {
+        format!("watch {} in {}", self.cache.kind().plural, self.link.cluster)
+    }
 }

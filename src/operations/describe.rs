@@ -2,12 +2,12 @@
 
 use std::{sync::Arc, time::Duration};
 
-use futures::future::join_all;
+use futures::future::{BoxFuture, join_all};
 use jiff::Timestamp;
 
 use super::{
     Context,
-    forecast::{self, Request, Row},
+    forecast::{self, ForecastEntry, ForecastQuery},
     lists::{PageRequest, Query, Visibility},
     mcm,
     placement::Placement,
@@ -15,118 +15,103 @@ use super::{
 };
 use crate::{
     error::{Error, Result},
-    landscape::{Connection, Filter},
+    landscape::{Client, Filter},
     resources::{
-        Key, Object,
-        extensions::{Worker, namespaced_kinds},
+        FromJson, Key, Kind, View,
+        extensions::namespaced_kinds,
+        full::status::StatusOnly,
         gardener::{Shoot, ShootState},
-        workloads::{Deployment, MCM_DEPLOYMENT_NAME, McmDeployment},
+        workloads::{Deployment, McmDeployment},
     },
     rules::{
-        describe::{Node, machines, shoot as nodes},
-        fleet::{self, Health},
-        policy::roughly,
+        describe::{
+            self, Node,
+            control_plane::{self, SeedObjects},
+        },
+        fleet,
     },
 };
 
-/// For the reads that the tree can do without.
+/// How long the reads may take that the tree can do without.
 const DETAIL_DEADLINE: Duration = Duration::from_secs(2);
 const NEXT_EVENTS: i32 = 5;
 
+/// How a cluster is doing, and what will happen to it next.
 #[derive(Debug)]
 pub struct Description {
     pub tree: Node,
-    pub next: Vec<Row>,
+    pub next: Vec<ForecastEntry>,
     pub simulated: bool,
 }
 
+/// Describes a Shoot. Only the Shoot itself must be readable; any other part that is not says so in the tree.
 pub async fn shoot(context: &Arc<Context>, key: &Key) -> Result<Description> {
     let shoot = context.landscape.garden.require::<Shoot>(key).await?;
-    let filter =
-        fleet::filter::Filter { namespace: key.namespace.clone(), name: key.name.clone(), ..Default::default() };
-    // As for a tenant, so that no gap names Espalier's own account.
-    let visibility = Visibility::In([key.namespace.clone()].into());
-    let request = Request { query: Query { filter, visibility, only: None }, ..Request::default() };
-    let next = forecast::forecast(context, request, PageRequest::parse(NEXT_EVENTS, "")?);
-    let (plane, backup, next) = tokio::join!(control_plane(context, &shoot.view), backup(context, key), promptly(next));
-    let gap =
-        next.as_ref().map_or(Some("it has not answered in time"), |it| it.gaps.first().map(|(_, gap)| gap.as_str()));
-    let gap = gap.map(|gap| Node::new("Forecast", "", Health::Healthy, format!("incomplete: {gap}")));
+    let status = StatusOnly::from_json(&Shoot::KIND, shoot.json)?.status;
+    let shoot = Arc::new(shoot.typed);
+    let forecast = Box::pin(forecast::forecast(context, next_events(key), PageRequest::parse(NEXT_EVENTS, "")?));
+    let (control_plane, backup, forecast) =
+        tokio::join!(control_plane(context, &shoot), backup(context, key), promptly(forecast));
+    let gap = match &forecast {
+        Some(forecast) => forecast.gaps.first().map(|gap| gap.problem.as_str()),
+        None => Some("it has not answered in time"),
+    };
+    let gap = gap.map(describe::shoot::incomplete_forecast);
     Ok(Description {
-        tree: nodes::shoot(&shoot).with([plane, backup]).with(gap),
-        next: next.map(|forecast| forecast.page.items).unwrap_or_default(),
-        simulated: shoot.view.metadata.is_simulated(),
+        tree: describe::shoot::root(&shoot, &status).with([control_plane, backup]).with(gap),
+        next: forecast.map(|forecast| forecast.page.items).unwrap_or_default(),
+        simulated: shoot.metadata.is_simulated(),
     })
 }
 
+/// Asks for one Shoot's forecast as a tenant would, so that no gap names Espalier's own account.
+fn next_events(key: &Key) -> ForecastQuery {
+    let Key { namespace, name } = key.clone();
+    let visibility = Visibility::In([namespace.clone()].into());
+    let filter = fleet::filter::Filter { namespace, name, ..fleet::filter::Filter::default() };
+    ForecastQuery::new(Query::new(filter, visibility))
+}
+
 async fn backup(context: &Context, key: &Key) -> Node {
-    let states = context.landscape.garden.scan(Some(&key.namespace), |it: &ShootState| it.metadata.name == key.name);
-    match promptly(states).await {
-        Some(states) => {
-            nodes::backup(states.first().map(|it| it.meta()), context.settings.backup_period, Timestamp::now())
-        }
-        None => Node::new("Backup", "", Health::Healthy, "not shown: this server cannot list ShootStates"),
-    }
+    let is_its_own = |state: &ShootState| state.metadata.name == key.name;
+    let states = promptly(Box::pin(context.landscape.garden.scan(Some(&key.namespace), &is_its_own))).await;
+    let Some(states) = states else { return describe::shoot::unknown_backup() };
+    describe::shoot::backup(states.first().map(|state| state.meta()), context.settings.backups.period, Timestamp::now())
 }
 
-async fn control_plane(context: &Context, shoot: &Shoot) -> Node {
-    let Placement { seed, seed_name, namespace } = match Placement::of(&context.landscape, shoot) {
+async fn control_plane(context: &Context, shoot: &Arc<Shoot>) -> Node {
+    let Placement { seed, seed_name, namespace } = match Placement::find(&context.landscape, shoot) {
         Ok(placement) => placement,
-        // A seed that this server does not know says nothing about the Shoot.
-        Err(error) => return Node::new("ControlPlane", "", Health::Healthy, "not shown").saying(&error.to_string()),
+        Err(error) => return control_plane::not_shown(&error),
     };
-    let worker = worker_state::last_known(context, &Arc::new(shoot.clone())).ok();
-    let machines = worker.as_ref().map(|worker| machines::nodes(&worker.tree())).unwrap_or_default();
-    let plane = |health, summary: String| Node::new("ControlPlane", &namespace, health, summary);
-    if let Some(silence) = seed.cache::<McmDeployment>().staleness() {
-        let age = silence
-            .since
-            .map(|since| format!(" for {}", roughly(Timestamp::now().duration_since(since).unsigned_abs())));
-        return plane(Health::Unknown, format!("seed {seed_name} has not answered{}", age.unwrap_or_default()))
-            .saying("What is shown below it is what was last seen.")
-            .with(machines);
+    let worker = worker_state::last_known(context, shoot).ok();
+    let machines = worker.as_ref().map(|worker| describe::machines::nodes(&worker.tree())).unwrap_or_default();
+    if let Some(stale) = seed.cache::<McmDeployment>().staleness() {
+        let silence = stale.since.map(|since| Timestamp::now().duration_since(since).unsigned_abs());
+        return control_plane::unreachable(&namespace, &seed_name, silence, machines);
     }
 
-    let (deployments, (mut parts, mut missing)) =
-        tokio::join!(promptly(seed.list::<Deployment>(&namespace)), extensions(&seed, &namespace));
-    match parts.iter_mut().find(|part| part.kind == Worker::KIND.name) {
-        Some(worker) => *worker = std::mem::take(worker).with(machines),
-        None => parts.extend(machines),
-    }
-    let (health, deployments) = deployments.map_or((Health::Unknown, Vec::new()), |all| (Health::Healthy, all));
-    missing.extend((health == Health::Unknown).then_some("deployments"));
-    let mcm_pods = deployments
-        .iter()
-        .find(|it| it.view.metadata.name == MCM_DEPLOYMENT_NAME)
-        .map(|it| it.view.status.available_replicas);
-    let mcm = mcm::get(context, &shoot.metadata.key()).ok().filter(|it| !it.facts.workerless);
-    let unreadable = worker.iter().flat_map(|worker| &worker.unreadable);
-    let gaps =
-        if missing.is_empty() { String::new() } else { format!("This server cannot list its {}.", missing.join(", ")) };
-    plane(health, format!("on seed {seed_name}"))
-        .saying(&gaps)
-        .with(nodes::deployments(&deployments))
-        .with(mcm.map(|mcm| nodes::mcm(&mcm.facts, mcm_pods)))
-        .with(parts)
-        .with(
-            unreadable.map(|it| Node::new(&it.kind, &it.key.name, Health::Unknown, "unreadable").saying(&it.message())),
-        )
+    let client = context.client(&seed).within(&namespace);
+    let extensions = namespaced_kinds().map(|kind| async move { (kind, list(client, kind).await) });
+    let deployment_kind = Deployment::KIND;
+    let (deployments, extensions) = tokio::join!(list(client, &deployment_kind), join_all(extensions));
+    let objects = SeedObjects {
+        deployments,
+        extensions,
+        machines,
+        mcm: mcm::get(context, &shoot.metadata.key()).ok().map(|mcm| mcm.facts),
+        unreadable: worker.map(|worker| worker.unreadable).unwrap_or_default(),
+    };
+    control_plane::tree(&namespace, &seed_name, objects)
 }
 
-/// Also returns the kinds that could not be listed.
-async fn extensions(seed: &Connection, namespace: &str) -> (Vec<Node>, Vec<&'static str>) {
-    let lists = join_all(namespaced_kinds().map(|kind| promptly(seed.list_json(kind, namespace, Filter::None)))).await;
-    let (mut found, mut missing) = (Vec::new(), Vec::new());
-    for (kind, objects) in namespaced_kinds().zip(lists) {
-        missing.extend(objects.is_none().then_some(&*kind.plural));
-        found.extend(objects.iter().flatten().map(|object| nodes::extension(&kind.name, object)));
-    }
-    (found, missing)
+async fn list<T: FromJson>(client: Client<'_>, kind: &Kind) -> Option<Vec<T>> {
+    promptly(Box::pin(client.list_of(kind, Filter::None))).await
 }
 
-/// The cause stays in the log, since it can name Espalier's own account.
-async fn promptly<T>(read: impl Future<Output = Result<T>>) -> Option<T> {
-    let late = |_| Err(Error::Unavailable(format!("no answer within {DETAIL_DEADLINE:?}")));
+/// Gives up on a read that fails or is slow. The cause stays in the log, since it can name Espalier's own account.
+async fn promptly<T>(read: BoxFuture<'_, Result<T>>) -> Option<T> {
+    let late = |_| Err(Error::unavailable(format!("no answer within {DETAIL_DEADLINE:?}")));
     let result = tokio::time::timeout(DETAIL_DEADLINE, read).await.unwrap_or_else(late);
     result.inspect_err(|error| tracing::debug!(error = error.to_string(), "a description lacks a part")).ok()
 }

@@ -3,20 +3,17 @@
 use std::sync::Arc;
 
 use jiff::Timestamp;
-use serde_json::json;
+use k8s_openapi::api::core::v1::{self as core, EventSource, ObjectReference};
 
-use super::Context;
 use crate::{
     error::Result,
-    landscape::{
-        Connection,
-        writer::{Change, Mode, Part},
-    },
-    resources::{Key, Kind, Object, hash::sha256, json, kubernetes::EVENT},
+    landscape::{Client, Connection, writer::WritePolicy},
+    resources::{Key, Kind, View, full::Time, hash::sha256},
 };
 
 const MAX_MESSAGE_BYTES: usize = 1024;
 
+/// Something that a controller has to tell about an object.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Event {
     pub is_warning: bool,
@@ -25,73 +22,90 @@ pub struct Event {
 }
 
 impl Event {
-    pub fn normal(reason: &str, message: String) -> Self {
-        Self { is_warning: false, reason: reason.to_owned(), message }
+    /// An Event that asks nothing of anybody.
+    pub fn normal(reason: impl AsRef<str>, message: String) -> Self {
+        Self { is_warning: false, reason: reason.as_ref().to_owned(), message }
     }
 
-    pub fn warning(reason: &str, message: String) -> Self {
-        Self { is_warning: true, reason: reason.to_owned(), message }
+    /// An Event that a person should look at.
+    pub fn warning(reason: impl AsRef<str>, message: String) -> Self {
+        Self { is_warning: true, reason: reason.as_ref().to_owned(), message }
     }
+}
+
+/// What to do if the same Event exists already.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Repetition {
+    /// Something has happened again, so its count is raised.
+    Counted,
+    /// A state still holds, so nothing is written.
+    Ignored,
 }
 
 /// The object that an Event is about.
 #[derive(Debug)]
-pub struct Subject {
+pub struct InvolvedObject {
     cluster: Arc<Connection>,
     kind: Kind,
     key: Key,
     uid: String,
 }
 
-impl Subject {
-    /// `None` if the object is gone or unreadable.
-    pub fn cached<K: Object>(cluster: &Arc<Connection>, key: &Key) -> Option<Self> {
+impl InvolvedObject {
+    /// Finds the object in its cache. It is `None` if the object is gone or unreadable.
+    pub fn cached<K: View>(cluster: &Arc<Connection>, key: &Key) -> Option<Self> {
         let uid = cluster.cache::<K>().last_known().ok()?.get(key).ok()??.meta().uid.clone();
         Some(Self { cluster: Arc::clone(cluster), kind: K::KIND, key: key.clone(), uid })
     }
+
+    fn reference(&self) -> ObjectReference {
+        ObjectReference {
+            api_version: Some(self.kind.api_version.to_string()),
+            kind: Some(self.kind.name.to_string()),
+            namespace: Some(self.key.namespace.clone()),
+            name: Some(self.key.name.clone()),
+            uid: Some(self.uid.clone()),
+            ..ObjectReference::default()
+        }
+    }
+
+    /// An Event is named after its content, so that a repeat finds it instead of adding another.
+    fn event_key(&self, event: &Event) -> Key {
+        let hash = sha256(&format!("{}/{}/{}", self.uid, event.reason, event.message));
+        // Kubernetes keeps the Events of cluster-scoped objects in `default`.
+        let namespace = if self.kind.namespaced { &self.key.namespace } else { "default" };
+        Key::new(namespace, format!("espalier.{hash:.24}"))
+    }
 }
 
-/// An Event is named after its content, so a repeat raises its count instead of adding another.
-/// While the Event of a lasting state exists, saying it again writes nothing.
+/// Records an Event of `controller` about an object. A shadow records none.
 pub async fn record(
-    context: &Context,
+    writer: WritePolicy,
     controller: &str,
-    subject: &Subject,
+    object: &InvolvedObject,
     event: &Event,
-    is_lasting: bool,
+    repetition: Repetition,
 ) -> Result<()> {
-    if context.is_shadow() {
+    if writer == WritePolicy::Shadow {
         return Ok(());
     }
-    let Subject { cluster, kind, key, uid } = subject;
-    let Event { is_warning, reason, message } = event;
-    let hash = sha256(&format!("{uid}/{reason}/{message}"));
-    // Kubernetes keeps the Events of cluster-scoped objects in `default`.
-    let namespace = if kind.namespaced { &key.namespace } else { "default" };
-    let event_key = Key::new(namespace, format!("espalier.{hash:.24}"));
-
-    let plan = || async {
-        let now = json::time(Timestamp::now());
-        let existing = cluster.get_json(&EVENT, &event_key).await?;
-        let mut wanted = existing.clone().unwrap_or_else(|| {
-            json!({
-                "metadata": event_key,
-                "involvedObject": {
-                    "apiVersion": kind.api_version, "kind": kind.name,
-                    "namespace": key.namespace, "name": key.name, "uid": uid,
-                },
-                "type": if *is_warning { "Warning" } else { "Normal" },
-                "reason": reason,
-                "message": message.get(..message.floor_char_boundary(MAX_MESSAGE_BYTES)),
-                "source": {"component": format!("espalier/{controller}")},
-                "firstTimestamp": now,
-            })
-        });
-        if existing.is_none() || !is_lasting {
-            let count = wanted.get("count").and_then(serde_json::Value::as_i64).unwrap_or(0).saturating_add(1);
-            json_patch::merge(&mut wanted, &json!({"count": count, "lastTimestamp": now}));
+    let edit = |stored: &mut core::Event| {
+        let now = Time(Timestamp::now());
+        let is_new = stored.metadata.resource_version.is_none();
+        if is_new {
+            let message = event.message.get(..event.message.floor_char_boundary(MAX_MESSAGE_BYTES));
+            stored.involved_object = object.reference();
+            stored.type_ = Some(if event.is_warning { "Warning" } else { "Normal" }.to_owned());
+            stored.reason = Some(event.reason.clone());
+            stored.message = message.map(str::to_owned);
+            stored.source = Some(EventSource { component: Some(format!("espalier/{controller}")), host: None });
+            stored.first_timestamp = Some(now.clone());
         }
-        Ok((Some(Change::new(cluster, EVENT, Part::Main, existing, wanted)), ()))
+        if is_new || repetition == Repetition::Counted {
+            stored.count = Some(stored.count.unwrap_or(0).saturating_add(1));
+            stored.last_timestamp = Some(now);
+        }
+        Ok(())
     };
-    context.landscape.writer.write(Mode::Send, plan).await.map(drop)
+    Client::new(&object.cluster, writer).object_at(&object.event_key(event)).create_or_edit(&edit).await.map(drop)
 }

@@ -15,8 +15,9 @@ pub async fn read_machines(seed: &Connection, namespace: &str) -> Result<Machine
     Ok(MachineObjects { deployments: seed.list(namespace).await?, sets, machines })
 }
 
-/// To be called before saved machines are replaced. If MCM's CRDs were deleted, the lists are empty
-/// while the VMs still run, and what is saved is the last record of them.
+/// Fails if a list is empty only because its kind is not served. Call it before saved machines are replaced.
+///
+/// If MCM's CRDs were deleted, the VMs still run, and what is saved is the last record of them.
 pub async fn confirm_absences(seed: &Connection, objects: &MachineObjects) -> Result<()> {
     if objects.deployments.is_empty() || objects.sets.is_empty() || objects.machines.is_empty() {
         seed.require_served::<MachineDeployment>().await?;

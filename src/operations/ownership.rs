@@ -4,35 +4,37 @@ use jiff::Timestamp;
 
 use crate::{
     error::Result,
-    landscape::{Landscape, writer::Writer},
+    landscape::{Landscape, writer::WritePolicy},
     resources::{
         Key,
         gardener::{SEED_LEASE_NAMESPACE, SeedLease},
     },
-    rules::ownership::{self, Job},
+    rules::ownership::{self, GardenletJob},
 };
 
+/// Where a seed's heartbeat Lease is in the garden.
 pub fn lease_key(seed: &str) -> Key {
     Key::new(SEED_LEASE_NAMESPACE, seed)
 }
 
-/// The check that must precede a write.
-pub async fn check_live(landscape: &Landscape, job: Job, seed: &str) -> Result<()> {
-    if landscape.writer == Writer::Shadow {
+/// Refuses a job that a gardenlet owns, by the live Lease. It must precede each write.
+pub async fn check_live(landscape: &Landscape, job: GardenletJob, seed: &str) -> Result<()> {
+    if landscape.write_policy == WritePolicy::Shadow {
         return Ok(());
     }
     let lease = landscape.garden.get::<SeedLease>(&lease_key(seed)).await?;
-    ownership::check(job, lease.as_ref().map(|lease| &lease.view), Timestamp::now())
+    ownership::check(job, lease.as_ref().map(|lease| &lease.typed), Timestamp::now())
 }
 
+/// Whether a gardenlet holds the seed's live Lease, or may have it back.
 pub async fn has_gardenlet(landscape: &Landscape, seed: &str) -> Result<bool> {
     let lease = landscape.garden.get::<SeedLease>(&lease_key(seed)).await?;
-    Ok(lease.is_some_and(|lease| ownership::is_gardenlets(&lease.view)))
+    Ok(lease.is_some_and(|lease| ownership::is_gardenlets(&lease.typed)))
 }
 
-/// Spares a controller the live reads for a job that is not ours.
-pub fn check_cached(landscape: &Landscape, job: Job, seed: &str) -> Result<()> {
-    if landscape.writer == Writer::Shadow {
+/// Like [`check_live`], by the cache. It spares a controller the live reads for a job that is not ours.
+pub fn check_cached(landscape: &Landscape, job: GardenletJob, seed: &str) -> Result<()> {
+    if landscape.write_policy == WritePolicy::Shadow {
         return Ok(());
     }
     let lease = landscape.garden.cache::<SeedLease>().fresh()?.get(&lease_key(seed))?;

@@ -5,9 +5,10 @@ use std::sync::Arc;
 use crate::{
     error::{Error, Refusal, Result},
     landscape::{Connection, Landscape},
-    resources::{Object, gardener::Shoot, is_valid_name},
+    resources::{View, gardener::Shoot, is_valid_name},
 };
 
+/// The seed and the namespace in which a Shoot's control plane runs.
 #[derive(Debug)]
 pub struct Placement {
     pub seed: Arc<Connection>,
@@ -16,11 +17,13 @@ pub struct Placement {
 }
 
 impl Placement {
-    pub fn of(landscape: &Landscape, shoot: &Shoot) -> Result<Self> {
+    /// Finds a Shoot's control plane. It refuses a Shoot that has none yet, or whose seed is unknown.
+    pub fn find(landscape: &Landscape, shoot: &Shoot) -> Result<Self> {
         let namespace = shoot.owned_namespace().filter(|namespace| is_valid_name(namespace));
         let (Some(seed_name), Some(namespace)) = (shoot.seed_name(), namespace) else {
             return Err(Refusal::NoControlPlane.because(format!(
-                "Shoot {} has no control plane yet; it needs spec.seedName and status.technicalID, which its scheduler and gardenlet set",
+                "Shoot {} has no control plane yet; it needs spec.seedName and status.technicalID, which its \
+                 scheduler and gardenlet set",
                 shoot.metadata.key()
             )));
         };
@@ -35,6 +38,6 @@ impl Placement {
         if place(earlier) == place(now) {
             return Ok(());
         }
-        Err(Error::Conflict(format!("Shoot {} was moved or replaced while it was read; try again", now.metadata.key())))
+        Err(Error::conflict(format!("Shoot {} was moved or replaced while it was read; try again", now.metadata.key())))
     }
 }

@@ -8,36 +8,40 @@ use parking_lot::Mutex;
 use crate::{
     landscape::writer::{Withheld, Write},
     resources::Key,
-    rules::{overlay::Difference, policy::time_left, shadow},
+    rules::{apply::Difference, policy::time_left, shadow},
 };
 
-/// One key of one queue of a controller.
+/// One key in one queue of a controller that runs as a shadow.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Origin {
+pub struct ShadowedKey {
     pub controller: &'static str,
     pub seed: String,
     pub queue: usize,
     pub key: Key,
 }
 
+/// A write that a shadow would have sent, as a report may show it.
 #[derive(Clone, Debug)]
-pub struct Entry {
+pub struct WithheldWrite {
     pub write: Write,
     pub differences: Vec<Difference>,
+    /// When a reconcile first found it due.
     pub since: Timestamp,
-    /// A reconcile after the grace period has still found it due.
+    /// Whether a reconcile after the grace period has still found it due.
     pub has_lasted: bool,
 }
 
+/// The writes that each shadow's latest reconciles would have sent.
 #[derive(Debug, Default)]
-pub struct Ledger(Mutex<BTreeMap<Origin, Vec<Entry>>>);
+pub struct Ledger(Mutex<BTreeMap<ShadowedKey, Vec<WithheldWrite>>>);
 
 impl Ledger {
     /// Replaces what the last reconcile of this key would have written. Returns whether anything is left.
-    pub fn record(&self, origin: Origin, withheld: Vec<Withheld>, grace_period: Duration) -> bool {
-        let (mut ledger, now) = (self.0.lock(), Timestamp::now());
-        let earlier = ledger.remove(&origin).unwrap_or_default();
-        let mut entries: Vec<Entry> = Vec::new();
+    pub fn record(&self, source: ShadowedKey, withheld: Vec<Withheld>, grace_period: Duration) -> bool {
+        let now = Timestamp::now();
+        let mut ledger = self.0.lock();
+        let earlier = ledger.remove(&source).unwrap_or_default();
+        let mut entries: Vec<WithheldWrite> = Vec::new();
         for Withheld { write, before, after } in withheld {
             let differences = before.map(|before| shadow::differences(&write.kind, &before, &after));
             if differences.as_ref().is_some_and(Vec::is_empty) {
@@ -47,24 +51,25 @@ impl Ledger {
             let has_lasted = time_left(since, grace_period, now).is_none();
             // Of two steps on one object, the later shows where it would end up.
             entries.retain(|entry| entry.write != write);
-            entries.push(Entry { write, differences: differences.unwrap_or_default(), since, has_lasted });
+            entries.push(WithheldWrite { write, differences: differences.unwrap_or_default(), since, has_lasted });
         }
         let is_left = !entries.is_empty();
-        ledger.extend(is_left.then_some((origin, entries)));
+        ledger.extend(is_left.then_some((source, entries)));
         is_left
     }
 
+    /// Drops the writes of a queue that has stopped.
     pub fn forget(&self, queue: usize) {
-        self.0.lock().retain(|origin, _| origin.queue != queue);
+        self.0.lock().retain(|source, _| source.queue != queue);
     }
 
-    /// Each write once for its controller and seed, though several keys may lead to it.
-    pub fn entries(&self) -> Vec<(Origin, Entry)> {
+    /// Lists each write once for its controller and seed, though several keys may lead to it.
+    pub fn entries(&self) -> Vec<(ShadowedKey, WithheldWrite)> {
         let ledger = self.0.lock();
         let mut all: Vec<_> =
-            ledger.iter().flat_map(|(origin, entries)| entries.iter().map(move |entry| (origin, entry))).collect();
-        all.sort_by_key(|(origin, entry)| (origin.controller, &origin.seed, &entry.write, entry.since));
-        all.dedup_by_key(|(origin, entry)| (origin.controller, &origin.seed, &entry.write));
-        all.into_iter().map(|(origin, entry)| (origin.clone(), entry.clone())).collect()
+            ledger.iter().flat_map(|(source, entries)| entries.iter().map(move |entry| (source, entry))).collect();
+        all.sort_by_key(|(source, entry)| (source.controller, &source.seed, &entry.write, entry.since));
+        all.dedup_by_key(|(source, entry)| (source.controller, &source.seed, &entry.write));
+        all.into_iter().map(|(source, entry)| (source.clone(), entry.clone())).collect()
     }
 }

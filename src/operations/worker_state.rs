@@ -11,7 +11,7 @@ use crate::{
     error::{Error, Result},
     landscape::{Cache, Connection, Snapshot, Stale},
     resources::{
-        Key, Object, Unreadable,
+        Key, Unreadable, View,
         extensions::Worker,
         gardener::Shoot,
         machines::{Machine, MachineDeployment, MachineSet},
@@ -38,6 +38,7 @@ pub struct WorkerState {
 }
 
 impl WorkerState {
+    /// The Machines and MachineSets, each under its MachineDeployment.
     pub fn tree(&self) -> MachineTree<'_, MachineDeployment, MachineSet, Machine> {
         MachineTree::new(
             self.deployments.iter().map(Arc::as_ref),
@@ -47,25 +48,29 @@ impl WorkerState {
     }
 }
 
+/// The machines of one Shoot. It fails unless the caches are up to date.
 pub fn get(context: &Context, key: &Key) -> Result<WorkerState> {
     let shoot = context.landscape.garden.cache::<Shoot>().fresh()?.require(key)?;
-    let Placement { seed, seed_name, .. } = Placement::of(&context.landscape, &shoot)?;
-    if let Some(problem) = SeedCaches::of(&seed).source(&seed_name).problem {
-        return Err(Error::Unavailable(problem));
+    let Placement { seed, seed_name, .. } = Placement::find(&context.landscape, &shoot)?;
+    if let Some(problem) = SeedCaches::new(&seed).source(&seed_name).problem {
+        return Err(Error::unavailable(problem));
     }
     last_known(context, &shoot)
 }
 
+/// Like [`get`], from whatever the caches last saw.
 pub fn last_known(context: &Context, shoot: &Arc<Shoot>) -> Result<WorkerState> {
-    let Placement { seed, seed_name, namespace } = Placement::of(&context.landscape, shoot)?;
-    let caches = SeedCaches::of(&seed);
+    let Placement { seed, seed_name, namespace } = Placement::find(&context.landscape, shoot)?;
+    let caches = SeedCaches::new(&seed);
     let objects = caches.last_known()?;
-    let (worker, _) = (objects.workers.entries(&namespace).next())
-        .ok_or_else(|| Error::NotFound(format!("Shoot {} has no Worker on seed {seed_name}", shoot.metadata.key())))?;
+    let mut workers = objects.workers.entries(&namespace);
+    let (worker, _) = workers
+        .next()
+        .ok_or_else(|| Error::not_found(format!("Shoot {} has no Worker on seed {seed_name}", shoot.metadata.key())))?;
     Ok(objects.state(shoot, &seed_name, worker))
 }
 
-/// A Shoot that is moving has a row for each seed that holds a Worker of it.
+/// One page of the fleet's Workers. A Shoot that is moving has a row for each seed that holds a Worker of it.
 pub fn list(context: &Context, query: &Query, page: &PageRequest) -> Result<List<WorkerState>> {
     if !query.filter.seed.is_empty() {
         context.landscape.requested_seed(&query.filter.seed)?;
@@ -76,13 +81,18 @@ pub fn list(context: &Context, query: &Query, page: &PageRequest) -> Result<List
     let seeds: BTreeMap<&str, SeedObjects> =
         caches.iter().filter_map(|(name, caches)| Some((name.as_str(), caches.last_known().ok()?))).collect();
     let shoot_cache = context.landscape.garden.cache::<Shoot>();
-    let (shoots, mut rows, mut unreadable) = (shoot_cache.last_known()?, Vec::new(), Vec::new());
+    let shoots = shoot_cache.last_known()?;
+    // Looking up each row's health is a search in another cache, so it is done only if it decides something.
+    let needs_health = !query.filter.health.is_empty() || page.order().is_by_health();
+    let mut rows = Vec::new();
+    let mut unreadable = Vec::new();
     for (key, shoot) in query.candidates(&shoots, &mut unreadable) {
         let Some(namespace) = shoot.owned_namespace() else { continue };
         for (seed, objects) in shoot.seed_names().filter_map(|name| seeds.get_key_value(name)) {
             // Gardener makes one Worker per Shoot, and all machines of the namespace are its.
             let Some((worker, _)) = objects.workers.entries(namespace).next() else { continue };
-            let facets = Facets { seed, health: objects.health(namespace), ..facets::of_shoot(shoot) };
+            let health = if needs_health { objects.health(namespace) } else { Health::Unknown };
+            let facets = Facets { seed, health, ..facets::of_shoot(shoot) };
             if query.filter.matches(&facets) {
                 rows.push((page.position(key, seed, &facets), (shoot, *seed, objects, worker)));
             }
@@ -91,6 +101,7 @@ pub fn list(context: &Context, query: &Query, page: &PageRequest) -> Result<List
     Ok(List { page: page.cut(rows, |(shoot, seed, objects, worker)| objects.state(shoot, seed, worker)), unreadable })
 }
 
+/// How fresh the answer from each seed is that the query covers.
 pub fn sources(context: &Context, query: &Query) -> Vec<Source> {
     // Each row joins a Shoot with what its seed holds, so a stale garden makes every source stale.
     let shoots = context.landscape.garden.cache::<Shoot>();
@@ -103,7 +114,7 @@ fn caches_for(context: &Context, query: &Query) -> Vec<(String, SeedCaches)> {
     seeds
         .iter()
         .filter(|(name, _)| query.is_about_seed(name))
-        .map(|(name, seed)| (name.clone(), SeedCaches::of(seed)))
+        .map(|(name, seed)| (name.clone(), SeedCaches::new(seed)))
         .collect()
 }
 
@@ -115,12 +126,12 @@ struct SeedCaches {
 }
 
 impl SeedCaches {
-    fn of(seed: &Arc<Connection>) -> Self {
+    fn new(seed: &Arc<Connection>) -> Self {
         Self { workers: seed.cache(), deployments: seed.cache(), sets: seed.cache(), machines: seed.cache() }
     }
 
     fn source(&self, name: &str) -> Source {
-        Source::of(name, &self.workers).and(&self.deployments).and(&self.sets).and(&self.machines)
+        Source::from_cache(name, &self.workers).and(&self.deployments).and(&self.sets).and(&self.machines)
     }
 
     fn last_known(&self) -> Result<SeedObjects<'_>> {
@@ -167,7 +178,7 @@ impl SeedObjects<'_> {
     }
 }
 
-fn readable<K: Object>(objects: &Snapshot<K>, namespace: &str, unreadable: &mut Vec<Arc<Unreadable>>) -> Vec<Arc<K>> {
+fn readable<K: View>(objects: &Snapshot<K>, namespace: &str, unreadable: &mut Vec<Arc<Unreadable>>) -> Vec<Arc<K>> {
     let entries = objects.entries(namespace);
     entries.filter_map(|(_, entry)| entry.clone().map_err(|problem| unreadable.push(problem)).ok()).collect()
 }

@@ -1,8 +1,6 @@
 //! The objects by which etcd-druid is asked to run, snapshot and copy a Shoot's etcd.
 
-use super::opaque;
-
-const DRUID: &str = "druid.gardener.cloud/v1alpha1";
+use super::{full::etcd::DRUID, opaque};
 
 opaque! {
     /// One etcd cluster with its backups.

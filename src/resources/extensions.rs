@@ -1,39 +1,30 @@
-//! Gardener's extension objects, which live on a seed.
+//! Views of Gardener's extension objects, which live on a seed.
 
-use std::{
-    hash::{DefaultHasher, Hash, Hasher},
-    marker::PhantomData,
-};
+use std::hash::{DefaultHasher, Hash, Hasher};
 
-use schemars::JsonSchema;
 use serde::Deserialize;
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use super::{
-    Kind, Meta, Object,
+    Kind, View,
+    full::extensions::EXTENSIONS,
     gardener::{LastOperation, Shoot},
-    json, opaque, view,
+    opaque, view,
 };
-
-const EXTENSIONS: &str = "extensions.gardener.cloud/v1alpha1";
-
-/// On a Worker whose machines are Espalier's to replace and delete. It sets this itself where that does no harm.
-pub const ADOPTED_ANNOTATION: &str = "espalier.dev/adopted";
-/// On a Shoot that is to be deleted without cleaning up.
-pub const FORCE_DELETION_ANNOTATION: &str = "confirmation.gardener.cloud/force-deletion";
 
 view! {
     /// The gardenlet's copy of a Shoot for the extensions. It is named after the control plane's namespace.
     ShootCluster { spec: ClusterSpec }
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
+/// The copy of the Shoot in a Cluster.
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
 #[serde(default)]
 pub struct ClusterSpec {
     pub shoot: Shoot,
 }
 
-impl Object for ShootCluster {
+impl View for ShootCluster {
     const KIND: Kind = Kind::cluster_scoped(EXTENSIONS, "Cluster", "clusters");
 }
 
@@ -77,7 +68,8 @@ view! {
     Worker { spec: WorkerSpec, status: WorkerStatus }
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
+/// The fields that say whose Worker it is.
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
 #[serde(default)]
 pub struct WorkerSpec {
     /// The provider that answers for this Worker.
@@ -86,12 +78,12 @@ pub struct WorkerSpec {
     pub class: String,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
+/// What a cache keeps of a Worker's status.
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct WorkerStatus {
     pub last_operation: Option<LastOperation>,
     pub observed_generation: i64,
-    #[schemars(skip)]
     state: Fingerprint,
 }
 
@@ -108,48 +100,6 @@ impl From<Value> for Fingerprint {
     }
 }
 
-impl Object for Worker {
+impl View for Worker {
     const KIND: Kind = Kind::namespaced(EXTENSIONS, "Worker", "workers");
-}
-
-/// Of a `K`, only whether its part of a backup has changed. Its metadata alone would wake us with each health report.
-#[derive(Clone, Debug, PartialEq, Deserialize)]
-#[serde(bound = "")]
-pub struct Stateful<K> {
-    #[serde(default)]
-    metadata: Meta,
-    #[serde(default)]
-    status: HeldState,
-    #[serde(skip)]
-    kind: PhantomData<K>,
-}
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize)]
-#[serde(from = "Value")]
-pub struct HeldState(Option<Fingerprint>);
-
-impl From<Value> for HeldState {
-    fn from(status: Value) -> Self {
-        let (state, resources) = (status.get("state"), json::items(&status, "/resources"));
-        // The objects that it names are not watched, but an extension changes them in an operation.
-        let operation = status.get("lastOperation").filter(|_| !resources.is_empty());
-        Self((state.is_some() || !resources.is_empty()).then(|| json!([state, resources, operation]).into()))
-    }
-}
-
-impl<K> Stateful<K> {
-    /// `None` if a backup takes nothing from it.
-    pub fn state(&self) -> Option<HeldState> {
-        Some(self.status).filter(|held| held.0.is_some() && !self.metadata.is_deleting())
-    }
-}
-
-impl<K> AsRef<Meta> for Stateful<K> {
-    fn as_ref(&self) -> &Meta {
-        &self.metadata
-    }
-}
-
-impl<K: Object> Object for Stateful<K> {
-    const KIND: Kind = K::KIND;
 }

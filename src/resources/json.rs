@@ -1,82 +1,54 @@
-//! Helpers for whole objects, held as JSON so that no field is lost.
+//! Helpers for the JSON of objects of any kind: their metadata, and merge patches between them.
+//!
+//! Any other field is read through a type, either a cache's view or one in [`super::full`].
 
-use base64::{Engine, prelude::BASE64_STANDARD};
 use jiff::Timestamp;
 use serde_json::{Map, Value};
 
 use super::Key;
 
-/// The string at a JSON pointer, or `""`.
-pub fn text<'a>(object: &'a Value, pointer: &str) -> &'a str {
-    object.pointer(pointer).and_then(Value::as_str).unwrap_or_default()
+/// A field of an object's `metadata`, unless it is absent or `null`.
+fn metadata<'a>(object: &'a Value, field: &str) -> Option<&'a Value> {
+    object.get("metadata")?.get(field).filter(|value| !value.is_null())
 }
 
-/// The list at a JSON pointer, or an empty one.
-pub fn items<'a>(object: &'a Value, pointer: &str) -> &'a [Value] {
-    object.pointer(pointer).and_then(Value::as_array).map_or(&[], Vec::as_slice)
+/// The object's namespace and name. Each is empty if the object has none.
+pub fn key(object: &Value) -> Key {
+    let text = |field| metadata(object, field).and_then(Value::as_str).unwrap_or_default();
+    Key::new(text("namespace"), text("name"))
 }
 
-/// The value at a JSON pointer, unless it is absent or `null`.
-pub fn member<'a>(object: &'a Value, pointer: &str) -> Option<&'a Value> {
-    object.pointer(pointer).filter(|value| !value.is_null())
-}
-
-/// One value of a Secret.
-pub fn secret_value(secret: &Value, name: &str) -> Option<Vec<u8>> {
-    BASE64_STANDARD.decode(secret.get("data")?.get(name)?.as_str()?).ok()
-}
-
-/// The `data` of a Secret.
-pub fn secret_data<Text: AsRef<[u8]>>(values: impl IntoIterator<Item = (&'static str, Text)>) -> Value {
-    values.into_iter().map(|(name, text)| (name, BASE64_STANDARD.encode(text))).collect()
-}
-
-/// Any annotation of a whole object, or `""`.
+/// The value of one of the object's annotations, or `""`.
 pub fn annotation<'a>(object: &'a Value, name: &str) -> &'a str {
-    object.pointer("/metadata/annotations").and_then(|all| all.get(name)?.as_str()).unwrap_or_default()
+    metadata(object, "annotations").and_then(|all| all.get(name)?.as_str()).unwrap_or_default()
 }
 
+/// The value of one of the object's labels, or `""`.
 pub fn label<'a>(object: &'a Value, name: &str) -> &'a str {
-    object.pointer("/metadata/labels").and_then(|all| all.get(name)?.as_str()).unwrap_or_default()
+    metadata(object, "labels").and_then(|all| all.get(name)?.as_str()).unwrap_or_default()
 }
 
-/// The integer at a JSON pointer, or 0.
-pub fn number(object: &Value, pointer: &str) -> i64 {
-    object.pointer(pointer).and_then(Value::as_i64).unwrap_or_default()
+/// Whether the object's deletion has begun.
+pub fn is_deleting(object: &Value) -> bool {
+    metadata(object, "deletionTimestamp").is_some()
 }
 
-pub fn is_true(object: &Value, pointer: &str) -> bool {
-    object.pointer(pointer) == Some(&Value::Bool(true))
+/// A value as JSON, with `null` for each field that is `None`.
+#[expect(clippy::expect_used, reason = "only a map whose keys are not text fails, and no Kubernetes object has one")]
+pub fn to_value(value: &impl serde::Serialize) -> Value {
+    serde_json::to_value(value).expect("a Kubernetes object is JSON")
 }
 
-pub fn time_at(object: &Value, pointer: &str) -> Option<Timestamp> {
-    text(object, pointer).parse().ok()
-}
-
-/// In bytes, as compact JSON.
+/// The size in bytes, as compact JSON.
 pub fn size(value: &Value) -> usize {
     value.to_string().len()
 }
 
-pub fn is_deleting(object: &Value) -> bool {
-    member(object, "/metadata/deletionTimestamp").is_some()
-}
-
-/// The entry of that type in `status.conditions`, or `null`.
-pub fn condition<'a>(object: &'a Value, r#type: &str) -> &'a Value {
-    items(object, "/status/conditions").iter().find(|it| text(it, "/type") == r#type).unwrap_or(&Value::Null)
-}
-
-/// Unlike a merge patch, this keeps each `null` in `member`.
-pub fn set(object: &mut Value, name: &str, member: Value) {
-    if let Value::Object(members) = object {
+/// `object` with this member, in place of any that it has. Unlike a merge patch, this keeps each `null` in `member`.
+pub fn with(mut object: Value, name: &str, member: Value) -> Value {
+    if let Value::Object(members) = &mut object {
         members.insert(name.to_owned(), member);
     }
-}
-
-/// `object` with this member, in place of any that it has.
-pub fn with(mut object: Value, name: &str, member: Value) -> Value {
-    set(&mut object, name, member);
     object
 }
 
@@ -91,10 +63,6 @@ pub fn merged(mut object: Value, patch: &Value) -> Value {
     object
 }
 
-pub fn key(object: &Value) -> Key {
-    Key::new(text(object, "/metadata/namespace"), text(object, "/metadata/name"))
-}
-
 /// Removes every `null` member, at any depth.
 pub fn remove_nulls(value: &mut Value) {
     match value {
@@ -107,6 +75,7 @@ pub fn remove_nulls(value: &mut Value) {
     }
 }
 
+/// The value without its `null` members, at any depth.
 pub fn without_nulls(mut value: Value) -> Value {
     remove_nulls(&mut value);
     value

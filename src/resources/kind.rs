@@ -5,7 +5,11 @@ use std::{borrow::Cow, fmt::Debug};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-use super::{Key, Meta, json, shallow};
+use super::{
+    Key, Meta, json,
+    reader::{self, Mismatch},
+    shallow,
+};
 use crate::error::{Error, Refusal};
 
 /// Where a cluster serves a kind.
@@ -18,10 +22,12 @@ pub struct Kind {
 }
 
 impl Kind {
+    /// A kind whose objects live in namespaces.
     pub const fn namespaced(api_version: &'static str, name: &'static str, plural: &'static str) -> Self {
         Self::new(api_version, name, plural, true)
     }
 
+    /// A kind whose objects have no namespace.
     pub const fn cluster_scoped(api_version: &'static str, name: &'static str, plural: &'static str) -> Self {
         Self::new(api_version, name, plural, false)
     }
@@ -54,12 +60,12 @@ pub enum Watch {
 }
 
 /// A view of one kind.
-pub trait Object: AsRef<Meta> + DeserializeOwned + Clone + Debug + PartialEq + Send + Sync + 'static {
+pub trait View: AsRef<Meta> + DeserializeOwned + Clone + Debug + PartialEq + Send + Sync + 'static {
     const KIND: Kind;
     const WATCH: Watch = Watch::All;
     /// Whether the view has the `resourceVersion`. Then every write to the object wakes its listeners.
     const KEEPS_VERSION: bool = false;
-    /// Whether a scan fails where the kind is not served, instead of finding none.
+    /// Whether a live read of the garden fails where the kind is not served, instead of finding none.
     const MUST_BE_SERVED: bool = false;
 
     /// Removes secrets before anything is decoded.
@@ -92,7 +98,8 @@ pub struct Unreadable {
 }
 
 impl Unreadable {
-    pub fn new<K: Object>(key: Key, field: impl Into<String>, expected: &str) -> Self {
+    /// Says that `field` of the `K` with this key is not what is `expected`.
+    pub fn new<K: View>(key: Key, field: impl Into<String>, expected: &str) -> Self {
         Self { kind: K::KIND.name.into_owned(), key, field: field.into(), expected: expected.to_owned() }
     }
 
@@ -101,6 +108,7 @@ impl Unreadable {
         Error::invalid(field, format!("expected {}", self.expected))
     }
 
+    /// What an operator is told, with the way out.
     pub fn message(&self) -> String {
         let Self { kind, key, field, expected } = self;
         format!("cannot read {kind} {key}: at {field}, expected {expected}; correct it with kubectl")
@@ -114,64 +122,93 @@ impl From<Unreadable> for Error {
 }
 
 /// Decodes a whole object into its view.
-pub fn decode<K: Object>(mut object: Value) -> Result<K, Unreadable> {
+pub fn decode<K: View>(mut object: Value) -> Result<K, Unreadable> {
     K::redact(&mut object);
     if let Some(version) = object.pointer_mut("/metadata/resourceVersion").filter(|_| !K::KEEPS_VERSION) {
         version.take();
     }
-    // Go writes `null` for unset times and empty collections.
+    // A view is compared with its predecessor, and a `null` inside an open field must not count as a change.
     json::remove_nulls(&mut object);
-    serde_path_to_error::deserialize(&object).map_err(|error| {
-        // serde quotes the value first, and says what it expected last.
-        let message = error.inner().to_string();
-        let is_mismatch = message.starts_with("invalid type") || message.starts_with("invalid value");
-        let expected = match message.rsplit_once(", expected ").filter(|_| is_mismatch) {
-            Some((_, "i32" | "i64")) => "an integer",
-            Some((_, expected)) if expected.starts_with("struct ") => "an object",
-            Some((_, expected)) => expected,
-            None if message.contains("failed to parse") || message.contains("failed to find") => {
-                "a time such as 2030-01-31T12:00:00Z"
-            }
-            None => "another format",
-        };
-        Unreadable::new::<K>(json::key(&object), error.path().to_string(), expected)
-    })
+    read(&K::KIND, &object)
+}
+
+/// Reads an object of `kind`, or a part of one. The error names the field that does not fit, and never its value.
+pub fn read<T: DeserializeOwned>(kind: &Kind, object: &Value) -> Result<T, Unreadable> {
+    match reader::read(object) {
+        Ok(read) => Ok(read),
+        Err(mismatch) => Err(explain(kind, object, &mismatch)),
+    }
+}
+
+fn explain(kind: &Kind, object: &Value, mismatch: &Mismatch) -> Unreadable {
+    Unreadable {
+        kind: kind.name.to_string(),
+        key: json::key(object),
+        field: mismatch.field().to_owned(),
+        expected: mismatch.expected().to_owned(),
+    }
+}
+
+/// What an object can be read as: a view, a [full type](super::full), either with its JSON, or the JSON alone.
+pub trait FromJson: Sized + Send + Sync + 'static {
+    /// Reads an object of `kind`, which the error names.
+    fn from_json(kind: &Kind, object: Value) -> Result<Self, Unreadable>;
+}
+
+impl<K: View> FromJson for K {
+    fn from_json(_: &Kind, object: Value) -> Result<Self, Unreadable> {
+        decode(object)
+    }
+}
+
+impl<T: FromJson> FromJson for Parsed<T> {
+    fn from_json(kind: &Kind, json: Value) -> Result<Self, Unreadable> {
+        Ok(Self { typed: T::from_json(kind, json.clone())?, json })
+    }
+}
+
+impl FromJson for Value {
+    fn from_json(_: &Kind, object: Value) -> Result<Self, Unreadable> {
+        Ok(object)
+    }
 }
 
 /// Like [`decode`], for an object that has not been parsed. `key` is for the error.
-pub fn decode_text<K: Object>(key: &Key, text: &str) -> Result<K, Unreadable> {
+pub fn decode_text<K: View>(key: &Key, text: &str) -> Result<K, Unreadable> {
     let object = shallow::parse(text).map_err(|_| Unreadable::new::<K>(key.clone(), "one of its values", "valid JSON"));
     decode(object?)
 }
 
-/// An object as its cluster sent it, together with its view.
+/// An object as its cluster sent it, together with the type that it was read as.
 #[derive(Clone)]
-pub struct Whole<K> {
-    pub view: K,
+pub struct Parsed<K> {
+    /// A view or a full type.
+    pub typed: K,
     pub json: Value,
 }
 
-impl<K: Object> Whole<K> {
+impl<K: View> Parsed<K> {
+    /// Reads the view, and keeps the JSON beside it.
     pub fn decode(json: Value) -> Result<Self, Unreadable> {
-        Ok(Self { view: decode(json.clone())?, json })
+        Ok(Self { typed: decode(json.clone())?, json })
     }
 }
 
-impl<K: Object> AsRef<Meta> for Whole<K> {
+impl<K: View> AsRef<Meta> for Parsed<K> {
     fn as_ref(&self) -> &Meta {
-        self.view.meta()
+        self.typed.meta()
     }
 }
 
-impl<K> std::borrow::Borrow<K> for Whole<K> {
+impl<K> std::borrow::Borrow<K> for Parsed<K> {
     fn borrow(&self) -> &K {
-        &self.view
+        &self.typed
     }
 }
 
-/// Shows the view alone, because the rest is not redacted.
-impl<K: Debug> Debug for Whole<K> {
+/// Shows the typed part alone, because the rest is not redacted.
+impl<K: Debug> Debug for Parsed<K> {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        self.view.fmt(f)
+        self.typed.fmt(f)
     }
 }

@@ -5,28 +5,67 @@
 use std::collections::BTreeMap;
 
 use jiff::Timestamp;
-use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use super::{Kind, Object, view};
+use super::{Kind, View, view};
 
-const KUBERMATIC: &str = "kubermatic.k8c.io/v1";
+/// The API version of KKP's kinds.
+pub const KUBERMATIC: &str = "kubermatic.k8c.io/v1";
 
+/// The label that assigns a Cluster to the controllers that were started with this worker name.
 pub const WORKER_NAME_LABEL: &str = "worker-name";
-pub const CCM_MIGRATION_ANNOTATION: &str = "ccm-migration.k8c.io/migration-needed";
-pub const CSI_MIGRATION_ANNOTATION: &str = "csi-migration.k8c.io/migration-needed";
 
-/// Conditions by type.
+/// A status's conditions, by type.
 pub type Conditions = BTreeMap<String, Condition>;
-/// `HealthStatusUp`, `HealthStatusDown` or `HealthStatusProvisioning`, by component.
-pub type ExtendedHealth = BTreeMap<String, String>;
+/// The health of a control plane, by component.
+pub type ExtendedHealth = BTreeMap<String, ComponentHealth>;
 
-pub const UP: &str = "HealthStatusUp";
-pub const DOWN: &str = "HealthStatusDown";
-pub const PROVISIONING: &str = "HealthStatusProvisioning";
+/// The health of one component of a control plane.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, strum::Display, strum::EnumString)]
+#[serde(from = "String", into = "String")]
+pub enum ComponentHealth {
+    #[strum(serialize = "HealthStatusUp")]
+    Up,
+    #[strum(serialize = "HealthStatusDown")]
+    Down,
+    #[strum(serialize = "HealthStatusProvisioning")]
+    Provisioning,
+    /// A value that we do not know, and pass on as it is.
+    #[strum(default)]
+    Other(String),
+}
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+impl From<String> for ComponentHealth {
+    fn from(text: String) -> Self {
+        text.parse().unwrap_or(Self::Other(text))
+    }
+}
+
+impl From<ComponentHealth> for String {
+    fn from(health: ComponentHealth) -> Self {
+        health.to_string()
+    }
+}
+
+/// The values of a Cluster's `status.phase`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::IntoStaticStr, strum::VariantNames)]
+pub enum ClusterPhase {
+    Creating,
+    Updating,
+    Running,
+    Terminating,
+}
+
+impl ClusterPhase {
+    /// The phase as KKP spells it.
+    pub fn as_str(self) -> &'static str {
+        self.into()
+    }
+}
+
+/// One condition of a Cluster or Seed.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Condition {
     /// True, False or Unknown.
@@ -39,14 +78,13 @@ pub struct Condition {
     #[serde(skip_serializing_if = "String::is_empty")]
     pub kubermatic_version: String,
     /// When the condition last changed in any way.
-    #[schemars(with = "Option<String>")]
     pub last_heartbeat_time: Option<Timestamp>,
     /// When the status last flipped.
-    #[schemars(with = "Option<String>")]
     pub last_transition_time: Option<Timestamp>,
 }
 
 impl Condition {
+    /// Whether the condition holds.
     pub fn is_true(&self) -> bool {
         self.status == "True"
     }
@@ -57,31 +95,35 @@ view! {
     Cluster { spec: ClusterSpec, status: ClusterStatus }
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
+/// The cluster that the user asks for.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct ClusterSpec {
     pub human_readable_name: String,
     /// Stops every controller from reconciling the Cluster.
     pub pause: bool,
     pub cluster_network: ClusterNetwork,
-    /// Of Kubernetes.
+    /// The version of Kubernetes.
     pub version: String,
     pub cloud: Cloud,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
+/// The cloud that the Cluster runs in.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Cloud {
     pub provider_name: String,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
+/// How the control plane reaches the nodes.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct ClusterNetwork {
     pub konnectivity_enabled: bool,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+/// What KKP's controllers report about a Cluster.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct ClusterStatus {
     #[serde(skip_serializing_if = "String::is_empty")]
@@ -92,17 +134,17 @@ pub struct ClusterStatus {
     pub conditions: Conditions,
     pub extended_health: ExtendedHealth,
     #[serde(flatten)]
-    #[schemars(skip)]
     pub other: Map<String, Value>,
 }
 
 impl Cluster {
+    /// Whether the Cluster has this condition, and it holds.
     pub fn is_true(&self, condition: &str) -> bool {
         self.status.conditions.get(condition).is_some_and(Condition::is_true)
     }
 }
 
-impl Object for Cluster {
+impl View for Cluster {
     const KIND: Kind = Kind::cluster_scoped(KUBERMATIC, "Cluster", "clusters");
 
     fn redact(object: &mut Value) {
@@ -121,7 +163,8 @@ view! {
     Seed { status: SeedStatus }
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+/// What KKP's controllers report about a Seed.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct SeedStatus {
     pub phase: String,
@@ -129,11 +172,10 @@ pub struct SeedStatus {
     pub clusters: i32,
     pub conditions: Conditions,
     #[serde(flatten)]
-    #[schemars(skip)]
     pub other: Map<String, Value>,
 }
 
-impl Object for Seed {
+impl View for Seed {
     const KIND: Kind = Kind::namespaced(KUBERMATIC, "Seed", "seeds");
 }
 
@@ -142,18 +184,18 @@ view! {
     Configuration { status: ConfigurationStatus }
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+/// Which release of KKP is running.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct ConfigurationStatus {
     /// The running version of KKP, such as v2.31.0.
     pub kubermatic_version: String,
     pub kubermatic_edition: String,
     #[serde(flatten)]
-    #[schemars(skip)]
     pub other: Map<String, Value>,
 }
 
-impl Object for Configuration {
+impl View for Configuration {
     const KIND: Kind = Kind::namespaced(KUBERMATIC, "KubermaticConfiguration", "kubermaticconfigurations");
 }
 
@@ -162,6 +204,6 @@ view! {
     ResourceQuota { status: Map<String, Value> }
 }
 
-impl Object for ResourceQuota {
+impl View for ResourceQuota {
     const KIND: Kind = Kind::cluster_scoped(KUBERMATIC, "ResourceQuota", "resourcequotas");
 }

@@ -1,25 +1,16 @@
 //! Kubernetes' own kinds, other than workloads and RBAC.
 
-use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::{Kind, Object, Watch, gardener::GARDEN_NAMESPACE, opaque, view};
+use super::{Kind, View, Watch, gardener::GARDEN_NAMESPACE, opaque, view};
 
-pub const EVENT: Kind = Kind::namespaced("v1", "Event", "events");
 pub const CONFIG_MAP: Kind = Kind::namespaced("v1", "ConfigMap", "configmaps");
 pub const LEASE: Kind = Kind::namespaced("coordination.k8s.io/v1", "Lease", "leases");
-pub const POD: Kind = Kind::namespaced("v1", "Pod", "pods");
-pub const SERVICE_ACCOUNT: Kind = Kind::namespaced("v1", "ServiceAccount", "serviceaccounts");
-pub const RESOURCE_QUOTA: Kind = Kind::namespaced("v1", "ResourceQuota", "resourcequotas");
 
 const PRESSURES: [&str; 5] = ["DiskPressure", "MemoryPressure", "PIDPressure", "NetworkUnavailable", "OutOfDisk"];
 
 pub const SYSTEM_NAMESPACE: &str = "kube-system";
 pub const NODE_LEASE_NAMESPACE: &str = "kube-node-lease";
-
-/// On the Secret of a domain.
-pub const DNS_PROVIDER_ANNOTATION: &str = "dns.gardener.cloud/provider";
-pub const DNS_DOMAIN_ANNOTATION: &str = "dns.gardener.cloud/domain";
 
 opaque! {
     Service: namespaced("v1", "services");
@@ -29,7 +20,7 @@ view! {
     Namespace {}
 }
 
-impl Object for Namespace {
+impl View for Namespace {
     const KIND: Kind = Kind::cluster_scoped("v1", "Namespace", "namespaces");
     const WATCH: Watch = Watch::MetadataOnly;
 }
@@ -43,7 +34,7 @@ impl Secret {
     pub const NAME: &str = "Secret";
 }
 
-impl Object for Secret {
+impl View for Secret {
     const KIND: Kind = Kind::namespaced("v1", Self::NAME, "secrets");
     const WATCH: Watch = Watch::MetadataOnly;
     const KEEPS_VERSION: bool = true;
@@ -56,7 +47,7 @@ view! {
     PersistedSecret {}
 }
 
-impl Object for PersistedSecret {
+impl View for PersistedSecret {
     const KIND: Kind = Secret::KIND;
     const WATCH: Watch = Watch::MetadataOf(PERSISTED_SECRETS);
     const KEEPS_VERSION: bool = true;
@@ -67,7 +58,7 @@ view! {
     GardenConfigMap {}
 }
 
-impl Object for GardenConfigMap {
+impl View for GardenConfigMap {
     const KIND: Kind = CONFIG_MAP;
     const WATCH: Watch = Watch::InNamespace(GARDEN_NAMESPACE);
     const KEEPS_VERSION: bool = true;
@@ -78,12 +69,13 @@ view! {
     Csr { spec: CsrSpec, status: CsrStatus }
 }
 
-impl Object for Csr {
+impl View for Csr {
     const KIND: Kind =
         Kind::cluster_scoped("certificates.k8s.io/v1", "CertificateSigningRequest", "certificatesigningrequests");
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
+/// Who asks for which certificate.
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct CsrSpec {
     /// PEM, in base64.
@@ -95,14 +87,16 @@ pub struct CsrSpec {
     pub groups: Vec<String>,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
+/// The answer to a CertificateSigningRequest.
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
 #[serde(default)]
 pub struct CsrStatus {
     pub certificate: String,
     pub conditions: Vec<CsrCondition>,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
+/// An approval, a denial or a failure.
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
 #[serde(default)]
 pub struct CsrCondition {
     pub r#type: String,
@@ -112,7 +106,7 @@ view! {
     Node { spec: NodeSpec, status: NodeStatus }
 }
 
-impl Object for Node {
+impl View for Node {
     const KIND: Kind = Kind::cluster_scoped("v1", "Node", "nodes");
 }
 
@@ -125,27 +119,31 @@ impl Node {
     }
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
+/// Names the virtual machine behind a Node.
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
 #[serde(default)]
 pub struct NodeSpec {
     #[serde(rename = "providerID")]
     pub provider_id: String,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
+/// What a kubelet reports.
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct NodeStatus {
     pub conditions: Vec<NodeCondition>,
     pub node_info: NodeInfo,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
+/// The software on a Node.
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct NodeInfo {
     pub kubelet_version: String,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
+/// One condition of a Node, such as `Ready`.
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
 #[serde(default)]
 pub struct NodeCondition {
     pub r#type: String,

@@ -1,17 +1,21 @@
-//! The objects of the machine-controller-manager (MCM), which live on a seed.
+//! Views of the objects of the machine-controller-manager (MCM), which live on a seed.
 
-use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::{Kind, Object, Watch, view};
-
-const MACHINE: &str = "machine.sapcloud.io/v1alpha1";
-
-pub const MACHINE_CLASS: Kind = Kind::namespaced(MACHINE, "MachineClass", "machineclasses");
+use super::{
+    Kind, View, Watch,
+    full::{
+        Resource,
+        machines::{self as full, MachineOperationState},
+    },
+    view,
+};
 
 /// On a MachineSet or Machine: its MachineDeployment. It counts only where there is no owner.
 pub const DEPLOYMENT_LABEL: &str = "name";
+/// On a Machine: the name of its Node.
 pub const NODE_LABEL: &str = "node";
+/// MCM holds its own objects with this, and the Secrets that they need.
 pub const MCM_FINALIZER: &str = "machine.sapcloud.io/machine-controller-manager";
 
 view! {
@@ -19,8 +23,8 @@ view! {
     MachineClass {}
 }
 
-impl Object for MachineClass {
-    const KIND: Kind = MACHINE_CLASS;
+impl View for MachineClass {
+    const KIND: Kind = full::MachineClass::KIND;
     const WATCH: Watch = Watch::MetadataOnly;
 }
 
@@ -29,14 +33,16 @@ view! {
     MachineDeployment { spec: Scale, status: MachineDeploymentStatus }
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
+/// The count in the spec of a MachineDeployment or a MachineSet.
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
 #[serde(default)]
 pub struct Scale {
     /// How many machines there should be.
     pub replicas: i32,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
+/// How far MCM has got with a MachineDeployment.
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct MachineDeploymentStatus {
     /// How many machines there are.
@@ -47,15 +53,16 @@ pub struct MachineDeploymentStatus {
     pub failed_machines: Vec<FailedMachine>,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
+/// A Machine whose last operation has failed, as its MachineDeployment lists it.
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct FailedMachine {
     pub name: String,
     pub last_operation: MachineOperation,
 }
 
-impl Object for MachineDeployment {
-    const KIND: Kind = Kind::namespaced(MACHINE, "MachineDeployment", "machinedeployments");
+impl View for MachineDeployment {
+    const KIND: Kind = full::MachineDeployment::KIND;
 }
 
 view! {
@@ -63,8 +70,8 @@ view! {
     MachineSet { spec: Scale }
 }
 
-impl Object for MachineSet {
-    const KIND: Kind = Kind::namespaced(MACHINE, "MachineSet", "machinesets");
+impl View for MachineSet {
+    const KIND: Kind = full::MachineSet::KIND;
 }
 
 view! {
@@ -72,7 +79,8 @@ view! {
     Machine { spec: MachineSpec, status: MachineStatus }
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
+/// The one field of a Machine's spec that shows whether it has a VM.
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
 #[serde(default)]
 pub struct MachineSpec {
     /// The cloud's name for the machine, once it exists there.
@@ -80,7 +88,8 @@ pub struct MachineSpec {
     pub provider_id: String,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
+/// What MCM knows of a Machine.
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct MachineStatus {
     /// Set by old releases of MCM; newer ones use the label `node`.
@@ -89,35 +98,38 @@ pub struct MachineStatus {
     pub last_operation: MachineOperation,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
+/// A Machine's phase. It stays text, since the API shows whatever MCM reports.
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
 #[serde(default)]
 pub struct CurrentStatus {
     pub phase: String,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
+/// What MCM last did with a Machine.
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct MachineOperation {
     pub r#type: String,
-    pub state: String,
+    pub state: MachineOperationState,
     /// After a failure, the provider's own message.
     pub description: String,
     pub error_code: String,
 }
 
 impl Machine {
-    /// One that has neither a VM nor a Node would only churn a saved state.
+    /// Whether it has a VM or a Node. One that has neither would only churn a saved state.
     pub fn is_worth_saving(&self) -> bool {
         !self.spec.provider_id.is_empty()
             || self.metadata.labels.get(NODE_LABEL).is_some()
             || !self.status.node.is_empty()
     }
 
+    /// The name of its Node, which is empty until it has one.
     pub fn node(&self) -> &str {
         self.metadata.labels.get(NODE_LABEL).unwrap_or(&self.status.node)
     }
 }
 
-impl Object for Machine {
-    const KIND: Kind = Kind::namespaced(MACHINE, "Machine", "machines");
+impl View for Machine {
+    const KIND: Kind = full::Machine::KIND;
 }

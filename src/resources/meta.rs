@@ -3,55 +3,14 @@
 use std::{collections::BTreeMap, fmt};
 
 use jiff::Timestamp;
-use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, Serialize};
 
-use super::{extensions, gardener, kubermatic, kubernetes, workloads};
+use super::annotations::KEPT;
 
 type Labels = BTreeMap<String, String>;
 
 /// Marks what the sandbox made up: no real machine or control plane stands behind the object.
 pub const SIMULATED_LABEL: &str = "espalier.dev/simulated";
-/// In the sandbox: the message with which a Machine fails, or with which a Namespace's cloud refuses every call.
-pub const SIMULATED_FAILURE_ANNOTATION: &str = "espalier.dev/simulate-failure";
-/// In the sandbox, on a Namespace: its machines never finish booting or draining.
-pub const SIMULATED_STALL_ANNOTATION: &str = "espalier.dev/simulate-stall";
-
-/// The annotations that rules read. The rest are dropped, since they can be large and
-/// `kubectl apply` copies whole objects, secrets included, into one.
-const READ_ANNOTATIONS: &[&str] = &[
-    SIMULATED_FAILURE_ANNOTATION,
-    SIMULATED_STALL_ANNOTATION,
-    extensions::ADOPTED_ANNOTATION,
-    extensions::FORCE_DELETION_ANNOTATION,
-    gardener::OPERATION_ANNOTATION,
-    gardener::TIMESTAMP_ANNOTATION,
-    gardener::CONFIRMATION_ANNOTATION,
-    gardener::HAND_OVER_ANNOTATION,
-    gardener::installations::MIGRATED_CONFIG_ANNOTATION,
-    gardener::installations::MIGRATED_TYPE_ANNOTATION,
-    gardener::installations::POD_SECURITY_ANNOTATION,
-    gardener::installations::SEED_GENERATION_ANNOTATION,
-    gardener::maintenance::DEFERRED_OPERATION_ANNOTATION,
-    gardener::maintenance::MAINTAINED_ANNOTATION,
-    gardener::maintenance::NEEDS_RETRY_ANNOTATION,
-    gardener::project::CREATED_ANNOTATION,
-    gardener::project::KEEP_ANNOTATION,
-    gardener::project::SKIP_STALE_CHECK_ANNOTATION,
-    gardener::project::UID_ANNOTATION,
-    gardener::seed::EMERGENCY_STOP_ANNOTATION,
-    gardener::seed::EXPIRED_CERTIFICATE_ANNOTATION,
-    gardener::shoot::EXPIRATION_ANNOTATION,
-    gardener::shoot::HIBERNATION_SET_ANNOTATION,
-    gardener::shoot::IGNORE_ANNOTATION,
-    gardener::shoot::OLD_EXPIRATION_ANNOTATION,
-    gardener::shoot::SYNC_PERIOD_ANNOTATION,
-    kubermatic::CCM_MIGRATION_ANNOTATION,
-    kubermatic::CSI_MIGRATION_ANNOTATION,
-    kubernetes::DNS_DOMAIN_ANNOTATION,
-    kubernetes::DNS_PROVIDER_ANNOTATION,
-    workloads::MELTDOWN_ANNOTATION,
-];
 
 /// Names an object within its kind. Keys sort by namespace first.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -62,10 +21,12 @@ pub struct Key {
 }
 
 impl Key {
+    /// The key of an object in a namespace.
     pub fn new(namespace: impl Into<String>, name: impl Into<String>) -> Self {
         Self { namespace: namespace.into(), name: name.into() }
     }
 
+    /// The key of an object that has no namespace.
     pub fn cluster_scoped(name: impl Into<String>) -> Self {
         Self::new("", name)
     }
@@ -81,7 +42,7 @@ impl fmt::Display for Key {
 }
 
 /// One object's mention of another.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Reference {
     #[serde(skip_serializing_if = "String::is_empty")]
@@ -94,13 +55,13 @@ pub struct Reference {
 }
 
 impl Reference {
-    /// `home` is the namespace of the object that holds the reference.
+    /// The key of the object that is meant. `home` is the namespace of the object that holds the reference.
     pub fn key(&self, home: &str) -> Key {
         Key::new(if self.namespace.is_empty() { home } else { &self.namespace }, &self.name)
     }
 }
 
-/// Two views are equal unless something we read has changed.
+/// The metadata that a view keeps. Two views are equal unless something that we read has changed.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Meta {
@@ -119,6 +80,7 @@ pub struct Meta {
     pub owner_references: Box<[Owner]>,
 }
 
+/// One entry of `ownerReferences`.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize)]
 #[serde(default)]
 pub struct Owner {
@@ -134,20 +96,24 @@ impl AsRef<Self> for Meta {
 }
 
 impl Meta {
+    /// The object's namespace and name.
     pub fn key(&self) -> Key {
         Key::new(&self.namespace, &self.name)
     }
 
+    /// Whether the object's deletion has begun.
     pub fn is_deleting(&self) -> bool {
         self.deletion_timestamp.is_some()
     }
 
+    /// Whether the sandbox made the object up.
     pub fn is_simulated(&self) -> bool {
         self.labels.get(SIMULATED_LABEL) == Some("true")
     }
 
+    /// The value of an annotation that is declared in [`annotations`](super::annotations).
     pub fn annotation(&self, name: &str) -> Option<&str> {
-        debug_assert!(READ_ANNOTATIONS.contains(&name), "add {name} to READ_ANNOTATIONS");
+        debug_assert!(KEPT.contains(&name), "declare {name} in resources/annotations.rs");
         self.annotations.get(name)
     }
 
@@ -156,14 +122,17 @@ impl Meta {
         matches!(self.annotation(name), Some("true" | "True" | "TRUE" | "t" | "T" | "1"))
     }
 
+    /// The time in an annotation. `None` if it is absent or holds no time.
     pub fn annotated_time(&self, name: &str) -> Option<Timestamp> {
         self.annotation(name)?.parse().ok()
     }
 
+    /// Whether the object has this finalizer.
     pub fn has_finalizer(&self, name: &str) -> bool {
         self.finalizers.iter().any(|finalizer| &**finalizer == name)
     }
 
+    /// Whether `owner` is among its owners.
     pub fn is_owned_by(&self, owner: &Self) -> bool {
         self.owner_references.iter().any(|reference| reference.uid == owner.uid)
     }
@@ -178,10 +147,12 @@ pub struct Pairs(Box<str>);
 const END: char = '\0';
 
 impl Pairs {
+    /// The value of one key.
     pub fn get(&self, name: &str) -> Option<&str> {
         self.iter().find(|(key, _)| *key == name).map(|(_, value)| value)
     }
 
+    /// Each key with its value, in the order of the keys.
     pub fn iter(&self) -> impl Iterator<Item = (&str, &str)> {
         let mut parts = self.0.split_terminator(END);
         std::iter::from_fn(move || parts.next().zip(parts.next()))
@@ -201,7 +172,7 @@ impl From<Labels> for Pairs {
 
 fn read_annotations<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Pairs, D::Error> {
     let mut annotations = Labels::deserialize(deserializer)?;
-    annotations.retain(|name, _| READ_ANNOTATIONS.contains(&name.as_str()));
+    annotations.retain(|name, _| KEPT.contains(&name.as_str()));
     Ok(annotations.into())
 }
 

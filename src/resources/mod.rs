@@ -1,11 +1,14 @@
-//! Slim typed views of the objects that Espalier reads.
+//! The objects that Espalier reads and writes, as types.
 //!
-//! A view declares only the fields that some rule needs. It is never written back: writes are
-//! patches computed from the whole object (see `landscape::writer`).
+//! A kind can have two types. Its *view* declares only the few fields that a cache must hold for the whole fleet, and
+//! is never written back. Its type in [`full`] is for building an object, and for editing one that was just read.
 
+pub mod annotations;
 pub mod crds;
 pub mod etcd;
+pub mod extension_state;
 pub mod extensions;
+pub mod full;
 pub mod gardener;
 pub mod hash;
 pub mod json;
@@ -14,27 +17,23 @@ pub mod kubermatic;
 pub mod kubernetes;
 pub mod machines;
 mod meta;
-pub mod pools;
 pub mod rbac;
+pub mod reader;
 pub mod selector;
 mod shallow;
 pub mod webhooks;
 pub mod workloads;
 
-pub use kind::{Kind, Object, Unreadable, Watch, Whole, decode, decode_text};
-pub use meta::{
-    Key, Meta, Pairs, Reference, SIMULATED_FAILURE_ANNOTATION, SIMULATED_LABEL, SIMULATED_STALL_ANNOTATION,
-    is_valid_name,
-};
+pub use kind::{FromJson, Kind, Parsed, Unreadable, View, Watch, decode, decode_text};
+pub use meta::{Key, Meta, Pairs, Reference, SIMULATED_LABEL, is_valid_name};
 
 /// Declares a view with `metadata` and further members, each of which may be absent on the wire.
 macro_rules! view {
     ($(#[$doc:meta])* $name:ident { $($(#[$attribute:meta])* $field:ident: $type:ty),* }) => {
         $(#[$doc])*
-        #[derive(Clone, Debug, Default, PartialEq, serde::Deserialize, schemars::JsonSchema)]
+        #[derive(Clone, Debug, Default, PartialEq, serde::Deserialize)]
         #[serde(default, rename_all = "camelCase")]
         pub struct $name {
-            #[schemars(skip)]
             pub metadata: $crate::resources::Meta,
             $($(#[$attribute])* pub $field: $type,)*
         }
@@ -53,8 +52,9 @@ macro_rules! opaque {
     ($($(#[$doc:meta])* $name:ident: $scope:ident($api_version:expr, $plural:literal);)*) => {$(
         $crate::resources::view! { $(#[$doc])* $name {} }
 
-        impl $crate::resources::Object for $name {
-            const KIND: $crate::resources::Kind = $crate::resources::Kind::$scope($api_version, stringify!($name), $plural);
+        impl $crate::resources::View for $name {
+            const KIND: $crate::resources::Kind =
+                $crate::resources::Kind::$scope($api_version, stringify!($name), $plural);
             const WATCH: $crate::resources::Watch = $crate::resources::Watch::MetadataOnly;
         }
     )*};

@@ -2,15 +2,13 @@
 
 use std::{collections::BTreeMap, str::FromStr};
 
-use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::{Meta, Pairs};
 
 /// Requirements that must all hold. The empty selector matches everything.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize)]
 #[serde(from = "LabelSelector")]
-#[schemars(with = "LabelSelector", !from)]
 pub struct Selector(Vec<Requirement>);
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -22,10 +20,12 @@ struct Requirement {
 }
 
 impl Selector {
+    /// Whether the object with this metadata is selected.
     pub fn matches(&self, meta: &Meta) -> bool {
         self.selects(&meta.labels)
     }
 
+    /// Whether an object with these labels is selected.
     pub fn selects(&self, labels: &Pairs) -> bool {
         self.0.iter().all(|Requirement { label, values, negated }| {
             let is_listed = |value: &str| values.as_ref().is_none_or(|values| values.iter().any(|v| v == value));
@@ -34,14 +34,14 @@ impl Selector {
     }
 }
 
-#[derive(Default, Deserialize, JsonSchema)]
+#[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 struct LabelSelector {
     match_labels: BTreeMap<String, String>,
     match_expressions: Vec<Expression>,
 }
 
-#[derive(Deserialize, JsonSchema)]
+#[derive(Deserialize)]
 struct Expression {
     key: String,
     operator: Operator,
@@ -49,7 +49,7 @@ struct Expression {
     values: Vec<String>,
 }
 
-#[derive(Deserialize, JsonSchema)]
+#[derive(Deserialize)]
 enum Operator {
     In,
     NotIn,

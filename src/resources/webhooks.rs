@@ -1,30 +1,32 @@
 //! The admission webhooks that users register in their Shoots.
 
-use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::{Kind, Object, selector::Selector, view};
+use super::{Kind, View, selector::Selector, view};
 
 const ADMISSION: &str = "admissionregistration.k8s.io/v1";
 
 view! {
+    /// A ValidatingWebhookConfiguration.
     ValidatingWebhooks { webhooks: Vec<Webhook> }
 }
 
-impl Object for ValidatingWebhooks {
+impl View for ValidatingWebhooks {
     const KIND: Kind =
         Kind::cluster_scoped(ADMISSION, "ValidatingWebhookConfiguration", "validatingwebhookconfigurations");
 }
 
 view! {
+    /// A MutatingWebhookConfiguration.
     MutatingWebhooks { webhooks: Vec<Webhook> }
 }
 
-impl Object for MutatingWebhooks {
+impl View for MutatingWebhooks {
     const KIND: Kind = Kind::cluster_scoped(ADMISSION, "MutatingWebhookConfiguration", "mutatingwebhookconfigurations");
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
+/// Of a webhook of either kind, what decides which requests it can block.
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Webhook {
     pub name: String,
@@ -35,7 +37,8 @@ pub struct Webhook {
     pub object_selector: Selector,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
+/// The requests that a webhook is called for.
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct WebhookRule {
     pub operations: Vec<String>,

@@ -1,13 +1,12 @@
 //! Deployments and StatefulSets.
 
-use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::{Kind, Object, Watch, view};
+use super::{Kind, View, Watch, view};
+use crate::resources::annotations::MELTDOWN_ANNOTATION;
 
+/// The name of MCM's Deployment in a control plane's namespace.
 pub const MCM_DEPLOYMENT_NAME: &str = "machine-controller-manager";
-/// Present, with any value, while dependency-watchdog holds a Deployment down.
-pub const MELTDOWN_ANNOTATION: &str = "dependency-watchdog.gardener.cloud/meltdown-protection-active";
 
 view! {
     /// The Deployment of a Shoot's machine-controller-manager.
@@ -15,12 +14,13 @@ view! {
 }
 
 impl McmDeployment {
+    /// Whether dependency-watchdog has taken over the replica count.
     pub fn is_meltdown_protected(&self) -> bool {
         self.metadata.annotation(MELTDOWN_ANNOTATION).is_some()
     }
 }
 
-impl Object for McmDeployment {
+impl View for McmDeployment {
     const KIND: Kind = Deployment::KIND;
     const WATCH: Watch = Watch::Named(MCM_DEPLOYMENT_NAME);
 }
@@ -30,28 +30,31 @@ view! {
     KkpControllers {}
 }
 
-impl Object for KkpControllers {
+impl View for KkpControllers {
     const KIND: Kind = Deployment::KIND;
     const WATCH: Watch = Watch::Named("kubermatic-seed-controller-manager");
 }
 
 view! {
+    /// The counts of any Deployment.
     Deployment { spec: WorkloadSpec, status: WorkloadStatus }
 }
 
-impl Object for Deployment {
+impl View for Deployment {
     const KIND: Kind = Kind::namespaced("apps/v1", "Deployment", "deployments");
 }
 
 view! {
+    /// The counts of any StatefulSet.
     StatefulSet { spec: WorkloadSpec, status: WorkloadStatus }
 }
 
-impl Object for StatefulSet {
+impl View for StatefulSet {
     const KIND: Kind = Kind::namespaced("apps/v1", "StatefulSet", "statefulsets");
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Deserialize, JsonSchema)]
+/// How many Pods a Deployment or a StatefulSet asks for.
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
 #[serde(default)]
 pub struct WorkloadSpec {
     pub replicas: i32,
@@ -64,13 +67,14 @@ impl Default for WorkloadSpec {
     }
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize, JsonSchema)]
+/// How many Pods a Deployment or a StatefulSet has.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct WorkloadStatus {
     pub replicas: i32,
     pub updated_replicas: i32,
     pub ready_replicas: i32,
     pub available_replicas: i32,
-    /// Of a StatefulSet only.
+    /// Only a StatefulSet reports this.
     pub current_replicas: i32,
 }

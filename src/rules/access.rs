@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use crate::resources::rbac::{RoleBinding, Subject};
+use crate::resources::rbac::RoleBinding;
 
 /// The namespaces in which a RoleBinding names the user, in groups with the same roles. What RBAC
 /// denies in one namespace of a group, it denies in all of them.
@@ -11,23 +11,28 @@ pub fn bound_namespaces<'a>(
     user: &str,
     groups: &[String],
 ) -> Vec<Vec<String>> {
+    let mut roles_by_namespace: BTreeMap<&str, BTreeSet<(&str, &str)>> = BTreeMap::new();
+    for binding in bindings.filter(|binding| names_user(binding, user, groups)) {
+        let namespace = binding.metadata.namespace.as_str();
+        // Roles of one name differ from namespace to namespace, and ClusterRoles do not.
+        let role_namespace = if binding.role_ref.kind == "Role" { namespace } else { "" };
+        roles_by_namespace.entry(namespace).or_default().insert((role_namespace, &binding.role_ref.name));
+    }
+    let mut namespaces_by_roles: BTreeMap<_, Vec<String>> = BTreeMap::new();
+    for (namespace, roles) in roles_by_namespace {
+        namespaces_by_roles.entry(roles).or_default().push(namespace.to_owned());
+    }
+    namespaces_by_roles.into_values().collect()
+}
+
+fn names_user(binding: &RoleBinding, user: &str, groups: &[String]) -> bool {
     let account = user.strip_prefix("system:serviceaccount:").and_then(|rest| rest.split_once(':'));
-    let mut roles: BTreeMap<&str, BTreeSet<(&str, &str)>> = BTreeMap::new();
-    for RoleBinding { metadata, role_ref, subjects } in bindings {
-        let home = metadata.namespace.as_str();
-        let is_user = |Subject { kind, name, namespace }: &Subject| match kind.as_str() {
-            "User" => name == user,
-            "Group" => groups.contains(name),
-            _ => account == Some((if namespace.is_empty() { home } else { namespace }, name)),
-        };
-        if subjects.iter().any(is_user) {
-            // Roles of one name differ from namespace to namespace.
-            roles.entry(home).or_default().insert((if role_ref.kind == "Role" { home } else { "" }, &role_ref.name));
+    binding.subjects.iter().any(|subject| match subject.kind.as_str() {
+        "User" => subject.name == user,
+        "Group" => groups.contains(&subject.name),
+        _ => {
+            let namespace = if subject.namespace.is_empty() { &binding.metadata.namespace } else { &subject.namespace };
+            account == Some((namespace, &subject.name))
         }
-    }
-    let mut alike: BTreeMap<_, Vec<String>> = BTreeMap::new();
-    for (namespace, roles) in roles {
-        alike.entry(roles).or_default().push(namespace.to_owned());
-    }
-    alike.into_values().collect()
+    })
 }

@@ -7,15 +7,13 @@ use super::metadata::MetaPatch;
 use crate::{
     error::{Refusal, Result},
     resources::{
-        gardener::{OPERATION_ANNOTATION, Shoot, shoot::HIBERNATION_SET_ANNOTATION},
+        annotations::{HIBERNATION_SET_ANNOTATION, OPERATION_ANNOTATION},
+        gardener::{Operation, Shoot},
         json,
     },
 };
 
-pub const RECONCILE: &str = "reconcile";
-pub const MAINTAIN: &str = "maintain";
-pub const RETRY: &str = "retry";
-
+/// One thing that a user can ask of a Shoot.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Command {
     Hibernate,
@@ -31,15 +29,17 @@ pub fn patch(shoot: &Shoot, command: Command, now: Timestamp) -> Result<Option<V
         Command::Retry if !shoot.has_failed() => Err(Refusal::ShootNotFailed
             .because(format!("Shoot {key} cannot be retried, as its last operation is not in state Failed"))),
         // A deletion that has failed can be retried like any other operation.
-        Command::Retry => request(shoot, RETRY),
+        Command::Retry => request(shoot, Operation::Retry),
         _ if shoot.metadata.is_deleting() => {
             Err(Refusal::ShootDeleting.because(format!("Shoot {key} is being deleted, and can only be retried")))
         }
-        Command::Maintain => request(shoot, MAINTAIN),
+        Command::Maintain => request(shoot, Operation::Maintain),
         Command::Hibernate | Command::Wake => Ok(set_hibernation(shoot, command == Command::Hibernate, now)),
     }
 }
 
+/// The merge patch that hibernates or wakes a Shoot, unless its spec says so already. It notes the time, so that a
+/// schedule that fired earlier cannot undo it.
 pub fn set_hibernation(shoot: &Shoot, enabled: bool, now: Timestamp) -> Option<Value> {
     (shoot.spec.hibernation.enabled != enabled).then(|| {
         json!({
@@ -52,12 +52,15 @@ pub fn set_hibernation(shoot: &Shoot, enabled: bool, now: Timestamp) -> Option<V
 /// The requested operations that would be lost if the annotation were replaced. Gardener's API
 /// server leaves a `reconcile` or `retry` in place that does not apply.
 pub fn pending(shoot: &Shoot) -> impl Iterator<Item = &str> {
-    shoot
-        .requested_operations()
-        .filter(|operation| *operation != RECONCILE && (*operation != RETRY || shoot.has_failed()))
+    shoot.requested_operations().filter(|operation| match operation.parse() {
+        Ok(Operation::Reconcile) => false,
+        Ok(Operation::Retry) => shoot.has_failed(),
+        _ => true,
+    })
 }
 
-fn request(shoot: &Shoot, operation: &str) -> Result<Option<Value>> {
+fn request(shoot: &Shoot, operation: Operation) -> Result<Option<Value>> {
+    let operation = operation.as_str();
     if let Some(other) = pending(shoot).find(|other| *other != operation) {
         return Err(Refusal::OperationPending.because(format!(
             "Shoot {} still waits for the operation {other:.60?}; let that start, or withdraw it by removing the \
@@ -65,7 +68,7 @@ fn request(shoot: &Shoot, operation: &str) -> Result<Option<Value>> {
             shoot.metadata.key()
         )));
     }
-    Ok(MetaPatch::of(shoot).annotation(OPERATION_ANNOTATION, Some(operation)).build())
+    Ok(MetaPatch::new(shoot).annotation(OPERATION_ANNOTATION, Some(operation)).build())
 }
 
 #[cfg(test)]
@@ -76,10 +79,10 @@ mod tests {
     #[test]
     fn a_request_replaces_only_what_would_have_no_effect() {
         for (state, waiting, command, is_allowed) in [
-            ("Failed", RECONCILE, Command::Retry, true),
-            ("Failed", MAINTAIN, Command::Retry, false),
-            ("Failed", RETRY, Command::Maintain, false),
-            ("Succeeded", RETRY, Command::Maintain, true),
+            ("Failed", "reconcile", Command::Retry, true),
+            ("Failed", "maintain", Command::Retry, false),
+            ("Failed", "retry", Command::Maintain, false),
+            ("Succeeded", "retry", Command::Maintain, true),
             ("Succeeded", "reconcile;rotate-ca-start", Command::Maintain, false),
             ("Succeeded", "rotate-ca-start", Command::Hibernate, true),
         ] {

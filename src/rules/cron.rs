@@ -14,6 +14,7 @@ const SEARCH_DAYS: usize = 5 * 366;
 const MONTHS: [&str; 12] = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"];
 const WEEKDAYS: [&str; 7] = ["sun", "mon", "tue", "wed", "thu", "fri", "sat"];
 
+/// A parsed cron expression.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Cron {
     Calendar(Calendar),
@@ -21,6 +22,7 @@ pub enum Cron {
     Every(i64),
 }
 
+/// The five fields of an expression that names times of the calendar.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Calendar {
     minutes: Field,
@@ -68,7 +70,7 @@ impl FromStr for Cron {
     }
 }
 
-/// A duration in Go's syntax, such as `1h30m` or `7200s`.
+/// Reads a duration in Go's syntax, such as `1h30m` or `7200s`.
 pub fn parse_duration(text: &str) -> Option<SignedDuration> {
     // jiff reads more than Go does: ISO 8601, spaces and longer unit names.
     text.parse().ok().filter(|_| text.chars().all(|c| c.is_ascii_digit() || "+-.hmsnuµ".contains(c)))
@@ -121,7 +123,8 @@ impl Calendar {
     }
 
     fn includes(&self, day: Date) -> bool {
-        let (by_day, by_weekday) = (self.days.has(day.day()), self.weekdays.has(day.weekday().to_sunday_zero_offset()));
+        let by_day = self.days.has(day.day());
+        let by_weekday = self.weekdays.has(day.weekday().to_sunday_zero_offset());
         let both_must_match = self.days.has_wildcard || self.weekdays.has_wildcard;
         self.months.has(day.month()) && if both_must_match { by_day && by_weekday } else { by_day || by_weekday }
     }
@@ -158,7 +161,9 @@ impl Field {
     }
 
     fn iter(self) -> impl Iterator<Item = i8> {
-        (0..60).filter(move |value| self.has(*value))
+        let lowest = i8::try_from(self.values.trailing_zeros()).unwrap_or_default();
+        let end = i8::try_from(u64::BITS - self.values.leading_zeros()).unwrap_or_default();
+        (lowest..end).filter(move |value| self.has(*value))
     }
 }
 

@@ -6,11 +6,12 @@
 use std::{cmp::Reverse, ops::RangeInclusive};
 
 use jiff::{SignedDuration, Timestamp, tz::TimeZone};
+use serde_json::{Value, json};
 
-use super::cron::Cron;
+use super::{cron::Cron, policy::Policy};
 use crate::{
     error::{Error, Result},
-    resources::gardener::{Shoot, shoot::HIBERNATION_SET_ANNOTATION},
+    resources::{annotations::HIBERNATION_SET_ANNOTATION, gardener::Shoot, json},
 };
 
 const LONGEST_LOOK_BACK: SignedDuration = SignedDuration::from_hours(7 * 24);
@@ -18,12 +19,29 @@ const MAX_SCHEDULES: usize = 100;
 /// Enough for a year of nights, and a bound on the work that `* * * * *` can cause.
 const MAX_FIRINGS: usize = 1500;
 
+/// What a schedule asks for when it fires.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Action {
     Hibernate,
     Wake,
 }
 
+impl Action {
+    /// The value that the action gives `spec.hibernation.enabled`.
+    pub fn hibernates(self) -> bool {
+        self == Self::Hibernate
+    }
+
+    /// The reason of the Event that says that the action was taken.
+    pub fn event_reason(self) -> HibernationReason {
+        match self {
+            Self::Hibernate => HibernationReason::Hibernated,
+            Self::Wake => HibernationReason::WokenUp,
+        }
+    }
+}
+
+/// One time at which a schedule fires.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Firing {
     pub action: Action,
@@ -32,8 +50,10 @@ pub struct Firing {
     pub schedule: usize,
 }
 
+/// Where a Shoot's schedules stand at one time.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Verdict {
+pub enum ScheduleState {
+    /// It has fired within the deadline, and is to be acted on.
     Due(Firing),
     /// Espalier has set the Shoot's state since it fired, so only the status is left to write.
     Overtaken(Firing),
@@ -42,17 +62,34 @@ pub enum Verdict {
     NothingDue,
     NoSchedules,
     Deleting,
+    /// The Shoot has failed for good, and nothing would carry a change out.
     Failed,
 }
 
+/// What the schedules ask for now, and when they fire next.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Decision {
-    pub verdict: Verdict,
+    pub state: ScheduleState,
     pub next: Option<Firing>,
 }
 
-/// `gardener_version` is the one that runs now: a Shoot that failed under another is tried again.
-/// `None` stands for the one that the Shoot reports. Errors name a field of the Shoot.
+/// The reasons of the Events that schedules cause.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::AsRefStr)]
+pub enum HibernationReason {
+    Hibernated,
+    WokenUp,
+    HibernationScheduleMissed,
+}
+
+/// How long after a schedule has fired the policy still has it acted on.
+pub fn deadline(policy: &Policy) -> Option<SignedDuration> {
+    SignedDuration::try_from(policy.shoot_hibernation.trigger_deadline_duration.0).ok()
+}
+
+/// Decides what the schedules ask for at `now`. Errors name a field of the Shoot.
+///
+/// `gardener_version` is the one that runs now: a Shoot that failed under another is tried again. `None` stands for
+/// the one that the Shoot reports.
 pub fn decide(
     shoot: &Shoot,
     deadline: Option<SignedDuration>,
@@ -61,7 +98,7 @@ pub fn decide(
 ) -> Result<Decision> {
     let Shoot { metadata, status, .. } = shoot;
     if metadata.is_deleting() {
-        return Ok(Decision { verdict: Verdict::Deleting, next: None });
+        return Ok(Decision { state: ScheduleState::Deleting, next: None });
     }
     let triggers = parse(shoot)?;
     // Of two that fire together, the one listed first wins.
@@ -79,18 +116,18 @@ pub fn decide(
         && gardener_version.is_none_or(|version| version == status.gardener.version);
     let is_overtaken = |firing: &Firing| metadata.annotated_time(HIBERNATION_SET_ANNOTATION) >= Some(firing.time);
 
-    let verdict = if triggers.is_empty() {
-        Verdict::NoSchedules
+    let state = if triggers.is_empty() {
+        ScheduleState::NoSchedules
     } else if has_failed_for_good {
-        Verdict::Failed
+        ScheduleState::Failed
     } else if let Some(firing) = latest_within(deadline.unwrap_or(LONGEST_LOOK_BACK)) {
-        if is_overtaken(&firing) { Verdict::Overtaken(firing) } else { Verdict::Due(firing) }
+        if is_overtaken(&firing) { ScheduleState::Overtaken(firing) } else { ScheduleState::Due(firing) }
     } else {
         latest_within(LONGEST_LOOK_BACK)
             .filter(|firing| !is_overtaken(firing))
-            .map_or(Verdict::NothingDue, Verdict::Missed)
+            .map_or(ScheduleState::NothingDue, ScheduleState::Missed)
     };
-    Ok(Decision { verdict, next })
+    Ok(Decision { state, next })
 }
 
 /// What is due at the start of `period`, and each later firing in it. The second value is where it
@@ -100,9 +137,9 @@ pub fn upcoming(
     deadline: Option<SignedDuration>,
     period: &RangeInclusive<Timestamp>,
 ) -> Result<(Vec<Firing>, Option<Timestamp>)> {
-    let mut firings = match decide(shoot, deadline, None, *period.start())?.verdict {
-        Verdict::NoSchedules | Verdict::Deleting | Verdict::Failed => return Ok((Vec::new(), None)),
-        Verdict::Due(firing) => vec![firing],
+    let mut firings = match decide(shoot, deadline, None, *period.start())?.state {
+        ScheduleState::NoSchedules | ScheduleState::Deleting | ScheduleState::Failed => return Ok((Vec::new(), None)),
+        ScheduleState::Due(firing) => vec![firing],
         _ => Vec::new(),
     };
     let mut triggers: Vec<_> =
@@ -121,7 +158,23 @@ pub fn upcoming(
     Ok((firings, None))
 }
 
-impl Verdict {
+impl ScheduleState {
+    /// Whether a schedule has fired, and the Shoot's status does not say so yet.
+    pub fn is_unrecorded(self) -> bool {
+        matches!(self, Self::Due(_) | Self::Overtaken(_))
+    }
+
+    /// The merge patch that marks the firing as handled, if one is left to mark.
+    pub fn record(self, now: Timestamp) -> Option<Value> {
+        self.is_unrecorded().then(|| json!({"status": {"lastHibernationTriggerTime": json::time(now)}}))
+    }
+
+    /// Whether a firing was missed that would have changed the Shoot.
+    pub fn has_missed_a_change(self, shoot: &Shoot) -> bool {
+        matches!(self, Self::Missed(firing) if firing.action.hibernates() != shoot.spec.hibernation.enabled)
+    }
+
+    /// The action that is due, if one is.
     pub fn action(self) -> Option<Action> {
         match self {
             Self::Due(firing) => Some(firing.action),
@@ -129,6 +182,7 @@ impl Verdict {
         }
     }
 
+    /// The state as a sentence, for previews and Events.
     pub fn explanation(self) -> String {
         let fired = |Firing { action, time, schedule }| {
             let what = if action == Action::Hibernate { "hibernation" } else { "a wake-up" };
@@ -146,6 +200,7 @@ impl Verdict {
     }
 }
 
+/// The start or the end of one schedule.
 struct Trigger {
     action: Action,
     schedule: usize,
@@ -187,12 +242,10 @@ fn parse(shoot: &Shoot) -> Result<Vec<Trigger>> {
 
 #[cfg(test)]
 mod tests {
-    use serde_json::json;
-
     use super::*;
     use crate::{
-        resources::json::text,
         rules::cron::parse_duration,
+        testing::text,
         testing::{vectors, view},
     };
 
@@ -203,11 +256,11 @@ mod tests {
         let mut differing = Vec::new();
         for case in &cases {
             let input = &case["input"];
-            let (deadline, now) =
-                (parse_duration(text(input, "/triggerDeadline")), text(input, "/now").parse().unwrap());
+            let deadline = parse_duration(text(input, "/triggerDeadline"));
+            let now = text(input, "/now").parse().unwrap();
             let decision = decide(&view(input["shoot"].clone()), deadline, Some(text(input, "/gardenerVersion")), now);
-            let actual = decision.ok().map(|Decision { verdict, next }| {
-                let action = verdict.action().map_or("none".into(), |action| format!("{action:?}").to_lowercase());
+            let actual = decision.ok().map(|Decision { state, next }| {
+                let action = state.action().map_or("none".into(), |action| format!("{action:?}").to_lowercase());
                 json!([action, next.map(|firing| firing.time)])
             });
             let expected = &case["expected"];
@@ -226,14 +279,14 @@ mod tests {
     #[test]
     fn a_firing_is_caught_up_once_and_a_miss_is_reported() {
         let at = |time: &str| format!("2026-03-02T{time}:00Z").parse::<Timestamp>().unwrap();
-        let verdict = |last_trigger: &str, now: &str| {
+        let state = |last_trigger: &str, now: &str| {
             let spec = json!({"hibernation": {"schedules": [{"end": "0 6 * * *"}]}});
             let shoot = view(json!({"spec": spec, "status": {"lastHibernationTriggerTime": at(last_trigger)}}));
-            decide(&shoot, Some(SignedDuration::from_hours(2)), None, at(now)).unwrap().verdict
+            decide(&shoot, Some(SignedDuration::from_hours(2)), None, at(now)).unwrap().state
         };
         let wake = Firing { action: Action::Wake, time: at("06:00"), schedule: 0 };
-        assert_eq!(verdict("00:00", "06:20"), Verdict::Due(wake));
-        assert_eq!(verdict("06:20", "06:40"), Verdict::NothingDue);
-        assert_eq!(verdict("00:00", "08:30"), Verdict::Missed(wake));
+        assert_eq!(state("00:00", "06:20"), ScheduleState::Due(wake));
+        assert_eq!(state("06:20", "06:40"), ScheduleState::NothingDue);
+        assert_eq!(state("00:00", "08:30"), ScheduleState::Missed(wake));
     }
 }

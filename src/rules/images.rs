@@ -7,6 +7,7 @@ use serde::Deserialize;
 use super::versions::{self, Constraint, Version};
 use crate::error::{Error, Result};
 
+/// The name of machine-controller-manager's image.
 pub const MCM: &str = "machine-controller-manager";
 const BUILT_IN: [(&str, &str, Option<&str>); 4] = [
     (MCM, "europe-docker.pkg.dev/gardener-project/releases/gardener/machine-controller-manager", Some("v0.62.1")),
@@ -14,15 +15,17 @@ const BUILT_IN: [(&str, &str, Option<&str>); 4] = [
     ("kube-controller-manager", "registry.k8s.io/kube-controller-manager", None),
     ("kube-scheduler", "registry.k8s.io/kube-scheduler", None),
 ];
+/// The architecture of a query or a machine that names none.
 pub const DEFAULT_ARCHITECTURE: &str = "amd64";
 const MAX_IMAGES: usize = 5000;
 
-/// A file or a request has further members, such as labels, which say nothing about the lookup.
+/// A list of images, in Gardener's format. Members that play no part in a lookup, such as labels, are ignored.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize)]
 pub struct Vector {
     images: Vec<Source>,
 }
 
+/// One entry of a vector: where an image comes from, and what it is good for.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 struct Source {
@@ -36,18 +39,19 @@ struct Source {
     architectures: Option<Vec<String>>,
 }
 
-/// A version that is absent fits every entry.
+/// Which image is wanted, and for what. A version that is absent fits every entry.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Query<'a> {
     pub name: &'a str,
-    /// Of the cluster that runs the image: the seed.
+    /// The Kubernetes version of the cluster that runs the image: the seed.
     pub runtime_version: Option<&'a str>,
-    /// Of the cluster that it serves: the Shoot.
+    /// The Kubernetes version of the cluster that the image serves: the Shoot.
     pub target_version: Option<&'a str>,
     pub architecture: Option<&'a str>,
 }
 
 impl Vector {
+    /// The images that Espalier deploys unless they are overridden.
     pub fn built_in() -> Self {
         let source = |(name, repository, tag): (&str, &str, Option<&str>)| Source {
             name: name.into(),
@@ -58,7 +62,7 @@ impl Vector {
         Self { images: BUILT_IN.map(source).into() }
     }
 
-    /// Errors name a field of the vector.
+    /// The vector itself if every entry is usable. The error names the field at fault.
     pub fn validated(self) -> Result<Self> {
         if self.images.len() > MAX_IMAGES {
             return Err(Error::invalid("images", format!("must have at most {MAX_IMAGES} entries")));
@@ -71,10 +75,13 @@ impl Vector {
         Ok(self)
     }
 
-    /// An entry with the same name, version ranges and architectures changes the earlier one. Any
-    /// other is added, and so loses a tie.
+    /// Applies overrides to this vector.
+    ///
+    /// An entry with the same name, version ranges and architectures changes the earlier one. Any other is added, and
+    /// so loses a tie.
     pub fn overridden_by(self, overrides: Self) -> Self {
-        let (mut images, mut places) = (Vec::<Source>::new(), HashMap::new());
+        let mut images = Vec::<Source>::new();
+        let mut places = HashMap::new();
         for source in self.images.into_iter().chain(overrides.images) {
             let Source { name, runtime_version, target_version, architectures, .. } = source.clone();
             let place = *places.entry((name, runtime_version, target_version, architectures)).or_insert(images.len());
@@ -86,7 +93,7 @@ impl Vector {
         Self { images }
     }
 
-    /// The entry that fits most narrowly, and of those the first. Errors name a field of the query.
+    /// The image of the entry that fits most narrowly, and of those the first. Errors name a field of the query.
     pub fn resolve(&self, query: Query<'_>) -> Result<String> {
         let runtime = release("runtimeVersion", query.runtime_version)?;
         let target = release("targetVersion", query.target_version)?;
@@ -103,8 +110,9 @@ impl Vector {
         let named = self.images.iter().filter(|source| source.name == query.name);
         let best = named.filter_map(|source| Some((score(source)?, source))).min_by_key(|(score, _)| Reverse(*score));
         best.map(|(_, source)| source.reference(query.target_version)).ok_or_else(|| {
-            let [runtime, target] = [query.runtime_version, query.target_version].map(|it| it.unwrap_or("any"));
-            Error::NotFound(format!(
+            let runtime = query.runtime_version.unwrap_or("any");
+            let target = query.target_version.unwrap_or("any");
+            Error::not_found(format!(
                 "the image vector has no {:.100?} for seed version {runtime:.40}, Shoot version {target:.40} and \
                  architecture {architecture:.40}; add one with an override",
                 query.name
@@ -117,7 +125,8 @@ impl Source {
     fn problem(&self) -> Option<(&'static str, &'static str)> {
         let is_empty = |text: &Option<String>| text.as_deref() == Some("");
         let is_no_range = |text: &Option<String>| text.as_deref().is_some_and(|it| it.parse::<Constraint>().is_err());
-        let (has_ref, no_range) = (self.r#ref.is_some(), "must be a version range such as >= 1.32 or 1.34.x");
+        let has_ref = self.r#ref.is_some();
+        let no_range = "must be a version range such as >= 1.32 or 1.34.x";
         let checks = [
             (self.name.is_empty(), "name", "is required"),
             (!has_ref && self.repository.is_none(), "repository", "is required without a ref, in an override too"),
@@ -150,7 +159,7 @@ fn release(field: &str, version: Option<&str>) -> Result<Option<Version>> {
     version.map(|text| parse(text).ok_or_else(|| Error::invalid(field, "must be a version such as 1.34.3"))).transpose()
 }
 
-/// 0 without a range, 1 within one, and 2 if it names the version outright.
+/// How narrowly a range fits: 0 if there is none, 1 if it holds the version, and 2 if it names the version outright.
 fn fit(range: Option<&str>, version: Option<&Version>) -> Option<u8> {
     let Some((range, version)) = range.zip(version) else { return Some(0) };
     let starts_with_digit = |part: &&str| part.starts_with(|first: char| first.is_ascii_digit());
@@ -192,8 +201,8 @@ mod tests {
 
     #[test]
     fn an_override_replaces_a_ref_by_a_repository_and_the_other_way_round() {
-        let (whole, parts) =
-            (json!({"name": "a", "ref": "r/a:1"}), json!({"name": "a", "repository": "m/a", "tag": "2"}));
+        let whole = json!({"name": "a", "ref": "r/a:1"});
+        let parts = json!({"name": "a", "repository": "m/a", "tag": "2"});
         for (first, second, expected) in [(&whole, &parts, "m/a:2"), (&parts, &whole, "r/a:1")] {
             let input = json!({"name": "a", "vector": {"images": [first]}, "override": {"images": [second]}});
             assert_eq!(resolve(&input).unwrap(), expected);

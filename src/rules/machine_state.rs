@@ -1,30 +1,37 @@
 //! The saved form of a Shoot's machines, from which a Worker restores them on another seed.
 
-use std::io::{self, Read, Write};
+use std::{
+    collections::BTreeMap,
+    io::{self, Read, Write},
+};
 
 use base64::{Engine, prelude::BASE64_STANDARD};
 use flate2::{Compression, read::GzDecoder, write::GzEncoder};
+use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
-use super::machine_tree::MachineTree;
+use super::machine_tree::{Branch, MachineTree};
 use crate::{
     error::{Error, Result},
     resources::{
-        Object, Whole, json,
-        machines::{Machine, MachineDeployment, MachineSet, NODE_LABEL},
+        Parsed, View,
+        full::{self, machines::MachineStatus},
+        json,
+        machines::{Machine, MachineDeployment, MachineSet},
     },
 };
 
-/// The member that holds the state when it is plain, and the one when it is compressed.
+/// The member that holds the state as plain JSON.
 const PLAIN: &str = "machineDeployments";
+/// The member that holds the state gzipped and in base64.
 const COMPRESSED: &str = "state";
 
-/// The machine objects of one control-plane namespace.
+/// The machine objects of one control-plane namespace, each with its JSON, from which it is saved without loss.
 #[derive(Clone, Debug, Default)]
 pub struct MachineObjects {
-    pub deployments: Vec<Whole<MachineDeployment>>,
-    pub sets: Vec<Whole<MachineSet>>,
-    pub machines: Vec<Whole<Machine>>,
+    pub deployments: Vec<Parsed<MachineDeployment>>,
+    pub sets: Vec<Parsed<MachineSet>>,
+    pub machines: Vec<Parsed<Machine>>,
 }
 
 /// Where the state goes. Only the Worker's form keeps a Machine's `status.node`.
@@ -34,12 +41,26 @@ pub enum Form {
     WorkerStatus,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+/// The saved machines of one Shoot.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
 pub struct MachineState {
-    deployments: Map<String, Value>,
+    #[serde(rename = "machineDeployments")]
+    deployments: BTreeMap<String, StoredDeployment>,
 }
 
-/// What was saved of one MachineDeployment.
+/// One MachineDeployment as Gardener stores it, which is without what is zero or empty.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct StoredDeployment {
+    replicas: Option<u32>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    machine_sets: Vec<Value>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    machines: Vec<Value>,
+}
+
+/// What was saved of one MachineDeployment. Its MachineSets and Machines are only carried.
 #[derive(Clone, Copy, Debug)]
 pub struct SavedDeployment<'a> {
     pub name: &'a str,
@@ -48,85 +69,92 @@ pub struct SavedDeployment<'a> {
     pub machines: &'a [Value],
 }
 
+/// What tells one saved Machine from another. A field that is missing from a damaged one is empty.
+#[derive(Clone, Copy, Debug)]
+pub struct MachineIdentity<'a> {
+    pub name: &'a str,
+    pub provider_id: &'a str,
+}
+
+impl<'a> MachineIdentity<'a> {
+    /// Reads it from one of [`SavedDeployment::machines`].
+    pub fn read(machine: &'a Value) -> Self {
+        let text = |pointer| machine.pointer(pointer).and_then(Value::as_str).unwrap_or_default();
+        Self { name: text("/metadata/name"), provider_id: text("/spec/providerID") }
+    }
+}
+
 impl MachineState {
-    /// Reads either form. `None` if `holder` has neither, as with a provider's own state.
+    /// Reads the plain or the compressed form. `None` if `holder` has neither, as with a provider's own state.
     pub fn read(holder: &Value, max_unpacked_bytes: u32) -> Result<Option<Self>> {
-        let unpack = |packed: &Value| -> Option<Value> {
-            let (bytes, mut text) = (BASE64_STANDARD.decode(packed.as_str()?).ok()?, Vec::new());
-            GzDecoder::new(bytes.as_slice()).take(max_unpacked_bytes.into()).read_to_end(&mut text).ok()?;
-            serde_json::from_slice(&text).ok()
-        };
         let invalid = |field| {
-            Error::invalid(
-                field,
-                format!("must hold a machine state of at most {max_unpacked_bytes} bytes (limits.machineStateBytes)"),
-            )
+            let limit = format!("{max_unpacked_bytes} bytes (limits.machineStateBytes)");
+            Error::invalid(field, format!("must hold a machine state of at most {limit}"))
         };
-        let state = match json::member(holder, &format!("/{COMPRESSED}")) {
-            Some(packed) => unpack(packed).ok_or_else(|| invalid(COMPRESSED))?,
+        let plain = match holder.get(COMPRESSED).filter(|packed| !packed.is_null()) {
+            Some(packed) => unpack(packed, max_unpacked_bytes).ok_or_else(|| invalid(COMPRESSED))?,
             None if holder.get(PLAIN).is_some() => holder.clone(),
             None => return Ok(None),
         };
-        let deployments =
-            json::member(&state, &format!("/{PLAIN}")).map(|all| all.as_object().ok_or_else(|| invalid(PLAIN)));
-        Ok(Some(Self { deployments: deployments.transpose()?.cloned().unwrap_or_default() }))
+        full::from_json(&MachineDeployment::KIND, plain).map(Some).map_err(|_| invalid(PLAIN))
     }
 
+    /// The state of live objects. A MachineDeployment that has no MachineSet yet has nothing to save.
+    pub fn from_objects(objects: &MachineObjects, form: Form) -> Self {
+        let existing = objects.machines.iter().filter(|machine| machine.typed.is_worth_saving());
+        let tree = MachineTree::new(&objects.deployments, &objects.sets, existing);
+        let store_machine = |machine: &&Parsed<Machine>| {
+            let node = Some(machine.typed.node()).filter(|node| form == Form::WorkerStatus && !node.is_empty());
+            stored(machine, node)
+        };
+        let mut deployments = BTreeMap::new();
+        for Branch { deployment, sets, machines } in tree.branches.iter().filter(|branch| !branch.sets.is_empty()) {
+            let state = StoredDeployment {
+                replicas: u32::try_from(deployment.typed.spec.replicas).ok().filter(|replicas| *replicas != 0),
+                machine_sets: sets.iter().map(|set| stored(set, None)).collect(),
+                machines: machines.iter().map(store_machine).collect(),
+            };
+            deployments.insert(deployment.typed.metadata.name.clone(), state);
+        }
+        Self { deployments }
+    }
+
+    /// The saved MachineDeployments, sorted by name.
     pub fn deployments(&self) -> impl Iterator<Item = SavedDeployment<'_>> {
         self.deployments.iter().map(|(name, state)| SavedDeployment {
             name,
-            replicas: state
-                .get("replicas")
-                .and_then(Value::as_u64)
-                .and_then(|count| count.try_into().ok())
-                .unwrap_or_default(),
-            sets: json::items(state, "/machineSets"),
-            machines: json::items(state, "/machines"),
+            replicas: state.replicas.unwrap_or_default(),
+            sets: &state.machine_sets,
+            machines: &state.machines,
         })
     }
 
-    pub fn of(objects: &MachineObjects, form: Form) -> Self {
-        let existing = objects.machines.iter().filter(|machine| machine.view.is_worth_saving());
-        let tree = MachineTree::new(&objects.deployments, &objects.sets, existing);
-        let saved_machine = |machine: &Whole<Machine>| {
-            let node = Some(machine.view.node()).filter(|node| form == Form::WorkerStatus && !node.is_empty());
-            saved(machine, node.map(|node| json!({"node": node})).as_ref())
-        };
-        let deployments = tree.branches.iter().filter(|branch| !branch.sets.is_empty()).map(|branch| {
-            let deployment = &branch.deployment.view;
-            let machines: Vec<Value> = branch.machines.iter().copied().map(saved_machine).collect();
-            let state = json!({
-                "replicas": Some(deployment.spec.replicas).filter(|replicas| *replicas != 0),
-                "machineSets": branch.sets.iter().map(|set| saved(set, None)).collect::<Vec<_>>(),
-                "machines": Some(machines).filter(|machines| !machines.is_empty()),
-            });
-            (deployment.metadata.name.clone(), json::without_nulls(state))
-        });
-        Self { deployments: deployments.collect() }
-    }
-
+    /// Whether no MachineDeployment is saved.
     pub fn is_empty(&self) -> bool {
         self.deployments.is_empty()
     }
 
+    /// How many MachineDeployments are saved.
     pub fn deployment_count(&self) -> usize {
         self.deployments.len()
     }
 
+    /// The names of all saved Machines.
     pub fn machine_names(&self) -> impl Iterator<Item = &str> {
-        self.deployments().flat_map(|it| it.machines).map(|machine| json::text(machine, "/metadata/name"))
+        self.deployments().flat_map(|it| it.machines).map(|machine| MachineIdentity::read(machine).name)
     }
 
+    /// How many Machines are saved.
     pub fn machine_count(&self) -> usize {
-        self.deployments.values().map(|state| json::items(state, "/machines").len()).sum()
+        self.deployments().map(|it| it.machines.len()).sum()
     }
 
-    /// `worker_state` with these machines in it, as plain JSON. Other members are the provider's.
+    /// A Worker's state with these machines in it, in the plain form. Its other members are the provider's, and stay.
     pub fn merged_into(self, worker_state: Option<&Value>) -> Map<String, Value> {
         let mut state = worker_state.and_then(Value::as_object).cloned().unwrap_or_default();
         state.remove(PLAIN);
         if !self.is_empty() {
-            state.insert(PLAIN.into(), self.deployments.into());
+            state.insert(PLAIN.into(), full::to_json(&self.deployments));
         }
         state
     }
@@ -134,9 +162,34 @@ impl MachineState {
     /// The `data` of a ShootState's `machine-state` entry. Equal states give equal bytes.
     pub fn compressed(&self) -> io::Result<Value> {
         let mut gzip = GzEncoder::new(Vec::new(), Compression::best());
-        gzip.write_all(&serde_json::to_vec(&json!({PLAIN: self.deployments}))?)?;
+        gzip.write_all(full::to_json(self).to_string().as_bytes())?;
         Ok(json!({COMPRESSED: BASE64_STANDARD.encode(gzip.finish()?)}))
     }
+}
+
+fn unpack(packed: &Value, max_bytes: u32) -> Option<Value> {
+    let gzipped = BASE64_STANDARD.decode(packed.as_str()?).ok()?;
+    let mut text = Vec::new();
+    GzDecoder::new(gzipped.as_slice()).take(max_bytes.into()).read_to_end(&mut text).ok()?;
+    serde_json::from_slice(&text).ok()
+}
+
+/// What is saved of a MachineSet or a Machine. It is copied from the JSON, so that no field of its spec is lost.
+fn stored<K: View>(object: &Parsed<K>, node: Option<&str>) -> Value {
+    let members = |part: &str| object.json.get(part).and_then(Value::as_object).cloned().unwrap_or_default();
+    let mut metadata = members("metadata");
+    metadata.retain(|name, _| ["name", "namespace", "labels", "annotations"].contains(&name.as_str()));
+    let mut spec = members("spec");
+    // Gardener leaves zero counts out.
+    spec.retain(|_, value| *value != 0);
+    let status = node.map(|node| MachineStatus { node: Some(node.to_owned()), ..MachineStatus::default() });
+    json::without_nulls(json!({
+        "apiVersion": K::KIND.api_version,
+        "kind": K::KIND.name,
+        "metadata": metadata,
+        "spec": spec,
+        "status": status,
+    }))
 }
 
 /// Whether a Worker's state holds the compressed machines that a gardenlet puts there for a restore.
@@ -150,11 +203,14 @@ pub fn has_machines(worker_state: &Value) -> bool {
     worker_state.get(PLAIN).is_some() || is_restore_input(worker_state)
 }
 
-/// The merge patch for a Worker's status that removes what its restore has read.
-pub fn without_restore_input(worker: &Value) -> Option<Value> {
-    let state = json::member(worker, "/status/state").filter(|state| is_restore_input(state))?;
-    let rest = without_machines(state).map(|_| json!({COMPRESSED: null}));
-    Some(json!({"status": {"state": rest}}))
+/// Removes from a Worker's `status.state` the machines that its restore has read.
+pub fn remove_restore_input(worker_state: &mut Option<Value>) {
+    let Some(state) = worker_state.as_mut().filter(|state| is_restore_input(state)) else { return };
+    if without_machines(state).is_none() {
+        *worker_state = None;
+    } else if let Some(members) = state.as_object_mut() {
+        members.remove(COMPRESSED);
+    }
 }
 
 /// What remains of a Worker's state without its machines, in either form.
@@ -167,34 +223,6 @@ pub fn without_machines(worker_state: &Value) -> Option<Value> {
     (!rest.is_empty()).then_some(Value::Object(rest))
 }
 
-/// A saved object as today's CRDs take it: they know a Machine's Node by label, and have no `status.node`.
-pub fn restorable(saved: &Value) -> Value {
-    let mut object = json::merged(saved.clone(), &json!({"status": null}));
-    if let Some(node) = json::member(saved, "/status/node") {
-        object = json::merged(object, &json!({"metadata": {"labels": {NODE_LABEL: node}}}));
-    }
-    object
-}
-
-fn saved<K: Object>(object: &Whole<K>, status: Option<&Value>) -> Value {
-    let metadata = |name: &str| object.json.get("metadata").and_then(|metadata| metadata.get(name));
-    let mut spec = object.json.get("spec").and_then(Value::as_object).cloned().unwrap_or_default();
-    // Gardener leaves zero counts out.
-    spec.retain(|_, value| *value != 0);
-    json!({
-        "apiVersion": K::KIND.api_version,
-        "kind": K::KIND.name,
-        "metadata": {
-            "name": metadata("name"),
-            "namespace": metadata("namespace"),
-            "labels": metadata("labels"),
-            "annotations": metadata("annotations"),
-        },
-        "spec": spec,
-        "status": status,
-    })
-}
-
 #[cfg(test)]
 mod tests {
     use proptest::prelude::*;
@@ -204,10 +232,10 @@ mod tests {
 
     /// Two deployments of two sets. Each machine is (set, owned, has a VM).
     fn objects(machines: &[(usize, (usize, bool, bool))]) -> MachineObjects {
-        fn whole<K: Object>(name: &str, deployment: usize, owner: Option<Value>, spec: &Value) -> Whole<K> {
+        fn whole<K: View>(name: &str, deployment: usize, owner: Option<Value>, spec: &Value) -> Parsed<K> {
             let labels = json!({"name": format!("d{deployment}")});
             let metadata = json!({"name": name, "labels": labels, "ownerReferences": owner.map(|owner| [owner])});
-            Whole::decode(json!({"metadata": metadata, "spec": spec})).unwrap()
+            Parsed::decode(json!({"metadata": metadata, "spec": spec})).unwrap()
         }
         MachineObjects {
             deployments: (0..2).map(|d| whole(&format!("d{d}"), d, None, &json!({"replicas": 2}))).collect(),
@@ -232,9 +260,9 @@ mod tests {
 
         #[test]
         fn each_machine_with_a_vm_is_saved_once_under_its_deployment(machines in any_machines()) {
-            let state = MachineState::of(&objects(&machines), Form::ShootState);
-            let mut saved: Vec<(String, String)> = (state.deployments.iter())
-                .flat_map(|(name, entry)| json::items(entry, "/machines").iter().map(|m| (name.clone(), json::key(m).name)))
+            let state = MachineState::from_objects(&objects(&machines), Form::ShootState);
+            let mut saved: Vec<(String, String)> = (state.deployments())
+                .flat_map(|entry| entry.machines.iter().map(move |m| (entry.name.to_owned(), json::key(m).name)))
                 .collect();
             let mut expected: Vec<(String, String)> = (machines.iter().filter(|(_, (_, _, has_vm))| *has_vm))
                 .map(|(m, (s, ..))| (format!("d{}", s / 2), format!("m{m}")))
@@ -246,19 +274,19 @@ mod tests {
 
         #[test]
         fn the_order_of_the_lists_changes_no_byte(mut machines in any_machines()) {
-            let shuffled = MachineState::of(&objects(&machines), Form::ShootState);
+            let shuffled = MachineState::from_objects(&objects(&machines), Form::ShootState);
             machines.sort_unstable();
             let mut reordered = objects(&machines);
             reordered.sets.reverse();
             reordered.deployments.reverse();
-            let reordered = MachineState::of(&reordered, Form::ShootState);
+            let reordered = MachineState::from_objects(&reordered, Form::ShootState);
             prop_assert_eq!(shuffled.compressed().unwrap(), reordered.compressed().unwrap());
         }
     }
 
     #[test]
     fn machines_are_recognised_in_both_forms_and_other_members_survive() {
-        let state = MachineState::of(&objects(&[]), Form::WorkerStatus);
+        let state = MachineState::from_objects(&objects(&[]), Form::WorkerStatus);
         assert_eq!(without_machines(&state.compressed().unwrap()), None);
         let merged = Value::from(state.merged_into(Some(&json!({"state": "ready", PLAIN: {"gone": {}}}))));
         assert_eq!(merged[PLAIN].as_object().unwrap().keys().collect::<Vec<_>>(), ["d0", "d1"]);
@@ -270,11 +298,48 @@ mod tests {
 
         #[test]
         fn a_state_round_trips_in_both_forms(counts in prop::collection::btree_map("[a-z]{1,5}", 0..5_usize, 1..5)) {
-            let saved = |count: usize| json!({"replicas": count, "machineSets": [{}], "machines": vec![json!({"spec": {}}); count]});
-            let state = MachineState { deployments: counts.iter().map(|(name, count)| (name.clone(), saved(*count))).collect() };
+            let saved = |count: usize| StoredDeployment {
+                replicas: count.try_into().ok(),
+                machine_sets: vec![json!({})],
+                machines: vec![json!({"spec": {}}); count],
+            };
+            let deployments = counts.iter().map(|(name, count)| (name.clone(), saved(*count))).collect();
+            let state = MachineState { deployments };
             for holder in [state.compressed().unwrap(), state.clone().merged_into(None).into()] {
                 prop_assert_eq!(MachineState::read(&holder, u32::MAX), Ok(Some(state.clone())));
             }
+        }
+    }
+
+    /// Backups are compared by their bytes, and other programs restore from them.
+    #[test]
+    fn the_same_machines_are_saved_as_the_same_bytes_in_every_release() {
+        fn parse<K: View>(list: &Value) -> Vec<Parsed<K>> {
+            list.as_array().unwrap().iter().map(|object| Parsed::decode(object.clone()).unwrap()).collect()
+        }
+        let live: Value = serde_json::from_str(include_str!("../../tests/golden/worker/machines.json")).unwrap();
+        let objects = MachineObjects {
+            deployments: parse(&live["deployments"]),
+            sets: parse(&live["sets"]),
+            machines: parse(&live["machines"]),
+        };
+        let saved = json!({
+            "shootState": MachineState::from_objects(&objects, Form::ShootState).compressed().unwrap(),
+            "workerStatus": MachineState::from_objects(&objects, Form::WorkerStatus).merged_into(None),
+        });
+        expect_test::expect_file!["../../tests/golden/worker/saved.json"].assert_eq(&format!("{saved:#}\n"));
+    }
+
+    #[test]
+    fn only_the_input_of_a_restore_is_removed() {
+        for (before, after) in [
+            (json!({COMPRESSED: "H4sI"}), None),
+            (json!({COMPRESSED: "H4sI", "own": 1}), Some(json!({"own": 1}))),
+            (json!({COMPRESSED: "ready"}), Some(json!({COMPRESSED: "ready"}))),
+        ] {
+            let mut state = Some(before);
+            remove_restore_input(&mut state);
+            assert_eq!(state, after);
         }
     }
 
@@ -282,9 +347,14 @@ mod tests {
     fn a_damaged_state_is_not_an_empty_one() {
         assert_eq!(MachineState::read(&json!({"own": 1}), u32::MAX), Ok(None));
         assert_eq!(MachineState::read(&json!({PLAIN: null}), u32::MAX), Ok(Some(MachineState::default())));
-        let whole = MachineState::of(&objects(&[]), Form::ShootState).compressed().unwrap();
+        let whole = MachineState::from_objects(&objects(&[]), Form::ShootState).compressed().unwrap();
         assert!(MachineState::read(&whole, 10).is_err());
-        for damaged in [json!({COMPRESSED: "H4sIAAAA"}), json!({COMPRESSED: 1}), json!({PLAIN: []})] {
+        for damaged in [
+            json!({COMPRESSED: "H4sIAAAA"}),
+            json!({COMPRESSED: 1}),
+            json!({PLAIN: []}),
+            json!({PLAIN: {"d": {"machines": "m"}}}),
+        ] {
             assert!(MachineState::read(&damaged, u32::MAX).is_err(), "{damaged}");
         }
     }

@@ -13,6 +13,7 @@ pub struct MachineTree<'a, D, S, M> {
     pub unassigned: Vec<&'a M>,
 }
 
+/// One MachineDeployment with its MachineSets and Machines.
 #[derive(Debug)]
 pub struct Branch<'a, D, S, M> {
     pub deployment: &'a D,
@@ -23,6 +24,7 @@ pub struct Branch<'a, D, S, M> {
 }
 
 impl<'a, D: AsRef<Meta>, S: AsRef<Meta>, M: AsRef<Meta>> MachineTree<'a, D, S, M> {
+    /// Assigns objects by their owner references, or by their label where they have no owner.
     pub fn new(
         deployments: impl IntoIterator<Item = &'a D>,
         sets: impl IntoIterator<Item = &'a S>,
@@ -66,6 +68,7 @@ impl<'a, D: AsRef<Meta>, S: AsRef<Meta>, M: AsRef<Meta>> MachineTree<'a, D, S, M
     }
 }
 
+/// The name of the MachineSet that owns a Machine.
 pub fn machine_set_of(machine: &Meta) -> Option<&str> {
     owner(machine, "MachineSet")
 }

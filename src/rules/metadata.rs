@@ -1,9 +1,11 @@
 //! Builds a merge patch of an object's metadata that holds only what differs.
 
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::OwnerReference;
 use serde_json::{Map, Value, json};
 
-use crate::resources::{Meta, Object};
+use crate::resources::{Meta, View};
 
+/// Collects changes to the metadata of one object, as it was read.
 #[derive(Debug)]
 #[must_use]
 pub struct MetaPatch<'a> {
@@ -14,13 +16,14 @@ pub struct MetaPatch<'a> {
 }
 
 impl<'a> MetaPatch<'a> {
-    pub fn of(object: &'a impl AsRef<Meta>) -> Self {
+    /// A patch that changes nothing yet.
+    pub fn new(object: &'a impl AsRef<Meta>) -> Self {
         let meta = object.as_ref();
         let finalizers = meta.finalizers.iter().map(|finalizer| &**finalizer).collect();
         Self { meta, labels: Map::new(), annotations: Map::new(), finalizers }
     }
 
-    /// `None` removes it.
+    /// Sets a label, or with `None` removes it.
     pub fn label(mut self, name: &str, value: Option<&str>) -> Self {
         if self.meta.labels.get(name) != value {
             self.labels.insert(name.to_owned(), value.into());
@@ -28,7 +31,7 @@ impl<'a> MetaPatch<'a> {
         self
     }
 
-    /// `None` removes it.
+    /// Sets an annotation, or with `None` removes it. It must be one that views keep.
     pub fn annotation(mut self, name: &str, value: Option<&str>) -> Self {
         if self.meta.annotation(name) != value {
             self.annotations.insert(name.to_owned(), value.into());
@@ -36,7 +39,7 @@ impl<'a> MetaPatch<'a> {
         self
     }
 
-    /// Kubernetes accepts no new finalizer on an object that is being deleted.
+    /// Adds a finalizer, unless the object is being deleted: Kubernetes accepts no new one then.
     pub fn add_finalizer(mut self, name: &'a str) -> Self {
         if !self.meta.is_deleting() && !self.finalizers.contains(&name) {
             self.finalizers.push(name);
@@ -44,12 +47,13 @@ impl<'a> MetaPatch<'a> {
         self
     }
 
+    /// Removes one finalizer, and leaves the others.
     pub fn remove_finalizer(mut self, name: &str) -> Self {
         self.finalizers.retain(|finalizer| *finalizer != name);
         self
     }
 
-    /// `None` if nothing differs.
+    /// The merge patch, or `None` if nothing differs.
     pub fn build(self) -> Option<Value> {
         let mut metadata = Map::new();
         for (name, entries) in [("labels", self.labels), ("annotations", self.annotations)] {
@@ -63,9 +67,13 @@ impl<'a> MetaPatch<'a> {
 }
 
 /// The reference by which `owner` controls an object.
-pub fn controller_reference<K: Object>(owner: &K, blocks_deletion: bool) -> Value {
-    json!({
-        "apiVersion": K::KIND.api_version, "kind": K::KIND.name, "name": owner.meta().name, "uid": owner.meta().uid,
-        "controller": true, "blockOwnerDeletion": blocks_deletion,
-    })
+pub fn controlled_by<K: View>(owner: &K, blocks_deletion: bool) -> OwnerReference {
+    OwnerReference {
+        api_version: K::KIND.api_version.into_owned(),
+        kind: K::KIND.name.into_owned(),
+        name: owner.meta().name.clone(),
+        uid: owner.meta().uid.clone(),
+        controller: Some(true),
+        block_owner_deletion: Some(blocks_deletion),
+    }
 }

@@ -4,6 +4,7 @@
 //! follows it cannot disagree.
 
 pub mod access;
+pub mod apply;
 pub mod backup;
 pub mod care;
 pub mod commands;
@@ -11,6 +12,7 @@ pub mod conditions;
 pub mod cron;
 pub mod describe;
 pub mod election;
+pub mod extension;
 pub mod fleet;
 pub mod forecast;
 pub mod garden;
@@ -22,10 +24,8 @@ pub mod machine_state;
 pub mod machine_tree;
 pub mod maintenance;
 pub mod mcm;
-pub mod mcm_objects;
 pub mod metadata;
 pub mod operation;
-pub mod overlay;
 pub mod ownership;
 pub mod policy;
 pub mod shadow;

@@ -9,7 +9,8 @@ use crate::{
     error::{Refusal, Result},
     resources::{
         Key, Meta,
-        gardener::{GARDEN_NAMESPACE, HAND_OVER_ANNOTATION, ManagerLease, SEED_LEASE_NAMESPACE, SeedLease},
+        annotations::HAND_OVER_ANNOTATION,
+        gardener::{GARDEN_NAMESPACE, ManagerLease, SEED_LEASE_NAMESPACE, SeedLease},
     },
 };
 
@@ -21,46 +22,38 @@ const HOLDER: &str = "espalier:shoot";
 const HEIR: &str = "espalier:shoot:handed-over";
 
 /// A job of the gardenlet's, named like the controller that would take it over.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Job {
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::AsRefStr)]
+#[strum(serialize_all = "kebab-case")]
+pub enum GardenletJob {
     Mcm,
     /// All of the seed.
     Shoot,
     ShootState,
 }
 
-impl Job {
-    fn name(self) -> &'static str {
-        match self {
-            Self::Mcm => "mcm",
-            Self::Shoot => "shoot",
-            Self::ShootState => "shoot-state",
-        }
-    }
-}
-
 /// Whether a gardenlet holds the Lease, or may have it back. Removing the annotation undoes a hand-over.
 pub fn is_gardenlets(lease: &SeedLease) -> bool {
     match lease.spec.holder_identity.as_str() {
         HOLDER => false,
-        HEIR => !is_handed_over(&lease.metadata, Job::Shoot.name()),
+        HEIR => !is_handed_over(&lease.metadata, GardenletJob::Shoot.as_ref()),
         _ => true,
     }
 }
 
-/// As whom controller `shoot` renews this Lease.
+/// The holder as whom controller `shoot` renews this Lease.
 pub fn holder(lease: Option<&SeedLease>) -> &'static str {
     if lease.is_none_or(|lease| lease.spec.holder_identity == HOLDER) { HOLDER } else { HEIR }
 }
 
 /// Refuses unless the seed has no gardenlet Lease or the job was handed over on it.
-pub fn check(job: Job, lease: Option<&SeedLease>, now: Timestamp) -> Result<()> {
+pub fn check(job: GardenletJob, lease: Option<&SeedLease>, now: Timestamp) -> Result<()> {
     let Some(lease) = lease.filter(|lease| is_gardenlets(lease)) else { return Ok(()) };
-    let (seed, name) = (&lease.metadata.name, job.name());
+    let seed = &lease.metadata.name;
+    let name: &str = job.as_ref();
     if !is_handed_over(&lease.metadata, name) {
         let first = match job {
-            Job::Mcm | Job::Shoot => "stop the gardenlet",
-            Job::ShootState => "set the gardenlet's controllers.shootState.concurrentSyncs to 0",
+            GardenletJob::Mcm | GardenletJob::Shoot => "stop the gardenlet",
+            GardenletJob::ShootState => "set the gardenlet's controllers.shootState.concurrentSyncs to 0",
         };
         return Err(Refusal::OwnedByGardenlet.because(format!(
             "a gardenlet owns seed {seed}; to hand over, {first} and add {name} to the annotation \
@@ -69,7 +62,7 @@ pub fn check(job: Job, lease: Option<&SeedLease>, now: Timestamp) -> Result<()> 
     }
     // A gardenlet can be told to stop taking backups, but not to leave MCM or its Shoots alone.
     let is_running = lease.spec.renew_time.is_some_and(|renewed| now.duration_since(renewed) < LEASE_LIFETIME);
-    if job != Job::ShootState && is_running {
+    if job != GardenletJob::ShootState && is_running {
         return Err(Refusal::OwnedByGardenlet.because(format!(
             "the gardenlet of seed {seed} still renews its Lease and would do the job of {name} too; stop it to \
              complete the hand-over"
@@ -98,7 +91,7 @@ impl Default for ManagerElection {
 }
 
 impl ManagerElection {
-    /// The Helm chart puts the Lease into `garden`, and gardener-operator into `kube-system`.
+    /// Where its Lease may be. The Helm chart puts it into `garden`, and gardener-operator into `kube-system`.
     pub fn leases(&self) -> BTreeSet<Key> {
         [&self.resource_namespace, GARDEN_NAMESPACE, "kube-system"].map(|it| Key::new(it, &self.resource_name)).into()
     }
@@ -106,7 +99,8 @@ impl ManagerElection {
 
 /// Refuses unless the garden controllers were handed over on this Lease, and its holder has stopped.
 pub fn check_manager(lease: &ManagerLease, now: Timestamp) -> Result<()> {
-    let (ManagerLease { metadata, spec }, key) = (lease, lease.metadata.key());
+    let ManagerLease { metadata, spec } = lease;
+    let key = metadata.key();
     if !is_handed_over(metadata, "garden") {
         return Err(Refusal::OwnedByGardener.because(format!(
             "gardener-controller-manager owns this garden; to hand over, stop it and annotate Lease {key} with \
@@ -150,10 +144,11 @@ mod tests {
                 "metadata": {"annotations": {HAND_OVER_ANNOTATION: handed_over}},
                 "spec": {"renewTime": renewed},
             }));
-            let allowed = [Job::Mcm, Job::ShootState].map(|job| check(job, Some(&lease), now).is_ok());
+            let allowed =
+                [GardenletJob::Mcm, GardenletJob::ShootState].map(|job| check(job, Some(&lease), now).is_ok());
             assert_eq!(allowed, expected, "{renewed} {handed_over:?}");
         }
-        assert_eq!(check(Job::Mcm, None, now), Ok(()));
+        assert_eq!(check(GardenletJob::Mcm, None, now), Ok(()));
     }
 
     #[test]
@@ -169,7 +164,7 @@ mod tests {
                 "metadata": {"annotations": {HAND_OVER_ANNOTATION: handed_over}},
                 "spec": {"holderIdentity": held_by, "renewTime": now},
             }));
-            for job in [Job::Shoot, Job::Mcm] {
+            for job in [GardenletJob::Shoot, GardenletJob::Mcm] {
                 assert_eq!(check(job, Some(&lease), now).is_ok(), is_allowed, "{held_by} {handed_over}");
             }
             assert_eq!(holder(Some(&lease)), next);

@@ -10,7 +10,8 @@ use crate::resources::selector::Selector;
 
 /// Declares a block of the configuration file together with its defaults.
 macro_rules! block {
-    ($name:ident { $($(#[$attribute:meta])* $field:ident: $type:ty = $default:expr),* $(,)? }) => {
+    ($(#[$doc:meta])* $name:ident { $($(#[$attribute:meta])* $field:ident: $type:ty = $default:expr),* $(,)? }) => {
+        $(#[$doc])*
         #[derive(Clone, Debug, PartialEq, Deserialize)]
         #[serde(default, rename_all = "camelCase")]
         #[allow(clippy::struct_field_names, reason = "the names are Gardener's")]
@@ -28,96 +29,154 @@ macro_rules! block {
 
 pub(super) use block;
 
-block!(Policy {
-    cache_sync_timeout: Period = Period(Duration::from_mins(2)),
-    plant: PlantPolicy = PlantPolicy::default(),
-    project: ProjectPolicy = ProjectPolicy::default(),
-    seed: SeedPolicy = SeedPolicy::default(),
-    seed_backup_buckets_check: CheckPolicy = CheckPolicy::default(),
-    seed_extensions_check: CheckPolicy = CheckPolicy::default(),
-    shoot: ShootPolicy = ShootPolicy::default(),
-    shoot_care: CarePolicy = CarePolicy::default(),
-    shoot_hibernation: HibernationPolicy = HibernationPolicy::default(),
-    shoot_maintenance: MaintenancePolicy = MaintenancePolicy::default(),
-    shoot_quota: LifetimePolicy = LifetimePolicy::default(),
-    shoot_retry: RetryPolicy = RetryPolicy::default(),
-});
-
-block!(PlantPolicy { sync_period: Period = Period(Duration::from_secs(30)) });
-
-block!(ProjectPolicy {
-    minimum_lifetime_days: u32 = 30,
-    stale_grace_period_days: u32 = 14,
-    stale_expiration_time_days: u32 = 90,
-    stale_sync_period: Period = Period(Duration::from_hours(12)),
-    quotas: Vec<ProjectQuota> = Vec::new(),
-});
-
-block!(ProjectQuota {
-    /// A ResourceQuota.
-    config: BTreeMap<String, serde_json::Value> = BTreeMap::new(),
-    project_selector: Selector = Selector::default(),
-});
-
-block!(SeedPolicy {
-    sync_period: Period = Period(Duration::from_secs(10)),
-    monitor_period: Period = Period(Duration::from_secs(40)),
-    /// Five times `monitor_period` by default.
-    shoot_monitor_period: Option<Span> = None,
-});
-
-block!(CheckPolicy {
-    sync_period: Period = Period(Duration::from_secs(30)),
-    condition_thresholds: Vec<Threshold> = Vec::new(),
-});
-
-impl CheckPolicy {
-    pub fn threshold(&self, r#type: &str) -> Duration {
-        Threshold::of(&self.condition_thresholds, r#type).unwrap_or_default()
+block! {
+    /// The settings of all controllers.
+    Policy {
+        cache_sync_timeout: Period = Period(Duration::from_mins(2)),
+        plant: PlantPolicy = PlantPolicy::default(),
+        project: ProjectPolicy = ProjectPolicy::default(),
+        seed: SeedPolicy = SeedPolicy::default(),
+        seed_backup_buckets_check: CheckPolicy = CheckPolicy::default(),
+        seed_extensions_check: CheckPolicy = CheckPolicy::default(),
+        shoot: ShootPolicy = ShootPolicy::default(),
+        shoot_care: CarePolicy = CarePolicy::default(),
+        shoot_hibernation: HibernationPolicy = HibernationPolicy::default(),
+        shoot_maintenance: MaintenancePolicy = MaintenancePolicy::default(),
+        shoot_quota: QuotaPolicy = QuotaPolicy::default(),
+        shoot_retry: RetryPolicy = RetryPolicy::default(),
     }
 }
 
-block!(Threshold { r#type: String = String::new(), duration: Span = Span(Duration::ZERO) });
+block! {
+    /// How often a Plant's cluster is probed.
+    PlantPolicy {
+        sync_period: Period = Period(Duration::from_secs(30)),
+    }
+}
+
+block! {
+    /// When a Project is stale and is deleted, and which limits its namespace gets.
+    ProjectPolicy {
+        minimum_lifetime_days: u32 = 30,
+        stale_grace_period_days: u32 = 14,
+        stale_expiration_time_days: u32 = 90,
+        stale_sync_period: Period = Period(Duration::from_hours(12)),
+        quotas: Vec<ProjectQuota> = Vec::new(),
+    }
+}
+
+block! {
+    /// The ResourceQuota for the Projects that a selector matches.
+    ProjectQuota {
+        /// A ResourceQuota.
+        config: BTreeMap<String, serde_json::Value> = BTreeMap::new(),
+        project_selector: Selector = Selector::default(),
+    }
+}
+
+block! {
+    /// How soon a gardenlet that does not renew its Lease counts as silent.
+    SeedPolicy {
+        sync_period: Period = Period(Duration::from_secs(10)),
+        monitor_period: Period = Period(Duration::from_secs(40)),
+        /// Five times `monitor_period` by default.
+        shoot_monitor_period: Option<Span> = None,
+    }
+}
+
+impl SeedPolicy {
+    /// For how long the Shoots of a silent gardenlet keep their conditions.
+    pub fn shoot_grace_period(&self) -> Duration {
+        self.shoot_monitor_period.map_or(self.monitor_period.0.saturating_mul(5), |span| span.0)
+    }
+}
+
+block! {
+    /// How often one of a Seed's conditions is checked, and how long it may fail before it is false.
+    CheckPolicy {
+        sync_period: Period = Period(Duration::from_secs(30)),
+        condition_thresholds: Vec<Threshold> = Vec::new(),
+    }
+}
+
+impl CheckPolicy {
+    /// How long a failing condition of this type is shown as `Progressing`. By default it is not.
+    pub fn threshold(&self, r#type: &str) -> Duration {
+        Threshold::find(&self.condition_thresholds, r#type).unwrap_or_default()
+    }
+}
+
+block! {
+    /// How long a failing condition of one type is shown as `Progressing`.
+    Threshold {
+        r#type: String = String::new(),
+        duration: Span = Span(Duration::ZERO),
+    }
+}
 
 impl Threshold {
+    /// The threshold for one type of condition.
     pub fn new(r#type: &str, duration: Duration) -> Self {
         Self { r#type: r#type.into(), duration: Span(duration) }
     }
 
-    pub fn of(all: &[Self], r#type: &str) -> Option<Duration> {
+    /// The threshold that `all` has for this type of condition.
+    pub fn find(all: &[Self], r#type: &str) -> Option<Duration> {
         all.iter().find(|it| it.r#type == r#type).map(|it| it.duration.0)
     }
 }
 
-block!(ShootPolicy {
-    sync_period: Period = Period(Duration::from_hours(1)),
-    retry_duration: Period = Period(Duration::from_hours(12)),
-    respect_sync_period_overwrite: bool = false,
-    reconcile_in_maintenance_only: bool = false,
-});
+block! {
+    /// When a Shoot is reconciled, and for how long an operation is retried.
+    ShootPolicy {
+        sync_period: Period = Period(Duration::from_hours(1)),
+        retry_duration: Period = Period(Duration::from_hours(12)),
+        respect_sync_period_overwrite: bool = false,
+        reconcile_in_maintenance_only: bool = false,
+    }
+}
 
-block!(CarePolicy {
-    sync_period: Period = Period(Duration::from_secs(30)),
-    condition_thresholds: Vec<Threshold> = vec![
-        Threshold::new("APIServerAvailable", Duration::from_mins(1)),
-        Threshold::new("ControlPlaneHealthy", Duration::from_mins(1)),
-        Threshold::new("EveryNodeReady", Duration::from_mins(5)),
-    ],
-});
+block! {
+    /// How often a Shoot's health is checked, and how long each condition may fail before it is false.
+    CarePolicy {
+        sync_period: Period = Period(Duration::from_secs(30)),
+        condition_thresholds: Vec<Threshold> = vec![
+            Threshold::new("APIServerAvailable", Duration::from_mins(1)),
+            Threshold::new("ControlPlaneHealthy", Duration::from_mins(1)),
+            Threshold::new("EveryNodeReady", Duration::from_mins(5)),
+        ],
+    }
+}
 
-block!(HibernationPolicy { trigger_deadline_duration: Period = Period(Duration::from_hours(2)) });
+block! {
+    /// How late a hibernation schedule may still be carried out.
+    HibernationPolicy {
+        trigger_deadline_duration: Period = Period(Duration::from_hours(2)),
+    }
+}
 
-block!(MaintenancePolicy {
-    enable_shoot_control_plane_restarter: bool = true,
-    enable_shoot_core_addon_restarter: bool = false,
-});
+block! {
+    /// What a maintenance restarts.
+    MaintenancePolicy {
+        enable_shoot_control_plane_restarter: bool = true,
+        enable_shoot_core_addon_restarter: bool = false,
+    }
+}
 
-block!(LifetimePolicy { sync_period: Period = Period(Duration::from_hours(1)) });
+block! {
+    /// How often a Shoot's lifetime is checked.
+    QuotaPolicy {
+        sync_period: Period = Period(Duration::from_hours(1)),
+    }
+}
 
-block!(RetryPolicy {
-    retry_period: Span = Span(Duration::from_mins(10)),
-    retry_jitter_period: Span = Span(Duration::from_mins(5)),
-});
+block! {
+    /// How long after a rate limit a Shoot is retried.
+    RetryPolicy {
+        retry_period: Span = Span(Duration::from_mins(10)),
+        retry_jitter_period: Span = Span(Duration::from_mins(5)),
+    }
+}
 
 /// A duration that may be zero.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -141,11 +200,12 @@ impl<'de> Deserialize<'de> for Period {
     }
 }
 
+/// That many days of 24 hours.
 pub fn days(count: u32) -> Duration {
     Duration::from_hours(24 * u64::from(count))
 }
 
-/// As kubectl writes an age, such as `90s`, `5h` or `12d`.
+/// A span as kubectl writes an age, such as `90s`, `5h` or `12d`.
 pub fn roughly(span: Duration) -> String {
     match span.as_secs() {
         seconds @ ..120 => format!("{seconds}s"),

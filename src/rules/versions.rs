@@ -6,11 +6,13 @@ use std::str::FromStr;
 pub use semver::Version;
 use semver::{BuildMetadata, Prerelease};
 
-/// Also takes `v1.30` and `1443.3`. Build metadata is dropped, as it has no part in ordering.
+/// Reads a version, also one such as `v1.30` or `1443.3`. Build metadata is dropped, as it has no part in ordering.
 pub fn parse(text: &str) -> Option<Version> {
     // Nearly every version is strict, and a forecast reads millions.
-    let strict = Version::parse(text).ok().filter(|version| version.build.is_empty());
-    strict.or_else(|| Pattern::parse(text).filter(|pattern| !pattern.has_wildcard).map(|pattern| pattern.lowest))
+    match Version::parse(text) {
+        Ok(strict) if strict.build.is_empty() => Some(strict),
+        _ => Pattern::parse(text).filter(|pattern| !pattern.has_wildcard).map(|pattern| pattern.lowest),
+    }
 }
 
 /// A version of which only the first `given` numbers count, such as `1.30` or `1.x`.
@@ -84,14 +86,16 @@ const OPERATORS: [(&str, Operator); 12] = [
     ("", Operator::Equal),
 ];
 
-/// Alternatives, each a list of terms that must all hold.
+/// A constraint such as `>= 1.29 < 1.31`. It holds alternatives, each a list of terms that must all hold.
 #[derive(Clone, Debug)]
 pub struct Constraint(Vec<Vec<(Operator, Pattern)>>);
 
 impl Constraint {
+    /// Whether `version` meets the constraint.
     pub fn allows(&self, version: &Version) -> bool {
         let holds = |(operator, pattern): &(Operator, Pattern)| {
-            let (lowest, given) = (&pattern.lowest, pattern.given);
+            let lowest = &pattern.lowest;
+            let given = pattern.given;
             match operator {
                 Operator::NotEqual if given == 3 => version != lowest,
                 // A prerelease matches only a term that names one.
@@ -178,7 +182,10 @@ mod tests {
         #![proptest_config(seeded())]
 
         #[test]
-        fn a_version_is_below_within_or_above_a_pattern(pattern in "[0-2](\\.[0-2]){0,2}", version in "[0-2](\\.[0-2]){2}") {
+        fn a_version_is_below_within_or_above_a_pattern(
+            pattern in "[0-2](\\.[0-2]){0,2}",
+            version in "[0-2](\\.[0-2]){2}",
+        ) {
             let [below, within, above, at_most, at_least, outside] =
                 ["<", "=", ">", "<=", ">=", "!="].map(|operator| allows(&format!("{operator} {pattern}"), &version));
             prop_assert_eq!([below, within, above].iter().filter(|holds| **holds).count(), 1);

@@ -2,8 +2,10 @@
 
 use super::fleet::Health;
 use crate::resources::{
+    annotations::OPERATION_ANNOTATION,
     extensions::Worker,
-    gardener::{Agent, OPERATION_ANNOTATION, OperationType, Shoot},
+    full::machines::MachineOperationState,
+    gardener::{Agent, Operation, OperationType, Shoot},
     machines::{Machine, MachineDeployment, MachineOperation},
 };
 
@@ -13,9 +15,9 @@ const FIRST_HARMED_MINOR: u64 = 82;
 /// The failed operation of a Machine, which holds the provider's message.
 pub fn failure<'a>(machine: &'a Machine, deployment: Option<&'a MachineDeployment>) -> Option<&'a MachineOperation> {
     let own = &machine.status.last_operation;
-    match own.state.as_str() {
-        "Failed" => Some(own),
-        "Successful" => None,
+    match own.state {
+        MachineOperationState::Failed => Some(own),
+        MachineOperationState::Successful => None,
         // While MCM tries again, the last failure stands only in the deployment's status.
         _ => (deployment?.status.failed_machines.iter())
             .find(|failed| failed.name == machine.metadata.name)
@@ -26,7 +28,8 @@ pub fn failure<'a>(machine: &'a Machine, deployment: Option<&'a MachineDeploymen
 /// A few words such as `rolling, 5/18`. Up-to-date machines come first, because a stalled rollout
 /// can have every machine available.
 pub fn progress(deployment: &MachineDeployment) -> String {
-    let (wanted, status) = (deployment.spec.replicas, &deployment.status);
+    let wanted = deployment.spec.replicas;
+    let status = &deployment.status;
     if wanted == 0 && status.replicas == 0 {
         "scaled to zero".to_owned()
     } else if wanted > 0 && status.updated_replicas < status.replicas {
@@ -40,8 +43,10 @@ pub fn progress(deployment: &MachineDeployment) -> String {
     }
 }
 
+/// Whether a MachineDeployment is at rest, on its way, or has a machine that has failed.
 pub fn health(deployment: &MachineDeployment) -> Health {
-    let (wanted, status) = (deployment.spec.replicas, &deployment.status);
+    let wanted = deployment.spec.replicas;
+    let status = &deployment.status;
     if !status.failed_machines.is_empty() {
         Health::Unhealthy
     } else if [status.replicas, status.updated_replicas, status.available_replicas] == [wanted; 3] {
@@ -51,20 +56,79 @@ pub fn health(deployment: &MachineDeployment) -> Health {
     }
 }
 
+/// Why a Worker's state is left as it is, where that is no cause for concern.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display)]
+pub enum Skip {
+    #[strum(to_string = "it is no Worker of our type")]
+    NotOurs,
+    #[strum(to_string = "it is gone")]
+    Gone,
+    #[strum(to_string = "the Shoot is on another seed")]
+    OtherSeed,
+    #[strum(to_string = "controller shoot saves the machines itself")]
+    SavedByShootController,
+    #[strum(to_string = "the Worker is being deleted")]
+    Deleting,
+    #[strum(to_string = "the Worker is not created yet")]
+    NotCreated,
+    #[strum(to_string = "the Worker is migrating")]
+    Migrating,
+    #[strum(to_string = "the Worker is being restored")]
+    Restoring,
+    #[strum(to_string = "the Shoot is migrating")]
+    ShootMigrating,
+    #[strum(to_string = "the state is the input of a restore")]
+    RestoreInput,
+}
+
+/// Why the machines must not be copied to a Worker's state.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Objection {
+    Skip(Skip),
+    /// The field would harm the gardenlet. The text is for the operator.
+    Harm(String),
+}
+
+/// What is known of the seed that holds a Worker.
+#[derive(Clone, Copy, Debug)]
+pub struct SeedFacts<'a> {
+    pub name: &'a str,
+    /// The program that its Seed names, if there is a Seed.
+    pub agent: Option<&'a Agent>,
+    /// Whether a gardenlet has a Lease for it.
+    pub has_gardenlet: bool,
+}
+
+/// What speaks against writing this Worker's state now.
+pub fn objection(worker: &Worker, shoot: Option<&Shoot>, seed: SeedFacts<'_>) -> Option<Objection> {
+    if shoot.and_then(Shoot::seed_name).is_some_and(|name| name != seed.name) {
+        return Some(Objection::Skip(Skip::OtherSeed));
+    }
+    let shoots_agent = shoot.map(|shoot| &shoot.status.gardener);
+    if shoots_agent.is_some_and(Agent::is_espalier) {
+        return Some(Objection::Skip(Skip::SavedByShootController));
+    }
+    let gardenlets: Vec<_> = shoots_agent.into_iter().chain(seed.agent).filter(|it| !it.is_espalier()).collect();
+    let harm = harm_to_gardenlet(&gardenlets, seed.has_gardenlet);
+    harm.map(Objection::Harm).or_else(|| reason_to_wait(worker, shoot).map(Objection::Skip))
+}
+
 /// Why the state must stay as it is for now. A restore reads it, so it is frozen around one.
-pub fn reason_to_wait(worker: &Worker, shoot: Option<&Shoot>) -> Option<&'static str> {
-    let requested = worker.metadata.annotation(OPERATION_ANNOTATION);
+fn reason_to_wait(worker: &Worker, shoot: Option<&Shoot>) -> Option<Skip> {
+    let requested = Operation::from_annotation(worker.metadata.annotation(OPERATION_ANNOTATION));
     let last = worker.status.last_operation.unwrap_or_default();
     if worker.metadata.is_deleting() {
-        Some("the Worker is being deleted")
+        Some(Skip::Deleting)
     } else if last.is_unfinished(OperationType::Create) {
-        Some("the Worker is not created yet")
-    } else if requested == Some("migrate") || last.r#type == OperationType::Migrate {
-        Some("the Worker is migrating")
-    } else if matches!(requested, Some("restore" | "wait-for-state")) || last.is_unfinished(OperationType::Restore) {
-        Some("the Worker is being restored")
+        Some(Skip::NotCreated)
+    } else if requested == Some(Operation::Migrate) || last.r#type == OperationType::Migrate {
+        Some(Skip::Migrating)
+    } else if matches!(requested, Some(Operation::Restore | Operation::WaitForState))
+        || last.is_unfinished(OperationType::Restore)
+    {
+        Some(Skip::Restoring)
     } else if shoot.is_some_and(Shoot::is_migrating) {
-        Some("the Shoot is migrating")
+        Some(Skip::ShootMigrating)
     } else {
         None
     }
@@ -72,7 +136,7 @@ pub fn reason_to_wait(worker: &Worker, shoot: Option<&Shoot>) -> Option<&'static
 
 /// Why writing the state would harm the gardenlet, given the versions that the Shoot and its Seed
 /// report. A gardenlet of unknown version counts as a new one.
-pub fn harm_to_gardenlet(reported: &[&Agent], seed_has_gardenlet: bool) -> Option<String> {
+fn harm_to_gardenlet(reported: &[&Agent], seed_has_gardenlet: bool) -> Option<String> {
     let mut known = reported.iter().filter(|agent| !agent.version.is_empty()).peekable();
     let version = if known.peek().is_none() && seed_has_gardenlet {
         "of unknown version"

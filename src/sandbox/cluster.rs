@@ -1,9 +1,7 @@
-//! Starts etcd, kube-apiserver and kube-controller-manager.
+//! Starts etcd, kube-apiserver and kube-controller-manager for the sandbox's own clusters.
 
 use std::{
     fs,
-    net::{Ipv4Addr, TcpListener},
-    ops::Range,
     path::{Path, PathBuf},
     sync::Arc,
 };
@@ -11,25 +9,40 @@ use std::{
 use anyhow::{Context, Result};
 
 use super::{
-    LOCAL,
     credentials::{self, CA, CERTIFICATE, KEY, SERVICE_ACCOUNT_KEY, SERVICE_ACCOUNT_PUBLIC_KEY, TOKENS},
     directory::{self, Directory},
+    etcd,
     install::wait_for,
+    names::{LOCAL, SECOND_SEED},
+    ports::{free_ports, url},
     process::Processes,
     programs::Programs,
 };
 use crate::{
-    landscape::{Access, Connection, Pace},
+    landscape::{Access, Connection, RequestLimits},
     tasks::Tasks,
 };
 
-/// Below the range of outgoing connections, which could take a port before the child binds it.
-pub const PORTS: Range<u16> = 20_000..32_000;
+/// The sandbox's two API servers. The garden is the first seed too.
+#[derive(Debug)]
+pub struct Clusters {
+    pub garden: Arc<Connection>,
+    pub second: Arc<Connection>,
+}
 
-/// Returns an API server for each of `seeds`. The first is the garden too. They share etcd, each under its own prefix.
+impl Clusters {
+    /// Each seed's name and cluster.
+    pub fn seeds(&self) -> [(&'static str, &Arc<Connection>); 2] {
+        [(LOCAL, &self.garden), (SECOND_SEED, &self.second)]
+    }
+}
+
+/// Starts an API server for each of `seeds`, and returns once all are ready.
+///
+/// The first is the garden too. They share one etcd, each under its own prefix.
 pub async fn start(
     programs: &Programs,
-    seeds: &[&str],
+    seeds: &[&'static str],
     dir: &mut Directory,
     processes: &mut Processes,
     tasks: &Tasks,
@@ -37,43 +50,36 @@ pub async fn start(
     eprintln!("Starting etcd and kube-apiserver in {}", dir.path("").display());
     let preferred = [dir.state.api_server_port, dir.state.second_api_server_port, None, None];
     let [first_port, second_port, etcd_port, peer_port] = free_ports(preferred)?;
-    (dir.state.api_server_port, dir.state.second_api_server_port) = (Some(first_port), Some(second_port));
+    dir.state.api_server_port = Some(first_port);
+    dir.state.second_api_server_port = Some(second_port);
     dir.save_state()?;
     credentials::ensure(dir)?;
-    fs::create_dir_all(dir.path(directory::LOGS))?;
+    let logs = dir.path(directory::LOGS);
+    fs::create_dir_all(&logs)?;
 
     let mut spawn = |program: &Path, name: &str, args: &[String]| {
-        processes.spawn(program, args, dir.path(directory::LOGS).join(format!("{name}.log")), tasks)
+        processes.spawn(program, args, logs.join(format!("{name}.log")), tasks)
     };
-    let files = [CERTIFICATE, KEY, CA].map(|name| dir.path(name));
-    spawn(&programs.etcd, "etcd", &etcd_args(&dir.path(directory::ETCD), [(etcd_port, &files), (peer_port, &files)]))?;
-    let mut started = Vec::new();
-    for (seed, port) in seeds.iter().zip([first_port, second_port]) {
-        let (name, suffix) = match *seed {
-            LOCAL => ("the sandbox".into(), String::new()),
-            _ => (format!("seed {seed}"), format!("-{seed}")),
-        };
-        let args = [api_server_args(dir, port, etcd_port), vec![format!("--etcd-prefix=/registry{suffix}")]].concat();
-        spawn(&programs.api_server, &format!("kube-apiserver{suffix}"), &args)?;
-        started.push((name, suffix, credentials::write_kubeconfigs(dir, seed, &url(port))?));
+    let listener =
+        |port| etcd::Listener { port, certificate: dir.path(CERTIFICATE), key: dir.path(KEY), ca: dir.path(CA) };
+    spawn(&programs.etcd, "etcd", &etcd::args(&dir.path(directory::ETCD), &listener(etcd_port), &listener(peer_port)))?;
+
+    let mut servers = Vec::new();
+    for (&seed, port) in seeds.iter().zip([first_port, second_port]) {
+        let server = ApiServer { seed, port, kubeconfig: credentials::write_kubeconfigs(dir, seed, &url(port))? };
+        spawn(&programs.api_server, &format!("kube-apiserver{}", server.suffix()), &server.args(dir, etcd_port))?;
+        servers.push(server);
     }
 
     let mut clusters = Vec::new();
-    for (name, suffix, kubeconfig) in started {
-        let cluster = Connection::open(name, Access::File(&kubeconfig), Pace::default(), tasks.clone()).await?;
-        (wait_for(|| async { cluster.check_ready().await.map(|()| true) }).await).with_context(|| {
-            format!("kube-apiserver did not become ready; see {}", dir.path(directory::LOGS).display())
-        })?;
+    for server in servers {
+        let cluster = server.connect(tasks).await?;
+        wait_for(&|| Box::pin(async { cluster.check_ready().await.map(|()| true) }))
+            .await
+            .with_context(|| format!("kube-apiserver did not become ready; see {}", logs.display()))?;
         clusters.push(cluster);
         if let Some(program) = &programs.controller_manager {
-            let args = [
-                format!("--kubeconfig={}", kubeconfig.display()),
-                // The other controllers would make Pods, which nothing here can run.
-                "--controllers=namespace,garbagecollector,clusterrole-aggregation".into(),
-                "--leader-elect=false".into(),
-                "--secure-port=0".into(),
-            ];
-            spawn(program, &format!("kube-controller-manager{suffix}"), &args)?;
+            spawn(program, &format!("kube-controller-manager{}", server.suffix()), &server.controller_manager_args())?;
         }
     }
     if programs.controller_manager.is_none() {
@@ -82,61 +88,57 @@ pub async fn start(
     Ok(clusters)
 }
 
-/// `sides` are for clients and for peers: a port, and a certificate, its key and a CA. etcd asks for a client
-/// certificate, since other users of this machine can reach loopback too.
-pub fn etcd_args(data: &Path, sides: [(u16, &[PathBuf; 3]); 2]) -> Vec<String> {
-    let [client_url, peer_url] = sides.map(|(port, _)| url(port));
-    let mut args = vec![
-        format!("--data-dir={}", data.display()),
-        format!("--listen-client-urls={client_url}"),
-        format!("--advertise-client-urls={client_url}"),
-        format!("--listen-peer-urls={peer_url}"),
-        format!("--initial-advertise-peer-urls={peer_url}"),
-        format!("--initial-cluster=default={peer_url}"),
-    ];
-    for (side, (_, files)) in ["", "peer-"].into_iter().zip(sides) {
-        let flags = ["cert-file", "key-file", "trusted-ca-file"].into_iter().zip(files);
-        args.extend(flags.map(|(flag, file)| format!("--{side}{flag}={}", file.display())));
-        args.push(format!("--{side}client-cert-auth"));
+/// The API server of one seed.
+struct ApiServer {
+    seed: &'static str,
+    port: u16,
+    kubeconfig: PathBuf,
+}
+
+impl ApiServer {
+    /// What sets its logs and its keys in etcd apart from the garden's.
+    fn suffix(&self) -> String {
+        if self.seed == LOCAL { String::new() } else { format!("-{}", self.seed) }
     }
-    args
-}
 
-fn api_server_args(dir: &Directory, port: u16, etcd_port: u16) -> Vec<String> {
-    let file = |flag: &str, name: &str| format!("--{flag}={}", dir.path(name).display());
-    vec![
-        format!("--secure-port={port}"),
-        format!("--etcd-servers={}", url(etcd_port)),
-        file("etcd-cafile", CA),
-        file("etcd-certfile", CERTIFICATE),
-        file("etcd-keyfile", KEY),
-        file("tls-cert-file", CERTIFICATE),
-        file("tls-private-key-file", KEY),
-        file("token-auth-file", TOKENS),
-        file("service-account-key-file", SERVICE_ACCOUNT_PUBLIC_KEY),
-        file("service-account-signing-key-file", SERVICE_ACCOUNT_KEY),
-        "--service-account-issuer=https://kubernetes.default.svc".into(),
-        "--service-cluster-ip-range=10.96.0.0/16".into(),
-        "--authorization-mode=RBAC".into(),
-        "--bind-address=127.0.0.1".into(),
-        "--advertise-address=127.0.0.1".into(),
-        // The Endpoints of Service `kubernetes` may not hold a loopback address.
-        "--endpoint-reconciler-type=none".into(),
-    ]
-}
+    async fn connect(&self, tasks: &Tasks) -> Result<Arc<Connection>> {
+        let name = if self.seed == LOCAL { "the sandbox".into() } else { format!("seed {}", self.seed) };
+        Ok(Connection::open(name, Access::File(&self.kubeconfig), RequestLimits::default(), tasks.clone()).await?)
+    }
 
-pub fn url(port: u16) -> String {
-    format!("https://127.0.0.1:{port}")
-}
+    fn args(&self, dir: &Directory, etcd_port: u16) -> Vec<String> {
+        let file = |flag: &str, name: &str| format!("--{flag}={}", dir.path(name).display());
+        vec![
+            format!("--secure-port={}", self.port),
+            format!("--etcd-servers={}", url(etcd_port)),
+            format!("--etcd-prefix=/registry{}", self.suffix()),
+            file("etcd-cafile", CA),
+            file("etcd-certfile", CERTIFICATE),
+            file("etcd-keyfile", KEY),
+            file("tls-cert-file", CERTIFICATE),
+            file("tls-private-key-file", KEY),
+            file("token-auth-file", TOKENS),
+            file("service-account-key-file", SERVICE_ACCOUNT_PUBLIC_KEY),
+            file("service-account-signing-key-file", SERVICE_ACCOUNT_KEY),
+            "--service-account-issuer=https://kubernetes.default.svc".into(),
+            "--service-cluster-ip-range=10.96.0.0/16".into(),
+            "--authorization-mode=RBAC".into(),
+            "--bind-address=127.0.0.1".into(),
+            "--advertise-address=127.0.0.1".into(),
+            // The Endpoints of Service `kubernetes` may not hold a loopback address.
+            "--endpoint-reconciler-type=none".into(),
+            // Nobody competes for this server, and sorting its requests into queues takes a tenth of its time.
+            "--enable-priority-and-fairness=false".into(),
+        ]
+    }
 
-/// Each is the preferred one if that is free.
-pub fn free_ports<const N: usize>(preferred: [Option<u16>; N]) -> Result<[u16; N]> {
-    let bind = |preferred: Option<u16>| {
-        let mut candidates = preferred.into_iter().chain(std::iter::repeat_with(|| fastrand::u16(PORTS)).take(1000));
-        candidates.find_map(|port| Some((port, TcpListener::bind((Ipv4Addr::LOCALHOST, port)).ok()?)))
-    };
-    // Each stays bound until all are chosen, so that none is chosen twice.
-    let bound = preferred.map(bind);
-    let ports: Vec<u16> = bound.iter().flatten().map(|(port, _)| *port).collect();
-    ports.try_into().ok().context("cannot find free ports on 127.0.0.1")
+    fn controller_manager_args(&self) -> Vec<String> {
+        vec![
+            format!("--kubeconfig={}", self.kubeconfig.display()),
+            // The other controllers would make Pods, which nothing here can run.
+            "--controllers=namespace,garbagecollector,clusterrole-aggregation".into(),
+            "--leader-elect=false".into(),
+            "--secure-port=0".into(),
+        ]
+    }
 }

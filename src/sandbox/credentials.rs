@@ -1,20 +1,20 @@
 //! The sandbox's keys and tokens. They are made once, and kept across restarts.
 
-use std::{fs, path::PathBuf};
+use std::path::PathBuf;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use base64::{Engine, prelude::BASE64_STANDARD};
+use kube::config::{AuthInfo, Cluster, Context, Kubeconfig, NamedAuthInfo, NamedCluster, NamedContext};
 use rcgen::{
     BasicConstraints, CertificateParams, CertifiedIssuer, DnType, ExtendedKeyUsagePurpose, IsCa, KeyPair,
     PKCS_ECDSA_P256_SHA256, date_time_ymd,
 };
-use serde_json::json;
 
 use super::{
-    LOCAL,
     directory::{self, Directory},
+    names::LOCAL,
 };
-use crate::pki;
+use crate::{pki, resources::full};
 
 pub const CA: &str = "pki/ca.crt";
 /// For etcd and the API server, as servers and as each other's clients.
@@ -24,6 +24,9 @@ pub const SERVICE_ACCOUNT_KEY: &str = "pki/service-account.key";
 pub const SERVICE_ACCOUNT_PUBLIC_KEY: &str = "pki/service-account.pub";
 pub const TOKENS: &str = "pki/tokens.csv";
 
+const CONTEXT: &str = "espalier-sandbox";
+
+/// Makes the keys, the certificates and the token, unless the directory has them.
 pub fn ensure(dir: &Directory) -> Result<()> {
     // The token is written last, so a start that was interrupted here is simply repeated.
     if dir.path(directory::TOKEN).exists() {
@@ -37,7 +40,8 @@ pub fn ensure(dir: &Directory) -> Result<()> {
     let mut loopback = certificate("espalier-sandbox", &["127.0.0.1", "localhost"])?;
     loopback.extended_key_usages = vec![ExtendedKeyUsagePurpose::ServerAuth, ExtendedKeyUsagePurpose::ClientAuth];
     loopback.use_authority_key_identifier_extension = true;
-    let (key, service_account_key) = (new_key()?, new_key()?);
+    let key = new_key()?;
+    let service_account_key = new_key()?;
     let token = hex::encode(pki::random_bytes()?);
 
     for (name, text) in [
@@ -62,23 +66,27 @@ fn certificate(name: &str, hosts: &[&str]) -> Result<CertificateParams> {
     Ok(params)
 }
 
-/// Returns the seed's. The garden and the seed `local` are one cluster, so their kubeconfigs are the same.
+/// Writes the administrator's kubeconfig for a seed, and returns its path.
+///
+/// The garden and the seed `local` are one cluster, so that seed's kubeconfig is written as the garden's too.
 pub fn write_kubeconfigs(dir: &Directory, seed: &str, server: &str) -> Result<PathBuf> {
-    let read = |name| {
-        fs::read_to_string(dir.path(name))
-            .with_context(|| format!("cannot read the sandbox's {name}; start afresh with --reset"))
+    let cluster = Cluster {
+        server: Some(server.to_owned()),
+        certificate_authority_data: Some(BASE64_STANDARD.encode(dir.read(CA)?)),
+        ..Cluster::default()
     };
-    let kubeconfig = serde_saphyr::to_string(&json!({
-        "apiVersion": "v1",
-        "kind": "Config",
-        "clusters": [{"name": "sandbox", "cluster": {
-            "server": server,
-            "certificate-authority-data": BASE64_STANDARD.encode(read(CA)?),
-        }}],
-        "users": [{"name": "admin", "user": {"token": read(directory::TOKEN)?.trim()}}],
-        "contexts": [{"name": "espalier-sandbox", "context": {"cluster": "sandbox", "user": "admin"}}],
-        "current-context": "espalier-sandbox",
-    }))?;
+    let user = AuthInfo { token: Some(dir.read(directory::TOKEN)?.trim().into()), ..AuthInfo::default() };
+    let context = Context { cluster: "sandbox".into(), user: Some("admin".into()), ..Context::default() };
+    let kubeconfig = Kubeconfig {
+        api_version: Some("v1".into()),
+        kind: Some("Config".into()),
+        clusters: vec![NamedCluster { name: "sandbox".into(), cluster: Some(cluster), ..NamedCluster::default() }],
+        auth_infos: vec![NamedAuthInfo { name: "admin".into(), auth_info: Some(user), ..NamedAuthInfo::default() }],
+        contexts: vec![NamedContext { name: CONTEXT.into(), context: Some(context), ..NamedContext::default() }],
+        current_context: Some(CONTEXT.into()),
+        ..Kubeconfig::default()
+    };
+    let kubeconfig = serde_saphyr::to_string(&full::to_json(&kubeconfig))?;
     if seed == LOCAL {
         dir.write(directory::KUBECONFIG, &kubeconfig)?;
     }

@@ -30,9 +30,10 @@ pub const HISTORY_RECIPIENT: &str = "history.pub";
 const CONTENTS: [&str; 12] =
     [KUBECONFIG, TOKEN, ENV, SEEDS, PKI, ETCD, LOGS, CLOUD, SHOOTS, HISTORY, HISTORY_KEY, HISTORY_RECIPIENT];
 
+/// What the sandbox remembers from one start to the next.
 #[derive(Debug, Default, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-pub struct State {
+pub struct SavedState {
     format_version: u32,
     pub demo_loaded: bool,
     /// Used again if it is free, so that copies of the kubeconfig keep working.
@@ -40,14 +41,16 @@ pub struct State {
     pub second_api_server_port: Option<u16>,
 }
 
+/// A sandbox's directory, which no other sandbox can open while this exists.
 #[derive(Debug)]
 pub struct Directory {
     root: PathBuf,
-    pub state: State,
+    pub state: SavedState,
     _lock: File,
 }
 
 impl Directory {
+    /// Creates or opens the directory. With `reset`, it deletes what an earlier sandbox left there.
     pub fn open(root: &Path, reset: bool) -> Result<Self> {
         Self::try_open(root, reset).with_context(|| format!("cannot use {} for the sandbox", root.display()))
     }
@@ -67,8 +70,8 @@ impl Directory {
             other => other?,
         }
 
-        let mut directory =
-            Self { root, state: State { format_version: FORMAT_VERSION, ..State::default() }, _lock: lock };
+        let state = SavedState { format_version: FORMAT_VERSION, ..SavedState::default() };
+        let mut directory = Self { root, state, _lock: lock };
         if is_sandbox && !reset {
             directory.state = serde_json::from_slice(&fs::read(directory.path(STATE))?)
                 .with_context(|| format!("{STATE} is damaged; start afresh with --reset"))?;
@@ -86,14 +89,18 @@ impl Directory {
         Ok(directory)
     }
 
+    /// The absolute path of a file or folder in it.
     pub fn path(&self, name: impl AsRef<Path>) -> PathBuf {
         self.root.join(name)
     }
 
-    pub fn kubeconfig(&self) -> PathBuf {
-        self.path(KUBECONFIG)
+    /// Reads a file that the sandbox has written.
+    pub fn read(&self, name: &str) -> Result<String> {
+        fs::read_to_string(self.path(name))
+            .with_context(|| format!("cannot read the sandbox's {name}; start afresh with --reset"))
     }
 
+    /// Stores [`Self::state`] for the next start.
     pub fn save_state(&self) -> Result<()> {
         self.write(STATE, &serde_json::to_string_pretty(&self.state)?).map(drop)
     }
@@ -113,6 +120,7 @@ impl Directory {
     }
 }
 
+/// Creates a folder and its missing parents, for their owner alone.
 pub fn create_private_dir(path: &Path) -> io::Result<()> {
     DirBuilder::new().recursive(true).mode(0o700).create(path)
 }

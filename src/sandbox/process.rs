@@ -18,9 +18,11 @@ use crate::tasks::Tasks;
 /// the other end of that pipe, and the kernel closes it however we end. etcd syncs each write, so
 /// a kill loses nothing.
 const WITH_LIFELINE: &str = r#"exec 3<&0 </dev/null; (read -r _ <&3; kill -KILL 0) & exec "$@" 3<&-"#;
+/// The variables that the programs get from our own environment.
+const INHERITED: [&str; 3] = ["PATH", "GOGC", "GOMAXPROCS"];
 const LOG_LINES_SHOWN: usize = 10;
 
-/// It is killed when it is dropped.
+/// A running program. It is killed when this is dropped.
 #[derive(Debug)]
 pub struct Process {
     lifeline: Option<ChildStdin>,
@@ -28,7 +30,7 @@ pub struct Process {
 }
 
 impl Process {
-    /// Its output replaces `log`.
+    /// Starts a program, whose output replaces the file `log`.
     pub fn spawn(program: &Path, args: &[String], log: &Path, on_exit: impl FnOnce() + Send + 'static) -> Result<Self> {
         let output = File::create(log).with_context(|| format!("cannot write {}", log.display()))?;
         let mut child = Command::new("/bin/sh")
@@ -37,7 +39,10 @@ impl Process {
             .args(args)
             // Variables such as ETCD_DATA_DIR or HTTPS_PROXY are meant for other programs.
             .env_clear()
-            .envs(std::env::var_os("PATH").map(|path| ("PATH", path)))
+            // All are Go programs. Collecting garbage half as often saves a tenth of their CPU time, for a fifth more
+            // memory.
+            .env("GOGC", "200")
+            .envs(INHERITED.iter().filter_map(|name| Some((name, std::env::var_os(name)?))))
             // Its own group is what the watcher kills, and keeps Ctrl-C for us to handle.
             .process_group(0)
             .stdin(Stdio::piped())
@@ -53,10 +58,12 @@ impl Process {
         Ok(Self { lifeline, exited })
     }
 
+    /// Whether the program has ended.
     pub fn has_exited(&self) -> bool {
         self.exited.is_finished()
     }
 
+    /// Kills the program, and returns once it has exited.
     pub async fn stop(self) {
         drop(self.lifeline);
         drop(self.exited.await);
@@ -70,12 +77,12 @@ pub fn tail(log: &Path, count: usize) -> String {
     lines.get(lines.len().saturating_sub(count)..).unwrap_or_default().join("\n")
 }
 
-/// Those that the sandbox cannot do without.
+/// The processes that the sandbox cannot do without.
 #[derive(Debug, Default)]
 pub struct Processes(Vec<Process>);
 
 impl Processes {
-    /// If the program exits by itself, its last words are shown and `tasks` shut down.
+    /// Starts a program. If it exits by itself, the end of its log is shown and `tasks` shut down.
     pub fn spawn(&mut self, program: &Path, args: &[String], log: PathBuf, tasks: &Tasks) -> Result<()> {
         let (notify, has_exited) = tokio::sync::oneshot::channel::<()>();
         self.0.push(Process::spawn(program, args, &log, || drop(notify))?);

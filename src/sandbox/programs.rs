@@ -10,12 +10,12 @@ use std::{
 use anyhow::{Context, Result, ensure};
 use tokio::process::Command;
 
-use super::download;
+use super::{
+    download,
+    names::{ETCD_PROGRAM, KUBERNETES_PROGRAMS, KUBERNETES_VERSION},
+};
 
-pub const KUBERNETES_VERSION: &str = "1.34.3";
-pub const ETCD: &str = "etcd";
-pub const KUBERNETES_PROGRAMS: [&str; 3] = ["kube-apiserver", "kube-controller-manager", "kubectl"];
-
+/// Where the programs are on this machine.
 #[derive(Clone, Debug)]
 pub struct Programs {
     pub etcd: PathBuf,
@@ -26,6 +26,7 @@ pub struct Programs {
 }
 
 impl Programs {
+    /// Looks in `KUBEBUILDER_ASSETS` or else in the cache, which it fills on the first start.
     pub async fn find() -> Result<Self> {
         if let Some(assets) = env::var_os("KUBEBUILDER_ASSETS").filter(|assets| !assets.is_empty()) {
             return Self::in_directory(&std::path::absolute(assets)?)
@@ -47,7 +48,7 @@ impl Programs {
         let required = |name: &str| optional(name).with_context(|| format!("{} has no {name}", directory.display()));
         let [api_server, controller_manager, kubectl] = KUBERNETES_PROGRAMS;
         Ok(Self {
-            etcd: required(ETCD)?,
+            etcd: required(ETCD_PROGRAM)?,
             api_server: required(api_server)?,
             controller_manager: optional(controller_manager),
             kubectl: optional(kubectl),
@@ -66,7 +67,8 @@ async fn install(target: &Path) -> Result<()> {
     }
     let staging = tempfile::tempdir_in(cache)?;
     let from_conda = match which::which("micromamba") {
-        Ok(micromamba) => (install_from_conda_forge(&micromamba, staging.path()).await)
+        Ok(micromamba) => install_from_conda_forge(&micromamba, staging.path())
+            .await
             .inspect_err(|error| eprintln!("{error:#}\nTrying the official downloads instead"))
             .is_ok(),
         Err(_) => false,
@@ -82,10 +84,13 @@ async fn install_from_conda_forge(micromamba: &Path, destination: &Path) -> Resu
     let scratch = tempfile::tempdir_in(destination)?;
     let prefix = scratch.path().join("env");
     let output = Command::new(micromamba)
-        .args(["create", "--yes", "--quiet", "--override-channels", "--channel", "conda-forge", "--prefix"])
+        .args(["create", "--yes", "--quiet", "--override-channels", "--channel", "conda-forge"])
+        // They are self-contained Go programs, and a kubelet would add a third to the download.
+        .arg("--no-deps")
+        .arg("--prefix")
         .arg(&prefix)
         .args([
-            ETCD,
+            ETCD_PROGRAM,
             &format!("kubernetes-server={KUBERNETES_VERSION}"),
             &format!("kubernetes-client={KUBERNETES_VERSION}"),
         ])
@@ -95,8 +100,7 @@ async fn install_from_conda_forge(micromamba: &Path, destination: &Path) -> Resu
         .await
         .context("cannot run micromamba")?;
     ensure!(output.status.success(), "micromamba failed: {}", String::from_utf8_lossy(&output.stderr).trim());
-    // They are self-contained Go programs, so the rest of the environment can go.
-    for name in KUBERNETES_PROGRAMS.into_iter().chain([ETCD]) {
+    for name in KUBERNETES_PROGRAMS.into_iter().chain([ETCD_PROGRAM]) {
         fs::copy(prefix.join("bin").join(name), destination.join(name))
             .with_context(|| format!("conda-forge's packages lack {name}"))?;
     }

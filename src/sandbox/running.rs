@@ -9,6 +9,7 @@ use std::{
 use serde::{Deserialize, Serialize};
 use tempfile::NamedTempFile;
 
+/// How to reach a sandbox that runs on this machine.
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Running {
     pub url: String,
@@ -16,7 +17,7 @@ pub struct Running {
 }
 
 impl Running {
-    /// It counts as running while the returned file is open.
+    /// Leaves a note for the client commands. The sandbox counts as running while the returned file is open.
     pub fn announce(&self) -> io::Result<NamedTempFile> {
         fs::create_dir_all(registry())?;
         let mut file = NamedTempFile::new_in(registry())?;
@@ -25,7 +26,7 @@ impl Running {
         Ok(file)
     }
 
-    /// The one that started last comes first.
+    /// This user's running sandboxes. The one that started last comes first.
     pub fn all() -> Vec<Self> {
         let read = |entry: io::Result<fs::DirEntry>| {
             let path = entry.ok()?.path();

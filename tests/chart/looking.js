@@ -92,14 +92,14 @@ export function lookingTests() {
   });
 
   it('knows every controller of the program', async () => {
-    const help = await start(['serve', '--help'], {}, /--controllers[^]*?possible\s+values:([^\]]*)\]/);
+    const help = await start(['serve', '-h'], {}, /--controllers[^]*?possible\s+values:([^\]]*)\]/);
     await help.stop();
     assert.deepEqual(help.announcement[1].match(/[a-z-]+/g).sort(), CONTROLLERS.toSorted());
   });
 
   // Together, one controller's rights would hide what another lacks.
   describe('has what a shadow reads, and no write, for', { concurrency: 3 }, () => {
-    for (const name of CONTROLLERS.filter((name) => !['garden', 'shoot'].includes(name))) {
+    for (const name of CONTROLLERS.filter((name) => name !== 'garden')) {
       const history = { url: `file://${tmpdir()}/never-written-by-a-shadow`, recipients: [RECIPIENT] };
       const values = { shadow: [name], history, workerType: 'local', grants: { secrets: true, shootStates: true } };
       it(name, () => withPod(installOnSeed({ name: `shadow-${name}`, values }), async (pod) => {

@@ -16,7 +16,7 @@ export function valuesTests() {
     [{ ...acting, controllers: ['shoot-archive'], grants: { secrets: true } }, /needs history.url/],
     [{ history: { url: 's3://a' } }, /both url and recipients/],
     [{ history: { url: 's3://a', recipients: ['AGE-SECRET-KEY-1'] } }, /history.recipients/],
-    [{ ...acting, shadow: ['shoot'] }, /cannot be a shadow/],
+    [{ shadow: ['shoot'], grants: { secrets: true, shootStates: true } }, /shoot works on seeds/],
     [{ shadow: ['mcm'] }, /mcm works on seeds/],
     [{ shadow: ['worker-state'], seedSecrets: true }, /needs workerType/],
     [{ serviceMonitor: { enabled: true } }, /needs tlsConfig/],

@@ -7,7 +7,7 @@ use tonic::Code;
 
 use crate::{
     previews::{maintained, offer},
-    support::{AgeKey, Fleet, PROTOCOLS, Protocol, assert_includes, descriptors, merged, operation},
+    support::{AgeKey, Api, Fleet, PROTOCOLS, Protocol, assert_includes, descriptors, merged, operation},
 };
 
 const GARDENER: &str = "core.gardener.cloud";
@@ -113,6 +113,17 @@ async fn every_rpc(fleet: &Fleet, key: &AgeKey) -> Vec<(&'static str, Value, Opt
     ]
 }
 
+/// Without a namespace, these lists admit a caller who has no right at all.
+async fn filtered_lists_show_nothing(nobody: &Api, namespace: &str) {
+    for rpc in descriptors().services().flat_map(|service| service.methods().collect::<Vec<_>>()) {
+        let options = serde_json::to_value(rpc.options()).unwrap();
+        if options["[espalier.v1.permission]"]["scope"] == "SCOPE_FILTERED" {
+            let answer = nobody.ok(rpc.name(), json!({})).await.to_string();
+            assert!(!answer.contains(namespace), "{}: {answer}", rpc.name());
+        }
+    }
+}
+
 #[tokio::test]
 async fn every_rpc_needs_a_token_and_its_right() {
     let fleet = Fleet::new().await;
@@ -142,6 +153,7 @@ async fn every_rpc_needs_a_token_and_its_right() {
         }
     }
     assert_eq!(fleet.proxy.all_writes(), earlier);
+    filtered_lists_show_nothing(&server.api(Protocol::Rest).with_token(Some(&nobody)), &fleet.namespace).await;
 
     for (rpc, request, right) in rpcs {
         let token = fleet.user(&rpc.to_lowercase(), "", right.into_iter().collect()).await;

@@ -38,7 +38,8 @@ async fn a_new_cluster_is_provisioning_until_it_is_initialised_for_good() {
     let cluster = fleet.cluster("a", json!({"status": {"conditions": conditions, "extendedHealth": health}})).await;
     let server = fleet.serve(&CLUSTER_STATUS).await;
     let status = |health: &str, up_to_date: &str, initialized: Value, phase: &str| {
-        json!({"status": {"phase": phase, "extendedHealth": {"etcd": health, "logging": "HealthStatusDown"}, "conditions": {
+        let health = json!({"etcd": health, "logging": "HealthStatusDown"});
+        json!({"status": {"phase": phase, "extendedHealth": health, "conditions": {
             "SeedResourcesUpToDate": {"status": up_to_date},
             "ClusterInitialized": {"status": initialized},
             OURS: {"status": "True", "kubermaticVersion": KKP_VERSION},
@@ -49,7 +50,10 @@ async fn a_new_cluster_is_provisioning_until_it_is_initialised_for_good() {
     let etcd = control_plane(&fleet, &cluster).await;
     cluster.becomes(status("HealthStatusUp", "True", Value::Null, "Creating")).await;
     let api = server.api(Protocol::Rest);
-    let waiting = json!({"missingConditions": [stale], "waitingFor": [format!("condition {stale} is from v2.30.0, not {KKP_VERSION}")]});
+    let waiting = json!({
+        "missingConditions": [stale],
+        "waitingFor": [format!("condition {stale} is from v2.30.0, not {KKP_VERSION}")],
+    });
     api.shows("GetCluster", json!({"name": cluster.name}), waiting).await;
 
     api.ok("PatchClusterStatus", json!({"name": cluster.name, "conditions": [{"type": stale, "status": "True"}]}))

@@ -36,7 +36,10 @@ async fn conditions_follow_kkps_timestamp_rules() {
             "removeConditions": ["Gone", "NeverThere"],
             "patch": {"phase": "Updating", "userEmail": null},
         });
-        let expected = json!({"changed": true, "cluster": {"phase": "Updating", "conditions": [{"type": "Flipped"}, {"type": "New"}, {}]}});
+        let expected = json!({
+            "changed": true,
+            "cluster": {"phase": "Updating", "conditions": [{"type": "Flipped"}, {"type": "New"}, {}]},
+        });
         assert_includes(
             &api.ok("PatchClusterStatus", merged(request.clone(), &json!({"dryRun": true}))).await,
             &expected,
@@ -118,7 +121,11 @@ async fn a_cluster_says_what_it_lacks_and_never_shows_its_token() {
     let [cluster_done, addon, cloud, update, monitoring] = REQUIRED_CONDITIONS;
     let annotations = json!({"ccm-migration.k8c.io/migration-needed": "", "csi-migration.k8c.io/migration-needed": ""});
     let status = json!({
-        "conditions": {cluster_done: condition("True", KKP_VERSION), addon: condition("True", "v2.30.0"), cloud: condition("False", KKP_VERSION)},
+        "conditions": {
+            cluster_done: condition("True", KKP_VERSION),
+            addon: condition("True", "v2.30.0"),
+            cloud: condition("False", KKP_VERSION),
+        },
         "extendedHealth": {"apiserver": "HealthStatusUp", "etcd": "HealthStatusDown"},
     });
     let cluster = fleet.cluster("a", json!({"metadata": {"annotations": annotations}, "status": status})).await;
@@ -127,7 +134,8 @@ async fn a_cluster_says_what_it_lacks_and_never_shows_its_token() {
 
     let expected = json!({
         "name": cluster.name, "seed": fleet.id, "phase": "Creating", "initialized": false, "reconciled": false,
-        "missingConditions": [addon, cloud, update, monitoring], "needsCcmMigration": true, "ccmMigrationCompleted": false,
+        "missingConditions": [addon, cloud, update, monitoring],
+        "needsCcmMigration": true, "ccmMigrationCompleted": false,
         "health": {"apiserver": "HealthStatusUp", "etcd": "HealthStatusProvisioning"},
     });
     let mut shown = Vec::new();
@@ -187,14 +195,6 @@ async fn a_bad_patch_names_its_field_and_changes_nothing() {
             )
             .await;
         }
-        // Our own CRD takes any field, so only KKP's can refuse these.
-        if !crate::support::reference_documents("examples/kubermatic/kubermatic.example.ce.yaml").is_empty() {
-            for (field, value) in [("noSuchField", json!(1)), ("errorReason", json!("Bogus")), ("userName", json!(5))] {
-                let request = json!({"name": cluster.name, "patch": {field: value}});
-                let message = api.fails("PatchClusterStatus", request, Code::InvalidArgument, "patch").await;
-                assert!(message.contains(&format!("status.{field}")), "{message}");
-            }
-        }
     }
     assert_eq!(cluster.version().await, version);
 }
@@ -203,8 +203,9 @@ async fn a_bad_patch_names_its_field_and_changes_nothing() {
 async fn the_other_kinds_are_listed_read_and_patched() {
     for protocol in PROTOCOLS {
         let fleet = Fleet::new().await;
-        let (seed, configuration, quota) =
-            (fleet.kubermatic_seed().await, fleet.configuration().await, fleet.resource_quota().await);
+        let seed = fleet.kubermatic_seed().await;
+        let configuration = fleet.configuration().await;
+        let quota = fleet.resource_quota().await;
         let server = fleet.serve(&[]).await;
         let api = server.api(protocol);
         let in_namespace = json!({"namespace": fleet.namespace});
@@ -245,7 +246,8 @@ async fn the_other_kinds_are_listed_read_and_patched() {
 async fn a_reported_reconcile_respects_pause_and_worker_name() {
     for protocol in PROTOCOLS {
         let fleet = Fleet::new().await;
-        let (cloud, misspelt) = (REQUIRED_CONDITIONS[2], "CloudControllerReconcilledSuccessfully");
+        let cloud = REQUIRED_CONDITIONS[2];
+        let misspelt = "CloudControllerReconcilledSuccessfully";
         let cluster =
             fleet.cluster("a", json!({"status": {"conditions": {misspelt: condition("True", "v2.20.0")}}})).await;
         let paused = fleet.cluster("paused", json!({"spec": {"pause": true}})).await;
@@ -289,7 +291,8 @@ async fn the_library_wraps_a_reconcile() {
     assert_eq!(status().await, Value::Null);
 
     for (progress, expected) in [(Progress::Requeue, "False"), (Progress::Done, "True")] {
-        let (wrapper, name) = (wrapper.clone(), cluster.name.clone());
+        let wrapper = wrapper.clone();
+        let name = cluster.name.clone();
         let body = async move |object: Value| object["spec"].is_object().then_some(progress).ok_or("no spec");
         let outcome = tokio::spawn(async move { wrapper.run(&name, "Mine", body).await }).await.unwrap();
         assert_eq!((outcome.unwrap(), status().await), (Outcome::Ran(progress), json!(expected)));
@@ -303,4 +306,26 @@ async fn the_library_wraps_a_reconcile() {
         Ok::<_, String>(Progress::Done)
     };
     assert_eq!(wrapper.run(&cluster.name, "Mine", deleting).await.unwrap(), Outcome::Ran(Progress::Done));
+}
+
+mod reference {
+    use super::*;
+
+    /// Our own CRD takes any field, so only KKP's can refuse these.
+    #[tokio::test]
+    #[ignore = "needs ESPALIER_REFERENCE_DIR"]
+    async fn a_patch_that_kkps_schema_rejects_is_the_callers_mistake() {
+        let fleet = Fleet::new().await;
+        let cluster = fleet.cluster("a", json!({})).await;
+        let version = cluster.version().await;
+        let server = fleet.serve(&[]).await;
+        for api in PROTOCOLS.map(|protocol| server.api(protocol)) {
+            for (field, value) in [("noSuchField", json!(1)), ("errorReason", json!("Bogus")), ("userName", json!(5))] {
+                let request = json!({"name": cluster.name, "patch": {field: value}});
+                let message = api.fails("PatchClusterStatus", request, Code::InvalidArgument, "patch").await;
+                assert!(message.contains(&format!("status.{field}")), "{message}");
+            }
+        }
+        assert_eq!(cluster.version().await, version);
+    }
 }

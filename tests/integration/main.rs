@@ -4,6 +4,7 @@
 
 #![allow(clippy::unwrap_used, clippy::expect_used, clippy::indexing_slicing, clippy::panic)]
 
+mod acceptance;
 mod access;
 mod backup;
 mod cluster_status;
@@ -19,8 +20,8 @@ mod previews;
 mod production;
 mod programs;
 mod protocols;
-mod sandbox;
 mod shoot;
+mod source;
 mod support;
 mod worker;
 mod worker_state;

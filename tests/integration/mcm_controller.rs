@@ -28,7 +28,8 @@ async fn protect(mcm: &Object) {
 #[tokio::test]
 async fn it_follows_hibernation_and_creates_no_deployment() {
     let fleet = Fleet::new().await;
-    let (shoot, bare) = (fleet.shoot("a", asleep()).await, fleet.shoot("bare", json!({})).await);
+    let shoot = fleet.shoot("a", asleep()).await;
+    let bare = fleet.shoot("bare", json!({})).await;
     let mcm = shoot.mcm(1).await;
     let server = fleet.serve(&MCM).await;
     mcm.becomes(replicas(0)).await;
@@ -55,8 +56,8 @@ async fn it_stops_mcm_until_machines_are_restored() {
 #[tokio::test]
 async fn it_keeps_the_workers_scale_up_in_a_restore() {
     let fleet = Fleet::new().await;
-    let (with_machines, without) =
-        (fleet.shoot("a", during("Restore")).await, fleet.shoot("b", during("Restore")).await);
+    let with_machines = fleet.shoot("a", during("Restore")).await;
+    let without = fleet.shoot("b", during("Restore")).await;
     let deployments = [with_machines.mcm(0).await, without.mcm(0).await];
     let server = fleet.serve(&MCM).await;
 
@@ -100,7 +101,8 @@ async fn it_starts_mcm_once_a_restore_has_succeeded() {
 async fn it_keeps_the_workers_scale_down_at_the_end_of_hibernation() {
     let fleet = Fleet::new().await;
     let shoot = fleet.shoot("a", json!({"spec": {"hibernation": {"enabled": true}}})).await;
-    let (mcm, pool) = (shoot.mcm(1).await, shoot.machine_deployment("pool", 0, 2).await);
+    let mcm = shoot.mcm(1).await;
+    let pool = shoot.machine_deployment("pool", 0, 2).await;
     let server = fleet.serve(&MCM).await;
     pool.set_status(json!({"replicas": 0})).await;
     mcm.patch(replicas(0)).await;
@@ -113,7 +115,8 @@ async fn it_keeps_the_workers_scale_down_at_the_end_of_hibernation() {
 async fn existing_machines_outrank_hibernation() {
     let fleet = Fleet::new().await;
     let shoot = fleet.shoot("a", asleep()).await;
-    let (mcm, pool) = (shoot.mcm(0).await, shoot.machine_deployment("pool", 1, 0).await);
+    let mcm = shoot.mcm(0).await;
+    let pool = shoot.machine_deployment("pool", 1, 0).await;
     let server = fleet.serve(&MCM).await;
     server.concludes("mcm", "a", "at 0. The Shoot is hibernated").await;
     pool.set_status(json!({"replicas": 1})).await;
@@ -125,9 +128,11 @@ async fn existing_machines_outrank_hibernation() {
 async fn created_asleep_means_zero_only_without_machines() {
     let fleet = Fleet::new().await;
     let creating = crate::support::merged(during("Create"), &json!({"spec": {"hibernation": {"enabled": true}}}));
-    let (empty, started) = (fleet.shoot("a", creating.clone()).await, fleet.shoot("b", creating).await);
+    let empty = fleet.shoot("a", creating.clone()).await;
+    let started = fleet.shoot("b", creating).await;
     started.machine_deployment("pool", 1, 1).await;
-    let (idle, busy) = (empty.mcm(1).await, started.mcm(1).await);
+    let idle = empty.mcm(1).await;
+    let busy = started.mcm(1).await;
     let server = fleet.serve(&MCM).await;
     idle.becomes(replicas(0)).await;
     server.concludes("mcm", "b", "at 1").await;
@@ -157,9 +162,11 @@ async fn it_leaves_a_deployment_that_the_watchdog_holds() {
 #[tokio::test]
 async fn hibernation_and_deletion_bring_mcm_up() {
     let fleet = Fleet::new().await;
-    let (protected, sleeping) = (fleet.shoot("a", json!({})).await, fleet.shoot("b", asleep()).await);
+    let protected = fleet.shoot("a", json!({})).await;
+    let sleeping = fleet.shoot("b", asleep()).await;
     protected.machine_deployment("pool", 3, 3).await;
-    let (held, stopped) = (protected.mcm(0).await, sleeping.mcm(0).await);
+    let held = protected.mcm(0).await;
+    let stopped = sleeping.mcm(0).await;
     protect(&held).await;
     let _server = fleet.serve(&MCM).await;
 

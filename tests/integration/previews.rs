@@ -96,7 +96,8 @@ async fn each_change_has_its_true_cause() {
 async fn a_namespaced_profile_is_never_replaced_by_its_parent() {
     let fleet = Fleet::new().await;
     let parent = fleet.kube.object(CORE, "CloudProfile", "", &fleet.id).create(json!({"spec": offer(2020)})).await;
-    let own = json!({"spec": {"cloudProfile": {"kind": "NamespacedCloudProfile"}, "maintenance": {"autoUpdate": {"kubernetesVersion": false}}}});
+    let manual = json!({"autoUpdate": {"kubernetesVersion": false}});
+    let own = json!({"spec": {"cloudProfile": {"kind": "NamespacedCloudProfile"}, "maintenance": manual}});
     let shoot = fleet.shoot("a", merged(maintained(&fleet.id, &[]), &own)).await;
     let server = fleet.serve(&[]).await;
     let api = server.api(PROTOCOLS[0]);
@@ -120,9 +121,11 @@ async fn bad_input_names_its_field() {
     let scheduled = |schedules: Value| json!({"spec": {"hibernation": {"schedules": schedules}}});
     let live = fleet.shoot("a", scheduled(json!([{"end": "0 25 * * *"}]))).await;
     let server = fleet.serve(&[]).await;
-    let (shoot, profile) = (maintained("a", &[]), json!({"spec": offer(2027)}));
+    let shoot = maintained("a", &[]);
+    let profile = json!({"spec": offer(2027)});
     let huge = json!({"spec": {"kubernetes": {"versions": vec![json!({"version": "1"}); 5001]}}});
     let unquoted = merged(shoot.clone(), &json!({"spec": {"kubernetes": {"version": 1.3}}}));
+    let mistyped = merged(shoot.clone(), &json!({"spec": {"kubernetes": {"kubelet": {"featureGates": []}}}}));
     for api in PROTOCOLS.map(|protocol| server.api(protocol)) {
         for (rpc, request, field) in [
             (
@@ -149,11 +152,37 @@ async fn bad_input_names_its_field() {
                 json!({"shoot": unquoted, "cloudProfile": profile}),
                 "shoot.spec.kubernetes.version",
             ),
+            (
+                "PreviewMaintenance",
+                json!({"shoot": mistyped, "cloudProfile": profile}),
+                "shoot.spec.kubernetes.kubelet.featureGates",
+            ),
         ] {
             api.fails(rpc, request, Code::InvalidArgument, field).await;
         }
         let message =
             api.fails("GetHibernationPreview", live.key.clone(), Code::FailedPrecondition, "UnreadableObject").await;
         assert!(message.contains("schedules[0].end") && message.contains("hour"), "{message}");
+    }
+}
+
+mod reference {
+    use super::*;
+    use crate::support::{observed, reference_documents};
+
+    /// The full type must read whatever Gardener stores, or maintenance would pass such a Shoot over.
+    #[tokio::test]
+    #[ignore = "needs ESPALIER_REFERENCE_DIR"]
+    async fn gardeners_own_shoots_can_be_previewed() {
+        let fleet = Fleet::new().await;
+        let server = fleet.serve(&[]).await;
+        let api = server.api(PROTOCOLS[0]);
+        let stored = ["shoot-fresh", "shoot-hibernated", "shoot-after-maintenance"].map(observed);
+        let examples = ["examples/gardener/90-shoot.yaml"].map(reference_documents);
+        for documents in stored.into_iter().chain(examples) {
+            let version = json!({"spec": {"kubernetes": {"version": "1.35.5"}}});
+            let shoot = merged(documents.into_iter().next().expect("the reference directory has the Shoot"), &version);
+            api.ok("PreviewMaintenance", json!({"shoot": shoot, "cloudProfile": {"spec": offer(2027)}})).await;
+        }
     }
 }

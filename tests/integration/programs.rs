@@ -88,7 +88,8 @@ async fn a_download_that_is_altered_or_missing_installs_nothing() {
         ("SHA256SUMS", Some(""), "does not list"),
         ("kube-apiserver.sha256", None, "404"),
     ] {
-        let (home, mut files) = (scratch_dir(), releases());
+        let home = scratch_dir();
+        let mut files = releases();
         let (path, _) = files.extract_if(|path, _| path.ends_with(suffix)).next().unwrap();
         files.extend(replacement.map(|text| (path, text.into())));
         let said = Process::spawn(&mut newcomer(home.path(), files).await).failure().await;
@@ -101,7 +102,8 @@ async fn a_download_that_is_altered_or_missing_installs_nothing() {
 
 #[tokio::test]
 async fn kubebuilder_assets_come_first_and_need_no_controller_manager() {
-    let (home, assets) = (scratch_dir(), scratch_dir());
+    let home = scratch_dir();
+    let assets = scratch_dir();
     let mut command = newcomer(home.path(), HashMap::new()).await;
     command.env("KUBEBUILDER_ASSETS", assets.path());
     assert!(Process::spawn(&mut command).failure().await.contains("has no etcd"));

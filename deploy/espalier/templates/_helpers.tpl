@@ -35,9 +35,6 @@ It fails on values that contradict each other.
 {{- if and $values.readOnly (or $values.controllers $values.apiWrites) }}
   {{- fail "controllers and apiWrites write: set readOnly=false, or name the controllers in shadow" }}
 {{- end }}
-{{- if has "shoot" $values.shadow }}
-  {{- fail "controller shoot cannot be a shadow: remove it from shadow" }}
-{{- end }}
 
 {{- /* Each feature, and whether it acts. */}}
 {{- $acts := dict "reads" true }}

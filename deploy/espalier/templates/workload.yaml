@@ -2,15 +2,16 @@
 {{- $scheme := ternary "HTTPS" "HTTP" .Values.tls.enabled }}
 {{- /* Where the garden is another cluster, the pod's own needs a kubeconfig. */}}
 {{- $ownCluster := ternary "" "=/etc/espalier/config/own-cluster.kubeconfig" (empty .Values.garden.kubeconfigSecret) }}
+{{- $requires := (.Files.Get "rights.yaml" | fromYaml).requires }}
 {{- range concat .Values.controllers .Values.shadow }}
-  {{- if and (hasPrefix "worker" .) (not $.Values.workerType) }}
+  {{- if and (has . $requires.workerType) (not $.Values.workerType) }}
     {{- fail (printf "%s needs workerType, the spec.type of the Workers that it answers for" .) }}
   {{- end }}
-  {{- if and (has . (list "mcm" "worker" "worker-state" "shoot" "shoot-care" "shoot-state" "shoot-archive" "cluster-status")) (not (or $.Values.seeds $.Values.seedSecrets)) }}
+  {{- if and (has . $requires.seeds) (not (or $.Values.seeds $.Values.seedSecrets)) }}
     {{- fail (printf "%s works on seeds: name one in seeds, or set seedSecrets=true" .) }}
   {{- end }}
-  {{- if and (eq . "shoot-archive") (not $.Values.history.url) }}
-    {{- fail "shoot-archive needs history.url" }}
+  {{- if and (has . $requires.history) (not $.Values.history.url) }}
+    {{- fail (printf "%s needs history.url" .) }}
   {{- end }}
 {{- end }}
 {{- $history := .Values.history }}

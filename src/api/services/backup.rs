@@ -1,3 +1,6 @@
+//! `BackupService`.
+
+use jiff::Timestamp;
 use tonic::{Request, Response};
 
 use super::{Api, Reply, backup_readiness, list_response};
@@ -11,17 +14,20 @@ use crate::{
     landscape::writer::Mode,
     operations::{
         backup::{
-            self, Rights,
-            inspect::{self, Found, Subject},
-            readiness, restore,
+            self, BackupRequest,
+            inspect::{self, BackupScope, Found},
+            readiness,
+            restore::{self, RestoreRequest},
         },
         lists::{PageRequest, Position, Visibility},
     },
-    resources::{Key, Object, gardener::ShootState},
+    resources::{Key, View, gardener::ShootState},
     rules::{
         backup::{
-            difference::{self, Change},
+            admission::Rights,
+            difference::{self, Difference},
             readiness::{Freshness, LARGEST_ENTRIES},
+            restore::Waivers,
             version::Version,
         },
         fleet::filter::Filter,
@@ -31,19 +37,19 @@ use crate::{
 #[tonic::async_trait]
 impl BackupService for Api {
     async fn create_backup(&self, request: Request<proto::CreateBackupRequest>) -> Reply<proto::CreateBackupResponse> {
-        let rights = rights(&Caller::of(&request)?).await?;
+        let rights = rights(&Caller::from_request(&request)?).await?;
         let proto::CreateBackupRequest { namespace, name, dry_run, force, merge, history_only } = request.into_inner();
         if merge && history_only {
             return Err(Error::invalid("merge", "needs the ShootState, so it cannot go with historyOnly").into());
         }
-        let request = backup::Request { mode: Mode::dry_run_if(dry_run), force, merge, history_only, rights };
+        let request = BackupRequest { mode: Mode::dry_run_if(dry_run), force, merge, history_only, rights };
         let backup = backup::take(&self.context, &Key::new(namespace, name), request).await?;
         let kept = backup.kept.transpose();
         let history_error = kept.as_ref().err().map(ToString::to_string);
         Ok(Response::new(proto::CreateBackupResponse {
             changed: backup.changed,
             size_bytes: count(backup.size_bytes),
-            limit_bytes: count(self.context.settings.max_backup_bytes),
+            limit_bytes: count(self.context.settings.backups.max_bytes),
             secret_count: count(backup.secrets),
             extension_count: count(backup.extensions),
             resource_count: count(backup.resources),
@@ -52,43 +58,40 @@ impl BackupService for Api {
             largest_entries: backup.entries.iter().take(LARGEST_ENTRIES).map(backup_readiness::entry).collect(),
             writes: convert::writes(backup.write),
             simulated: backup.simulated,
-            warnings: [backup.format_warning, backup.size_warning, history_error.clone()]
-                .into_iter()
-                .flatten()
-                .collect(),
+            warnings: backup.warnings.into_iter().map(|warning| warning.message).chain(history_error.clone()).collect(),
             id: kept.ok().flatten().map(|kept| kept.id).unwrap_or_default(),
             history_error: history_error.unwrap_or_default(),
         }))
     }
 
     async fn list_backups(&self, request: Request<proto::ListBackupsRequest>) -> Reply<proto::ListBackupsResponse> {
-        let (caller, request) = (Caller::of(&request)?, request.into_inner());
+        let caller = Caller::from_request(&request)?;
+        let request = request.into_inner();
         let page = PageRequest::parse(request.page_size, &request.page_token)?;
-        let subject = subject(&caller, request.namespace, request.name, request.uid).await?;
-        let listing = subject.list(&self.context).await?;
-        let rows = listing
-            .versions
-            .iter()
-            .map(|it| (Position::new(&subject.key, &it.id).ranked(-it.time.as_millisecond()), it));
+        let scope = scope(&caller, request.namespace, request.name, request.uid).await?;
+        let listing = scope.list(&self.context).await?;
+        let rows =
+            listing.versions.iter().map(|it| (Position::new(&scope.key, &it.id).ranked(-it.time.as_millisecond()), it));
         let page = page.cut(rows, version);
         Ok(Response::new(proto::ListBackupsResponse {
             backups: page.items,
             next_page_token: page.next_token.unwrap_or_default(),
             total_size: count(page.total),
-            other_uids: subject.other_uids(&self.context, &listing.owner).await?,
+            other_uids: scope.other_uids(&self.context, &listing.owner).await?,
             uid: listing.owner.uid,
             simulated: listing.is_simulated,
         }))
     }
 
     async fn get_backup(&self, request: Request<proto::GetBackupRequest>) -> Reply<proto::GetBackupResponse> {
-        let (caller, request) = (Caller::of(&request)?, request.into_inner());
-        let subject = subject(&caller, request.namespace, request.name, request.uid).await?;
-        let found = subject.find(&self.context, &request.id).await?;
+        let caller = Caller::from_request(&request)?;
+        let request = request.into_inner();
+        let scope = scope(&caller, request.namespace, request.name, request.uid).await?;
+        let found = scope.find(&self.context, &request.id).await?;
         let machines = found.content.machines(self.context.settings.limits.machine_state_bytes.get())?;
         Ok(Response::new(proto::GetBackupResponse {
             create_time: convert::time(found.time),
-            size_bytes: count(inspect::size_of(&found.content, &subject.key)),
+            size_bytes: count(found.content.size_as_shoot_state(&scope.key, Timestamp::now())),
             entries: found.content.entry_sizes().iter().map(backup_readiness::entry).collect(),
             machines: machines.machine_names().map(str::to_owned).collect(),
             signature: signature(&found),
@@ -100,10 +103,11 @@ impl BackupService for Api {
     }
 
     async fn diff_backups(&self, request: Request<proto::DiffBackupsRequest>) -> Reply<proto::DiffBackupsResponse> {
-        let (caller, request) = (Caller::of(&request)?, request.into_inner());
-        let subject = subject(&caller, request.namespace, request.name, request.uid).await?;
+        let caller = Caller::from_request(&request)?;
+        let request = request.into_inner();
+        let scope = scope(&caller, request.namespace, request.name, request.uid).await?;
         let to = if request.to.is_empty() { inspect::SEED } else { &request.to };
-        let (from, to) = tokio::try_join!(subject.find(&self.context, &request.id), subject.find(&self.context, to))?;
+        let (from, to) = tokio::try_join!(scope.find(&self.context, &request.id), scope.find(&self.context, to))?;
         let changes =
             difference::between(&from.content, &to.content, self.context.settings.limits.machine_state_bytes.get())?;
         let changes = changes.into_iter().map(change).collect();
@@ -116,9 +120,10 @@ impl BackupService for Api {
     }
 
     async fn verify_backup(&self, request: Request<proto::VerifyBackupRequest>) -> Reply<proto::VerifyBackupResponse> {
-        let (caller, request) = (Caller::of(&request)?, request.into_inner());
-        let subject = subject(&caller, request.namespace, request.name, request.uid).await?;
-        let found = subject.find(&self.context, &request.id).await?;
+        let caller = Caller::from_request(&request)?;
+        let request = request.into_inner();
+        let scope = scope(&caller, request.namespace, request.name, request.uid).await?;
+        let found = scope.find(&self.context, &request.id).await?;
         let report = found.verify(&self.context);
         Ok(Response::new(proto::VerifyBackupResponse {
             good: report.flaws.is_empty(),
@@ -140,12 +145,13 @@ impl BackupService for Api {
         &self,
         request: Request<proto::RestoreBackupRequest>,
     ) -> Reply<proto::RestoreBackupResponse> {
-        let caller = Caller::of(&request)?;
+        let caller = Caller::from_request(&request)?;
         let proto::RestoreBackupRequest { namespace, name, uid, id, dry_run, force, allow_unsigned } =
             request.into_inner();
-        let (subject, rights) = tokio::try_join!(subject(&caller, namespace, name, uid), rights(&caller))?;
-        let request = restore::Request { mode: Mode::dry_run_if(dry_run), force, allow_unsigned, rights };
-        let restored = restore::restore(&self.context, &subject, &id, request).await?;
+        let (scope, rights) = tokio::try_join!(scope(&caller, namespace, name, uid), rights(&caller))?;
+        let request =
+            RestoreRequest { mode: Mode::dry_run_if(dry_run), waivers: Waivers { force, allow_unsigned }, rights };
+        let restored = restore::restore(&self.context, &scope, &id, request).await?;
         Ok(Response::new(proto::RestoreBackupResponse {
             id: restored.id,
             changed: restored.write.is_some(),
@@ -162,7 +168,7 @@ impl BackupService for Api {
         request: Request<proto::GetBackupReadinessRequest>,
     ) -> Reply<proto::BackupReadiness> {
         let proto::GetBackupReadinessRequest { namespace, name, target_seed } = request.into_inner();
-        let readiness = readiness::of_shoot(&self.context, &Key::new(namespace, name), &target_seed).await?;
+        let readiness = readiness::for_shoot(&self.context, &Key::new(namespace, name), &target_seed).await?;
         Ok(Response::new(backup_readiness::row(&self.context, &Visibility::Everywhere, readiness)))
     }
 
@@ -170,12 +176,13 @@ impl BackupService for Api {
         &self,
         request: Request<proto::ListBackupReadinessRequest>,
     ) -> Reply<proto::ListBackupReadinessResponse> {
-        let (caller, request) = (Caller::of(&request)?, request.into_inner());
-        let (page, only) =
-            (PageRequest::parse(request.page_size, &request.page_token)?, Freshness::parse(&request.freshness)?);
+        let caller = Caller::from_request(&request)?;
+        let request = request.into_inner();
+        let page = PageRequest::parse(request.page_size, &request.page_token)?;
+        let only = Freshness::parse(&request.freshness)?;
         let query =
             caller.query(Filter { namespace: request.namespace, seed: request.seed, ..Filter::default() }).await?;
-        let fleet = readiness::of_fleet(&self.context, &query, only, &page, &request.target_seed).await?;
+        let fleet = readiness::for_fleet(&self.context, &query, only, &page, &request.target_seed).await?;
         let list = fleet.list.map(|readiness| backup_readiness::row(&self.context, &query.visibility, readiness));
         let (shoots, next_page_token, total_size, sources, unreadable) = list_response(list, fleet.sources);
         let counts = Freshness::ALL.map(|it| it.name().to_owned()).into_iter().zip(fleet.counts.map(count)).collect();
@@ -195,8 +202,8 @@ async fn rights(caller: &Caller) -> Result<Rights> {
     Ok(Rights { may_create, may_replace })
 }
 
-async fn subject(caller: &Caller, namespace: String, name: String, uid: String) -> Result<Subject> {
-    Ok(Subject { key: Key::new(namespace, name), uid, may_see_earlier: caller.may_list(ShootState::KIND).await? })
+async fn scope(caller: &Caller, namespace: String, name: String, uid: String) -> Result<BackupScope> {
+    Ok(BackupScope { key: Key::new(namespace, name), uid, may_see_earlier: caller.may_list(ShootState::KIND).await? })
 }
 
 fn version(version: &Version) -> proto::BackupVersion {
@@ -204,20 +211,20 @@ fn version(version: &Version) -> proto::BackupVersion {
         id: version.id.clone(),
         create_time: convert::time(Some(version.time)),
         size_bytes: count(version.size_bytes),
-        grade: version.grade.name().into(),
+        grade: version.grade.to_string(),
         key_set: version.key_set.clone(),
     }
 }
 
 fn signature(found: &Found) -> String {
-    found.stored.as_ref().map(|(.., signature)| format!("{signature:?}").to_lowercase()).unwrap_or_default()
+    found.stored.as_ref().map(|stored| stored.signature.to_string()).unwrap_or_default()
 }
 
-fn change((entry, change): (String, Change)) -> proto::BackupChange {
-    let (change, fields) = match change {
-        Change::Added => ("added", Vec::new()),
-        Change::Removed => ("removed", Vec::new()),
-        Change::Changed(fields) => ("changed", fields),
+fn change((entry, difference): (String, Difference)) -> proto::BackupChange {
+    let change = <&str>::from(&difference).to_owned();
+    let fields = match difference {
+        Difference::Added | Difference::Removed => Vec::new(),
+        Difference::Changed(fields) => fields,
     };
-    proto::BackupChange { entry, change: change.into(), fields }
+    proto::BackupChange { entry, change, fields }
 }

@@ -11,28 +11,30 @@ use crate::{
 
 const NAMED_MACHINES: usize = 20;
 
+/// The message for one Shoot. `visibility` decides how much of an error the caller learns.
 pub fn row(context: &Context, visibility: &Visibility, readiness: Readiness) -> proto::BackupReadiness {
-    let Readiness { standing, saved, live, lost_keys, unsaved_machines, obstacles, gaps } = readiness;
+    let Readiness { status, saved, live, lost_keys, unsaved_machines, obstacles, gaps } = readiness;
     proto::BackupReadiness {
-        seed: standing.seed().into(),
-        freshness: standing.freshness.name().into(),
-        reason: standing.reason.into(),
-        save_time: convert::time(standing.save_time()),
+        seed: status.seed().into(),
+        freshness: status.freshness.name().into(),
+        reason: status.reason.into(),
+        save_time: convert::time(status.save_time()),
         saved: saved.as_deref().map(outline),
         live: live.as_ref().map(outline),
-        limit_bytes: count(context.settings.max_backup_bytes),
+        limit_bytes: count(context.settings.backups.max_bytes),
         unsaved_machine_count: unsaved_machines.as_ref().map(|names| count(names.len())),
         unsaved_machines: unsaved_machines.into_iter().flatten().take(NAMED_MACHINES).collect(),
         lost_keys,
         can_migrate: obstacles.as_ref().map(Vec::is_empty),
         obstacles: obstacles.unwrap_or_default(),
         gaps: gaps.iter().map(|gap| visibility.explain(gap)).collect(),
-        simulated: standing.is_simulated(),
-        namespace: standing.key.namespace,
-        name: standing.key.name,
+        simulated: status.is_simulated(),
+        namespace: status.key.namespace,
+        name: status.key.name,
     }
 }
 
+/// The message for one entry's label and size.
 pub fn entry((name, size): &(String, usize)) -> proto::SavedEntry {
     proto::SavedEntry { name: name.clone(), size_bytes: count(*size) }
 }

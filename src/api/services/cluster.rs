@@ -1,3 +1,5 @@
+//! Reads KKP's Clusters, and patches their status.
+
 use tonic::{Request, Response};
 
 use super::{
@@ -10,7 +12,7 @@ use crate::{
         access::Caller,
         convert,
         proto::{self, ReconcileOutcome, SkipReason, cluster_service_server::ClusterService},
-        watch::{Stream, Watched},
+        watch::{Stream, WatchableRow},
     },
     error::{Error, Result},
     landscape::writer::Mode,
@@ -19,7 +21,7 @@ use crate::{
         fleet::feeds::Feed,
         kubermatic::{
             self,
-            clusters::{self, OnSeed, Report, Target},
+            clusters::{self, ClusterName, OnSeed, ReconcileReport},
         },
         lists::{List, PageRequest, Query, Source},
     },
@@ -35,7 +37,8 @@ impl ClusterService for Api {
     type WatchClustersStream = Stream<proto::WatchClustersResponse>;
 
     async fn list_clusters(&self, request: Request<proto::ListClustersRequest>) -> Reply<proto::ListClustersResponse> {
-        let (caller, request) = (Caller::of(&request)?, request.into_inner());
+        let caller = Caller::from_request(&request)?;
+        let request = request.into_inner();
         let page = PageRequest::ordered(request.page_size, &request.page_token, &request.order_by)?;
         let query = caller.query(filter!(request, seed)).await?;
         let (clusters, next_page_token, total_size, sources, unreadable) = self.page(&query, &page)?;
@@ -43,13 +46,15 @@ impl ClusterService for Api {
     }
 
     async fn watch_clusters(&self, request: Request<proto::WatchClustersRequest>) -> Reply<Self::WatchClustersStream> {
-        let (caller, request) = (Caller::of(&request)?, request.into_inner());
+        let caller = Caller::from_request(&request)?;
+        let request = request.into_inner();
         self.watch::<proto::Cluster>(caller, filter!(request, name, seed)).await
     }
 
     async fn get_cluster(&self, request: Request<proto::GetClusterRequest>) -> Reply<proto::Cluster> {
         let request = request.into_inner();
-        let OnSeed { seed, value } = clusters::get(&self.context, Target { name: &request.name, seed: &request.seed })?;
+        let OnSeed { seed, value } =
+            clusters::get(&self.context, ClusterName { name: &request.name, seed: &request.seed })?;
         Ok(Response::new(row(&self.context, seed, &value)))
     }
 
@@ -59,7 +64,7 @@ impl ClusterService for Api {
     ) -> Reply<proto::PatchClusterStatusResponse> {
         let request = request.into_inner();
         let edit = status_edit(request.conditions, request.remove_conditions, request.patch)?;
-        let target = Target { name: &request.name, seed: &request.seed };
+        let target = ClusterName { name: &request.name, seed: &request.seed };
         let OnSeed { seed, value } =
             clusters::patch_status(&self.context, target, &edit, Mode::dry_run_if(request.dry_run)).await?;
         let cluster = Some(row(&self.context, seed, &value.object));
@@ -80,9 +85,12 @@ impl ClusterService for Api {
                 );
             }
         };
-        let target = Target { name: &request.name, seed: &request.seed };
-        let report =
-            Report { condition_type: &request.condition_type, succeeded, worker_name: request.worker_name.as_deref() };
+        let target = ClusterName { name: &request.name, seed: &request.seed };
+        let report = ReconcileReport {
+            condition_type: &request.condition_type,
+            succeeded,
+            worker_name: request.worker_name.as_deref(),
+        };
         let (skip, OnSeed { seed, value }) =
             clusters::report_reconcile(&self.context, target, report, Mode::dry_run_if(request.dry_run)).await?;
         let skipped = skip.map(|skip| match skip {
@@ -94,7 +102,7 @@ impl ClusterService for Api {
     }
 }
 
-impl Watched for proto::Cluster {
+impl WatchableRow for proto::Cluster {
     type Message = proto::WatchClustersResponse;
     const IS_PER_SEED: bool = true;
 
@@ -126,6 +134,7 @@ fn row(context: &Context, seed: String, cluster: &Cluster) -> proto::Cluster {
     let initialized = waiting_for.is_empty();
     let Cluster { metadata, spec, status } = cluster;
     let facets = facets::of_cluster(cluster, "", version.as_deref());
+    let health = lifecycle::shown_health(status.extended_health.clone(), initialized);
     let stale = context.landscape.seed(&seed).ok().and_then(|seed| seed.cache::<Cluster>().staleness());
     proto::Cluster {
         name: metadata.name.clone(),
@@ -138,7 +147,7 @@ fn row(context: &Context, seed: String, cluster: &Cluster) -> proto::Cluster {
         missing_conditions: missing.into_iter().map(str::to_owned).collect(),
         kubermatic_version: version.unwrap_or_default(),
         all_healthy: lifecycle::unhealthy_components(cluster).is_empty(),
-        health: lifecycle::shown_health(status.extended_health.clone(), initialized).into_iter().collect(),
+        health: health.into_iter().map(|(component, health)| (component, health.into())).collect(),
         needs_ccm_migration: lifecycle::needs_ccm_migration(cluster),
         ccm_migration_completed: lifecycle::ccm_migration_completed(cluster),
         paused: spec.pause,

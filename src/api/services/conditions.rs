@@ -9,6 +9,7 @@ use crate::{
     rules::kubermatic::status_edit::{ConditionUpdate, StatusEdit},
 };
 
+/// The edit that the fields of a patch request stand for.
 pub fn status_edit(set: Vec<proto::ConditionUpdate>, remove: Vec<String>, patch: Option<Struct>) -> Result<StatusEdit> {
     let update = |proto::ConditionUpdate { r#type, status, reason, message }| ConditionUpdate {
         r#type,
@@ -23,6 +24,7 @@ pub fn status_edit(set: Vec<proto::ConditionUpdate>, remove: Vec<String>, patch:
     })
 }
 
+/// Conditions as the API sends them: a list, sorted by type.
 pub fn conditions(conditions: &Conditions) -> Vec<proto::Condition> {
     (conditions.iter())
         .map(|(r#type, condition)| proto::Condition {

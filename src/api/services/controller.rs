@@ -1,13 +1,15 @@
+//! The list of this process's controllers.
+
 use tonic::{Request, Response};
 
 use super::{Api, Reply};
 use crate::{
     api::{
         convert,
-        proto::{self, ControllerState, controller_service_server::ControllerService},
+        proto::{self, controller_service_server::ControllerService},
     },
     operations::{
-        board::{Failure, Row, State},
+        controller_status::{ControllerState, ControllerStatus, FailedReconcile},
         lists::{PageRequest, Position},
     },
     resources::Key,
@@ -21,9 +23,15 @@ impl ControllerService for Api {
     ) -> Reply<proto::ListControllersResponse> {
         let request = request.into_inner();
         let page = PageRequest::parse(request.page_size, &request.page_token)?;
-        let rows: Vec<_> =
-            self.context.board.list().into_iter().map(|row| (Key::cluster_scoped(row.controller), row)).collect();
-        let page = page.cut(rows.iter().map(|(key, row)| (Position::new(key, &row.seed), row.clone())), controller);
+        let statuses: Vec<_> = self
+            .context
+            .controllers
+            .list()
+            .into_iter()
+            .map(|status| (Key::cluster_scoped(status.controller), status))
+            .collect();
+        let page = page
+            .cut(statuses.iter().map(|(key, status)| (Position::new(key, &status.seed), status.clone())), controller);
         Ok(Response::new(proto::ListControllersResponse {
             controllers: page.items,
             next_page_token: page.next_token.unwrap_or_default(),
@@ -32,16 +40,19 @@ impl ControllerService for Api {
     }
 }
 
-fn controller(Row { controller, seed, is_shadow, state, load, last_failure }: Row) -> proto::Controller {
+fn controller(status: ControllerStatus) -> proto::Controller {
+    let ControllerStatus { controller, seed, is_shadow, state, load, last_failure, .. } = status;
     let (state, message) = match state {
-        State::Running => (ControllerState::Running, String::new()),
-        State::Starting => (ControllerState::Starting, "its caches have not synced yet".into()),
-        State::NotServed(plural) => (ControllerState::Unavailable, format!("the cluster does not serve {plural}")),
-        State::Standby(message) => (ControllerState::Standby, message),
-        State::Refused(message) => (ControllerState::Refused, message),
-        State::Off(reason) => (ControllerState::Off, reason.into()),
+        ControllerState::Running => (proto::ControllerState::Running, String::new()),
+        ControllerState::Starting => (proto::ControllerState::Starting, "its caches have not synced yet".into()),
+        ControllerState::NotServed(plural) => {
+            (proto::ControllerState::Unavailable, format!("the cluster does not serve {plural}"))
+        }
+        ControllerState::Standby(message) => (proto::ControllerState::Standby, message),
+        ControllerState::Refused(message) => (proto::ControllerState::Refused, message),
+        ControllerState::Off(reason) => (proto::ControllerState::Off, reason.into()),
     };
-    let error = |Failure { time, object, reason, message }| proto::ControllerError {
+    let error = |FailedReconcile { time, object, reason, message }| proto::ControllerError {
         time: convert::time(Some(time)),
         namespace: object.namespace,
         name: object.name,

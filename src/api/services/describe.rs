@@ -1,3 +1,5 @@
+//! Describes a Shoot or a KKP Cluster as a tree.
+
 use tonic::{Request, Response};
 
 use super::{Api, Reply, forecast::event};
@@ -10,7 +12,7 @@ use crate::{
         describe::{self, Description},
         kubermatic::{
             self,
-            clusters::{self, OnSeed, Target},
+            clusters::{self, ClusterName, OnSeed},
         },
     },
     resources::Key,
@@ -27,7 +29,8 @@ impl DescribeService for Api {
 
     async fn describe_cluster(&self, request: Request<proto::DescribeClusterRequest>) -> Reply<proto::Description> {
         let request = request.into_inner();
-        let OnSeed { seed, value } = clusters::get(&self.context, Target { name: &request.name, seed: &request.seed })?;
+        let OnSeed { seed, value } =
+            clusters::get(&self.context, ClusterName { name: &request.name, seed: &request.seed })?;
         let tree = cluster::tree(&value, &seed, kubermatic::version(&self.context).ok().as_deref());
         Ok(Response::new(Description { tree, next: Vec::new(), simulated: value.metadata.is_simulated() }.into()))
     }
@@ -38,7 +41,7 @@ impl From<Description> for proto::Description {
         Self {
             root_cause: tree.root_cause().map(|cause| Node { children: Vec::new(), ..cause.clone() }.into()),
             tree: Some(tree.into()),
-            next: next.iter().map(|row| event(row, false)).collect(),
+            next: next.iter().map(|entry| event(entry, false)).collect(),
             simulated,
         }
     }

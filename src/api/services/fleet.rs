@@ -1,4 +1,6 @@
-use std::cmp::Reverse;
+//! Lists, watches and counts of Shoots and Seeds.
+
+use std::{cmp::Reverse, collections::BTreeMap};
 
 use tonic::{Request, Response};
 
@@ -8,21 +10,23 @@ use crate::{
         access::Caller,
         convert::{self, count},
         proto::{self, fleet_service_server::FleetService},
-        watch::{Stream, Watched},
+        watch::{Stream, WatchableRow},
     },
     error::Result,
     operations::{
         Context,
         fleet::{
             feeds::Feed,
-            seeds, shoots,
-            summary::{self, Rights, Summary},
+            seeds::{self, SeedRow},
+            shoots::{self, ShootRow},
+            summary::{self, Rights, SeedCounts, Summary},
         },
         lists::{List, PageRequest, Query, Source},
     },
     resources::{
-        Key, Object,
-        gardener::{OPERATION_ANNOTATION, Seed, Shoot},
+        Key, View,
+        annotations::OPERATION_ANNOTATION,
+        gardener::{Seed, Shoot},
         kubermatic::Cluster,
         machines::MachineDeployment,
     },
@@ -35,7 +39,8 @@ impl FleetService for Api {
     type WatchSeedsStream = Stream<proto::WatchSeedsResponse>;
 
     async fn list_shoots(&self, request: Request<proto::ListShootsRequest>) -> Reply<proto::ListShootsResponse> {
-        let (caller, request) = (Caller::of(&request)?, request.into_inner());
+        let caller = Caller::from_request(&request)?;
+        let request = request.into_inner();
         let page = PageRequest::ordered(request.page_size, &request.page_token, &request.order_by)?;
         let query = caller.query(filter!(request, namespace, seed, hibernated)).await?;
         let (shoots, next_page_token, total_size, sources, unreadable) = self.page(&query, &page)?;
@@ -43,7 +48,8 @@ impl FleetService for Api {
     }
 
     async fn watch_shoots(&self, request: Request<proto::WatchShootsRequest>) -> Reply<Self::WatchShootsStream> {
-        let (caller, request) = (Caller::of(&request)?, request.into_inner());
+        let caller = Caller::from_request(&request)?;
+        let request = request.into_inner();
         self.watch::<proto::Shoot>(caller, filter!(request, namespace, name, seed, hibernated)).await
     }
 
@@ -53,20 +59,23 @@ impl FleetService for Api {
     }
 
     async fn list_seeds(&self, request: Request<proto::ListSeedsRequest>) -> Reply<proto::ListSeedsResponse> {
-        let (caller, request) = (Caller::of(&request)?, request.into_inner());
+        let caller = Caller::from_request(&request)?;
+        let request = request.into_inner();
         let page = PageRequest::ordered(request.page_size, &request.page_token, &request.order_by)?;
-        let query = caller.counting(&Shoot::KIND).query(filter!(request)).await?;
+        let query = caller.with_visibility_of(&Shoot::KIND).query(filter!(request)).await?;
         let (seeds, next_page_token, total_size, sources, unreadable) = self.page(&query, &page)?;
         Ok(Response::new(proto::ListSeedsResponse { seeds, next_page_token, total_size, sources, unreadable }))
     }
 
     async fn watch_seeds(&self, request: Request<proto::WatchSeedsRequest>) -> Reply<Self::WatchSeedsStream> {
-        let (caller, request) = (Caller::of(&request)?, request.into_inner());
-        self.watch::<proto::Seed>(caller.counting(&Shoot::KIND), filter!(request, name)).await
+        let caller = Caller::from_request(&request)?;
+        let request = request.into_inner();
+        self.watch::<proto::Seed>(caller.with_visibility_of(&Shoot::KIND), filter!(request, name)).await
     }
 
     async fn get_summary(&self, request: Request<proto::GetSummaryRequest>) -> Reply<proto::Summary> {
-        let (caller, request) = (Caller::of(&request)?, request.into_inner());
+        let caller = Caller::from_request(&request)?;
+        let request = request.into_inner();
         let query = caller.query(Filter { namespace: request.namespace, ..Filter::default() });
         let (query, seeds, clusters) =
             tokio::try_join!(query, caller.may_list(Seed::KIND), caller.may_list(Cluster::KIND))?;
@@ -74,7 +83,7 @@ impl FleetService for Api {
     }
 }
 
-impl Watched for proto::Shoot {
+impl WatchableRow for proto::Shoot {
     type Message = proto::WatchShootsResponse;
 
     fn feed(context: &Context) -> &Feed {
@@ -98,7 +107,7 @@ impl Watched for proto::Shoot {
     }
 }
 
-impl Watched for proto::Seed {
+impl WatchableRow for proto::Seed {
     type Message = proto::WatchSeedsResponse;
     const IS_POLLED: bool = true;
 
@@ -123,9 +132,10 @@ impl Watched for proto::Seed {
     }
 }
 
-impl From<shoots::Row> for proto::Shoot {
-    fn from(shoots::Row { shoot, deployments, stale }: shoots::Row) -> Self {
-        let (facets, metadata) = (facets::of_shoot(&shoot), &shoot.metadata);
+impl From<ShootRow> for proto::Shoot {
+    fn from(ShootRow { shoot, deployments, stale }: ShootRow) -> Self {
+        let facets = facets::of_shoot(&shoot);
+        let metadata = &shoot.metadata;
         let machines = deployments.map(|all| {
             let sum =
                 |field: fn(&MachineDeployment) -> i32| all.iter().map(|it| field(it)).fold(0, i32::saturating_add);
@@ -148,15 +158,15 @@ impl From<shoots::Row> for proto::Shoot {
             hibernated: facets.hibernated,
             hibernation_enabled: shoot.spec.hibernation.enabled,
             last_operation: shoot.status.last_operation.map(|last| proto::LastOperation {
-                r#type: format!("{:?}", last.r#type),
-                state: format!("{:?}", last.state),
+                r#type: last.r#type.to_string(),
+                state: last.state.to_string(),
                 progress: last.progress,
             }),
             pending_operation: metadata.annotation(OPERATION_ANNOTATION).unwrap_or_default().into(),
             last_maintenance_state: shoot
                 .status
                 .last_maintenance
-                .map(|last| format!("{:?}", last.state))
+                .map(|last| last.state.to_string())
                 .unwrap_or_default(),
             machines,
             labels: metadata.labels.iter().map(|(name, value)| (name.into(), value.into())).collect(),
@@ -168,8 +178,8 @@ impl From<shoots::Row> for proto::Shoot {
     }
 }
 
-impl From<seeds::Row> for proto::Seed {
-    fn from(seeds::Row { seed, shoots, is_connected, stale }: seeds::Row) -> Self {
+impl From<SeedRow> for proto::Seed {
+    fn from(SeedRow { seed, shoots, is_connected, stale }: SeedRow) -> Self {
         let facets = facets::of_seed(&seed);
         Self {
             name: seed.metadata.name.clone(),
@@ -192,13 +202,15 @@ impl From<seeds::Row> for proto::Seed {
 impl From<Summary> for proto::Summary {
     fn from(mut summary: Summary) -> Self {
         let named = |(name, number): (String, usize)| proto::Count { name, count: count(number) };
-        let by_health = |counts: std::collections::BTreeMap<Health, usize>| {
+        let by_health = |counts: BTreeMap<Health, usize>| {
             counts.into_iter().rev().map(|(health, number)| named((health.name().into(), number))).collect()
         };
-        let sum = |field: fn(&summary::OnSeed) -> usize| count(summary.seeds.values().map(field).sum::<usize>());
-        let (shoots, hibernated, clusters) = (sum(|it| it.shoots), sum(|it| it.hibernated), sum(|it| it.clusters));
+        let sum = |field: fn(&SeedCounts) -> usize| count(summary.seeds.values().map(field).sum::<usize>());
+        let shoots = sum(|seed| seed.shoots);
+        let hibernated = sum(|seed| seed.hibernated);
+        let clusters = sum(|seed| seed.clusters);
         let unscheduled = count(summary.seeds.remove("").unwrap_or_default().shoots);
-        let seed = |(name, seed): (String, summary::OnSeed)| proto::SeedSummary {
+        let seed = |(name, seed): (String, SeedCounts)| proto::SeedSummary {
             stale: summary.sources.iter().any(|source| source.name == name && source.stale),
             name,
             shoots: count(seed.shoots),
@@ -207,9 +219,9 @@ impl From<Summary> for proto::Summary {
             clusters: count(seed.clusters),
             capacity: seed.capacity.map(count),
         };
-        let [mut versions, mut states] =
-            [summary.versions, summary.states].map(|it| it.into_iter().map(named).collect::<Vec<_>>());
+        let mut versions: Vec<_> = summary.versions.into_iter().map(named).collect();
         versions.sort_by_key(|version| Reverse(version_rank(&version.name)));
+        let mut states: Vec<_> = summary.states.into_iter().map(named).collect();
         states.sort_by_key(|state| Reverse(state.count));
         Self {
             shoots,

@@ -1,3 +1,7 @@
+//! Forecasts of what is due in the fleet, as it is or after an edit of its profiles.
+
+use std::time::Duration;
+
 use jiff::Timestamp;
 use tonic::{Request, Response};
 
@@ -6,17 +10,18 @@ use crate::{
     api::{
         access::Caller,
         convert::{self, count},
-        proto::{self, EditEffect, ForecastKind, forecast_service_server::ForecastService},
+        proto::{self, ForecastKind, forecast_service_server::ForecastService},
     },
     error::{Error, Result},
     operations::{
-        forecast::{
-            self, Effect, Forecast, Row,
-            profiles::{Edit, Expiration},
-        },
+        forecast::{self, Forecast, ForecastEntry, ForecastQuery, Gap},
         lists::PageRequest,
     },
-    rules::{fleet::filter::Filter, forecast::What, policy::end_of},
+    rules::{
+        fleet::filter::Filter,
+        forecast::{EditEffect, EventDetail, EventKind, Expiration, ProfileEdit},
+        policy::end_of,
+    },
 };
 
 const KIND_PREFIX: &str = "FORECAST_KIND_";
@@ -26,11 +31,11 @@ const MAX_GAPS: usize = 100;
 #[tonic::async_trait]
 impl ForecastService for Api {
     async fn get_forecast(&self, request: Request<proto::GetForecastRequest>) -> Reply<proto::Forecast> {
-        self.forecast(Caller::of(&request)?, request.into_inner(), None, false).await
+        self.forecast(Caller::from_request(&request)?, request.into_inner(), None, false).await
     }
 
     async fn preview_forecast(&self, request: Request<proto::PreviewForecastRequest>) -> Reply<proto::Forecast> {
-        let caller = Caller::of(&request)?;
+        let caller = Caller::from_request(&request)?;
         let proto::PreviewForecastRequest {
             namespace,
             name,
@@ -47,7 +52,7 @@ impl ForecastService for Api {
             return Err(Error::invalid("expirations", format!("must have at most {MAX_EXPIRATIONS} entries")).into());
         }
         // The controllers count a version as expired only after its time.
-        let just_now = end_of(Timestamp::now() - std::time::Duration::from_secs(2), std::time::Duration::ZERO);
+        let just_now = end_of(Timestamp::now() - Duration::from_secs(2), Duration::ZERO);
         let expiration = |proto::Expiration { cloud_profile, image, version, time }| {
             Ok(Expiration {
                 profile: cloud_profile,
@@ -56,7 +61,7 @@ impl ForecastService for Api {
                 time: convert::timestamp("expirations.time", time)?.unwrap_or(just_now),
             })
         };
-        let edit = Edit {
+        let edit = ProfileEdit {
             profile: cloud_profile.map(|profile| convert::object("cloudProfile", profile)).transpose()?,
             expirations: expirations.into_iter().map(expiration).collect::<Result<_>>()?,
         };
@@ -70,25 +75,21 @@ impl Api {
         &self,
         caller: Caller,
         request: proto::GetForecastRequest,
-        edit: Option<Edit>,
+        edit: Option<ProfileEdit>,
         changes_only: bool,
     ) -> Reply<proto::Forecast> {
         let proto::GetForecastRequest { namespace, name, seed, until, kinds, page_size, page_token } = request;
-        let (page, is_preview) = (PageRequest::parse(page_size, &page_token)?, edit.is_some());
-        let mut kinds: Vec<String> = kinds.split_terminator(',').map(kind).collect::<Result<_>>()?;
+        let page = PageRequest::parse(page_size, &page_token)?;
+        let is_preview = edit.is_some();
+        let mut kinds: Vec<EventKind> = kinds.split_terminator(',').map(parse_kind).collect::<Result<_>>()?;
         kinds.sort();
         kinds.dedup();
-        let query = caller.query(Filter { namespace, name, seed, ..Filter::default() }).await?;
-        let request =
-            forecast::Request { query, until: convert::timestamp("until", until)?, kinds, edit, changes_only };
-        let Forecast { page, until, gaps, source } = forecast::forecast(&self.context, request, page).await?;
-        let gap = |(key, problem): (crate::resources::Key, String)| proto::Gap {
-            namespace: key.namespace,
-            name: key.name,
-            problem,
-        };
+        let objects = caller.query(Filter { namespace, name, seed, ..Filter::default() }).await?;
+        let query = ForecastQuery { objects, until: convert::timestamp("until", until)?, kinds, edit, changes_only };
+        let Forecast { page, until, gaps, source } = forecast::forecast(&self.context, query, page).await?;
+        let gap = |Gap { key, problem }| proto::Gap { namespace: key.namespace, name: key.name, problem };
         Ok(Response::new(proto::Forecast {
-            events: page.items.iter().map(|row| event(row, is_preview)).collect(),
+            events: page.items.iter().map(|entry| event(entry, is_preview)).collect(),
             next_page_token: page.next_token.unwrap_or_default(),
             total_size: count(page.total),
             until: convert::time(Some(until)),
@@ -99,36 +100,42 @@ impl Api {
     }
 }
 
-fn kind(text: &str) -> Result<String> {
+/// Reads a kind in any case, with dashes or underscores, and with or without the prefix of the proto enum.
+fn parse_kind(text: &str) -> Result<EventKind> {
     let name = text.trim().trim_start_matches(KIND_PREFIX).to_ascii_uppercase().replace('-', "_");
-    let known = ForecastKind::from_str_name(&format!("{KIND_PREFIX}{name}"));
     let all = "HIBERNATE, WAKE, AUTO_UPGRADE, FORCED_UPGRADE, BLOCKED_UPGRADE, SHOOT_EXPIRY or PROJECT_DELETION";
-    known.map(|_| name).ok_or_else(|| Error::invalid("kinds", format!("must each be {all}")))
+    name.parse().map_err(|_| Error::invalid("kinds", format!("must each be {all}")))
 }
 
-pub fn event(Row { subject, event, effect }: &Row, is_preview: bool) -> proto::ForecastEvent {
-    let (target, from, to) = match &event.what {
-        What::Upgrade(change) => (change.target.clone(), change.from.clone(), change.to.clone()),
-        What::BlockedUpgrade(failure) => (failure.0.clone(), String::new(), String::new()),
-        _ => Default::default(),
+/// An entry as the API sends it. Only in a preview does it say what the edit does to it.
+pub fn event(ForecastEntry { object, event, effect }: &ForecastEntry, is_preview: bool) -> proto::ForecastEvent {
+    let change = if let EventDetail::Upgrade(change) = &event.detail { Some(change) } else { None };
+    let kind = match event.detail.kind() {
+        EventKind::Hibernate => ForecastKind::Hibernate,
+        EventKind::Wake => ForecastKind::Wake,
+        EventKind::AutoUpgrade => ForecastKind::AutoUpgrade,
+        EventKind::ForcedUpgrade => ForecastKind::ForcedUpgrade,
+        EventKind::BlockedUpgrade => ForecastKind::BlockedUpgrade,
+        EventKind::ShootExpiry => ForecastKind::ShootExpiry,
+        EventKind::ProjectDeletion => ForecastKind::ProjectDeletion,
     };
     let effect = match effect {
-        _ if !is_preview => EditEffect::Unspecified,
-        Effect::None => EditEffect::None,
-        Effect::Added => EditEffect::Added,
-        Effect::Removed => EditEffect::Removed,
+        _ if !is_preview => proto::EditEffect::Unspecified,
+        EditEffect::None => proto::EditEffect::None,
+        EditEffect::Added => proto::EditEffect::Added,
+        EditEffect::Removed => proto::EditEffect::Removed,
     };
     proto::ForecastEvent {
         time: convert::time(Some(event.time)),
-        kind: ForecastKind::from_str_name(&format!("{KIND_PREFIX}{}", event.what.kind())).unwrap_or_default().into(),
-        namespace: subject.key.namespace.clone(),
-        name: subject.key.name.clone(),
-        seed: subject.shoot.as_ref().and_then(|shoot| shoot.seed_name()).unwrap_or_default().into(),
-        cause: event.what.cause(subject.shoot.as_deref()),
-        target,
-        from,
-        to,
+        kind: kind.into(),
+        namespace: object.key.namespace.clone(),
+        name: object.key.name.clone(),
+        seed: object.shoot.as_ref().and_then(|shoot| shoot.seed_name()).unwrap_or_default().into(),
+        cause: event.detail.cause(object.shoot.as_deref()),
+        target: event.detail.target().map(ToString::to_string).unwrap_or_default(),
+        from: change.map(|change| change.from.clone()).unwrap_or_default(),
+        to: change.map(|change| change.to.clone()).unwrap_or_default(),
         effect: effect.into(),
-        simulated: subject.simulated,
+        simulated: object.simulated,
     }
 }

@@ -1,3 +1,5 @@
+//! Previews of a Shoot's hibernation schedules.
+
 use tonic::{Request, Response};
 
 use super::{Api, Reply};
@@ -11,7 +13,7 @@ use crate::{
     resources::Key,
     rules::{
         cron::parse_duration,
-        hibernation::{Action, Decision, Verdict, decide},
+        hibernation::{Action, Decision, ScheduleState, decide},
     },
 };
 
@@ -22,14 +24,13 @@ impl HibernationService for Api {
         request: Request<proto::PreviewHibernationRequest>,
     ) -> Reply<proto::HibernationPreview> {
         let request = request.into_inner();
-        let shoot = convert::shoot(request.shoot)?.view;
+        let shoot = convert::shoot(request.shoot)?.typed;
         let parse_deadline = |text: &str| {
             let deadline = parse_duration(text).filter(|deadline| !deadline.is_negative());
             deadline.ok_or_else(|| Error::invalid("triggerDeadline", "must be a duration such as 2h or 7200s"))
         };
-        let [deadline, version] = [&request.trigger_deadline, &request.gardener_version]
-            .map(|text| Some(text.as_str()).filter(|it| !it.is_empty()));
-        let decision = decide(&shoot, deadline.map(parse_deadline).transpose()?, version, convert::now(request.now)?);
+        let deadline = given(&request.trigger_deadline).map(parse_deadline).transpose()?;
+        let decision = decide(&shoot, deadline, given(&request.gardener_version), convert::now(request.now)?);
         Ok(Response::new(preview(decision.map_err(|error| error.within("shoot"))?, shoot.metadata.is_simulated())))
     }
 
@@ -44,16 +45,21 @@ impl HibernationService for Api {
     }
 }
 
-fn preview(Decision { verdict, next }: Decision, simulated: bool) -> proto::HibernationPreview {
+/// Proto has no absent string, so an empty one stands for it.
+fn given(text: &str) -> Option<&str> {
+    Some(text).filter(|text| !text.is_empty())
+}
+
+fn preview(Decision { state, next }: Decision, simulated: bool) -> proto::HibernationPreview {
     let action = |action: Option<Action>| match action {
         Some(Action::Hibernate) => HibernationAction::Hibernate.into(),
         Some(Action::Wake) => HibernationAction::Wake.into(),
         None => HibernationAction::None.into(),
     };
     proto::HibernationPreview {
-        action: action(verdict.action()),
-        explanation: verdict.explanation(),
-        missed: matches!(verdict, Verdict::Missed(_)),
+        action: action(state.action()),
+        explanation: state.explanation(),
+        missed: matches!(state, ScheduleState::Missed(_)),
         next_trigger: convert::time(next.map(|firing| firing.time)),
         next_action: action(next.map(|firing| firing.action)),
         simulated,

@@ -1,3 +1,5 @@
+//! The call that looks an image up in an image vector.
+
 use prost_types::Struct;
 use serde_json::Value;
 use tonic::{Request, Response};
@@ -16,19 +18,26 @@ use crate::{
 impl ImageService for Api {
     async fn resolve_image(&self, request: Request<proto::ResolveImageRequest>) -> Reply<proto::ResolveImageResponse> {
         let request = request.into_inner();
-        let [name, runtime_version, target_version, architecture] =
-            [&request.name, &request.runtime_version, &request.target_version, &request.architecture]
-                .map(|text| Some(text.as_str()).filter(|text| !text.is_empty()));
-        let name = name.ok_or_else(|| Error::invalid("name", "is required"))?;
+        let query = Query {
+            name: non_empty(&request.name).ok_or_else(|| Error::invalid("name", "is required"))?,
+            runtime_version: non_empty(&request.runtime_version),
+            target_version: non_empty(&request.target_version),
+            architecture: non_empty(&request.architecture),
+        };
         let mut vector = read("vector", request.vector)?.unwrap_or_else(|| self.context.settings.images.clone());
         if let Some(overrides) = read("override", request.r#override)? {
             vector = vector.overridden_by(overrides);
         }
-        let image = vector.resolve(Query { name, runtime_version, target_version, architecture })?;
+        let image = vector.resolve(query)?;
         Ok(Response::new(proto::ResolveImageResponse { image }))
     }
 }
 
+fn non_empty(text: &str) -> Option<&str> {
+    Some(text).filter(|text| !text.is_empty())
+}
+
+/// Reads and validates the vector in one field of the request.
 fn read(field: &str, vector: Option<Struct>) -> Result<Option<Vector>> {
     let Some(vector) = vector else { return Ok(None) };
     let vector: Vector =

@@ -1,3 +1,5 @@
+//! Reads KKP's Seeds, KubermaticConfigurations and ResourceQuotas, and patches their status.
+
 use tonic::{Request, Response};
 
 use super::{
@@ -61,8 +63,9 @@ impl KubermaticService for Api {
         request: Request<proto::ListKubermaticSeedsRequest>,
     ) -> Reply<proto::ListKubermaticSeedsResponse> {
         let proto::ListKubermaticSeedsRequest { namespace, label_selector, page_size, page_token } = request.get_ref();
-        let (seeds, next_page_token, total_size, sources, unreadable) =
-            self.list(Caller::of(&request)?, (namespace, label_selector, *page_size, page_token), seed).await?;
+        let (seeds, next_page_token, total_size, sources, unreadable) = self
+            .list(Caller::from_request(&request)?, (namespace, label_selector, *page_size, page_token), seed)
+            .await?;
         Ok(Response::new(proto::ListKubermaticSeedsResponse {
             seeds,
             next_page_token,
@@ -98,7 +101,7 @@ impl KubermaticService for Api {
         let proto::ListKubermaticConfigurationsRequest { namespace, label_selector, page_size, page_token } =
             request.get_ref();
         let (configurations, next_page_token, total_size, sources, unreadable) = self
-            .list(Caller::of(&request)?, (namespace, label_selector, *page_size, page_token), configuration)
+            .list(Caller::from_request(&request)?, (namespace, label_selector, *page_size, page_token), configuration)
             .await?;
         Ok(Response::new(proto::ListKubermaticConfigurationsResponse {
             configurations,
@@ -134,7 +137,7 @@ impl KubermaticService for Api {
     ) -> Reply<proto::ListResourceQuotasResponse> {
         let proto::ListResourceQuotasRequest { label_selector, page_size, page_token } = request.get_ref();
         let (resource_quotas, next_page_token, total_size, sources, unreadable) =
-            self.list(Caller::of(&request)?, ("", label_selector, *page_size, page_token), quota).await?;
+            self.list(Caller::from_request(&request)?, ("", label_selector, *page_size, page_token), quota).await?;
         Ok(Response::new(proto::ListResourceQuotasResponse {
             resource_quotas,
             next_page_token,

@@ -1,3 +1,5 @@
+//! Previews of a Shoot's maintenance.
+
 use tonic::{Request, Response};
 
 use super::{Api, Reply};
@@ -11,7 +13,7 @@ use crate::{
         Key,
         gardener::cloud_profile::{CloudProfile, NamespacedCloudProfile},
     },
-    rules::maintenance::{Cause, Change, Plan, PoolVersions, plan},
+    rules::maintenance::{BlockedUpdate, Cause, Plan, PoolVersions, VersionChange, plan},
 };
 
 #[tonic::async_trait]
@@ -23,13 +25,13 @@ impl MaintenanceService for Api {
         let request = request.into_inner();
         let shoot = convert::shoot(request.shoot)?;
         let profile = request.cloud_profile.unwrap_or_default();
-        let offer = if shoot.view.has_namespaced_profile() {
+        let offer = if shoot.typed.has_namespaced_profile() {
             convert::object::<NamespacedCloudProfile>("cloudProfile", profile)?.into_offer()
         } else {
             convert::object::<CloudProfile>("cloudProfile", profile)?.into_offer()
         };
         let plan = plan(&shoot, &offer.map_err(|error| error.within("cloudProfile"))?, convert::now(request.now)?);
-        Ok(Response::new(preview(plan.map_err(|error| error.within("shoot"))?, shoot.view.metadata.is_simulated())))
+        Ok(Response::new(preview(plan.map_err(|error| error.within("shoot"))?, shoot.typed.metadata.is_simulated())))
     }
 
     async fn get_maintenance_preview(
@@ -43,33 +45,30 @@ impl MaintenanceService for Api {
     }
 }
 
-fn preview(plan: Plan, simulated: bool) -> proto::MaintenancePreview {
+fn preview(Plan { versions, adjustments, .. }: Plan, simulated: bool) -> proto::MaintenancePreview {
     let worker = |PoolVersions { name, image_version, kubernetes_version }| proto::WorkerVersions {
         name,
         image_version,
         kubernetes_version,
     };
-    let change = |Change { target, from, to, cause }| {
+    let change = |VersionChange { target, from, to, cause }| {
         let cause = match cause {
             Cause::AutoUpdate => VersionChangeCause::AutoUpdate,
             Cause::Expired => VersionChangeCause::Expired,
             Cause::NotOffered => VersionChangeCause::NotOffered,
         };
-        proto::VersionChange { target, from, to, cause: cause.into() }
+        proto::VersionChange { target: target.to_string(), from, to, cause: cause.into() }
     };
+    let failure = |BlockedUpdate { target, message }| proto::MaintenanceFailure { target: target.to_string(), message };
     proto::MaintenancePreview {
-        due: plan.due,
-        next_window: convert::time(plan.next_window),
-        kubernetes_version: plan.kubernetes_version,
-        workers: plan.pools.into_iter().map(worker).collect(),
-        changes: plan.changes.into_iter().map(change).collect(),
-        failures: plan
-            .failures
-            .into_iter()
-            .map(|(target, message)| proto::MaintenanceFailure { target, message })
-            .collect(),
-        warnings: plan.warnings,
-        adjustments: plan.adjustments,
+        due: versions.due,
+        next_window: convert::time(versions.next_window),
+        kubernetes_version: versions.kubernetes_version,
+        workers: versions.pools.into_iter().map(worker).collect(),
+        changes: versions.changes.into_iter().map(change).collect(),
+        failures: versions.blocked.into_iter().map(failure).collect(),
+        warnings: versions.warnings,
+        adjustments,
         simulated,
     }
 }

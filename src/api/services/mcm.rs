@@ -1,3 +1,5 @@
+//! The calls that explain, scale, deploy and remove a Shoot's machine-controller-manager.
+
 use std::time::Duration;
 
 use tonic::{Request, Response};
@@ -10,10 +12,7 @@ use crate::{
     },
     error::{Error, Result},
     landscape::writer::Mode,
-    operations::{
-        mcm::{self, Observed},
-        mcm_deployer,
-    },
+    operations::mcm::{self, Observed},
     resources::{Key, extensions::Worker, gardener::Shoot, machines::MachineDeployment, workloads::McmDeployment},
     rules::mcm::{Facts, Rule, decide, steer},
 };
@@ -27,7 +26,7 @@ impl McmService for Api {
         request: Request<proto::ComputeMcmReplicasRequest>,
     ) -> Reply<proto::McmReplicas> {
         let request = request.into_inner();
-        let shoot: Shoot = convert::shoot(request.shoot)?.view;
+        let shoot: Shoot = convert::shoot(request.shoot)?.typed;
         let machine_deployments: Vec<MachineDeployment> = (request.machine_deployments.into_iter().enumerate())
             .map(|(index, object)| convert::object(&format!("machineDeployments[{index}]"), object))
             .collect::<Result<_>>()?;
@@ -45,8 +44,9 @@ impl McmService for Api {
 
     async fn deploy_mcm(&self, request: Request<proto::DeployMcmRequest>) -> Reply<proto::DeployMcmResponse> {
         let request = request.into_inner();
-        let (shoot, mode) = (Key::new(request.namespace, request.name), Mode::dry_run_if(request.dry_run));
-        let deployed = mcm_deployer::deploy(&self.context, &shoot, mode, wait(request.wait_seconds)?).await?;
+        let shoot = Key::new(request.namespace, request.name);
+        let mode = Mode::dry_run_if(request.dry_run);
+        let deployed = mcm::deploy(&self.context, &shoot, mode, wait(request.wait_seconds)?).await?;
         let differences = deployed.writes.iter().flat_map(|(write, differences)| {
             differences.iter().map(|difference| convert::difference(write, difference))
         });
@@ -63,13 +63,13 @@ impl McmService for Api {
 
     async fn destroy_mcm(&self, request: Request<proto::DestroyMcmRequest>) -> Reply<proto::DestroyMcmResponse> {
         let request = request.into_inner();
-        let (shoot, mode) = (Key::new(request.namespace, request.name), Mode::dry_run_if(request.dry_run));
-        let (before, writes) =
-            mcm_deployer::destroy(&self.context, &shoot, request.force, mode, wait(request.wait_seconds)?).await?;
+        let shoot = Key::new(request.namespace, request.name);
+        let mode = Mode::dry_run_if(request.dry_run);
+        let destroyed = mcm::destroy(&self.context, &shoot, request.force, mode, wait(request.wait_seconds)?).await?;
         Ok(Response::new(proto::DestroyMcmResponse {
-            changed: !writes.is_empty(),
-            writes: convert::writes(writes),
-            before: Some(before.into()),
+            changed: !destroyed.writes.is_empty(),
+            writes: convert::writes(destroyed.writes),
+            before: Some(destroyed.before.into()),
         }))
     }
 
@@ -88,6 +88,7 @@ impl McmService for Api {
     }
 }
 
+/// How long a call is to wait. Zero seconds mean not at all.
 fn wait(seconds: i32) -> Result<Option<Duration>> {
     let seconds = u64::try_from(seconds).ok().filter(|seconds| *seconds <= MAX_WAIT_SECONDS);
     let seconds =
@@ -115,17 +116,13 @@ impl From<Observed> for proto::McmReplicas {
 
 impl From<Facts> for proto::McmFacts {
     fn from(facts: Facts) -> Self {
-        let (last_operation_type, last_operation_state) = facts
-            .last_operation
-            .map(|last| (format!("{:?}", last.r#type), format!("{:?}", last.state)))
-            .unwrap_or_default();
         Self {
             workerless: facts.workerless,
             deleting: facts.deleting,
             hibernation_enabled: facts.hibernation_enabled,
             hibernated: facts.hibernated,
-            last_operation_type,
-            last_operation_state,
+            last_operation_type: facts.last_operation.map(|last| last.r#type.to_string()).unwrap_or_default(),
+            last_operation_state: facts.last_operation.map(|last| last.state.to_string()).unwrap_or_default(),
             leaving_seed: facts.leaving_seed,
             machine_deployments: convert::count(facts.machine_deployments),
             machines: facts.machines,

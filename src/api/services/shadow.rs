@@ -1,3 +1,5 @@
+//! The call that lists what controllers in shadow mode would write.
+
 use tonic::{Request, Response};
 
 use super::{Api, Reply};
@@ -9,7 +11,7 @@ use crate::{
     landscape::writer::Write,
     operations::{
         lists::{PageRequest, Position},
-        shadow::{Entry, Origin},
+        shadow::{ShadowedKey, WithheldWrite},
     },
     rules::fleet::filter::is_wanted,
 };
@@ -23,16 +25,16 @@ impl ShadowService for Api {
         let request = request.into_inner();
         let page = PageRequest::parse(request.page_size, &request.page_token)?;
         let entries = self.context.shadow.entries();
-        let (lasting, pending): (Vec<_>, Vec<_>) = (entries.iter())
-            .filter(|(origin, _)| is_wanted(&request.controller, origin.controller))
-            .filter(|(_, entry)| is_wanted(&request.namespace, &entry.write.key.namespace))
-            .partition(|(_, entry)| entry.has_lasted);
-        let rows = lasting.into_iter().map(|row @ (origin, Entry { write, .. })| {
+        let wanted = (entries.iter())
+            .filter(|(source, _)| is_wanted(&request.controller, source.controller))
+            .filter(|(_, entry)| is_wanted(&request.namespace, &entry.write.key.namespace));
+        let (lasting, pending): (Vec<_>, Vec<_>) = wanted.partition(|(_, entry)| entry.has_lasted);
+        let rows = lasting.into_iter().map(|row @ (source, WithheldWrite { write, .. })| {
             let Write { verb, kind, key, part } = write;
-            (Position::new(key, format!("{kind} {} {} {verb} {part:?}", origin.controller, origin.seed)), row)
+            (Position::new(key, format!("{kind} {} {} {verb} {part}", source.controller, source.seed)), row)
         });
-        let page = page.cut(rows, |(origin, entry)| write(origin, entry));
-        let shadowed = self.context.board.list().into_iter().filter(|row| row.is_shadow);
+        let page = page.cut(rows, |(source, entry)| to_proto(source, entry));
+        let shadowed = self.context.controllers.list().into_iter().filter(|row| row.is_shadow);
         let mut controllers: Vec<String> = shadowed.map(|row| row.controller.to_owned()).collect();
         controllers.dedup();
         Ok(Response::new(proto::ListShadowWritesResponse {
@@ -45,11 +47,14 @@ impl ShadowService for Api {
     }
 }
 
-fn write(origin: &Origin, Entry { write, differences, since, .. }: &Entry) -> proto::ShadowWrite {
+fn to_proto(
+    source: &ShadowedKey,
+    WithheldWrite { write, differences, since, .. }: &WithheldWrite,
+) -> proto::ShadowWrite {
     proto::ShadowWrite {
-        controller: origin.controller.into(),
-        seed: origin.seed.clone(),
-        verb: write.verb.into(),
+        controller: source.controller.into(),
+        seed: source.seed.clone(),
+        verb: write.verb.to_string(),
         kind: write.kind.clone(),
         namespace: write.key.namespace.clone(),
         name: write.key.name.clone(),

@@ -1,3 +1,5 @@
+//! The commands that a Shoot's user can give, and its kubeconfig.
+
 use tonic::{Request, Response};
 
 use super::{Api, Reply};
@@ -9,39 +11,45 @@ use crate::{
     },
     landscape::writer::Mode,
     operations::{
-        commands::{self, Commanded},
+        commands::{self, CommandResult},
         kubeconfig::{self, Issued, Recipient},
     },
     resources::Key,
-    rules::{commands::Command, shoot::access::lifetime},
+    rules::{commands::Command, shoot::kubeconfig::lifetime},
 };
 
 #[tonic::async_trait]
 impl ShootService for Api {
     async fn hibernate_shoot(&self, request: Request<proto::HibernateShootRequest>) -> Reply<ShootCommandResult> {
-        let (caller, request) = (Caller::of(&request)?, request.into_inner());
+        let caller = Caller::from_request(&request)?;
+        let request = request.into_inner();
         self.command(&caller, Key::new(request.namespace, request.name), Command::Hibernate, request.dry_run).await
     }
 
     async fn wake_shoot(&self, request: Request<proto::WakeShootRequest>) -> Reply<ShootCommandResult> {
-        let (caller, request) = (Caller::of(&request)?, request.into_inner());
+        let caller = Caller::from_request(&request)?;
+        let request = request.into_inner();
         self.command(&caller, Key::new(request.namespace, request.name), Command::Wake, request.dry_run).await
     }
 
     async fn maintain_shoot(&self, request: Request<proto::MaintainShootRequest>) -> Reply<ShootCommandResult> {
-        let (caller, request) = (Caller::of(&request)?, request.into_inner());
+        let caller = Caller::from_request(&request)?;
+        let request = request.into_inner();
         self.command(&caller, Key::new(request.namespace, request.name), Command::Maintain, request.dry_run).await
     }
 
     async fn retry_shoot(&self, request: Request<proto::RetryShootRequest>) -> Reply<ShootCommandResult> {
-        let (caller, request) = (Caller::of(&request)?, request.into_inner());
+        let caller = Caller::from_request(&request)?;
+        let request = request.into_inner();
         self.command(&caller, Key::new(request.namespace, request.name), Command::Retry, request.dry_run).await
     }
 
     async fn create_kubeconfig(&self, request: Request<proto::CreateKubeconfigRequest>) -> Reply<proto::Kubeconfig> {
-        let (caller, request) = (Caller::of(&request)?, request.into_inner());
+        let caller = Caller::from_request(&request)?;
+        let request = request.into_inner();
         let recipient = Recipient { name: caller.user_name(), authorization: caller.authorization() };
-        let (shoot, lifetime) = (Key::new(request.namespace, request.name), lifetime(request.expiration_seconds)?);
+        let shoot = Key::new(request.namespace, request.name);
+        let lifetime = lifetime(request.expiration_seconds)?;
         let issued = kubeconfig::issue(&self.context, recipient, &shoot, lifetime, Mode::dry_run_if(request.dry_run));
         let Issued { kubeconfig, expires } = issued.await?;
         Ok(Response::new(proto::Kubeconfig { kubeconfig, expire_time: convert::time(expires) }))
@@ -51,7 +59,7 @@ impl ShootService for Api {
 impl Api {
     async fn command(&self, caller: &Caller, shoot: Key, command: Command, dry_run: bool) -> Reply<ShootCommandResult> {
         let sent = commands::send(&self.context, caller.authorization(), &shoot, command, Mode::dry_run_if(dry_run));
-        let Commanded { write, simulated } = sent.await?;
+        let CommandResult { write, simulated } = sent.await?;
         Ok(Response::new(ShootCommandResult { changed: write.is_some(), writes: convert::writes(write), simulated }))
     }
 }

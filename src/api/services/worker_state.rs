@@ -1,3 +1,5 @@
+//! The RPCs that show the machines of Shoots.
+
 use tonic::{Request, Response};
 
 use super::{Api, Reply, filter};
@@ -6,7 +8,7 @@ use crate::{
         access::Caller,
         convert::{self, count},
         proto::{self, worker_state_service_server::WorkerStateService},
-        watch::{Stream, Watched},
+        watch::{Stream, WatchableRow},
     },
     error::Result,
     operations::{
@@ -34,7 +36,8 @@ impl WorkerStateService for Api {
         &self,
         request: Request<proto::ListWorkerStatesRequest>,
     ) -> Reply<proto::ListWorkerStatesResponse> {
-        let (caller, request) = (Caller::of(&request)?, request.into_inner());
+        let caller = Caller::from_request(&request)?;
+        let request = request.into_inner();
         let page = PageRequest::ordered(request.page_size, &request.page_token, &request.order_by)?;
         let query =
             caller.query(Filter { name: request.shoot, ..filter!(request, namespace, seed, hibernated) }).await?;
@@ -52,7 +55,8 @@ impl WorkerStateService for Api {
         &self,
         request: Request<proto::WatchWorkerStatesRequest>,
     ) -> Reply<Self::WatchWorkerStatesStream> {
-        let (caller, request) = (Caller::of(&request)?, request.into_inner());
+        let caller = Caller::from_request(&request)?;
+        let request = request.into_inner();
         let filter = Filter { name: request.shoot, ..filter!(request, namespace, seed, hibernated) };
         self.watch::<proto::WorkerState>(caller, filter).await
     }
@@ -63,7 +67,7 @@ impl WorkerStateService for Api {
     }
 }
 
-impl Watched for proto::WorkerState {
+impl WatchableRow for proto::WorkerState {
     type Message = proto::WatchWorkerStatesResponse;
     const IS_PER_SEED: bool = true;
 

@@ -1,19 +1,21 @@
 //! `espalier backup` and `espalier backups`.
 
 use anyhow::{Result, ensure};
-use serde_json::{Value, json};
 use tonic::Code;
 
 use super::{
-    exit::Failure,
-    output::{Table, age, kibibytes, text, warn},
+    exit::CommandError,
+    output::warn,
     readiness,
-    target::{Called, Change, Target},
+    table::Table,
+    target::{Change, Report, Target},
+    text::{age, kibibytes, optional, printable, when},
 };
-use crate::resources::json;
+use crate::api::proto;
 
+/// The arguments of `espalier backup`.
 #[derive(Debug, clap::Args)]
-pub struct Backup {
+pub struct BackupArgs {
     /// Also if that drops a saved CA or key, or the gardenlet is too old for the format
     #[arg(long)]
     force: bool,
@@ -27,6 +29,7 @@ pub struct Backup {
     change: Change,
 }
 
+/// What `espalier backups` can do.
 #[derive(Debug, clap::Subcommand)]
 pub enum Command {
     /// List the versions in a Shoot's history
@@ -37,23 +40,24 @@ pub enum Command {
         earlier: Earlier,
     },
     /// Name the entries of a backup
-    Describe(Inspected),
+    Describe(BackupChoice),
     /// Name what differs between two backups, or between one and the seed
     Diff {
         #[command(flatten)]
-        from: Inspected,
+        from: BackupChoice,
         /// What to compare it with
         #[arg(default_value = "seed")]
         to: String,
     },
     /// Check a backup's signature, CAs, references and machines. Exits with 1 if it has a flaw
-    Verify(Inspected),
+    Verify(BackupChoice),
     /// Put a version back as the ShootState, and keep the one that it replaces
-    Restore(Restore),
+    Restore(RestoreArgs),
     /// Show which backups are fresh, how large they are, and whether a migration could start
     Readiness(readiness::Args),
 }
 
+/// The flag that chooses the history of a Shoot that has since been deleted.
 #[derive(Debug, clap::Args)]
 pub struct Earlier {
     /// Use the history of an earlier Shoot of this name
@@ -61,8 +65,9 @@ pub struct Earlier {
     uid: Option<String>,
 }
 
+/// The arguments that name one backup of a Shoot.
 #[derive(Debug, clap::Args)]
-pub struct Inspected {
+pub struct BackupChoice {
     #[command(flatten)]
     target: Target,
     /// A version's ID, `latest`, `shootstate` for the one in the garden, or `seed` for what a backup would hold now
@@ -72,8 +77,9 @@ pub struct Inspected {
     earlier: Earlier,
 }
 
+/// The arguments of `espalier backups restore`.
 #[derive(Debug, clap::Args)]
-pub struct Restore {
+pub struct RestoreArgs {
     #[command(flatten)]
     change: Change,
     /// A version's ID, or `latest`
@@ -88,113 +94,136 @@ pub struct Restore {
     allow_unsigned: bool,
 }
 
-impl Inspected {
-    async fn call(self, rpc: &str, to: Option<String>) -> Result<Called> {
-        self.target.call(rpc, &json!({"id": self.id, "uid": self.earlier.uid, "to": to})).await
+/// Backs a Shoot up. Fails after its report if the ShootState was written and the history was not.
+pub async fn take(BackupArgs { force, merge, history_only, change }: BackupArgs) -> Result<()> {
+    let shoot = change.connect().await?;
+    let (namespace, name) = shoot.key();
+    let request = proto::CreateBackupRequest { namespace, name, dry_run: shoot.dry_run, force, merge, history_only };
+    let backup = shoot.client.call(&request).await?;
+    for warning in backup.warnings.iter().filter(|warning| **warning != backup.history_error) {
+        warn(warning);
     }
-}
-
-pub async fn take(args: Backup) -> Result<()> {
-    let fields = json!({"force": args.force, "merge": args.merge, "historyOnly": args.history_only});
-    let called = args.change.call("CreateBackup", fields).await?;
-    let [secrets, extensions, machines, size, limit, id, history_error] =
-        ["/secretCount", "/extensionCount", "/machineCount", "/sizeBytes", "/limitBytes", "/id", "/historyError"]
-            .map(|field| text(&called.answer, field));
-    warnings(&called).filter(|warning| *warning != history_error).for_each(|warning| warn(&warning));
-    let content =
-        format!("{secrets} secrets, {extensions} extension states and {machines} machines, in {size} of {limit} bytes");
-    let details = [content].into_iter().chain((!id.is_empty()).then(|| format!("version {id}")));
-    called.report(
-        if json::is_true(&called.answer, "/changed") { "backed up" } else { "backed up, unchanged" },
-        details,
-    )?;
-    ensure!(history_error.is_empty(), Failure::new(Code::Unavailable, history_error));
+    let mut details = vec![format!(
+        "{} secrets, {} extension states and {} machines, in {} of {} bytes",
+        backup.secret_count, backup.extension_count, backup.machine_count, backup.size_bytes, backup.limit_bytes
+    )];
+    if !backup.id.is_empty() {
+        details.push(format!("version {}", backup.id));
+    }
+    let outcome = if backup.changed { "backed up" } else { "backed up, unchanged" };
+    shoot.print(&backup, Report { outcome: outcome.into(), simulated: backup.simulated, details })?;
+    ensure!(backup.history_error.is_empty(), CommandError::new(Code::Unavailable, printable(&backup.history_error)));
     Ok(())
 }
 
+/// Runs one of the commands about existing backups.
 pub async fn run(command: Command) -> Result<()> {
     match command {
-        Command::List { target, earlier } => list(&target.call("ListBackups", &json!({"uid": earlier.uid})).await?),
-        Command::Describe(args) => describe(&args.call("GetBackup", None).await?),
-        Command::Diff { from, to } => diff(&from.call("DiffBackups", Some(to)).await?),
-        Command::Verify(args) => verify(&args.call("VerifyBackup", None).await?),
+        Command::List { target, earlier } => list(target, earlier).await,
+        Command::Describe(choice) => describe(choice).await,
+        Command::Diff { from, to } => diff(from, to).await,
+        Command::Verify(choice) => verify(choice).await,
         Command::Restore(args) => restore(args).await,
         Command::Readiness(args) => readiness::run(args).await,
     }
 }
 
-fn list(called: &Called) -> Result<()> {
-    let (answer, versions) = (&called.answer, called.list("/backups"));
-    if called.output.is_for_people() {
-        if versions.is_empty() {
+async fn list(target: Target, earlier: Earlier) -> Result<()> {
+    let shoot = target.connect().await?;
+    let (namespace, name) = shoot.key();
+    let uid = earlier.uid.unwrap_or_default();
+    let history = shoot.client.list(proto::ListBackupsRequest { namespace, name, uid, ..Default::default() }).await?;
+    if shoot.output.is_for_people() {
+        if history.backups.is_empty() {
             eprintln!("Its history has no version yet.");
         }
-        for uid in called.list("/otherUids") {
-            eprintln!("Another Shoot of this name has a history too: --uid {}", text(uid, ""));
+        for uid in &history.other_uids {
+            eprintln!("Another Shoot of this name has a history too: --uid {}", printable(uid));
         }
     }
-    let notes = if json::is_true(answer, "/simulated") { "simulated" } else { "" };
-    let row = |it: &Value| {
-        let cells = [text(it, "/id"), age(it, "/createTime"), kibibytes(it, "/sizeBytes"), text(it, "/grade")];
-        cells.into_iter().chain([format!("{:.8}", text(it, "/keySet")), notes.into()]).collect()
+    let row = |version: &proto::BackupVersion| {
+        vec![
+            version.id.clone(),
+            age(version.create_time),
+            kibibytes(version.size_bytes),
+            version.grade.clone(),
+            format!("{:.8}", version.key_set),
+            when(history.simulated, "simulated").into(),
+        ]
     };
-    called.output.print(answer, || {
-        Table::new(["ID", "AGE", "SIZE", "GRADE", "KEY SET", "NOTES"]).render(versions.iter().map(row))
-    })
+    let mut table = Table::new(&["ID", "AGE", "SIZE", "GRADE", "KEY SET", "NOTES"]);
+    shoot.output.print_list(&history, &table.render(history.backups.iter().map(row).collect()))
 }
 
-fn describe(called: &Called) -> Result<()> {
-    let answer = &called.answer;
-    let facts = [("saved", "/createTime"), ("seed", "/seed"), ("signature", "/signature"), ("bytes", "/sizeBytes")];
-    let facts = facts.into_iter().map(|(name, field)| (name, text(answer, field))).filter(|(_, it)| !it.is_empty());
-    let entries =
-        called.list("/entries").iter().map(|it| format!("{} ({} bytes)", text(it, "/name"), text(it, "/sizeBytes")));
-    let details = (facts.map(|(name, value)| format!("{name}: {value}")))
-        .chain(json::is_true(answer, "/oldFormat").then(|| "format: from before Gardener v1.141".into()))
-        .chain(entries)
-        .chain(called.list("/machines").iter().map(|name| format!("Machine {}", text(name, ""))));
-    called.report(&format!("backup {}", text(answer, "/id")), details)
+async fn describe(BackupChoice { target, id, earlier }: BackupChoice) -> Result<()> {
+    let shoot = target.connect().await?;
+    let (namespace, name) = shoot.key();
+    let uid = earlier.uid.unwrap_or_default();
+    let backup = shoot.client.call(&proto::GetBackupRequest { namespace, name, uid, id }).await?;
+    let facts = [
+        ("saved", optional(backup.create_time)),
+        ("seed", backup.seed.clone()),
+        ("signature", backup.signature.clone()),
+        ("bytes", backup.size_bytes.to_string()),
+        ("format", when(backup.old_format, readiness::OLD_FORMAT).into()),
+    ];
+    let known = facts.iter().filter(|(_, value)| !value.is_empty());
+    let mut details: Vec<String> = known.map(|(title, value)| format!("{title}: {value}")).collect();
+    details.extend(backup.entries.iter().map(|entry| format!("{} ({} bytes)", entry.name, entry.size_bytes)));
+    details.extend(backup.machines.iter().map(|name| format!("Machine {name}")));
+    shoot.print(&backup, Report { outcome: format!("backup {}", backup.id), simulated: backup.simulated, details })
 }
 
-fn diff(called: &Called) -> Result<()> {
-    let line = |it: &Value| {
-        let fields: Vec<_> = json::items(it, "/fields").iter().map(|field| text(field, "")).collect();
-        format!("{:8}{}: {}", text(it, "/change"), text(it, "/entry"), fields.join(", "))
-            .trim_end_matches(": ")
-            .to_owned()
+async fn diff(BackupChoice { target, id, earlier }: BackupChoice, to: String) -> Result<()> {
+    let shoot = target.connect().await?;
+    let (namespace, name) = shoot.key();
+    let uid = earlier.uid.unwrap_or_default();
+    let diff = shoot.client.call(&proto::DiffBackupsRequest { namespace, name, uid, id, to }).await?;
+    let line = |proto::BackupChange { entry, change, fields }: &proto::BackupChange| {
+        format!("{change:8}{entry}{}{}", when(!fields.is_empty(), ": "), fields.join(", "))
     };
-    let ([from, to], changes) = (["/from", "/to"].map(|it| text(&called.answer, it)), called.list("/changes"));
-    called.report(&format!("has {} difference(s) from {from} to {to}", changes.len()), changes.iter().map(line))
+    let outcome = format!("has {} difference(s) from {} to {}", diff.changes.len(), diff.from, diff.to);
+    let details = diff.changes.iter().map(line).collect();
+    shoot.print(&diff, Report { outcome, simulated: diff.simulated, details })
 }
 
-fn verify(called: &Called) -> Result<()> {
-    let [id, authorities, references, machines, signature] =
-        ["/id", "/authorityCount", "/referenceCount", "/machineCount", "/signature"].map(|it| text(&called.answer, it));
-    let checked = format!("checked {authorities} CAs, {references} references and {machines} machines");
-    let flaw =
-        |it: &Value| format!("{}: {}", text(it, "/entry"), text(it, "/problem")).trim_start_matches(": ").to_owned();
-    let (signature, flaws) =
-        ((!signature.is_empty()).then(|| format!("signature: {signature}")), called.list("/flaws"));
-    let verdict = if flaws.is_empty() { "good" } else { "flawed" };
-    called.report(
-        &format!("backup {id} is {verdict}"),
-        [checked].into_iter().chain(signature).chain(flaws.iter().map(flaw)),
-    )?;
-    ensure!(flaws.is_empty(), "the backup has {} flaw(s)", flaws.len());
+async fn verify(BackupChoice { target, id, earlier }: BackupChoice) -> Result<()> {
+    let shoot = target.connect().await?;
+    let (namespace, name) = shoot.key();
+    let uid = earlier.uid.unwrap_or_default();
+    let checked = shoot.client.call(&proto::VerifyBackupRequest { namespace, name, uid, id }).await?;
+    let mut details = vec![format!(
+        "checked {} CAs, {} references and {} machines",
+        checked.authority_count, checked.reference_count, checked.machine_count
+    )];
+    if !checked.signature.is_empty() {
+        details.push(format!("signature: {}", checked.signature));
+    }
+    for proto::BackupFlaw { entry, problem } in &checked.flaws {
+        details.push(format!("{entry}{}{problem}", when(!entry.is_empty(), ": ")));
+    }
+    let outcome = format!("backup {} is {}", checked.id, if checked.flaws.is_empty() { "good" } else { "flawed" });
+    shoot.print(&checked, Report { outcome, simulated: checked.simulated, details })?;
+    ensure!(checked.flaws.is_empty(), "the backup has {} flaw(s)", checked.flaws.len());
     Ok(())
 }
 
-async fn restore(Restore { change, id, earlier, force, allow_unsigned }: Restore) -> Result<()> {
-    let fields = json!({"id": id, "uid": earlier.uid, "force": force, "allowUnsigned": allow_unsigned});
-    let called = change.call("RestoreBackup", fields).await?;
-    let [id, replaced] = ["/id", "/replacedId"].map(|field| text(&called.answer, field));
-    let outcome = if json::is_true(&called.answer, "/changed") { "restored from" } else { "already equals" };
-    let replaced = (!replaced.is_empty()).then(|| format!("the one before is version {replaced}"));
-    called.report(&format!("ShootState {outcome} version {id}"), replaced)?;
-    warnings(&called).for_each(|warning| warn(&warning));
+async fn restore(RestoreArgs { change, id, earlier, force, allow_unsigned }: RestoreArgs) -> Result<()> {
+    let shoot = change.connect().await?;
+    let (namespace, name) = shoot.key();
+    let uid = earlier.uid.unwrap_or_default();
+    let request =
+        proto::RestoreBackupRequest { namespace, name, uid, id, dry_run: shoot.dry_run, force, allow_unsigned };
+    let restored = shoot.client.call(&request).await?;
+    let relation = if restored.changed { "restored from" } else { "already equals" };
+    let outcome = format!("ShootState {relation} version {}", restored.id);
+    let mut details = Vec::new();
+    if !restored.replaced_id.is_empty() {
+        details.push(format!("the one before is version {}", restored.replaced_id));
+    }
+    shoot.print(&restored, Report { outcome, simulated: restored.simulated, details })?;
+    for warning in &restored.warnings {
+        warn(warning);
+    }
     Ok(())
-}
-
-fn warnings(called: &Called) -> impl Iterator<Item = String> {
-    called.list("/warnings").iter().map(|warning| text(warning, ""))
 }

@@ -1,22 +1,16 @@
 //! `espalier call`.
 
-use std::{
-    fs, io,
-    path::{Path, PathBuf},
-};
+use std::path::PathBuf;
 
 use anyhow::Result;
-use futures::TryStreamExt;
-use serde_json::{Value, json};
+use prost::Message;
+use prost_reflect::DynamicMessage;
+use serde_json::{Map, Value};
 
-use super::{
-    Client,
-    connection::Options,
-    exit::Failure,
-    output::{Format, Output},
-};
-use crate::api::catalog::Catalog;
+use super::{connection::ConnectionArgs, document, exit::CommandError, grpc::undecodable, output::Output};
+use crate::api::{catalog::Catalog, json};
 
+/// The arguments of `espalier call`.
 #[derive(Debug, clap::Args)]
 pub struct Args {
     /// The RPC
@@ -30,43 +24,35 @@ pub struct Args {
     #[command(flatten)]
     output: Output,
     #[command(flatten)]
-    connection: Options,
+    connection: ConnectionArgs,
 }
 
 fn rpcs() -> Vec<String> {
     Catalog::load().iter().flat_map(|catalog| &catalog.operations).map(|it| it.rpc.name().to_owned()).collect()
 }
 
+/// Calls an RPC that is named at run time, so its messages go by their descriptors.
 pub async fn run(args: Args) -> Result<()> {
     let request = match (args.filename, args.request) {
-        (Some(path), _) => read_document(&path)?,
-        (_, Some(text)) => {
-            parse(&text).map_err(|problem| Failure::usage(format!("cannot read the request: {problem}")))?
-        }
-        _ => json!({}),
+        (Some(path), _) => document::read(&path)?,
+        (_, Some(text)) => document::parse(&text)
+            .map_err(|problem| CommandError::usage(format!("cannot read the request: {problem}")))?,
+        _ => Map::new(),
     };
-    let output = if args.output.is_for_people() { Output { format: Some(Format::Yaml) } } else { args.output };
-    let mut answers = Box::pin(Client::connect(args.connection).await?.stream(&args.operation, &request).await?);
-    while let Some(answer) = answers.try_next().await? {
-        output.print(&answer, String::new)?;
+    let client = args.connection.connect().await?;
+    let name = &args.operation;
+    let operations = Catalog::load()?.operations;
+    let Some(operation) = operations.iter().find(|operation| operation.rpc.name().eq_ignore_ascii_case(name)) else {
+        let message = format!("there is no operation {name:?}; `espalier call --help` lists them");
+        return Err(CommandError::usage(message).into());
+    };
+    let request = json::to_dynamic(operation.rpc.input(), Value::Object(request))
+        .map_err(|error| CommandError::usage(format!("the request does not fit {name}: {}", error.inner())))?;
+    let mut responses = client.send(&operation.grpc_path, request.encode_to_vec()).await?;
+    while let Some(encoded) = responses.next().await? {
+        let response =
+            DynamicMessage::decode(operation.rpc.output(), &*encoded).map_err(|error| undecodable(&error))?;
+        args.output.print_document(&json::from_dynamic(&response)?)?;
     }
     Ok(())
-}
-
-pub fn read_document(path: &Path) -> Result<Value> {
-    let text = if path == "-" { io::read_to_string(io::stdin()) } else { fs::read_to_string(path) };
-    let document = text.map_err(|error| error.to_string()).and_then(|text| parse(&text));
-    Ok(document.map_err(|problem| Failure::usage(format!("cannot read {}: {problem}", path.display())))?)
-}
-
-fn parse(text: &str) -> Result<Value, String> {
-    // Comments that the parser keeps count against a small budget.
-    let options = serde_saphyr::options! { emit_comments: false };
-    let documents: Vec<Value> =
-        serde_saphyr::from_multiple_with_options(text, options).map_err(|error| error.to_string())?;
-    match <[Value; 1]>::try_from(documents) {
-        Ok([document]) if document.is_object() => Ok(document),
-        Ok(_) => Err("it must be a mapping".into()),
-        Err(documents) => Err(format!("it holds {} YAML documents, and must hold one", documents.len())),
-    }
 }

@@ -3,17 +3,17 @@
 use std::fmt::{self, Write};
 
 use anyhow::Result;
-use serde_json::{Value, json};
 
 use super::{
-    Client,
-    connection::Options,
-    exit::Failure,
-    forecast,
-    output::{BOLD, DIM, Output, style_of, text},
+    connection::ConnectionArgs,
+    exit::CommandError,
+    forecast::{self, Names},
+    output::Output,
+    text::{BOLD, DIM, printable, style_of},
 };
-use crate::resources::json;
+use crate::api::proto;
 
+/// The arguments of `espalier describe`.
 #[derive(Debug, clap::Args)]
 pub struct Args {
     /// `shoot NAME`, `cluster NAME`, `shoot/NAME`, or just the name of a Shoot
@@ -28,67 +28,78 @@ pub struct Args {
     #[command(flatten)]
     output: Output,
     #[command(flatten)]
-    connection: Options,
+    connection: ConnectionArgs,
 }
 
+/// Shows a Shoot or a KKP Cluster as a tree, with the root cause first.
 pub async fn run(args: Args) -> Result<()> {
-    let (object, client) = (args.object.join("/"), Client::connect(args.connection).await?);
+    let client = args.connection.connect().await?;
+    let object = args.object.join("/");
     let description = match object.split_once('/').unwrap_or(("shoot", &object)) {
-        ("shoot" | "shoots", name) => client.call("DescribeShoot", &client.shoot(args.namespace, name)?).await?,
+        ("shoot" | "shoots", name) => {
+            let namespace = client.shoot_namespace(args.namespace, name)?;
+            client.call(&proto::DescribeShootRequest { namespace, name: name.into() }).await?
+        }
         ("cluster" | "clusters", name) => {
-            client.call("DescribeCluster", &json!({"name": name, "seed": args.seed})).await?
+            client
+                .call(&proto::DescribeClusterRequest { name: name.into(), seed: args.seed.unwrap_or_default() })
+                .await?
         }
         (kind, _) => {
-            return Err(Failure::usage(format!("cannot describe a {kind:?}; the kinds are shoot and cluster")).into());
+            let message = format!("cannot describe a {kind:?}; the kinds are shoot and cluster");
+            return Err(CommandError::usage(message).into());
         }
     };
-    let mut shown = String::new();
-    render(&description, args.output.is_wide(), &mut shown)?;
-    args.output.print(&description, || shown)
+    let mut text = String::new();
+    write_description(&mut text, &description, args.output.is_wide())?;
+    args.output.print(&description, &text)
 }
 
-fn render(description: &Value, is_wide: bool, out: &mut String) -> fmt::Result {
-    if json::is_true(description, "/simulated") {
+fn write_description(out: &mut String, description: &proto::Description, is_wide: bool) -> fmt::Result {
+    if description.simulated {
         writeln!(out, "{DIM}This cluster is simulated.{DIM:#}\n")?;
     }
-    if let Some(cause) = json::member(description, "/rootCause") {
+    if let Some(cause) = &description.root_cause {
         writeln!(out, "{BOLD}Root cause:{BOLD:#} {}", headline(cause))?;
-        writeln!(out, "{}", format!("  {}\n", text(cause, "/message")).trim_start_matches("  \n"))?;
+        if !cause.message.is_empty() {
+            writeln!(out, "  {}", printable(&cause.message))?;
+        }
+        writeln!(out)?;
     }
-    if let Some(tree) = description.get("tree") {
-        node(tree, ["", ""], is_wide, out)?;
+    if let Some(tree) = &description.tree {
+        write_node(out, tree, "", is_wide)?;
     }
-    match json::items(description, "/next") {
-        [] => Ok(()),
-        next => write!(out, "\n{BOLD}Next:{BOLD:#}\n{}", forecast::table(next, false)),
-    }
-}
-
-/// `indents` are for its first line and for the others.
-fn node(this: &Value, [first, others]: [&str; 2], is_wide: bool, out: &mut String) -> fmt::Result {
-    writeln!(out, "{first}{}", headline(this))?;
-    let (children, message) = (json::items(this, "/children"), text(this, "/message"));
-    let is_worth_reading = is_wide || text(this, "/health") != "healthy" || text(this, "/kind") == "ControlPlane";
-    if !message.is_empty() && is_worth_reading {
-        writeln!(out, "{others}{} {DIM}{message}{DIM:#}", if children.is_empty() { ' ' } else { '│' })?;
-    }
-    for (index, child) in children.iter().enumerate() {
-        let [branch, stem] = if index + 1 == children.len() { ["└─ ", "   "] } else { ["├─ ", "│  "] };
-        node(child, [&format!("{others}{branch}"), &format!("{others}{stem}")], is_wide, out)?;
+    if !description.next.is_empty() {
+        write!(out, "\n{BOLD}Next:{BOLD:#}\n{}", forecast::table(&description.next, Names::Hidden))?;
     }
     Ok(())
 }
 
-fn headline(node: &Value) -> String {
-    let [kind, name, count, health, summary] =
-        ["/kind", "/name", "/count", "/health", "/summary"].map(|field| text(node, field));
+/// Finishes the current line with the node. Its further lines start with `indent`.
+fn write_node(out: &mut String, node: &proto::Node, indent: &str, is_wide: bool) -> fmt::Result {
+    writeln!(out, "{}", headline(node))?;
+    let is_worth_reading = is_wide || node.health != "healthy" || node.kind == "ControlPlane";
+    if !node.message.is_empty() && is_worth_reading {
+        let stem = if node.children.is_empty() { ' ' } else { '│' };
+        writeln!(out, "{indent}{stem} {DIM}{}{DIM:#}", printable(&node.message))?;
+    }
+    for (index, child) in node.children.iter().enumerate() {
+        let is_last = index + 1 == node.children.len();
+        let (branch, stem) = if is_last { ("└─ ", "   ") } else { ("├─ ", "│  ") };
+        write!(out, "{indent}{branch}")?;
+        write_node(out, child, &format!("{indent}{stem}"), is_wide)?;
+    }
+    Ok(())
+}
+
+fn headline(proto::Node { kind, name, count, health, summary, .. }: &proto::Node) -> String {
     let mark = match health.as_str() {
         "healthy" => '✓',
         "progressing" => '~',
         "unhealthy" => '✗',
         _ => '?',
     };
-    let (style, title) =
-        (style_of(&health), if count == "1" { format!("{kind} {name}") } else { format!("{count} {kind}s") });
-    format!("{style}{mark}{style:#} {BOLD}{}{BOLD:#}: {summary}", title.trim_end())
+    let style = style_of(health);
+    let title = printable(&if *count == 1 { format!("{kind} {name}") } else { format!("{count} {kind}s") });
+    format!("{style}{mark}{style:#} {BOLD}{}{BOLD:#}: {}", title.trim_end(), printable(summary))
 }

@@ -2,37 +2,44 @@
 
 use tonic::{Code, Status};
 
-pub const HELP: &str = "Exit codes: 0 success, 1 any other failure, 2 a wrong request, 3 not found, 4 not signed in or not \
-                        allowed, 5 refused as harmful, 6 the server or a cluster is unavailable, 7 --wait timed out";
+use super::text::printable;
+
+/// The exit codes, as `--help` lists them.
+pub const HELP: &str = "Exit codes: 0 success, 1 any other failure, 2 a wrong request, 3 not found, \
+                        4 not signed in or not allowed, 5 refused as harmful, \
+                        6 the server or a cluster is unavailable, 7 --wait timed out";
 
 /// A server's error, or one of ours in the same terms.
 #[derive(Debug, thiserror::Error)]
 #[error("{message}")]
-pub struct Failure {
+pub struct CommandError {
     code: Code,
     message: String,
 }
 
-impl Failure {
+impl CommandError {
+    /// An error that exits as a server's error of this code would.
     pub fn new(code: Code, message: impl Into<String>) -> Self {
         Self { code, message: message.into() }
     }
 
+    /// An error in the command's arguments.
     pub fn usage(message: impl Into<String>) -> Self {
         Self::new(Code::InvalidArgument, message)
     }
 }
 
-impl From<Status> for Failure {
+impl From<Status> for CommandError {
     fn from(status: Status) -> Self {
         // Only a connection that broke has a source.
         let code = if std::error::Error::source(&status).is_some() { Code::Unavailable } else { status.code() };
-        Self::new(code, super::output::printable(status.message()))
+        Self::new(code, printable(status.message()))
     }
 }
 
+/// The exit code for the error that ended a command.
 pub fn code(error: &anyhow::Error) -> u8 {
-    match error.downcast_ref::<Failure>().map(|failure| failure.code) {
+    match error.downcast_ref::<CommandError>().map(|failure| failure.code) {
         Some(Code::InvalidArgument | Code::OutOfRange) => 2,
         Some(Code::NotFound) => 3,
         Some(Code::Unauthenticated | Code::PermissionDenied) => 4,

@@ -1,19 +1,29 @@
 //! `espalier forecast`.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use jiff::{Span, Timestamp, Zoned, civil::Date, tz::TimeZone};
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use super::{
-    Client, call,
-    connection::Options,
-    get::Scope,
-    output::{Output, Table, age, text, warn_of_gaps},
+    connection::ConnectionArgs,
+    document,
+    exit::CommandError,
+    output::{Output, warn_of_gaps, warn_of_object},
+    scope::Scope,
+    table::Table,
+    text::{age, enum_word, local_time, optional, when},
 };
-use crate::resources::json;
+use crate::api::{
+    json,
+    proto::{self, EditEffect, ForecastKind},
+};
 
+/// How far the forecast of an edit looks, unless `--until` says.
+const EDIT_HORIZON: &str = "365d";
+
+/// The arguments of `espalier forecast`.
 #[derive(Debug, clap::Args)]
 pub struct Args {
     /// Only the Shoot or Project of this name
@@ -44,7 +54,7 @@ pub struct Args {
     #[command(flatten)]
     output: Output,
     #[command(flatten)]
-    connection: Options,
+    connection: ConnectionArgs,
 }
 
 fn parse_time(text: &str) -> Result<Timestamp, &'static str> {
@@ -53,51 +63,110 @@ fn parse_time(text: &str) -> Result<Timestamp, &'static str> {
     text.parse().ok().or_else(date).or_else(span).ok_or("it must be a span such as 30d, a date or an RFC 3339 time")
 }
 
+/// Shows what is due, or what an edit of a CloudProfile would change about that.
 pub async fn run(args: Args) -> Result<()> {
-    let profile = args.filename.as_deref().map(call::read_document).transpose()?;
-    // `kubectl get cloudprofiles -o yaml` wraps even a single one.
-    let profile = profile.map(|file| if let [only] = json::items(&file, "/items") { only.clone() } else { file });
-    let client = Client::connect(args.connection).await?;
-    let is_edit = profile.is_some() || !args.expire.is_empty();
-    let until = args.until.or(parse_time("365d").ok().filter(|_| is_edit));
-    let namespace = args.scope.namespace(&client);
-    let request =
-        json!({"namespace": namespace, "name": args.name, "seed": args.seed, "until": until, "kinds": args.kind});
+    let cloud_profile = args.filename.as_deref().map(read_cloud_profile).transpose()?;
+    let expirations: Vec<_> = args.expire.iter().map(|version| expiration(version, &args)).collect();
+    let is_edit = cloud_profile.is_some() || !expirations.is_empty();
+    let client = args.connection.connect().await?;
+    let scope = args.scope.resolve(&client);
+
+    let namespace = scope.clone().unwrap_or_default();
+    let name = args.name.unwrap_or_default();
+    let seed = args.seed.unwrap_or_default();
+    let kinds = args.kind.unwrap_or_default();
     let forecast = if is_edit {
-        let expiration = |text: &String| {
-            let (image, version) = text.split_once('=').unwrap_or(("", text));
-            json!({"cloudProfile": args.cloud_profile, "image": image, "version": version, "time": args.at})
+        let until = args.until.or_else(|| parse_time(EDIT_HORIZON).ok()).map(to_proto);
+        let request = proto::PreviewForecastRequest {
+            namespace,
+            name,
+            seed,
+            until,
+            kinds,
+            cloud_profile,
+            expirations,
+            changes_only: true,
+            ..Default::default()
         };
-        let expirations: Value = args.expire.iter().map(expiration).collect();
-        let edit = json!({"cloudProfile": profile, "expirations": expirations, "changesOnly": true});
-        client.list("PreviewForecast", &json::merged(request, &edit), "events").await?
+        client.list(request).await?
     } else {
-        client.list("GetForecast", &request, "events").await?
+        let until = args.until.map(to_proto);
+        client.list(proto::GetForecastRequest { namespace, name, seed, until, kinds, ..Default::default() }).await?
     };
-    warn_of_gaps(&forecast);
-    let events = json::items(&forecast, "/events");
-    if args.output.is_for_people() && (events.is_empty() || (is_edit && namespace.is_some())) {
-        let place = namespace.map(|it| format!(" in namespace {it} (-A shows all)")).unwrap_or_default();
-        let (count, what) = (events.len(), if is_edit { "change(s) by this edit" } else { "event(s) due" });
-        eprintln!("{count} {what}{place} until {}.", local_time(&forecast, "/until"));
+
+    warn_of_gaps(&forecast.sources, &[]);
+    for gap in &forecast.gaps {
+        warn_of_object(&gap.namespace, &gap.name, &gap.problem);
     }
-    args.output.print(&forecast, || table(events, true))
+    // An edit concerns every namespace, so people are told when they see only one.
+    if args.output.is_for_people() && (forecast.events.is_empty() || (is_edit && scope.is_some())) {
+        let what = if is_edit { "change(s) by this edit" } else { "event(s) due" };
+        let place = optional(scope.map(|namespace| format!(" in namespace {namespace} (-A shows all)")));
+        eprintln!("{} {what}{place} until {}.", forecast.events.len(), local_time(forecast.until));
+    }
+    args.output.print_list(&forecast, &table(&forecast.events, Names::Shown))
 }
 
-pub fn table(events: &[Value], with_names: bool) -> String {
-    let row = |event: &Value| {
-        let kind = text(event, "/kind").trim_start_matches("FORECAST_KIND_").replace('_', " ").to_lowercase();
-        let effect = if text(event, "/effect") == "EDIT_EFFECT_REMOVED" { "no longer: " } else { "" };
-        let simulated = if with_names && json::is_true(event, "/simulated") { " (simulated)" } else { "" };
-        let names = ["/namespace", "/name"].map(|field| text(event, field)).into_iter().filter(|_| with_names);
-        let what = [format!("{effect}{kind}"), text(event, "/cause") + simulated];
-        [local_time(event, "/time"), age(event, "/time")].into_iter().chain(names).chain(what).collect()
+fn read_cloud_profile(path: &Path) -> Result<prost_types::Struct, CommandError> {
+    let document = document::read(path)?;
+    // `kubectl get cloudprofiles -o yaml` wraps even a single one in a list.
+    match document.get("items").and_then(Value::as_array).map(Vec::as_slice) {
+        Some([Value::Object(only)]) => Ok(json::to_struct(only.clone())),
+        Some([_]) => Err(CommandError::usage(format!("cannot read {}: its item must be a mapping", path.display()))),
+        _ => Ok(json::to_struct(document)),
+    }
+}
+
+/// Reads one `--expire [IMAGE=]VERSION`.
+fn expiration(flag: &str, args: &Args) -> proto::Expiration {
+    let (image, version) = flag.split_once('=').unwrap_or(("", flag));
+    proto::Expiration {
+        cloud_profile: args.cloud_profile.clone().unwrap_or_default(),
+        image: image.into(),
+        version: version.into(),
+        time: args.at.map(to_proto),
+    }
+}
+
+fn to_proto(time: Timestamp) -> prost_types::Timestamp {
+    prost_types::Timestamp { seconds: time.as_second(), nanos: time.subsec_nanosecond() }
+}
+
+/// Whether a table of events says whom each concerns. A description is about one object, so it does not.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Names {
+    Shown,
+    Hidden,
+}
+
+/// Lays events out as a table.
+pub fn table(events: &[proto::ForecastEvent], names: Names) -> String {
+    let row = |event: &proto::ForecastEvent| {
+        let mut cells = vec![local_time(event.time), age(event.time)];
+        if names == Names::Shown {
+            cells.extend([event.namespace.clone(), event.name.clone()]);
+        }
+        let effect = when(event.effect() == EditEffect::Removed, "no longer: ");
+        cells.push(format!("{effect}{}", enum_word(event.kind, kind_word)));
+        cells.push(format!("{}{}", event.cause, when(names == Names::Shown && event.simulated, " (simulated)")));
+        cells
     };
-    let names = ["NAMESPACE", "NAME"].into_iter().filter(|_| with_names);
-    Table::new(["TIME", "IN"].into_iter().chain(names).chain(["EVENT", "CAUSE"])).render(events.iter().map(row))
+    let mut table = match names {
+        Names::Shown => Table::new(&["TIME", "IN", "NAMESPACE", "NAME", "EVENT", "CAUSE"]),
+        Names::Hidden => Table::new(&["TIME", "IN", "EVENT", "CAUSE"]),
+    };
+    table.render(events.iter().map(row).collect())
 }
 
-fn local_time(answer: &Value, pointer: &str) -> String {
-    let time = json::text(answer, pointer).parse::<Timestamp>();
-    time.map(|time| time.to_zoned(TimeZone::system()).strftime("%a %F %R %Z").to_string()).unwrap_or_default()
+fn kind_word(kind: ForecastKind) -> &'static str {
+    match kind {
+        ForecastKind::Unspecified => "unspecified",
+        ForecastKind::Hibernate => "hibernate",
+        ForecastKind::Wake => "wake",
+        ForecastKind::AutoUpgrade => "auto upgrade",
+        ForecastKind::ForcedUpgrade => "forced upgrade",
+        ForecastKind::BlockedUpgrade => "blocked upgrade",
+        ForecastKind::ShootExpiry => "shoot expiry",
+        ForecastKind::ProjectDeletion => "project deletion",
+    }
 }

@@ -1,25 +1,33 @@
 //! The commands that call a server. They speak gRPC only, and decide nothing themselves.
 
-mod actions;
 mod backups;
 mod call;
-mod columns;
+mod commands;
 mod connection;
 mod describe;
+mod document;
 mod exit;
 mod forecast;
 mod get;
+mod grpc;
+mod mcm;
 mod output;
+mod preview;
 mod readiness;
+mod scope;
+mod span;
 mod summary;
+mod table;
 mod target;
+mod text;
 mod wait;
 
 use anyhow::Result;
 
 pub use self::exit::{HELP as EXIT_CODES, code as exit_code};
-use self::{actions::Request, connection::Client};
+use self::{commands::AwaitableChange, wait::Goal};
 
+// The commands that call a server. As a doc comment, this could replace the program's description in `--help`.
 #[derive(Debug, clap::Subcommand)]
 pub enum Command {
     /// List or watch Shoots, KKP Clusters, Seeds, machines, controllers or shadow writes
@@ -31,29 +39,30 @@ pub enum Command {
     /// Count the fleet by seed, version and state
     Summary(summary::Args),
     /// Back a Shoot up into its ShootState, and into history
-    Backup(backups::Backup),
+    Backup(backups::BackupArgs),
     /// List, compare, verify and restore a Shoot's backups, or show how ready they are
     #[command(subcommand)]
     Backups(backups::Command),
     /// Put a Shoot to sleep
-    Hibernate(Request),
+    Hibernate(AwaitableChange),
     /// Wake a Shoot
-    Wake(Request),
+    Wake(AwaitableChange),
     /// Have a Shoot maintained now, outside its window
-    Maintain(Request),
+    Maintain(AwaitableChange),
     /// Retry a Shoot's failed operation
-    Retry(Request),
+    Retry(AwaitableChange),
     /// Print an administrator's kubeconfig for a Shoot
-    Kubeconfig(actions::Kubeconfig),
+    Kubeconfig(commands::KubeconfigArgs),
     /// Show what a Shoot's next maintenance would do, or what its hibernation schedules ask for
-    Preview(actions::Preview),
+    Preview(preview::Args),
     /// Explain, deploy, stop or remove a Shoot's machine-controller-manager
     #[command(subcommand)]
-    Mcm(actions::Mcm),
+    Mcm(mcm::Command),
     /// Call any operation of the API, with its request as YAML or JSON
     Call(call::Args),
 }
 
+/// Runs one command to its end.
 pub fn run(command: Command) -> Result<()> {
     let run = async {
         match command {
@@ -63,13 +72,13 @@ pub fn run(command: Command) -> Result<()> {
             Command::Summary(args) => summary::run(args).await,
             Command::Backup(args) => backups::take(args).await,
             Command::Backups(command) => backups::run(command).await,
-            Command::Hibernate(args) => actions::request(args, wait::Goal::Hibernate).await,
-            Command::Wake(args) => actions::request(args, wait::Goal::Wake).await,
-            Command::Maintain(args) => actions::request(args, wait::Goal::Maintain).await,
-            Command::Retry(args) => actions::request(args, wait::Goal::Retry).await,
-            Command::Kubeconfig(args) => actions::kubeconfig(args).await,
-            Command::Preview(args) => actions::preview(args).await,
-            Command::Mcm(args) => actions::mcm(args).await,
+            Command::Hibernate(args) => commands::request(args, Goal::Hibernate).await,
+            Command::Wake(args) => commands::request(args, Goal::Wake).await,
+            Command::Maintain(args) => commands::request(args, Goal::Maintain).await,
+            Command::Retry(args) => commands::request(args, Goal::Retry).await,
+            Command::Kubeconfig(args) => commands::kubeconfig(args).await,
+            Command::Preview(args) => preview::run(args).await,
+            Command::Mcm(command) => mcm::run(command).await,
             Command::Call(args) => call::run(args).await,
         }
     };

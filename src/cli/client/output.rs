@@ -1,17 +1,15 @@
-//! Tables, colours and formats. Text from a cluster never reaches the terminal with its control characters.
+//! Prints answers in the format that was asked for, and warns of what they leave out.
 
 use std::io::{self, Write};
 
-use anstyle::{AnsiColor, Style};
+use anstyle::AnsiColor;
 use anyhow::Result;
-use jiff::Timestamp;
 use serde_json::Value;
 
-use crate::{resources::json, rules::policy::roughly};
+use super::text::{age, printable};
+use crate::api::{proto, rpc::Answer};
 
-pub const BOLD: Style = Style::new().bold();
-pub const DIM: Style = Style::new().dimmed();
-
+/// The values of `--output`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
 pub enum Format {
     Json,
@@ -20,6 +18,7 @@ pub enum Format {
     Wide,
 }
 
+/// The flag that chooses the format.
 #[derive(Clone, Copy, Debug, clap::Args)]
 pub struct Output {
     /// Print the API's answer, or more of it
@@ -28,26 +27,49 @@ pub struct Output {
 }
 
 impl Output {
+    /// Whether more columns or details are wanted.
     pub fn is_wide(self) -> bool {
         self.format == Some(Format::Wide)
     }
 
+    /// Whether the output is text, and not JSON or YAML.
     pub fn is_for_people(self) -> bool {
         self.format.is_none() || self.is_wide()
     }
 
-    /// Prints `answer` as it is, or what `for_people` makes of it.
-    pub fn print(self, answer: &Value, for_people: impl FnOnce() -> String) -> Result<()> {
-        print(&match self.format {
-            Some(Format::Json) => serde_json::to_string_pretty(answer)? + "\n",
-            Some(Format::Yaml) => format!("---\n{}", serde_saphyr::to_string(answer)?),
-            _ => for_people(),
-        })
+    /// Prints `answer` as it is, or the text `for_people`.
+    pub fn print(self, answer: &dyn Answer, for_people: &str) -> Result<()> {
+        if self.is_for_people() { print(for_people) } else { self.print_document(&to_document(answer)?) }
+    }
+
+    /// Like [`Self::print`], for a list whose pages have been joined and which so has no page token.
+    pub fn print_list(self, list: &dyn Answer, for_people: &str) -> Result<()> {
+        if self.is_for_people() {
+            return print(for_people);
+        }
+        let mut document = to_document(list)?;
+        if let Value::Object(members) = &mut document {
+            members.remove("nextPageToken");
+        }
+        self.print_document(&document)
+    }
+
+    /// Prints JSON if that was asked for, and otherwise YAML.
+    pub fn print_document(self, document: &Value) -> Result<()> {
+        match self.format {
+            Some(Format::Json) => print(&format!("{document:#}\n")),
+            _ => print(&format!("---\n{}", serde_saphyr::to_string(document)?)),
+        }
     }
 }
 
-/// Colours show only on a terminal, and not with NO_COLOR.
-fn print(text: &str) -> Result<()> {
+/// An answer as JSON with sorted keys.
+pub fn to_document(answer: &dyn Answer) -> Result<Value> {
+    Ok(serde_json::from_slice(answer.to_json()?.as_bytes())?)
+}
+
+/// Writes to standard output. Colours show only on a terminal, and not with NO_COLOR.
+pub fn print(text: &str) -> Result<()> {
     match anstream::stdout().write_all(text.as_bytes()) {
         // As with `head`. A watch would otherwise go on for nobody.
         Err(error) if error.kind() == io::ErrorKind::BrokenPipe => std::process::exit(0),
@@ -55,97 +77,24 @@ fn print(text: &str) -> Result<()> {
     }
 }
 
-pub fn printable(text: &str) -> String {
-    text.chars().map(|character| if character.is_control() { ' ' } else { character }).collect()
-}
-
-/// The member at a JSON pointer, as printable text.
-pub fn text(answer: &Value, pointer: &str) -> String {
-    json::member(answer, pointer)
-        .map(|value| value.as_str().map_or_else(|| value.to_string(), printable))
-        .unwrap_or_default()
-}
-
-/// How long ago, or how long from now.
-pub fn age(answer: &Value, pointer: &str) -> String {
-    let time = json::text(answer, pointer).parse::<Timestamp>();
-    time.map(|time| roughly(Timestamp::now().duration_since(time).unsigned_abs())).unwrap_or_default()
-}
-
-/// A number of bytes, rounded up.
-pub fn kibibytes(answer: &Value, pointer: &str) -> String {
-    answer
-        .pointer(pointer)
-        .and_then(Value::as_u64)
-        .map(|bytes| format!("{} KiB", bytes.div_ceil(1024)))
-        .unwrap_or_default()
-}
-
-pub fn style_of(word: &str) -> Style {
-    match word {
-        "healthy" | "fresh" | "good" => AnsiColor::Green.on_default(),
-        "progressing" | "unknown" | "forced upgrade" | "orphaned" | "flawed" => AnsiColor::Yellow.on_default(),
-        "unhealthy" | "overdue" | "Error" | "Failed" | "blocked upgrade" | "shoot expiry" | "project deletion" => {
-            AnsiColor::Red.on_default()
-        }
-        _ => Style::new(),
-    }
-}
-
+/// Writes a warning to standard error.
 pub fn warn(message: &str) {
     let style = AnsiColor::Yellow.on_default();
-    anstream::eprintln!("{style}warning:{style:#} {message}");
+    anstream::eprintln!("{style}warning:{style:#} {}", printable(message));
 }
 
-/// Says on standard error what an answer leaves out.
-pub fn warn_of_gaps(answer: &Value) {
-    for source in json::items(answer, "/sources").iter().filter(|source| json::is_true(source, "/stale")) {
-        let since = Some(age(source, "/staleSince")).filter(|age| !age.is_empty()).map(|age| format!(" for {age}"));
-        let (name, problem) = (text(source, "/name"), text(source, "/problem"));
-        warn(
-            format!(
-                "{name} has not answered{}, so what comes from it is old or missing. {problem}",
-                since.unwrap_or_default()
-            )
-            .trim_end(),
-        );
+/// Warns of what an answer leaves out: clusters that do not answer, and objects that cannot be decoded.
+pub fn warn_of_gaps(sources: &[proto::Source], unreadable: &[proto::UnreadableObject]) {
+    for proto::Source { name, problem, stale_since, .. } in sources.iter().filter(|source| source.stale) {
+        let span = if stale_since.is_some() { format!(" for {}", age(*stale_since)) } else { String::new() };
+        warn(format!("{name} has not answered{span}, so what comes from it is old or missing. {problem}").trim_end());
     }
-    for object in ["/unreadable", "/gaps"].iter().flat_map(|list| json::items(answer, list)) {
-        let [namespace, name, problem] = ["/namespace", "/name", "/problem"].map(|field| text(object, field));
-        warn(format!("{namespace}/{name}: {problem}").trim_start_matches(['/', ':', ' ']));
+    for object in unreadable {
+        warn_of_object(&object.namespace, &object.name, &object.problem);
     }
 }
 
-/// Its columns only ever grow, so that the rows of a watch stay aligned.
-#[derive(Debug, Default)]
-pub struct Table {
-    headings: Vec<String>,
-    widths: Vec<usize>,
-}
-
-impl Table {
-    pub fn new(headings: impl IntoIterator<Item = impl Into<String>>) -> Self {
-        let headings: Vec<String> = headings.into_iter().map(Into::into).collect();
-        Self { widths: vec![0; headings.len()], headings }
-    }
-
-    /// The headings come with the first rows.
-    pub fn render(&mut self, rows: impl IntoIterator<Item = Vec<String>>) -> String {
-        let mut rows: Vec<Vec<String>> = rows.into_iter().collect();
-        if !rows.is_empty() && !self.headings.is_empty() {
-            rows.insert(0, std::mem::take(&mut self.headings));
-        }
-        for (index, width) in self.widths.iter_mut().enumerate() {
-            *width =
-                rows.iter().filter_map(|row| row.get(index)).map(|cell| cell.chars().count()).fold(*width, usize::max);
-        }
-        let line = |row: &Vec<String>| {
-            let cells = row.iter().zip(&self.widths).map(|(cell, width)| {
-                let (style, shown) = (style_of(cell), if cell.is_empty() { "-" } else { cell });
-                format!("{style}{shown}{style:#}{}", " ".repeat((width + 3).saturating_sub(shown.chars().count())))
-            });
-            cells.collect::<Vec<_>>().concat().trim_end().to_owned() + "\n"
-        };
-        rows.iter().map(line).collect()
-    }
+/// Warns of a problem with one object. Its namespace, or both that and its name, may be empty.
+pub fn warn_of_object(namespace: &str, name: &str, problem: &str) {
+    warn(format!("{namespace}/{name}: {problem}").trim_start_matches(['/', ':', ' ']));
 }

@@ -1,20 +1,23 @@
 //! `espalier backups readiness`.
 
-use std::fmt::Write;
-
 use anyhow::{Result, ensure};
-use serde_json::{Value, json};
 use tonic::Code;
 
 use super::{
-    Client,
-    connection::Options,
-    exit::Failure,
-    get::Scope,
-    output::{Output, Table, age, kibibytes, text, warn_of_gaps},
+    connection::ConnectionArgs,
+    exit::CommandError,
+    grpc::Client,
+    output::{Output, warn_of_gaps},
+    scope::Scope,
+    table::Table,
+    text::{age, kibibytes, optional, printable, when},
 };
-use crate::resources::json;
+use crate::api::proto::{self, BackupOutline, BackupReadiness};
 
+/// How a backup in the old format is described.
+pub const OLD_FORMAT: &str = "from before Gardener v1.141";
+
+/// The arguments of `espalier backups readiness`.
 #[derive(Debug, clap::Args)]
 pub struct Args {
     /// Only this Shoot, compared with its seed
@@ -33,82 +36,93 @@ pub struct Args {
     #[command(flatten)]
     output: Output,
     #[command(flatten)]
-    connection: Options,
+    connection: ConnectionArgs,
 }
 
+/// Shows how ready the backup of one Shoot is, or those of many.
 pub async fn run(args: Args) -> Result<()> {
-    let client = Client::connect(args.connection).await?;
-    let (namespace, target) = (args.scope.namespace(&client), json!({"targetSeed": args.target_seed}));
-    let Some(name) = args.name else {
-        let request =
-            json::merged(json!({"namespace": namespace, "seed": args.seed, "freshness": args.freshness}), &target);
-        let list = client.list("ListBackupReadiness", &request, "shoots").await?;
-        warn_of_gaps(&list);
-        let rows = json::items(&list, "/shoots");
-        if rows.is_empty() && args.output.is_for_people() {
-            eprintln!("No Shoots or ShootStates found.");
-        }
-        let headings = ["NAMESPACE", "NAME", "SEED", "FRESHNESS", "AGE", "SIZE", "UNSAVED MACHINES", "NOTES"];
-        return args.output.print(&list, || Table::new(headings).render(rows.iter().map(row)));
+    let client = args.connection.connect().await?;
+    let namespace = args.scope.resolve(&client);
+    let target_seed = args.target_seed.unwrap_or_default();
+    if let Some(name) = args.name {
+        let name = name.trim_start_matches("shoot/").to_owned();
+        let namespace = client.shoot_namespace(namespace, &name)?;
+        return show_one(&client, proto::GetBackupReadinessRequest { namespace, name, target_seed }, args.output).await;
+    }
+    let request = proto::ListBackupReadinessRequest {
+        namespace: namespace.unwrap_or_default(),
+        seed: args.seed.unwrap_or_default(),
+        freshness: args.freshness.unwrap_or_default(),
+        target_seed,
+        ..Default::default()
     };
-    let request = json::merged(client.shoot(namespace, name.trim_start_matches("shoot/"))?, &target);
-    let answer = client.call("GetBackupReadiness", &request).await?;
-    args.output.print(&answer, || details(&answer))?;
+    let list = client.list(request).await?;
+    warn_of_gaps(&list.sources, &list.unreadable);
+    if list.shoots.is_empty() && args.output.is_for_people() {
+        eprintln!("No Shoots or ShootStates found.");
+    }
+    let mut table = Table::new(&["NAMESPACE", "NAME", "SEED", "FRESHNESS", "AGE", "SIZE", "UNSAVED MACHINES", "NOTES"]);
+    args.output.print_list(&list, &table.render(list.shoots.iter().map(row).collect()))
+}
+
+async fn show_one(client: &Client, request: proto::GetBackupReadinessRequest, output: Output) -> Result<()> {
+    let readiness = client.call(&request).await?;
+    output.print(&readiness, &details(&readiness))?;
     ensure!(
-        json::items(&answer, "/obstacles").is_empty(),
-        Failure::new(Code::FailedPrecondition, "the migration could not start")
+        readiness.obstacles.is_empty(),
+        CommandError::new(Code::FailedPrecondition, "the migration could not start")
     );
     Ok(())
 }
 
-fn row(it: &Value) -> Vec<String> {
-    let names = ["/namespace", "/name", "/seed", "/freshness"].map(|field| text(it, field));
-    let marks = [("/canMigrate", "can migrate"), ("/saved/oldFormat", "old format"), ("/simulated", "simulated")];
-    let marks = marks.into_iter().filter(|(field, _)| json::is_true(it, field)).map(|(_, mark)| mark.to_owned());
-    let notes: Vec<_> = texts(it, "/obstacles").into_iter().chain(texts(it, "/gaps")).chain(marks).collect();
-    names
-        .into_iter()
-        .chain([age(it, "/saveTime"), size(it, "/saved"), text(it, "/unsavedMachineCount"), notes.join("; ")])
-        .collect()
+fn row(readiness: &BackupReadiness) -> Vec<String> {
+    let mut notes: Vec<&str> = readiness.obstacles.iter().chain(&readiness.gaps).map(String::as_str).collect();
+    notes.extend(readiness.can_migrate().then_some("can migrate"));
+    notes.extend(has_old_format(readiness).then_some("old format"));
+    notes.extend(readiness.simulated.then_some("simulated"));
+    vec![
+        readiness.namespace.clone(),
+        readiness.name.clone(),
+        readiness.seed.clone(),
+        readiness.freshness.clone(),
+        age(readiness.save_time),
+        size(readiness.saved.as_ref(), readiness.limit_bytes),
+        optional(readiness.unsaved_machine_count),
+        notes.join("; "),
+    ]
 }
 
-fn details(it: &Value) -> String {
-    let entry = |entry: &Value| format!("{} ({})", text(entry, "/name"), kibibytes(entry, "/sizeBytes"));
-    let largest = ["/live", "/saved"].into_iter().find_map(|side| it.pointer(side)).unwrap_or(&Value::Null);
-    let unsaved = format!("{} {}", text(it, "/unsavedMachineCount"), texts(it, "/unsavedMachines").join(", "));
-    let lines = [
-        ("Age", age(it, "/saveTime")),
-        ("Saved size", size(it, "/saved")),
-        ("Size now", size(it, "/live")),
-        ("Largest entries", json::items(largest, "/largestEntries").iter().map(entry).collect::<Vec<_>>().join(", ")),
-        (
-            "Format",
-            if json::is_true(it, "/saved/oldFormat") { "from before Gardener v1.141".into() } else { String::new() },
-        ),
+fn details(readiness: &BackupReadiness) -> String {
+    let BackupReadiness { name, freshness, reason, saved, live, limit_bytes, .. } = readiness;
+    let largest = live.as_ref().or(saved.as_ref()).into_iter().flat_map(|outline| &outline.largest_entries);
+    let largest: Vec<String> =
+        largest.map(|entry| format!("{} ({})", entry.name, kibibytes(entry.size_bytes))).collect();
+    let unsaved = format!("{} {}", optional(readiness.unsaved_machine_count), readiness.unsaved_machines.join(", "));
+    let migration = if readiness.can_migrate() { "could start".into() } else { readiness.obstacles.join("; ") };
+    let facts = [
+        ("Age", age(readiness.save_time)),
+        ("Saved size", size(saved.as_ref(), *limit_bytes)),
+        ("Size now", size(live.as_ref(), *limit_bytes)),
+        ("Largest entries", largest.join(", ")),
+        ("Format", when(has_old_format(readiness), OLD_FORMAT).into()),
         ("Unsaved machines", unsaved.trim().into()),
-        ("Lost on the seed", texts(it, "/lostKeys").join(", ")),
-        (
-            "Migration",
-            if json::is_true(it, "/canMigrate") { "could start".into() } else { texts(it, "/obstacles").join("; ") },
-        ),
-        ("Not known", texts(it, "/gaps").join("; ")),
+        ("Lost on the seed", readiness.lost_keys.join(", ")),
+        ("Migration", migration),
+        ("Not known", readiness.gaps.join("; ")),
     ];
-    let simulated = if json::is_true(it, "/simulated") { " (simulated)" } else { "" };
-    let mut all =
-        format!("shoot/{} {}: {}{simulated}\n", text(it, "/name"), text(it, "/freshness"), text(it, "/reason"));
-    for (name, value) in lines.iter().filter(|(_, value)| !value.is_empty()) {
-        let _ = writeln!(all, "  {name:18}{value}");
-    }
-    all
+    let headline = format!("shoot/{name} {freshness}: {reason}{}", when(readiness.simulated, " (simulated)"));
+    let known = facts.iter().filter(|(_, value)| !value.is_empty());
+    let lines = std::iter::once(headline).chain(known.map(|(title, value)| format!("  {title:18}{value}")));
+    lines.map(|line| printable(&line) + "\n").collect()
 }
 
-/// With its share of the limit.
-fn size(row: &Value, side: &str) -> String {
-    let Some(outline) = json::member(row, side) else { return String::new() };
-    let percent = json::number(outline, "/sizeBytes").saturating_mul(100) / json::number(row, "/limitBytes").max(1);
-    format!("{} ({percent}%)", kibibytes(outline, "/sizeBytes"))
+fn has_old_format(readiness: &BackupReadiness) -> bool {
+    readiness.saved.as_ref().is_some_and(|saved| saved.old_format)
 }
 
-fn texts(row: &Value, list: &str) -> Vec<String> {
-    json::items(row, list).iter().map(|item| text(item, "")).collect()
+/// The size of a backup, with its share of the limit.
+fn size(outline: Option<&BackupOutline>, limit_bytes: i32) -> String {
+    let Some(outline) = outline else { return String::new() };
+    let percent = i64::from(outline.size_bytes) * 100 / i64::from(limit_bytes).max(1);
+    format!("{} ({percent}%)", kibibytes(outline.size_bytes))
 }

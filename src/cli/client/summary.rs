@@ -1,15 +1,16 @@
 //! `espalier summary`.
 
 use anyhow::Result;
-use serde_json::{Value, json};
 
 use super::{
-    Client,
-    connection::Options,
-    output::{BOLD, Output, Table, text, warn_of_gaps},
+    connection::ConnectionArgs,
+    output::{Output, warn_of_gaps},
+    table::Table,
+    text::{BOLD, optional, printable, when},
 };
-use crate::resources::json;
+use crate::api::proto;
 
+/// The arguments of `espalier summary`.
 #[derive(Debug, clap::Args)]
 pub struct Args {
     /// Count only this namespace
@@ -21,49 +22,53 @@ pub struct Args {
     #[command(flatten)]
     output: Output,
     #[command(flatten)]
-    connection: Options,
+    connection: ConnectionArgs,
 }
 
+/// Counts the fleet by seed, version and state.
 pub async fn run(args: Args) -> Result<()> {
-    let summary =
-        Client::connect(args.connection).await?.call("GetSummary", &json!({"namespace": args.namespace})).await?;
-    warn_of_gaps(&summary);
-    args.output.print(&summary, || render(&summary))
+    let client = args.connection.connect().await?;
+    let summary = client.call(&proto::GetSummaryRequest { namespace: args.namespace.unwrap_or_default() }).await?;
+    warn_of_gaps(&summary.sources, &[]);
+    args.output.print(&summary, &format!("{}\n\n{}", totals(&summary), seeds(&summary.seeds)))
 }
 
-fn render(summary: &Value) -> String {
-    let [shoots, hibernated, unscheduled, clusters] =
-        ["/shoots", "/hibernated", "/unscheduled", "/clusters"].map(|it| text(summary, it));
-    let mark =
-        |word: &str| if json::is_true(summary, &format!("/{word}")) { format!(" ({word})") } else { String::new() };
-    let counts = |list: &str| {
-        let count = |it: &Value| format!("{} {}", text(it, "/count"), text(it, "/name"));
-        json::items(summary, list).iter().map(count).collect::<Vec<_>>().join(", ")
-    };
-    let lines = [
-        (
-            "Shoots",
-            format!(
-                "{shoots}, with {hibernated} hibernated and {unscheduled} unscheduled{}{}",
-                mark("partial"),
-                mark("simulated")
-            ),
-        ),
-        ("Health", counts("/health")),
-        ("States", counts("/states")),
-        ("Versions", counts("/versions").replace(" 1.", " on 1.")),
-        (
-            "KKP Clusters",
-            if clusters == "0" { String::new() } else { format!("{clusters}: {}", counts("/clusterHealth")) },
-        ),
+fn totals(summary: &proto::Summary) -> String {
+    let proto::Summary { shoots, hibernated, unscheduled, clusters, .. } = summary;
+    let partial = when(summary.partial, " (partial)");
+    let simulated = when(summary.simulated, " (simulated)");
+    let shoots = format!("{shoots}, with {hibernated} hibernated and {unscheduled} unscheduled{partial}{simulated}");
+    let clusters =
+        if *clusters == 0 { String::new() } else { format!("{clusters}: {}", counts(&summary.cluster_health)) };
+    let totals = [
+        ("Shoots", shoots),
+        ("Health", counts(&summary.health)),
+        ("States", counts(&summary.states)),
+        // Two numbers in a row would be hard to read.
+        ("Versions", counts(&summary.versions).replace(" 1.", " on 1.")),
+        ("KKP Clusters", clusters),
     ];
-    let lines = lines
-        .iter()
-        .filter(|(_, line)| !line.is_empty())
-        .map(|(title, line)| format!("{BOLD}{title:<14}{BOLD:#}{line}\n"));
-    let fields = ["/name", "/shoots", "/capacity", "/hibernated", "/unhealthy", "/clusters", "/stale"];
-    let seeds = json::items(summary, "/seeds").iter().map(|seed| fields.map(|field| text(seed, field)).into());
-    let table =
-        Table::new(["SEED", "SHOOTS", "CAPACITY", "HIBERNATED", "UNHEALTHY", "CLUSTERS", "STALE"]).render(seeds);
-    format!("{}\n{table}", lines.collect::<String>())
+    let known = totals.iter().filter(|(_, total)| !total.is_empty());
+    known.map(|(title, total)| format!("{BOLD}{title:<14}{BOLD:#}{total}")).collect::<Vec<_>>().join("\n")
+}
+
+fn counts(counts: &[proto::Count]) -> String {
+    let counts: Vec<String> = counts.iter().map(|proto::Count { name, count }| format!("{count} {name}")).collect();
+    printable(&counts.join(", "))
+}
+
+fn seeds(seeds: &[proto::SeedSummary]) -> String {
+    let row = |seed: &proto::SeedSummary| {
+        vec![
+            seed.name.clone(),
+            seed.shoots.to_string(),
+            optional(seed.capacity),
+            seed.hibernated.to_string(),
+            seed.unhealthy.to_string(),
+            seed.clusters.to_string(),
+            seed.stale.to_string(),
+        ]
+    };
+    let mut table = Table::new(&["SEED", "SHOOTS", "CAPACITY", "HIBERNATED", "UNHEALTHY", "CLUSTERS", "STALE"]);
+    table.render(seeds.iter().map(row).collect())
 }

@@ -1,15 +1,16 @@
-//! A call about one Shoot, and the report of its answer.
+//! What the commands about one Shoot share: their arguments, and the report of their answer.
 
 use anyhow::Result;
-use serde_json::{Value, json};
 
 use super::{
-    Client,
-    connection::Options,
-    output::{Output, text},
+    connection::ConnectionArgs,
+    grpc::Client,
+    output::Output,
+    text::{printable, when},
 };
-use crate::resources::json;
+use crate::api::rpc::Answer;
 
+/// The arguments of a command about one Shoot.
 #[derive(Debug, clap::Args)]
 pub struct Target {
     /// The Shoot, as NAME or shoot/NAME
@@ -20,68 +21,70 @@ pub struct Target {
     #[command(flatten)]
     output: Output,
     #[command(flatten)]
-    connection: Options,
+    connection: ConnectionArgs,
 }
 
+/// The arguments of a command that changes one Shoot.
 #[derive(Debug, clap::Args)]
 pub struct Change {
-    /// Check everything and write nothing
-    #[arg(long, value_name = "server", num_args = 0..=1, require_equals = true, default_missing_value = "server", value_parser = ["server"], hide_possible_values = true)]
+    /// Make Espalier's own checks and send nothing. The cluster's admission is not asked
+    #[arg(long, value_name = "server", num_args = 0..=1, require_equals = true, default_missing_value = "server")]
+    #[arg(value_parser = ["server"], hide_possible_values = true)]
     dry_run: Option<String>,
     #[command(flatten)]
     target: Target,
 }
 
-/// A call about one Shoot, and its answer.
-pub struct Called {
+/// One Shoot, with a connection to the server that knows it.
+pub struct ShootClient {
     pub client: Client,
-    pub shoot: Value,
-    pub answer: Value,
+    pub namespace: String,
+    pub name: String,
+    pub dry_run: bool,
     pub output: Output,
-    is_dry_run: bool,
+}
+
+/// What people are told about an answer.
+pub struct Report {
+    /// Follows the Shoot's name in the first line.
+    pub outcome: String,
+    pub simulated: bool,
+    /// Each gets a line of its own.
+    pub details: Vec<String>,
 }
 
 impl Target {
-    pub async fn call(self, rpc: &str, fields: &Value) -> Result<Called> {
-        let client = Client::connect(self.connection).await?;
-        let shoot = client.shoot(self.namespace, self.name.trim_start_matches("shoot/"))?;
-        let request = json::merged(shoot.clone(), fields);
-        let answer = match rpc {
-            "ListBackups" => client.list(rpc, &request, "backups").await?,
-            _ => client.call(rpc, &request).await?,
-        };
-        Ok(Called { client, shoot, answer, output: self.output, is_dry_run: json::is_true(fields, "/dryRun") })
+    /// Connects, and settles which Shoot is meant.
+    pub async fn connect(self) -> Result<ShootClient> {
+        let client = Box::pin(self.connection.connect()).await?;
+        let name = self.name.trim_start_matches("shoot/").to_owned();
+        let namespace = client.shoot_namespace(self.namespace, &name)?;
+        Ok(ShootClient { client, namespace, name, dry_run: false, output: self.output })
     }
 }
 
 impl Change {
-    pub async fn call(self, rpc: &str, fields: Value) -> Result<Called> {
-        self.target.call(rpc, &json::merged(fields, &json!({"dryRun": self.dry_run.is_some()}))).await
+    /// Connects, and settles which Shoot is meant and whether this is a dry run.
+    pub async fn connect(self) -> Result<ShootClient> {
+        Ok(ShootClient { dry_run: self.dry_run.is_some(), ..self.target.connect().await? })
     }
 }
 
-impl Called {
-    /// `details` follow on lines of their own.
-    pub fn report(&self, outcome: &str, details: impl IntoIterator<Item = String>) -> Result<()> {
-        let is_simulated =
-            json::is_true(&self.answer, "/simulated") || json::is_true(&self.answer, "/before/simulated");
-        let marks = [(self.is_dry_run, " (dry run)"), (is_simulated, " (simulated)")]
-            .map(|(holds, mark)| if holds { mark } else { "" });
-        let headline = format!("shoot/{} {outcome}{}\n", text(&self.shoot, "/name"), marks.concat());
-        self.output
-            .print(&self.answer, || details.into_iter().fold(headline, |all, detail| all + "  " + &detail + "\n"))
+impl ShootClient {
+    /// The Shoot's namespace and name, for a request.
+    pub fn key(&self) -> (String, String) {
+        (self.namespace.clone(), self.name.clone())
     }
 
-    pub fn report_writes(&self, outcome: &str) -> Result<()> {
-        let write = |it: &Value| format!("{} {} {}", text(it, "/verb"), text(it, "/kind"), text(it, "/name"));
-        let difference = |it: &Value| {
-            format!("{} {}: {} -> {}", text(it, "/kind"), text(it, "/path"), text(it, "/before"), text(it, "/after"))
-        };
-        let details = self.list("/writes").iter().map(write).chain(self.list("/differences").iter().map(difference));
-        self.report(if json::is_true(&self.answer, "/changed") { outcome } else { "unchanged" }, details)
-    }
-
-    pub fn list(&self, pointer: &str) -> &[Value] {
-        json::items(&self.answer, pointer)
+    /// Prints the answer as it is, or the report about it.
+    pub fn print(&self, answer: &dyn Answer, Report { outcome, simulated, details }: Report) -> Result<()> {
+        let dry_run = when(self.dry_run, " (dry run)");
+        let simulated = when(simulated, " (simulated)");
+        let mut text = printable(&format!("shoot/{} {outcome}{dry_run}{simulated}", self.name));
+        for detail in details {
+            text += "\n  ";
+            text += &printable(&detail);
+        }
+        self.output.print(answer, &(text + "\n"))
     }
 }

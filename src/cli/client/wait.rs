@@ -3,13 +3,19 @@
 use std::time::Duration;
 
 use anyhow::{Result, bail, ensure};
-use futures::TryStreamExt;
-use serde_json::Value;
 use tonic::Code;
 
-use super::{Client, columns::last_operation, exit::Failure, output::text};
-use crate::{resources::json, rules::commands::MAINTAIN};
+use super::{
+    exit::CommandError,
+    target::ShootClient,
+    text::{last_operation, optional, printable},
+};
+use crate::{
+    api::proto,
+    resources::gardener::{Operation, OperationState},
+};
 
+/// What a command asks of a Shoot.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Goal {
     Hibernate,
@@ -19,6 +25,7 @@ pub enum Goal {
 }
 
 impl Goal {
+    /// What messages call it.
     pub fn noun(self) -> &'static str {
         match self {
             Self::Hibernate => "hibernation",
@@ -28,56 +35,73 @@ impl Goal {
         }
     }
 
-    fn is_reached(self, shoot: &Value) -> bool {
-        let sleep = [json::is_true(shoot, "/hibernationEnabled"), json::is_true(shoot, "/hibernated")];
+    fn is_reached(self, shoot: &proto::Shoot) -> bool {
         match self {
-            Self::Hibernate | Self::Wake => sleep == [self == Self::Hibernate; 2],
+            Self::Hibernate => shoot.hibernation_enabled && shoot.hibernated,
+            Self::Wake => !shoot.hibernation_enabled && !shoot.hibernated,
             Self::Maintain => {
-                !text(shoot, "/pendingOperation").contains(MAINTAIN)
-                    && text(shoot, "/lastMaintenanceState") != "Processing"
+                !shoot.pending_operation.contains(Operation::Maintain.as_str())
+                    && !is(&shoot.last_maintenance_state, OperationState::Processing)
             }
-            Self::Retry => text(shoot, "/lastOperation/state") == "Succeeded",
+            Self::Retry => shoot.last_operation.as_ref().is_some_and(|last| is(&last.state, OperationState::Succeeded)),
         }
     }
 }
 
-pub async fn until(client: &Client, shoot: &Value, goal: Goal, timeout: Duration) -> Result<()> {
+/// Shows the Shoot's progress on standard error until `goal` is reached, the Shoot fails, or the time is up.
+pub async fn until(shoot: &ShootClient, goal: Goal, timeout: Duration) -> Result<()> {
     let late = format!("the {} is not done after {timeout:?}, and goes on; `espalier describe` says why", goal.noun());
-    tokio::time::timeout(timeout, follow(client, shoot, goal))
+    tokio::time::timeout(timeout, follow(shoot, goal))
         .await
-        .map_err(|_| Failure::new(Code::DeadlineExceeded, late))?
+        .map_err(|_| CommandError::new(Code::DeadlineExceeded, late))?
 }
 
-async fn follow(client: &Client, key: &Value, goal: Goal) -> Result<()> {
-    let mut messages = Box::pin(client.stream("WatchShoots", key).await?);
+async fn follow(target: &ShootClient, goal: Goal) -> Result<()> {
+    let (namespace, name) = target.key();
+    let mut messages =
+        target.client.watch(&proto::WatchShootsRequest { namespace, name, ..Default::default() }).await?;
+    let mut shown = String::new();
     // A failure from before the request is not its result.
-    let (mut shown, mut has_started) = (String::new(), false);
-    while let Some(message) = messages.try_next().await? {
-        if let Some(object) = json::items(&message, "/progress/unreadable").first() {
-            bail!("{}", text(object, "/problem"));
-        }
-        let is_absent = json::is_true(&message, "/progress/reset") && json::items(&message, "/shoots").is_empty();
-        if is_absent || !json::items(&message, "/progress/removed").is_empty() {
-            return Err(Failure::new(Code::NotFound, "the Shoot has been deleted").into());
-        }
-        let Some(shoot) = json::items(&message, "/shoots").first() else { continue };
-        let machines =
-            shoot.get("machines").map(|it| format!(", {}/{} machines", text(it, "/ready"), text(it, "/desired")));
-        let progress = format!("{}: {}{}", text(shoot, "/state"), last_operation(shoot), machines.unwrap_or_default());
+    let mut has_started = false;
+    while let Some(message) = messages.next().await? {
+        let Some(shoot) = watched_shoot(message)? else { continue };
+        let progress = progress(&shoot);
         if progress != shown {
             eprintln!("{progress}");
             shown = progress;
         }
-        let has_failed = text(shoot, "/state") == "Failed";
-        if goal.is_reached(shoot) {
-            let is_refused = goal == Goal::Maintain && text(shoot, "/lastMaintenanceState") == "Failed";
+        if goal.is_reached(&shoot) {
+            let is_refused = goal == Goal::Maintain && is(&shoot.last_maintenance_state, OperationState::Failed);
             ensure!(!is_refused, "the maintenance has failed; the Shoot's status.lastMaintenance says why");
             eprintln!("The {} is done.", goal.noun());
             return Ok(());
-        } else if has_failed && has_started {
-            bail!("the Shoot has failed; `espalier describe` says why");
         }
+        let has_failed = is(&shoot.state, OperationState::Failed);
+        ensure!(!(has_failed && has_started), "the Shoot has failed; `espalier describe` says why");
         has_started |= !has_failed;
     }
     bail!("the server has ended the watch; the operation goes on, and `espalier describe` shows it")
+}
+
+/// The Shoot in a message of its watch, if the message has news of it. Fails if it is gone or cannot be decoded.
+fn watched_shoot(message: proto::WatchShootsResponse) -> Result<Option<proto::Shoot>> {
+    let progress = message.progress.unwrap_or_default();
+    if let Some(object) = progress.unreadable.first() {
+        bail!("{}", printable(&object.problem));
+    }
+    let is_absent = progress.reset && message.shoots.is_empty();
+    if is_absent || !progress.removed.is_empty() {
+        return Err(CommandError::new(Code::NotFound, "the Shoot has been deleted").into());
+    }
+    Ok(message.shoots.into_iter().next())
+}
+
+/// The API passes Gardener's states on as text, since a later Gardener may have more of them.
+fn is(text: &str, state: OperationState) -> bool {
+    text == <&str>::from(state)
+}
+
+fn progress(shoot: &proto::Shoot) -> String {
+    let machines = shoot.machines.map(|machines| format!(", {}/{} machines", machines.ready, machines.desired));
+    printable(&format!("{}: {}{}", shoot.state, last_operation(shoot), optional(machines)))
 }

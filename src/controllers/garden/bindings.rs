@@ -1,54 +1,42 @@
-//! Controllers `secretbinding` and `credentialsbinding`.
+//! What controllers `secretbinding` and `credentialsbinding` share.
 
 use std::sync::Arc;
 
 use futures::FutureExt;
 
-use super::{of, triggers};
+use super::wiring::for_each;
 use crate::{
-    controllers::{
-        runner::Controller,
-        triggers::{Triggers, Wake},
-    },
+    controllers::{Controller, Triggers, Wake},
     landscape::Update,
     operations::garden::{Garden, bindings},
     resources::{
-        Key, Object,
+        View,
         gardener::{
             Shoot,
-            bindings::{Binding, CredentialsBinding, InternalSecret, Quota, SecretBinding, WorkloadIdentity},
+            bindings::{Binding, Quota},
         },
         kubernetes::Secret,
     },
+    rules::garden::bindings::marks_differ,
 };
 
-pub fn secret_bindings(garden: &Arc<Garden>) -> Controller {
-    controller::<SecretBinding>(garden, triggers(garden))
-}
-
-pub fn credentials_bindings(garden: &Arc<Garden>) -> Controller {
-    let triggers = triggers(garden)
-        .on(bindings_of::<CredentialsBinding, InternalSecret>(garden))
-        .on(bindings_of::<CredentialsBinding, WorkloadIdentity>(garden));
-    controller::<CredentialsBinding>(garden, triggers)
-}
-
-fn controller<B: Binding>(garden: &Arc<Garden>, triggers: Triggers) -> Controller {
+/// The controller of the bindings of kind `B`, with the triggers that only this kind needs.
+pub fn controller<B: Binding>(garden: &Arc<Garden>, triggers: Triggers) -> Controller {
     let triggers = triggers
-        .on_own::<B>()
-        .on(bindings_of::<B, Secret>(garden))
-        .on(bindings_of::<B, Quota>(garden))
-        .on_letting_go(|shoot: &Shoot| Some(Key::new(&shoot.metadata.namespace, B::name_in(shoot))));
-    of::<B>(garden, triggers, |garden, key| bindings::reconcile::<B>(garden, key).boxed())
+        .on_change::<B>()
+        .on(wake_bindings_of::<B, Secret>(garden))
+        .on(wake_bindings_of::<B, Quota>(garden))
+        .on_dropped_reference::<Shoot, _>(B::key_in);
+    for_each::<B>(garden, triggers, |garden, key| bindings::reconcile::<B>(garden, key).boxed())
 }
 
-/// Finds the bindings that name a `K` whose marks may be off.
-fn bindings_of<B: Binding, K: Object>(garden: &Garden) -> impl Fn(&Update<K>) -> Vec<Wake> + use<B, K> {
+/// A trigger by which a `K` whose labels or finalizers have changed wakes the bindings that name it.
+///
+/// References have no kind, so a namesake of another kind wakes them too, for a reconcile that finds nothing to do.
+pub fn wake_bindings_of<B: Binding, K: View>(garden: &Garden) -> impl Fn(&Update<K>) -> Vec<Wake> + use<B, K> {
     let bindings = garden.cluster().cache::<B>();
     move |update| {
-        if !update.is_news(|old, new| {
-            (&old.meta().labels, &old.meta().finalizers) != (&new.meta().labels, &new.meta().finalizers)
-        }) {
+        if !update.differs_by(|old, new| marks_differ(old.meta(), new.meta())) {
             return Vec::new();
         }
         bindings.last_known().iter().flat_map(|all| all.referrers(&update.key)).cloned().map(Wake::One).collect()

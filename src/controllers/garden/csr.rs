@@ -4,13 +4,15 @@ use std::sync::Arc;
 
 use futures::FutureExt;
 
-use super::{of, triggers};
+use super::wiring::{for_each, triggers};
 use crate::{
-    controllers::runner::Controller,
+    controllers::Controller,
     operations::garden::{Garden, csr},
     resources::kubernetes::Csr,
 };
 
+/// Answers the certificate requests of gardenlets.
 pub fn controller(garden: &Arc<Garden>) -> Controller {
-    of::<Csr>(garden, triggers(garden).on_own::<Csr>(), |garden, key| csr::reconcile(garden, key).boxed())
+    let triggers = triggers(garden).on_change::<Csr>();
+    for_each::<Csr>(garden, triggers, |garden, key| csr::reconcile(garden, key).boxed())
 }

@@ -4,18 +4,21 @@ use std::sync::Arc;
 
 use futures::FutureExt;
 
-use super::{of, triggers};
+use super::wiring::{for_each, triggers};
 use crate::{
-    controllers::{runner::Controller, triggers::those_in},
+    controllers::{Controller, wake_matching},
     landscape::Update,
     operations::garden::{Garden, plant},
     resources::{gardener::plant::Plant, kubernetes::Secret},
 };
 
+/// Probes the cluster of each Plant, at intervals and whenever its Secret changes.
 pub fn controller(garden: &Arc<Garden>) -> Controller {
     let plants = garden.cluster().cache::<Plant>();
-    let triggers = triggers(garden)
-        .on_own_if::<Plant>(|old, new| old.metadata != new.metadata)
-        .on(move |update: &Update<Secret>| those_in(&plants, &update.key.namespace, |it| it.secret() == update.key));
-    of::<Plant>(garden, triggers, |garden, key| plant::reconcile(garden, key).boxed())
+    let wake_plants_of_secret = move |update: &Update<Secret>| {
+        wake_matching(&plants, &update.key.namespace, |plant: &Plant| plant.secret() == update.key)
+    };
+    let triggers =
+        triggers(garden).on_change_if::<Plant>(|old, new| old.metadata != new.metadata).on(wake_plants_of_secret);
+    for_each::<Plant>(garden, triggers, |garden, key| plant::reconcile(garden, key).boxed())
 }

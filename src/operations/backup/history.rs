@@ -6,12 +6,13 @@ use std::{
 };
 
 use bytes::Bytes;
+use futures::future::OptionFuture;
 use jiff::Timestamp;
 use tokio::sync::Mutex;
 
 use crate::{
     error::{Error, Refusal, Result},
-    landscape::{store::Store, writer::Mode},
+    landscape::{backup_store::Store, writer::Mode},
     resources::{Key, hash::sha256},
     rules::backup::{
         guards,
@@ -23,29 +24,34 @@ use crate::{
     sealing::{Keyring, Signature, Unsealable},
 };
 
-const TURNS: usize = 1024;
+const LOCKS: usize = 1024;
 const SIGNATURE_BYTES: usize = 128;
-/// Of a stored object, and of what it unpacks to. Parsing takes many times as much. Lowering it would lock versions out.
+/// The limit on a stored object, and on what it unpacks to. Parsing takes many times as much memory.
+/// Lowering it would lock stored versions out.
 const MAX_VERSION_BYTES: u32 = 16 * 1024 * 1024;
 
+/// The encrypted versions of every Shoot's backup, in one store.
 pub struct History {
     store: Store,
     keyring: Keyring,
     retention: Retention,
     max_machine_bytes: u32,
-    /// By a hash of the Shoot, so that a call and a controller do not both save one state.
-    turns: (RandomState, Vec<Mutex<()>>),
+    /// Chosen by a hash of the Shoot, so that a call and a controller do not both save one state.
+    locks: Vec<Mutex<()>>,
+    hasher: RandomState,
 }
 
+/// Where the content of a new version comes from. That decides which checks it must pass, and its grade.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Origin {
+pub enum ContentSource {
     Seed,
-    /// The same, even if it has lost keys.
+    /// The seed, even if it has lost keys.
     SeedByForce,
-    /// A restore is about to replace it.
+    /// The ShootState that a restore is about to replace.
     ShootState,
 }
 
+/// The version that holds a backup.
 #[derive(Clone, Debug)]
 pub struct Kept {
     /// Empty for a new version in a dry run.
@@ -54,12 +60,13 @@ pub struct Kept {
 }
 
 impl History {
+    /// A history in `store`. Nothing is sent yet.
     pub fn new(store: Store, keyring: Keyring, retention: Retention, max_machine_bytes: u32) -> Self {
-        let turns = (RandomState::new(), std::iter::repeat_with(Mutex::default).take(TURNS).collect());
-        Self { store, keyring, retention, max_machine_bytes, turns }
+        let locks = std::iter::repeat_with(Mutex::default).take(LOCKS).collect();
+        Self { store, keyring, retention, max_machine_bytes, locks, hasher: RandomState::new() }
     }
 
-    /// The newest first.
+    /// The versions of one Shoot, the newest first.
     pub async fn versions(&self, owner: &Owner) -> Result<Vec<Version>> {
         let Owner { key, uid } = owner;
         let files = self.store.list(&[&key.namespace, &key.name, uid]).await?;
@@ -70,19 +77,20 @@ impl History {
         Ok(versions)
     }
 
-    /// Without those from a clock that was far ahead, which would stay the newest whatever is saved.
+    /// Like [`Self::versions`], without those from a clock that was far ahead: they would stay the newest for good.
     pub async fn past_versions(&self, owner: &Owner) -> Result<Vec<Version>> {
-        let (mut versions, now) = (self.versions(owner).await?, Timestamp::now());
+        let mut versions = self.versions(owner).await?;
+        let now = Timestamp::now();
         versions.retain(|version| version.is_past(now));
         Ok(versions)
     }
 
-    /// A change of recipients or of the signing key makes a new version too.
+    /// What tells one version from another. A change of recipients or of the signing key makes a new version too.
     fn digest(&self, record: &Record) -> String {
         sha256(&(record.content.digest() + &self.keyring.public_keys()))
     }
 
-    /// Of all Shoots that have had this name, the one that was saved last first.
+    /// The UIDs of all Shoots that have had this name, beginning with the one that was saved last.
     pub async fn uids(&self, key: &Key) -> Result<Vec<String>> {
         let files = self.store.list(&[&key.namespace, &key.name]).await?;
         let parse = |(path, size): (Vec<String>, u64)| {
@@ -96,20 +104,19 @@ impl History {
     }
 
     /// Saves a version unless an intact one has that content, and then removes those that have expired.
-    pub async fn keep(&self, record: &Record, origin: Origin, mode: Mode) -> Result<Kept> {
-        let (owner, (hasher, turns)) = (&record.owner, &self.turns);
-        let turn = usize::try_from(hasher.hash_one(&owner.key) % TURNS as u64).ok().and_then(|it| turns.get(it));
-        let _turn = futures::future::OptionFuture::from(turn.map(Mutex::lock)).await;
+    pub async fn keep(&self, record: &Record, source: ContentSource, mode: Mode) -> Result<Kept> {
+        let owner = &record.owner;
+        let _lock = OptionFuture::from(self.lock_for(&owner.key).map(Mutex::lock)).await;
 
         let mut versions = self.past_versions(owner).await?;
-        if origin == Origin::Seed {
+        if source == ContentSource::Seed {
             guards::check_key_count(&owner.key, &versions, &record.content)?;
         }
-        let kept = match self.find_duplicate(record, origin, &versions).await? {
+        let kept = match self.find_duplicate(record, source, &versions).await? {
             Some(id) => Kept { id, is_new: false },
             None if mode == Mode::DryRun => Kept { id: String::new(), is_new: true },
             None => {
-                let version = self.save(record, origin).await?;
+                let version = self.save(record, source).await?;
                 let id = version.id.clone();
                 versions.insert(versions.partition_point(|it| it.id > id), version);
                 Kept { id, is_new: true }
@@ -117,7 +124,7 @@ impl History {
         };
         // Not in a restore, whose own version may be the next to expire.
         if mode == Mode::Send
-            && origin != Origin::ShootState
+            && source != ContentSource::ShootState
             && let Err(error) = self.prune(owner, versions, &kept.id).await
         {
             tracing::warn!(error = error.to_string(), "expired versions stay in the backup history");
@@ -125,8 +132,19 @@ impl History {
         Ok(kept)
     }
 
-    async fn find_duplicate(&self, record: &Record, origin: Origin, versions: &[Version]) -> Result<Option<String>> {
-        for version in version::duplicates(versions, &self.digest(record), record.time, origin == Origin::ShootState) {
+    fn lock_for(&self, shoot: &Key) -> Option<&Mutex<()>> {
+        self.locks.get(usize::try_from(self.hasher.hash_one(shoot) % LOCKS as u64).ok()?)
+    }
+
+    async fn find_duplicate(
+        &self,
+        record: &Record,
+        source: ContentSource,
+        versions: &[Version],
+    ) -> Result<Option<String>> {
+        for version in
+            version::duplicates(versions, &self.digest(record), record.time, source == ContentSource::ShootState)
+        {
             if self.read_intact(&record.owner, version).await?.is_some() {
                 return Ok(Some(version.id.clone()));
             }
@@ -134,31 +152,37 @@ impl History {
         Ok(None)
     }
 
-    async fn save(&self, record: &Record, origin: Origin) -> Result<Version> {
+    async fn save(&self, record: &Record, source: ContentSource) -> Result<Version> {
         let Record { owner: Owner { key, uid }, content, time, .. } = record;
         let text = record.to_text();
         if text.len() + SIGNATURE_BYTES >= MAX_VERSION_BYTES as usize {
             return Err(Refusal::TooLarge.because(format!(
-                "cannot keep the backup of {key}: it takes {} bytes, over the limit of 16 MiB; shrink its largest entries",
+                "cannot keep the backup of {key}: it takes {} bytes, over the limit of 16 MiB; shrink its largest \
+                 entries",
                 text.len()
             )));
         }
         let sealed = self.keyring.seal(&text);
-        let sealed = sealed.map_err(|error| Error::Internal(format!("cannot encrypt the backup of {key}: {error}")))?;
-        let grade = match origin {
-            Origin::ShootState => Grade::Replaced,
+        let sealed = sealed.map_err(|error| {
+            Error::internal(format!("cannot encrypt the backup of {key}: {error}")).caused_by(error)
+        })?;
+        let grade = match source {
+            ContentSource::ShootState => Grade::Replaced,
             _ if verification::verify(content, self.max_machine_bytes, *time).flaws.is_empty() => Grade::Good,
             _ => Grade::Flawed,
         };
-        let version = Version::of(content, &self.digest(record), *time, grade, &sealed);
+        let version = Version::new(content, &self.digest(record), *time, grade, &sealed);
         self.store.put(&[&key.namespace, &key.name, uid, &version.file_name()], sealed).await?;
         tracing::info!(object = key.to_string(), id = version.id, "kept a version");
         Ok(version)
     }
 
-    /// A damaged version stands in for no other, so the plan is made again without it.
+    /// Deletes the expired versions, once the versions that make them dispensable have been found intact.
+    ///
+    /// If one of those is damaged, retention is planned again as if it did not exist.
     async fn prune(&self, owner: &Owner, mut versions: Vec<Version>, current: &str) -> Result<()> {
-        let (Owner { key, uid }, mut intact) = (owner, vec![current.to_owned()]);
+        let Owner { key, uid } = owner;
+        let mut intact = vec![current.to_owned()];
         loop {
             let plan = self.retention.plan(&versions, Timestamp::now());
             let Some(unchecked) = plan.relied_on.into_iter().find(|it| !intact.contains(&it.id)).cloned() else {
@@ -182,6 +206,7 @@ impl History {
         Ok(version.is_intact(&stored).then_some(stored))
     }
 
+    /// Decrypts a version, and checks its signature and that it is the one that its name claims.
     pub async fn open(&self, owner: &Owner, version: &Version) -> Result<(Record, Signature)> {
         let refuse = |reason: Refusal, cause: &str| {
             reason.because(format!("cannot open version {} of Shoot {}: {cause}", version.id, owner.key))

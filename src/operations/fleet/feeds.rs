@@ -7,7 +7,7 @@ use tokio::sync::broadcast;
 use crate::{
     landscape::{Cache, Connection},
     resources::{
-        Key, Object,
+        Key, View,
         extensions::Worker,
         gardener::{Seed, Shoot},
         kubermatic::{Cluster, Configuration},
@@ -18,9 +18,17 @@ use crate::{
 /// A watch that falls further behind compares all its rows instead.
 const BACKLOG: usize = 4096;
 
-/// `None` stands for every row.
-pub type Feed = broadcast::Sender<Option<Arc<Key>>>;
+/// Announces the rows that may have changed.
+pub type Feed = broadcast::Sender<Changed>;
 
+/// One announcement of a [`Feed`].
+#[derive(Clone, Debug)]
+pub enum Changed {
+    Row(Arc<Key>),
+    AllRows,
+}
+
+/// One feed for each list that can be watched.
 #[derive(Clone, Debug)]
 pub struct Feeds {
     pub shoots: Feed,
@@ -30,18 +38,20 @@ pub struct Feeds {
 }
 
 impl Feeds {
-    pub fn of(garden: &Arc<Connection>) -> Self {
-        let [shoots, worker_states, clusters, seeds] = [(); 4].map(|()| Feed::new(BACKLOG));
+    /// Feeds that follow the garden's caches, which this starts.
+    pub fn new(garden: &Arc<Connection>) -> Self {
+        let [shoots, worker_states, clusters, seeds] = std::array::from_fn(|_| Feed::new(BACKLOG));
         for feed in [&shoots, &worker_states] {
             follow::<Shoot>(garden, feed);
         }
         follow::<Seed>(garden, &seeds);
         // KKP's version decides what each Cluster waits for.
         let all_clusters = clusters.clone();
-        garden.cache::<Configuration>().on_update(move |_| drop(all_clusters.send(None)));
+        garden.cache::<Configuration>().on_update(move |_| drop(all_clusters.send(Changed::AllRows)));
         Self { shoots, worker_states, clusters, seeds }
     }
 
+    /// Also follows a seed's caches, which this starts.
     pub fn add_seed(&self, seed: &Arc<Connection>, shoots: &Arc<Cache<Shoot>>) {
         follow::<Cluster>(seed, &self.clusters);
         follow_owner::<MachineDeployment>(seed, shoots, &self.shoots);
@@ -52,14 +62,15 @@ impl Feeds {
     }
 }
 
-fn follow<K: Object>(cluster: &Arc<Connection>, feed: &Feed) {
+fn follow<K: View>(cluster: &Arc<Connection>, feed: &Feed) {
     let feed = feed.clone();
     cluster.cache::<K>().on_update(move |update| announce(&feed, &update.key));
 }
 
 /// A change in a control plane changes the row of its Shoot.
-fn follow_owner<K: Object>(seed: &Arc<Connection>, shoots: &Arc<Cache<Shoot>>, feed: &Feed) {
-    let (shoots, feed) = (Arc::clone(shoots), feed.clone());
+fn follow_owner<K: View>(seed: &Arc<Connection>, shoots: &Arc<Cache<Shoot>>, feed: &Feed) {
+    let shoots = Arc::clone(shoots);
+    let feed = feed.clone();
     seed.cache::<K>().on_update(move |update| {
         let Ok(shoots) = shoots.last_known() else { return };
         shoots.owners_of(&update.key.namespace).for_each(|shoot| announce(&feed, shoot));
@@ -68,5 +79,5 @@ fn follow_owner<K: Object>(seed: &Arc<Connection>, shoots: &Arc<Cache<Shoot>>, f
 
 fn announce(feed: &Feed, key: &Key) {
     // This fails only if nobody watches.
-    drop(feed.send(Some(Arc::new(key.clone()))));
+    drop(feed.send(Changed::Row(Arc::new(key.clone()))));
 }

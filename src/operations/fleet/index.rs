@@ -6,91 +6,102 @@
 use std::{collections::BTreeMap, sync::Arc};
 
 use jiff::Timestamp;
-use parking_lot::{MappedRwLockReadGuard, RwLock, RwLockReadGuard, RwLockWriteGuard};
+use parking_lot::{MappedRwLockReadGuard, RwLock, RwLockReadGuard};
 
 use crate::{
-    landscape::{Cache, Snapshot},
+    error::Result,
+    landscape::Cache,
     resources::{Key, Pairs, gardener::Shoot},
-    rules::fleet::{Facets, Health, facets},
+    rules::fleet::{
+        Facets, Health,
+        facets::{self, ShootPhase},
+    },
 };
 
-type Digests = BTreeMap<Key, Digest>;
+type Rows = BTreeMap<Key, OwnedFacets>;
 
+/// A row of every readable Shoot, or `None` until a list needs them.
 #[derive(Debug, Default)]
-pub struct Index(RwLock<Option<Digests>>);
+pub struct Index(RwLock<Option<Rows>>);
 
+/// The facets of one Shoot, without its name.
 #[derive(Debug)]
-pub struct Digest {
-    /// The seed, the provider and the version.
-    texts: [Box<str>; 3],
+pub struct OwnedFacets {
+    seed: Box<str>,
+    provider: Box<str>,
+    version: Box<str>,
     labels: Pairs,
     created: Option<Timestamp>,
     health: Health,
-    state: &'static str,
+    phase: ShootPhase,
     hibernated: bool,
     simulated: bool,
 }
 
 impl Index {
-    pub fn of(shoots: &Cache<Shoot>) -> Arc<Self> {
+    /// An index that follows the cache, once it is built.
+    pub fn new(shoots: &Cache<Shoot>) -> Arc<Self> {
         let index = Arc::new(Self::default());
         let kept = Arc::clone(&index);
         shoots.on_update(move |update| {
             let mut built = kept.0.write();
-            let Some(digests) = built.as_mut() else { return };
+            let Some(rows) = built.as_mut() else { return };
             match &update.new {
-                Some(shoot) => digests.insert(update.key.clone(), Digest::of(shoot)),
-                None => digests.remove(&update.key),
+                Some(shoot) => rows.insert(update.key.clone(), OwnedFacets::new(shoot)),
+                None => rows.remove(&update.key),
             };
         });
         index
     }
 
-    /// It may be one change behind `shoots`.
-    pub fn read(&self, shoots: &Snapshot<Shoot>) -> MappedRwLockReadGuard<'_, Digests> {
-        static EMPTY: Digests = BTreeMap::new();
-        let mut built = self.0.read();
-        if built.is_none() {
-            drop(built);
-            let mut all = self.0.write();
-            all.get_or_insert_with(|| shoots.readable().map(|it| (it.metadata.key(), Digest::of(it))).collect());
-            built = RwLockWriteGuard::downgrade(all);
+    /// The rows, which may be one change behind `cache`. It fails if the cache has never loaded.
+    ///
+    /// The cache's watch waits for the guard, so take no snapshot of the cache while holding it.
+    pub fn read(&self, cache: &Cache<Shoot>) -> Result<MappedRwLockReadGuard<'_, Rows>> {
+        static EMPTY: Rows = BTreeMap::new();
+        // The snapshot is held while the index is built, so that no change falls between the two.
+        let shoots = cache.last_known()?;
+        let is_built = self.0.read().is_some();
+        if !is_built {
+            let build = || shoots.readable().map(|shoot| (shoot.metadata.key(), OwnedFacets::new(shoot))).collect();
+            self.0.write().get_or_insert_with(build);
         }
-        RwLockReadGuard::map(built, |built| built.as_ref().unwrap_or(&EMPTY))
+        drop(shoots);
+        Ok(RwLockReadGuard::map(self.0.read(), |built| built.as_ref().unwrap_or(&EMPTY)))
     }
 }
 
-impl Digest {
-    fn of(shoot: &Shoot) -> Self {
-        let Facets { labels, created, seed, provider, version, health, hibernated, simulated, .. } =
-            facets::of_shoot(shoot);
-        let (texts, state) = ([seed, provider, version].map(Box::from), facets::state(shoot));
-        Self { texts, labels: labels.clone(), created, health, state, hibernated, simulated }
+impl OwnedFacets {
+    fn new(shoot: &Shoot) -> Self {
+        let facets = facets::of_shoot(shoot);
+        Self {
+            seed: facets.seed.into(),
+            provider: facets.provider.into(),
+            version: facets.version.into(),
+            labels: facets.labels.clone(),
+            created: facets.created,
+            health: facets.health,
+            phase: facets::phase(shoot),
+            hibernated: facets.hibernated,
+            simulated: facets.simulated,
+        }
     }
 
-    pub fn facets<'a>(&'a self, Key { namespace, name }: &'a Key) -> Facets<'a> {
-        let Self {
-            texts: [ref seed, ref provider, ref version],
-            ref labels,
-            created,
-            health,
-            state,
-            hibernated,
-            simulated,
-        } = *self;
+    /// The same facets as the Shoot itself gives. `key` is the Shoot's.
+    pub fn facets<'a>(&'a self, key: &'a Key) -> Facets<'a> {
         Facets {
-            namespace,
-            name,
-            labels,
-            created,
-            simulated,
+            namespace: &key.namespace,
+            name: &key.name,
+            labels: &self.labels,
+            created: self.created,
+            simulated: self.simulated,
             title: "",
-            seed,
-            provider,
-            version,
-            health,
-            state,
-            hibernated,
+            seed: &self.seed,
+            provider: &self.provider,
+            version: &self.version,
+            health: self.health,
+            state: self.phase.into(),
+            hibernated: self.hibernated,
         }
     }
 }

@@ -14,10 +14,11 @@ use crate::{
     rules::fleet::{Facets, Health, facets},
 };
 
+/// The counts of the Shoots and Clusters that a caller may see.
 #[derive(Debug, Default)]
 pub struct Summary {
     /// By seed; `""` has the Shoots without one.
-    pub seeds: BTreeMap<String, OnSeed>,
+    pub seeds: BTreeMap<String, SeedCounts>,
     pub versions: BTreeMap<String, usize>,
     pub states: BTreeMap<String, usize>,
     pub health: BTreeMap<Health, usize>,
@@ -27,8 +28,9 @@ pub struct Summary {
     pub simulated: bool,
 }
 
+/// What one seed hosts, and how many Shoots it can take.
 #[derive(Debug, Default)]
-pub struct OnSeed {
+pub struct SeedCounts {
     pub shoots: usize,
     pub hibernated: usize,
     pub unhealthy: usize,
@@ -43,37 +45,48 @@ pub struct Rights {
     pub clusters: bool,
 }
 
-/// A kind that the landscape does not serve counts as none.
+/// Counts the fleet. A kind that the landscape does not serve counts as none.
 pub fn summarize(context: &Context, query: &Query, rights: Rights) -> Result<Summary> {
-    let (garden, mut unreadable) = (&context.landscape.garden, Vec::new());
+    let garden = &context.landscape.garden;
     let mut summary = Summary { sources: shoots::sources(context, query), ..Summary::default() };
-    let (shoots, seeds) = (garden.cache::<Shoot>(), garden.cache::<Seed>());
+    let mut unreadable = Vec::new();
+    let shoots = garden.cache::<Shoot>();
     if shoots.is_served() {
-        query.candidates(&shoots.last_known()?, &mut unreadable).for_each(|(_, it)| summary.add(&facets::of_shoot(it)));
+        for (_, shoot) in query.candidates(&shoots.last_known()?, &mut unreadable) {
+            summary.add_shoot(&facets::of_shoot(shoot));
+        }
     }
+    let seeds = garden.cache::<Seed>();
     if rights.seeds && seeds.is_served() {
         for seed in seeds.last_known()?.readable() {
             entry(&mut summary.seeds, &seed.metadata.name).capacity = facets::capacity(seed);
         }
     }
     if rights.clusters && query.filter.namespace.is_empty() {
-        unreadable.extend(clusters::visit(context, query, |cluster| {
-            entry(&mut summary.seeds, cluster.seed).clusters += 1;
-            *summary.cluster_health.entry(cluster.health).or_default() += 1;
-            summary.simulated |= cluster.simulated;
-        })?);
-        for of_clusters in clusters::sources(context, query) {
-            let same = summary.sources.iter_mut().find(|it| it.name == of_clusters.name && !it.stale);
-            if let Some(source) = same.filter(|_| of_clusters.served) {
-                *source = of_clusters;
-            }
+        unreadable.extend(clusters::visit(context, query, &mut |cluster| summary.add_cluster(cluster))?);
+        for source in clusters::sources(context, query) {
+            summary.add_cluster_source(source);
         }
     }
     Ok(Summary { has_unreadable: !unreadable.is_empty(), ..summary })
 }
 
 impl Summary {
-    fn add(&mut self, shoot: &Facets) {
+    fn add_cluster(&mut self, cluster: &Facets) {
+        entry(&mut self.seeds, cluster.seed).clusters += 1;
+        *self.cluster_health.entry(cluster.health).or_default() += 1;
+        self.simulated |= cluster.simulated;
+    }
+
+    /// A seed is one source, whatever it hosts. If it serves Clusters, they speak for it, unless it is stale already.
+    fn add_cluster_source(&mut self, clusters: Source) {
+        let same = self.sources.iter_mut().find(|source| source.name == clusters.name && !source.stale);
+        if let Some(source) = same.filter(|_| clusters.served) {
+            *source = clusters;
+        }
+    }
+
+    fn add_shoot(&mut self, shoot: &Facets) {
         let seed = entry(&mut self.seeds, shoot.seed);
         seed.shoots += 1;
         seed.hibernated += usize::from(shoot.hibernated);

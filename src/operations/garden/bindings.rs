@@ -2,60 +2,58 @@
 
 use std::sync::Arc;
 
-use serde_json::Value;
-
 use super::{
     Garden, Read,
-    protection::{REFERENCED, names, obstacle, protected},
+    cluster::Listing,
+    edits::{self, MetadataRule},
+    finalizers,
+    protection::{self, names},
 };
 use crate::{
     error::{Error, Refusal, Result},
-    landscape::writer::Part,
     operations::Outcome,
     resources::{
-        Key, Meta, Object,
+        Key, Meta, View,
         gardener::{
             FINALIZER, Shoot,
             bindings::{Binding, InternalSecret, Quota, WorkloadIdentity},
         },
         kubernetes::Secret,
     },
-    rules::{garden::protection, metadata::MetaPatch},
+    rules::garden::{bindings, protection::Reason},
 };
 
+/// Reconciles one binding of kind `B`.
 pub async fn reconcile<B: Binding>(garden: &Garden, key: &Key) -> Result<Outcome> {
     let Some(binding) = garden.cached::<B>(key)? else { return Ok(Outcome::gone()) };
-    let meta = binding.meta();
-    if !meta.is_deleting() {
-        if !meta.has_finalizer(FINALIZER) {
-            return garden.claim::<B>(key, FINALIZER).await;
-        }
-        return hold(garden, &*binding).await.map(|()| protected());
+    let has_finalizer = binding.meta().has_finalizer(FINALIZER);
+    if binding.meta().is_deleting() {
+        return if has_finalizer { finalize(garden, &*binding).await } else { Ok(Outcome::released()) };
     }
-    if meta.has_finalizer(FINALIZER) {
-        if let Some(message) = obstacle::<B, _>(|read| shoots_of(garden, read, &*binding)).await? {
-            return Ok(Outcome::warning(REFERENCED, message));
-        }
-        release(garden, &*binding).await?;
-        garden.remove_finalizer(&*binding, FINALIZER).await?;
+    if !has_finalizer {
+        return finalizers::add_and_return::<B>(garden, key, FINALIZER).await;
     }
-    Ok(Outcome::released())
+    hold(garden, &*binding).await?;
+    Ok(protection::protected())
 }
 
-/// Such as "Shoot garden-dev/a".
-pub async fn shoots_of<B: Binding>(garden: &Garden, read: Read, binding: &B) -> Result<Vec<String>> {
+/// The Shoots that use a binding.
+pub(super) fn shoots_using<'a, B: Binding>(garden: &'a Garden, read: Read, binding: &'a B) -> Listing<'a, Shoot> {
     let Meta { namespace, name, .. } = binding.meta();
-    names(garden, read, Some(namespace), |shoot: &Shoot| B::name_in(shoot) == name).await
+    garden.list(read, Some(namespace), move |shoot: &Shoot| B::name_in(shoot) == name)
 }
 
+/// Marks the binding's Quotas and credentials.
 async fn hold<B: Binding>(garden: &Garden, binding: &B) -> Result<()> {
     for quota in binding.quotas() {
-        garden.patch(&quota, Part::Main, |it: &Quota| MetaPatch::of(it).label(B::LABEL, Some("true")).build()).await?;
+        edits::patch_metadata::<Quota>(garden, &quota, &bindings::hold_quota::<B>).await?;
     }
-    if mark_credentials(garden, Read::Cached, binding, |meta| protection::hold_credentials(binding, meta)).await? {
+    let kind = binding.credentials_kind();
+    let key = binding.credentials_key();
+    let rule = |credentials: &Meta| bindings::hold_credentials(binding, credentials);
+    if patch_credentials(garden, Read::Cached, kind, &key, &rule).await? {
         return Ok(());
     }
-    let (kind, key) = binding.credentials();
     Err(Refusal::CredentialsMissing.because(format!(
         "{} {} names the {kind:.40} {key}, which does not exist; create it",
         B::KIND.name,
@@ -63,60 +61,68 @@ async fn hold<B: Binding>(garden: &Garden, binding: &B) -> Result<()> {
     )))
 }
 
-async fn release<B: Binding>(garden: &Garden, binding: &B) -> Result<()> {
-    let (credentials, quotas) = (binding.credentials(), binding.quotas());
-    let shares = |other: &B| other.credentials() == credentials || other.quotas().iter().any(|it| quotas.contains(it));
-    let mut others: Vec<Arc<B>> = Vec::new();
-    for other in
-        garden.list(Read::Live, None, |other: &B| other.meta().uid != binding.meta().uid && shares(other)).await?
-    {
-        // One that is being deleted counts for as long as a Shoot uses it.
-        if !other.meta().is_deleting() || !shoots_of(garden, Read::Live, &*other).await?.is_empty() {
-            others.push(other);
-        }
+/// Lets the binding go once no Shoot uses it, and first takes off the marks that no other binding needs.
+async fn finalize<B: Binding>(garden: &Garden, binding: &B) -> Result<Outcome> {
+    let referrers = |read| vec![names(shoots_using(garden, read, binding))];
+    if let Some(message) = protection::obstacle(&B::KIND, &referrers).await? {
+        return Ok(Outcome::warning(Reason::ResourceReferenced, message));
     }
-    if !others.iter().any(|other| other.credentials() == credentials) {
-        mark_credentials(garden, Read::Live, binding, protection::release_credentials::<B>).await?;
+    let remaining = remaining_bindings(garden, binding).await?;
+    if !bindings::are_credentials_shared(binding, &remaining) {
+        let rule = bindings::release_credentials::<B>;
+        patch_credentials(garden, Read::Live, binding.credentials_kind(), &binding.credentials_key(), &rule).await?;
     }
-    for quota in quotas.iter().filter(|quota| !others.iter().any(|other| other.quotas().contains(quota))) {
-        garden.edit::<Quota>(quota, Part::Main, |it| MetaPatch::of(it).label(B::LABEL, None).build()).await?;
+    for quota in bindings::unshared_quotas(binding, &remaining) {
+        edits::patch_live_metadata(garden, &Quota::KIND, &quota, &bindings::release_quota::<B>).await?;
     }
-    Ok(())
+    finalizers::remove(garden, binding, FINALIZER).await?;
+    Ok(Outcome::released())
 }
 
-/// Returns whether the credentials exist.
-async fn mark_credentials<B: Binding>(
+/// The other bindings that name something that `binding` does. One that is being deleted counts while a Shoot uses it.
+async fn remaining_bindings<B: Binding>(garden: &Garden, binding: &B) -> Result<Vec<Arc<B>>> {
+    let mut remaining = Vec::new();
+    for other in garden.list(Read::Live, None, |other: &B| bindings::overlaps(binding, other)).await? {
+        if !other.meta().is_deleting() || !shoots_using(garden, Read::Live, &*other).await?.is_empty() {
+            remaining.push(other);
+        }
+    }
+    Ok(remaining)
+}
+
+/// Patches the metadata of credentials of whichever kind, and returns whether they exist.
+async fn patch_credentials(
     garden: &Garden,
     read: Read,
-    binding: &B,
-    rule: impl Fn(&Meta) -> Option<Value>,
+    kind: &str,
+    key: &Key,
+    rule: &MetadataRule<'_>,
 ) -> Result<bool> {
-    async fn mark<K: Object>(
-        garden: &Garden,
-        read: Read,
-        key: &Key,
-        rule: impl Fn(&Meta) -> Option<Value>,
-    ) -> Result<bool> {
-        let known = match garden.get::<K>(read, key).await? {
-            // The binding's watch may be ahead of that of its credentials.
-            None if read == Read::Cached => garden.get::<K>(Read::Live, key).await?,
-            known => known,
-        };
-        if known.as_ref().is_some_and(|known| rule(known.meta()).is_some()) {
-            garden.edit::<K>(key, Part::Main, |live| rule(live.view.meta())).await?;
-        }
-        Ok(known.is_some())
-    }
-    let (kind, key) = binding.credentials();
-    let marked = if kind == Secret::KIND.name {
-        mark::<Secret>(garden, read, &key, rule).await
+    let exists = if kind == Secret::KIND.name {
+        patch_if_present::<Secret>(garden, read, key, rule).await
     } else if kind == InternalSecret::KIND.name {
-        mark::<InternalSecret>(garden, read, &key, rule).await
+        patch_if_present::<InternalSecret>(garden, read, key, rule).await
     } else if kind == WorkloadIdentity::KIND.name {
-        mark::<WorkloadIdentity>(garden, read, &key, rule).await
+        patch_if_present::<WorkloadIdentity>(garden, read, key, rule).await
     } else {
         Ok(false)
     };
-    // A namespace that cannot exist holds nothing, and must not block the binding's deletion.
-    if matches!(marked, Err(Error::Invalid { .. })) { Ok(false) } else { marked }
+    match exists {
+        // A namespace that cannot exist holds nothing, and must not block the binding's deletion.
+        Err(Error::Invalid { .. }) => Ok(false),
+        other => other,
+    }
+}
+
+async fn patch_if_present<K: View>(garden: &Garden, read: Read, key: &Key, rule: &MetadataRule<'_>) -> Result<bool> {
+    let mut credentials = garden.get::<K>(read, key).await?;
+    if credentials.is_none() && read == Read::Cached {
+        // The binding's watch may be ahead of that of its credentials.
+        credentials = garden.get::<K>(Read::Live, key).await?;
+    }
+    let Some(credentials) = credentials else { return Ok(false) };
+    if rule(credentials.meta()).is_some() {
+        edits::patch_live_metadata(garden, &K::KIND, key, rule).await?;
+    }
+    Ok(true)
 }

@@ -1,64 +1,81 @@
 //! Approves the client certificates of gardenlets.
 
 use jiff::Timestamp;
+use k8s_openapi::api::{authentication::v1::UserInfo, certificates::v1::CertificateSigningRequest, core::v1::Secret};
 
 use super::Garden;
 use crate::{
     error::{Error, Result},
     landscape::{
         reviews::{self, Right},
-        writer::Part,
+        writer::{Change, Part},
     },
     operations::Outcome,
-    resources::{
-        Key, Object, Whole, json,
-        kubernetes::{Csr, Secret},
-    },
-    rules::garden::csr::{self, Client, Decision},
+    resources::{FromJson, Key, Parsed, View, kubernetes::Csr},
+    rules::garden::csr::{self, Decision, Gardenlet, Reason, Skip},
 };
 
+/// Approves or denies one request, if it is a gardenlet's.
 pub async fn reconcile(garden: &Garden, key: &Key) -> Result<Outcome> {
     let Some(cached) = garden.cached::<Csr>(key)? else { return Ok(Outcome::gone()) };
-    if let Err(reason) = csr::recognize(&cached) {
-        return Ok(Outcome::quiet(reason));
+    if let Err(skip) = csr::recognize(&cached) {
+        return Ok(Outcome::quiet(skip.to_string()));
     }
-    let plan = || async {
-        let Some(live) = garden.cluster().get::<Csr>(key).await? else { return Ok((None, None)) };
-        let Ok(client) = csr::recognize(&live.view) else { return Ok((None, None)) };
-        let decision = decide(garden, &live, &client).await?;
-        let patch = decision.patch(&live.json, Timestamp::now());
-        Ok((garden.change(live, Part::Approval, Some(patch)), Some(decision)))
-    };
-    match garden.write(plan).await.map(|done| done.value.map(Decision::reason_and_message)) {
-        Ok(Some((reason, message))) => Ok(Outcome::acted(reason, message.into())),
-        Ok(None) => Ok(Outcome::quiet("the request is decided")),
-        Err(error @ Error::Forbidden(_)) => Ok(Outcome::failed("RequesterNotAuthorized", error)),
+    match garden.client().write(&|| Box::pin(plan(garden, key))).await.map(|done| done.value) {
+        Ok(Some(decision)) => Ok(Outcome::acted(decision.reason(), decision.message().into())),
+        Ok(None) => Ok(Outcome::quiet(Skip::Decided.to_string())),
+        Err(error @ Error::Forbidden(_)) => Ok(Outcome::failed(Reason::RequesterNotAuthorized, error)),
         Err(error) => Err(error),
     }
 }
 
-async fn decide(garden: &Garden, request: &Whole<Csr>, client: &Client) -> Result<Decision> {
-    if let Client::SelfHostedShoot(shoot) = client {
-        let Some(token) = csr::bootstrap_token(&request.view) else { return Ok(Decision::Denied) };
-        let token = garden.cluster().get::<Secret>(&token).await?;
-        let description = token.and_then(|token| json::secret_value(&token.json, "description")).unwrap_or_default();
-        if !csr::is_issued_for(&String::from_utf8_lossy(&description), shoot) {
-            return Ok(Decision::Denied);
-        }
-    }
+async fn plan(garden: &Garden, key: &Key) -> Result<(Option<Change>, Option<Decision>)> {
+    let Some(Parsed { typed: view, json }) = garden.client().view::<Csr>(key).get().await? else {
+        return Ok((None, None));
+    };
+    let Ok(gardenlet) = csr::recognize(&view) else { return Ok((None, None)) };
+    let live = Parsed::<CertificateSigningRequest>::from_json(&Csr::KIND, json)?;
+    let decision = if may_speak_for(garden, &view, &gardenlet).await? {
+        check_right(garden, key, requester(&live.typed), &gardenlet).await?;
+        Decision::Approved
+    } else {
+        Decision::Denied
+    };
+    let mut decided = live.typed.clone();
+    decision.record(&mut decided, Timestamp::now());
+    Ok((Some(Change::edit(&live, Part::Approval, &decided)), Some(decision)))
+}
+
+/// A self-hosted Shoot's certificate goes only to the bootstrap token that was issued for that Shoot.
+async fn may_speak_for(garden: &Garden, request: &Csr, gardenlet: &Gardenlet) -> Result<bool> {
+    let Gardenlet::SelfHostedShoot(shoot) = gardenlet else { return Ok(true) };
+    let Some(token) = csr::bootstrap_token(request) else { return Ok(false) };
+    let token = garden.client().object_at::<Secret>(&token).get().await?;
+    Ok(token.is_some_and(|token| csr::is_issued_for(&token, shoot)))
+}
+
+/// Fails until the requester has the right to ask for this kind of certificate.
+async fn check_right(garden: &Garden, request: &Key, requester: UserInfo, gardenlet: &Gardenlet) -> Result<()> {
     let right = Right {
         verb: "create".into(),
         group: Csr::KIND.group_and_version().0.into(),
         resource: Csr::KIND.plural.into(),
-        subresource: client.subresource().into(),
+        subresource: gardenlet.subresource().into(),
         ..Right::default()
     };
-    if reviews::allows(garden.cluster(), request.json.get("spec").unwrap_or(&request.json), &right).await? {
-        return Ok(Decision::Approved);
+    if reviews::is_allowed(garden.cluster(), &requester, &right).await? {
+        return Ok(());
     }
-    let Csr { metadata, spec, .. } = &request.view;
-    Err(Error::Forbidden(format!(
-        "request {} waits until {:.100?} may create {}/{}",
-        metadata.name, spec.username, right.resource, right.subresource
+    Err(Error::forbidden(format!(
+        "request {request} waits until {:.100?} may create {}/{}",
+        requester.username.unwrap_or_default(),
+        right.resource,
+        right.subresource
     )))
+}
+
+/// Who has made the request, as the API server saw them.
+fn requester(request: &CertificateSigningRequest) -> UserInfo {
+    let spec = request.spec.clone();
+    UserInfo { username: spec.username, uid: spec.uid, groups: spec.groups, extra: spec.extra }
 }

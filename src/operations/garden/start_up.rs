@@ -1,31 +1,40 @@
 //! What is checked and created before any garden controller acts.
 
 use base64::{Engine, prelude::BASE64_URL_SAFE};
-use serde_json::json;
+use k8s_openapi::api::core::v1::Secret;
 
 use super::{Garden, Read};
 use crate::{
     error::{Error, Result},
     resources::{
-        Key, Whole,
+        View,
+        full::AnyObject,
         gardener::GARDEN_NAMESPACE,
-        kubernetes::{Namespace, Secret},
+        kubernetes::{self, Namespace},
     },
-    rules::{self, garden::secrets},
+    rules::garden::{
+        secrets::{self, Role},
+        start_up,
+    },
 };
 
+/// Fails if the garden's Kubernetes is too old.
 pub async fn check_version(garden: &Garden) -> Result<()> {
-    rules::garden::check_version(&garden.cluster().version().await?)
+    start_up::check_version(&garden.cluster().version().await?)
 }
 
+/// Fails on Secrets in namespace `garden` that would break every gardenlet, and warns about others that are unusable.
 pub async fn check_secrets(garden: &Garden) -> Result<()> {
-    let listed =
-        garden.list(Read::Live, Some(GARDEN_NAMESPACE), |it: &Secret| secrets::is_validated(&it.metadata)).await?;
-    let mut whole = Vec::new();
-    for secret in listed {
-        whole.extend(garden.cluster().get::<Secret>(&secret.metadata.key()).await?);
+    let has_role = |secret: &kubernetes::Secret| secrets::role(&secret.metadata).is_some();
+    let secrets = garden.list(Read::Live, Some(GARDEN_NAMESPACE), has_role).await?;
+    start_up::check_single_roles(&secrets)?;
+    let alerting = start_up::with_role(&secrets, Role::Alerting).next();
+    if let Some(alerting) = alerting
+        && let Some(secret) = garden.client().object_at::<Secret>(&alerting.key()).get().await?
+    {
+        start_up::check_alerting(&secret)?;
     }
-    for warning in secrets::validate(&whole)? {
+    for warning in start_up::domain_warnings(&secrets) {
         tracing::warn!(detail = warning, "a garden Secret is not usable");
     }
     Ok(())
@@ -33,16 +42,20 @@ pub async fn check_secrets(garden: &Garden) -> Result<()> {
 
 /// Creates the namespace and the monitoring credentials where they are absent, and changes neither.
 pub async fn bootstrap(garden: &Garden) -> Result<()> {
-    let new = || json!({"metadata": {"name": GARDEN_NAMESPACE}});
-    let namespace = |live: Option<&Whole<Namespace>>| Ok(live.map_or_else(new, |live| live.json.clone()));
-    garden.put(&Key::cluster_scoped(GARDEN_NAMESPACE), namespace).await?;
+    let client = garden.client().within(GARDEN_NAMESPACE);
+    client.object_of::<AnyObject>(&Namespace::KIND, GARDEN_NAMESPACE).create_if_absent(&AnyObject::default()).await?;
 
-    if secrets::has_monitoring_credentials(&garden.cluster().scan(Some(GARDEN_NAMESPACE), |_: &Secret| true).await?) {
-        return Ok(());
+    let is_monitoring_secret = |secret: &kubernetes::Secret| start_up::is_monitoring_secret(&secret.metadata);
+    if garden.list(Read::Live, Some(GARDEN_NAMESPACE), is_monitoring_secret).await?.is_empty() {
+        let secret = start_up::monitoring_secret(&random_password()?);
+        client.object::<Secret>(start_up::MONITORING_SECRET).create_if_absent(&secret).await?;
     }
-    let mut random = [0; 24];
-    aws_lc_rs::rand::fill(&mut random).map_err(|_| Error::Internal("the system has no random numbers".into()))?;
-    let new = || secrets::monitoring_credentials(&BASE64_URL_SAFE.encode(random));
-    let secret = |live: Option<&Whole<Secret>>| Ok(live.map_or_else(new, |live| live.json.clone()));
-    garden.put(&Key::new(GARDEN_NAMESPACE, secrets::MONITORING_SECRET), secret).await.map(drop)
+    Ok(())
+}
+
+fn random_password() -> Result<String> {
+    let mut bytes = [0; 24];
+    aws_lc_rs::rand::fill(&mut bytes)
+        .map_err(|error| Error::internal("the system has no random numbers").caused_by(error))?;
+    Ok(BASE64_URL_SAFE.encode(bytes))
 }

@@ -3,7 +3,8 @@
 use std::{collections::BTreeSet, sync::Arc};
 
 use super::{
-    status::{Patched, StatusKind, StatusWriter},
+    status::{Patched, StatusEditor, StatusKind},
+    version::version,
     wrapper::Wrapper,
 };
 use crate::{
@@ -23,11 +24,12 @@ use crate::{
 
 /// Names a Cluster. `seed` may be empty unless several seeds have a Cluster of that name.
 #[derive(Clone, Copy, Debug)]
-pub struct Target<'a> {
+pub struct ClusterName<'a> {
     pub name: &'a str,
     pub seed: &'a str,
 }
 
+/// A Cluster, or the result of a write to one, with the seed that it was found on.
 #[derive(Debug)]
 pub struct OnSeed<T> {
     pub seed: String,
@@ -36,23 +38,25 @@ pub struct OnSeed<T> {
 
 /// A controller's account of one reconcile.
 #[derive(Clone, Copy, Debug)]
-pub struct Report<'a> {
+pub struct ReconcileReport<'a> {
     pub condition_type: &'a str,
     pub succeeded: bool,
-    /// Defaults to ours.
+    /// By default this server's own.
     pub worker_name: Option<&'a str>,
 }
 
-pub fn get(context: &Context, target: Target) -> Result<OnSeed<Arc<Cluster>>> {
+/// One Cluster, from its seed's cache.
+pub fn get(context: &Context, target: ClusterName) -> Result<OnSeed<Arc<Cluster>>> {
     let (name, seed) = locate(context, target)?;
     let value = seed.cache::<Cluster>().fresh()?.require(&Key::cluster_scoped(target.name))?;
     Ok(OnSeed { seed: name, value })
 }
 
+/// Lists one page of the Clusters of all seeds that the query is about.
 pub fn list(context: &Context, query: &Query, page: &PageRequest) -> Result<List<OnSeed<Arc<Cluster>>>> {
     let (found, unreadable) = find(context, query)?;
     lists::require_a_seed(&sources(context, query), "KKP Clusters")?;
-    let version = super::version(context).ok();
+    let version = version(context).ok();
     let matching = found.iter().filter_map(|(key, seed, cluster)| {
         let facets = facets::of_cluster(cluster, seed, version.as_deref());
         query.filter.matches(&facets).then(|| (page.position(key, seed, &facets), (seed.as_str(), cluster)))
@@ -62,23 +66,30 @@ pub fn list(context: &Context, query: &Query, page: &PageRequest) -> Result<List
 }
 
 /// Shows `each` every Cluster, and returns the unreadable ones.
-pub fn visit(context: &Context, query: &Query, mut each: impl FnMut(Facets)) -> Result<Vec<Arc<Unreadable>>> {
-    let ((found, unreadable), version) = (find(context, query)?, super::version(context).ok());
+pub fn visit(context: &Context, query: &Query, each: &mut dyn FnMut(&Facets)) -> Result<Vec<Arc<Unreadable>>> {
+    let (found, unreadable) = find(context, query)?;
+    let version = version(context).ok();
     for (_, seed, cluster) in &found {
-        each(facets::of_cluster(cluster, seed, version.as_deref()));
+        each(&facets::of_cluster(cluster, seed, version.as_deref()));
     }
     Ok(unreadable)
 }
 
+/// How current each seed is that the query is about.
 pub fn sources(context: &Context, query: &Query) -> Vec<Source> {
     let seeds = seeds(context, &query.filter.seed).unwrap_or_default();
-    query.visibility.shown(seeds.into_iter().map(|(name, seed)| Source::of(&name, &seed.cache::<Cluster>())).collect())
+    query
+        .visibility
+        .shown(seeds.into_iter().map(|(name, seed)| Source::from_cache(&name, &seed.cache::<Cluster>())).collect())
 }
 
+/// Clusters, each with its key and the name of its seed.
 type Found = Vec<(Key, String, Arc<Cluster>)>;
 
 fn find(context: &Context, query: &Query) -> Result<(Found, Vec<Arc<Unreadable>>)> {
-    let (mut found, mut unreadable, mut uids) = (Vec::new(), Vec::new(), BTreeSet::new());
+    let mut found = Vec::new();
+    let mut unreadable = Vec::new();
+    let mut uids = BTreeSet::new();
     for (name, seed) in seeds(context, &query.filter.seed)? {
         let cache = seed.cache::<Cluster>();
         let Ok(clusters) = cache.last_known() else { continue };
@@ -89,35 +100,36 @@ fn find(context: &Context, query: &Query) -> Result<(Found, Vec<Arc<Unreadable>>
     Ok((found, unreadable))
 }
 
+/// Applies a caller's edit to a Cluster's status, and waits until reads show it.
 pub async fn patch_status(
     context: &Context,
-    target: Target<'_>,
+    target: ClusterName<'_>,
     edit: &StatusEdit,
     mode: Mode,
 ) -> Result<OnSeed<Patched<Cluster>>> {
     edit.validate(Cluster::PHASES)?;
     let (name, seed) = locate_for_write(context, target).await?;
-    let version = if edit.set_conditions.is_empty() { String::new() } else { super::version(context)? };
-    let status = StatusWriter { writer: context.landscape.writer, cluster: &seed, version: &version, mode };
+    let version = if edit.set_conditions.is_empty() { String::new() } else { version(context)? };
+    let status = StatusEditor { client: context.client(&seed).with_mode(mode), version: &version };
     let value = status.apply(&Key::cluster_scoped(target.name), edit).await?;
     seed.cache::<Cluster>().catch_up(value.resource_version).await;
     Ok(OnSeed { seed: name, value })
 }
 
-/// The second half of the reconcile wrapper, for a controller that runs elsewhere.
+/// Does the second half of the reconcile wrapper, for a controller that runs elsewhere.
 pub async fn report_reconcile(
     context: &Context,
-    target: Target<'_>,
-    report: Report<'_>,
+    target: ClusterName<'_>,
+    report: ReconcileReport<'_>,
     mode: Mode,
 ) -> Result<(Option<Skip>, OnSeed<Patched<Cluster>>)> {
     if !report.condition_type.is_empty() {
         status_edit::validate_condition_type("conditionType", report.condition_type)?;
     }
     let (name, seed) = locate_for_write(context, target).await?;
-    let version = super::version(context)?;
-    let worker_name = report.worker_name.unwrap_or(&context.settings.worker_name);
-    let status = StatusWriter { writer: context.landscape.writer, cluster: &seed, version: &version, mode };
+    let version = version(context)?;
+    let worker_name = report.worker_name.unwrap_or(&context.settings.kubermatic.worker_name);
+    let status = StatusEditor { client: context.client(&seed).with_mode(mode), version: &version };
     let wrapper = Wrapper { status, worker_name, condition_type: report.condition_type };
     let value = wrapper.report(&Key::cluster_scoped(target.name), report.succeeded).await?;
     seed.cache::<Cluster>().catch_up(value.resource_version).await;
@@ -133,12 +145,14 @@ fn seeds(context: &Context, only: &str) -> Result<Vec<NamedSeed>> {
     }
 }
 
-fn locate(context: &Context, target: Target<'_>) -> Result<NamedSeed> {
+/// Finds the one seed whose cache has the Cluster.
+fn locate(context: &Context, target: ClusterName<'_>) -> Result<NamedSeed> {
     let key = Key::cluster_scoped(target.name);
-    let (mut found, mut sources): (Vec<(NamedSeed, Arc<Cluster>)>, _) = (Vec::new(), Vec::new());
+    let mut found: Vec<(NamedSeed, Arc<Cluster>)> = Vec::new();
+    let mut sources = Vec::new();
     for (name, seed) in seeds(context, target.seed)? {
         let cache = seed.cache::<Cluster>();
-        sources.push(Source::of(&name, &cache));
+        sources.push(Source::from_cache(&name, &cache));
         if let Ok(clusters) = cache.last_known()
             && let Some(cluster) = clusters.get(&key)?
             && !found.iter().any(|(_, other)| other.metadata.uid == cluster.metadata.uid)
@@ -149,8 +163,8 @@ fn locate(context: &Context, target: Target<'_>) -> Result<NamedSeed> {
     lists::require_a_seed(&sources, "KKP Clusters")?;
     match (found.as_slice(), sources.iter().find(|source| source.stale)) {
         ([(seed, _)], _) => Ok(seed.clone()),
-        ([], None) => Err(Error::NotFound(format!("Cluster {key} does not exist on any connected seed"))),
-        ([], Some(Source { name, .. })) => Err(Error::Unavailable(format!(
+        ([], None) => Err(Error::not_found(format!("Cluster {key} does not exist on any connected seed"))),
+        ([], Some(Source { name, .. })) => Err(Error::unavailable(format!(
             "cannot find Cluster {key}: it may be on seed {name}, which does not answer"
         ))),
         (several, _) => {
@@ -161,7 +175,7 @@ fn locate(context: &Context, target: Target<'_>) -> Result<NamedSeed> {
 }
 
 /// Also finds a Cluster that was created a moment ago and is in no cache yet.
-async fn locate_for_write(context: &Context, target: Target<'_>) -> Result<NamedSeed> {
+async fn locate_for_write(context: &Context, target: ClusterName<'_>) -> Result<NamedSeed> {
     let cached = locate(context, target);
     if let Err(Error::NotFound(_)) = cached {
         for (name, seed) in seeds(context, target.seed)? {

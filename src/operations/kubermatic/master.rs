@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::status::{Patched, StatusKind, StatusWriter};
+use super::status::{Patched, StatusEditor, StatusKind};
 use crate::{
     error::Result,
     landscape::writer::Mode,
@@ -14,23 +14,27 @@ use crate::{
     rules::kubermatic::status_edit::StatusEdit,
 };
 
+/// One object, from the cache.
 pub fn get<K: StatusKind>(context: &Context, key: &Key) -> Result<Arc<K>> {
     context.landscape.garden.cache::<K>().fresh()?.require(key)
 }
 
+/// Lists one page of objects, and says how current their cache is.
 pub fn list<K: StatusKind>(
     context: &Context,
     query: &Query,
     page: &PageRequest,
 ) -> Result<(List<Arc<K>>, Vec<Source>)> {
     let cache = context.landscape.garden.cache::<K>();
-    let sources = query.visibility.shown(vec![Source::of("garden", &cache)]);
-    let (objects, mut unreadable) = (cache.last_known()?, Vec::new());
+    let sources = query.visibility.shown(vec![Source::from_cache("garden", &cache)]);
+    let objects = cache.last_known()?;
+    let mut unreadable = Vec::new();
     let matching = query.candidates(&objects, &mut unreadable).filter(|(_, it)| query.filter.labels.matches(it.meta()));
     let rows = matching.map(|(key, object)| (Position::new(key, ""), object));
     Ok((List { page: page.cut(rows, Arc::clone), unreadable }, sources))
 }
 
+/// Applies a caller's edit to a status, and waits until reads show it.
 pub async fn patch_status<K: StatusKind>(
     context: &Context,
     key: &Key,
@@ -40,7 +44,7 @@ pub async fn patch_status<K: StatusKind>(
     edit.validate(K::PHASES)?;
     let garden = &context.landscape.garden;
     let cache = garden.cache::<K>();
-    let status = StatusWriter { writer: context.landscape.writer, cluster: garden, version: "", mode };
+    let status = StatusEditor { client: context.client(garden).with_mode(mode), version: "" };
     let patched = status.apply(key, edit).await?;
     cache.catch_up(patched.resource_version).await;
     Ok(patched)

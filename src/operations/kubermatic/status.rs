@@ -6,29 +6,31 @@ use serde_json::json;
 use crate::{
     error::{Error, Refusal, Result},
     landscape::{
-        Connection,
-        writer::{Change, Mode, Part, Writer},
+        Client,
+        writer::{Change, Part},
     },
     resources::{
-        Key, Object, decode,
+        Key, View, decode,
         kubermatic::{Cluster, Conditions, Configuration, ResourceQuota, Seed},
     },
     rules::kubermatic::status_edit::{CLUSTER_PHASES, SEED_PHASES, StatusEdit},
 };
 
 /// A KKP kind whose status can be patched.
-pub trait StatusKind: Object {
+pub trait StatusKind: View {
+    /// The values that `status.phase` may have, if the kind has a phase.
     const PHASES: Option<&'static [&'static str]> = None;
     /// Whether some release of KKP defines the kind without the `status` subresource.
     const MAY_LACK_SUBRESOURCE: bool = false;
 
+    /// The conditions, if the kind has any.
     fn conditions(&self) -> Option<&Conditions> {
         None
     }
 }
 
 impl StatusKind for Cluster {
-    const PHASES: Option<&'static [&'static str]> = Some(&CLUSTER_PHASES);
+    const PHASES: Option<&'static [&'static str]> = Some(CLUSTER_PHASES);
 
     fn conditions(&self) -> Option<&Conditions> {
         Some(&self.status.conditions)
@@ -36,7 +38,7 @@ impl StatusKind for Cluster {
 }
 
 impl StatusKind for Seed {
-    const PHASES: Option<&'static [&'static str]> = Some(&SEED_PHASES);
+    const PHASES: Option<&'static [&'static str]> = Some(SEED_PHASES);
 
     fn conditions(&self) -> Option<&Conditions> {
         Some(&self.status.conditions)
@@ -49,6 +51,7 @@ impl StatusKind for Configuration {
 
 impl StatusKind for ResourceQuota {}
 
+/// The result of an edit of a status.
 #[derive(Debug)]
 pub struct Patched<K> {
     pub changed: bool,
@@ -57,47 +60,51 @@ pub struct Patched<K> {
     pub(super) resource_version: Option<u64>,
 }
 
-#[derive(Clone, Copy, Debug)]
-pub struct StatusWriter<'a> {
-    pub writer: Writer,
-    pub cluster: &'a Connection,
+/// Chooses an edit for the live object. It runs again if another writer gets in first.
+pub type Decide<'a, K> = dyn Fn(&K) -> Result<StatusEdit> + Sync + 'a;
+
+/// Carries out [`StatusEdit`]s, with KKP's rules for conditions.
+#[derive(Clone, Copy)]
+pub struct StatusEditor<'a> {
+    pub client: Client<'a>,
     /// The stamp for conditions that change.
     pub version: &'a str,
-    pub mode: Mode,
 }
 
-impl StatusWriter<'_> {
+impl StatusEditor<'_> {
     /// Applies a caller's edit. If the cluster's schema rejects it, the request was wrong.
     pub async fn apply<K: StatusKind>(self, key: &Key, edit: &StatusEdit) -> Result<Patched<K>> {
-        self.edit(key, |_| Ok(edit.clone())).await.map_err(|error| match error.refusal() {
+        self.edit::<K>(key, &|_| Ok(edit.clone())).await.map_err(|error| match error.refusal() {
             Some(Refusal::RejectedByCluster) if !edit.patch.is_empty() => Error::invalid("patch", error.to_string()),
             _ => error,
         })
     }
 
-    /// `decide` sees the live object, and sees it again if another writer gets in first.
-    pub async fn edit<K: StatusKind>(self, key: &Key, decide: impl Fn(&K) -> Result<StatusEdit>) -> Result<Patched<K>> {
-        let Self { writer, cluster, version, mode } = self;
-        let plan = || async {
-            let is_inline = K::MAY_LACK_SUBRESOURCE && !cluster.serves(&K::KIND, "/status").await?;
-            let live = cluster.require::<K>(key).await?;
-            let none = Conditions::new();
-            let conditions = live.view.conditions().unwrap_or(&none);
-            let patch = decide(&live.view)?.merge_patch(conditions, version, Timestamp::now());
-            if patch.is_empty() {
-                return Ok((None, live.view));
-            }
-            let part = if is_inline { Part::Main } else { Part::Status };
-            let change = Change::merge(cluster, live, part, &json!({"status": patch}));
-            let after = decode(change.after().clone())
-                .map_err(|unreadable| unreadable.in_request(unreadable.field.replacen("status", "patch", 1)))?;
-            Ok((Some(change), after))
-        };
-        let done = writer.write(mode, plan).await?;
+    /// Applies the edit that `decide` chooses for the live object, which must exist.
+    pub async fn edit<K: StatusKind>(self, key: &Key, decide: &Decide<'_, K>) -> Result<Patched<K>> {
+        let done = self.client.write(&|| Box::pin(self.plan(key, decide))).await?;
         Ok(Patched {
             changed: done.write.is_some(),
             resource_version: done.resource_version(),
             object: done.stored.map(decode).transpose()?.unwrap_or(done.value),
         })
+    }
+
+    /// The write, and the object as it will be. An edit that would make the object unreadable is refused.
+    async fn plan<K: StatusKind>(self, key: &Key, decide: &Decide<'_, K>) -> Result<(Option<Change>, K)> {
+        let cluster = self.client.cluster();
+        let is_inline = K::MAY_LACK_SUBRESOURCE && !cluster.serves(&K::KIND, "/status").await?;
+        let live = cluster.require::<K>(key).await?;
+        let none = Conditions::new();
+        let conditions = live.typed.conditions().unwrap_or(&none);
+        let patch = decide(&live.typed)?.merge_patch(conditions, self.version, Timestamp::now());
+        if patch.is_empty() {
+            return Ok((None, live.typed));
+        }
+        let part = if is_inline { Part::Main } else { Part::Status };
+        let change = Change::merge(live, part, &json!({"status": patch}));
+        let after = decode(change.after().clone())
+            .map_err(|unreadable| unreadable.in_request(unreadable.field.replacen("status", "patch", 1)))?;
+        Ok((Some(change), after))
     }
 }

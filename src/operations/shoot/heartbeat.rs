@@ -3,22 +3,22 @@
 use std::time::Duration;
 
 use jiff::Timestamp;
-use serde_json::json;
+use k8s_openapi::{api::coordination::v1::Lease, apimachinery::pkg::apis::meta::v1::MicroTime};
 
 use crate::{
-    error::Result,
-    landscape::{
-        Connection,
-        writer::{Change, Mode, Part},
-    },
+    error::{Error, Refusal, Result},
+    landscape::{Connection, writer::Part},
     operations::{Context, Outcome, ownership::lease_key},
     resources::{
-        Key, Object, Whole,
-        gardener::{Seed, SeedLease, Shoot},
-        json,
+        self, Key,
+        full::{
+            self, Resource,
+            gardener::{Seed, Shoot},
+        },
+        gardener::SeedLease,
     },
     rules::{
-        ownership::{self, Job},
+        ownership::{self, GardenletJob},
         shoot::seed,
     },
 };
@@ -26,38 +26,84 @@ use crate::{
 /// Gardener's manager waits 40 seconds.
 const PERIOD: Duration = Duration::from_secs(10);
 
-/// Only Gardener's own API server has `shoots/binding`, and with it a scheduler.
-pub(super) async fn check_served(context: &Context, seed: &Whole<Seed>) -> Result<()> {
+/// What has kept a beat from being whole.
+#[derive(Clone, Copy, strum::AsRefStr)]
+enum HeartbeatReason {
+    SeedUnreachable,
+    LeaseNotRenewed,
+    SeedStatusNotWritten,
+}
+
+/// Whether Shoots are served by Gardener's own API server. Only that has `shoots/binding`.
+pub(super) async fn is_gardener_api_server(context: &Context) -> Result<bool> {
+    context.landscape.garden.serves(&Shoot::KIND, "/binding").await
+}
+
+/// Refuses a Seed that Gardener's scheduler can choose. A garden of CRDs has no scheduler.
+pub(super) async fn check_served(context: &Context, seed: &Seed) -> Result<()> {
     match seed::check_hidden(seed) {
-        Err(refusal) if context.landscape.garden.serves(&Shoot::KIND, "/binding").await? => Err(refusal),
+        Err(refusal) if is_gardener_api_server(context).await? => Err(refusal),
         _ => Ok(()),
     }
 }
 
+/// Renews a seed's Lease while the seed answers, and then writes its Seed's status.
+///
+/// It returns an error only for a seed that is not ours to serve. The backoff after one would outlast the Lease, so any
+/// other failure is a warning, and the next beat follows on time.
 pub async fn beat(context: &Context, cluster: &Connection, key: &Key) -> Result<Outcome> {
-    let (garden, writer) = (&context.landscape.garden, context.landscape.writer);
-    let Some(seed) = garden.get::<Seed>(key).await? else { return Ok(Outcome::gone()) };
-    check_served(context, &seed).await?;
-    // The backoff after an error would outlast the outage, and the Lease with it.
+    let warning = |reason, error: Error| match error.refusal() {
+        Some(Refusal::SeedNotHidden | Refusal::OwnedByGardenlet) => Err(error),
+        _ => Ok(Outcome::warning(reason, error.to_string()).requeue_after(PERIOD)),
+    };
+    match is_to_be_served(context, key).await {
+        Ok(true) => {}
+        Ok(false) => return Ok(Outcome::gone()),
+        Err(error) => return warning(HeartbeatReason::LeaseNotRenewed, error),
+    }
     let version = match cluster.version().await {
         Ok(version) => version,
-        Err(error) => return Ok(Outcome::warning("SeedUnreachable", error.to_string()).again_after(PERIOD)),
+        Err(error) => return warning(HeartbeatReason::SeedUnreachable, error),
     };
+    if let Err(error) = renew_lease(context, &key.name).await {
+        return warning(HeartbeatReason::LeaseNotRenewed, error);
+    }
+    if let Err(error) = report_ready(context, key, &version).await {
+        return warning(HeartbeatReason::SeedStatusNotWritten, error);
+    }
+    Ok(Outcome::quiet("the Lease is renewed").requeue_after(PERIOD))
+}
 
-    let renew = || async {
-        let (key, now) = (lease_key(&key.name), Timestamp::now());
-        let (view, before) = garden.get::<SeedLease>(&key).await?.map(|lease| (lease.view, lease.json)).unzip();
-        ownership::check(Job::Shoot, view.as_ref(), now)?;
-        let spec = json!({"holderIdentity": ownership::holder(view.as_ref()), "renewTime": format!("{now:.6}")});
-        let after = json::merged(before.clone().unwrap_or(json!({"metadata": key})), &json!({"spec": spec}));
-        Ok((Some(Change::new(garden, SeedLease::KIND, Part::Main, before, after)), ()))
+/// False if the Seed is gone.
+async fn is_to_be_served(context: &Context, key: &Key) -> Result<bool> {
+    let Some(seed) = context.client(&context.landscape.garden).object_at::<Seed>(key).get().await? else {
+        return Ok(false);
     };
-    writer.write(Mode::Send, renew).await?;
-    let report = || async {
-        let seed = garden.require::<Seed>(key).await?;
-        let patch = seed::ready(&seed, &version, Timestamp::now());
-        Ok((Some(Change::merge(garden, seed, Part::Status, &patch)), ()))
+    check_served(context, &seed).await.map(|()| true)
+}
+
+async fn renew_lease(context: &Context, seed_name: &str) -> Result<()> {
+    let renew = |lease: &mut Lease| {
+        let now = Timestamp::now();
+        let stored = lease.metadata.uid.is_some().then(|| resources::decode::<SeedLease>(full::to_json(lease)));
+        let stored = stored.transpose()?;
+        ownership::check(GardenletJob::Shoot, stored.as_ref(), now)?;
+        let spec = lease.spec.get_or_insert_default();
+        spec.holder_identity = Some(ownership::holder(stored.as_ref()).into());
+        spec.renew_time = Some(MicroTime(now));
+        Ok(())
     };
-    writer.write(Mode::Send, report).await?;
-    Ok(Outcome::quiet("the Lease is renewed").again_after(PERIOD))
+    let garden = context.client(&context.landscape.garden).unlogged();
+    garden.object_at(&lease_key(seed_name)).create_or_edit(&renew).await.map(drop)
+}
+
+/// A write that hangs, as one behind a webhook can, must not hold up the next renewal either.
+async fn report_ready(context: &Context, key: &Key, kubernetes_version: &str) -> Result<()> {
+    let mark = |seed: &mut Seed| {
+        seed::mark_ready(seed, kubernetes_version, Timestamp::now());
+        Ok(())
+    };
+    let seed = context.client(&context.landscape.garden).object_at(key);
+    let late = |_| Error::unavailable(format!("cannot write the status of Seed {key} within {PERIOD:?}"));
+    tokio::time::timeout(PERIOD, seed.edit(Part::Status, &mark)).await.map_err(late)?.map(drop)
 }

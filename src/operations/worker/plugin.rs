@@ -1,15 +1,18 @@
 //! What a library user brings to controller `worker`.
 
-use std::{fmt, sync::Arc, time::Duration};
+use std::{collections::BTreeMap, fmt, sync::Arc, time::Duration};
 
 use futures::{FutureExt, future::BoxFuture};
 use serde_json::Value;
 
 use crate::{
     resources::gardener::OperationType,
-    rules::worker::{
-        Failure, Progress,
-        provider::{BuiltIn, Provider},
+    rules::{
+        extension::{Failure, Progress},
+        worker::{
+            predicates::WorkerFilter,
+            provider::{BuiltIn, Provider},
+        },
     },
 };
 
@@ -55,49 +58,87 @@ impl Request {
 
 const CALL_DEADLINE: Duration = Duration::from_mins(20);
 
-type Act = dyn Fn(OperationType, Request) -> BoxFuture<'static, Result<Progress, Failure>> + Send + Sync;
+/// An [`Actuator`] behind one method, since its own cannot be called through a trait object.
+pub trait DynActuator: Send + Sync {
+    /// Calls the actuator's method for `operation`, and gives up after the deadline.
+    fn call<'a>(&'a self, operation: OperationType, request: &'a Request) -> BoxFuture<'a, Result<Progress, Failure>>;
+}
+
+impl<A: Actuator> DynActuator for A {
+    fn call<'a>(&'a self, operation: OperationType, request: &'a Request) -> BoxFuture<'a, Result<Progress, Failure>> {
+        let call = match operation {
+            OperationType::Delete => self.delete(request).boxed(),
+            OperationType::Migrate => self.migrate(request).boxed(),
+            OperationType::Restore => self.restore(request).boxed(),
+            _ => self.reconcile(request).boxed(),
+        };
+        let late = |_| Err(Failure::new(format!("the actuator has not returned within {CALL_DEADLINE:?}")));
+        tokio::time::timeout(CALL_DEADLINE, call).map(move |result| result.unwrap_or_else(late)).boxed()
+    }
+}
+
+/// A library user's condition for acting on a Worker.
 pub type Predicate = dyn Fn(&Request) -> bool + Send + Sync;
 
+/// The code that serves the Workers of one type.
 #[derive(Clone)]
 pub struct Plugin {
-    pub engine: Engine,
+    pub backend: Backend,
     /// A Worker is acted on only if all of these hold.
     pub predicates: Vec<Arc<Predicate>>,
 }
 
+/// What makes the machines.
 #[derive(Clone)]
-pub enum Engine {
+pub enum Backend {
+    /// The machine-controller-manager, from the classes that this provider fills in.
     Mcm(Arc<dyn Provider>),
-    Own(Arc<Act>),
+    /// A library user's actuator.
+    Custom(Arc<dyn DynActuator>),
 }
 
-impl Engine {
-    pub fn own(actuator: impl Actuator) -> Self {
-        let actuator = Arc::new(actuator);
-        Self::Own(Arc::new(move |r#type, request| {
-            let actuator = Arc::clone(&actuator);
-            let act = async move {
-                match r#type {
-                    OperationType::Delete => actuator.delete(&request).await,
-                    OperationType::Migrate => actuator.migrate(&request).await,
-                    OperationType::Restore => actuator.restore(&request).await,
-                    _ => actuator.reconcile(&request).await,
-                }
-            };
-            let late = |_| Err(Failure::new(format!("the actuator has not returned within {CALL_DEADLINE:?}")));
-            tokio::time::timeout(CALL_DEADLINE, act).map(move |result| result.unwrap_or_else(late)).boxed()
-        }))
+impl Plugin {
+    /// A plugin that acts on every Worker of its type.
+    pub fn new(backend: Backend) -> Self {
+        Self { backend, predicates: Vec::new() }
+    }
+
+    /// Whether every predicate holds.
+    pub fn accepts(&self, request: &Request) -> bool {
+        self.predicates.iter().all(|holds| holds(request))
     }
 }
 
 impl Default for Plugin {
     fn default() -> Self {
-        Self { engine: Engine::Mcm(Arc::new(BuiltIn)), predicates: Vec::new() }
+        Self::new(Backend::Mcm(Arc::new(BuiltIn)))
     }
 }
 
 impl fmt::Debug for Plugin {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Plugin").finish_non_exhaustive()
+    }
+}
+
+/// Which Workers a process serves, and with what.
+#[derive(Clone, Debug, Default)]
+pub struct WorkerSettings {
+    /// By the `spec.type` of the Workers that each serves.
+    pub plugins: BTreeMap<String, Plugin>,
+    /// Whether to act on changes of the spec and of the Cluster, instead of waiting for the gardenlet's annotation.
+    pub ignore_operation_annotation: bool,
+}
+
+impl WorkerSettings {
+    /// Serves the Workers of one type, when the gardenlet asks.
+    pub fn for_type(r#type: &str, plugin: Plugin) -> Self {
+        Self { plugins: [(r#type.to_owned(), plugin)].into(), ignore_operation_annotation: false }
+    }
+
+    /// The rules for which Workers these settings cover, and when.
+    pub fn filter(&self) -> WorkerFilter {
+        let types = self.plugins.keys().cloned().collect();
+        WorkerFilter { types, ignore_operation_annotation: self.ignore_operation_annotation }
     }
 }

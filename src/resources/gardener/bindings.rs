@@ -1,31 +1,46 @@
 //! How Shoots get their cloud credentials, and the Quotas that come with them.
 
-use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::{CORE, Shoot, installations::Typed};
-use crate::resources::{Key, Kind, Object, Reference, Watch, kubernetes::Secret, view};
+use super::{CORE, Shoot, references::Typed};
+use crate::resources::{Key, Kind, Reference, View, Watch, kubernetes::Secret, view};
 
 const SECURITY: &str = "security.gardener.cloud/v1alpha1";
 
 /// What the two kinds of binding have in common.
-pub trait Binding: Object {
-    /// On the credentials and Quotas that a binding of this kind names.
+pub trait Binding: View {
+    /// The label on the credentials and Quotas that a binding of this kind names.
     const LABEL: &'static str;
-    /// On the credentials.
+    /// The finalizer on those credentials.
     const FINALIZER: &'static str;
 
     /// The binding of this kind that the Shoot names, or `""`.
     fn name_in(shoot: &Shoot) -> &str;
 
-    /// The kind and key of the credentials.
-    fn credentials(&self) -> (&str, Key);
+    /// The kind of the credentials, such as `Secret`.
+    fn credentials_kind(&self) -> &str;
 
+    /// Where the credentials are.
+    fn credentials_key(&self) -> Key;
+
+    /// The Quotas as the binding lists them.
     fn quota_references(&self) -> &[Reference];
 
-    /// One or more, separated by commas.
+    /// The providers that the credentials are for, separated by commas.
     fn provider_types(&self) -> &str;
 
+    /// The key of the binding of this kind that the Shoot names, if it names one.
+    fn key_in(shoot: &Shoot) -> Option<Key> {
+        let name = Self::name_in(shoot);
+        (!name.is_empty()).then(|| Key::new(&shoot.metadata.namespace, name))
+    }
+
+    /// The kind and key of the credentials, which only together tell them from others.
+    fn credentials(&self) -> (&str, Key) {
+        (self.credentials_kind(), self.credentials_key())
+    }
+
+    /// The keys of the Quotas that the binding lists.
     fn quotas(&self) -> Vec<Key> {
         self.quota_references().iter().map(|quota| quota.key(&self.meta().namespace)).collect()
     }
@@ -36,11 +51,11 @@ view! {
     SecretBinding { secret_ref: Reference, quotas: Vec<Reference>, provider: Typed }
 }
 
-impl Object for SecretBinding {
+impl View for SecretBinding {
     const KIND: Kind = Kind::namespaced(CORE, "SecretBinding", "secretbindings");
 
     fn references(&self) -> Vec<Key> {
-        [vec![self.credentials().1], self.quotas()].concat()
+        [vec![self.credentials_key()], self.quotas()].concat()
     }
 }
 
@@ -52,8 +67,12 @@ impl Binding for SecretBinding {
         &shoot.spec.secret_binding_name
     }
 
-    fn credentials(&self) -> (&str, Key) {
-        (Secret::NAME, self.secret_ref.key(&self.metadata.namespace))
+    fn credentials_kind(&self) -> &str {
+        Secret::NAME
+    }
+
+    fn credentials_key(&self) -> Key {
+        self.secret_ref.key(&self.metadata.namespace)
     }
 
     fn quota_references(&self) -> &[Reference] {
@@ -70,11 +89,11 @@ view! {
     CredentialsBinding { credentials_ref: Reference, quotas: Vec<Reference>, provider: Typed }
 }
 
-impl Object for CredentialsBinding {
+impl View for CredentialsBinding {
     const KIND: Kind = Kind::namespaced(SECURITY, "CredentialsBinding", "credentialsbindings");
 
     fn references(&self) -> Vec<Key> {
-        [vec![self.credentials().1], self.quotas()].concat()
+        [vec![self.credentials_key()], self.quotas()].concat()
     }
 }
 
@@ -86,8 +105,12 @@ impl Binding for CredentialsBinding {
         &shoot.spec.credentials_binding_name
     }
 
-    fn credentials(&self) -> (&str, Key) {
-        (&self.credentials_ref.kind, self.credentials_ref.key(&self.metadata.namespace))
+    fn credentials_kind(&self) -> &str {
+        &self.credentials_ref.kind
+    }
+
+    fn credentials_key(&self) -> Key {
+        self.credentials_ref.key(&self.metadata.namespace)
     }
 
     fn quota_references(&self) -> &[Reference] {
@@ -104,17 +127,18 @@ view! {
     InternalSecret {}
 }
 
-impl Object for InternalSecret {
+impl View for InternalSecret {
     const KIND: Kind = Kind::namespaced(CORE, "InternalSecret", "internalsecrets");
     const WATCH: Watch = Watch::MetadataOnly;
     const KEEPS_VERSION: bool = true;
 }
 
 view! {
+    /// Credentials without a secret: the garden issues tokens that the cloud trusts.
     WorkloadIdentity {}
 }
 
-impl Object for WorkloadIdentity {
+impl View for WorkloadIdentity {
     const KIND: Kind = Kind::namespaced(SECURITY, "WorkloadIdentity", "workloadidentities");
     const WATCH: Watch = Watch::MetadataOnly;
 }
@@ -124,12 +148,13 @@ view! {
     Quota { spec: QuotaSpec }
 }
 
-impl Object for Quota {
+impl View for Quota {
     const KIND: Kind = Kind::namespaced(CORE, "Quota", "quotas");
     const KEEPS_VERSION: bool = true;
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
+/// The limits that a Quota sets.
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct QuotaSpec {
     pub cluster_lifetime_days: Option<i32>,

@@ -3,15 +3,15 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use jiff::Timestamp;
-use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::CORE;
 use crate::{
     error::{Error, Result},
-    resources::{Kind, Object, Reference, view},
+    resources::{Kind, Reference, View, view},
 };
 
+/// The container runtime of a pool that names none.
 pub const DEFAULT_RUNTIME: &str = "containerd";
 /// Each worker pool is checked against each of these, so they bound the work that a request can cause.
 const MAX_RELEASES: usize = 5000;
@@ -23,12 +23,13 @@ view! {
 }
 
 impl CloudProfile {
+    /// What the profile offers. It fails if that is nothing, or too much to work through.
     pub fn into_offer(self) -> Result<Offer> {
         self.spec.checked("spec")
     }
 }
 
-impl Object for CloudProfile {
+impl View for CloudProfile {
     const KIND: Kind = Kind::cluster_scoped(CORE, "CloudProfile", "cloudprofiles");
 }
 
@@ -38,6 +39,7 @@ view! {
 }
 
 impl NamespacedCloudProfile {
+    /// What the profile offers together with its parent. It also fails while that is out of date.
     pub fn into_offer(self) -> Result<Offer> {
         // An expiry date that its owner has just postponed would still count as passed.
         if self.status.observed_generation.is_some_and(|observed| observed < self.metadata.generation) {
@@ -48,11 +50,12 @@ impl NamespacedCloudProfile {
     }
 }
 
-impl Object for NamespacedCloudProfile {
+impl View for NamespacedCloudProfile {
     const KIND: Kind = Kind::namespaced(CORE, "NamespacedCloudProfile", "namespacedcloudprofiles");
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
+/// What a project adds to a CloudProfile.
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Additions {
     pub parent: Reference,
@@ -61,14 +64,16 @@ pub struct Additions {
     pub machine_images: Vec<Image>,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
+/// The parent's offer with the additions, as Gardener's manager has merged them.
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct MergedOffer {
     pub cloud_profile_spec: Offer,
     pub observed_generation: Option<i64>,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
+/// The versions and machines that a profile offers.
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Offer {
     pub kubernetes: KubernetesOffer,
@@ -80,10 +85,7 @@ pub struct Offer {
 impl Offer {
     /// The first time from `time` on at which a version changes its stage.
     pub fn next_date(&self, time: Timestamp) -> Option<Timestamp> {
-        let dates = self
-            .releases()
-            .flat_map(|it| it.lifecycle.iter().map(|stage| stage.start_time).chain([it.expiration_date]));
-        dates.flatten().filter(|date| *date >= time).min()
+        self.releases().flat_map(Release::dates).filter(|date| *date >= time).min()
     }
 
     fn releases(&self) -> impl Iterator<Item = &Release> {
@@ -106,14 +108,15 @@ impl Offer {
     }
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
+/// The versions of Kubernetes on offer.
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
 #[serde(default)]
 pub struct KubernetesOffer {
     pub versions: Vec<Release>,
 }
 
 /// One version of Kubernetes or of a machine image. Only an image's has the fields from `architectures` on.
-#[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Release {
     pub version: String,
@@ -129,35 +132,68 @@ pub struct Release {
 }
 
 impl Release {
+    /// Makes the version expire at `time`, in whichever of the two forms it has its dates.
     pub fn expire_at(&mut self, time: Timestamp) {
         if self.lifecycle.is_empty() {
             self.expiration_date = Some(time);
         } else {
-            self.lifecycle.retain(|stage| stage.classification != "expired");
-            self.lifecycle.push(Stage { classification: "expired".into(), start_time: Some(time) });
+            let expired = Classification::Expired.as_str();
+            self.lifecycle.retain(|stage| stage.classification != expired);
+            self.lifecycle.push(Stage { classification: expired.into(), start_time: Some(time) });
         }
     }
 
+    /// The stage of life that the version is in, or `None` if the profile names one that we do not know.
+    pub fn stage_at(&self, now: Timestamp) -> Option<Classification> {
+        self.classification_at(now).parse().ok()
+    }
+
+    /// Like [`Self::stage_at`], in the profile's own word, for repeating it in a status.
     pub fn classification_at(&self, now: Timestamp) -> &str {
         if !self.lifecycle.is_empty() {
             let started = self.lifecycle.iter().rfind(|stage| stage.start_time.is_none_or(|start| start < now));
-            started.map_or("unavailable", |stage| &stage.classification)
+            started.map_or(Classification::Unavailable.as_str(), |stage| &stage.classification)
         } else if self.expiration_date.is_some_and(|date| date < now) {
-            "expired"
+            Classification::Expired.as_str()
         } else {
-            self.classification.as_deref().unwrap_or("supported")
+            self.classification.as_deref().unwrap_or(Classification::Supported.as_str())
         }
+    }
+
+    /// The times at which the version enters another stage.
+    fn dates(&self) -> impl Iterator<Item = Timestamp> {
+        self.lifecycle.iter().filter_map(|stage| stage.start_time).chain(self.expiration_date)
     }
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
+/// The stages in the life of a version, in their order.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::EnumString, strum::IntoStaticStr)]
+#[strum(serialize_all = "lowercase")]
+pub enum Classification {
+    Unavailable,
+    Preview,
+    Supported,
+    Deprecated,
+    Expired,
+}
+
+impl Classification {
+    /// The stage as a profile spells it.
+    pub fn as_str(self) -> &'static str {
+        self.into()
+    }
+}
+
+/// One stage in a version's life, and when it begins.
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Stage {
     pub classification: String,
     pub start_time: Option<Timestamp>,
 }
 
-#[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
+/// A container runtime, with the further runtimes that go with it.
+#[derive(Clone, Debug, PartialEq, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct ContainerInterface {
     pub name: String,
@@ -170,20 +206,23 @@ impl Default for ContainerInterface {
     }
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Deserialize, JsonSchema)]
+/// A further runtime, such as gVisor.
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
 #[serde(default)]
 pub struct ContainerRuntime {
     pub r#type: String,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
+/// Whether a running machine can be updated to this version, and from which one on.
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct InPlaceUpdates {
     pub supported: bool,
     pub min_version_for_update: String,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
+/// An operating system, with its versions.
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Image {
     pub name: String,
@@ -195,14 +234,16 @@ pub struct Image {
 /// The supported values by capability. One that is not named has all the values of its definition.
 pub type Capabilities = BTreeMap<String, BTreeSet<String>>;
 
-#[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
+/// A size of machine.
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
 #[serde(default)]
 pub struct MachineType {
     pub name: String,
     pub capabilities: Capabilities,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
+/// A property in which machines and images differ, with all its values.
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
 #[serde(default)]
 pub struct CapabilityDefinition {
     pub name: String,

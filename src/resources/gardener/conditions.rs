@@ -1,11 +1,24 @@
 //! Gardener's conditions: a list, with a fourth status.
 
 use jiff::Timestamp;
-use schemars::JsonSchema;
 use serde::Deserialize;
 
 /// From best to worst.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Deserialize, serde::Serialize)]
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    Default,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Deserialize,
+    serde::Serialize,
+    strum::Display,
+    strum::IntoStaticStr,
+)]
+/// The status of a condition, from best to worst. One that is not understood counts as `False`.
 pub enum Status {
     True,
     Progressing,
@@ -15,32 +28,32 @@ pub enum Status {
     False,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
+/// One thing that is or is not so about an object, with the reason.
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Condition {
     pub r#type: String,
-    #[schemars(with = "String")]
     pub status: Status,
     pub reason: String,
     pub message: String,
     pub last_transition_time: Option<Timestamp>,
 }
 
+/// The condition of this type.
 pub fn find<'a>(conditions: &'a [Condition], r#type: &str) -> Option<&'a Condition> {
     conditions.iter().find(|condition| condition.r#type == r#type)
 }
 
 /// A condition or constraint without its text, since there are several for each Shoot of the fleet.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize)]
 #[serde(default)]
 pub struct ShootCondition {
-    #[schemars(with = "String")]
     pub r#type: ShootConditionType,
-    #[schemars(with = "String")]
     pub status: Status,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
+/// The conditions and constraints of a Shoot that rules read from its view.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, strum::Display, strum::IntoStaticStr)]
 pub enum ShootConditionType {
     APIServerAvailable,
     ControlPlaneHealthy,

@@ -2,7 +2,6 @@
 
 use std::ops::Deref;
 
-use schemars::JsonSchema;
 use serde::{
     Deserialize, Deserializer,
     de::{DeserializeOwned, Error, IgnoredAny},
@@ -10,37 +9,21 @@ use serde::{
 use serde_json::Value;
 
 use super::{CORE, Shoot, conditions::Condition};
-use crate::resources::{Key, Kind, Object, Reference, hash::sha256, selector::Selector, view};
+use crate::resources::{
+    Key, Kind, Reference, View,
+    annotations::{MIGRATED_CONFIG_ANNOTATION, MIGRATED_TYPE_ANNOTATION},
+    hash::sha256,
+    selector::Selector,
+    view,
+};
 
 /// Holds a ControllerRegistration, Seed or Shoot until no installation refers to it.
 pub const FINALIZER: &str = "core.gardener.cloud/controllerregistration";
-pub const POD_SECURITY_ANNOTATION: &str = "security.gardener.cloud/pod-security-enforce";
-/// The Seed's generation when the installation was last written.
-pub const SEED_GENERATION_ANNOTATION: &str = "espalier.dev/seed-generation";
-/// These two carry the fields of a v1beta1 ControllerDeployment that v1 has no place for.
-pub const MIGRATED_TYPE_ANNOTATION: &str = "migration.controllerdeployment.gardener.cloud/type";
-pub const MIGRATED_CONFIG_ANNOTATION: &str = "migration.controllerdeployment.gardener.cloud/providerConfig";
-
-/// Any block of which only the type matters.
-#[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
-#[serde(default)]
-pub struct Typed {
-    pub r#type: String,
-}
-
-#[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
-#[serde(default)]
-pub struct Extension {
-    pub r#type: String,
-    pub disabled: bool,
-}
 
 /// A view of an object's member, with Gardener's hash of the whole member.
-#[derive(Clone, Debug, PartialEq, JsonSchema)]
-#[schemars(transparent)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Hashed<T> {
     view: T,
-    #[schemars(skip)]
     pub hash: String,
 }
 
@@ -84,19 +67,21 @@ view! {
     ControllerRegistration { spec: Hashed<RegistrationSpec> }
 }
 
-impl Object for ControllerRegistration {
+impl View for ControllerRegistration {
     const KIND: Kind = Kind::cluster_scoped(CORE, "ControllerRegistration", "controllerregistrations");
     const KEEPS_VERSION: bool = true;
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
+/// What an extension handles, and where it is installed.
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
 #[serde(default)]
 pub struct RegistrationSpec {
     pub resources: Vec<Handled>,
-    pub deployment: Placement,
+    pub deployment: DeploymentSettings,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
+/// A kind and type of resource that an extension handles.
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Handled {
     pub kind: String,
@@ -110,7 +95,7 @@ pub struct Handled {
 }
 
 /// When an Extension is handled: `BeforeKubeAPIServer`, `AfterKubeAPIServer` or `AfterWorker`.
-#[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
 #[serde(default)]
 pub struct Lifecycle {
     pub reconcile: String,
@@ -123,27 +108,43 @@ impl Handled {
         (self.globally_enabled || self.auto_enable.iter().any(|on| on == "shoot"))
             && (self.workerless_supported || !shoot.is_workerless())
     }
+
+    /// Whether every Seed gets this Extension without listing it.
+    pub fn is_automatic_for_seeds(&self) -> bool {
+        self.auto_enable.iter().any(|on| on == "seed")
+    }
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
+/// On which Seeds an extension is installed, and from which ControllerDeployment.
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-pub struct Placement {
-    /// `Always`, `AlwaysExceptNoShoots`, or by default `OnDemand`.
-    pub policy: String,
+pub struct DeploymentSettings {
+    pub policy: DeploymentPolicy,
     pub seed_selector: Selector,
     pub deployment_refs: Vec<Reference>,
+}
+
+/// When an extension is installed on a Seed that its selector matches.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
+pub enum DeploymentPolicy {
+    Always,
+    AlwaysExceptNoShoots,
+    /// Only while something on the Seed needs it.
+    #[default]
+    #[serde(other)]
+    OnDemand,
 }
 
 view! {
     /// An extension's Helm chart and values. Only their hash is kept, as values can be secret.
     ControllerDeployment {
-        #[schemars(skip)]
         helm: Option<Hashed<IgnoredAny>>,
         resources: Vec<NamedResource>
     }
 }
 
 impl ControllerDeployment {
+    /// The hash that Gardener labels the deployment's installations with.
     pub fn hash(&self) -> String {
         let migrated = [MIGRATED_CONFIG_ANNOTATION, MIGRATED_TYPE_ANNOTATION];
         let [config, r#type] = migrated.map(|name| sha256(self.metadata.annotation(name).unwrap_or_default()));
@@ -151,12 +152,13 @@ impl ControllerDeployment {
     }
 }
 
-impl Object for ControllerDeployment {
+impl View for ControllerDeployment {
     const KIND: Kind = Kind::cluster_scoped("core.gardener.cloud/v1", "ControllerDeployment", "controllerdeployments");
     const KEEPS_VERSION: bool = true;
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
+/// An object that an extension's values refer to.
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct NamedResource {
     /// A ConfigMap or Secret in namespace `garden`.
@@ -167,18 +169,18 @@ view! {
     /// A ControllerDeployment where the garden does not serve v1.
     OldControllerDeployment {
         r#type: String,
-        #[schemars(skip)]
         provider_config: Option<Hashed<IgnoredAny>>
     }
 }
 
 impl OldControllerDeployment {
+    /// The hash that Gardener labels the deployment's installations with.
     pub fn hash(&self) -> String {
         sha256(&[self.provider_config.as_ref().map_or("", |config| &config.hash), &sha256(&self.r#type)].concat())
     }
 }
 
-impl Object for OldControllerDeployment {
+impl View for OldControllerDeployment {
     const KIND: Kind = Kind::cluster_scoped(CORE, "ControllerDeployment", "controllerdeployments");
     const KEEPS_VERSION: bool = true;
 }
@@ -188,7 +190,24 @@ view! {
     ControllerInstallation { spec: InstallationSpec, status: InstallationStatus }
 }
 
-impl Object for ControllerInstallation {
+impl ControllerInstallation {
+    /// The ControllerRegistration of the extension.
+    pub fn registration(&self) -> Key {
+        self.spec.registration_ref.key("")
+    }
+
+    /// The Seed that it is installed on.
+    pub fn seed(&self) -> Key {
+        self.spec.seed_ref.key("")
+    }
+
+    /// The self-hosted Shoot that it is installed for, if any.
+    pub fn shoot(&self) -> Option<Key> {
+        self.spec.shoot_ref.as_ref().map(|shoot| shoot.key(""))
+    }
+}
+
+impl View for ControllerInstallation {
     const KIND: Kind = Kind::cluster_scoped(CORE, "ControllerInstallation", "controllerinstallations");
 
     fn references(&self) -> Vec<Key> {
@@ -196,7 +215,8 @@ impl Object for ControllerInstallation {
     }
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
+/// Which version of which extension is installed where.
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct InstallationSpec {
     pub registration_ref: Reference,
@@ -206,7 +226,8 @@ pub struct InstallationSpec {
     pub resource_refs: Vec<Reference>,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
+/// What the gardenlet reports about an installation.
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
 #[serde(default)]
 pub struct InstallationStatus {
     pub conditions: Vec<Condition>,

@@ -1,27 +1,55 @@
 //! The parts of a Shoot that only maintenance reads.
 
 use jiff::Timestamp;
-use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::OperationState;
 
-/// When Espalier last maintained the Shoot. It is written together with the versions.
-pub const MAINTAINED_ANNOTATION: &str = "espalier.dev/maintained-at";
-/// Operations that wait for the next maintenance.
-pub const DEFERRED_OPERATION_ANNOTATION: &str = "maintenance.gardener.cloud/operation";
-pub const NEEDS_RETRY_ANNOTATION: &str = "maintenance.shoot.gardener.cloud/needs-retry-operation";
 /// Steps that the gardenlet takes only when they are asked for, separated by commas.
 pub const TASKS_ANNOTATION: &str = "shoot.gardener.cloud/tasks";
 
-#[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
+/// A step that can be asked for in [`TASKS_ANNOTATION`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::IntoStaticStr)]
+pub enum Task {
+    #[strum(serialize = "deployInfrastructure")]
+    DeployInfrastructure,
+    #[strum(serialize = "deployDNSRecordInternal")]
+    DeployInternalDnsRecord,
+    #[strum(serialize = "deployDNSRecordExternal")]
+    DeployExternalDnsRecord,
+    #[strum(serialize = "deployDNSRecordIngress")]
+    DeployIngressDnsRecord,
+    #[strum(serialize = "restartControlPlanePods")]
+    RestartControlPlanePods,
+    #[strum(serialize = "restartCoreAddons")]
+    RestartCoreAddons,
+}
+
+impl Task {
+    /// The tasks that have an extension check the cloud's resources. Every maintenance asks for them.
+    pub const DEPLOYMENTS: [Self; 4] = [
+        Self::DeployInfrastructure,
+        Self::DeployInternalDnsRecord,
+        Self::DeployExternalDnsRecord,
+        Self::DeployIngressDnsRecord,
+    ];
+
+    /// The task as the annotation spells it.
+    pub fn as_str(self) -> &'static str {
+        self.into()
+    }
+}
+
+/// When the Shoot is maintained, and what that may update.
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Maintenance {
     pub auto_update: Option<AutoUpdate>,
     pub time_window: TimeWindow,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize, JsonSchema)]
+/// Which versions are updated before they expire.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct AutoUpdate {
     kubernetes_version: bool,
@@ -29,16 +57,19 @@ pub struct AutoUpdate {
 }
 
 impl Maintenance {
+    /// Whether Kubernetes is updated before its version expires.
     pub fn updates_kubernetes(&self) -> bool {
         self.auto_update.is_none_or(|auto| auto.kubernetes_version)
     }
 
+    /// Whether machine images are updated before their versions expire.
     pub fn updates_images(&self) -> bool {
         self.auto_update.and_then(|auto| auto.machine_image_version).unwrap_or(true)
     }
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
+/// The time of day in which maintenance runs.
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
 #[serde(default)]
 pub struct TimeWindow {
     /// Such as `220000+0100`.
@@ -46,10 +77,10 @@ pub struct TimeWindow {
     pub end: String,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize, JsonSchema)]
+/// When the Shoot was last maintained, and how that ended.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct LastMaintenance {
     pub triggered_time: Option<Timestamp>,
-    #[schemars(with = "String")]
     pub state: OperationState,
 }

@@ -1,25 +1,18 @@
 //! A group of users and the namespace that holds their Shoots.
 
 use jiff::Timestamp;
-use schemars::JsonSchema;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 
 use super::CORE;
-use crate::resources::{Kind, Object, rbac::Subject, view};
-
-pub const NAME_LABEL: &str = "project.gardener.cloud/name";
-/// These four are annotations of the namespace.
-pub const UID_ANNOTATION: &str = "namespace.gardener.cloud/project";
-pub const CREATED_ANNOTATION: &str = "namespace.gardener.cloud/created-by-project-controller";
-pub const KEEP_ANNOTATION: &str = "namespace.gardener.cloud/keep-after-project-deletion";
-pub const SKIP_STALE_CHECK_ANNOTATION: &str = "project.gardener.cloud/skip-stale-check";
+pub use crate::resources::rbac::PROJECT_LABEL as NAME_LABEL;
+use crate::resources::{Kind, View, rbac::Subject, view};
 
 view! {
     /// A group of users and the namespace that holds their Shoots.
     Project { spec: ProjectSpec, status: ProjectStatus }
 }
 
-impl Object for Project {
+impl View for Project {
     const KIND: Kind = Kind::cluster_scoped(CORE, "Project", "projects");
 
     fn owned_namespace(&self) -> Option<&str> {
@@ -27,7 +20,8 @@ impl Object for Project {
     }
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
+/// A Project's namespace and who may use it.
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
 #[serde(default)]
 pub struct ProjectSpec {
     pub namespace: String,
@@ -35,22 +29,40 @@ pub struct ProjectSpec {
     pub members: Vec<Member>,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
+/// A user, group or ServiceAccount with its roles in a Project.
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
 #[serde(default)]
 pub struct Member {
     #[serde(flatten)]
     pub subject: Subject,
     pub role: String,
-    /// Beyond `role`.
+    /// Further roles, beside `role`.
     pub roles: Vec<String>,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
+/// How far a Project is set up, and whether it is still in use.
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct ProjectStatus {
-    pub phase: String,
+    pub phase: Phase,
     pub observed_generation: i64,
     pub last_activity_timestamp: Option<Timestamp>,
     pub stale_since_timestamp: Option<Timestamp>,
     pub stale_auto_delete_timestamp: Option<Timestamp>,
+}
+
+/// How far a Project is set up or wound up.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Phase {
+    Pending,
+    Ready,
+    Failed,
+    Terminating,
+    /// No controller has seen the Project yet.
+    #[default]
+    #[serde(rename = "")]
+    New,
+    /// A phase that a newer Gardener has written.
+    #[serde(other)]
+    Unknown,
 }

@@ -1,29 +1,25 @@
 //! A cluster that hosts control planes, and the backups that are assigned to it.
 
 use jiff::Timestamp;
-use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::{
     Agent, CORE,
     conditions::Condition,
-    installations::{Extension, Hashed, Typed},
+    installations::Hashed,
+    references::{Extension, Typed},
 };
-use crate::resources::{Key, Kind, Object, view};
+use crate::resources::{Key, Kind, View, view};
 
 /// Marks a Seed whose extensions are installed for the self-hosted Shoot that it runs on.
 pub const SELF_HOSTED_LABEL: &str = "seed.gardener.cloud/self-hosted-shoot-cluster";
-/// On a Seed: none of its Shoots is reconciled.
-pub const EMERGENCY_STOP_ANNOTATION: &str = "shoot.gardener.cloud/emergency-stop-reconciliations";
-/// On a ManagedSeed: the end of the gardenlet's certificate for which a new one has been asked for.
-pub const EXPIRED_CERTIFICATE_ANNOTATION: &str = "espalier.dev/expired-certificate";
 
 view! {
     /// A cluster that hosts the control planes of Shoots.
     Seed { spec: Hashed<SeedSpec>, status: SeedStatus }
 }
 
-impl Object for Seed {
+impl View for Seed {
     const KIND: Kind = Kind::cluster_scoped(CORE, "Seed", "seeds");
 }
 
@@ -37,7 +33,8 @@ pub fn owner_of(namespace: &str) -> Option<Key> {
     namespace.strip_prefix("seed-").map(Key::cluster_scoped)
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
+/// Where a seed runs, and what it offers to its Shoots.
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
 #[serde(default)]
 pub struct SeedSpec {
     pub provider: SeedProvider,
@@ -46,20 +43,23 @@ pub struct SeedSpec {
     pub extensions: Vec<Extension>,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
+/// The cloud that a seed runs in.
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
 #[serde(default)]
 pub struct SeedProvider {
     pub r#type: String,
     pub region: String,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
+/// The object store for the backups of a seed's etcds.
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
 #[serde(default)]
 pub struct Backup {
     pub provider: String,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
+/// The DNS services and domains of a seed and its Shoots.
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
 #[serde(default)]
 pub struct SeedDns {
     pub provider: Typed,
@@ -67,7 +67,8 @@ pub struct SeedDns {
     pub defaults: Vec<Domain>,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
+/// A domain, and the DNS service that keeps it.
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
 #[serde(default)]
 pub struct Domain {
     /// The DNS provider.
@@ -75,7 +76,8 @@ pub struct Domain {
     pub domain: String,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
+/// What a seed's gardenlet and the garden's controllers report.
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct SeedStatus {
     pub gardener: Agent,
@@ -91,24 +93,27 @@ view! {
     BackupBucket { spec: BucketSpec, status: BucketStatus }
 }
 
-impl Object for BackupBucket {
+impl View for BackupBucket {
     const KIND: Kind = Kind::cluster_scoped(CORE, "BackupBucket", "backupbuckets");
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
+/// Which seed looks after a bucket, and in which cloud it is.
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct BucketSpec {
     pub seed_name: String,
     pub provider: Typed,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
+/// What the gardenlet reports about a bucket.
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct BucketStatus {
     pub last_error: Option<BucketError>,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
+/// Why the last operation on a bucket has failed.
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
 #[serde(default)]
 pub struct BucketError {
     pub description: String,
@@ -119,7 +124,7 @@ view! {
     BackupEntry { spec: EntrySpec }
 }
 
-impl Object for BackupEntry {
+impl View for BackupEntry {
     const KIND: Kind = Kind::namespaced(CORE, "BackupEntry", "backupentries");
 
     fn references(&self) -> Vec<Key> {
@@ -127,7 +132,8 @@ impl Object for BackupEntry {
     }
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
+/// Which seed looks after an entry, and in which bucket it is.
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct EntrySpec {
     pub seed_name: String,

@@ -1,36 +1,29 @@
 //! A user's Kubernetes cluster. What is absent has the default that Gardener's API server gives it.
 
 use jiff::Timestamp;
-use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::{
-    Agent, CORE, LastOperation, OPERATION_ANNOTATION, OperationState, OperationType,
+    Agent, CORE, LastOperation, Operation, OperationState, OperationType,
     cloud_profile::{ContainerInterface, NamespacedCloudProfile},
     conditions::ShootCondition,
-    installations::{Extension, Typed},
     maintenance::{LastMaintenance, Maintenance},
+    references::{Extension, Typed},
 };
-use crate::resources::{Key, Kind, Object, is_valid_name, view};
+use crate::resources::{Key, Kind, View, annotations::OPERATION_ANNOTATION, is_valid_name, view};
 
+/// The label that sums up a Shoot's health in one word.
 pub const STATUS_LABEL: &str = "shoot.gardener.cloud/status";
-pub const EXPIRATION_ANNOTATION: &str = "shoot.gardener.cloud/expiration-timestamp";
-pub const OLD_EXPIRATION_ANNOTATION: &str = "shoot.garden.sapcloud.io/expirationTimestamp";
-pub const IGNORE_ANNOTATION: &str = "shoot.gardener.cloud/ignore";
-pub const SYNC_PERIOD_ANNOTATION: &str = "shoot.gardener.cloud/sync-period";
-/// On a control plane's namespace: the Shoot that it belongs to.
-pub const UID_ANNOTATION: &str = "shoot.gardener.cloud/uid";
-/// The same as a label, on what controller `shoot` has made for it.
+/// The label with the Shoot's UID, on the objects that controller `shoot` creates.
 pub const BUILT_FOR_LABEL: &str = "espalier.dev/shoot-uid";
-/// When Espalier last changed `spec.hibernation.enabled`. No earlier firing of a schedule applies.
-pub const HIBERNATION_SET_ANNOTATION: &str = "espalier.dev/hibernation-set-at";
 
 view! {
     /// A user's Kubernetes cluster.
     Shoot { spec: ShootSpec, status: ShootStatus }
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
+/// The cluster that the user asks for.
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct ShootSpec {
     /// The seed that should host the control plane.
@@ -50,20 +43,23 @@ pub struct ShootSpec {
     pub maintenance: Maintenance,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
+/// Names a CloudProfile or a NamespacedCloudProfile.
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
 #[serde(default)]
 pub struct ProfileReference {
     pub kind: String,
     pub name: String,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
+/// The version of Kubernetes of the control plane, or of one pool.
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
 #[serde(default)]
 pub struct Kubernetes {
     pub version: Option<String>,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
+/// The cloud that the Shoot runs in, and its machines.
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
 #[serde(default)]
 pub struct Provider {
     pub r#type: String,
@@ -71,7 +67,8 @@ pub struct Provider {
     pub workers: Box<[Pool]>,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
+/// A group of machines that are alike.
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Pool {
     pub name: String,
@@ -82,7 +79,8 @@ pub struct Pool {
     pub update_strategy: String,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
+/// The hardware and operating system of a pool's machines.
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
 #[serde(default)]
 pub struct PoolMachine {
     pub r#type: String,
@@ -90,28 +88,32 @@ pub struct PoolMachine {
     pub image: PoolImage,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
+/// One of the CloudProfile's machine images.
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
 #[serde(default)]
 pub struct PoolImage {
     pub name: String,
     pub version: String,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
+/// The cluster's external domain, and who keeps its records.
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
 #[serde(default)]
 pub struct Dns {
     pub domain: String,
     pub providers: Box<[DnsProvider]>,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
+/// A DNS service of the user's own.
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
 #[serde(default)]
 pub struct DnsProvider {
     pub r#type: String,
     pub primary: bool,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
+/// Whether the Shoot should be hibernated now, and when that changes by itself.
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
 #[serde(default)]
 pub struct Hibernation {
     /// Whether the Shoot should be asleep.
@@ -119,7 +121,8 @@ pub struct Hibernation {
     pub schedules: Box<[Schedule]>,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
+/// When to hibernate and when to wake up.
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
 #[serde(default)]
 pub struct Schedule {
     /// When to hibernate, in cron's syntax.
@@ -130,7 +133,8 @@ pub struct Schedule {
     pub location: String,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
+/// What is known about a Shoot.
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct ShootStatus {
     /// The seed that hosts the control plane now.
@@ -151,7 +155,8 @@ pub struct ShootStatus {
     pub gardener: Agent,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
+/// Gardener's codes for one error of the last operation.
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
 #[serde(default)]
 pub struct LastError {
     pub codes: Box<[String]>,
@@ -165,7 +170,8 @@ impl Shoot {
 
     /// The seeds that may hold parts of the Shoot; two during a migration.
     pub fn seed_names(&self) -> impl Iterator<Item = &str> {
-        let (current, wanted) = (self.status.seed_name.as_str(), self.spec.seed_name.as_str());
+        let current = self.status.seed_name.as_str();
+        let wanted = self.spec.seed_name.as_str();
         [current].into_iter().chain((wanted != current).then_some(wanted)).filter(|name| !name.is_empty())
     }
 
@@ -176,11 +182,13 @@ impl Shoot {
         names.into_iter().find(|name| is_valid_name(name)).map(|name| Key::new(namespace, name))
     }
 
-    /// If so, its parent must not stand in for it: that could force an update that cannot be undone.
+    /// Whether the profile is a NamespacedCloudProfile. Its parent must not stand in for it, since that could force an
+    /// update that cannot be undone.
     pub fn has_namespaced_profile(&self) -> bool {
         self.spec.cloud_profile.kind == NamespacedCloudProfile::KIND.name
     }
 
+    /// Whether the Shoot has a control plane and no nodes.
     pub fn is_workerless(&self) -> bool {
         self.spec.provider.workers.is_empty()
     }
@@ -191,31 +199,38 @@ impl Shoot {
         list.split(';').map(str::trim).filter(|operation| !operation.is_empty())
     }
 
+    /// Whether this operation is among the requested ones.
+    pub fn requests(&self, operation: Operation) -> bool {
+        self.requested_operations().any(|requested| requested == operation.as_str())
+    }
+
     /// Whether the gardenlet has given up on the last operation.
     pub fn has_failed(&self) -> bool {
         self.status.last_operation.is_some_and(|operation| operation.state == OperationState::Failed)
     }
 
+    /// The type of the operation that is under way, or that ended last.
     pub fn operation_type(&self) -> Option<OperationType> {
         self.status.last_operation.map(|operation| operation.r#type)
     }
 
+    /// Whether the last operation has this type and has not succeeded.
     pub fn is_unfinished(&self, r#type: OperationType) -> bool {
         self.status.last_operation.is_some_and(|operation| operation.is_unfinished(r#type))
     }
 
-    /// From the change of `spec.seedName` until the new seed starts to restore.
+    /// Whether `spec.seedName` has changed, and the new seed has not started to restore.
     pub fn is_leaving_its_seed(&self) -> bool {
         self.seed_names().count() > 1 || self.operation_type() == Some(OperationType::Migrate)
     }
 
-    /// From the change of `spec.seedName` until the restore has succeeded.
+    /// Whether `spec.seedName` has changed, and the restore has not succeeded.
     pub fn is_migrating(&self) -> bool {
         self.is_leaving_its_seed() || self.is_unfinished(OperationType::Restore)
     }
 }
 
-impl Object for Shoot {
+impl View for Shoot {
     const KIND: Kind = Kind::namespaced(CORE, "Shoot", "shoots");
     // While Gardener's API server is being reinstalled, its Shoots still exist.
     const MUST_BE_SERVED: bool = true;

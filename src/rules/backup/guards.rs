@@ -36,10 +36,10 @@ pub fn check_shoot(shoot: &Shoot) -> Result<()> {
 pub fn check_leaving(shoot: &Shoot) -> Result<()> {
     let key = shoot.metadata.key();
     (shoot.is_unfinished(OperationType::Migrate).then_some(()))
-        .ok_or_else(|| Error::Conflict(format!("the migration of Shoot {key} has ended meanwhile")))
+        .ok_or_else(|| Error::conflict(format!("the migration of Shoot {key} has ended meanwhile")))
 }
 
-/// A migration reads the ShootState, and writes it.
+/// Refuses a restore during a migration, which both writes and reads the ShootState.
 pub fn check_restorable(shoot: &Shoot) -> Result<()> {
     if !shoot.is_migrating() {
         return Ok(());
@@ -55,8 +55,8 @@ pub fn check_keys(shoot: &Value, saved: &Content, new: &Content) -> Result<()> {
     match keys::dropped(saved, new, shoot).join(", ") {
         names if names.is_empty() => Ok(()),
         names => Err(Refusal::WouldDropSecrets.because(format!(
-            "cannot back up Shoot {}: the seed has lost {names:.500} with no successor, and the ShootState may hold the \
-             last copy; restore that on the seed, or take a backup with force",
+            "cannot back up Shoot {}: the seed has lost {names:.500} with no successor, and the ShootState may hold \
+             the last copy; restore that on the seed, or take a backup with force",
             json::key(shoot)
         ))),
     }
@@ -74,19 +74,38 @@ pub fn check_key_count(shoot: &Key, versions: &[Version], new: &Content) -> Resu
     }
 }
 
-/// Says so while there is still time to shrink it.
-pub fn size_warning(size: usize, limit: usize) -> Option<String> {
-    (size > limit / 5 * 4).then(|| format!("its backup takes {size} of the {limit} bytes that a ShootState may have"))
+/// Something to tell about a backup that was taken all the same.
+#[derive(Clone, Debug)]
+pub struct Warning {
+    pub reason: WarningReason,
+    pub message: String,
 }
 
-/// Says so if the Shoot's gardenlet could not restore from what we write.
-pub fn format_warning(shoot: &Shoot) -> Option<String> {
+/// The reason of a [`Warning`]'s Event.
+#[derive(Clone, Copy, Debug, strum::AsRefStr)]
+pub enum WarningReason {
+    GardenletTooOld,
+    BackupNearLimit,
+}
+
+/// Warns of a backup that nears the limit, while there is still time to shrink it.
+pub fn size_warning(size: usize, limit: usize) -> Option<Warning> {
+    (size > limit / 5 * 4).then(|| Warning {
+        reason: WarningReason::BackupNearLimit,
+        message: format!("its backup takes {size} of the {limit} bytes that a ShootState may have"),
+    })
+}
+
+/// Warns if the Shoot's gardenlet could not restore from what we write.
+pub fn format_warning(shoot: &Shoot) -> Option<Warning> {
     let gardenlet = &shoot.status.gardener;
-    gardenlet.predates(FIRST_MINOR_WITH_TODAYS_SECRETS).then(|| {
-        format!(
-            "gardenlet {} cannot restore from this backup, whose format needs Gardener v1.{FIRST_MINOR_WITH_TODAYS_SECRETS} or later",
+    gardenlet.predates(FIRST_MINOR_WITH_TODAYS_SECRETS).then(|| Warning {
+        reason: WarningReason::GardenletTooOld,
+        message: format!(
+            "gardenlet {} cannot restore from this backup, whose format needs Gardener \
+             v1.{FIRST_MINOR_WITH_TODAYS_SECRETS} or later",
             gardenlet.version
-        )
+        ),
     })
 }
 
@@ -94,8 +113,9 @@ pub fn format_warning(shoot: &Shoot) -> Option<String> {
 pub fn check_format(shoot: &Shoot, saved: &Content, seed_has_gardenlet: bool) -> Result<()> {
     match format_warning(shoot).filter(|_| seed_has_gardenlet && saved.has_old_secrets()) {
         Some(warning) => Err(Refusal::GardenletTooOld.because(format!(
-            "cannot replace the backup of Shoot {}: {warning}; upgrade the gardenlet, or take a backup with force",
-            shoot.metadata.key()
+            "cannot replace the backup of Shoot {}: {}; upgrade the gardenlet, or take a backup with force",
+            shoot.metadata.key(),
+            warning.message
         ))),
         None => Ok(()),
     }

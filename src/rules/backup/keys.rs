@@ -2,55 +2,56 @@
 
 use std::collections::BTreeSet;
 
-use serde_json::{Value, json};
+use serde_json::Value;
 
-use super::content::Content;
+use super::{content::Content, secret::SavedSecret};
 use crate::resources::{hash::sha256, json};
 
 /// Passwords, which Gardener removes together with their feature and can make anew.
 const PASSWORDS: [&str; 2] = ["kube-apiserver-static-token", "observability-ingress"];
 const SSH_KEY: &str = "ssh-keypair";
 
-/// Of the Secrets that a cluster depends on. An extension removes its own with its feature, and can make them anew.
+/// The `manager-identity` labels of the Secrets that a cluster depends on. An extension removes its own Secrets
+/// together with its feature, and can make them anew.
 const MANAGERS: [&str; 3] = ["", "gardenlet", "espalier"];
 
-struct Key {
-    name: String,
-    /// Stays the same through a rotation, which changes the name.
-    role: String,
-    rotated: u64,
-    is_immutable: bool,
-    data: Value,
+/// A saved CA or key that the cluster cannot do without.
+struct ClusterKey<'a>(SavedSecret<'a>);
+
+fn cluster_keys(content: &Content) -> Vec<ClusterKey<'_>> {
+    let managed = content.saved_secrets().filter(|secret| MANAGERS.contains(&secret.label("manager-identity")));
+    managed.map(ClusterKey).filter(|key| !PASSWORDS.iter().any(|role| key.role().starts_with(role))).collect()
 }
 
-impl Key {
-    fn all_of(content: &Content) -> Vec<Self> {
-        let key = |(name, secret): (&str, Value)| Self {
-            name: name.to_owned(),
-            role: Some(json::label(&secret, "name")).filter(|role| !role.is_empty()).unwrap_or(name).to_owned(),
-            rotated: json::label(&secret, "last-rotation-initiation-time").parse().unwrap_or_default(),
-            is_immutable: json::is_true(&secret, "/immutable"),
-            data: secret.get("data").cloned().unwrap_or_default(),
-        };
-        let own = content.secrets().filter(|(_, secret)| MANAGERS.contains(&json::label(secret, "manager-identity")));
-        own.map(key).filter(|key| !PASSWORDS.iter().any(|it| key.role.starts_with(it))).collect()
+impl<'a> ClusterKey<'a> {
+    /// What it is for. That stays the same through a rotation, which changes the name.
+    fn role(&self) -> &'a str {
+        Some(self.0.label("name")).filter(|role| !role.is_empty()).unwrap_or(self.0.name)
+    }
+
+    /// When its rotation began, in seconds since 1970. It is 0 before the first.
+    fn rotation_time(&self) -> u64 {
+        self.0.label("last-rotation-initiation-time").parse().unwrap_or_default()
     }
 
     fn has_data(&self) -> bool {
-        self.data.as_object().is_some_and(|data| data.values().any(|value| !json::text(value, "").is_empty()))
+        self.0.payload.data.iter().flatten().any(|(_, value)| !value.is_empty())
     }
 
     fn can_sign(&self) -> bool {
-        !json::text(&self.data, "/ca.key").is_empty()
+        self.0.encoded_value("ca.key").is_some_and(|key| !key.is_empty())
     }
 
-    fn stands_for(&self, earlier: &Self) -> bool {
-        let follows = if self.name == earlier.name {
+    /// Whether the cluster can do without `earlier` once it has this.
+    fn succeeds(&self, earlier: &Self) -> bool {
+        let follows = if self.0.name == earlier.0.name {
             // An immutable one that differs was lost, and a gardenlet has made another in its place.
-            !earlier.is_immutable || self.data == earlier.data || self.rotated > earlier.rotated
+            earlier.0.payload.immutable != Some(true)
+                || self.0.payload.data == earlier.0.payload.data
+                || self.rotation_time() > earlier.rotation_time()
         } else {
             // In the middle of a rotation there are two, and the older is no successor of the newer.
-            self.role == earlier.role && self.rotated >= earlier.rotated
+            self.role() == earlier.role() && self.rotation_time() >= earlier.rotation_time()
         };
         follows && self.has_data() >= earlier.has_data() && self.can_sign() >= earlier.can_sign()
     }
@@ -58,25 +59,37 @@ impl Key {
 
 /// The names of the CAs and keys in `saved` that have no successor in `new`.
 pub fn dropped(saved: &Content, new: &Content, shoot: &Value) -> Vec<String> {
-    let has_ssh = shoot.pointer("/spec/provider/workersSettings/sshAccess/enabled") != Some(&Value::Bool(false));
-    let (saved, new) = (Key::all_of(saved), Key::all_of(new));
-    let needed = saved.into_iter().filter(|key| has_ssh || key.role != SSH_KEY);
-    needed.filter(|key| !new.iter().any(|it| it.stands_for(key))).map(|key| key.name).collect()
+    let new = cluster_keys(new);
+    let needed = cluster_keys(saved).into_iter().filter(|key| key.role() != SSH_KEY || allows_ssh(shoot));
+    let without_successor = needed.filter(|key| !new.iter().any(|candidate| candidate.succeeds(key)));
+    without_successor.map(|key| key.0.name.to_owned()).collect()
 }
 
-/// It falls only when one is lost, so it shows a loss to someone who cannot decrypt the earlier backup.
+/// It reads this one field alone, so that no fault in the rest of a spec can stop a backup.
+fn allows_ssh(shoot: &Value) -> bool {
+    shoot.pointer("/spec/provider/workersSettings/sshAccess/enabled") != Some(&Value::Bool(false))
+}
+
+/// How many different CAs and keys it holds. The count falls only when one is lost, so it shows a loss to someone who
+/// cannot decrypt the earlier backup.
 pub fn role_count(content: &Content) -> usize {
-    let keys = Key::all_of(content).into_iter().filter(|key| key.has_data() && key.role != SSH_KEY);
-    keys.map(|key| key.role).collect::<BTreeSet<_>>().len()
+    let mut roles = BTreeSet::new();
+    for key in cluster_keys(content).iter().filter(|key| key.has_data() && key.role() != SSH_KEY) {
+        roles.insert(key.role());
+    }
+    roles.len()
 }
 
-/// Names a set of keys. Labels do not count.
+/// A hash that names a set of keys. Labels do not count.
 pub fn digest(content: &Content) -> String {
-    sha256(&content.secrets().map(|(name, secret)| json!([name, secret.get("data")])).collect::<Value>().to_string())
+    let keys: Vec<_> = content.saved_secrets().map(|secret| (secret.name, secret.payload.data)).collect();
+    sha256(&json::to_value(&keys).to_string())
 }
 
 #[cfg(test)]
 mod tests {
+    use serde_json::json;
+
     use super::*;
     use crate::rules::backup::samples::{content, secret};
 

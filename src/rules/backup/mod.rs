@@ -1,13 +1,17 @@
 //! What goes into a ShootState, when one may be written, what history keeps, and whether a backup is good.
 
+pub mod admission;
+pub mod changes;
 pub mod content;
 pub mod difference;
 pub mod guards;
 pub mod keys;
 pub mod readiness;
 pub mod record;
+pub mod restore;
 pub mod retention;
 pub mod schedule;
+pub mod secret;
 pub mod verification;
 pub mod version;
 

@@ -9,50 +9,52 @@ use crate::{
     error::{Error, Result},
     resources::{
         Meta,
-        gardener::{Seed, Shoot, TIMESTAMP_ANNOTATION},
+        annotations::TIMESTAMP_ANNOTATION,
+        gardener::{Seed, Shoot},
     },
     rules::shoot::seed,
 };
 
+/// How many entries an answer names when it says what takes the space.
 pub const LARGEST_ENTRIES: usize = 5;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+/// How a Shoot's backup stands to the period in which one is expected.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::EnumString, strum::IntoStaticStr)]
+#[strum(serialize_all = "kebab-case")]
 pub enum Freshness {
     Fresh,
     Overdue,
+    /// No periodic backup is taken of this Shoot now.
     NotExpected,
+    /// A ShootState whose Shoot is gone.
     Orphaned,
 }
 
 impl Freshness {
+    /// In the order in which counts are given.
     pub const ALL: [Self; 4] = [Self::Fresh, Self::Overdue, Self::NotExpected, Self::Orphaned];
 
-    /// A request's filter, which may be empty.
+    /// Reads a request's filter, which may be empty.
     pub fn parse(name: &str) -> Result<Option<Self>> {
-        match Self::ALL.into_iter().find(|freshness| freshness.name() == name) {
-            None if !name.is_empty() => {
-                Err(Error::invalid("freshness", "must be fresh, overdue, not-expected or orphaned"))
-            }
-            found => Ok(found),
+        if name.is_empty() {
+            return Ok(None);
         }
+        let unknown = |_| Error::invalid("freshness", "must be fresh, overdue, not-expected or orphaned");
+        name.parse().map(Some).map_err(unknown)
     }
 
+    /// Its name in the API and in metrics.
     pub fn name(self) -> &'static str {
-        match self {
-            Self::Fresh => "fresh",
-            Self::Overdue => "overdue",
-            Self::NotExpected => "not-expected",
-            Self::Orphaned => "orphaned",
-        }
+        self.into()
     }
 }
 
-/// One missed period may be jitter or a restart.
+/// Whether a backup is more than two periods old. One missed period may be jitter or a restart.
 pub fn is_overdue(saved: Timestamp, period: Duration, now: Timestamp) -> bool {
     now.duration_since(saved).unsigned_abs() > period.saturating_mul(2)
 }
 
-/// With the reason.
+/// Judges a Shoot and the metadata of its ShootState, and gives the reason.
 pub fn freshness(
     shoot: Option<&Shoot>,
     state: Option<&Meta>,
@@ -83,7 +85,8 @@ pub struct Outline {
 }
 
 impl Outline {
-    pub fn of(content: &Content, size_bytes: usize, max_unpacked_bytes: u32) -> Result<Self> {
+    /// Outlines a backup whose ShootState takes `size_bytes`.
+    pub fn new(content: &Content, size_bytes: usize, max_unpacked_bytes: u32) -> Result<Self> {
         Ok(Self {
             size_bytes,
             largest: content.entry_sizes().into_iter().take(LARGEST_ENTRIES).collect(),
@@ -92,7 +95,7 @@ impl Outline {
         })
     }
 
-    /// Why a migration could not save this.
+    /// Why a migration could not save a backup of this size, if that is so.
     pub fn excess(&self, limit: usize) -> Option<String> {
         let (name, size) = self.largest.first().filter(|_| self.size_bytes > limit)?;
         Some(format!(

@@ -12,23 +12,24 @@ use crate::rules::{
 };
 
 block!(Retention {
-    max_versions: Count = Count::of(50),
+    max_versions: Count = Count::new(50),
     /// Counted from when a version was superseded.
     max_age: Period = Period(Duration::from_hours(30 * 24)),
     /// The last version of this many sets of keys stays, whatever the other two say.
-    max_key_sets: Count = Count::of(100),
+    max_key_sets: Count = Count::new(100),
 });
 
+/// What retention removes, and what that rests on.
 #[derive(Debug)]
-pub struct Plan<'a> {
+pub struct Pruning<'a> {
     pub expired: Vec<&'a Version>,
     /// These make the expired ones dispensable, so they must be intact.
     pub relied_on: Vec<&'a Version>,
 }
 
 impl Retention {
-    /// `versions` have the newest first.
-    pub fn plan<'a>(&self, versions: &'a [Version], now: Timestamp) -> Plan<'a> {
+    /// Chooses the versions that may go. `versions` have the newest first.
+    pub fn plan<'a>(&self, versions: &'a [Version], now: Timestamp) -> Pruning<'a> {
         let is_good = |version: &&Version| version.grade == Grade::Good;
         let last_of_each_set = |among: Vec<&'a Version>| {
             let mut seen = HashSet::new();
@@ -48,7 +49,7 @@ impl Retention {
             .filter(|version| !kept.contains(version))
             .collect();
         kept.retain(|version| expired.iter().any(|it| it.key_set == version.key_set || newest.contains(version)));
-        Plan { expired, relied_on: kept }
+        Pruning { expired, relied_on: kept }
     }
 }
 
@@ -63,7 +64,7 @@ mod tests {
 
     fn version(day: i64, key_set: u8, grade: Grade) -> Version {
         let time = Timestamp::from_second(day * DAY).unwrap();
-        Version { key_set: key_set.to_string(), ..Version::of(&Content::default(), "a", time, grade, b"") }
+        Version { key_set: key_set.to_string(), ..Version::new(&Content::default(), "a", time, grade, b"") }
     }
 
     #[test]
@@ -82,8 +83,10 @@ mod tests {
             saves in prop::collection::vec((1..20_i64, 0..4_u8, 0..3_usize), 1..60),
             max_versions in 1..5_u32,
         ) {
-            let retention = Retention { max_versions: Count::of(max_versions), ..Retention::default() };
-            let (mut all, mut stored, mut day) = (Vec::new(), Vec::new(), 0);
+            let retention = Retention { max_versions: Count::new(max_versions), ..Retention::default() };
+            let mut all = Vec::new();
+            let mut stored = Vec::new();
+            let mut day = 0;
             for (days, key_set, grade) in saves {
                 day += days;
                 let new = version(day, key_set, [Grade::Good, Grade::Flawed, Grade::Replaced][grade]);

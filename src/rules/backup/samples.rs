@@ -1,16 +1,17 @@
 //! Parts of backups, for tests.
 
+use base64::{Engine, prelude::BASE64_STANDARD};
 use serde_json::{Value, json};
 
 use super::content::Content;
-use crate::resources::json;
 
 pub fn content(spec: &Value) -> Content {
     Content::saved_in(&json!({"spec": spec})).unwrap()
 }
 
 pub fn secret(name: &str, data: &[(&'static str, &str)]) -> Value {
-    json!({"name": name, "type": "secret", "data": {"data": json::secret_data(data.iter().copied())}})
+    let data: Value = data.iter().map(|(key, text)| (*key, BASE64_STANDARD.encode(text))).collect();
+    json!({"name": name, "type": "secret", "data": {"data": data}})
 }
 
 /// A Worker's entry in the old format. Each machine is a name and a provider ID.

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 
-use crate::resources::{Meta, gardener::TIMESTAMP_ANNOTATION};
+use crate::resources::{Meta, annotations::TIMESTAMP_ANNOTATION};
 
 const MAX_JITTER: Duration = Duration::from_mins(15);
 

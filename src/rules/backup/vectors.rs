@@ -7,39 +7,44 @@ use serde_json::{Value, json};
 use super::content::Content;
 use crate::{
     error::Result,
-    resources::{Object, Whole, extensions::STATEFUL_KINDS, gardener::Shoot, json},
+    resources::{FromJson, Parsed, View, extensions::STATEFUL_KINDS, gardener::Shoot, json},
     rules::machine_state::{Form, MachineObjects, MachineState},
+    testing::{items, text},
     testing::{vectors, view},
 };
 
+fn typed<T: FromJson>(objects: Vec<Value>) -> Vec<T> {
+    objects.into_iter().map(|object| T::from_json(&Shoot::KIND, object).unwrap()).collect()
+}
+
 fn back_up(input: &Value) -> Result<Value> {
-    fn whole<K: Object>(list: impl Fn(&str) -> Vec<Value>) -> Vec<Whole<K>> {
-        list(&K::KIND.name).into_iter().map(|object| Whole::decode(object).unwrap()).collect()
+    fn whole<K: View>(list: impl Fn(&str) -> Vec<Value>) -> Vec<Parsed<K>> {
+        list(&K::KIND.name).into_iter().map(|object| Parsed::decode(object).unwrap()).collect()
     }
     let list = |kind: &str| -> Vec<Value> {
         let in_namespace = |object: &Value| object["metadata"]["namespace"] == input["shoot"]["status"]["technicalID"];
-        json::items(input, "/seedObjects").iter().filter(|o| o["kind"] == kind && in_namespace(o)).cloned().collect()
+        items(input, "/seedObjects").iter().filter(|o| o["kind"] == kind && in_namespace(o)).cloned().collect()
     };
 
     let mut content = Content::default();
     let mut secrets = list("Secret");
     secrets.retain(|secret| secret["metadata"]["labels"]["persist"] == "true");
-    content.add_secrets(&secrets);
+    content.add_secrets(&typed(secrets));
     let machines = MachineObjects { deployments: whole(list), sets: whole(list), machines: whole(list) };
-    content.add_machines(&MachineState::of(&machines, Form::ShootState))?;
+    content.add_machines(&MachineState::from_objects(&machines, Form::ShootState))?;
     for kind in &STATEFUL_KINDS {
-        content.add_extensions(kind, &list(&kind.name));
+        content.add_extensions(kind, &typed(list(&kind.name)));
     }
     for reference in content.references()? {
         let object = list(&reference.kind).into_iter().find(|object| json::key(object).name == reference.name);
-        content.add_resource(&reference, object);
+        content.add_resource(reference, object);
     }
 
-    let existing = json::member(input, "/existingShootState");
+    let existing = input.get("existingShootState").filter(|state| !state.is_null());
     if input["overwrite"] == false {
         content = content.merged_over(existing.map(Content::saved_in).transpose()?.unwrap_or_default());
     }
-    let now = json::text(input, "/now").parse().unwrap();
+    let now = text(input, "/now").parse().unwrap();
     Ok(content.with_machines_once().to_shoot_state(&view::<Shoot>(input["shoot"].clone()).metadata, existing, now))
 }
 
@@ -47,7 +52,7 @@ fn back_up(input: &Value) -> Result<Value> {
 fn take_machine_state(spec: &mut Value) -> Value {
     let mut entries = spec.get_mut("gardener").and_then(Value::as_array_mut).into_iter().flatten();
     let Some(entry) = entries.find(|entry| entry["type"] == "machine-state") else { return Value::Null };
-    let bytes = BASE64_STANDARD.decode(json::text(&entry["data"].take(), "/state")).unwrap();
+    let bytes = BASE64_STANDARD.decode(text(&entry["data"].take(), "/state")).unwrap();
     serde_json::from_reader(GzDecoder::new(&bytes[..])).unwrap()
 }
 

@@ -3,11 +3,18 @@
 use std::collections::BTreeSet;
 
 use jiff::Timestamp;
-use serde_json::Value;
 
-use super::content::{Content, MACHINE_STATE};
-use crate::{pki, resources::json, rules::machine_state::MachineState};
+use super::{
+    content::{Content, extension_label},
+    secret::SavedSecret,
+};
+use crate::{
+    pki,
+    resources::full::{extensions::ResourceReference, shoot_state::MACHINE_STATE},
+    rules::machine_state::{MachineIdentity, MachineState},
+};
 
+/// One reason why a restore would fail, or would restore less than it should.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Flaw {
     /// Empty for the backup as a whole.
@@ -15,6 +22,7 @@ pub struct Flaw {
     pub problem: String,
 }
 
+/// What verification found, and how much it looked at.
 #[derive(Clone, Debug, Default)]
 pub struct Report {
     pub flaws: Vec<Flaw>,
@@ -24,17 +32,18 @@ pub struct Report {
     pub machines: usize,
 }
 
+/// Checks every CA, reference and machine in a backup.
 pub fn verify(content: &Content, max_unpacked_bytes: u32, now: Timestamp) -> Report {
     let mut report = Report::default();
     if content.secret_count() == 0 {
         report.flag("", "it holds no Secret");
     }
-    for (name, secret) in content.secrets() {
-        report.check_secret(&format!("secret {name}"), &secret, now);
+    for secret in content.saved_secrets() {
+        report.check_secret(&secret, now);
     }
-    for (name, entry) in content.entries() {
-        for resource in json::items(entry, "/resources") {
-            report.check_reference(&name, resource.get("resourceRef").unwrap_or(&Value::Null), content);
+    for extension in &content.spec().extensions {
+        for resource in extension.resources.iter().flatten() {
+            report.check_reference(&extension_label(extension), &resource.resource_ref, content);
         }
     }
     if content.machine_holders().count() > 1 {
@@ -48,13 +57,18 @@ pub fn verify(content: &Content, max_unpacked_bytes: u32, now: Timestamp) -> Rep
 }
 
 impl Report {
+    /// Adds a flaw.
     pub fn flag(&mut self, entry: &str, problem: impl Into<String>) {
         self.flaws.push(Flaw { entry: entry.to_owned(), problem: problem.into() });
     }
 
-    fn check_secret(&mut self, entry: &str, secret: &Value, now: Timestamp) {
-        let has = |name: &str| json::member(secret, &format!("/data/{name}")).is_some();
-        if json::member(secret, "/data").is_none() {
+    fn check_secret(&mut self, secret: &SavedSecret<'_>, now: Timestamp) {
+        let entry = &format!("secret {}", secret.name);
+        let has = |key: &str| secret.encoded_value(key).is_some();
+        if secret.is_damaged {
+            return self.flag(entry, "it is in no known format");
+        }
+        if secret.payload.data.is_none() {
             return self.flag(entry, "it has no data, and Gardener's restore fails on that");
         }
         // A certificate's Secret has its CA too, without the key.
@@ -62,7 +76,8 @@ impl Report {
             return;
         }
         self.authorities += 1;
-        let [certificate, key] = ["ca.crt", "ca.key"].map(|name| json::secret_value(secret, name).unwrap_or_default());
+        let certificate = secret.value("ca.crt").unwrap_or_default();
+        let key = secret.value("ca.key").unwrap_or_default();
         match pki::end_of_pair(&certificate, &key) {
             Ok(end) if end < now => self.flag(entry, format!("its certificate has expired, at {end}")),
             Ok(_) => {}
@@ -70,27 +85,29 @@ impl Report {
         }
     }
 
-    fn check_reference(&mut self, entry: &str, reference: &Value, content: &Content) {
+    fn check_reference(&mut self, entry: &str, reference: &ResourceReference, content: &Content) {
         self.references += 1;
-        if content.resource(reference).is_none() {
-            let [kind, name] = ["/kind", "/name"].map(|field| json::text(reference, field));
+        if content.saved_resource(reference).is_none() {
+            let ResourceReference { kind, name, .. } = reference;
             self.flag(entry, format!("it names {kind} {name}, which is not saved"));
         }
     }
 
     fn check_machines(&mut self, machines: &MachineState) {
-        let (mut names, mut ids) = (BTreeSet::new(), BTreeSet::new());
+        let mut names = BTreeSet::new();
+        let mut ids = BTreeSet::new();
         for deployment in machines.deployments() {
-            let (saved, wanted) = (deployment.machines.len(), deployment.replicas as usize);
+            let saved = deployment.machines.len();
+            let wanted = deployment.replicas as usize;
             if saved < wanted {
                 let entry = format!("MachineDeployment {}", deployment.name);
                 self.flag(&entry, format!("only {saved} of its {wanted} machines are saved"));
             }
             for machine in deployment.machines {
-                let [name, id] = ["/metadata/name", "/spec/providerID"].map(|field| json::text(machine, field));
+                let MachineIdentity { name, provider_id } = MachineIdentity::read(machine);
                 if !names.insert(name) {
                     self.flag(&format!("Machine {name}"), "it is saved more than once");
-                } else if !id.is_empty() && !ids.insert(id) {
+                } else if !provider_id.is_empty() && !ids.insert(provider_id) {
                     self.flag(&format!("Machine {name}"), "another Machine has the same provider ID");
                 }
             }
@@ -106,8 +123,10 @@ mod tests {
     use super::*;
     use crate::{
         pki::{Algorithm, Pair},
+        resources::json,
         rules::backup::samples::{content, secret, worker},
     };
+    use serde_json::Value;
 
     #[test]
     fn each_kind_of_flaw_is_found_alone() {
@@ -121,7 +140,10 @@ mod tests {
         let reference = json!({"apiVersion": "v1", "kind": "Secret", "name": "state"});
         let good = json!({
             "gardener": [ca(&rsa, &rsa), ca(&ecdsa, &ecdsa), secret("leaf", &[("ca.crt", "a"), ("tls.crt", "b")])],
-            "extensions": [worker(2, &[("a", "1"), ("b", "2")]), {"kind": "Extension", "resources": [{"resourceRef": reference}]}],
+            "extensions": [
+                worker(2, &[("a", "1"), ("b", "2")]),
+                {"kind": "Extension", "resources": [{"resourceRef": reference}]},
+            ],
             "resources": [json::with(reference.clone(), "data", json!({}))],
         });
         let verified = |patch: &Value| {

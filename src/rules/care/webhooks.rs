@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::REQUIRED_CONSTRAINTS;
+use super::names::{CareReason, REQUIRED_CONSTRAINTS};
 use crate::{
     resources::{
         Meta, Pairs,
@@ -19,35 +19,35 @@ const LONGEST_TIMEOUT_ON_LEASES: i32 = 3;
 const LEASES: (&str, &str) = ("coordination.k8s.io", "leases");
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Place {
+enum Whereabouts {
     Cluster,
     Namespace(&'static str),
     AnyNamespace,
 }
 
-const SYSTEM: Place = Place::Namespace(SYSTEM_NAMESPACE);
+const SYSTEM: Whereabouts = Whereabouts::Namespace(SYSTEM_NAMESPACE);
 
 /// What must be writable before any Node runs: a group, its resources and where they are.
-const NEEDED: [(&str, &str, Place); 12] = [
+const NEEDED: [(&str, &str, Whereabouts); 12] = [
     ("", "pods pods/status configmaps endpoints secrets serviceaccounts services services/status", SYSTEM),
-    ("", "endpoints services", Place::Namespace("default")),
-    ("", "nodes nodes/status namespaces namespaces/status", Place::Cluster),
+    ("", "endpoints services", Whereabouts::Namespace("default")),
+    ("", "nodes nodes/status namespaces namespaces/status", Whereabouts::Cluster),
     (
         "apps",
         "controllerrevisions daemonsets daemonsets/status deployments deployments/scale replicasets replicasets/status",
         SYSTEM,
     ),
-    (LEASES.0, LEASES.1, Place::AnyNamespace),
+    (LEASES.0, LEASES.1, Whereabouts::AnyNamespace),
     ("networking.k8s.io", "networkpolicies", SYSTEM),
     ("rbac.authorization.k8s.io", "roles rolebindings", SYSTEM),
-    ("rbac.authorization.k8s.io", "clusterroles clusterrolebindings", Place::Cluster),
-    ("apiextensions.k8s.io", "customresourcedefinitions", Place::Cluster),
-    ("apiregistration.k8s.io", "apiservices apiservices/status", Place::Cluster),
-    ("certificates.k8s.io", "certificatesigningrequests certificatesigningrequests/approval", Place::Cluster),
-    ("scheduling.k8s.io", "priorityclasses", Place::Cluster),
+    ("rbac.authorization.k8s.io", "clusterroles clusterrolebindings", Whereabouts::Cluster),
+    ("apiextensions.k8s.io", "customresourcedefinitions", Whereabouts::Cluster),
+    ("apiregistration.k8s.io", "apiservices apiservices/status", Whereabouts::Cluster),
+    ("certificates.k8s.io", "certificatesigningrequests certificatesigningrequests/approval", Whereabouts::Cluster),
+    ("scheduling.k8s.io", "priorityclasses", Whereabouts::Cluster),
 ];
 
-/// Each configuration comes with its webhooks.
+/// Whether the cluster could start again after a hibernation or a maintenance. Each configuration has its webhooks.
 pub fn constraints<'a>(configurations: impl IntoIterator<Item = (&'a Meta, &'a [Webhook])>) -> Vec<Finding> {
     let mut of_users = configurations
         .into_iter()
@@ -60,12 +60,12 @@ pub fn constraints<'a>(configurations: impl IntoIterator<Item = (&'a Meta, &'a [
                  {LONGEST_TIMEOUT}s, or narrow its rules or selectors."
             );
             let codes = vec!["ERR_PROBLEMATIC_WEBHOOK".into()];
-            Finding { codes, ..Finding::new(r#type, Status::False, "ProblematicWebhooks", message) }
+            Finding { codes, ..Finding::new(r#type, Status::False, CareReason::ProblematicWebhooks, message) }
         }
         None => Finding::new(
             r#type,
             Status::True,
-            "NoProblematicWebhooks",
+            CareReason::NoProblematicWebhooks,
             "No webhook can keep the cluster from starting.",
         ),
     };
@@ -75,14 +75,14 @@ pub fn constraints<'a>(configurations: impl IntoIterator<Item = (&'a Meta, &'a [
 fn is_problematic(webhook: &Webhook) -> bool {
     let allows_over = |seconds| webhook.timeout_seconds.is_none_or(|timeout| timeout > seconds);
     let blocks = webhook.failure_policy != "Ignore" || allows_over(LONGEST_TIMEOUT);
-    let guards_any = |(group, resources, place): &(&str, &str, Place)| {
+    let guards_any = |(group, resources, place): &(&str, &str, Whereabouts)| {
         resources.split(' ').any(|resource| guards(webhook, group, resource, *place))
     };
     (blocks && NEEDED.iter().any(guards_any))
         || (allows_over(LONGEST_TIMEOUT_ON_LEASES) && guards(webhook, LEASES.0, LEASES.1, SYSTEM))
 }
 
-fn guards(webhook: &Webhook, group: &str, resource: &str, place: Place) -> bool {
+fn guards(webhook: &Webhook, group: &str, resource: &str, place: Whereabouts) -> bool {
     const NO_CLEANUP: (&str, &str) = ("shoot.gardener.cloud/no-cleanup", "true");
     let labels = |pairs: &[(&str, &str)]| {
         Pairs::from(
@@ -98,7 +98,7 @@ fn guards(webhook: &Webhook, group: &str, resource: &str, place: Place) -> bool 
             ];
             webhook.namespace_selector.selects(&labels(&own))
         }
-        (Place::Namespace(name), _) => {
+        (Whereabouts::Namespace(name), _) => {
             webhook.namespace_selector.selects(&labels(&[("kubernetes.io/metadata.name", name)]))
         }
         _ => true,
@@ -109,13 +109,13 @@ fn guards(webhook: &Webhook, group: &str, resource: &str, place: Place) -> bool 
     is_selected && !spares_ours && webhook.rules.iter().any(|rule| covers(rule, group, resource, place))
 }
 
-fn covers(rule: &WebhookRule, group: &str, resource: &str, place: Place) -> bool {
+fn covers(rule: &WebhookRule, group: &str, resource: &str, place: Whereabouts) -> bool {
     fn split(text: &str) -> (&str, &str) {
         text.split_once('/').unwrap_or((text, ""))
     }
     let fits = |pattern: &str, actual: &str| pattern == "*" || pattern == actual;
     let (name, subresource) = split(resource);
-    rule.scope != if place == Place::Cluster { "Namespaced" } else { "Cluster" }
+    rule.scope != if place == Whereabouts::Cluster { "Namespaced" } else { "Cluster" }
         && rule.operations.iter().any(|it| ["*", "CREATE", "UPDATE"].contains(&it.as_str()))
         && rule.api_groups.iter().any(|it| fits(it, group))
         && rule.resources.iter().map(|it| split(it)).any(|(it, sub)| fits(it, name) && fits(sub, subresource))
@@ -130,7 +130,10 @@ mod tests {
 
     #[test]
     fn a_webhook_is_a_problem_only_if_it_can_block_what_a_start_needs() {
-        let on = |group: &str, resource: &str| json!({"rules": [{"operations": ["*"], "apiGroups": [group], "resources": [resource]}]});
+        let on = |group: &str, resource: &str| {
+            let rule = json!({"operations": ["*"], "apiGroups": [group], "resources": [resource]});
+            json!({"rules": [rule]})
+        };
         let open = |seconds: u8| json!({"failurePolicy": "Ignore", "timeoutSeconds": seconds});
         let not_system = json!({"namespaceSelector": {"matchExpressions": [
             {"key": "kubernetes.io/metadata.name", "operator": "NotIn", "values": ["kube-system"]},

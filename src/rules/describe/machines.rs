@@ -1,8 +1,11 @@
 //! The part of a Shoot's tree below its Worker.
 
-use super::{Node, fold};
+use super::node::{Node, fold};
 use crate::{
-    resources::machines::{Machine, MachineDeployment, MachineSet},
+    resources::{
+        full::machines::MachinePhase,
+        machines::{Machine, MachineDeployment, MachineSet},
+    },
     rules::{
         fleet::Health,
         machine_tree::{Branch, MachineTree},
@@ -10,6 +13,7 @@ use crate::{
     },
 };
 
+/// A node for each MachineDeployment with its machines, and then the machines that belong to none.
 pub fn nodes(tree: &MachineTree<MachineDeployment, MachineSet, Machine>) -> Vec<Node> {
     let deployment = |Branch { deployment, machines, .. }: &Branch<MachineDeployment, MachineSet, Machine>| {
         Node::new("MachineDeployment", &deployment.metadata.name, health(deployment), progress(deployment))
@@ -19,15 +23,25 @@ pub fn nodes(tree: &MachineTree<MachineDeployment, MachineSet, Machine>) -> Vec<
 }
 
 fn machine(machine: &Machine, deployment: Option<&MachineDeployment>) -> Node {
-    let (name, phase) = (&machine.metadata.name, machine.status.current_status.phase.as_str());
-    let (health, operation) = match (failure(machine, deployment), phase) {
-        (Some(failed), _) => (Health::Unhealthy, failed),
-        (None, "Running" | "Available") => return Node::new("Machine", name, Health::Healthy, phase),
-        (None, "Failed" | "CrashLoopBackOff") => (Health::Unhealthy, &machine.status.last_operation),
-        (None, "Unknown") => (Health::Unknown, &machine.status.last_operation),
-        (None, _) => (Health::Progressing, &machine.status.last_operation),
-    };
+    let name = &machine.metadata.name;
+    let phase = machine.status.current_status.phase.as_str();
+    let failed = failure(machine, deployment);
+    let health = if failed.is_some() { Health::Unhealthy } else { health_in(phase) };
+    if health == Health::Healthy {
+        return Node::new("Machine", name, health, phase);
+    }
+    let operation = failed.unwrap_or(&machine.status.last_operation);
     // A cloud often names the machine in its message, which would keep alike ones apart.
     let message = operation.description.replace(name, "<machine>");
     Node::new("Machine", name, health, if phase.is_empty() { "not created yet" } else { phase }).saying(&message)
+}
+
+/// What a phase says about a machine. The view keeps the phase as text, so that one we do not know can be shown.
+fn health_in(phase: &str) -> Health {
+    match serde_json::from_value(phase.into()).unwrap_or(MachinePhase::Other) {
+        MachinePhase::Running | MachinePhase::Available => Health::Healthy,
+        MachinePhase::Failed | MachinePhase::CrashLoopBackOff => Health::Unhealthy,
+        MachinePhase::Unknown => Health::Unknown,
+        MachinePhase::Pending | MachinePhase::Terminating | MachinePhase::Other => Health::Progressing,
+    }
 }

@@ -1,44 +1,112 @@
-//! The facets of each kind.
+//! What lists filter, sort and count by, and how each kind gives it.
 
-use super::{Facets, Health};
+use jiff::Timestamp;
+
+use super::health::Health;
 use crate::{
     resources::{
+        Meta, Pairs,
         gardener::{OperationState, OperationType, Seed, Shoot},
         kubermatic::Cluster,
     },
-    rules::{garden::shoot_status, kubermatic::lifecycle, operation},
+    rules::{garden::shoot_status_label, kubermatic::lifecycle, operation},
 };
 
+/// What the rows of all lists have in common. What does not apply to a kind is empty.
+#[derive(Clone, Copy, Debug)]
+pub struct Facets<'a> {
+    pub namespace: &'a str,
+    pub name: &'a str,
+    pub labels: &'a Pairs,
+    pub created: Option<Timestamp>,
+    pub simulated: bool,
+    /// A second name, for people.
+    pub title: &'a str,
+    pub seed: &'a str,
+    pub provider: &'a str,
+    pub version: &'a str,
+    pub health: Health,
+    pub state: &'a str,
+    pub hibernated: bool,
+}
+
+impl<'a> From<&'a Meta> for Facets<'a> {
+    fn from(meta: &'a Meta) -> Self {
+        Self {
+            namespace: &meta.namespace,
+            name: &meta.name,
+            labels: &meta.labels,
+            created: meta.creation_timestamp,
+            simulated: meta.is_simulated(),
+            title: "",
+            seed: "",
+            provider: "",
+            version: "",
+            health: Health::Healthy,
+            state: "",
+            hibernated: false,
+        }
+    }
+}
+
+/// The facets of a Shoot.
 pub fn of_shoot(shoot: &Shoot) -> Facets<'_> {
     Facets {
         seed: shoot.seed_name().unwrap_or_default(),
         provider: &shoot.spec.provider.r#type,
         version: shoot.spec.kubernetes.version.as_deref().unwrap_or_default(),
-        health: shoot_status::health(shoot),
-        state: state(shoot),
+        health: shoot_status_label::health(shoot),
+        state: phase(shoot).into(),
         hibernated: shoot.status.hibernated,
         ..(&shoot.metadata).into()
     }
 }
 
-pub fn state(shoot: &Shoot) -> &'static str {
-    let (wants_sleep, is_asleep) = (shoot.spec.hibernation.enabled, shoot.status.hibernated);
-    match (shoot.status.last_operation.unwrap_or_default().state, operation::next(shoot)) {
-        (OperationState::Failed, _) => "Failed",
-        (OperationState::Error, _) => "Error",
-        (_, OperationType::Delete) => "Deleting",
-        (_, OperationType::Migrate) => "Migrating",
-        (_, OperationType::Restore) => "Restoring",
-        _ if shoot.seed_name().is_none() => "Unscheduled",
-        (_, OperationType::Create) => "Creating",
-        _ if wants_sleep && is_asleep => "Hibernated",
-        _ if wants_sleep => "Hibernating",
-        _ if is_asleep => "Waking",
-        (OperationState::Succeeded, _) => "Ready",
-        _ => "Reconciling",
+/// What a Shoot is doing, in one word. The API calls it the Shoot's state.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::IntoStaticStr)]
+pub enum ShootPhase {
+    Failed,
+    Error,
+    Deleting,
+    Migrating,
+    Restoring,
+    Unscheduled,
+    Creating,
+    Hibernated,
+    Hibernating,
+    Waking,
+    Ready,
+    Reconciling,
+}
+
+impl ShootPhase {
+    /// Whether the Shoot is as its spec says, with nothing under way.
+    pub fn is_settled(self) -> bool {
+        matches!(self, Self::Ready | Self::Hibernated)
     }
 }
 
+/// What the Shoot is doing. Where several words apply, the first of [`ShootPhase`] counts.
+pub fn phase(shoot: &Shoot) -> ShootPhase {
+    let wants_hibernation = shoot.spec.hibernation.enabled;
+    let is_hibernated = shoot.status.hibernated;
+    match (shoot.status.last_operation.unwrap_or_default().state, operation::next(shoot)) {
+        (OperationState::Failed, _) => ShootPhase::Failed,
+        (OperationState::Error, _) => ShootPhase::Error,
+        (_, OperationType::Delete) => ShootPhase::Deleting,
+        (_, OperationType::Migrate) => ShootPhase::Migrating,
+        (_, OperationType::Restore) => ShootPhase::Restoring,
+        _ if shoot.seed_name().is_none() => ShootPhase::Unscheduled,
+        (_, OperationType::Create) => ShootPhase::Creating,
+        _ if wants_hibernation && is_hibernated => ShootPhase::Hibernated,
+        _ if wants_hibernation => ShootPhase::Hibernating,
+        _ if is_hibernated => ShootPhase::Waking,
+        (OperationState::Succeeded, _) => ShootPhase::Ready,
+        _ => ShootPhase::Reconciling,
+    }
+}
+
+/// The facets of a Seed. Its health is that of its worst condition.
 pub fn of_seed(seed: &Seed) -> Facets<'_> {
     let health = seed.status.conditions.iter().map(|condition| condition.status).max();
     Facets {
@@ -59,9 +127,10 @@ pub fn capacity(seed: &Seed) -> Option<u32> {
     [("", 1), ("k", 1000), ("M", 1_000_000), ("Ki", 1024)].into_iter().find_map(scaled)
 }
 
-/// `kkp_version` is that of the running KKP.
+/// The facets of a KKP Cluster on `seed`. `kkp_version` is that of the running KKP.
 pub fn of_cluster<'a>(cluster: &'a Cluster, seed: &'a str, kkp_version: Option<&str>) -> Facets<'a> {
-    let (initialized, phase) = (lifecycle::is_initialized(cluster, kkp_version), &cluster.status.phase);
+    let initialized = lifecycle::is_initialized(cluster, kkp_version);
+    let phase = &cluster.status.phase;
     let is_up = lifecycle::unhealthy_components(cluster).is_empty();
     Facets {
         title: &cluster.spec.human_readable_name,
@@ -73,7 +142,7 @@ pub fn of_cluster<'a>(cluster: &'a Cluster, seed: &'a str, kkp_version: Option<&
             (true, false) => Health::Unhealthy,
             (true, true) => Health::Healthy,
         },
-        state: if phase.is_empty() { lifecycle::phase(cluster, initialized) } else { phase },
+        state: if phase.is_empty() { lifecycle::phase(cluster, initialized).as_str() } else { phase },
         ..(&cluster.metadata).into()
     }
 }
@@ -90,8 +159,8 @@ mod tests {
         let last = |r#type: &str, state: &str| json!({"status": {"lastOperation": {"type": r#type, "state": state}}});
         let ready =
             merged(json!({"spec": {"seedName": "a"}, "status": {"seedName": "a"}}), &last("Create", "Succeeded"));
-        let (wants_sleep, asleep) =
-            (json!({"spec": {"hibernation": {"enabled": true}}}), json!({"status": {"hibernated": true}}));
+        let wants_sleep = json!({"spec": {"hibernation": {"enabled": true}}});
+        let asleep = json!({"status": {"hibernated": true}});
         for (patch, expected) in [
             (json!({}), "Ready"),
             (json!({"spec": null, "status": null}), "Unscheduled"),
@@ -105,7 +174,7 @@ mod tests {
             (wants_sleep, "Hibernating"),
             (asleep, "Waking"),
         ] {
-            assert_eq!(state(&view(merged(ready.clone(), &patch))), expected);
+            assert_eq!(of_shoot(&view(merged(ready.clone(), &patch))).state, expected);
         }
     }
 

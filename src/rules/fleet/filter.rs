@@ -1,6 +1,8 @@
 //! Which rows a list shows.
 
-use super::{Facets, Health};
+use std::collections::BTreeSet;
+
+use super::{facets::Facets, health::Health};
 use crate::{
     error::{Error, Result},
     resources::selector::Selector,
@@ -9,7 +11,7 @@ use crate::{
 const MAX_WORDS: usize = 10;
 const MAX_SELECTOR_BYTES: usize = 4096;
 
-/// Empty fields match everything.
+/// What a row must be like to be listed. Empty fields match everything.
 #[derive(Clone, Debug, Default)]
 pub struct Filter {
     pub namespace: String,
@@ -21,11 +23,12 @@ pub struct Filter {
     pub version: String,
     pub health: Vec<Health>,
     pub hibernated: Option<bool>,
+    /// Each must occur in one of the row's texts, in any case.
     pub words: Vec<String>,
 }
 
 impl Filter {
-    /// The part of a filter that has a syntax. Errors name the request's field.
+    /// Reads the parts of a filter that have a syntax. Errors name the request's field.
     pub fn parse(label_selector: &str, health: &str, text: &str) -> Result<Self> {
         if label_selector.len() > MAX_SELECTOR_BYTES {
             return Err(Error::invalid("labelSelector", format!("must have at most {MAX_SELECTOR_BYTES} bytes")));
@@ -38,8 +41,7 @@ impl Filter {
             (Health::ALL.into_iter().find(|health| health.name().eq_ignore_ascii_case(name.trim())))
                 .ok_or_else(|| Error::invalid("health", "must be healthy, progressing, unknown or unhealthy"))
         };
-        let health: std::collections::BTreeSet<Health> =
-            health.split_terminator(',').map(named).collect::<Result<_>>()?;
+        let health: BTreeSet<Health> = health.split_terminator(',').map(named).collect::<Result<_>>()?;
         Ok(Self {
             labels: label_selector.parse().map_err(|problem| Error::invalid("labelSelector", problem))?,
             health: health.into_iter().collect(),
@@ -48,18 +50,14 @@ impl Filter {
         })
     }
 
+    /// Whether the row passes every part of the filter.
     pub fn matches(&self, row: &Facets) -> bool {
         let texts = [row.name, row.namespace, row.title, row.seed, row.provider, row.version, row.state];
-        let version = self.version.trim_start_matches('v');
         is_wanted(&self.namespace, row.namespace)
             && is_wanted(&self.name, row.name)
             && is_wanted(&self.seed, row.seed)
             && is_wanted(&self.provider, row.provider)
-            && (version.is_empty()
-                || row
-                    .version
-                    .strip_prefix(version)
-                    .is_some_and(|rest| rest.is_empty() || rest.starts_with(['.', '-', '+'])))
+            && is_wanted_version(&self.version, row.version)
             && (self.health.is_empty() || self.health.contains(&row.health))
             && self.hibernated.is_none_or(|hibernated| hibernated == row.hibernated)
             && self.labels.selects(row.labels)
@@ -67,8 +65,16 @@ impl Filter {
     }
 }
 
+/// Whether `actual` is the wanted value, or any will do because `wanted` is empty.
 pub fn is_wanted(wanted: &str, actual: &str) -> bool {
     wanted.is_empty() || wanted == actual
+}
+
+/// Whether `actual` starts with the whole numbers of `wanted`, so that `1.3` does not select 1.34.
+fn is_wanted_version(wanted: &str, actual: &str) -> bool {
+    let wanted = wanted.trim_start_matches('v');
+    let ends_a_number = |rest: &str| rest.is_empty() || rest.starts_with(['.', '-', '+']);
+    wanted.is_empty() || actual.strip_prefix(wanted).is_some_and(ends_a_number)
 }
 
 fn contains(text: &str, word: &str) -> bool {

@@ -3,9 +3,10 @@
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::Facets;
+use super::facets::Facets;
 use crate::error::{Error, Result};
 
+/// The field that a list is sorted by, and the direction. Page tokens carry it.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Order {
     field: Field,
@@ -28,6 +29,12 @@ enum Field {
 }
 
 impl Order {
+    /// Whether the rows are sorted by their health.
+    pub fn is_by_health(self) -> bool {
+        self.field == Field::Health
+    }
+
+    /// Reads an `orderBy` such as `version desc`. An empty one sorts by namespace and name.
     pub fn parse(text: &str) -> Result<Self> {
         let order = |field: &str, is_descending| {
             Some(Self { field: serde_json::from_value(field.into()).ok()?, is_descending })
@@ -57,7 +64,7 @@ impl Order {
     }
 }
 
-/// Puts 1.9 before 1.10.
+/// A number that sorts versions by their first three numbers, so that 1.9 comes before 1.10.
 pub fn version_rank(version: &str) -> i64 {
     let numbers = version.split(['.', '-', '+']).map(|number| number.parse::<u16>().unwrap_or_default());
     numbers.chain([0; 3]).take(3).fold(0, |rank, number| rank << 16 | i64::from(number))

@@ -2,75 +2,117 @@
 
 use base64::{Engine, prelude::BASE64_STANDARD};
 use jiff::Timestamp;
-use serde_json::{Value, json};
+use k8s_openapi::api::{
+    certificates::v1::{CertificateSigningRequest, CertificateSigningRequestCondition},
+    core::v1::Secret,
+};
 use x509_parser::{
     certification_request::X509CertificationRequest, extensions::ParsedExtension, pem::parse_x509_pem,
     prelude::FromDer, x509::AttributeTypeAndValue,
 };
 
-use crate::resources::{Key, json, kubernetes::Csr};
+use crate::resources::{Key, full::Time, gardener::conditions::Status, kubernetes::Csr};
 
 const SIGNER: &str = "kubernetes.io/kube-apiserver-client";
 const USAGES: [&str; 3] = ["client auth", "digital signature", "key encipherment"];
 const SHOOT_PREFIXES: [&str; 2] = ["gardener.cloud:system:shoot:", "gardener.cloud:gardenadm:shoot:"];
 
-/// Who the certificate would be for.
+/// The gardenlet that a certificate would be for.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Client {
+pub enum Gardenlet {
     Seed,
     SelfHostedShoot(Key),
 }
 
-impl Client {
-    /// The requester needs the right to create this subresource of CertificateSigningRequests.
+impl Gardenlet {
+    /// The subresource of CertificateSigningRequests that the requester needs the right to create.
     pub fn subresource(&self) -> &'static str {
-        if *self == Self::Seed { "seedclient" } else { "shootclient" }
+        match self {
+            Self::Seed => "seedclient",
+            Self::SelfHostedShoot(_) => "shootclient",
+        }
     }
 }
 
-/// A requester who lacks the right gets neither, as it may be granted yet.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+/// Why a request is not this controller's to decide.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display)]
+pub enum Skip {
+    #[strum(to_string = "the request is decided")]
+    Decided,
+    #[strum(to_string = "the request is not for a client certificate of the garden")]
+    OtherPurpose,
+    #[strum(to_string = "the request has alternative names or an unusual subject")]
+    UnusualSubject,
+    #[strum(to_string = "the request is not for a gardenlet")]
+    OtherClient,
+}
+
+/// The reasons of this controller's Events, and of the conditions that it writes.
+#[derive(Clone, Copy, Debug, strum::AsRefStr)]
+pub enum Reason {
+    AutoApproved,
+    RequestDenied,
+    RequesterNotAuthorized,
+}
+
+/// The answer to a request, named as its condition is. A requester who lacks the right gets none, as it may come yet.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display)]
 pub enum Decision {
     Approved,
     Denied,
 }
 
 impl Decision {
-    pub fn reason_and_message(self) -> (&'static str, &'static str) {
+    /// The reason that the condition and the Event give.
+    pub fn reason(self) -> Reason {
         match self {
-            Self::Approved => ("AutoApproved", "The requester may ask for a gardenlet's certificate."),
-            Self::Denied => ("RequestDenied", "The requester is no bootstrap token of this Shoot."),
+            Self::Approved => Reason::AutoApproved,
+            Self::Denied => Reason::RequestDenied,
         }
     }
 
-    pub fn patch(self, request: &Value, now: Timestamp) -> Value {
-        let (reason, message) = self.reason_and_message();
-        let new = json!({"type": format!("{self:?}"), "status": "True", "reason": reason, "message": message, "lastUpdateTime": json::time(now)});
-        json!({"status": {"conditions": ([json::items(request, "/status/conditions"), &[new]].concat())}})
+    /// The message that the condition and the Event give.
+    pub fn message(self) -> &'static str {
+        match self {
+            Self::Approved => "The requester may ask for a gardenlet's certificate.",
+            Self::Denied => "The requester is no bootstrap token of this Shoot.",
+        }
+    }
+
+    /// Adds the decision to the request's conditions.
+    pub fn record(self, request: &mut CertificateSigningRequest, now: Timestamp) {
+        let conditions = request.status.get_or_insert_default().conditions.get_or_insert_default();
+        conditions.push(CertificateSigningRequestCondition {
+            type_: self.to_string(),
+            status: Status::True.to_string(),
+            reason: Some(self.reason().as_ref().to_owned()),
+            message: Some(self.message().to_owned()),
+            last_update_time: Some(Time(now)),
+            last_transition_time: None,
+        });
     }
 }
 
-/// The error says why the request is not ours to decide.
-pub fn recognize(csr: &Csr) -> Result<Client, &'static str> {
+/// The gardenlet that an open request is for.
+pub fn recognize(csr: &Csr) -> Result<Gardenlet, Skip> {
     let Csr { spec, status, .. } = csr;
     let is_decided = status.conditions.iter().any(|it| matches!(it.r#type.as_str(), "Approved" | "Denied" | "Failed"));
     if is_decided || !status.certificate.is_empty() {
-        return Err("the request is decided");
+        return Err(Skip::Decided);
     }
     let has_usages = USAGES.iter().all(|usage| spec.usages.iter().any(|it| it == usage))
         && spec.usages.iter().all(|usage| USAGES.contains(&usage.as_str()));
     if spec.signer_name != SIGNER || !has_usages {
-        return Err("the request is not for a client certificate of the garden");
+        return Err(Skip::OtherPurpose);
     }
-    let (organization, name) =
-        subject(&spec.request).ok_or("the request has alternative names or an unusual subject")?;
+    let (organization, name) = subject(&spec.request).ok_or(Skip::UnusualSubject)?;
     let shoot = SHOOT_PREFIXES.iter().find_map(|prefix| name.strip_prefix(prefix)?.split_once(':'));
     match (organization.as_str(), shoot) {
-        ("gardener.cloud:system:seeds", _) if name.starts_with("gardener.cloud:system:seed:") => Ok(Client::Seed),
+        ("gardener.cloud:system:seeds", _) if name.starts_with("gardener.cloud:system:seed:") => Ok(Gardenlet::Seed),
         ("gardener.cloud:system:shoots", Some((namespace, name))) => {
-            Ok(Client::SelfHostedShoot(Key::new(namespace, name)))
+            Ok(Gardenlet::SelfHostedShoot(Key::new(namespace, name)))
         }
-        _ => Err("the request is not for a gardenlet"),
+        _ => Err(Skip::OtherClient),
     }
 }
 
@@ -104,8 +146,14 @@ pub fn bootstrap_token(csr: &Csr) -> Option<Key> {
     is_bootstrapper.then(|| Key::new("kube-system", format!("bootstrap-token-{id}")))
 }
 
-/// Whether a bootstrap token's description, in either of Gardener's forms, names this Shoot.
-pub fn is_issued_for(description: &str, shoot: &Key) -> bool {
+/// Whether a bootstrap token was issued for this Shoot.
+pub fn is_issued_for(token: &Secret, shoot: &Key) -> bool {
+    let description = token.data.as_ref().and_then(|data| data.get("description"));
+    description.is_some_and(|description| names_shoot(&String::from_utf8_lossy(&description.0), shoot))
+}
+
+/// Whether a token's description, in either of Gardener's forms, names this Shoot.
+fn names_shoot(description: &str, shoot: &Key) -> bool {
     let named_after = |marker| description.split_once(marker)?.1.split_whitespace().next();
     let gardenlet = format!("{}/self-hosted-shoot-{}.", shoot.namespace, shoot.name);
     named_after("connecting the self-hosted Shoot ") == Some(&shoot.to_string())
@@ -116,6 +164,7 @@ pub fn is_issued_for(description: &str, shoot: &Key) -> bool {
 mod tests {
     use proptest::prelude::*;
     use rcgen::{CertificateParams, DistinguishedName, DnType, KeyPair, SanType};
+    use serde_json::{Value, json};
 
     use super::*;
     use crate::{
@@ -135,18 +184,19 @@ mod tests {
         params.serialize_request(&KeyPair::generate().unwrap()).unwrap().pem().unwrap()
     }
 
-    fn client(pem: &str, patch: &Value) -> Option<Client> {
+    fn client(pem: &str, patch: &Value) -> Option<Gardenlet> {
         let spec = json!({"request": BASE64_STANDARD.encode(pem), "signerName": SIGNER, "usages": USAGES});
         recognize(&view(merged(json!({"spec": spec}), patch))).ok()
     }
 
     #[test]
     fn only_a_plain_gardenlet_request_is_recognized() {
-        let (good, as_is) = (pem(SEEDS, SEED, None), json!({}));
-        assert_eq!(client(&good, &as_is), Some(Client::Seed));
+        let good = pem(SEEDS, SEED, None);
+        let as_is = json!({});
+        assert_eq!(client(&good, &as_is), Some(Gardenlet::Seed));
         assert_eq!(
             client(&pem("gardener.cloud:system:shoots", "gardener.cloud:gardenadm:shoot:a:b", None), &as_is),
-            Some(Client::SelfHostedShoot(Key::new("a", "b")))
+            Some(Gardenlet::SelfHostedShoot(Key::new("a", "b")))
         );
         for other in [
             pem("system:masters", SEED, None),
@@ -176,8 +226,8 @@ mod tests {
         let own = "Used for connecting the self-hosted Shoot garden/a to Gardener";
         let deployed =
             "A token for seedmanagement.gardener.cloud/v1alpha1.Gardenlet resource garden/self-hosted-shoot-a.";
-        assert!(is_issued_for(own, &shoot) && is_issued_for(deployed, &shoot));
-        assert!(!is_issued_for(&own.replace("/a", "/ab"), &shoot) && !is_issued_for("garden/a", &shoot));
+        assert!(names_shoot(own, &shoot) && names_shoot(deployed, &shoot));
+        assert!(!names_shoot(&own.replace("/a", "/ab"), &shoot) && !names_shoot("garden/a", &shoot));
     }
 
     proptest! {

@@ -1,30 +1,23 @@
-//! The decisions of the garden controllers. Hibernation and maintenance, which the API also
-//! previews, are one level up.
+//! The decisions of the garden controllers, each in a module named after its controller.
+//!
+//! [`bindings`], [`confirmation`], [`protection`] and [`secrets`] are shared by several of them. Hibernation and
+//! maintenance, which the API also previews, are one level up.
 
+pub mod bindings;
 pub mod cloud_profile;
+pub mod confirmation;
+pub mod controller_registration;
 pub mod csr;
-pub mod installations;
 pub mod plant;
 pub mod project;
+pub mod project_activity;
+pub mod project_stale;
 pub mod protection;
 pub mod secrets;
-pub mod seed_checks;
+pub mod seed_extensions;
 pub mod seed_lifecycle;
-pub mod shoot_lifetime;
+pub mod seed_secrets;
+pub mod shoot_quota;
 pub mod shoot_retry;
-pub mod shoot_status;
-
-use super::versions;
-use crate::error::{Refusal, Result};
-
-/// The oldest that today's Gardener supports.
-const OLDEST_KUBERNETES: (u64, u64) = (1, 32);
-
-pub fn check_version(version: &str) -> Result<()> {
-    if versions::parse(version).is_some_and(|it| (it.major, it.minor) >= OLDEST_KUBERNETES) {
-        return Ok(());
-    }
-    let (major, minor) = OLDEST_KUBERNETES;
-    Err(Refusal::UnsupportedVersion
-        .because(format!("the garden runs Kubernetes {version:.40}; it needs {major}.{minor} or later")))
-}
+pub mod shoot_status_label;
+pub mod start_up;

@@ -2,14 +2,19 @@
 
 use std::sync::Arc;
 
-use serde_json::{Map, json};
+use serde_json::Map;
 
 use super::{
     lifecycle::{self, INITIALIZED, SEED_RESOURCES_UP_TO_DATE},
     status_edit::{ConditionUpdate, StatusEdit},
 };
 use crate::resources::{
-    kubermatic::{Cluster, DOWN, ExtendedHealth, PROVISIONING, UP},
+    full,
+    kubermatic::{
+        Cluster,
+        ComponentHealth::{self, Down, Provisioning, Up},
+        ExtendedHealth,
+    },
     workloads::{Deployment, StatefulSet, WorkloadSpec, WorkloadStatus},
 };
 
@@ -27,28 +32,28 @@ impl ControlPlane {
             let found = self.deployments.iter().find(|deployment| deployment.metadata.name == name)?;
             Some(workload_health(found.spec, found.status, 1))
         };
-        let required = |name: &str| deployment(name).unwrap_or(DOWN);
+        let required = |name: &str| deployment(name).unwrap_or(Down);
         let etcd = self.stateful_sets.iter().find(|set| set.metadata.name == "etcd");
         let apiserver = required("apiserver");
 
         let mut health = vec![
-            ("apiserver", apiserver),
+            ("apiserver", apiserver.clone()),
             ("controller", required("controller-manager")),
             ("scheduler", required("scheduler")),
             ("userClusterControllerManager", required("usercluster-controller")),
-            ("etcd", etcd.map_or(DOWN, |etcd| workload_health(etcd.spec, etcd.status, 2))),
+            ("etcd", etcd.map_or(Down, |etcd| workload_health(etcd.spec, etcd.status, 2))),
             // The Konnectivity server runs in the API server's pods.
-            if konnectivity { ("konnectivity", apiserver) } else { ("openvpn", required("openvpn-server")) },
+            if konnectivity { ("konnectivity", apiserver.clone()) } else { ("openvpn", required("openvpn-server")) },
         ];
         match [deployment("machine-controller"), deployment("machine-controller-webhook")] {
             [None, None] => {}
-            [Some(UP), Some(UP)] if apiserver == UP => health.push(("machineController", UP)),
-            [Some(PROVISIONING), _] | [_, Some(PROVISIONING)] if apiserver == UP => {
-                health.push(("machineController", PROVISIONING));
+            [Some(Up), Some(Up)] if apiserver == Up => health.push(("machineController", Up)),
+            [Some(Provisioning), _] | [_, Some(Provisioning)] if apiserver == Up => {
+                health.push(("machineController", Provisioning));
             }
-            _ => health.push(("machineController", DOWN)),
+            _ => health.push(("machineController", Down)),
         }
-        health.into_iter().map(|(component, status)| (component.to_owned(), status.to_owned())).collect()
+        health.into_iter().map(|(component, status)| (component.to_owned(), status)).collect()
     }
 
     fn is_up_to_date(&self) -> bool {
@@ -61,13 +66,13 @@ impl ControlPlane {
     }
 }
 
-fn workload_health(spec: WorkloadSpec, status: WorkloadStatus, minimum_ready: i32) -> &'static str {
+fn workload_health(spec: WorkloadSpec, status: WorkloadStatus, minimum_ready: i32) -> ComponentHealth {
     if status.ready_replicas < minimum_ready {
-        DOWN
+        Down
     } else if [status.replicas, status.updated_replicas, status.ready_replicas] == [spec.replicas; 3] {
-        UP
+        Up
     } else {
-        PROVISIONING
+        Provisioning
     }
 }
 
@@ -89,7 +94,7 @@ pub fn derive_status(cluster: &Cluster, control_plane: &ControlPlane, version: &
     let initialized = lifecycle::is_initialized(&next, Some(version));
 
     let mut set_conditions = vec![resources];
-    if health.get("etcd").is_some_and(|etcd| etcd == UP) {
+    if health.get("etcd").is_some_and(|etcd| *etcd == Up) {
         let message = "Etcd Cluster has been initialized successfully";
         set_conditions.push(ConditionUpdate::new("EtcdClusterInitialized", true, "", message));
     }
@@ -97,18 +102,20 @@ pub fn derive_status(cluster: &Cluster, control_plane: &ControlPlane, version: &
         set_conditions.push(ConditionUpdate::new(INITIALIZED, true, "", "Cluster has been initialized successfully"));
     }
     let patch = Map::from_iter([
-        ("extendedHealth".to_owned(), json!(lifecycle::shown_health(health, initialized))),
-        ("phase".to_owned(), json!(lifecycle::phase(cluster, initialized))),
+        ("extendedHealth".to_owned(), full::to_json(&lifecycle::shown_health(health, initialized))),
+        ("phase".to_owned(), lifecycle::phase(cluster, initialized).as_str().into()),
     ]);
     StatusEdit { set_conditions, remove_conditions: Vec::new(), patch }
 }
 
 #[cfg(test)]
 mod tests {
-    use super::*;
-    use crate::{resources::Object, testing::view};
+    use serde_json::json;
 
-    fn workload<K: Object>(name: &str, wanted: i32, ready: i32) -> Arc<K> {
+    use super::*;
+    use crate::{resources::View, testing::view};
+
+    fn workload<K: View>(name: &str, wanted: i32, ready: i32) -> Arc<K> {
         Arc::new(view(json!({
             "metadata": {"name": name},
             "spec": {"replicas": wanted},
@@ -121,7 +128,7 @@ mod tests {
 
     #[test]
     fn etcd_needs_a_quorum_and_is_up_only_when_complete() {
-        for (ready, expected) in [(1, DOWN), (2, PROVISIONING), (3, UP)] {
+        for (ready, expected) in [(1, Down), (2, Provisioning), (3, Up)] {
             let plane = ControlPlane { stateful_sets: vec![workload("etcd", 3, ready)], ..ControlPlane::default() };
             assert_eq!(plane.health(false)["etcd"], expected);
             assert_eq!(plane.is_up_to_date(), ready == 3);
@@ -136,12 +143,12 @@ mod tests {
             deployments.extend(with_webhook.then(|| workload("machine-controller-webhook", 1, 1)));
             ControlPlane { deployments, ..ControlPlane::default() }
         };
-        assert_eq!(plane(1, true).health(true)["konnectivity"], UP);
+        assert_eq!(plane(1, true).health(true)["konnectivity"], Up);
         assert!(!plane(1, true).health(true).contains_key("openvpn"));
-        assert_eq!(plane(1, true).health(false)["openvpn"], DOWN);
-        assert_eq!(plane(1, true).health(true)["machineController"], UP);
-        assert_eq!(plane(1, false).health(true)["machineController"], DOWN);
-        assert_eq!(plane(0, true).health(true)["machineController"], DOWN);
+        assert_eq!(plane(1, true).health(false)["openvpn"], Down);
+        assert_eq!(plane(1, true).health(true)["machineController"], Up);
+        assert_eq!(plane(1, false).health(true)["machineController"], Down);
+        assert_eq!(plane(0, true).health(true)["machineController"], Down);
         assert!(!ControlPlane::default().health(true).contains_key("machineController"));
     }
 }

@@ -2,12 +2,20 @@
 //!
 //! `version` is the running KKP's. Where it is `None`, no condition counts as current.
 
-use crate::resources::kubermatic::{
-    CCM_MIGRATION_ANNOTATION, CSI_MIGRATION_ANNOTATION, Cluster, DOWN, ExtendedHealth, PROVISIONING, UP,
+use crate::resources::{
+    annotations::{CCM_MIGRATION_ANNOTATION, CSI_MIGRATION_ANNOTATION},
+    kubermatic::{
+        Cluster, ClusterPhase,
+        ComponentHealth::{Down, Provisioning, Up},
+        ExtendedHealth,
+    },
 };
 
+/// The condition that becomes True once, when the Cluster first has all that it needs.
 pub const INITIALIZED: &str = "ClusterInitialized";
+/// The condition that says whether every workload of the control plane has finished its rollout.
 pub const SEED_RESOURCES_UP_TO_DATE: &str = "SeedResourcesUpToDate";
+/// The condition of KKP's cloud controller.
 pub const CLOUD_RECONCILED: &str = "CloudControllerReconciledSuccessfully";
 
 /// The conditions of a successful reconciliation, in the order in which KKP reports them.
@@ -41,7 +49,7 @@ pub fn missing_conditions(cluster: &Cluster, version: Option<&str>) -> Vec<&'sta
 /// The required components that are not up. Clusters at the edge have no machine controller.
 pub fn unhealthy_components(cluster: &Cluster) -> Vec<&'static str> {
     let is_healthy = |component: &str| match cluster.status.extended_health.get(component) {
-        Some(health) => health == UP,
+        Some(health) => *health == Up,
         None => component == "machineController",
     };
     REQUIRED_COMPONENTS.into_iter().filter(|component| !is_healthy(component)).collect()
@@ -65,34 +73,38 @@ pub fn waiting_for(cluster: &Cluster, version: Option<&str>) -> Vec<String> {
     conditions.chain(resources).chain(components).collect()
 }
 
+/// Whether the Cluster has been initialised, or has all that this takes.
 pub fn is_initialized(cluster: &Cluster, version: Option<&str>) -> bool {
     waiting_for(cluster, version).is_empty()
 }
 
 /// Health as users should see it: a component that has never been up is not broken.
 pub fn shown_health(mut health: ExtendedHealth, initialized: bool) -> ExtendedHealth {
-    for status in health.values_mut().filter(|status| !initialized && *status == DOWN) {
-        PROVISIONING.clone_into(status);
+    for status in health.values_mut().filter(|status| !initialized && **status == Down) {
+        *status = Provisioning;
     }
     health
 }
 
-pub fn phase(cluster: &Cluster, initialized: bool) -> &'static str {
+/// The phase that KKP derives for the Cluster.
+pub fn phase(cluster: &Cluster, initialized: bool) -> ClusterPhase {
     if cluster.metadata.is_deleting() {
-        "Terminating"
+        ClusterPhase::Terminating
     } else if !initialized {
-        "Creating"
+        ClusterPhase::Creating
     } else if cluster.status.conditions.get("UpdateProgress").is_some_and(|update| update.reason != "UpToDate") {
-        "Updating"
+        ClusterPhase::Updating
     } else {
-        "Running"
+        ClusterPhase::Running
     }
 }
 
+/// Whether the Cluster has moved to the external cloud controller manager (CCM) and CSI driver.
 pub fn ccm_migration_completed(cluster: &Cluster) -> bool {
     cluster.is_true("CSIKubeletMigrationCompleted")
 }
 
+/// Whether that move was asked for, and has not ended.
 pub fn needs_ccm_migration(cluster: &Cluster) -> bool {
     let is_requested = |annotation: &str| cluster.metadata.annotation(annotation).is_some();
     is_requested(CCM_MIGRATION_ANNOTATION)
@@ -114,7 +126,7 @@ mod tests {
             object["status"]["conditions"][r#type] = json!({"status": "True", "kubermaticVersion": "v2"});
         }
         for component in REQUIRED_COMPONENTS {
-            object["status"]["extendedHealth"][component] = json!(UP);
+            object["status"]["extendedHealth"][component] = json!(Up);
         }
         json_patch::merge(&mut object, patch);
         view(object)
@@ -124,8 +136,8 @@ mod tests {
     fn initialisation_needs_every_requirement_and_never_reverts() {
         for (status, expected) in [
             (json!({}), true),
-            (json!({"extendedHealth": {"machineController": null, "logging": DOWN}}), true),
-            (json!({"extendedHealth": {"machineController": PROVISIONING}}), false),
+            (json!({"extendedHealth": {"machineController": null, "logging": Down}}), true),
+            (json!({"extendedHealth": {"machineController": Provisioning}}), false),
             (json!({"extendedHealth": {"etcd": null}}), false),
             (json!({"conditions": {SEED_RESOURCES_UP_TO_DATE: {"status": "False"}}}), false),
             (json!({"conditions": {CLOUD_RECONCILED: {"kubermaticVersion": "v1"}}}), false),
@@ -140,10 +152,10 @@ mod tests {
     fn the_first_matching_phase_wins() {
         let updating = |reason| json!({"status": {"conditions": {"UpdateProgress": {"reason": reason}}}});
         let deleting = json!({"metadata": {"deletionTimestamp": "2026-01-01T00:00:00Z"}});
-        assert_eq!(phase(&cluster(&deleting), false), "Terminating");
-        assert_eq!(phase(&cluster(&updating("Progressing")), false), "Creating");
-        assert_eq!(phase(&cluster(&updating("Progressing")), true), "Updating");
-        assert_eq!(phase(&cluster(&updating("UpToDate")), true), "Running");
+        assert_eq!(phase(&cluster(&deleting), false), ClusterPhase::Terminating);
+        assert_eq!(phase(&cluster(&updating("Progressing")), false), ClusterPhase::Creating);
+        assert_eq!(phase(&cluster(&updating("Progressing")), true), ClusterPhase::Updating);
+        assert_eq!(phase(&cluster(&updating("UpToDate")), true), ClusterPhase::Running);
     }
 
     #[test]

@@ -4,12 +4,13 @@ use std::collections::BTreeSet;
 
 use jiff::Timestamp;
 use serde_json::{Map, Value, json};
+use strum::VariantNames;
 
 use crate::{
     error::{Error, Result},
     resources::{
-        is_valid_name, json,
-        kubermatic::{ClusterStatus, Condition, Conditions, DOWN, PROVISIONING, UP},
+        full, is_valid_name, json,
+        kubermatic::{ClusterPhase, ClusterStatus, ComponentHealth, Condition, Conditions},
     },
 };
 
@@ -17,9 +18,12 @@ use crate::{
 const MAX_NAME_BYTES: usize = 316;
 const MAX_MESSAGE_BYTES: usize = 32 * 1024;
 
-pub const CLUSTER_PHASES: [&str; 4] = ["Creating", "Updating", "Running", "Terminating"];
-pub const SEED_PHASES: [&str; 6] = ["", "Healthy", "Unhealthy", "Invalid", "Terminating", "Paused"];
+/// The phases that a caller may give a Cluster.
+pub const CLUSTER_PHASES: &[&str] = ClusterPhase::VARIANTS;
+/// The phases that a caller may give a Seed.
+pub const SEED_PHASES: &[&str] = &["", "Healthy", "Unhealthy", "Invalid", "Terminating", "Paused"];
 
+/// A change to a status. Conditions are apart from the rest, because KKP has rules for their times.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct StatusEdit {
     pub set_conditions: Vec<ConditionUpdate>,
@@ -28,6 +32,7 @@ pub struct StatusEdit {
     pub patch: Map<String, Value>,
 }
 
+/// What one condition is to say. Its times and its version stamp follow from that.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct ConditionUpdate {
     pub r#type: String,
@@ -37,6 +42,7 @@ pub struct ConditionUpdate {
 }
 
 impl ConditionUpdate {
+    /// An update that sets a condition to True or False.
     pub fn new(r#type: &str, holds: bool, reason: &str, message: &str) -> Self {
         let status = if holds { "True" } else { "False" };
         Self { r#type: r#type.into(), status: status.into(), reason: reason.into(), message: message.into() }
@@ -68,6 +74,11 @@ impl ConditionUpdate {
 impl StatusEdit {
     /// Checks an edit that a caller sent. `phases` are the kind's; `None` if it has no phase.
     pub fn validate(&self, phases: Option<&[&str]>) -> Result<()> {
+        self.validate_conditions()?;
+        self.validate_patch(phases)
+    }
+
+    fn validate_conditions(&self) -> Result<()> {
         let mut types = BTreeSet::new();
         for (index, update) in self.set_conditions.iter().enumerate() {
             let field = |name: &str| format!("conditions[{index}].{name}");
@@ -75,7 +86,7 @@ impl StatusEdit {
             if !types.insert(&update.r#type) {
                 return Err(Error::invalid(field("type"), "is given twice"));
             }
-            one_of(&field("status"), &json!(update.status), &["True", "False", "Unknown"])?;
+            one_of(&field("status"), &update.status.as_str().into(), &["True", "False", "Unknown"])?;
             for (name, text, limit) in
                 [("reason", &update.reason, MAX_NAME_BYTES), ("message", &update.message, MAX_MESSAGE_BYTES)]
             {
@@ -91,6 +102,11 @@ impl StatusEdit {
                 return Err(Error::invalid(field, "is also in conditions; either set it or remove it"));
             }
         }
+        Ok(())
+    }
+
+    /// The patch is open, since a status can have any field. Only those that KKP's own code relies on are checked.
+    fn validate_patch(&self, phases: Option<&[&str]>) -> Result<()> {
         if self.patch.contains_key("conditions") {
             return Err(Error::invalid("patch.conditions", "use the fields conditions and removeConditions"));
         }
@@ -106,11 +122,12 @@ impl StatusEdit {
         if self.patch.get("namespaceName").and_then(Value::as_str).is_some_and(|name| !is_valid_name(name)) {
             return Err(Error::invalid("patch.namespaceName", "must be the name of a namespace"));
         }
-        if let (Some(phase), Some(phases)) = (self.patch.get("phase"), phases) {
+        if let Some((phase, phases)) = self.patch.get("phase").zip(phases) {
             one_of("patch.phase", phase, phases)?;
         }
+        let healths = [ComponentHealth::Up, ComponentHealth::Down, ComponentHealth::Provisioning].map(String::from);
         for (component, health) in self.patch.get("extendedHealth").and_then(Value::as_object).into_iter().flatten() {
-            one_of(&format!("patch.extendedHealth.{component}"), health, &[UP, DOWN, PROVISIONING])?;
+            one_of(&format!("patch.extendedHealth.{component}"), health, &healths.each_ref().map(String::as_str))?;
         }
         Ok(())
     }
@@ -145,13 +162,14 @@ impl StatusEdit {
 
     /// Whether a Cluster's status already is what this edit would make it.
     pub fn changes_nothing(&self, status: &ClusterStatus, version: &str) -> bool {
-        let before = json!(status);
-        let mut after = before.clone();
-        json_patch::merge(&mut after, &self.merge_patch(&status.conditions, version, Timestamp::UNIX_EPOCH).into());
+        let before = full::to_json(status);
+        let patch = self.merge_patch(&status.conditions, version, Timestamp::UNIX_EPOCH);
+        let after = json::merged(before.clone(), &patch.into());
         json::merge_diff(&before, &after).is_none()
     }
 }
 
+/// Checks the type of a condition, which a caller has sent in `field`.
 pub fn validate_condition_type(field: &str, r#type: &str) -> Result<()> {
     let is_allowed = |byte: u8| byte.is_ascii_alphanumeric() || b"-_./".contains(&byte);
     if r#type.is_empty() || r#type.len() > MAX_NAME_BYTES || !r#type.bytes().all(is_allowed) {
@@ -190,7 +208,8 @@ mod tests {
         fn times_follow_kkp_through_any_history(steps in prop::collection::vec(any::<[bool; 3]>(), 1..12)) {
             let mut status = json!({"conditions": {}});
             let mut previous: Option<[bool; 3]> = None;
-            let (mut heartbeat, mut transition) = (None, None);
+            let mut heartbeat = None;
+            let mut transition = None;
             for (second, step @ [holds, has_reason, upgraded]) in (0..).zip(steps) {
                 let now = Timestamp::new(second, 123).unwrap();
                 let update = ConditionUpdate::new("A", holds, if has_reason { "Why" } else { "" }, "");

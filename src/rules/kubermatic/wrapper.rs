@@ -19,6 +19,7 @@ pub enum Skip {
     Paused,
 }
 
+/// Why the controllers with this worker name must leave the Cluster alone, if they must.
 pub fn reason_to_skip(cluster: &Cluster, worker_name: &str) -> Option<Skip> {
     if cluster.metadata.labels.get(WORKER_NAME_LABEL).unwrap_or_default() == worker_name {
         cluster.spec.pause.then_some(Skip::Paused)

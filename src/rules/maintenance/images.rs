@@ -17,6 +17,7 @@ use crate::{
 
 const ARCHITECTURE: &str = "architecture";
 
+/// What a pool asks of the image that its machines run.
 pub struct Needs<'a> {
     pub pool: &'a Pool,
     pub machine_type: &'a MachineType,
@@ -25,7 +26,18 @@ pub struct Needs<'a> {
 }
 
 impl Needs<'_> {
-    pub fn are_met_by(&self, release: &Release) -> Result<bool, String> {
+    /// The versions that the pool can run. It fails if the demands of one cannot be read.
+    pub fn select<'r>(&self, releases: &'r [Release]) -> Result<Vec<&'r Release>, String> {
+        let mut fitting = Vec::with_capacity(releases.len());
+        for release in releases {
+            if self.are_met_by(release)? {
+                fitting.push(release);
+            }
+        }
+        Ok(fitting)
+    }
+
+    fn are_met_by(&self, release: &Release) -> Result<bool, String> {
         let constraint = release.kubelet_version_constraint.as_deref().map(str::parse::<Constraint>).transpose();
         let constraint = constraint
             .map_err(|()| format!("the kubeletVersionConstraint of {:.40?} cannot be read", release.version))?;
@@ -38,15 +50,14 @@ impl Needs<'_> {
 
     fn fits_architecture(&self, release: &Release) -> bool {
         let wanted = self.pool.machine.architecture.as_deref().unwrap_or(DEFAULT_ARCHITECTURE);
-        let offered: Vec<&String> = match self.capabilities.iter().find(|definition| definition.name == ARCHITECTURE) {
-            Some(definition) if release.capability_flavors.is_empty() => definition.values.iter().collect(),
+        match self.capabilities.iter().find(|definition| definition.name == ARCHITECTURE) {
+            Some(definition) if release.capability_flavors.is_empty() => has_architecture(&definition.values, wanted),
             Some(definition) => {
-                release.capability_flavors.iter().flat_map(|flavor| values(flavor, definition)).collect()
+                let offered = release.capability_flavors.iter().flat_map(|flavor| values(flavor, definition));
+                has_architecture(offered, wanted)
             }
-            None => release.architectures.iter().collect(),
-        };
-        offered.iter().any(|architecture| *architecture == wanted)
-            || (offered.is_empty() && wanted == DEFAULT_ARCHITECTURE)
+            None => has_architecture(&release.architectures, wanted),
+        }
     }
 
     /// Some flavor must share a value of each capability with the machine type.
@@ -72,7 +83,8 @@ impl Needs<'_> {
     }
 
     fn is_reachable_in_place(&self, release: &Release) -> bool {
-        let (current, updates) = (&self.pool.machine.image.version, &release.in_place_updates);
+        let current = &self.pool.machine.image.version;
+        let updates = &release.in_place_updates;
         let is_new_enough = || {
             versions::parse(&updates.min_version_for_update)
                 .is_some_and(|oldest| Some(oldest) <= versions::parse(current))
@@ -80,6 +92,15 @@ impl Needs<'_> {
         !self.pool.update_strategy.contains("InPlace")
             || (updates.supported && (release.version == *current || is_new_enough()))
     }
+}
+
+/// An image that names no architecture has the default one.
+fn has_architecture<'a>(offered: impl IntoIterator<Item = &'a String>, wanted: &str) -> bool {
+    let mut offered = offered.into_iter().peekable();
+    if offered.peek().is_none() {
+        return wanted == DEFAULT_ARCHITECTURE;
+    }
+    offered.any(|architecture| architecture == wanted)
 }
 
 fn values<'a>(capabilities: &'a Capabilities, definition: &'a CapabilityDefinition) -> &'a BTreeSet<String> {
@@ -93,8 +114,11 @@ mod tests {
     use super::*;
 
     fn fits(pool: Value, release: Value) -> bool {
-        let capabilities: Vec<CapabilityDefinition> =
-            from_value(json!([{"name": "architecture", "values": ["amd64", "arm64"]}, {"name": "boot", "values": ["bios", "uefi"]}])).unwrap();
+        let capabilities: Vec<CapabilityDefinition> = from_value(json!([
+            {"name": "architecture", "values": ["amd64", "arm64"]},
+            {"name": "boot", "values": ["bios", "uefi"]},
+        ]))
+        .unwrap();
         let machine_type = from_value(json!({"capabilities": {"architecture": ["amd64"], "boot": ["uefi"]}})).unwrap();
         let needs = Needs {
             pool: &from_value(pool).unwrap(),

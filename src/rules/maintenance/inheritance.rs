@@ -2,58 +2,64 @@
 //!
 //! Only Gardener's manager merges the two, so after a hand-over the merged dates grow old.
 
-use std::time::Duration;
+use std::{ops::RangeInclusive, time::Duration};
 
 use jiff::Timestamp;
 
-use crate::resources::gardener::cloud_profile::{Image, NamespacedCloudProfile, Offer, Release};
-use crate::rules::forecast::Period;
+use crate::resources::gardener::cloud_profile::{Classification, Image, NamespacedCloudProfile, Offer, Release};
+
+/// Whether Gardener's manager has ever merged the parent in. Until then there are no inherited dates to correct.
+pub fn has_inherited(child: &NamespacedCloudProfile) -> bool {
+    child.status.observed_generation.is_some()
+}
 
 /// Gives each inherited version that has expired in the merged profile the parent's dates.
 pub fn follow_postponements(child: &mut NamespacedCloudProfile, parent: &Offer, now: Timestamp) {
-    for_each_list(child, parent, |merged, own, inherited| {
-        for release in merged.iter_mut().filter(|release| release.classification_at(now) == "expired") {
+    let has_expired = |release: &Release| release.stage_at(now) == Some(Classification::Expired);
+    for_each_list(child, parent, &|merged, own, inherited| {
+        for release in merged.iter_mut().filter(|release| has_expired(release)) {
             let is_same = |other: &&Release| other.version == release.version;
-            let postponed = inherited.iter().find(is_same).filter(|it| it.classification_at(now) != "expired");
-            if let (None, Some(current)) = (own.iter().find(is_same), postponed) {
-                release.clone_from(current);
+            let is_own = own.iter().any(|other| is_same(&other));
+            if let Some(postponed) = inherited.iter().find(is_same).filter(|it| !is_own && !has_expired(it)) {
+                release.clone_from(postponed);
             }
         }
     });
 }
 
-/// The same at the start of `period`, and as each of the merged dates in it passes.
-pub fn follow_postponements_during(child: &mut NamespacedCloudProfile, parent: &Offer, period: &Period) {
+/// Does the same at the start of `period`, and as each of the merged dates in it passes.
+pub fn follow_postponements_during(
+    child: &mut NamespacedCloudProfile,
+    parent: &Offer,
+    period: &RangeInclusive<Timestamp>,
+) {
     let mut next = Some(*period.start());
     while let Some(time) = next.filter(|time| period.contains(time)) {
         follow_postponements(child, parent, time);
-        next = child
-            .status
-            .cloud_profile_spec
-            .next_date(time)
-            .and_then(|date| date.checked_add(Duration::from_secs(1)).ok());
+        let next_date = child.status.cloud_profile_spec.next_date(time);
+        next = next_date.and_then(|date| date.checked_add(Duration::from_secs(1)).ok());
     }
 }
 
-/// The versions that Gardener's manager would merge from this parent.
+/// Gives the child the versions that Gardener's manager would merge from this parent.
 pub fn inherit(child: &mut NamespacedCloudProfile, parent: &Offer) {
-    for_each_list(child, parent, |merged, own, inherited| {
+    for_each_list(child, parent, &|merged, own, inherited| {
         let is_own = |release: &Release| own.iter().any(|other| other.version == release.version);
         merged.retain(is_own);
         merged.extend(inherited.iter().filter(|release| !is_own(release)).cloned());
     });
 }
 
-/// `change` gets the merged, the child's own and the parent's versions of Kubernetes and of each image.
-fn for_each_list(
-    child: &mut NamespacedCloudProfile,
-    parent: &Offer,
-    change: impl Fn(&mut Vec<Release>, &[Release], &[Release]),
-) {
+/// Changes a merged list of versions, given the child's own and the parent's.
+type ListChange<'a> = dyn Fn(&mut Vec<Release>, &[Release], &[Release]) + 'a;
+
+/// Applies `change` to the versions of Kubernetes, and to those of each image.
+fn for_each_list(child: &mut NamespacedCloudProfile, parent: &Offer, change: &ListChange<'_>) {
     fn versions<'a>(images: &'a [Image], name: &str) -> &'a [Release] {
         images.iter().find(|image| image.name == name).map_or(&[], |image| &image.versions)
     }
-    let (own, merged) = (&child.spec, &mut child.status.cloud_profile_spec);
+    let own = &child.spec;
+    let merged = &mut child.status.cloud_profile_spec;
     change(&mut merged.kubernetes.versions, &own.kubernetes.versions, &parent.kubernetes.versions);
     for Image { name, versions: releases, .. } in &mut merged.machine_images {
         change(releases, versions(&own.machine_images, name), versions(&parent.machine_images, name));

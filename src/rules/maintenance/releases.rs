@@ -2,18 +2,14 @@
 
 use jiff::Timestamp;
 
+use super::changes::Cause;
 use crate::{
-    resources::gardener::cloud_profile::Release,
+    resources::gardener::cloud_profile::{Classification, Image, Release},
     rules::versions::{self, Version},
 };
 
-/// Why a version is to be left.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Cause {
-    AutoUpdate,
-    Expired,
-    NotOffered,
-}
+/// The version to go to and why, `None` to stay, or why a version that must be left cannot be.
+pub type Update<'a> = Result<Option<(&'a str, Cause)>, String>;
 
 /// How far an automatic update may go. A forced one may go one step further.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -23,6 +19,17 @@ pub enum Strategy {
     Patch,
     Minor,
     Major,
+}
+
+impl Strategy {
+    /// The strategy that the CloudProfile gives this image.
+    pub fn for_image(image: &Image) -> Self {
+        match image.update_strategy.as_str() {
+            "patch" => Self::Patch,
+            "minor" => Self::Minor,
+            _ => Self::Major,
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -46,24 +53,22 @@ struct Candidate<'a> {
 pub struct Releases<'a>(Vec<Candidate<'a>>);
 
 impl<'a> Releases<'a> {
-    /// Fails on a version that cannot be read, since it might be the right target.
+    /// Reads the versions as of `now`. It fails on one that cannot be read, since that might be the right target.
     pub fn new(releases: impl IntoIterator<Item = &'a Release>, now: Timestamp) -> Result<Self, String> {
-        let candidate = |release: &'a Release| {
+        let releases = releases.into_iter();
+        let mut candidates = Vec::with_capacity(releases.size_hint().0);
+        for release in releases {
             let text = release.version.as_str();
-            let version = versions::parse(text)
-                .ok_or_else(|| format!("the CloudProfile lists {text:.40?}, which is no version"))?;
-            Ok(Candidate { text, version, stage: stage(release, now) })
-        };
-        releases.into_iter().map(candidate).collect::<Result<_, _>>().map(Self)
+            let Some(version) = versions::parse(text) else {
+                return Err(format!("the CloudProfile lists {text:.40?}, which is no version"));
+            };
+            candidates.push(Candidate { text, version, stage: stage(release, now) });
+        }
+        Ok(Self(candidates))
     }
 
-    /// The version to go to and why, `None` to stay, or why a version that must be left cannot be.
-    pub fn update(
-        &self,
-        current: &str,
-        strategy: Strategy,
-        auto_update: bool,
-    ) -> Result<Option<(&'a str, Cause)>, String> {
+    /// Decides where `current` goes. A version that has expired or is not offered is left even without `auto_update`.
+    pub fn update(&self, current: &str, strategy: Strategy, auto_update: bool) -> Update<'a> {
         let version = versions::parse(current).ok_or_else(|| format!("{current:.40?} is no version"))?;
         let cause = match self.0.iter().find(|candidate| candidate.version == version) {
             None => Cause::NotOffered,
@@ -118,11 +123,11 @@ impl<'a> Releases<'a> {
 }
 
 fn stage(release: &Release, now: Timestamp) -> Stage {
-    match release.classification_at(now) {
-        "supported" => Stage::Supported,
-        "deprecated" => Stage::Deprecated,
-        "expired" => Stage::Expired,
-        _ => Stage::Withheld,
+    match release.stage_at(now) {
+        Some(Classification::Supported) => Stage::Supported,
+        Some(Classification::Deprecated) => Stage::Deprecated,
+        Some(Classification::Expired) => Stage::Expired,
+        Some(Classification::Unavailable | Classification::Preview) | None => Stage::Withheld,
     }
 }
 
@@ -134,7 +139,7 @@ mod tests {
 
     #[test]
     fn lifecycle_stages_take_over_one_by_one() {
-        let stage = |classification, year| json!({"classification": classification, "startTime": format!("{year}-01-01T00:00:00Z")});
+        let stage = |name, year| json!({"classification": name, "startTime": format!("{year}-01-01T00:00:00Z")});
         let releases: Vec<Release> = serde_json::from_value(json!([
             {"version": "1.32.1", "lifecycle": [{"classification": "supported"}, stage("expired", 2030)]},
             {"version": "1.32.2", "lifecycle": [stage("preview", 2027), stage("supported", 2028)]},

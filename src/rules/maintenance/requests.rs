@@ -1,115 +1,126 @@
 //! What maintenance asks of the gardenlet, through the Shoot's annotations.
 
 use jiff::Timestamp;
-use serde_json::{Value, json};
 
 use crate::{
     resources::{
-        Whole,
-        gardener::{
-            OPERATION_ANNOTATION, Shoot,
-            maintenance::{DEFERRED_OPERATION_ANNOTATION, NEEDS_RETRY_ANNOTATION, TASKS_ANNOTATION},
+        annotations::{DEFERRED_OPERATION_ANNOTATION, NEEDS_RETRY_ANNOTATION, OPERATION_ANNOTATION},
+        full::{
+            self, Typed,
+            gardener::{
+                maintenance::RotationPeriod,
+                shoot_status::{Rotation, RotationPhase},
+            },
         },
-        json,
+        gardener::{Operation, Shoot, maintenance::Task},
     },
-    rules::{
-        commands::{self, MAINTAIN, RECONCILE, RETRY},
-        cron::parse_duration,
-        policy::MaintenancePolicy,
-        shoot::requests::TASKS,
-    },
+    rules::{commands, cron::parse_duration, policy::MaintenancePolicy},
 };
 
 /// The first minor version of Gardener that takes several operations in one annotation.
 const OPERATION_LISTS: u64 = 133;
 
+/// The operations that wait on a Shoot after its maintenance.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Requests {
-    /// The operation annotation afterwards.
+pub struct OperationRequests {
+    /// They are text, because users can ask for operations that only a gardenlet knows.
     operations: Vec<String>,
-    /// The annotation that these have come from.
+    /// The annotation that these have come from, which is removed. `None` if nothing new is asked for.
     consumed: Option<&'static str>,
 }
 
-impl Requests {
-    pub fn of(shoot: &Whole<Shoot>, now: Timestamp) -> Self {
-        let view = &shoot.view;
+impl OperationRequests {
+    /// Asks for a reconcile, together with `rotations` and what the user has deferred, or for a retry.
+    pub fn new(shoot: &Shoot, rotations: &[Operation]) -> Self {
         // An operation that waits makes the gardenlet act anyway, and must not be lost.
-        let is_busy = commands::pending(view).any(|operation| operation != MAINTAIN);
-        let needs_retry = view.metadata.is_annotated_true(NEEDS_RETRY_ANNOTATION);
-        if is_busy || view.status.last_operation.is_none() || (view.has_failed() && !needs_retry) {
-            return Self::none(view);
+        let is_busy = commands::pending(shoot).any(|operation| operation != Operation::Maintain.as_str());
+        let needs_retry = shoot.metadata.is_annotated_true(NEEDS_RETRY_ANNOTATION);
+        if is_busy || shoot.status.last_operation.is_none() || (shoot.has_failed() && !needs_retry) {
+            return Self::none(shoot);
         }
-        if view.has_failed() {
-            return Self { operations: vec![RETRY.into()], consumed: Some(NEEDS_RETRY_ANNOTATION) };
+        if shoot.has_failed() {
+            return Self { operations: vec![Operation::Retry.to_string()], consumed: Some(NEEDS_RETRY_ANNOTATION) };
         }
-        let deferred =
-            view.metadata.annotation(DEFERRED_OPERATION_ANNOTATION).unwrap_or_default().split(';').map(str::trim);
+        let deferred = shoot.metadata.annotation(DEFERRED_OPERATION_ANNOTATION).unwrap_or_default();
+        let own = [Operation::Reconcile].iter().chain(rotations).map(|operation| operation.as_str());
         let mut operations: Vec<String> = Vec::new();
-        for operation in deferred.chain([RECONCILE]).chain(due_rotations(shoot, now)) {
+        for operation in deferred.split(';').map(str::trim).chain(own) {
             // `rotate-etcd-encryption-key-start` covers `rotate-etcd-encryption-key`.
             if !operation.is_empty() && !operations.iter().any(|earlier| earlier.starts_with(operation)) {
                 operations.push(operation.to_owned());
             }
         }
-        if view.status.gardener.predates(OPERATION_LISTS) {
+        if shoot.status.gardener.predates(OPERATION_LISTS) {
             operations.truncate(1);
         }
         Self { operations, consumed: Some(DEFERRED_OPERATION_ANNOTATION) }
     }
 
-    /// Only takes the request for maintenance away.
+    /// Asks for nothing, and only takes the request for maintenance away.
     pub fn none(shoot: &Shoot) -> Self {
-        let others = shoot.requested_operations().filter(|operation| *operation != MAINTAIN);
+        let others = shoot.requested_operations().filter(|operation| *operation != Operation::Maintain.as_str());
         Self { operations: others.map(str::to_owned).collect(), consumed: None }
     }
 
-    /// The operations that are new and worth a word.
+    /// The operations that are new and worth a word in the report.
     pub fn started(&self) -> impl Iterator<Item = &String> {
-        self.operations.iter().filter(|operation| self.consumed.is_some() && *operation != RECONCILE)
+        let is_new = |operation: &&String| self.consumed.is_some() && *operation != Operation::Reconcile.as_str();
+        self.operations.iter().filter(is_new)
     }
 
-    pub fn annotations(&self) -> Value {
-        let operations = (OPERATION_ANNOTATION, (!self.operations.is_empty()).then(|| self.operations.join(";")));
-        [operations].into_iter().chain(self.consumed.map(|name| (name, None))).collect()
+    /// The value of the operation annotation, or `None` if the annotation is to go.
+    pub fn annotation(&self) -> Option<String> {
+        (!self.operations.is_empty()).then(|| self.operations.join(";"))
+    }
+
+    /// Writes the requests into the Shoot's annotations.
+    pub fn annotate(&self, shoot: &mut full::gardener::Shoot) {
+        match self.annotation() {
+            Some(operations) => shoot.set_annotation(OPERATION_ANNOTATION, &operations),
+            None => shoot.remove_annotation(OPERATION_ANNOTATION),
+        }
+        if let Some(consumed) = self.consumed {
+            shoot.remove_annotation(consumed);
+        }
     }
 }
 
-fn due_rotations(shoot: &Whole<Shoot>, now: Timestamp) -> impl Iterator<Item = &str> {
-    let Whole { view, json: whole } = shoot;
-    let has_ssh = !view.is_workerless()
-        && whole.pointer("/spec/provider/workersSettings/sshAccess/enabled") != Some(&json!(false));
-    let etcd_phase = json::text(whole, "/status/credentials/rotation/etcdEncryptionKey/phase");
-    let rotations = [
-        ("sshKeypair", "rotate-ssh-keypair", has_ssh),
-        ("observability", "rotate-observability-credentials", true),
-        (
-            "etcdEncryptionKey",
-            "rotate-etcd-encryption-key",
-            !view.spec.hibernation.enabled && matches!(etcd_phase, "" | "Completed"),
-        ),
-    ];
-    rotations.into_iter().filter_map(move |(name, operation, is_possible)| {
-        let period = parse_duration(json::text(
-            whole,
-            &format!("/spec/maintenance/autoRotation/credentials/{name}/rotationPeriod"),
-        ))?;
-        let completed =
-            json::text(whole, &format!("/status/credentials/rotation/{name}/lastCompletionTime")).parse().ok();
-        let age = now.duration_since(completed.or(view.metadata.creation_timestamp)?);
-        (is_possible && period.is_positive() && age > period).then_some(operation)
-    })
+/// The rotations of credentials that are older than the Shoot allows, and that can be rotated now.
+pub fn due_rotations(shoot: &full::gardener::Shoot, now: Timestamp) -> Vec<Operation> {
+    let is_due = |period: &RotationPeriod, last: &Rotation| {
+        let period = parse_duration(&period.rotation_period).filter(jiff::SignedDuration::is_positive);
+        let issued = last.last_completion_time.as_ref().or(shoot.metadata.creation_timestamp.as_ref());
+        period.zip(issued).is_some_and(|(period, issued)| now.duration_since(issued.0) > period)
+    };
+    let periods = &shoot.spec.maintenance.auto_rotation.credentials;
+    let last = &shoot.status.credentials.rotation;
+    let is_etcd_key_settled =
+        matches!(last.etcd_encryption_key.phase, None | Some(RotationPhase::NotStarted | RotationPhase::Completed));
+
+    let mut rotations = Vec::new();
+    if shoot.has_ssh_access() && is_due(&periods.ssh_keypair, &last.ssh_keypair) {
+        rotations.push(Operation::RotateSshKeypair);
+    }
+    if is_due(&periods.observability, &last.observability) {
+        rotations.push(Operation::RotateObservabilityCredentials);
+    }
+    if !shoot.wants_hibernation()
+        && is_etcd_key_settled
+        && is_due(&periods.etcd_encryption_key, &last.etcd_encryption_key)
+    {
+        rotations.push(Operation::RotateEtcdEncryptionKey);
+    }
+    rotations
 }
 
-/// The tasks annotation afterwards.
-pub fn tasks(shoot: &Value, policy: &MaintenancePolicy) -> String {
-    let annotation = shoot.pointer("/metadata/annotations").and_then(|all| all.get(TASKS_ANNOTATION)?.as_str());
-    let mut tasks: Vec<&str> = annotation.unwrap_or_default().split(',').filter(|task| !task.is_empty()).collect();
+/// The value of the tasks annotation after a maintenance. `listed` is its value before.
+pub fn tasks(listed: &str, policy: &MaintenancePolicy) -> String {
+    let mut tasks: Vec<&str> = listed.split(',').filter(|task| !task.is_empty()).collect();
     let restarts = [
-        policy.enable_shoot_control_plane_restarter.then_some("restartControlPlanePods"),
-        policy.enable_shoot_core_addon_restarter.then_some("restartCoreAddons"),
+        policy.enable_shoot_control_plane_restarter.then_some(Task::RestartControlPlanePods),
+        policy.enable_shoot_core_addon_restarter.then_some(Task::RestartCoreAddons),
     ];
-    for task in TASKS.into_iter().chain(restarts.into_iter().flatten()) {
+    for task in Task::DEPLOYMENTS.into_iter().chain(restarts.into_iter().flatten()).map(Task::as_str) {
         if !tasks.contains(&task) {
             tasks.push(task);
         }
@@ -119,13 +130,22 @@ pub fn tasks(shoot: &Value, policy: &MaintenancePolicy) -> String {
 
 #[cfg(test)]
 mod tests {
+    use serde_json::json;
+
     use super::*;
+    use crate::{
+        resources::{full::Resource, json::merged},
+        testing::view,
+    };
 
     #[test]
     fn the_operation_follows_the_state_of_the_shoot() {
         let state = |state: &str| json!({"status": {"lastOperation": {"state": state}}});
         let annotated = |name: &str, value: &str| json!({"metadata": {"annotations": {name: value}}});
-        let rotated = |name: &str, period: &str| json!({"spec": {"maintenance": {"autoRotation": {"credentials": {name: {"rotationPeriod": period}}}}}});
+        let rotated = |name: &str, period: &str| {
+            let credentials = json!({name: {"rotationPeriod": period}});
+            json!({"spec": {"maintenance": {"autoRotation": {"credentials": credentials}}}})
+        };
         let deferred = annotated(DEFERRED_OPERATION_ANNOTATION, "rotate-ca-start");
         let old = json!({"status": {"gardener": {"version": "v1.83.0"}}});
         let asleep = json!({"spec": {"hibernation": {"enabled": true}}});
@@ -146,9 +166,11 @@ mod tests {
             (vec![state("Succeeded"), rotated("sshKeypair", "24h")], "reconcile"),
             (vec![state("Succeeded"), rotated("etcdEncryptionKey", "24h"), asleep], "reconcile"),
         ] {
-            let base = json!({"metadata": {"creationTimestamp": "2026-01-01T00:00:00Z", "annotations": {OPERATION_ANNOTATION: MAINTAIN}}});
-            let shoot = Whole::decode(patches.iter().fold(base, json::merged)).unwrap();
-            let requests = Requests::of(&shoot, "2026-01-03T00:00:00Z".parse().unwrap());
+            let created = json!({"metadata": {"creationTimestamp": "2026-01-01T00:00:00Z"}});
+            let shoot = patches.iter().fold(merged(created, &annotated(OPERATION_ANNOTATION, "maintain")), merged);
+            let now = "2026-01-03T00:00:00Z".parse().unwrap();
+            let rotations = due_rotations(&full::gardener::Shoot::decode(shoot.clone()).unwrap(), now);
+            let requests = OperationRequests::new(&view(shoot), &rotations);
             assert_eq!(requests.operations.join(";"), expected, "{patches:?}");
         }
     }

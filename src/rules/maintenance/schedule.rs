@@ -5,9 +5,9 @@ use std::time::Duration;
 use jiff::{SignedDuration, Timestamp};
 
 use super::window::Window;
-use crate::{
-    resources::gardener::{OperationState, Shoot, maintenance::MAINTAINED_ANNOTATION},
-    rules::commands::MAINTAIN,
+use crate::resources::{
+    annotations::MAINTAINED_ANNOTATION,
+    gardener::{Operation, OperationState, Shoot},
 };
 
 /// A record from further in the future is no replica's clock, and must not hold off forced updates.
@@ -18,10 +18,12 @@ fn window(shoot: &Shoot) -> Option<Window> {
     Window::parse(&shoot.spec.maintenance.time_window).map(Window::effective)
 }
 
+/// Whether a user has asked for maintenance outside the window.
 pub fn is_requested(shoot: &Shoot) -> bool {
-    shoot.requested_operations().any(|operation| operation == MAINTAIN)
+    shoot.requests(Operation::Maintain)
 }
 
+/// Whether maintenance is requested, or the window is open and it has not run since that opened.
 pub fn is_due(shoot: &Shoot, now: Timestamp) -> bool {
     let window = window(shoot).unwrap_or(Window::ALL_DAY);
     // Gardener's manager leaves only its status, and only if it had something to report.
@@ -41,6 +43,7 @@ pub fn is_unreported(shoot: &Shoot) -> bool {
     last.is_some_and(|last| written.is_some() && written >= last.triggered_time)
 }
 
+/// When the Shoot's window next opens, if it has one.
 pub fn next_window(shoot: &Shoot, now: Timestamp) -> Option<Timestamp> {
     window(shoot)?.next_begin(now)
 }
@@ -50,7 +53,7 @@ pub fn next_opening(shoot: &Shoot, after: Timestamp) -> Option<Timestamp> {
     window(shoot).unwrap_or(Window::ALL_DAY).next_begin(after)
 }
 
-/// Until an instant in the next window. `random`, from 0 to 1, spreads the Shoots that share one.
+/// How long to wait for an instant in the next window. `random`, from 0 to 1, spreads the Shoots that share one.
 pub fn wait(shoot: &Shoot, random: f64, now: Timestamp) -> Option<Duration> {
     let window = window(shoot).unwrap_or(Window::ALL_DAY);
     // The last tenth is left for a queue that runs late.
@@ -77,7 +80,12 @@ mod tests {
         #![proptest_config(seeded())]
 
         #[test]
-        fn each_window_is_used_exactly_once(begin in 0..24_u8, hours in 1..7_u8, second in 0..200_000_i64, random in 0.0..1.0) {
+        fn each_window_is_used_exactly_once(
+            begin in 0..24_u8,
+            hours in 1..7_u8,
+            second in 0..200_000_i64,
+            random in 0.0..1.0,
+        ) {
             let start = Timestamp::from_second(1_800_000_000 + second).unwrap();
             let first = start + wait(&shoot(begin, hours, None), random, start).unwrap();
             prop_assert!(is_due(&shoot(begin, hours, None), first));

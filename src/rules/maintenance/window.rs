@@ -10,7 +10,7 @@ const DAY: i64 = 24 * 3600;
 /// Maintenance does not start this close to the end, so that it can finish inside the window.
 const RESERVE: i64 = 15 * 60;
 
-/// Both ends are seconds since midnight UTC, and belong to the window.
+/// A span of each day. Both ends are seconds since midnight UTC, and belong to the window.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Window {
     begin: i64,
@@ -18,8 +18,10 @@ pub struct Window {
 }
 
 impl Window {
+    /// The window of a Shoot that has none.
     pub const ALL_DAY: Self = Self { begin: 0, end: DAY - 1 };
 
+    /// Reads a window, unless one of its ends is not a time such as `220000+0100`.
     pub fn parse(window: &TimeWindow) -> Option<Self> {
         Some(Self { begin: second_of_day(&window.begin)?, end: second_of_day(&window.end)? })
     }
@@ -29,10 +31,12 @@ impl Window {
         Self { end: (self.end - RESERVE).rem_euclid(DAY), ..self }
     }
 
+    /// Whether the window is open at `time`.
     pub fn contains(self, time: Timestamp) -> bool {
         (time.as_second() - self.begin).rem_euclid(DAY) <= (self.end - self.begin).rem_euclid(DAY)
     }
 
+    /// How long the window stays open.
     pub fn length(self) -> Duration {
         Duration::from_secs((self.end - self.begin).rem_euclid(DAY).unsigned_abs())
     }
@@ -42,6 +46,7 @@ impl Window {
         Timestamp::from_second(time.as_second() - (time.as_second() - self.begin).rem_euclid(DAY)).ok()
     }
 
+    /// The first opening that is later than `after`.
     pub fn next_begin(self, after: Timestamp) -> Option<Timestamp> {
         Timestamp::from_second(self.last_begin(after)?.as_second() + DAY).ok()
     }
@@ -65,7 +70,7 @@ fn second_of_day(text: &str) -> Option<i64> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::{resources::json::text, testing::vectors};
+    use crate::{testing::text, testing::vectors};
 
     #[test]
     fn vectors_pass() {

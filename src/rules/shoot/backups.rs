@@ -1,142 +1,159 @@
-//! Where a Shoot's etcd is backed up, and how those backups follow it to another seed.
+//! Where a Shoot's etcd is backed up.
 
-use serde_json::{Value, json};
+use k8s_openapi::api::core::v1;
+use serde_json::Value;
 
 use super::{
-    Halt, Stepped,
     blueprint::{Blueprint, uid_of},
-    components::ETCD_MAIN,
-    extension::Request,
-    wait_for,
+    extension::ExtensionRequest,
+    fault::Fault,
+    pass::Pass,
+    plan::Progress,
 };
 use crate::resources::{
-    Key, Object, extensions,
+    Key,
+    full::{
+        Resource, Typed,
+        etcd::{Etcd, Store},
+        extensions::{self, BackupBucketSpec, BackupEntrySpec, SecretReference},
+        gardener::{
+            BackupBucket,
+            backups::{BucketProvider, BucketSpec},
+        },
+    },
     gardener::{GARDEN_NAMESPACE, Shoot},
-    json,
 };
 
 /// Starts the names of what leads to the old seed's backups during a restore.
 pub const SOURCE: &str = "source-";
-/// The entry's extension writes the bucket's credentials into this Secret of the control plane.
-pub const STORE_SECRET: &str = "etcd-backup";
-pub const SNAPSHOT_TASK: &str = "final-snapshot";
 /// On the garden's BackupEntry, once a migration has saved everything: the seed that it leaves.
 pub const SAVED_ANNOTATION: &str = "espalier.dev/saved-from";
+/// The entry's extension writes the bucket's credentials into this Secret of the control plane.
+const STORE_SECRET: &str = "etcd-backup";
+/// The main Etcd's folder within an entry.
+const FOLDER: &str = "etcd-main";
 
-/// It is the folder in the bucket too.
+/// The name of a Shoot's BackupEntry, which is its folder in the bucket too.
 pub fn entry_name(namespace: &str, shoot: &Shoot) -> String {
     format!("{namespace}--{}", uid_of(shoot))
 }
 
-/// The `spec` of the Seed's BackupBucket, which is named after its UID. `None` if it has no backups.
-pub fn bucket_spec(blueprint: &Blueprint) -> Option<Value> {
-    let backup = json::member(&blueprint.seed.json, "/spec/backup")?;
-    let region = json::member(backup, "/region").or(blueprint.seed.json.pointer("/spec/provider/region"));
-    Some(json::without_nulls(json!({
-        "seedName": blueprint.seed_name(), "provider": {"type": backup.get("provider"), "region": region},
-        "providerConfig": backup.get("providerConfig"),
-        "credentialsRef": backup.get("credentialsRef"), "secretRef": backup.get("secretRef"),
-    })))
+/// The control plane's namespace, from the name of a BackupEntry that [`entry_name`] or a restore has given.
+pub fn namespace_of_entry(name: &str) -> Option<&str> {
+    Some(name.strip_prefix(SOURCE).unwrap_or(name).rsplit_once("--")?.0)
 }
 
-/// A BackupBucket of the garden.
-#[derive(Clone, Copy, Debug)]
-pub struct Bucket<'a>(pub &'a Value);
+/// The name of the Seed's BackupBucket, which is the Seed's UID.
+pub fn bucket_name(blueprint: &Blueprint) -> &str {
+    blueprint.seed.typed.metadata.uid.as_deref().unwrap_or_default()
+}
 
-impl<'a> Bucket<'a> {
-    pub fn name(self) -> &'a str {
-        json::text(self.0, "/metadata/name")
+/// The spec of the Seed's BackupBucket in the garden, if the Seed has backups.
+pub fn bucket_spec(blueprint: &Blueprint) -> Option<BucketSpec> {
+    let seed = &blueprint.seed.typed.spec;
+    let backup = seed.backup.clone()?;
+    let region = backup.region.unwrap_or_else(|| seed.provider.region.clone());
+    Some(BucketSpec {
+        seed_name: blueprint.seed_name().into(),
+        provider: BucketProvider { r#type: backup.provider, region },
+        provider_config: backup.provider_config,
+        credentials_ref: backup.credentials_ref,
+        secret_ref: backup.secret_ref,
+    })
+}
+
+/// Where the main Etcd is backed up, if the Seed has backups.
+pub fn own_store(pass: Pass<'_>) -> Progress<Option<Store>> {
+    let blueprint = pass.blueprint;
+    if blueprint.seed.typed.spec.backup.is_none() {
+        return Ok(None);
     }
+    let bucket = pass.garden().require(bucket_name(blueprint))?;
+    Ok(Some(store(&bucket, &entry_name(&blueprint.namespace, &blueprint.shoot.view), "")))
+}
 
-    /// The Secret in the garden.
-    pub fn credentials(self) -> Key {
-        let reference = json::member(self.0, "/spec/credentialsRef").or(self.0.pointer("/spec/secretRef"));
-        let text = |pointer| json::text(reference.unwrap_or(&Value::Null), pointer);
-        Key::new(text("/namespace"), text("/name"))
-    }
-
-    /// Its copy on the seed.
-    pub fn secret(self) -> Key {
-        Key::new(GARDEN_NAMESPACE, format!("bucket-{}", self.name()))
-    }
-
-    fn spec(self, secret: &Value) -> Value {
-        let member = |pointer| self.0.pointer(pointer);
-        json!({
-            "type": member("/spec/provider/type"), "region": member("/spec/provider/region"),
-            "providerConfig": member("/spec/providerConfig"), "secretRef": secret,
-        })
-    }
-
-    pub fn request(self) -> Request {
-        Request::new(extensions::BackupBucket::KIND, self.name(), self.spec(&json!(self.secret()))).costly_if(true)
-    }
-
-    pub fn entry_request(self, name: &str, secret: &Value, provider_status: Option<&Value>) -> Request {
-        let own = json!({"bucketName": self.name(), "backupBucketProviderStatus": provider_status});
-        Request::new(extensions::BackupEntry::KIND, name, json::merged(self.spec(secret), &own))
-    }
-
-    /// As etcd-druid names a place. `prefix` is [`SOURCE`] or empty.
-    pub fn store(self, entry: &str, prefix: &str) -> Value {
-        json!({
-            "provider": self.0.pointer("/spec/provider/type"), "container": self.name(),
-            "prefix": format!("{entry}/{ETCD_MAIN}"), "secretRef": {"name": format!("{prefix}{STORE_SECRET}")},
-        })
+/// An entry's place in a bucket, as etcd-druid names it. `prefix` is [`SOURCE`] or empty.
+pub fn store(bucket: &BackupBucket, entry: &str, prefix: &str) -> Store {
+    Store {
+        provider: Some(bucket.spec.provider.r#type.clone()),
+        container: bucket.name().into(),
+        prefix: format!("{entry}/{FOLDER}"),
+        secret_ref: Some(v1::SecretReference { name: Some(format!("{prefix}{STORE_SECRET}")), namespace: None }),
     }
 }
 
-/// Takes the main Etcd and the BackupBucket on the old seed.
-pub fn check_movable(etcd: &Value, bucket: &Value) -> Stepped {
-    let obstacle = if json::member(etcd, "/spec/backup/store").is_none() {
-        "its etcd has no backups yet, so its data could not be moved; reconcile it on the old seed first"
-    } else if json::member(bucket, "/status/generatedSecretRef").is_some() {
-        "its backups need credentials that the bucket's extension has made, and only the old seed has those"
-    } else {
-        return Ok(());
+/// The Secret in the garden that has a bucket's credentials.
+pub fn credentials(bucket: &BackupBucket) -> Key {
+    let (namespace, name) = match (bucket.spec.credentials_ref.clone(), bucket.spec.secret_ref.clone()) {
+        (Some(reference), _) => (reference.namespace, reference.name),
+        (None, Some(reference)) => (reference.namespace, reference.name),
+        (None, None) => (None, None),
     };
-    Err(Halt::fault(obstacle.into()))
+    Key::new(namespace.unwrap_or_default(), name.unwrap_or_default())
 }
 
-pub fn snapshot_task() -> Value {
-    json!({"spec": {"etcdName": ETCD_MAIN, "config": {"onDemandSnapshot": {"type": "full", "isFinal": true}}}})
+/// The seed's copy of a bucket's [`credentials`].
+pub fn credentials_copy(bucket: &BackupBucket) -> Key {
+    Key::new(GARDEN_NAMESPACE, format!("bucket-{}", bucket.name()))
 }
 
-/// A fault means that the task has ended without a snapshot.
-pub fn judge_snapshot(task: &Value) -> Stepped {
-    match json::text(task, "/status/state") {
-        "Succeeded" => Ok(()),
-        "Failed" | "Rejected" => Err(Halt::fault(format!(
-            "etcd-druid has taken no snapshot: {}",
-            json::text(json::items(task, "/status/lastErrors").last().unwrap_or(&Value::Null), "/description")
-        ))),
-        _ => wait_for(Some("etcd-druid has not taken it yet")),
+/// Asks the seed's extension for the bucket.
+pub fn bucket_request(bucket: &BackupBucket) -> ExtensionRequest {
+    let spec = BackupBucketSpec {
+        r#type: bucket.spec.provider.r#type.clone(),
+        class: None,
+        provider_config: bucket.spec.provider_config.clone(),
+        region: bucket.spec.provider.region.clone(),
+        secret_ref: credentials_copy(bucket).into(),
+    };
+    ExtensionRequest::new(extensions::BackupBucket::KIND, bucket.name(), &spec).costly_if(true).stateless()
+}
+
+/// Asks the seed's extension for a folder in the bucket.
+pub fn entry_request(
+    bucket: &BackupBucket,
+    name: &str,
+    secret_ref: SecretReference,
+    backup_bucket_provider_status: Option<Value>,
+) -> ExtensionRequest {
+    let spec = BackupEntrySpec {
+        r#type: bucket.spec.provider.r#type.clone(),
+        class: None,
+        provider_config: bucket.spec.provider_config.clone(),
+        region: bucket.spec.provider.region.clone(),
+        secret_ref,
+        bucket_name: bucket.name().into(),
+        backup_bucket_provider_status,
+    };
+    ExtensionRequest::new(extensions::BackupEntry::KIND, name, &spec)
+}
+
+/// Fails unless a new seed could read the backups. It takes the main Etcd and the BackupBucket on the old seed.
+pub fn check_movable(etcd: Option<&Etcd>, bucket: Option<&extensions::BackupBucket>) -> Result<(), Fault> {
+    if etcd.is_none_or(|etcd| etcd.spec.backup.store.is_none()) {
+        return Err(Fault::new(
+            "its etcd has no backups yet, so its data could not be moved; reconcile it on the old seed first",
+        ));
     }
-}
-
-pub fn copy_task(entry: &str, from: Bucket<'_>, to: Bucket<'_>) -> Value {
-    let stores = json!({"sourceStore": from.store(entry, SOURCE), "targetStore": to.store(entry, "")});
-    json!({"spec": json::with(stores, "waitForFinalSnapshot", json!({"enabled": true}))})
-}
-
-/// A fault means that the task has ended without a copy.
-pub fn judge_copy(task: &Value) -> Stepped {
-    let holds = |r#type| Some(json::condition(task, r#type)).filter(|it| json::text(it, "/status") == "True");
-    if let Some(failure) = holds("Failed") {
-        return Err(Halt::fault(format!("etcd-druid has not copied the backups: {}", json::text(failure, "/message"))));
+    if bucket.is_some_and(|bucket| bucket.status.generated_secret_ref.is_some()) {
+        return Err(Fault::new(
+            "its backups need credentials that the bucket's extension has made, and only the old seed has those",
+        ));
     }
-    wait_for(holds("Succeeded").is_none().then_some("etcd-druid has not copied them yet"))
+    Ok(())
 }
 
 #[cfg(test)]
 mod tests {
+    use serde_json::json;
+
     use super::*;
 
     #[test]
     fn backups_move_only_if_the_new_seed_can_read_them() {
-        let (stored, generated) =
-            (json!({"spec": {"backup": {"store": {}}}}), json!({"status": {"generatedSecretRef": {}}}));
-        assert_eq!(check_movable(&stored, &json!({})), Ok(()));
-        assert!(check_movable(&Value::Null, &json!({})).is_err() && check_movable(&stored, &generated).is_err());
+        let stored = Etcd::decode(json!({"spec": {"backup": {"store": {}}}})).unwrap();
+        let generated = extensions::BackupBucket::decode(json!({"status": {"generatedSecretRef": {}}})).unwrap();
+        assert_eq!(check_movable(Some(&stored), None), Ok(()));
+        assert!(check_movable(None, None).is_err() && check_movable(Some(&stored), Some(&generated)).is_err());
     }
 }

@@ -3,222 +3,324 @@
 use std::time::Duration;
 
 use jiff::Timestamp;
-use serde_json::{Value, json};
+use k8s_openapi::api::core::v1::{ConfigMap, Secret};
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
-use super::{Fault, Halt, PATIENCE, Stepped, wait_for};
+use super::{
+    fault::{Blocker, Fault, PATIENCE},
+    flows::Flow,
+    pass::Pass,
+    plan::{Intent, Next, Progress, Selection, all},
+};
 use crate::{
     resources::{
-        Kind, Object,
-        gardener::{CONFIRMATION_ANNOTATION, OPERATION_ANNOTATION, TIMESTAMP_ANNOTATION},
+        Kind, Parsed, View,
+        annotations::{CONFIRMATION_ANNOTATION, OPERATION_ANNOTATION, TIMESTAMP_ANNOTATION},
+        full::{
+            self, AnyObject, Resource, Time, Typed,
+            extensions::{AnyExtension, DNSRecord, Infrastructure, ResourceReference},
+        },
+        gardener::{Operation, OperationState, OperationType, ShootState},
         hash::sha256,
         json,
-        kubernetes::{CONFIG_MAP, Secret},
     },
-    rules::commands::RECONCILE,
+    rules::backup::content::Content,
 };
 
-pub const WAIT_FOR_STATE: &str = "wait-for-state";
-pub const RESTORE: &str = "restore";
-pub const MIGRATE: &str = "migrate";
-/// Of the spec that we asked for. The stored one may differ, as webhooks add to it.
+/// The checksum of the spec that we asked for. The stored spec may differ, as webhooks add to it.
 const CHECKSUM_ANNOTATION: &str = "espalier.dev/spec-checksum";
 
-/// One extension resource as it should be.
+/// One extension object as it should be.
 #[derive(Clone, Debug)]
-pub struct Request {
+#[must_use]
+pub struct ExtensionRequest {
     pub kind: Kind,
     pub name: String,
-    pub spec: Value,
+    spec: Value,
     /// Whether it is left alone while it is unchanged and well, as each run costs calls to the cloud.
-    pub is_costly: bool,
+    is_costly: bool,
+    /// Whether a restore gives it a saved state before its extension may start.
+    has_state: bool,
 }
 
-impl Request {
-    pub fn new(kind: Kind, name: impl Into<String>, spec: Value) -> Self {
-        Self { kind, name: name.into(), spec: json::without_nulls(spec), is_costly: false }
+impl ExtensionRequest {
+    /// A request that is made again in each attempt.
+    pub fn new(kind: Kind, name: impl Into<String>, spec: &impl Serialize) -> Self {
+        Self { kind, name: name.into(), spec: full::to_json(spec), is_costly: false, has_state: true }
     }
 
+    /// The same request, which if it `is_costly` is made again only after a change or a failure.
     pub fn costly_if(self, is_costly: bool) -> Self {
         Self { is_costly, ..self }
     }
 
-    /// `live` as it should be, or just its name if it does not exist. It is asked once in the attempt that `began`.
-    pub fn asked(&self, live: Value, is_restoring: bool, began: Timestamp, now: Timestamp) -> Value {
-        let checksum = sha256(&self.spec.to_string());
-        let is_changed = json::annotation(&live, CHECKSUM_ANNOTATION) != checksum;
-        let is_asked = requested_at(&live) >= Some(began);
-        let operation = match json::annotation(&live, OPERATION_ANNOTATION) {
-            _ if json::is_deleting(&live) => None,
-            _ if json::member(&live, "/metadata/uid").is_none() => {
-                Some(if is_restoring { WAIT_FOR_STATE } else { RECONCILE })
-            }
-            // These stay until they are done, and the extension retries them by itself.
-            WAIT_FOR_STATE => is_changed.then_some(WAIT_FOR_STATE),
-            RESTORE => is_changed.then_some(RESTORE),
-            _ if !is_changed && (is_asked || (self.is_costly && self.judge(&live).is_ok())) => None,
-            _ => Some(RECONCILE),
+    /// The same request for an object that no ShootState has anything about.
+    pub fn stateless(self) -> Self {
+        Self { has_state: false, ..self }
+    }
+
+    /// Writes the object and asks its extension to act. Gives the object once that is done.
+    pub fn fulfil<T: Typed>(&self, pass: Pass<'_>) -> Progress<T> {
+        self.ask_and_wait(pass)?;
+        pass.seed().require_of(&self.kind, &self.name)
+    }
+
+    /// Like [`Self::fulfil`], without the object.
+    pub fn ask_and_wait(&self, pass: Pass<'_>) -> Progress {
+        let live: Option<Parsed<AnyExtension>> = pass.seed().get_of(&self.kind, &self.name)?;
+        let is_restoring = self.has_state && pass.blueprint.flow == Flow::Restore;
+        if let Some(operation) =
+            self.operation_due(live.as_ref().map(|it| &it.typed), is_restoring, pass.blueprint.began)
+        {
+            pass.seed().store(&self.kind, &self.name, Intent::Request, self.written(live, operation, pass.now))?;
+        }
+        let live: AnyExtension = pass.seed().require_of(&self.kind, &self.name)?;
+        if live.requested_operation() == Some(Operation::WaitForState) {
+            restore_state(pass, &self.kind, &self.name)?;
+        }
+        Ok(judge(&self.kind, &live)?)
+    }
+
+    fn checksum(&self) -> String {
+        sha256(&self.spec.to_string())
+    }
+
+    /// What to ask for, if anything. An object is asked once in the attempt that `began`.
+    fn operation_due(&self, live: Option<&AnyExtension>, is_restoring: bool, began: Timestamp) -> Option<Operation> {
+        let Some(live) = live else {
+            return Some(if is_restoring { Operation::WaitForState } else { Operation::Reconcile });
         };
-        let Some(operation) = operation else { return live };
-        let marked = json::merged(live, &json!({"metadata": {"annotations": {CHECKSUM_ANNOTATION: checksum}}}));
-        json::with(json::merged(marked, &ask(operation, now)), "spec", self.spec.clone())
+        let is_changed = live.annotation(CHECKSUM_ANNOTATION) != Some(&self.checksum());
+        let is_settled = live.requested_at() >= Some(began) || (self.is_costly && judge(&self.kind, live).is_ok());
+        match live.requested_operation() {
+            _ if live.is_deleting() => None,
+            // These stay until they are done, and the extension retries them by itself.
+            Some(pending @ (Operation::WaitForState | Operation::Restore)) => is_changed.then_some(pending),
+            _ => (is_changed || !is_settled).then_some(Operation::Reconcile),
+        }
     }
 
-    pub fn judge(&self, live: &Value) -> Stepped {
-        judge(&self.kind, live)
+    /// The object with our spec in place of its own, and with the request for `operation`.
+    fn written(&self, live: Option<Parsed<AnyExtension>>, operation: Operation, now: Timestamp) -> Value {
+        let mut marks = AnyObject::default();
+        marks.set_annotation(CHECKSUM_ANNOTATION, &self.checksum());
+        ask(&mut marks, operation, now);
+        let marked = json::merged(live.map(|live| live.json).unwrap_or_default(), &full::to_json(&marks));
+        json::with(marked, "spec", self.spec.clone())
     }
 }
 
-/// Whether it was made from a [`Request`], and not by an extension for its own needs.
-pub fn is_ours(live: &Value) -> bool {
-    !json::annotation(live, CHECKSUM_ANNOTATION).is_empty()
+/// Whether an object was made from an [`ExtensionRequest`], and not by an extension for its own needs.
+pub fn was_requested(live: &impl Typed) -> bool {
+    live.annotation(CHECKSUM_ANNOTATION).is_some_and(|checksum| !checksum.is_empty())
 }
 
-/// The merge patch that asks for an operation.
-pub fn ask(operation: &str, now: Timestamp) -> Value {
-    json!({"metadata": {"annotations": {OPERATION_ANNOTATION: operation, TIMESTAMP_ANNOTATION: now}}})
+fn ask(object: &mut impl Typed, operation: Operation, now: Timestamp) {
+    object.set_annotation(OPERATION_ANNOTATION, operation.as_str());
+    object.set_annotation(TIMESTAMP_ANNOTATION, &now.to_string());
 }
 
-/// Like [`ask`] for `reconcile`, unless that was done in the attempt that `began`.
-pub fn ask_again(live: &Value, began: Timestamp, now: Timestamp) -> Option<Value> {
-    (requested_at(live) < Some(began)).then(|| ask(RECONCILE, now))
+/// Has an object reconciled with the spec that it has, unless it is gone or being deleted.
+pub fn reconcile_as_it_is(pass: Pass<'_>, kind: &Kind, name: &str) -> Progress {
+    let ask_once = |live: &mut AnyExtension| {
+        if !live.is_deleting() && live.requested_at() < Some(pass.blueprint.began) {
+            ask(live, Operation::Reconcile, pass.now);
+        }
+    };
+    let live = pass.seed().edit_of(kind, name, Intent::Request, &ask_once)?;
+    Ok(live.filter(|live| !live.is_deleting()).map_or(Ok(()), |live| judge(kind, &live))?)
 }
 
-/// Whether the extension has done what it was last asked.
-pub fn judge(kind: &Kind, live: &Value) -> Stepped {
-    check_error(kind, live)?;
-    let is_done = !json::is_deleting(live)
-        && json::annotation(live, OPERATION_ANNOTATION).is_empty()
-        && json::number(live, "/status/observedGeneration") == json::number(live, "/metadata/generation")
-        && json::member(live, "/status/lastError").is_none()
-        && json::text(live, "/status/lastOperation/state") == "Succeeded"
-        && is_since_request(live, "/status/lastOperation/lastUpdateTime");
-    wait_for((!is_done).then(|| cause(kind, live)))
+/// The extension is asked only once its state and all that the state refers to are there.
+fn restore_state(pass: Pass<'_>, kind: &Kind, name: &str) -> Progress {
+    let saved = Content::saved_in(&pass.garden().require_of(&ShootState::KIND, pass.blueprint.name())?)?;
+    let saved_state = saved.extension_state(kind, name);
+    let restore = |live: &mut AnyExtension| {
+        live.status.state.clone_from(&saved_state.state);
+        live.status.resources.clone_from(&saved_state.resources);
+    };
+    if !saved_state.is_empty() {
+        pass.seed().edit_of(kind, name, Intent::RestoreState, &restore)?;
+    }
+    for reference in saved_state.resources.iter().map(|named| &named.resource_ref) {
+        let Some(object) = saved.saved_resource(reference) else { continue };
+        pass.seed().create(&restorable(reference, object)?, &reference.name, Intent::Restore, object.clone())?;
+    }
+    let start = |live: &mut AnyExtension| {
+        if live.requested_operation() == Some(Operation::WaitForState) {
+            ask(live, Operation::Restore, pass.now);
+        }
+    };
+    pass.seed().edit_of(kind, name, Intent::RequestRestore, &start).map(drop)
 }
 
-/// The kind of a saved object that an extension's state names. Whoever can write a ShootState must not thereby get a
-/// workload, a right or a token on the seed.
-pub fn restorable(reference: &Value, object: &Value) -> Stepped<Kind> {
-    let [api_version, kind, name] = ["/apiVersion", "/kind", "/name"].map(|field| json::text(reference, field));
-    let is_token = json::text(object, "/type") == "kubernetes.io/service-account-token";
-    let known = [Secret::KIND, CONFIG_MAP].into_iter().find(|it| it.api_version == api_version && it.name == kind);
+/// The kind of a saved object that an extension's state names.
+///
+/// Whoever can write a ShootState must not thereby get a workload, a right or a token on the seed.
+fn restorable(reference: &ResourceReference, object: &Value) -> Result<Kind, Fault> {
+    #[derive(Deserialize)]
+    struct SecretType {
+        r#type: String,
+    }
+    let ResourceReference { api_version, kind, name } = reference;
+    let is_token = SecretType::deserialize(object).is_ok_and(|it| it.r#type == "kubernetes.io/service-account-token");
+    let known =
+        [Secret::KIND, ConfigMap::KIND].into_iter().find(|it| it.api_version == *api_version && it.name == *kind);
     known.filter(|_| !is_token).ok_or_else(|| {
-        Halt::fault(format!(
+        Fault::new(format!(
             "the ShootState holds {kind:.60} {name:.100}, and only ConfigMaps and Secrets that are no tokens are \
              restored; create it yourself, and remove it from spec.resources there"
         ))
     })
 }
 
-pub fn is_migrated(live: &Value) -> bool {
-    ["type", "state"].map(|it| json::text(live, &format!("/status/lastOperation/{it}"))) == ["Migrate", "Succeeded"]
+/// Whether the extension has done what it was last asked.
+fn judge(kind: &Kind, live: &AnyExtension) -> Result<(), Blocker> {
+    check_error(kind, live)?;
+    let has_succeeded = live.last_operation().is_some_and(|last| {
+        last.state == OperationState::Succeeded && is_since_request(live, last.last_update_time.as_ref())
+    });
+    let is_done = has_succeeded
+        && !live.is_deleting()
+        && live.annotation(OPERATION_ANNOTATION).is_none_or(str::is_empty)
+        && live.is_observed()
+        && live.status.last_error.is_none();
+    if is_done { Ok(()) } else { Err(waiting(kind, live)) }
 }
 
-/// Has the extension let go of the object and keep what is behind it, unless it has done so or been asked to.
-pub fn ask_to_migrate(live: &Value, now: Timestamp) -> Option<Value> {
-    (!is_migrated(live) && json::annotation(live, OPERATION_ANNOTATION) != MIGRATE).then(|| ask(MIGRATE, now))
+/// Has the extension let go of an object and keep what is behind it, and waits until it has.
+pub fn migrate(pass: Pass<'_>, kind: &Kind, name: &str) -> Progress {
+    let ask_once = |live: &mut AnyExtension| {
+        if !is_migrated(live) && live.requested_operation() != Some(Operation::Migrate) {
+            ask(live, Operation::Migrate, pass.now);
+        }
+    };
+    let live = pass.seed().edit_of(kind, name, Intent::RequestMigration, &ask_once)?;
+    Ok(live.map_or(Ok(()), |live| judge_migration(kind, &live))?)
+}
+
+fn is_migrated(live: &AnyExtension) -> bool {
+    live.last_operation().is_some_and(|it| it.r#type == OperationType::Migrate && it.state == OperationState::Succeeded)
 }
 
 /// An extension removes the request last, after its finalizer.
-pub fn judge_migration(kind: &Kind, live: &Value) -> Stepped {
-    if is_migrated(live) && json::annotation(live, OPERATION_ANNOTATION) != MIGRATE {
+fn judge_migration(kind: &Kind, live: &AnyExtension) -> Result<(), Blocker> {
+    if is_migrated(live) && live.requested_operation() != Some(Operation::Migrate) {
         return Ok(());
     }
     check_error(kind, live)?;
-    Err(Halt::Waiting(cause(kind, live)))
+    Err(waiting(kind, live))
 }
 
-/// A seed's webhook refuses a deletion without this. A request that is still there would come before it.
-pub fn confirm_deletion(live: &Value, now: Timestamp) -> Option<Value> {
-    let annotations = json!({CONFIRMATION_ANNOTATION: "true", TIMESTAMP_ANNOTATION: now, OPERATION_ANNOTATION: null});
-    let is_in_the_way = [WAIT_FOR_STATE, MIGRATE].contains(&json::annotation(live, OPERATION_ANNOTATION));
-    (!json::is_deleting(live) || is_in_the_way).then(|| json!({"metadata": {"annotations": annotations}}))
+/// Deletes an object, and waits until it is gone.
+pub fn remove(pass: Pass<'_>, kind: &Kind, name: &str) -> Progress {
+    pass.seed().edit_of(kind, name, Intent::ConfirmDeletion, &|live| confirm_deletion(live, pass.now))?;
+    pass.seed().delete(kind, name)?;
+    let Some(live) = pass.seed().get_of(kind, name)? else { return Ok(()) };
+    // An Etcd's status need not have an extension's layout, which must not hold up its deletion.
+    if let Ok(live) = full::from_json(kind, live) {
+        check_error(kind, &live)?;
+    }
+    Err(Next::wait(format!("{} {name} is being deleted", kind.name)))
 }
 
-/// For an object that is still there.
-pub fn judge_deletion(kind: &Kind, live: &Value) -> Stepped {
-    check_error(kind, live)?;
-    Err(Halt::Waiting(format!("{} {} is being deleted", kind.name, json::key(live).name)))
+/// Like [`remove`], for each object of a kind that `is_unwanted` accepts.
+pub fn remove_where(pass: Pass<'_>, kind: &Kind, is_unwanted: &dyn Fn(&AnyExtension) -> bool) -> Progress {
+    let listed: Vec<AnyExtension> = pass.seed().list(kind, Selection::All)?;
+    all(listed.iter().filter(|live| is_unwanted(live)).map(|live| remove(pass, kind, live.name())))
+}
+
+/// A seed's webhook refuses a deletion without this. A request that is still there would come before the deletion.
+fn confirm_deletion(live: &mut AnyObject, now: Timestamp) {
+    let requested = Operation::from_annotation(live.annotation(OPERATION_ANNOTATION));
+    let is_in_the_way = matches!(requested, Some(Operation::WaitForState | Operation::Migrate));
+    if !live.is_deleting() || is_in_the_way {
+        live.set_annotation(CONFIRMATION_ANNOTATION, "true");
+        live.set_annotation(TIMESTAMP_ANNOTATION, &now.to_string());
+        live.remove_annotation(OPERATION_ANNOTATION);
+    }
 }
 
 /// An error from before the request says nothing about it, and its code must not fail the Shoot again.
-fn check_error(kind: &Kind, live: &Value) -> Stepped {
-    let Some(error) = json::member(live, "/status/lastError") else { return Ok(()) };
-    if error.get("lastUpdateTime").is_some() && !is_since_request(live, "/status/lastError/lastUpdateTime") {
+fn check_error(kind: &Kind, live: &AnyExtension) -> Result<(), Blocker> {
+    let Some(error) = &live.status.last_error else { return Ok(()) };
+    if error.last_update_time.is_some() && !is_since_request(live, error.last_update_time.as_ref()) {
         return Ok(());
     }
-    Err(Halt::Fault(Fault {
-        description: format!("{} {}: {}", kind.name, json::key(live).name, json::text(error, "/description")),
-        codes: json::items(error, "/codes").iter().filter_map(Value::as_str).map(Into::into).collect(),
-        patience: match &*kind.name {
-            "Infrastructure" => Duration::from_mins(3),
-            "DNSRecord" => Duration::from_secs(15),
-            _ => PATIENCE,
-        },
-    }))
+    let patience = if *kind == Infrastructure::KIND {
+        Duration::from_mins(3)
+    } else if *kind == DNSRecord::KIND {
+        Duration::from_secs(15)
+    } else {
+        PATIENCE
+    };
+    let description = format!("{} {}: {}", kind.name, live.name(), error.description);
+    Err(Blocker::Fault(Fault { description, codes: error.codes.clone(), patience }))
 }
 
-fn cause(kind: &Kind, live: &Value) -> String {
-    let name = format!("{} {}", kind.name, json::key(live).name);
-    match json::text(live, "/status/lastOperation/state") {
-        _ if json::is_deleting(live) => format!("{name} is being deleted, and is made anew after that"),
-        "Processing" => format!("{name}: {}", json::text(live, "/status/lastOperation/description")),
-        _ => format!("{name} waits for the extension of type {}", json::text(live, "/spec/type")),
-    }
-}
-
-pub fn requested_at(live: &Value) -> Option<Timestamp> {
-    json::annotation(live, TIMESTAMP_ANNOTATION).parse().ok()
+fn waiting(kind: &Kind, live: &AnyExtension) -> Blocker {
+    let name = format!("{} {}", kind.name, live.name());
+    Blocker::Waiting(match live.last_operation() {
+        _ if live.is_deleting() => format!("{name} is being deleted, and is made anew after that"),
+        Some(last) if last.state == OperationState::Processing => format!("{name}: {}", last.description),
+        _ => format!("{name} waits for the extension of type {}", live.spec.r#type),
+    })
 }
 
 /// A status counts in whole seconds.
-fn is_since_request(live: &Value, pointer: &str) -> bool {
-    json::time_at(live, pointer).map(Timestamp::as_second) >= requested_at(live).map(Timestamp::as_second)
+fn is_since_request(live: &AnyExtension, time: Option<&Time>) -> bool {
+    time.map(|time| time.0.as_second()) >= live.requested_at().map(Timestamp::as_second)
 }
 
 #[cfg(test)]
 mod tests {
+    use serde_json::json;
+
     use super::*;
-    use crate::resources::extensions::Network;
+    use crate::resources::full::extensions::Network;
 
     fn at(second: f32) -> Timestamp {
         format!("2026-01-01T12:00:{second:04.1}Z").parse().unwrap()
     }
 
-    fn request() -> Request {
-        Request::new(Network::KIND, "a", json!({"type": "calico"}))
+    fn request() -> ExtensionRequest {
+        ExtensionRequest::new(Network::KIND, "a", &json!({"type": "calico"}))
     }
 
-    /// Asked for at 10.5 and answered within that second.
-    fn answered() -> Value {
-        let created = request().asked(json!({"metadata": {"name": "a"}}), false, at(10.0), at(10.5));
+    /// Asked for at 10.5 and answered within that second. Then `patch` is applied.
+    fn answered(patch: &Value) -> AnyExtension {
+        let created = request().written(None, Operation::Reconcile, at(10.5));
         let status =
             json!({"observedGeneration": 1, "lastOperation": {"state": "Succeeded", "lastUpdateTime": at(10.0)}});
         let metadata = json!({"uid": "1", "generation": 1, "annotations": {OPERATION_ANNOTATION: null}});
-        json::merged(created, &json!({"metadata": metadata, "status": status}))
+        let answered = json::merged(created, &json!({"metadata": metadata, "status": status}));
+        full::from_json(&Network::KIND, json::merged(answered, patch)).unwrap()
     }
 
     #[test]
     fn only_an_answer_to_the_latest_request_counts() {
         let error = |second| json!({"status": {"lastError": {"codes": ["ERR_A"], "lastUpdateTime": at(second)}}});
-        assert_eq!(request().judge(&answered()), Ok(()));
+        let verdict = |patch: &Value| judge(&Network::KIND, &answered(patch));
+        assert_eq!(verdict(&json!({})), Ok(()));
         for patch in [
             json!({"metadata": {"generation": 2}}),
-            json!({"metadata": {"annotations": {OPERATION_ANNOTATION: RECONCILE}}}),
+            json!({"metadata": {"annotations": {OPERATION_ANNOTATION: "reconcile"}}}),
             json!({"status": {"lastOperation": {"state": "Processing"}}}),
             json!({"status": {"lastOperation": {"lastUpdateTime": at(9.0)}}}),
             error(9.0),
         ] {
-            assert!(matches!(request().judge(&json::merged(answered(), &patch)), Err(Halt::Waiting(_))), "{patch}");
+            assert!(matches!(verdict(&patch), Err(Blocker::Waiting(_))), "{patch}");
         }
-        let verdict = request().judge(&json::merged(answered(), &error(10.0)));
-        assert!(matches!(verdict, Err(Halt::Fault(fault)) if fault.codes == ["ERR_A"]));
+        assert!(matches!(verdict(&error(10.0)), Err(Blocker::Fault(fault)) if fault.codes == ["ERR_A"]));
     }
 
     #[test]
     fn a_migration_is_over_once_the_request_has_gone() {
-        let migrated = json::merged(answered(), &json!({"status": {"lastOperation": {"type": "Migrate"}}}));
+        let mut migrated = answered(&json!({"status": {"lastOperation": {"type": "Migrate"}}}));
         assert_eq!(judge_migration(&Network::KIND, &migrated), Ok(()));
-        assert!(judge_migration(&Network::KIND, &json::merged(migrated, &ask(MIGRATE, at(10.0)))).is_err());
+        ask(&mut migrated, Operation::Migrate, at(10.0));
+        assert!(judge_migration(&Network::KIND, &migrated).is_err());
     }
 
     #[test]
@@ -229,30 +331,27 @@ mod tests {
             ("Secret", "kubernetes.io/service-account-token", false),
             ("Pod", "", false),
         ] {
-            assert_eq!(
-                restorable(&json!({"apiVersion": "v1", "kind": kind}), &json!({"type": r#type})).is_ok(),
-                expected
-            );
+            let reference = ResourceReference { api_version: "v1".into(), kind: kind.into(), name: "a".into() };
+            assert_eq!(restorable(&reference, &json!({"type": r#type})).is_ok(), expected);
         }
     }
 
     #[test]
     fn each_attempt_asks_once_and_a_costly_one_only_with_cause() {
         let is_asked =
-            |request: Request, live: Value, began| request.asked(live.clone(), true, at(began), at(30.0)) != live;
-        let changed = || Request::new(Network::KIND, "a", json!({"type": "cilium"}));
-        let failing = || json::merged(answered(), &json!({"status": {"lastOperation": {"state": "Error"}}}));
-        assert!(!is_asked(request(), answered(), 10.0) && !is_asked(request(), failing(), 10.0));
-        assert!(is_asked(request(), answered(), 20.0) && is_asked(changed(), answered(), 10.0));
-        assert!(!is_asked(request().costly_if(true), answered(), 20.0));
-        assert!(
-            is_asked(request().costly_if(true), failing(), 20.0)
-                && is_asked(changed().costly_if(true), answered(), 20.0)
-        );
-        for pending in [WAIT_FOR_STATE, RESTORE] {
-            let live = json::merged(answered(), &ask(pending, at(10.5)));
-            let live = changed().asked(live, true, at(20.0), at(30.0));
-            assert_eq!(json::annotation(&live, OPERATION_ANNOTATION), pending, "it would start without its state");
+            |request: ExtensionRequest, live, began| request.operation_due(Some(live), true, at(began)).is_some();
+        let changed = || ExtensionRequest::new(Network::KIND, "a", &json!({"type": "cilium"}));
+        let well = &answered(&json!({}));
+        let failing = &answered(&json!({"status": {"lastOperation": {"state": "Error"}}}));
+        assert!(!is_asked(request(), well, 10.0) && !is_asked(request(), failing, 10.0));
+        assert!(is_asked(request(), well, 20.0) && is_asked(changed(), well, 10.0));
+        assert!(!is_asked(request().costly_if(true), well, 20.0));
+        assert!(is_asked(request().costly_if(true), failing, 20.0) && is_asked(changed().costly_if(true), well, 20.0));
+        for pending in [Operation::WaitForState, Operation::Restore] {
+            let mut live = well.clone();
+            ask(&mut live, pending, at(10.5));
+            let asked = changed().operation_due(Some(&live), true, at(20.0));
+            assert_eq!(asked, Some(pending), "it would start without its state");
         }
     }
 }

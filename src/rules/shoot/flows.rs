@@ -6,17 +6,12 @@ use std::time::Duration;
 use self::{Step::*, When::*};
 use crate::resources::gardener::OperationType;
 
-/// Declares the steps, each with the name that users see.
+/// Declares the steps, each with its title.
 macro_rules! steps {
     ($($step:ident: $title:literal,)*) => {
-        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-        pub enum Step { $($step,)* }
-
-        impl Step {
-            pub fn title(self) -> &'static str {
-                match self { $(Self::$step => $title,)* }
-            }
-        }
+        /// One node of a flow's graph. It displays as the title that users see.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, strum::Display, strum::EnumString)]
+        pub enum Step { $(#[strum(to_string = $title)] $step,)* }
     };
 }
 
@@ -92,9 +87,19 @@ impl Step {
             _ => 10,
         })
     }
+
+    /// Whether all that it can wait for is in objects that the controller watches. Pods and the Shoot's own are not.
+    pub fn is_woken_by_seed(self) -> bool {
+        !self.is_cleanup() && !matches!(self, NoNodes | StopControllers | StopApiServer | StopMcm)
+    }
+
+    /// Whether it deletes what users have made. They decide how much there is, and how slowly their cluster answers.
+    pub fn is_cleanup(self) -> bool {
+        matches!(self, CleanWebhooks | CleanApis | CleanWorkloads)
+    }
 }
 
-/// A step that does not apply still passes on the order of those around it.
+/// When a step applies. One that does not still passes on the order of those around it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum When {
     Always,
@@ -106,8 +111,9 @@ pub enum When {
 }
 
 /// A step, when it applies, and the steps that must be done before it.
-pub type Row = (Step, When, &'static [Step]);
+pub type GraphNode = (Step, When, &'static [Step]);
 
+/// The ways in which a control plane is built or taken apart.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Flow {
     Reconcile,
@@ -118,7 +124,8 @@ pub enum Flow {
 }
 
 impl Flow {
-    pub fn of(operation: OperationType) -> Self {
+    /// The flow that carries out an operation, unless it is a forced deletion.
+    pub fn for_operation(operation: OperationType) -> Self {
         match operation {
             OperationType::Delete => Self::Delete,
             OperationType::Migrate => Self::Migrate,
@@ -127,7 +134,8 @@ impl Flow {
         }
     }
 
-    pub fn graph(self) -> &'static [Row] {
+    /// Its steps, each after those that it waits for.
+    pub fn graph(self) -> &'static [GraphNode] {
         match self {
             Self::Reconcile | Self::Restore => RECONCILE,
             Self::Delete => DELETE,
@@ -136,13 +144,14 @@ impl Flow {
         }
     }
 
+    /// Whether it leaves a control plane on this seed.
     pub fn builds(self) -> bool {
         matches!(self, Self::Reconcile | Self::Restore)
     }
 }
 
 #[rustfmt::skip]
-const RECONCILE: &[Row] = &[
+const RECONCILE: &[GraphNode] = &[
     (Cluster,             Always,    &[]),
     (Namespace,           Always,    &[Cluster]),
     (Credentials,         Always,    &[Namespace]),
@@ -176,9 +185,9 @@ const RECONCILE: &[Row] = &[
     (DeleteDnsRecords,    Sleeping,  &[StopEtcd]),
 ];
 
-/// It goes by what exists, since the spec may have lost its pools.
+/// A deletion goes by what exists, since the spec may have lost its pools.
 #[rustfmt::skip]
-const DELETE: &[Row] = &[
+const DELETE: &[GraphNode] = &[
     (Cluster,                Always, &[]),
     (Credentials,            Always, &[Cluster]),
     (WakeControlPlane,       Always, &[Credentials]),
@@ -203,7 +212,7 @@ const DELETE: &[Row] = &[
 
 /// The Cluster tells the extensions to leave the cloud as it is.
 #[rustfmt::skip]
-const FORCE_DELETE: &[Row] = &[
+const FORCE_DELETE: &[GraphNode] = &[
     (Cluster,               Always, &[]),
     (StopMcm,               Always, &[Cluster]),
     (DeleteOtherExtensions, Always, &[StopMcm]),
@@ -218,7 +227,7 @@ const FORCE_DELETE: &[Row] = &[
 
 /// Nothing is deleted before everything is saved.
 #[rustfmt::skip]
-const MIGRATE: &[Row] = &[
+const MIGRATE: &[GraphNode] = &[
     (Cluster,               Unsaved, &[]),
     (WakeEtcd,              Unsaved, &[Cluster]),
     (TrySaving,             Unsaved, &[Cluster]),
@@ -241,7 +250,7 @@ const MIGRATE: &[Row] = &[
 mod tests {
     use super::*;
 
-    fn is_after(graph: &[Row], later: Step, earlier: Step) -> bool {
+    fn is_after(graph: &[GraphNode], later: Step, earlier: Step) -> bool {
         let (.., before) = graph.iter().find(|(step, ..)| *step == later).unwrap();
         before.iter().any(|step| *step == earlier || is_after(graph, *step, earlier))
     }
@@ -252,7 +261,7 @@ mod tests {
             for (index, (step, _, before)) in graph.iter().enumerate() {
                 let is_above = |it: &Step| graph[..index].iter().any(|(above, ..)| above == it);
                 assert!(before.iter().all(is_above) && !is_above(step), "{step:?}");
-                assert!(!step.title().contains(':'), "a description is split there");
+                assert!(!step.to_string().contains(':'), "it separates a step from its cause");
             }
         }
     }

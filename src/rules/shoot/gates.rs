@@ -4,18 +4,17 @@ use std::time::Duration;
 
 use jiff::{SignedDuration, Timestamp};
 
-use super::flows::Flow;
+use super::{flows::Flow, live_shoot::LiveShoot};
 use crate::{
     error::{Refusal, Result},
     resources::{
-        Meta, Whole,
-        extensions::FORCE_DELETION_ANNOTATION,
-        gardener::{
-            Agent, FINALIZER, GARDEN_NAMESPACE, OperationState, OperationType, Seed, Shoot,
-            seed::EMERGENCY_STOP_ANNOTATION,
-            shoot::{IGNORE_ANNOTATION, SYNC_PERIOD_ANNOTATION},
+        Meta,
+        annotations::{
+            EMERGENCY_STOP_ANNOTATION, FORCE_DELETION_ANNOTATION, IGNORE_ANNOTATION, OPERATION_ANNOTATION,
+            SYNC_PERIOD_ANNOTATION,
         },
-        json,
+        full::{self, Typed},
+        gardener::{Agent, FINALIZER, GARDEN_NAMESPACE, Operation, OperationState, OperationType, Seed, Shoot},
     },
     rules::{
         maintenance::{schedule, window::Window},
@@ -26,17 +25,77 @@ use crate::{
 
 const FIRST_RETRY: Duration = Duration::from_secs(2);
 const LONGEST_RETRY: Duration = Duration::from_mins(5);
+/// On a Shoot whose forced deletion has had its first attempt.
+const FORCED_ANNOTATION: &str = "espalier.dev/force-deletion-begun";
 
+/// What the first gate that applies to a Shoot says.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Verdict {
-    /// Nothing is written, for this reason.
-    Idle(&'static str),
-    /// Only the Cluster is kept current, for this reason.
-    Held(&'static str),
+pub enum Gate {
+    /// Nothing is written.
+    Idle(Hold),
+    /// Only the Cluster is kept current.
+    Held(Hold),
     DueIn(Duration),
     Run,
     /// The deletion has succeeded, and only the finalizer is left.
     Release,
+}
+
+/// Why a Shoot's flow does not run.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display)]
+pub enum Hold {
+    #[strum(to_string = "the Seed has an emergency stop")]
+    EmergencyStop,
+    #[strum(to_string = "the Shoot is released")]
+    Released,
+    #[strum(to_string = "the Shoot is to be ignored")]
+    Ignored,
+    #[strum(to_string = "the Shoot has failed, and waits for a change or a retry")]
+    Failed,
+}
+
+/// The requests in a Shoot's annotations that call for a new attempt.
+///
+/// Gardener's API server turns them into a new generation. Where Shoots are a CRD, nobody does, so the controller
+/// takes them itself.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct UserRequests {
+    /// `retry` for a Shoot that has failed, and `reconcile` for any other. The other of the two stays where it is.
+    operation: Option<Operation>,
+    is_newly_forced: bool,
+}
+
+impl UserRequests {
+    /// The requests that no attempt has taken yet.
+    pub fn pending(shoot: &LiveShoot) -> Self {
+        let view = &shoot.view;
+        let applying = if view.has_failed() { Operation::Retry } else { Operation::Reconcile };
+        let is_asked = view.requested_operations().any(|operation| operation == applying.as_str());
+        Self {
+            operation: is_asked.then_some(applying),
+            is_newly_forced: dispatch(view).0 == Flow::ForceDelete
+                && shoot.full.annotation(FORCED_ANNOTATION).is_none(),
+        }
+    }
+
+    /// Whether there is any.
+    pub fn any(self) -> bool {
+        self.operation.is_some() || self.is_newly_forced
+    }
+
+    /// Marks them as taken. The status must say first that the attempt has begun, or a crash would lose them.
+    pub fn take_from(self, shoot: &mut full::gardener::Shoot) {
+        if self.is_newly_forced {
+            shoot.set_annotation(FORCED_ANNOTATION, "true");
+        }
+        let Some(taken) = self.operation else { return };
+        let listed = shoot.annotation(OPERATION_ANNOTATION).unwrap_or_default().split(';').map(str::trim);
+        let left: Vec<&str> = listed.filter(|it| !it.is_empty() && *it != taken.as_str()).collect();
+        match left.join(";").as_str() {
+            "" => shoot.remove_annotation(OPERATION_ANNOTATION),
+            left => shoot.set_annotation(OPERATION_ANNOTATION, left),
+        }
+    }
 }
 
 /// Refuses a control plane that has parts of which Espalier knows nothing.
@@ -50,6 +109,8 @@ pub fn check_builder(shoot: &Shoot) -> Result<()> {
     )))
 }
 
+/// The flow that a Shoot needs next, and the operation that its status calls that.
+///
 /// A move that has begun ends before a deletion begins, since the machines are known to neither seed meanwhile.
 pub fn dispatch(shoot: &Shoot) -> (Flow, OperationType) {
     let is_deleting = shoot.metadata.is_deleting();
@@ -70,59 +131,58 @@ pub fn dispatch(shoot: &Shoot) -> (Flow, OperationType) {
         // Without its annotations, by which a user could ask for what only an extension resource may be asked.
         operation::next(&Shoot { metadata: Meta::default(), ..shoot.clone() })
     };
-    (Flow::of(r#type), r#type)
+    (Flow::for_operation(r#type), r#type)
 }
 
-/// `random`, from 0 to 1, spreads the Shoots that share a maintenance window.
-pub fn judge(whole: &Whole<Shoot>, seed: &Seed, policy: &ShootPolicy, random: f64, now: Timestamp) -> Verdict {
-    let Shoot { metadata, status, .. } = &whole.view;
-    let last = status.last_operation.unwrap_or_default();
+/// Says whether a Shoot's flow runs now. `random`, from 0 to 1, spreads the Shoots that share a maintenance window.
+pub fn judge(shoot: &LiveShoot, seed: &Seed, policy: &ShootPolicy, random: f64, now: Timestamp) -> Gate {
+    let Shoot { metadata, status, .. } = &shoot.view;
     let may_override = policy.respect_sync_period_overwrite || metadata.namespace == GARDEN_NAMESPACE;
-    let (_, r#type) = dispatch(&whole.view);
-    let is_observed = status.observed_generation == metadata.generation;
-    let ended = json::time_at(&whole.json, "/status/lastOperation/lastUpdateTime").unwrap_or(Timestamp::UNIX_EPOCH);
-    let after = |span| time_left(ended, span, now).map_or(Verdict::Run, Verdict::DueIn);
-
     if seed.metadata.is_annotated_true(EMERGENCY_STOP_ANNOTATION) {
-        return Verdict::Idle("the Seed has an emergency stop");
+        return Gate::Idle(Hold::EmergencyStop);
     }
     if metadata.is_deleting() && !metadata.has_finalizer(FINALIZER) {
-        return Verdict::Idle("the Shoot is released");
+        return Gate::Idle(Hold::Released);
     }
     if may_override && metadata.is_annotated_true(IGNORE_ANNOTATION) {
-        return Verdict::Held("the Shoot is to be ignored");
+        return Gate::Held(Hold::Ignored);
     }
+
+    let last = shoot.full.status.last_operation.clone().unwrap_or_default();
+    let ended = last.last_update_time.map_or(Timestamp::UNIX_EPOCH, |time| time.0);
+    let after = |span| time_left(ended, span, now).map_or(Gate::Run, Gate::DueIn);
+    let (_, r#type) = dispatch(&shoot.view);
+    let is_new_request = status.observed_generation != metadata.generation
+        || (r#type != last.r#type && r#type != OperationType::Reconcile)
+        || UserRequests::pending(shoot).any();
     match last.state {
-        OperationState::Succeeded if metadata.is_deleting() && last.r#type == OperationType::Delete => Verdict::Release,
-        _ if !is_observed || (r#type != last.r#type && r#type != OperationType::Reconcile) => Verdict::Run,
-        OperationState::Failed if status.gardener.version == Agent::ESPALIER => {
-            Verdict::Held("the Shoot has failed, and waits for a change or a retry")
-        }
+        OperationState::Succeeded if metadata.is_deleting() && last.r#type == OperationType::Delete => Gate::Release,
+        _ if is_new_request => Gate::Run,
+        OperationState::Failed if status.gardener.version == Agent::ESPALIER => Gate::Held(Hold::Failed),
         // The pause grows with the time for which the Shoot has been failing, so a restart does not shorten it.
         OperationState::Error => {
-            let began = json::time_at(&whole.json, "/status/retryCycleStartTime").unwrap_or(ended);
+            let began = shoot.full.status.retry_cycle_start_time.as_ref().map_or(ended, |time| time.0);
             after((ended.duration_since(began).unsigned_abs() / 4).clamp(FIRST_RETRY, LONGEST_RETRY))
         }
         OperationState::Succeeded if r#type == OperationType::Reconcile => {
-            if policy.reconcile_in_maintenance_only
-                || json::is_true(&whole.json, "/spec/maintenance/confineSpecUpdateRollout")
-            {
-                return once_per_window(&whole.view, ended, random, now);
+            let is_confined = shoot.full.spec.maintenance.confine_spec_update_rollout == Some(true);
+            if policy.reconcile_in_maintenance_only || is_confined {
+                return once_per_window(&shoot.view, ended, random, now);
             }
             let own = metadata.annotation(SYNC_PERIOD_ANNOTATION).filter(|_| may_override);
             let own = own.and_then(|text| text.parse::<SignedDuration>().ok()?.try_into().ok());
             after(policy.sync_period.0.max(own.unwrap_or_default()))
         }
-        _ => Verdict::Run,
+        _ => Gate::Run,
     }
 }
 
-fn once_per_window(shoot: &Shoot, ended: Timestamp, random: f64, now: Timestamp) -> Verdict {
+fn once_per_window(shoot: &Shoot, ended: Timestamp, random: f64, now: Timestamp) -> Gate {
     let window = Window::parse(&shoot.spec.maintenance.time_window).map_or(Window::ALL_DAY, Window::effective);
     if window.contains(now) && Some(ended) < window.last_begin(now) {
-        return Verdict::Run;
+        return Gate::Run;
     }
-    schedule::wait(shoot, random, now).map_or(Verdict::Run, Verdict::DueIn)
+    schedule::wait(shoot, random, now).map_or(Gate::Run, Gate::DueIn)
 }
 
 #[cfg(test)]
@@ -130,17 +190,24 @@ mod tests {
     use serde_json::{Value, json};
 
     use super::*;
-    use crate::testing::view;
+    use crate::{
+        resources::{FromJson, View, json},
+        testing::view,
+    };
 
     /// Created at noon, and judged ten minutes later.
-    fn shoot(patches: &[&Value]) -> Whole<Shoot> {
+    fn shoot(patches: &[&Value]) -> LiveShoot {
         let last = json!({"type": "Create", "state": "Succeeded", "lastUpdateTime": "2026-01-01T12:00:00Z"});
         let base = json!({
             "metadata": {"namespace": "garden-a", "generation": 1, "finalizers": [FINALIZER]},
             "spec": {"seedName": "a"},
-            "status": {"seedName": "a", "observedGeneration": 1, "lastOperation": last, "gardener": {"version": Agent::ESPALIER}},
+            "status": {
+                "seedName": "a", "observedGeneration": 1, "lastOperation": last,
+                "gardener": {"version": Agent::ESPALIER},
+            },
         });
-        Whole::decode(patches.iter().fold(base, |shoot, patch| json::merged(shoot, patch))).unwrap()
+        LiveShoot::from_json(&Shoot::KIND, patches.iter().fold(base, |shoot, patch| json::merged(shoot, patch)))
+            .unwrap()
     }
 
     fn last(r#type: &str, state: &str) -> Value {
@@ -178,14 +245,20 @@ mod tests {
         let verdict = |patches: &[&Value], seed: &Value| {
             let now = "2026-01-01T12:10:00Z".parse().unwrap();
             match judge(&shoot(patches), &view(seed.clone()), &ShootPolicy::default(), 0.0, now) {
-                Verdict::DueIn(left) => format!("{}m", left.as_secs() / 60),
+                Gate::DueIn(left) => format!("{}m", left.as_secs() / 60),
                 other => format!("{other:?}").split('(').next().unwrap().to_owned(),
             }
         };
         let (edited, own) = (json!({"metadata": {"generation": 2}}), json!({"metadata": {"namespace": "garden"}}));
         let (ignored, failed) = (annotated(IGNORE_ANNOTATION, "true"), last("Create", "Failed"));
-        let confined = |begin: &str| json!({"spec": {"maintenance": {"confineSpecUpdateRollout": true, "timeWindow": {"begin": begin, "end": "130000+0000"}}}});
-        let erring = json!({"status": {"retryCycleStartTime": "2026-01-01T00:00:00Z", "lastOperation": {"state": "Error", "lastUpdateTime": "2026-01-01T12:09:00Z"}}});
+        let confined = |begin: &str| {
+            let window = json!({"begin": begin, "end": "130000+0000"});
+            json!({"spec": {"maintenance": {"confineSpecUpdateRollout": true, "timeWindow": window}}})
+        };
+        let erring = json!({"status": {
+            "retryCycleStartTime": "2026-01-01T00:00:00Z",
+            "lastOperation": {"state": "Error", "lastUpdateTime": "2026-01-01T12:09:00Z"},
+        }});
         for (patches, expected) in [
             (&[][..], "50m"),
             (&[&edited], "Run"),
@@ -207,5 +280,30 @@ mod tests {
             assert_eq!(verdict(patches, &json!({})), expected, "{patches:?}");
         }
         assert_eq!(verdict(&[&edited], &annotated(EMERGENCY_STOP_ANNOTATION, "true")), "Idle");
+    }
+
+    #[test]
+    fn each_request_runs_once_without_a_new_generation() {
+        let asks = |operations: &str| annotated(OPERATION_ANNOTATION, operations);
+        let forced = json::merged(deleting(), &annotated(FORCE_DELETION_ANNOTATION, "true"));
+        for (request, state, is_taken, left) in [
+            (asks("reconcile"), last("Reconcile", "Succeeded"), true, None),
+            (asks("reconcile;rotate-ca-start"), last("Reconcile", "Succeeded"), true, Some("rotate-ca-start")),
+            (asks("retry"), last("Create", "Failed"), true, None),
+            (json::merged(deleting(), &asks("retry")), last("Delete", "Failed"), true, None),
+            (forced, last("Delete", "Failed"), true, None),
+            (asks("reconcile"), last("Create", "Failed"), false, Some("reconcile")),
+            (asks("retry"), last("Reconcile", "Succeeded"), false, Some("retry")),
+        ] {
+            let runs = |shoot: &LiveShoot| {
+                let now = "2026-01-01T12:10:00Z".parse().unwrap();
+                judge(shoot, &Seed::default(), &ShootPolicy::default(), 0.0, now) == Gate::Run
+            };
+            let asking = shoot(&[&request, &state]);
+            let pending = UserRequests::pending(&asking);
+            let taken = LiveShoot::from_json(&Shoot::KIND, asking.edited(&|it| pending.take_from(it))).unwrap();
+            assert_eq!([runs(&asking), runs(&taken)], [is_taken, false], "{request} {state}");
+            assert_eq!(taken.full.annotation(OPERATION_ANNOTATION), left);
+        }
     }
 }

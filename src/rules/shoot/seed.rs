@@ -1,58 +1,61 @@
 //! Which Seeds Espalier serves, what it tells the garden about them, and when a Shoot can move between two.
 
 use jiff::Timestamp;
-use serde_json::{Value, json};
 
-use super::{Halt, Stepped, status};
+use super::fault::Fault;
 use crate::{
     error::{Refusal, Result},
     resources::{
-        Whole,
+        full::{self, Typed, status::Agent},
         gardener::{
             OperationType, Seed, Shoot,
             conditions::{Status, find},
         },
-        json,
     },
     rules::conditions::{self, Finding},
 };
 
+/// The condition by which a Seed says that it is served.
 pub const GARDENLET_READY: &str = "GardenletReady";
+/// The constraint by which a Shoot says that it cannot move.
 pub const READY_FOR_MIGRATION: &str = "ReadyForMigration";
 
-/// Gardener's scheduler would send Shoots here whose users expect all that a gardenlet builds.
-pub fn check_hidden(seed: &Whole<Seed>) -> Result<()> {
-    if seed.json.pointer("/spec/settings/scheduling/visible") == Some(&Value::Bool(false)) {
+/// Refuses a Seed to which Gardener's scheduler would send Shoots, whose users expect all that a gardenlet builds.
+pub fn check_hidden(seed: &full::gardener::Seed) -> Result<()> {
+    if !seed.is_visible() {
         return Ok(());
     }
     Err(Refusal::SeedNotHidden.because(format!(
         "Espalier builds only part of a Shoot, so it serves Seed {} only while the scheduler does not; set its \
          spec.settings.scheduling.visible to false",
-        seed.view.metadata.name
+        seed.name()
     )))
 }
 
-pub fn ready(seed: &Whole<Seed>, kubernetes_version: &str, now: Timestamp) -> Value {
+/// Makes a Seed's status say that Espalier serves it.
+pub fn mark_ready(seed: &mut full::gardener::Seed, kubernetes_version: &str, now: Timestamp) {
+    seed.status.gardener = Some(Agent::espalier());
+    seed.status.observed_generation = seed.metadata.generation;
+    seed.status.kubernetes_version = Some(kubernetes_version.to_owned());
     let finding = Finding::new(GARDENLET_READY, Status::True, GARDENLET_READY, "Espalier serves this seed.");
-    json!({"status": {
-        "gardener": status::agent(),
-        "observedGeneration": seed.view.metadata.generation,
-        "kubernetesVersion": kubernetes_version,
-        "conditions": conditions::apply(json::items(&seed.json, "/status/conditions"), &[finding], now),
-    }})
+    conditions::record(&mut seed.status.conditions, &[finding], now);
 }
 
-pub fn check_move(shoot: &Shoot, from: &Seed, to: Option<&Seed>) -> Stepped {
+/// Fails unless the Shoot can move to the seed that its spec names. `to` is that Seed.
+pub fn check_move(shoot: &Shoot, from: &Seed, to: Option<&Seed>) -> Result<(), Fault> {
     let obstacles = obstacles_to_move(shoot, from, &shoot.spec.seed_name, to);
-    if obstacles.is_empty() { Ok(()) } else { Err(Halt::fault(obstacles.join("; "))) }
+    if obstacles.is_empty() { Ok(()) } else { Err(Fault::new(obstacles.join("; "))) }
 }
 
-/// Between two of Espalier's seeds, or two gardenlets. `to` is the Seed of that `name`.
+/// What keeps a Shoot from moving between two of Espalier's seeds, or two gardenlets.
+///
+/// `to` is the Seed of that `name`.
 pub fn obstacles_to_move(shoot: &Shoot, from: &Seed, name: &str, to: Option<&Seed>) -> Vec<String> {
     let Some(to) = to else { return vec![format!("Seed {name:.100} does not exist")] };
     let domain = |seed: &Seed| seed.spec.dns.internal.as_ref().map(|internal| internal.domain.clone());
     let is_ready = find(&to.status.conditions, GARDENLET_READY).is_some_and(|ready| ready.status == Status::True);
-    let (old, new) = (&from.status.gardener, &to.status.gardener);
+    let old = &from.status.gardener;
+    let new = &to.status.gardener;
     let without_backups = [from, to].into_iter().filter(|seed| seed.spec.backup.is_none());
     let others = [
         (shoot.is_unfinished(OperationType::Create), "its creation has not succeeded".into()),
@@ -75,13 +78,15 @@ pub fn obstacles_to_move(shoot: &Shoot, from: &Seed, name: &str, to: Option<&See
 
 #[cfg(test)]
 mod tests {
+    use serde_json::{Value, json};
+
     use super::*;
-    use crate::testing::view;
+    use crate::{resources::json, testing::view};
 
     #[test]
     fn a_move_needs_backups_on_both_sides_and_a_seed_that_can_restore() {
         let ready = json!([{"type": GARDENLET_READY, "status": "True"}]);
-        let good = json!({"spec": {"backup": {}}, "status": {"gardener": status::agent(), "conditions": ready}});
+        let good = json!({"spec": {"backup": {}}, "status": {"gardener": Agent::espalier(), "conditions": ready}});
         let seed = |patch: Value| view::<Seed>(json::merged(good.clone(), &patch));
         let (shoot, same) = (Shoot::default(), seed(json!({})));
         assert_eq!(check_move(&shoot, &same, Some(&same)), Ok(()));

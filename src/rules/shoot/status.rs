@@ -1,19 +1,24 @@
 //! What a Shoot's status says at the start of an attempt, during it and at its end.
 
-use std::time::Duration;
+use std::{fmt, time::Duration};
 
 use jiff::Timestamp;
-use serde_json::{Value, json};
 
-use super::{Fault, attempt::Attempt, blueprint::Blueprint};
+use super::{
+    attempt::Attempt, blueprint::Blueprint, fault::Fault, flows::Step, running_steps, seed::READY_FOR_MIGRATION,
+};
 use crate::{
+    error::Refusal,
     resources::{
-        Whole,
-        gardener::{Agent, OperationType, Shoot, conditions::Status},
-        json,
+        full::{
+            Time,
+            gardener::Shoot,
+            status::{Agent, Condition, LastError, LastOperation},
+        },
+        gardener::{self, OperationState, OperationType, conditions::Status},
     },
     rules::{
-        care,
+        care::names::{CONDITIONS, CareReason, REQUIRED_CONSTRAINTS},
         conditions::{self, Finding},
         policy::time_left,
     },
@@ -29,107 +34,133 @@ const FINAL_CODES: [&str; 7] = [
     "ERR_CONFIGURATION_PROBLEM",
     "ERR_PROBLEMATIC_WEBHOOK",
 ];
-const CYCLE_START: &str = "/status/retryCycleStartTime";
 
-/// `status.gardener`.
-pub fn agent() -> Value {
-    json!({"id": "espalier", "name": "espalier", "version": Agent::ESPALIER})
+/// A fault that has ended an attempt.
+#[derive(Debug)]
+pub struct FailedStep<'a> {
+    /// `None` stands for the checks before the first step.
+    pub step: Option<Step>,
+    pub fault: &'a Fault,
 }
 
-/// Without a `blueprint`, the Shoot gets no claim to a namespace.
-pub fn begin(shoot: &Whole<Shoot>, r#type: OperationType, blueprint: Option<&Blueprint>, now: Timestamp) -> Value {
-    let Shoot { metadata, status, .. } = &shoot.view;
-    let is_same_cycle = status.observed_generation == metadata.generation
-        && status.gardener.version == Agent::ESPALIER
-        && shoot.view.operation_type() == Some(r#type);
-    let cycle = json::time_at(&shoot.json, CYCLE_START).filter(|_| is_same_cycle).unwrap_or(now);
-    let begun = json!({
-        "lastOperation": last_operation(r#type, "Processing", 0, "The operation has begun.", now),
-        "observedGeneration": metadata.generation,
-        "gardener": agent(),
-        "retryCycleStartTime": json::time(cycle),
-    });
-    let claim = blueprint.map_or(json!({}), |blueprint| {
-        json!({
-            "seedName": blueprint.seed_name(), "technicalID": blueprint.namespace, "uid": blueprint.uid(),
-            "clusterIdentity": blueprint.cluster_identity,
-        })
-    });
-    json!({"status": json::merged(begun, &claim)})
+impl FailedStep<'_> {
+    fn title(&self) -> String {
+        self.step.map_or_else(|| "Checking the Shoot".to_owned(), |step| step.to_string())
+    }
 }
 
-/// `None` if there is nothing new to say.
-pub fn progress(shoot: &Value, r#type: OperationType, attempt: &Attempt, now: Timestamp) -> Option<Value> {
-    let (progress, description) = (attempt.progress(), attempt.description());
-    let is_known = shoot.pointer("/status/lastOperation/progress") == Some(&json!(progress))
-        && json::text(shoot, "/status/lastOperation/description") == description;
-    let operation = last_operation(r#type, "Processing", progress, &description, now);
-    (!is_known).then(|| json!({"status": {"lastOperation": operation}}))
+impl fmt::Display for FailedStep<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}: {}", self.title(), self.fault.description)
+    }
 }
 
-/// Each fault comes with the name of its step.
-pub fn failed(shoot: &Whole<Shoot>, faults: &[(&str, &Fault)], retry_for: Duration, now: Timestamp) -> Value {
-    let mut codes = faults.iter().flat_map(|(_, fault)| &fault.codes);
+/// Says that an attempt has begun. If a user has asked for it, the time for retries starts anew.
+pub fn begin(shoot: &mut Shoot, r#type: OperationType, is_requested: bool, now: Timestamp) {
+    let status = &mut shoot.status;
+    let is_same_cycle = !is_requested
+        && status.observed_generation == shoot.metadata.generation
+        && status.gardener.as_ref().is_some_and(|agent| agent.version == gardener::Agent::ESPALIER)
+        && status.last_operation.as_ref().is_some_and(|last| last.r#type == r#type);
+    if !is_same_cycle || status.retry_cycle_start_time.is_none() {
+        status.retry_cycle_start_time = Some(Time(now));
+    }
+    status.last_operation = Some(operation(r#type, OperationState::Processing, 0, "The operation has begun.", now));
+    status.observed_generation = shoot.metadata.generation;
+    status.gardener = Some(Agent::espalier());
+}
+
+/// Says which namespace of which seed is the Shoot's. A Shoot that has failed its checks gets no such claim.
+pub fn claim(shoot: &mut Shoot, blueprint: &Blueprint) {
+    blueprint.seed_name().clone_into(&mut shoot.status.seed_name);
+    blueprint.uid().clone_into(&mut shoot.status.uid);
+    shoot.status.technical_id.clone_from(&blueprint.namespace);
+    shoot.status.cluster_identity.clone_from(&blueprint.cluster_identity);
+}
+
+/// Says how far an attempt has come. The time moves only if there is something new to say.
+pub fn progress(shoot: &mut Shoot, r#type: OperationType, attempt: &Attempt, now: Timestamp) {
+    let description = running_steps::encode(&attempt.running_steps());
+    let new = operation(r#type, OperationState::Processing, attempt.progress(), &description, now);
+    let is_known = |old: &LastOperation| old.progress == new.progress && old.description == new.description;
+    if !shoot.status.last_operation.as_ref().is_some_and(is_known) {
+        shoot.status.last_operation = Some(new);
+    }
+}
+
+/// Says that an attempt has failed, and whether another follows.
+pub fn fail(shoot: &mut Shoot, failures: &[FailedStep<'_>], retry_for: Duration, now: Timestamp) {
+    let status = &mut shoot.status;
+    let mut codes = failures.iter().flat_map(|failure| &failure.fault.codes);
     let is_final = codes.any(|code| FINAL_CODES.contains(&code.as_str()))
-        || json::time_at(&shoot.json, CYCLE_START).is_some_and(|began| time_left(began, retry_for, now).is_none());
-    let errors = faults.iter().map(|(step, Fault { description, codes, .. })| {
-        let codes = Some(codes).filter(|codes| !codes.is_empty());
-        let description = format!("{step}: {description}");
-        json::without_nulls(
-            json!({"taskID": step, "description": description, "codes": codes, "lastUpdateTime": json::time(now)}),
-        )
-    });
-    let state = if is_final { "Failed" } else { "Error" };
-    json!({"status": {
-        "lastOperation": {"state": state, "description": summary(faults), "lastUpdateTime": json::time(now)},
-        "lastErrors": errors.collect::<Value>(),
-        "retryCycleStartTime": shoot.json.pointer(CYCLE_START).filter(|_| !is_final),
-    }})
+        || status.retry_cycle_start_time.as_ref().is_some_and(|began| time_left(began.0, retry_for, now).is_none());
+
+    let last = status.last_operation.get_or_insert_default();
+    last.state = if is_final { OperationState::Failed } else { OperationState::Error };
+    last.description = summary(failures);
+    last.last_update_time = Some(Time(now));
+    let error = |failure: &FailedStep<'_>| LastError {
+        description: failure.to_string(),
+        task_id: Some(failure.title()),
+        codes: failure.fault.codes.clone(),
+        last_update_time: Some(Time(now)),
+    };
+    status.last_errors = failures.iter().map(error).collect();
+    if is_final {
+        status.retry_cycle_start_time = None;
+    }
 }
 
-pub fn summary(faults: &[(&str, &Fault)]) -> String {
-    faults.iter().map(|(step, fault)| format!("{step}: {}", fault.description)).collect::<Vec<_>>().join("\n")
+/// A line for each failure.
+pub fn summary(failures: &[FailedStep<'_>]) -> String {
+    failures.iter().map(ToString::to_string).collect::<Vec<_>>().join("\n")
 }
 
-/// For a migration, this one write is the hand-over to the new seed.
-pub fn succeeded(live: &Whole<Shoot>, blueprint: &Blueprint, now: Timestamp) -> Value {
-    let (r#type, built) = (blueprint.operation, &blueprint.shoot.view);
-    let status = json!({
-        "lastOperation": last_operation(r#type, "Succeeded", 100, "The operation has succeeded.", now),
-        "lastErrors": null,
-        "retryCycleStartTime": null,
-    });
-    json!({"status": match r#type {
-        OperationType::Migrate => json::with(status, "seedName", json!(built.spec.seed_name)),
-        OperationType::Delete => status,
-        // The live spec may have moved on.
-        _ => with_doubts(json::with(status, "hibernated", json!(built.spec.hibernation.enabled)), &live.json, now),
-    }})
+/// Says that an attempt has succeeded. For a migration, this one write is the hand-over to the new seed.
+pub fn succeed(shoot: &mut Shoot, blueprint: &Blueprint, now: Timestamp) {
+    let status = &mut shoot.status;
+    let r#type = blueprint.operation;
+    status.last_operation =
+        Some(operation(r#type, OperationState::Succeeded, 100, "The operation has succeeded.", now));
+    status.last_errors.clear();
+    status.retry_cycle_start_time = None;
+    // The live spec may have moved on, so these come from the one that was built.
+    match r#type {
+        OperationType::Migrate => status.seed_name.clone_from(&blueprint.spec().seed_name),
+        OperationType::Delete => {}
+        _ => {
+            status.hibernated = Some(blueprint.shoot.full.wants_hibernation());
+            await_check(&mut status.conditions, &CONDITIONS, now);
+            await_check(&mut status.constraints, &REQUIRED_CONSTRAINTS, now);
+        }
+    }
 }
 
-/// For a Shoot that is deleted before anything was built. Gardener's API server releases it only after this.
-pub fn nothing_to_delete(now: Timestamp) -> Value {
-    json!({"status": {"lastOperation": last_operation(OperationType::Delete, "Succeeded", 100, "Nothing was built.", now)}})
+/// Says that a Shoot was deleted before anything was built. Gardener's API server releases it only after this.
+pub fn nothing_to_delete(shoot: &mut Shoot, now: Timestamp) {
+    let deletion = operation(OperationType::Delete, OperationState::Succeeded, 100, "Nothing was built.", now);
+    shoot.status.last_operation = Some(deletion);
+}
+
+/// Says why a Shoot cannot move. The last operation stays, so setting `spec.seedName` back is enough to go on.
+pub fn refuse_move(shoot: &mut Shoot, message: &str, now: Timestamp) {
+    let finding = Finding::new(READY_FOR_MIGRATION, Status::False, Refusal::MigrationImpossible.name(), message);
+    conditions::record(&mut shoot.status.constraints, &[finding], now);
 }
 
 /// What was healthy before the operation has not been checked since.
-fn with_doubts(status: Value, shoot: &Value, now: Timestamp) -> Value {
-    let lists = [("conditions", &care::CONDITIONS[..]), ("constraints", &care::REQUIRED_CONSTRAINTS)];
-    lists.into_iter().fold(status, |status, (name, types)| {
-        let list = json::items(shoot, &format!("/status/{name}"));
-        let doubts: Vec<Finding> = (list.iter().filter(|it| json::text(it, "/status") != "False"))
-            .map(|it| json::text(it, "/type"))
-            .filter(|r#type| types.contains(r#type))
-            .map(|r#type| {
-                Finding::new(r#type, Status::Progressing, "ReconciliationSucceeded", "It is about to be checked.")
-            })
-            .collect();
-        if doubts.is_empty() { status } else { json::with(status, name, json!(conditions::apply(list, &doubts, now))) }
-    })
+fn await_check(list: &mut Vec<Condition>, types: &[&str], now: Timestamp) {
+    let unchecked = |condition: &Condition| {
+        let reason = CareReason::ReconciliationSucceeded;
+        Finding::new(&condition.r#type, Status::Progressing, reason, "It is about to be checked.")
+    };
+    let is_in_doubt = |it: &&Condition| it.status != Some(Status::False) && types.contains(&it.r#type.as_str());
+    let findings: Vec<Finding> = list.iter().filter(is_in_doubt).map(unchecked).collect();
+    conditions::record(list, &findings, now);
 }
 
-fn last_operation(r#type: OperationType, state: &str, progress: usize, description: &str, now: Timestamp) -> Value {
-    json!({"type": format!("{type:?}"), "state": state, "progress": progress, "description": description, "lastUpdateTime": json::time(now)})
+fn operation(r#type: OperationType, state: OperationState, progress: i32, text: &str, now: Timestamp) -> LastOperation {
+    LastOperation { r#type, state, progress, description: text.to_owned(), last_update_time: Some(Time(now)) }
 }
 
 #[cfg(test)]
@@ -141,24 +172,24 @@ mod tests {
     }
 
     #[test]
-    fn retries_end_with_a_final_code_or_the_cycle_which_only_a_change_renews() {
-        for (code, hour, generation, expected) in [
-            ("ERR_INFRA_RESOURCES_DEPLETED", 11, 1, "Error"),
-            ("ERR_INFRA_QUOTA_EXCEEDED", 1, 1, "Failed"),
-            ("", 12, 1, "Failed"),
-            ("", 12, 2, "Error"),
+    fn retries_end_with_a_final_code_or_the_cycle_which_only_a_change_or_a_request_renews() {
+        use OperationState::{Error, Failed};
+        for (code, hour, generation, is_requested, expected) in [
+            ("ERR_INFRA_RESOURCES_DEPLETED", 11, 1, false, Error),
+            ("ERR_INFRA_QUOTA_EXCEEDED", 1, 1, false, Failed),
+            ("", 12, 1, false, Failed),
+            ("", 12, 2, false, Error),
+            ("", 12, 1, true, Error),
         ] {
-            let apply = |shoot: Value, rule: &dyn Fn(&Whole<Shoot>) -> Value| {
-                json::merged(shoot.clone(), &rule(&Whole::decode(shoot).unwrap()))
-            };
-            let shoot =
-                apply(json!({"metadata": {"generation": 1}}), &|it| begin(it, OperationType::Create, None, at(0)));
-            let shoot = json::merged(shoot, &json!({"metadata": {"generation": generation}}));
-            let shoot = apply(shoot, &|it| begin(it, OperationType::Create, None, at(hour)));
-            let fault = Fault { description: "no".into(), codes: vec![code.into()], patience: Duration::ZERO };
-            let shoot = apply(shoot, &|it| failed(it, &[("Step", &fault)], Duration::from_hours(12), at(hour)));
-            assert_eq!(shoot["status"]["lastOperation"]["state"], expected, "{code} {hour} {generation}");
-            assert_eq!(shoot.pointer(CYCLE_START).is_none(), expected == "Failed");
+            let mut shoot = Shoot::default();
+            shoot.metadata.generation = Some(1);
+            begin(&mut shoot, OperationType::Create, false, at(0));
+            shoot.metadata.generation = Some(generation);
+            begin(&mut shoot, OperationType::Create, is_requested, at(hour));
+            let fault = Fault { codes: vec![code.into()], ..Fault::new("no") };
+            fail(&mut shoot, &[FailedStep { step: None, fault: &fault }], Duration::from_hours(12), at(hour));
+            assert_eq!(shoot.status.last_operation.unwrap().state, expected, "{code} {hour} {generation}");
+            assert_eq!(shoot.status.retry_cycle_start_time.is_none(), expected == Failed);
         }
     }
 }

@@ -1,79 +1,61 @@
-//! Turns each pool and zone of a Worker into a MachineClass, its Secret and a MachineDeployment.
+//! Checks a Worker's pools, and spreads each over its zones.
 
-use serde_json::{Map, Value, json};
+use std::collections::HashSet;
+
+use k8s_openapi::apimachinery::pkg::util::intstr::IntOrString;
+use serde_json::Value;
 
 use super::{
-    Failure,
-    provider::{self, Provider},
-    zones::Share,
+    provider::{Pool, Provider},
+    share::Share,
+    zone::Zone,
 };
 use crate::{
     error::Error,
     resources::{
-        decode,
-        extensions::ADOPTED_ANNOTATION,
+        FromJson, Key, Parsed,
+        full::{
+            Resource, Typed,
+            extensions::{Worker, WorkerPool},
+            machines::{ClassNodeTemplate, MachineClass, MachineDeployment, RollingUpdate},
+        },
         hash::sha256,
         json,
-        machines::{DEPLOYMENT_LABEL, MACHINE_CLASS},
-        pools::{Pool, SecretKey, WorkerPools},
     },
+    rules::extension::Failure,
 };
 
-/// As a label selector.
-pub const CLASS_SECRETS: &str = "gardener.cloud/purpose=machineclass";
 const MAX_ZONES: usize = 2000;
 
-/// The pool's option, and the name of the MachineDeployment's annotation.
-const AUTOSCALER_OPTIONS: [(&str, &str); 5] = [
-    ("scaleDownUtilizationThreshold", "scale-down-utilization-threshold"),
-    ("scaleDownGpuUtilizationThreshold", "scale-down-gpu-utilization-threshold"),
-    ("scaleDownUnneededTime", "scale-down-unneeded-time"),
-    ("scaleDownUnreadyTime", "scale-down-unready-time"),
-    ("maxNodeProvisionTime", "max-node-provision-time"),
-];
-/// The pool's setting, and the Machine's.
-const MACHINE_SETTINGS: [(&str, &str); 6] = [
-    ("machineDrainTimeout", "drainTimeout"),
-    ("machineHealthTimeout", "healthTimeout"),
-    ("machineCreationTimeout", "creationTimeout"),
-    ("machinePreserveTimeout", "machinePreserveTimeout"),
-    ("disableHealthTimeout", "disableHealthTimeout"),
-    ("maxEvictRetries", "maxEvictRetries"),
-];
-
-/// One pool in one zone.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Zone {
-    /// Of the MachineDeployment.
-    pub name: String,
-    /// Of the MachineClass and its Secret. A new one replaces every machine.
-    pub class_name: String,
-    pub minimum: u32,
-    pub maximum: u32,
-    pub priority: Option<i32>,
-    pub user_data: SecretKey,
-    class: Value,
-    deployment: Value,
+/// Reads a whole Worker, keeping the JSON that a provider is shown.
+pub fn read_worker(worker: &Value) -> Result<Parsed<Worker>, Error> {
+    Ok(Parsed::from_json(&Worker::KIND, worker.clone())?)
 }
 
-pub fn zones(provider: &dyn Provider, whole: &Value, cluster: &Value) -> Result<Vec<Zone>, Failure> {
-    let worker: &WorkerPools = &decode(whole.clone()).map_err(Error::from)?;
-    if worker.spec.pools.iter().map(|pool| pool.zones.len().max(1)).sum::<usize>() > MAX_ZONES {
+/// Plans every zone of every pool. One pool that cannot be built fails the whole plan.
+pub fn zones<'a>(
+    provider: &dyn Provider,
+    worker: &'a Parsed<Worker>,
+    cluster: &Value,
+) -> Result<Vec<Zone<'a>>, Failure> {
+    let spec = &worker.typed.spec;
+    if spec.pools.iter().map(|pool| zone_names(pool, &spec.region).len()).sum::<usize>() > MAX_ZONES {
         return Err(Failure::configuration(format!("the pools have more than {MAX_ZONES} zones in all")));
     }
-    let mut planned: Vec<Zone> = Vec::new();
-    for (pool, spec) in worker.spec.pools.iter().zip(json::items(whole, "/spec/pools")) {
-        let shown = provider::Pool { spec, worker: whole, cluster };
-        let hash = hash(pool, &provider.hash_inputs(shown)?);
-        let invalid = |problem: &str| Failure::configuration(format!("pool {:.60} {problem}", pool.name));
-        // MCM needs a zone in any case.
-        let names = if pool.zones.is_empty() { std::slice::from_ref(&worker.spec.region) } else { &pool.zones };
-        let count = u32::try_from(names.len()).unwrap_or(u32::MAX);
-        for (index, name) in (0..).zip(names) {
-            let own = ProvidersPart { hash: &hash, spec: provider.provider_spec(shown, name)? };
-            let zone = zone(worker, pool, name, Share { index, count }, &own).map_err(invalid)?;
-            if planned.iter().any(|earlier| earlier.name == zone.name) {
-                return Err(invalid("is listed twice"));
+    let mut planned = Vec::new();
+    let mut names = HashSet::new();
+    // A provider sees each pool whole, also the fields that our type lacks.
+    let whole_pools = worker.json.pointer("/spec/pools").and_then(Value::as_array).into_iter().flatten();
+    for (pool, pool_json) in spec.pools.iter().zip(whole_pools) {
+        let shown = Pool { spec: pool_json, worker: &worker.json, cluster, typed: pool, region: &spec.region };
+        let hash = pool_hash(pool, &provider.hash_inputs(shown)?);
+        let zones = zone_names(pool, &spec.region);
+        let count = u32::try_from(zones.len()).unwrap_or(u32::MAX);
+        for (index, zone) in (0..).zip(zones) {
+            let class = class(&worker.typed, pool, zone, provider.provider_spec(shown, zone)?);
+            let zone = plan_zone(&worker.typed, pool, Share { index, count }, &hash, class)?;
+            if !names.insert(zone.name.clone()) {
+                return Err(invalid(pool, "is listed twice"));
             }
             planned.push(zone);
         }
@@ -81,152 +63,149 @@ pub fn zones(provider: &dyn Provider, whole: &Value, cluster: &Value) -> Result<
     Ok(planned)
 }
 
-struct ProvidersPart<'a> {
-    hash: &'a str,
-    spec: Value,
+/// The MachineClasses and MachineDeployments that a new Worker gets, as manifests.
+pub fn preview(provider: &dyn Provider, worker: &Value, cluster: &Value) -> Result<Vec<Value>, Failure> {
+    let worker = read_worker(worker)?;
+    let mut manifests = Vec::new();
+    for zone in zones(provider, &worker, cluster)? {
+        let mut class = MachineClass::named(&Key::new(zone.namespace, &zone.class_name));
+        zone.apply_to_class(&mut class);
+        let mut deployment = MachineDeployment::named(&Key::new(zone.namespace, &zone.name));
+        zone.apply_to_deployment(&mut deployment, false);
+        manifests.extend([class.to_manifest(), deployment.to_manifest()]);
+    }
+    for manifest in manifests.iter_mut().filter_map(Value::as_object_mut) {
+        manifest.remove("status");
+    }
+    Ok(manifests)
 }
 
-fn zone(
-    worker: &WorkerPools,
-    pool: &Pool,
-    zone: &str,
+/// MCM needs a zone in any case, so a pool without zones has the region as its one.
+fn zone_names<'a>(pool: &'a WorkerPool, region: &'a String) -> &'a [String] {
+    pool.zones.as_deref().filter(|zones| !zones.is_empty()).unwrap_or(std::slice::from_ref(region))
+}
+
+fn plan_zone<'a>(
+    worker: &'a Worker,
+    pool: &'a WorkerPool,
     share: Share,
-    own: &ProvidersPart,
-) -> Result<Zone, &'static str> {
-    if pool.node_agent_secret_name.is_empty() {
-        return Err("has no nodeAgentSecretName, which says when its nodes must be replaced");
-    } else if pool.update_strategy.contains("InPlace") {
-        return Err("asks for updates in place, which Espalier cannot do");
-    } else if pool.minimum > pool.maximum {
-        return Err("has a minimum above its maximum");
-    }
-    let namespace = &worker.metadata.namespace;
+    hash: &str,
+    class: MachineClass,
+) -> Result<Zone<'a>, Failure> {
+    check_pool(pool)?;
+    let bound = |bound: Option<&IntOrString>, total| {
+        let part = bound.and_then(|bound| share.part_of_bound(bound, total));
+        part.ok_or_else(|| invalid(pool, "needs a count or a percentage in maxSurge and maxUnavailable"))
+    };
+    let rollout = RollingUpdate {
+        max_surge: Some(bound(pool.max_surge.as_ref(), pool.maximum)?),
+        max_unavailable: Some(bound(pool.max_unavailable.as_ref(), pool.minimum)?),
+    };
+    let namespace = worker.metadata.namespace.as_deref().unwrap_or_default();
     let name = format!("{namespace}-{}-z{}", pool.name, share.index + 1);
-    let class_name = format!("{name}-{}", own.hash);
-    let credentials = worker.spec.secret_ref.key(namespace);
-    let node = pool.node_template.clone().map(|template| {
-        let place = json!({"instanceType": pool.machine_type, "region": worker.spec.region, "zone": zone, "architecture": pool.architecture});
-        json::merged(template, &place)
-    });
-    let class = json!({
-        "provider": worker.spec.r#type,
-        "providerSpec": own.spec,
-        "secretRef": {"namespace": namespace},
-        "credentialsSecretRef": credentials,
-        "nodeTemplate": node,
-    });
-    let surge = share.of_count_or_percentage(&pool.max_surge, pool.maximum);
-    let unavailable = share.of_count_or_percentage(&pool.max_unavailable, pool.minimum);
-    let (surge, unavailable) =
-        surge.zip(unavailable).ok_or("needs a count or a percentage in maxSurge and maxUnavailable")?;
-    let strategy =
-        json!({"type": "RollingUpdate", "rollingUpdate": {"maxSurge": surge, "maxUnavailable": unavailable}});
     Ok(Zone {
-        deployment: deployment(pool, &name, &class_name, &strategy),
-        minimum: share.of(pool.minimum),
-        maximum: share.of(pool.maximum),
-        priority: pool.priority,
-        user_data: pool.user_data_secret_ref.clone(),
+        pool,
+        class_name: format!("{name}-{hash}"),
         name,
-        class_name,
+        minimum: share.part_of(pool.minimum),
+        maximum: share.part_of(pool.maximum),
+        namespace,
+        rollout,
         class,
     })
 }
 
-/// Gardener's pool hash.
-fn hash(pool: &Pool, providers_inputs: &[String]) -> String {
-    let inputs = std::iter::once(&pool.node_agent_secret_name).chain(providers_inputs);
-    format!("{:.5}", sha256(&inputs.map(|input| sha256(input)).collect::<String>()))
+fn check_pool(pool: &WorkerPool) -> Result<(), Failure> {
+    if pool.node_agent_secret_name.as_deref().is_none_or(str::is_empty) {
+        Err(invalid(pool, "has no nodeAgentSecretName, which says when its nodes must be replaced"))
+    } else if pool.update_strategy.as_deref().is_some_and(|strategy| strategy.contains("InPlace")) {
+        Err(invalid(pool, "asks for updates in place, which Espalier cannot do"))
+    } else if pool.minimum > pool.maximum {
+        Err(invalid(pool, "has a minimum above its maximum"))
+    } else {
+        Ok(())
+    }
 }
 
-fn deployment(pool: &Pool, name: &str, class_name: &str, strategy: &Value) -> Value {
-    let settings = &pool.machine_controller_manager;
-    let conditions = settings.get("nodeConditions").and_then(Value::as_array);
-    let conditions = conditions.map(|all| all.iter().filter_map(Value::as_str).collect::<Vec<_>>().join(","));
-    let mut machine: Map<String, Value> =
-        MACHINE_SETTINGS.iter().map(|(from, to)| ((*to).to_owned(), json!(settings.get(*from)))).collect();
-    let node = json!({
-        "metadata": {"labels": (!pool.labels.is_empty()).then_some(&pool.labels), "annotations": (!pool.annotations.is_empty()).then_some(&pool.annotations)},
-        "spec": {"taints": (!pool.taints.is_empty()).then_some(&pool.taints)},
+fn invalid(pool: &WorkerPool, problem: &str) -> Failure {
+    Failure::configuration(format!("pool {:.60} {problem}", pool.name))
+}
+
+fn class(worker: &Worker, pool: &WorkerPool, zone: &str, provider_spec: Value) -> MachineClass {
+    let node_template = pool.node_template.clone().map(|node| ClassNodeTemplate {
+        capacity: node.capacity,
+        virtual_capacity: node.virtual_capacity,
+        instance_type: pool.machine_type.clone(),
+        region: worker.spec.region.clone(),
+        zone: zone.to_owned(),
+        architecture: pool.architecture.clone(),
     });
-    machine.insert("class".into(), json!({"kind": MACHINE_CLASS.name, "name": class_name}));
-    machine.insert("nodeConditions".into(), conditions.into());
-    machine.insert("nodeTemplate".into(), node);
-    let annotations: Value = (AUTOSCALER_OPTIONS.iter())
-        .map(|(option, name)| {
-            (format!("autoscaler.gardener.cloud/{name}"), pool.cluster_autoscaler.get(*option).cloned())
-        })
-        // MCM copies this to the MachineSets, with which it reaches the next seed.
-        .chain([(ADOPTED_ANNOTATION.into(), Some("true".into()))])
-        .collect();
-    json!({
-        "metadata": {"labels": {"worker.gardener.cloud/pool": pool.name}, "annotations": annotations},
-        "spec": {
-            "minReadySeconds": 500,
-            "revisionHistoryLimit": 0,
-            "strategy": strategy,
-            "selector": {"matchLabels": {DEPLOYMENT_LABEL: name}},
-            "template": {"metadata": {"labels": {DEPLOYMENT_LABEL: name}}, "spec": machine},
-        },
-    })
+    MachineClass {
+        provider: Some(worker.spec.r#type.clone()),
+        provider_spec: json::without_nulls(provider_spec),
+        credentials_secret_ref: Some(worker.spec.secret_ref.key(&worker.key().namespace).into()),
+        node_template,
+        ..MachineClass::default()
+    }
 }
 
-/// Each method gives the whole object as it should be, made from the one that exists.
-impl Zone {
-    /// `user_data` is in base64.
-    pub fn secret(live: Value, user_data: &str) -> Value {
-        let (label, value) = CLASS_SECRETS.split_once('=').unwrap_or_default();
-        json::merged(
-            live,
-            &json!({"metadata": {"labels": {label: value}}, "type": "Opaque", "data": {"userData": user_data}}),
-        )
-    }
-
-    pub fn class(&self, live: Value) -> Value {
-        let emptied = json!({"providerSpec": null, "nodeTemplate": null, "secretRef": {"name": self.class_name}});
-        json::merged(json::merged(live, &emptied), &self.class)
-    }
-
-    /// The same zone with the class of another revision.
-    pub fn with_class_name(&self, name: &str) -> Self {
-        Self { class_name: name.to_owned(), ..self.clone() }
-    }
-
-    /// The template's own annotations stay: one of them records the last rollout, and dropping it would start another.
-    pub fn deployment(&self, live: Value, is_hibernating: bool) -> Value {
-        let current =
-            json::member(&live, "/spec").map(|spec| spec.get("replicas").and_then(Value::as_u64).unwrap_or_default());
-        let replicas = match current {
-            _ if is_hibernating => 0,
-            // Within its bounds, the count is cluster-autoscaler's.
-            Some(current) => current.clamp(self.minimum.into(), self.maximum.into()),
-            None => self.minimum.into(),
-        };
-        let emptied = json!({"spec": {"template": {"spec": {"nodeTemplate": {"metadata": {"labels": null, "annotations": null}}}}}});
-        let mut object = json::merged(json::merged(live, &emptied), &self.deployment);
-        if current != Some(replicas) {
-            json_patch::merge(&mut object, &json!({"spec": {"replicas": replicas}}));
-        }
-        object
-    }
+/// Gardener's pool hash. **A change to how it is made replaces every node.**
+fn pool_hash(pool: &WorkerPool, providers_inputs: &[String]) -> String {
+    let node_agent_secret = pool.node_agent_secret_name.as_deref().unwrap_or_default();
+    let inputs = std::iter::once(node_agent_secret).chain(providers_inputs.iter().map(String::as_str));
+    format!("{:.5}", sha256(&inputs.map(sha256).collect::<String>()))
 }
 
 #[cfg(test)]
 mod tests {
+    use expect_test::expect_file;
     use proptest::prelude::*;
+    use serde_json::json;
 
     use super::*;
-    use crate::testing::seeded;
+    use crate::{rules::worker::provider::BuiltIn, testing::seeded};
 
-    fn plan(patch: &Value) -> Result<Vec<Zone>, Failure> {
-        let pool = json!({"name": "a", "maxSurge": 1, "maxUnavailable": "10%", "nodeAgentSecretName": "gardener-node-agent-a-0123456789abcdef"});
-        let worker = json!({"metadata": {"namespace": "ns"}, "spec": {"pools": [json::merged(pool, patch)]}});
-        zones(&provider::BuiltIn, &worker, &Value::Null)
+    const WORKER: &str = include_str!("../../../tests/golden/worker/worker.json");
+
+    fn worker(patch: &Value) -> Parsed<Worker> {
+        let secret = "gardener-node-agent-a-0123456789abcdef";
+        let pool = json!({"name": "a", "maxSurge": 1, "maxUnavailable": "10%", "nodeAgentSecretName": secret});
+        read_worker(&json!({"metadata": {"namespace": "ns"}, "spec": {"pools": [json::merged(pool, patch)]}})).unwrap()
+    }
+
+    fn plan(worker: &Parsed<Worker>) -> Result<Vec<Zone<'_>>, Failure> {
+        zones(&BuiltIn, worker, &Value::Null)
+    }
+
+    /// What the stored object would be after `edit`.
+    fn edited<T: Resource>(stored: &Value, edit: impl Fn(&mut T)) -> Value {
+        let live = Parsed::<T>::from_json(&T::KIND, stored.clone()).unwrap();
+        let mut object = live.typed.clone();
+        edit(&mut object);
+        live.edited(&object)
+    }
+
+    /// A change of a name or a template in this file would replace the nodes of existing Shoots.
+    #[test]
+    fn a_worker_gets_the_same_objects_in_every_release() {
+        let objects = Value::from(preview(&BuiltIn, &serde_json::from_str(WORKER).unwrap(), &Value::Null).unwrap());
+        expect_file!["../../../tests/golden/worker/planned.json"].assert_eq(&format!("{objects:#}\n"));
+    }
+
+    #[test]
+    fn the_objects_of_an_earlier_release_are_taken_over_without_a_write() {
+        let stored: Vec<Value> =
+            serde_json::from_str(include_str!("../../../tests/golden/worker/planned.json")).unwrap();
+        let worker = read_worker(&serde_json::from_str(WORKER).unwrap()).unwrap();
+        for (zone, stored) in plan(&worker).unwrap().iter().zip(stored.chunks(2)) {
+            assert_eq!(edited(&stored[0], |class| zone.apply_to_class(class)), stored[0]);
+            assert_eq!(edited(&stored[1], |deployment| zone.apply_to_deployment(deployment, false)), stored[1]);
+        }
     }
 
     #[test]
     fn the_hash_is_gardeners_and_only_what_needs_new_nodes_moves_it() {
-        let class = |patch: Value| plan(&patch).unwrap().remove(0).class_name;
+        let class = |patch: Value| plan(&worker(&patch)).unwrap().remove(0).class_name;
         assert_eq!(class(json!({})), "ns-a-z1-25e07");
         assert_eq!(class(json!({"maximum": 9, "labels": {"a": "b"}, "zones": ["x", "y"]})), "ns-a-z1-25e07");
         assert_ne!(class(json!({"providerConfig": {"disk": 1}})), class(json!({"providerConfig": {"disk": 2}})));
@@ -241,7 +220,7 @@ mod tests {
             json!({"maxUnavailable": -1}),
             json!({"updateStrategy": "AutoInPlaceUpdate"}),
         ] {
-            assert_eq!(plan(&patch).unwrap_err().code, Some("ERR_CONFIGURATION_PROBLEM"), "{patch}");
+            assert_eq!(plan(&worker(&patch)).unwrap_err().code(), Some("ERR_CONFIGURATION_PROBLEM"), "{patch}");
         }
     }
 
@@ -249,15 +228,26 @@ mod tests {
         #![proptest_config(seeded())]
 
         #[test]
-        fn planning_twice_changes_nothing(minimum in 0..9_u32, more in 0..9_u32, count in 0..4_usize, current in 0..12_u64, asleep: bool) {
-            let patch = json!({"minimum": minimum, "maximum": minimum + more, "zones": vec!["z"; count], "labels": {"a": "b"}});
-            for zone in plan(&patch).unwrap() {
+        fn planning_twice_changes_nothing(
+            minimum in 0..9_u32,
+            more in 0..9_u32,
+            count in 0..4_usize,
+            current in 0..12_u32,
+            asleep: bool,
+        ) {
+            let zones = vec!["z"; count];
+            let pool = json!({"minimum": minimum, "maximum": minimum + more, "zones": zones, "labels": {"a": "b"}});
+            let worker = worker(&pool);
+            for zone in plan(&worker).unwrap() {
+                let deployment = |stored: &Value| edited(stored, |it| zone.apply_to_deployment(it, asleep));
+                let class = |stored: &Value| edited(stored, |it| zone.apply_to_class(it));
                 let template = json!({"metadata": {"annotations": {"rollout": "1"}}});
-                let once = zone.deployment(json!({"spec": {"replicas": current, "template": template}}), asleep);
-                prop_assert_eq!(&zone.deployment(once.clone(), asleep), &once);
-                prop_assert_eq!(zone.class(zone.class(json!({}))), zone.class(json!({})));
+                let once = deployment(&json!({"spec": {"replicas": current, "template": template, "paused": true}}));
+                prop_assert_eq!(&deployment(&once), &once);
+                prop_assert_eq!(class(&class(&json!({}))), class(&json!({})));
                 prop_assert_eq!(&once["spec"]["template"]["metadata"]["annotations"]["rollout"], "1");
-                let is_in_bounds = (u64::from(zone.minimum)..=zone.maximum.into()).contains(&current);
+                prop_assert_eq!(&once["spec"]["paused"], true);
+                let is_in_bounds = (zone.minimum..=zone.maximum).contains(&current);
                 prop_assert!(asleep || !is_in_bounds || once["spec"]["replicas"] == current);
             }
         }

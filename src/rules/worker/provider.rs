@@ -2,8 +2,10 @@
 
 use serde_json::{Value, json};
 
-use super::Failure;
-use crate::resources::json;
+use crate::{
+    resources::full::extensions::{MachineImage, WorkerPool},
+    rules::extension::Failure,
+};
 
 /// Says how a cloud's machines are made. Espalier does the rest: zones, names, rollouts, waiting and restores.
 pub trait Provider: Send + Sync + 'static {
@@ -23,7 +25,7 @@ pub trait Provider: Send + Sync + 'static {
     ///
     /// Fail rather than guess: a failure changes nothing.
     fn hash_inputs(&self, pool: Pool<'_>) -> Result<Vec<String>, Failure> {
-        Ok(json::member(pool.spec, "/providerConfig").map(Value::to_string).into_iter().collect())
+        Ok(pool.typed.provider_config.as_ref().map(Value::to_string).into_iter().collect())
     }
 }
 
@@ -37,6 +39,8 @@ pub struct Pool<'a> {
     pub worker: &'a Value,
     /// The whole Cluster, with the Shoot and its CloudProfile. `null` outside a Shoot's namespace.
     pub cluster: &'a Value,
+    pub(super) typed: &'a WorkerPool,
+    pub(super) region: &'a str,
 }
 
 /// The provider of the `espalier` program: region, zone, machine type and image, with the pool's
@@ -46,11 +50,16 @@ pub struct BuiltIn;
 
 impl Provider for BuiltIn {
     fn provider_spec(&self, pool: Pool<'_>, zone: &str) -> Result<Value, Failure> {
-        let text = |pointer| json::text(pool.spec, pointer);
-        let facts = json!({
-            "region": json::text(pool.worker, "/spec/region"), "zone": zone, "machineType": text("/machineType"),
-            "machineImage": {"name": text("/machineImage/name"), "version": text("/machineImage/version")},
+        let MachineImage { name, version } = &pool.typed.machine_image;
+        let mut spec = json!({
+            "region": pool.region,
+            "zone": zone,
+            "machineType": pool.typed.machine_type,
+            "machineImage": {"name": name, "version": version},
         });
-        Ok(json::merged(facts, json::member(pool.spec, "/providerConfig").unwrap_or(&json!({}))))
+        if let Some(config) = &pool.typed.provider_config {
+            json_patch::merge(&mut spec, config);
+        }
+        Ok(spec)
     }
 }

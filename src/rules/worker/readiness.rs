@@ -1,96 +1,118 @@
 //! Whether MCM has brought the machines to where the plan wants them.
 
-use serde_json::Value;
-
-use super::{Failure, Progress, plan::Zone};
+use super::zone::Zone;
 use crate::{
     resources::{
-        Whole, json,
-        machines::{DEPLOYMENT_LABEL, FailedMachine, MachineDeployment},
+        full::{
+            Typed,
+            machines::{
+                ConditionStatus, DeploymentConditionType, FailedMachine, Machine, MachineClass, MachineDeployment,
+                MachineOperation, MachineSet,
+            },
+        },
+        machines::DEPLOYMENT_LABEL,
     },
-    rules::machine_state::MachineObjects,
+    rules::extension::{Failure, Progress},
 };
 
-pub const CLASS_NAME: &str = "/spec/template/spec/class/name";
 /// Each condition of a deployment that may be absent, with the status that it must not have.
-const BAD_CONDITIONS: [(&str, &str); 3] = [("Progressing", "False"), ("ReplicaFailure", "True"), ("Frozen", "True")];
+const BAD_CONDITIONS: [(DeploymentConditionType, ConditionStatus); 3] = [
+    (DeploymentConditionType::Progressing, ConditionStatus::False),
+    (DeploymentConditionType::ReplicaFailure, ConditionStatus::True),
+    (DeploymentConditionType::Frozen, ConditionStatus::True),
+];
 
-/// A machine that has failed ends the wait at once, with the provider's own message.
-pub fn check_failures<'a>(deployments: impl IntoIterator<Item = &'a Whole<MachineDeployment>>) -> Result<(), Failure> {
-    let mut failed = deployments.into_iter().flat_map(|deployment| &deployment.view.status.failed_machines);
+/// The MachineDeployments, MachineSets and Machines in a Worker's namespace, as they were just read.
+#[derive(Clone, Debug, Default)]
+pub struct LiveMachines {
+    pub deployments: Vec<MachineDeployment>,
+    pub sets: Vec<MachineSet>,
+    pub machines: Vec<Machine>,
+}
+
+impl LiveMachines {
+    fn deployment(&self, zone: &Zone) -> Option<&MachineDeployment> {
+        self.deployments.iter().find(|deployment| deployment.name() == zone.name)
+    }
+}
+
+/// Whether every zone has its machines ready, or has none left if the Shoot is hibernating.
+pub fn judge(zones: &[Zone], live: &LiveMachines, is_hibernating: bool) -> Result<Progress, Failure> {
+    check_failures(zones.iter().filter_map(|zone| live.deployment(zone)))?;
+    let cause = if is_hibernating {
+        // Stopping MCM with a machine left would leave it running for good.
+        zones.iter().any(|zone| has_machines(zone, live)).then(|| "the machines are being deleted".to_owned())
+    } else {
+        zones.iter().find_map(|zone| Some(format!("MachineDeployment {}: {}", zone.name, why_not_ready(zone, live)?)))
+    };
+    Ok(cause.map_or(Progress::Done, Progress::Waiting))
+}
+
+/// Fails with the provider's own message if a machine has failed, which ends a wait at once.
+pub fn check_failures<'a>(deployments: impl IntoIterator<Item = &'a MachineDeployment>) -> Result<(), Failure> {
+    let mut failed = deployments.into_iter().flat_map(|deployment| &deployment.status.failed_machines);
     let Some(FailedMachine { name, last_operation }) = failed.next() else { return Ok(()) };
-    let code = match last_operation.error_code.as_str() {
+    let others = match failed.count() {
+        0 => String::new(),
+        count => format!(" (and {count} more)"),
+    };
+    let description = format!("machine {name}{others} has failed: {:.1000}", last_operation.description);
+    Err(Failure { description, code: gardener_code(last_operation).map(Into::into) })
+}
+
+/// Gardener's error code for a failure, where MCM's own says enough.
+fn gardener_code(failure: &MachineOperation) -> Option<&'static str> {
+    match failure.error_code.as_deref()? {
         "Unauthenticated" => Some("ERR_INFRA_UNAUTHENTICATED"),
         "PermissionDenied" => Some("ERR_INFRA_UNAUTHORIZED"),
         "InvalidArgument" => Some("ERR_CONFIGURATION_PROBLEM"),
-        "ResourceExhausted" if last_operation.description.to_lowercase().contains("quota") => {
-            Some("ERR_INFRA_QUOTA_EXCEEDED")
-        }
+        "ResourceExhausted" if failure.description.to_lowercase().contains("quota") => Some("ERR_INFRA_QUOTA_EXCEEDED"),
         "ResourceExhausted" => Some("ERR_INFRA_RESOURCES_DEPLETED"),
         _ => None,
-    };
-    let others =
-        Some(failed.count()).filter(|count| *count > 0).map(|count| format!(" (and {count} more)")).unwrap_or_default();
-    Err(Failure {
-        description: format!("machine {name}{others} has failed: {:.1000}", last_operation.description),
-        code,
-    })
+    }
 }
 
-pub fn judge(zones: &[Zone], objects: &MachineObjects, is_hibernating: bool) -> Result<Progress, Failure> {
-    let deployment_of = |zone: &Zone| objects.deployments.iter().find(|it| it.view.metadata.name == zone.name);
-    check_failures(zones.iter().filter_map(deployment_of))?;
-    if is_hibernating {
-        // Stopping MCM with a machine left would leave it running for good.
-        let is_wanted = |name: Option<&str>| zones.iter().any(|zone| Some(zone.name.as_str()) == name);
-        let is_empty = zones.iter().filter_map(deployment_of).all(|deployment| deployment.view.status.replicas == 0)
-            && !objects.machines.iter().any(|machine| is_wanted(machine.view.metadata.labels.get(DEPLOYMENT_LABEL)));
-        return Ok(if is_empty { Progress::Done } else { Progress::Waiting("the machines are being deleted".into()) });
-    }
-    for zone in zones {
-        let has_set = objects.sets.iter().any(|set| json::text(&set.json, CLASS_NAME) == zone.class_name);
-        let pending = match deployment_of(zone) {
-            Some(deployment) if has_set => pending(deployment),
-            _ => Some("MCM has not made its MachineSet; check that MCM runs".into()),
-        };
-        if let Some(cause) = pending {
-            return Ok(Progress::Waiting(format!("MachineDeployment {}: {cause}", zone.name)));
-        }
-    }
-    Ok(Progress::Done)
-}
-
-/// A class that is being deleted vanishes with its last machine, and then no other can be made.
-pub fn doomed_class<'a>(zones: &[Zone], class_of: impl Fn(&Zone) -> Option<&'a Value>) -> Option<String> {
-    let is_doomed =
-        |zone: &&Zone| class_of(zone).is_none_or(|it| json::member(it, "/metadata/deletionTimestamp").is_some());
-    let name = &zones.iter().find(is_doomed)?.class_name;
+/// What to wait for if a zone's class is being deleted. It vanishes with its last machine, and no other can be made.
+pub fn doomed_class(zones: &[Zone], classes: &[MachineClass]) -> Option<String> {
+    let is_usable = |name: &str| classes.iter().any(|class| class.name() == name && !class.is_deleting());
+    let name = zones.iter().map(|zone| &zone.class_name).find(|name| !is_usable(name))?;
     Some(format!("MachineClass {name} is being deleted; remove its finalizer, and it is made again"))
 }
 
-fn pending(Whole { view, json: whole }: &Whole<MachineDeployment>) -> Option<String> {
-    let number = |pointer| whole.pointer(pointer).and_then(Value::as_i64).unwrap_or_default();
-    let has = |(r#type, status): (&str, &str)| {
-        json::items(whole, "/status/conditions")
-            .iter()
-            .any(|it| (json::text(it, "/type"), json::text(it, "/status")) == (r#type, status))
-    };
-    let (wanted, status) = (view.spec.replicas, &view.status);
-    if view.metadata.is_deleting() {
-        Some("it is still being deleted, and will be made again".into())
-    } else if number("/status/observedGeneration") < view.metadata.generation {
-        Some("MCM has not seen its latest change".into())
-    } else if status.updated_replicas != wanted
-        || status.replicas != wanted
-        || number("/status/unavailableReplicas") > number("/status/preservedFailedReplicas")
-    {
-        let (updated, available) = (status.updated_replicas, status.available_replicas);
-        Some(format!("{updated}/{wanted} machines are up to date, and {available} available"))
-    } else if let Some((r#type, status)) = BAD_CONDITIONS.into_iter().find(|bad| has(*bad)) {
-        Some(format!("its condition {type} is {status}"))
-    } else {
-        (!has(("Available", "True"))).then(|| "it is not available".into())
+fn has_machines(zone: &Zone, live: &LiveMachines) -> bool {
+    live.deployment(zone).is_some_and(|deployment| deployment.status.replicas.unwrap_or_default() != 0)
+        || live.machines.iter().any(|machine| machine.label(DEPLOYMENT_LABEL) == Some(&zone.name))
+}
+
+fn why_not_ready(zone: &Zone, live: &LiveMachines) -> Option<String> {
+    let has_set = live.sets.iter().any(|set| set.spec.template.spec.class.name == zone.class_name);
+    match live.deployment(zone) {
+        Some(deployment) if has_set => why_not_settled(deployment),
+        _ => Some("MCM has not made its MachineSet; check that MCM runs".into()),
     }
+}
+
+fn why_not_settled(deployment: &MachineDeployment) -> Option<String> {
+    let wanted = deployment.spec.replicas;
+    let status = &deployment.status;
+    let count = |count: Option<i32>| count.unwrap_or_default();
+    if deployment.is_deleting() {
+        return Some("it is still being deleted, and will be made again".into());
+    }
+    if status.observed_generation.unwrap_or_default() < deployment.metadata.generation.unwrap_or_default() {
+        return Some("MCM has not seen its latest change".into());
+    }
+    let updated = count(status.updated_replicas);
+    let has_unavailable = count(status.unavailable_replicas) > count(status.preserved_failed_replicas);
+    if updated != wanted || count(status.replicas) != wanted || has_unavailable {
+        let available = count(status.available_replicas);
+        return Some(format!("{updated}/{wanted} machines are up to date, and {available} available"));
+    }
+    if let Some((r#type, bad)) = BAD_CONDITIONS.into_iter().find(|(r#type, bad)| status.has_condition(*r#type, *bad)) {
+        return Some(format!("its condition {type} is {bad}"));
+    }
+    let is_available = status.has_condition(DeploymentConditionType::Available, ConditionStatus::True);
+    (!is_available).then(|| "it is not available".into())
 }
 
 #[cfg(test)]
@@ -98,6 +120,7 @@ mod tests {
     use serde_json::json;
 
     use super::*;
+    use crate::resources::{full::Resource, json};
 
     #[test]
     fn a_deployment_is_ready_only_with_every_count_and_condition_in_order() {
@@ -115,8 +138,8 @@ mod tests {
             (json!({"metadata": {"generation": 3}}), false),
             (json!({"metadata": {"deletionTimestamp": "2026-01-01T00:00:00Z"}}), false),
         ] {
-            let deployment = Whole::decode(json::merged(ready.clone(), &patch)).unwrap();
-            assert_eq!(pending(&deployment).is_none(), is_ready, "{patch}");
+            let deployment = MachineDeployment::decode(json::merged(ready.clone(), &patch)).unwrap();
+            assert_eq!(why_not_settled(&deployment).is_none(), is_ready, "{patch}");
         }
     }
 }

@@ -1,12 +1,15 @@
 //! Fills in what a Shoot leaves open, and chooses its seed.
 
 use jiff::{Timestamp, tz::TimeZone};
-use serde_json::{Value, json};
+use k8s_openapi::apimachinery::pkg::util::intstr::IntOrString;
 
 use crate::{
     resources::{
-        gardener::cloud_profile::{DEFAULT_RUNTIME, Offer, Release},
-        json,
+        full::{
+            Typed,
+            gardener::{Seed, maintenance::TimeWindow, pool::Pool, shoot::ShootSpec},
+        },
+        gardener::cloud_profile::{Classification, DEFAULT_RUNTIME, Offer, Release},
     },
     rules::{
         shoot::flags::{DEFAULT_PODS, DEFAULT_SERVICES},
@@ -14,120 +17,143 @@ use crate::{
     },
 };
 
-pub struct Landscape {
+/// What the defaults are chosen from.
+pub struct Choices {
+    /// The versions and images of the Shoot's CloudProfile.
     pub offer: Offer,
-    /// By name.
-    pub seeds: Vec<Value>,
+    /// In the order of their names.
+    pub seeds: Vec<Seed>,
     pub now: Timestamp,
+    /// Spreads the maintenance windows over the day.
     pub random: u8,
 }
 
+/// Completes a spec. `old` is the one that it replaces, and empty for a new Shoot.
+///
 /// What an update leaves out stays as it was, so that applying a file again changes no version and no seed.
-pub fn applied(shoot: Value, old: Option<&Value>, landscape: &Landscape) -> Value {
-    let Some(spec) = json::member(&shoot, "/spec").cloned().map(json::without_nulls) else { return shoot };
-    let earlier = |pointer: &str| json::member(old?, &format!("/spec{pointer}")).cloned();
-    let given = |pointer: &str| json::text(&spec, pointer);
-    let seed = Some(given("/seedName")).filter(|name| !name.is_empty()).map(Value::from);
-    let old_pools = old.map(|old| json::items(old, "/spec/provider/workers")).unwrap_or_default();
-    let pools: Vec<Value> =
-        json::items(&spec, "/provider/workers").iter().map(|it| pool(it, old_pools, landscape)).collect();
-    let has_pools = !pools.is_empty();
-
-    let open = json!({
-        "purpose": "evaluation",
-        "networking": {"services": DEFAULT_SERVICES, "pods": has_pools.then_some(DEFAULT_PODS)},
-        "maintenance": {
-            "timeWindow": earlier("/maintenance/timeWindow").unwrap_or_else(|| window(landscape)),
-            "autoUpdate": {"kubernetesVersion": true, "machineImageVersion": has_pools.then_some(true)},
-        },
-    });
-    let releases = &landscape.offer.kubernetes.versions;
-    let decided = json!({
-        "seedName": seed.or_else(|| earlier("/seedName")).or_else(|| choose_seed(&spec, &landscape.seeds)),
-        "kubernetes": {"version": complete(given("/kubernetes/version"), earlier("/kubernetes/version"), releases, landscape.now)},
-        "provider": {"workers": has_pools.then_some(pools)},
-    });
-    let spec = json::merged(json::merged(json::without_nulls(open), &spec), &json::without_nulls(decided));
-    json::with(shoot, "spec", spec)
-}
-
-fn pool(pool: &Value, old_pools: &[Value], Landscape { offer, now, .. }: &Landscape) -> Value {
-    let old = old_pools.iter().find(|old| old.get("name") == pool.get("name")).unwrap_or(&Value::Null);
-    let [name, old_name] = [pool, old].map(|it| json::text(it, "/machine/image/name"));
-    let first = offer.machine_images.first().map_or("", |image| &image.name);
-    let name = [name, old_name, first].into_iter().find(|name| !name.is_empty());
-    let releases =
-        offer.machine_images.iter().find(|image| Some(&*image.name) == name).map_or(&[][..], |it| &it.versions);
-    let earlier = json::member(old, "/machine/image/version").filter(|_| name == Some(old_name)).cloned();
-    let version = complete(json::text(pool, "/machine/image/version"), earlier, releases, *now);
-    let open = json!({"maxSurge": 1, "maxUnavailable": 0, "cri": {"name": DEFAULT_RUNTIME}, "machine": {"architecture": "amd64"}});
-    json::merged(
-        json::merged(open, pool),
-        &json::without_nulls(json!({"machine": {"image": {"name": name, "version": version}}})),
-    )
-}
-
-/// The whole version for none, or for one such as `1.34`. `None` leaves it as it was given.
-fn complete(given: &str, earlier: Option<Value>, releases: &[Release], now: Timestamp) -> Option<Value> {
-    if releases.iter().any(|release| release.version == given) {
-        return None;
+pub fn fill_in(spec: &mut ShootSpec, old: &ShootSpec, choices: &Choices) {
+    let has_pools = !spec.provider.workers.is_empty();
+    spec.purpose.get_or_insert_with(|| "evaluation".into());
+    spec.networking.services.get_or_insert_with(|| DEFAULT_SERVICES.into());
+    let auto_update = spec.maintenance.auto_update.get_or_insert_default();
+    auto_update.kubernetes_version.get_or_insert(true);
+    if has_pools {
+        auto_update.machine_image_version.get_or_insert(true);
+        spec.networking.pods.get_or_insert_with(|| DEFAULT_PODS.into());
     }
-    let fits =
-        |version: &str| given.is_empty() || version.strip_prefix(given).is_some_and(|rest| rest.starts_with('.'));
-    let usable = releases
-        .iter()
-        .filter(|it| fits(&it.version) && ["supported", "deprecated"].contains(&it.classification_at(now)));
-    let newest = usable.max_by_key(|release| versions::parse(&release.version)).map(|release| json!(release.version));
-    earlier.filter(|earlier| fits(json::text(earlier, ""))).or(newest)
+
+    let default_window = old.maintenance.time_window.clone().unwrap_or_else(|| new_window(choices));
+    let window = spec.maintenance.time_window.get_or_insert_default();
+    fill_if_empty(&mut window.begin, &default_window.begin);
+    fill_if_empty(&mut window.end, &default_window.end);
+
+    let chosen_seed = choose_seed(spec, &choices.seeds);
+    fill_if_empty(&mut spec.seed_name, &old.seed_name);
+    fill_if_empty(&mut spec.seed_name, chosen_seed.unwrap_or_default());
+
+    let releases = &choices.offer.kubernetes.versions;
+    complete_version(&mut spec.kubernetes.version, &old.kubernetes.version, releases, choices.now);
+    for pool in &mut spec.provider.workers {
+        let old_pool = old.provider.workers.iter().find(|old| old.name == pool.name);
+        fill_in_pool(pool, old_pool, choices);
+    }
 }
 
-/// One hour, and not the next two, so that a new Shoot is left in peace.
-fn window(Landscape { now, random, .. }: &Landscape) -> Value {
-    let begin = now.to_zoned(TimeZone::UTC).hour().unsigned_abs() + 3 + random % 20;
-    let [begin, end] = [begin, begin + 1].map(|hour| format!("{:02}0000+0000", hour % 24));
-    json!({"begin": begin, "end": end})
+fn fill_in_pool(pool: &mut Pool, old: Option<&Pool>, choices: &Choices) {
+    pool.max_surge.get_or_insert(IntOrString::Int(1));
+    pool.max_unavailable.get_or_insert(IntOrString::Int(0));
+    pool.cri.get_or_insert_default().name.get_or_insert_with(|| DEFAULT_RUNTIME.into());
+    pool.machine.architecture.get_or_insert_with(|| "amd64".into());
+
+    let offered = &choices.offer.machine_images;
+    let old_image = old.map(|old| &old.machine.image);
+    let image = &mut pool.machine.image;
+    fill_if_empty(&mut image.name, old_image.map_or("", |old| &old.name));
+    fill_if_empty(&mut image.name, offered.first().map_or("", |first| &first.name));
+    let releases = offered.iter().find(|offered| offered.name == image.name).map_or(&[][..], |image| &image.versions);
+    let old_version = old_image.filter(|old| old.name == image.name).map_or("", |old| &old.version);
+    complete_version(&mut image.version, old_version, releases, choices.now);
 }
 
-/// The first that is visible and has the Shoot's provider and region.
-fn choose_seed(spec: &Value, seeds: &[Value]) -> Option<Value> {
-    let fits = |seed: &&Value| {
-        !json::is_deleting(seed)
-            && seed.pointer("/spec/settings/scheduling/visible") != Some(&Value::Bool(false))
-            && seed.pointer("/spec/provider/type") == spec.pointer("/provider/type")
-            && seed.pointer("/spec/provider/region") == spec.get("region")
+fn fill_if_empty(field: &mut String, default: &str) {
+    if field.is_empty() {
+        default.clone_into(field);
+    }
+}
+
+/// Turns no version, or one such as `1.34`, into a whole one: the old one if that fits, or else the newest.
+fn complete_version(version: &mut String, old: &str, releases: &[Release], now: Timestamp) {
+    if releases.iter().any(|release| release.version == *version) {
+        return;
+    }
+    let fits = |whole: &str| {
+        version.is_empty() || whole.strip_prefix(version.as_str()).is_some_and(|rest| rest.starts_with('.'))
     };
-    seeds.iter().find(fits)?.pointer("/metadata/name").cloned()
+    let is_usable = |release: &&Release| {
+        matches!(release.stage_at(now), Some(Classification::Supported | Classification::Deprecated))
+    };
+    let usable = releases.iter().filter(is_usable).map(|release| release.version.as_str());
+    let newest = usable.filter(|whole| fits(whole)).max_by_key(|whole| versions::parse(whole));
+    let kept = Some(old).filter(|old| !old.is_empty() && fits(old));
+    if let Some(whole) = kept.or(newest) {
+        whole.clone_into(version);
+    }
+}
+
+/// A window of one hour that is not among the next two, so that a new Shoot is left in peace.
+fn new_window(choices: &Choices) -> TimeWindow {
+    let begin = choices.now.to_zoned(TimeZone::UTC).hour().unsigned_abs() + 3 + choices.random % 20;
+    let time = |hour: u8| format!("{:02}0000+0000", hour % 24);
+    TimeWindow { begin: time(begin), end: time(begin + 1) }
+}
+
+/// The name of the first Seed that is visible and has the Shoot's provider and region.
+fn choose_seed<'a>(spec: &ShootSpec, seeds: &'a [Seed]) -> Option<&'a str> {
+    let fits = |seed: &&Seed| {
+        !seed.is_deleting()
+            && seed.is_visible()
+            && seed.spec.provider.r#type == spec.provider.r#type
+            && seed.spec.provider.region == spec.region
+    };
+    seeds.iter().find(fits).map(Seed::name)
 }
 
 #[cfg(test)]
 mod tests {
+    use serde_json::{Value, from_value, json};
+
     use super::*;
 
-    fn landscape(newest: &str, random: u8) -> Landscape {
+    fn choices(newest: &str, random: u8) -> Choices {
         let releases =
             json!([{"version": "1.3.9"}, {"version": newest}, {"version": "1.40.0", "classification": "preview"}]);
         let offer =
             json!({"kubernetes": {"versions": releases}, "machineImages": [{"name": "os", "versions": releases}]});
-        let seed = |name: &str, region: &str| json!({"metadata": {"name": name}, "spec": {"provider": {"type": "a", "region": region}}});
+        let seed = |name: &str, region: &str| {
+            let provider = json!({"type": "a", "region": region});
+            from_value(json!({"metadata": {"name": name}, "spec": {"provider": provider}})).unwrap()
+        };
         let seeds = vec![seed("far", "us"), seed(&format!("near-{random}"), "eu")];
-        Landscape { offer: serde_json::from_value(offer).unwrap(), seeds, now: Timestamp::UNIX_EPOCH, random }
+        Choices { offer: from_value(offer).unwrap(), seeds, now: Timestamp::UNIX_EPOCH, random }
+    }
+
+    fn filled_in(file: &Value, old: &ShootSpec, choices: &Choices) -> ShootSpec {
+        let mut spec = from_value(file.clone()).unwrap();
+        fill_in(&mut spec, old, choices);
+        spec
     }
 
     #[test]
     fn a_file_that_is_applied_again_keeps_what_it_was_given_the_first_time() {
-        for (version, expected) in
-            [(None, "1.34.1"), (Some("1.34"), "1.34.1"), (Some("1.3"), "1.3.9"), (Some("1.2.3"), "1.2.3")]
-        {
+        for (version, expected) in [("", "1.34.1"), ("1.34", "1.34.1"), ("1.3", "1.3.9"), ("1.2.3", "1.2.3")] {
             let provider = json!({"type": "a", "workers": [{"name": "pool", "maxSurge": 0}]});
-            let file = json!({"spec": {"region": "eu", "kubernetes": {"version": version}, "provider": provider}});
-            let created = applied(file.clone(), None, &landscape("1.34.1", 0));
-            let (spec, pool) = (&created["spec"], &created["spec"]["provider"]["workers"][0]);
-            assert_eq!([&spec["kubernetes"]["version"], &spec["seedName"]], [expected, "near-0"]);
-            assert_eq!(
-                (&pool["machine"]["image"], &pool["maxSurge"]),
-                (&json!({"name": "os", "version": "1.34.1"}), &json!(0))
-            );
-            assert_eq!(applied(file, Some(&created), &landscape("1.34.2", 1)), created);
+            let file = json!({"region": "eu", "kubernetes": {"version": version}, "provider": provider});
+            let created = filled_in(&file, &ShootSpec::default(), &choices("1.34.1", 0));
+            assert_eq!([&created.kubernetes.version, &created.seed_name], [expected, "near-0"]);
+            let pool = &created.provider.workers[0];
+            assert_eq!([&pool.machine.image.name, &pool.machine.image.version], ["os", "1.34.1"]);
+            assert_eq!(pool.max_surge, Some(IntOrString::Int(0)));
+            assert_eq!(filled_in(&file, &created, &choices("1.34.2", 1)), created);
         }
     }
 }

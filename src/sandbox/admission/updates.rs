@@ -1,23 +1,33 @@
 //! What Gardener's API server makes of a change to a Shoot: refusals, and requests in annotations.
 
-use serde_json::{Value, json};
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
 use crate::{
     error::{Error, Result},
     resources::{
-        extensions::FORCE_DELETION_ANNOTATION,
+        FromJson, Parsed, View,
+        annotations::{FORCE_DELETION_ANNOTATION, OPERATION_ANNOTATION},
+        full::{ObjectMeta, Typed, typed},
         gardener::{
-            OPERATION_ANNOTATION, OperationType, Shoot,
+            Operation, OperationType, Shoot,
             conditions::{ShootCondition, ShootConditionType, Status},
         },
-        json,
     },
-    rules::commands::{RECONCILE, RETRY},
 };
 
-/// A webhook cannot set the generation, but a change to any field outside `metadata` raises it.
-const REQUEST_COUNT: &str = "simulatedRequestCount";
+/// The part of a Shoot that records its requests.
+#[derive(Clone, Default, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Requests {
+    metadata: ObjectMeta,
+    /// A webhook cannot set the generation, but a change to any field outside `metadata` raises it.
+    simulated_request_count: Option<i64>,
+}
 
+typed!(Requests);
+
+/// Refuses the changes that controller `shoot` could not carry out safely.
 pub fn check(old: &Shoot, new: &Shoot) -> Result<()> {
     let is_under_way =
         old.operation_type() == Some(OperationType::Migrate) || old.is_unfinished(OperationType::Restore);
@@ -37,19 +47,30 @@ pub fn check(old: &Shoot, new: &Shoot) -> Result<()> {
     Ok(())
 }
 
-/// Turns `reconcile`, `retry` and a forced deletion into a new generation. One that does not apply stays.
-pub fn take_requests(shoot: Value, new: &Shoot, old: &Shoot, old_json: &Value) -> Value {
-    let applying = old.status.last_operation.map(|_| if old.has_failed() { RETRY } else { RECONCILE });
-    let (taken, left): (Vec<&str>, Vec<&str>) = new.requested_operations().partition(|it| Some(*it) == applying);
+/// Turns `reconcile`, `retry` and a forced deletion into a new generation. A request that does not apply stays.
+///
+/// `admitted` is `new` as JSON, with its defaults.
+pub fn take_requests(admitted: Value, old: &Parsed<Shoot>, new: &Shoot) -> Result<Value> {
+    let applicable = match old.typed.status.last_operation {
+        None => None,
+        Some(_) if old.typed.has_failed() => Some(Operation::Retry.as_str()),
+        Some(_) => Some(Operation::Reconcile.as_str()),
+    };
+    let (taken, left): (Vec<&str>, Vec<&str>) =
+        new.requested_operations().partition(|request| Some(*request) == applicable);
     let is_forced = |shoot: &Shoot| shoot.metadata.is_annotated_true(FORCE_DELETION_ANNOTATION);
-    let is_request = !taken.is_empty() || (is_forced(new) && !is_forced(old));
-    let count = json::number(old_json, &format!("/{REQUEST_COUNT}")).saturating_add(is_request.into());
-    let shoot = json::merged(shoot, &json!({REQUEST_COUNT: (count > 0).then_some(count)}));
-    if taken.is_empty() {
-        return shoot;
+    let is_request = !taken.is_empty() || (is_forced(new) && !is_forced(&old.typed));
+    let old_count =
+        Requests::from_json(&Shoot::KIND, old.json.clone()).ok().and_then(|old| old.simulated_request_count);
+    let count = old_count.unwrap_or_default().saturating_add(is_request.into());
+
+    let admitted = Parsed::<Requests>::from_json(&Shoot::KIND, admitted)?;
+    let mut requests = admitted.typed.clone();
+    requests.simulated_request_count = (count > 0).then_some(count);
+    match (taken.as_slice(), left.as_slice()) {
+        ([], _) => {}
+        (_, []) => requests.remove_annotation(OPERATION_ANNOTATION),
+        _ => requests.set_annotation(OPERATION_ANNOTATION, &left.join(";")),
     }
-    json::merged(
-        shoot,
-        &json!({"metadata": {"annotations": {OPERATION_ANNOTATION: (!left.is_empty()).then(|| left.join(";"))}}}),
-    )
+    Ok(admitted.edited(&requests))
 }

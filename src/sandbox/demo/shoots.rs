@@ -1,113 +1,77 @@
-//! The demo's Shoots. Their machines come from their Workers, through the controller and the stand-ins.
+//! Writes what a gardenlet would have written for each demo Shoot.
+//!
+//! Their machines come from their Workers, through controller `worker` and the stand-ins.
+
+use std::{collections::BTreeMap, sync::Arc};
 
 use anyhow::{Context, Result};
-use base64::{Engine, prelude::BASE64_STANDARD};
 use futures::future::try_join_all;
-use serde_json::{Value, json};
+use k8s_openapi::{
+    ByteString,
+    api::{
+        apps::v1::Deployment,
+        core::v1::{Namespace, Secret},
+    },
+    apimachinery::pkg::util::intstr::IntOrString,
+};
+use serde_json::Value;
 
 use super::{
-    Demo,
-    garden::{OLD_KUBERNETES_VERSION, PROJECT_NAMESPACE},
-    workload,
+    loader::{Loader, workload_spec},
+    stories::{STORIES, Scene},
 };
 use crate::{
+    landscape::{Connection, writer::Part},
     resources::{
-        Key, Object, SIMULATED_FAILURE_ANNOTATION, SIMULATED_STALL_ANNOTATION,
-        extensions::{ShootCluster, Worker},
-        gardener::{OPERATION_ANNOTATION, Shoot},
-        json,
-        kubernetes::{Namespace, Secret},
-        workloads::{Deployment, MCM_DEPLOYMENT_NAME, MELTDOWN_ANNOTATION},
+        Key, Parsed,
+        annotations::{
+            MELTDOWN_ANNOTATION, OPERATION_ANNOTATION, SIMULATED_FAILURE_ANNOTATION, SIMULATED_STALL_ANNOTATION,
+        },
+        extensions::Worker as WorkerView,
+        full::{
+            self, Resource, Typed,
+            extensions::{Cluster, MachineImage, SecretKeySelector, Worker, WorkerPool},
+            gardener::{
+                Shoot,
+                maintenance::TimeWindow,
+                pool::{Pool, PoolImage, PoolMachine},
+                shoot::{HibernationSchedule, ProfileReference},
+            },
+            status::{Condition, LastOperation},
+        },
+        gardener::{OperationState, conditions::Status},
+        workloads::MCM_DEPLOYMENT_NAME,
     },
-    rules::{commands::RECONCILE, worker::predicates::is_under_way},
-    sandbox::programs::KUBERNETES_VERSION,
-    sandbox::{LOCAL, install::wait_for},
+    sandbox::{
+        install::wait_for,
+        names::{LOCAL, PROJECT_NAMESPACE},
+    },
 };
 
-const QUOTA_ERROR: &str = "ResourceExhausted: 403 QuotaExceeded: the limit of 8 CPUs in region local is reached";
+const POOL: &str = "pool";
+/// The Secrets that a backup must hold.
+const KEY_SECRETS: [&str; 3] = ["ca", "ca-etcd", "service-account-key"];
+const CREDENTIALS_SECRET: &str = "cloudprovider";
+const USER_DATA_SECRET: &str = "user-data";
+/// The name of each Secret's only value.
+const SECRET_KEY: &str = "key";
 
-/// A Shoot and its control plane at one moment.
-#[derive(Clone, Copy)]
-struct Scene {
-    version: &'static str,
-    wants_sleep: bool,
-    is_asleep: bool,
-    /// Sleeps at night and at weekends.
-    has_schedule: bool,
-    /// The type and state of the last operation.
-    operation: (&'static str, &'static str),
-    /// `None` for a workerless Shoot.
-    machines: Option<u32>,
-    image: &'static str,
-    /// What the gardenlet asks of the Worker.
-    request: &'static str,
-    mcm_replicas: i32,
-    meltdown: bool,
-    is_cloud_stalled: bool,
-    cloud_error: Option<&'static str>,
+/// Plays all stories side by side.
+pub async fn load(garden: &Arc<Connection>) -> Result<()> {
+    try_join_all(STORIES.map(|(name, scenes)| load_shoot(garden, name, scenes))).await.map(drop)
 }
 
-const HEALTHY: Scene = Scene {
-    version: KUBERNETES_VERSION,
-    wants_sleep: false,
-    is_asleep: false,
-    has_schedule: false,
-    operation: ("Reconcile", "Succeeded"),
-    machines: Some(3),
-    image: "1.0.0",
-    request: RECONCILE,
-    mcm_replicas: 1,
-    meltdown: false,
-    is_cloud_stalled: false,
-    cloud_error: None,
-};
-const BUSY: Scene = Scene { operation: ("Reconcile", "Processing"), is_cloud_stalled: true, ..HEALTHY };
-const ASLEEP: Scene = Scene { wants_sleep: true, is_asleep: true, machines: Some(2), mcm_replicas: 0, ..HEALTHY };
-
-const fn steady(machines: u32) -> Scene {
-    Scene { machines: Some(machines), ..HEALTHY }
-}
-
-/// Each scene of a story is set once the Worker has succeeded in the one before.
-const STORIES: [(&str, &[Scene]); 12] = [
-    ("healthy", &[HEALTHY]),
-    ("large", &[Scene { version: OLD_KUBERNETES_VERSION, ..steady(12) }]),
-    ("empty", &[Scene { has_schedule: true, ..steady(0) }]),
-    ("workerless", &[Scene { machines: None, ..HEALTHY }]),
-    ("creating", &[Scene { operation: ("Create", "Processing"), ..BUSY }]),
-    ("hibernated", &[ASLEEP]),
-    ("hibernating", &[steady(1), Scene { wants_sleep: true, machines: Some(1), ..BUSY }]),
-    ("waking", &[ASLEEP, Scene { is_asleep: true, machines: Some(2), ..BUSY }]),
-    (
-        "restoring",
-        &[Scene { operation: ("Restore", "Processing"), request: "wait-for-state", mcm_replicas: 0, ..HEALTHY }],
-    ),
-    ("rolling", &[steady(5), Scene { machines: Some(5), image: "1.1.0", ..BUSY }]),
-    ("failing", &[steady(2), Scene { operation: ("Reconcile", "Error"), cloud_error: Some(QUOTA_ERROR), ..HEALTHY }]),
-    ("meltdown", &[HEALTHY, Scene { mcm_replicas: 0, meltdown: true, ..HEALTHY }]),
-];
-
-pub async fn load(demo: Demo<'_>) -> Result<()> {
-    try_join_all(STORIES.map(|(name, scenes)| play(demo, name, scenes))).await.map(drop)
-}
-
-async fn play(demo: Demo<'_>, name: &str, scenes: &[Scene]) -> Result<()> {
+async fn load_shoot(garden: &Arc<Connection>, name: &str, scenes: &[Scene]) -> Result<()> {
     let namespace = format!("shoot--{LOCAL}--{name}");
-    demo.add_namespace(&namespace).await?;
-    for secret in ["ca", "ca-etcd", "service-account-key", "cloudprovider", "user-data"] {
-        let is_key = secret.starts_with("ca") || secret.ends_with("key");
-        let labels = is_key.then(|| json!({"name": secret, "persist": "true", "managed-by": "secrets-manager"}));
-        let data = json!({"key": BASE64_STANDARD.encode("simulated")});
-        demo.add(&Secret::KIND, &namespace, secret, json!({"metadata": {"labels": labels}, "data": data})).await?;
+    let loader = Loader::new(garden).within(&namespace);
+    loader.put_namespace(&namespace).await?;
+    for secret in KEY_SECRETS.into_iter().chain([CREDENTIALS_SECRET, USER_DATA_SECRET]) {
+        loader.put(secret, &fill_secret).await?;
     }
     for scene in scenes {
-        set(demo, &namespace, name, scene).await?;
-        if scene.machines.is_some() && scene.operation.1 == "Succeeded" {
-            let has_succeeded = || async {
-                let worker = demo.cluster.require::<Worker>(&Key::new(&namespace, name)).await?.view;
-                Ok(worker.metadata.annotation(OPERATION_ANNOTATION).is_none() && !is_under_way(&worker))
-            };
-            wait_for(has_succeeded)
+        set_scene(loader, name, scene).await?;
+        if scene.machines.is_some() && scene.state == OperationState::Succeeded {
+            wait_for_worker(garden, &Key::new(&namespace, name))
                 .await
                 .with_context(|| format!("the Worker of demo Shoot {name} did not succeed"))?;
         }
@@ -115,57 +79,142 @@ async fn play(demo: Demo<'_>, name: &str, scenes: &[Scene]) -> Result<()> {
     Ok(())
 }
 
-/// Writes what a gardenlet would have written.
-async fn set(demo: Demo<'_>, namespace: &str, name: &str, scene: &Scene) -> Result<()> {
-    let cloud = json!({
-        SIMULATED_STALL_ANNOTATION: scene.is_cloud_stalled.then_some("true"),
-        SIMULATED_FAILURE_ANNOTATION: scene.cloud_error,
-    });
-    demo.add(&Namespace::KIND, "", namespace, json!({"metadata": {"annotations": cloud}})).await?;
-    let shoot = demo.add(&Shoot::KIND, PROJECT_NAMESPACE, name, shoot(namespace, scene)).await?;
-    let shoot = json::merged(shoot, &json!({"metadata": {"managedFields": null}}));
-    demo.add(&ShootCluster::KIND, "", namespace, json!({"spec": {"shoot": shoot}})).await?;
-    let Some(machines) = scene.machines else { return Ok(()) };
-
-    let mut mcm = workload(MCM_DEPLOYMENT_NAME, scene.mcm_replicas);
-    json_patch::merge(
-        &mut mcm,
-        &json!({"metadata": {"annotations": {MELTDOWN_ANNOTATION: scene.meltdown.then_some("")}}}),
-    );
-    demo.add(&Deployment::KIND, namespace, MCM_DEPLOYMENT_NAME, mcm).await?;
-    let pool = json!({
-        "name": "pool", "minimum": machines, "maximum": machines.max(1), "maxSurge": 2, "maxUnavailable": 0,
-        "machineType": LOCAL, "machineImage": {"name": LOCAL, "version": scene.image},
-        "nodeAgentSecretName": format!("gardener-node-agent-pool-{}", scene.image),
-        "userDataSecretRef": {"name": "user-data", "key": "key"},
-    });
-    let worker = json!({
-        "metadata": {"annotations": {OPERATION_ANNOTATION: scene.request}},
-        "spec": {"type": LOCAL, "region": LOCAL, "secretRef": {"name": "cloudprovider"}, "pools": [pool]},
-    });
-    demo.add(&Worker::KIND, namespace, name, worker).await.map(drop)
+async fn wait_for_worker(garden: &Arc<Connection>, key: &Key) -> Result<()> {
+    let has_succeeded = |worker: &WorkerView| {
+        worker.metadata.annotation(OPERATION_ANNOTATION).is_none()
+            && worker.status.last_operation.is_some_and(|operation| operation.state == OperationState::Succeeded)
+    };
+    let cache = garden.cache::<WorkerView>();
+    let check = async || {
+        // Asking the cache costs nothing, but it may not have seen the request yet.
+        let seems_done = cache.last_known()?.get(key)?.is_some_and(|worker| has_succeeded(&worker));
+        Ok(seems_done && has_succeeded(&garden.require::<WorkerView>(key).await?.typed))
+    };
+    wait_for(&|| Box::pin(check())).await
 }
 
-fn shoot(namespace: &str, scene: &Scene) -> Value {
-    let (r#type, state) = scene.operation;
-    let progress = if state == "Succeeded" { 100 } else { 60 };
-    let operation = json!({"type": r#type, "state": state, "progress": progress, "description": "Simulated: waiting for the Worker"});
-    let scaled_down = json!({"type": "ControlPlaneHealthy", "status": "False", "reason": "ControllersScaledDown", "message": "Simulated"});
-    let schedule = json!({"start": "0 19 * * 1-5", "end": "0 7 * * 1-5", "location": "Europe/Berlin"});
-    let machine = json!({"type": LOCAL, "image": {"name": LOCAL, "version": scene.image}});
-    let pool =
-        |machines: u32| json!({"name": "pool", "minimum": machines, "maximum": machines.max(1), "machine": machine});
-    json!({
-        "spec": {
-            "cloudProfile": {"kind": "CloudProfile", "name": LOCAL},
-            "credentialsBindingName": LOCAL,
-            "region": LOCAL,
-            "seedName": LOCAL,
-            "kubernetes": {"version": scene.version},
-            "maintenance": {"timeWindow": {"begin": "020000+0000", "end": "030000+0000"}},
-            "hibernation": {"enabled": scene.wants_sleep, "schedules": scene.has_schedule.then_some([schedule])},
-            "provider": {"type": LOCAL, "workers": Vec::from_iter(scene.machines.map(pool))},
-        },
-        "status": {"seedName": LOCAL, "technicalID": namespace, "hibernated": scene.is_asleep, "lastOperation": operation, "conditions": scene.meltdown.then_some([scaled_down])},
-    })
+async fn set_scene(loader: Loader<'_>, name: &str, scene: &Scene) -> Result<()> {
+    let namespace = loader.client.namespace();
+    loader.put(namespace, &|namespace| fill_namespace(namespace, scene)).await?;
+
+    let key = Key::new(PROJECT_NAMESPACE, name);
+    let shoot = manifest(&shoot(&key, namespace, scene));
+    loader.apply(&Shoot::KIND, shoot, &[Part::Main, Part::Status]).await?;
+    let stored = loader.client.object_at::<Shoot>(&key).with_json().require().await?;
+    let mut copy = stored.typed.clone();
+    copy.metadata.managed_fields = None;
+    let copy = stored.edited(&copy);
+    loader.put(namespace, &|cluster: &mut Cluster| cluster.spec.shoot.clone_from(&copy)).await?;
+
+    if let Some(machines) = scene.machines {
+        loader.put(MCM_DEPLOYMENT_NAME, &|mcm| fill_mcm(mcm, scene)).await?;
+        loader.put(name, &|worker| fill_worker(worker, scene, machines)).await?;
+    }
+    Ok(())
+}
+
+fn fill_secret(secret: &mut Secret) {
+    let name = secret.name().to_owned();
+    if KEY_SECRETS.contains(&name.as_str()) {
+        secret.set_label("name", &name);
+        secret.set_label("persist", "true");
+        secret.set_label("managed-by", "secrets-manager");
+    }
+    secret.data = Some(BTreeMap::from([(SECRET_KEY.to_owned(), ByteString("simulated".into()))]));
+}
+
+/// The namespace's annotations say how the simulated cloud behaves.
+fn fill_namespace(namespace: &mut Namespace, scene: &Scene) {
+    annotate(namespace, SIMULATED_STALL_ANNOTATION, scene.is_cloud_stalled.then_some("true"));
+    annotate(namespace, SIMULATED_FAILURE_ANNOTATION, scene.cloud_error);
+}
+
+fn fill_mcm(mcm: &mut Deployment, scene: &Scene) {
+    annotate(mcm, MELTDOWN_ANNOTATION, scene.meltdown.then_some(""));
+    mcm.spec.get_or_insert_with(|| workload_spec(MCM_DEPLOYMENT_NAME)).replicas = Some(scene.mcm_replicas);
+}
+
+fn fill_worker(worker: &mut Worker, scene: &Scene, machines: u16) {
+    worker.set_annotation(OPERATION_ANNOTATION, scene.request.as_str());
+    worker.spec.r#type = LOCAL.into();
+    worker.spec.region = LOCAL.into();
+    worker.spec.secret_ref.name = CREDENTIALS_SECRET.into();
+    worker.spec.pools = vec![WorkerPool {
+        name: POOL.into(),
+        minimum: machines.into(),
+        maximum: machines.max(1).into(),
+        max_surge: Some(IntOrString::Int(2)),
+        max_unavailable: Some(IntOrString::Int(0)),
+        machine_type: LOCAL.into(),
+        machine_image: MachineImage { name: LOCAL.into(), version: scene.image.into() },
+        node_agent_secret_name: Some(format!("gardener-node-agent-{POOL}-{}", scene.image)),
+        user_data_secret_ref: SecretKeySelector { name: USER_DATA_SECRET.into(), key: SECRET_KEY.into() },
+        ..WorkerPool::default()
+    }];
+}
+
+fn shoot(key: &Key, control_plane: &str, scene: &Scene) -> Shoot {
+    let mut shoot = Shoot::named(key);
+    let spec = &mut shoot.spec;
+    spec.cloud_profile = Some(ProfileReference { kind: "CloudProfile".into(), name: LOCAL.into() });
+    spec.credentials_binding_name = LOCAL.into();
+    spec.region = LOCAL.into();
+    spec.seed_name = LOCAL.into();
+    spec.kubernetes.version = scene.version.into();
+    spec.maintenance.time_window = Some(TimeWindow { begin: "020000+0000".into(), end: "030000+0000".into() });
+    spec.hibernation.enabled = Some(scene.wants_hibernation);
+    if scene.has_schedule {
+        spec.hibernation.schedules.push(HibernationSchedule {
+            start: Some("0 19 * * 1-5".into()),
+            end: Some("0 7 * * 1-5".into()),
+            location: Some("Europe/Berlin".into()),
+        });
+    }
+    spec.provider.r#type = LOCAL.into();
+    spec.provider.workers.extend(scene.machines.map(|machines| pool(machines, scene.image)));
+
+    let status = &mut shoot.status;
+    status.seed_name = LOCAL.into();
+    status.technical_id = control_plane.into();
+    status.hibernated = Some(scene.is_hibernated);
+    status.last_operation = Some(LastOperation {
+        r#type: scene.operation,
+        state: scene.state,
+        progress: if scene.state == OperationState::Succeeded { 100 } else { 60 },
+        description: "Simulated: waiting for the Worker".into(),
+        last_update_time: None,
+    });
+    if scene.meltdown {
+        status.conditions.push(Condition {
+            r#type: "ControlPlaneHealthy".into(),
+            status: Some(Status::False),
+            reason: Some("ControllersScaledDown".into()),
+            message: Some("Simulated".into()),
+            ..Condition::default()
+        });
+    }
+    shoot
+}
+
+fn pool(machines: u16, image: &str) -> Pool {
+    let image = PoolImage { name: LOCAL.into(), version: image.into(), ..PoolImage::default() };
+    Pool {
+        name: POOL.into(),
+        minimum: Some(machines.into()),
+        maximum: Some(machines.max(1).into()),
+        machine: PoolMachine { r#type: LOCAL.into(), image, ..PoolMachine::default() },
+        ..Pool::default()
+    }
+}
+
+/// A Shoot as its user would write it, without the blocks of settings that are empty.
+fn manifest(shoot: &Shoot) -> Value {
+    Parsed { typed: Shoot::default(), json: full::to_json(&full::AnyObject::default()) }.edited(shoot)
+}
+
+fn annotate(object: &mut impl Typed, name: &str, value: Option<&str>) {
+    match value {
+        Some(value) => object.set_annotation(name, value),
+        None => object.remove_annotation(name),
+    }
 }

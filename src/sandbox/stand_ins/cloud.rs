@@ -5,23 +5,23 @@
 
 use std::{collections::BTreeMap, fs, io, path::PathBuf};
 
-use serde_json::Value;
-
-use super::pods::remove_folder;
+use super::files::remove_folder;
 use crate::{
     error::{Error, Result},
-    resources::{is_valid_name, json},
+    resources::{full::etcd::Store, is_valid_name},
 };
 
+/// The folder that stands for a cloud.
 #[derive(Debug)]
 pub struct Cloud(PathBuf);
 
 impl Cloud {
+    /// The cloud in this folder, which need not exist yet.
     pub fn new(dir: PathBuf) -> Self {
         Self(dir)
     }
 
-    /// Provider IDs by the name of their Machine.
+    /// The provider ID of each of a namespace's VMs, by the name of its Machine.
     pub fn vms(&self, namespace: &str) -> Result<BTreeMap<String, String>> {
         let dir = self.0.join(namespace);
         let read = |entry: io::Result<fs::DirEntry>| {
@@ -34,13 +34,14 @@ impl Cloud {
         self.explain(fs::read_dir(&dir).and_then(|entries| entries.map(read).collect()))
     }
 
-    /// Returns the provider ID, which no later VM of that name shares.
+    /// Makes a VM, and returns its provider ID, which no later VM of that name shares.
     pub fn create(&self, namespace: &str, machine: &str) -> Result<String> {
         let id = format!("simulated://{:016x}", fastrand::u64(..));
         let dir = self.0.join(namespace);
         self.explain(fs::create_dir_all(&dir).and_then(|()| fs::write(dir.join(machine), &id))).map(|()| id)
     }
 
+    /// Removes a VM for good.
     pub fn destroy(&self, namespace: &str, machine: &str) -> Result<()> {
         let dir = self.0.join(namespace);
         self.explain(fs::remove_file(dir.join(machine)))?;
@@ -50,10 +51,11 @@ impl Cloud {
     }
 
     /// The file for the snapshot in one of etcd-druid's stores.
-    pub fn snapshot(&self, store: &Value) -> Result<PathBuf> {
-        Ok(self.in_bucket(json::text(store, "/container"), json::text(store, "/prefix"))?.join("snapshot.tar"))
+    pub fn snapshot(&self, store: &Store) -> Result<PathBuf> {
+        Ok(self.in_bucket(&store.container, &store.prefix)?.join("snapshot.tar"))
     }
 
+    /// Removes all snapshots of one BackupEntry.
     pub fn delete_backups(&self, bucket: &str, entry: &str) -> Result<()> {
         remove_folder(&self.in_bucket(bucket, entry)?)
     }
@@ -66,6 +68,8 @@ impl Cloud {
     }
 
     fn explain<T>(&self, result: io::Result<T>) -> Result<T> {
-        result.map_err(|error| Error::Unavailable(format!("cannot use the cloud in {}: {error}", self.0.display())))
+        result.map_err(|error| {
+            Error::unavailable(format!("cannot use the cloud in {}: {error}", self.0.display())).caused_by(error)
+        })
     }
 }

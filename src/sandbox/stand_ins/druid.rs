@@ -1,156 +1,185 @@
 //! Plays etcd-druid. An Etcd is one real etcd, its volume a folder, and a snapshot an archive of that folder.
 
 use std::{
-    collections::BTreeMap,
     fs::{self, File},
-    io,
-    net::Ipv4Addr,
     path::{Path, PathBuf},
 };
 
-use serde_json::{Value, json};
-use tokio::net::TcpStream;
+use k8s_openapi::api::core::v1::Secret;
 
 use super::{
     cloud::Cloud,
-    extensions::{mark, release},
-    pods::{Launch, Pods, State, on_this_machine, remove_folder},
+    files::{remove_folder, write_atomically},
+    listed,
+    pods::{Files, Launch, PodState, Pods, Probe},
 };
 use crate::{
     error::{Error, Result},
-    landscape::{Filter, writer::Part},
-    operations::objects::Objects,
+    landscape::{Client, Filter, writer::Part},
     resources::{
-        Object, SIMULATED_LABEL,
-        etcd::{Etcd, EtcdCopyBackupsTask, EtcdOpsTask},
-        gardener::OPERATION_ANNOTATION,
-        json,
-        kubernetes::Secret,
+        SIMULATED_LABEL,
+        annotations::OPERATION_ANNOTATION,
+        full::{
+            Typed,
+            etcd::{
+                CopyTaskStatus, DruidCondition, DruidError, Etcd, EtcdCopyBackupsTask, EtcdOpsTask, OpsTaskStatus,
+                TaskState, TlsConfig,
+            },
+            status::Condition,
+        },
+        gardener::conditions::Status,
     },
-    rules::shoot::components::{ETCDS, replicas},
-    sandbox::{cluster::etcd_args, directory::create_private_dir},
+    rules::shoot::components::ETCDS,
+    sandbox::etcd::{self, Listener},
 };
 
 const FINALIZER: &str = "druid.gardener.cloud/etcd-druid";
 
-pub async fn play(plane: Objects<'_>, cloud: &Cloud, pods: &mut Pods) -> Result<()> {
-    let mut etcds = plane.list(&Etcd::KIND, Filter::None).await?;
-    etcds.retain(|name, _| ETCDS.contains(&name.as_str()));
-    let simulated = json!({"metadata": {"labels": {SIMULATED_LABEL: "true"}}});
-    for task in plane.list(&EtcdOpsTask::KIND, Filter::None).await?.values().filter(|task| task.get("status").is_none())
-    {
-        let status = match take_snapshot(etcds.get(json::text(task, "/spec/etcdName")), cloud, pods).await {
-            Ok(()) => json!({"state": "Succeeded"}),
-            Err(error) => json!({"state": "Failed", "lastErrors": [{"description": format!("Simulated: {error}")}]}),
-        };
-        plane.patch(&EtcdOpsTask::KIND, task, Part::Main, &simulated).await?;
-        plane.patch(&EtcdOpsTask::KIND, task, Part::Status, &json!({"status": status})).await?;
+/// Does the tasks that are new, and starts or stops each etcd. Returns whether one of those is failing.
+pub async fn run(client: Client<'_>, cloud: &Cloud, pods: &mut Pods<'_>) -> Result<bool> {
+    let mut etcds: Vec<Etcd> = client.list(Filter::None).await?;
+    etcds.retain(|etcd| ETCDS.contains(&etcd.name()));
+    let find = |name: &str| etcds.iter().find(|etcd| etcd.name() == name);
+
+    for task in client.list::<EtcdOpsTask>(Filter::None).await?.iter().filter(|task| task.status.is_none()) {
+        let result = take_snapshot(find(&task.spec.etcd_name), cloud, pods).await;
+        report_snapshot(client, task, result).await?;
     }
-    let kind = EtcdCopyBackupsTask::KIND;
-    for task in plane.list(&kind, Filter::None).await?.values().filter(|task| task.get("status").is_none()) {
-        let (r#type, message) =
-            copy(task, cloud).await.map_or_else(|it| ("Failed", it.to_string()), |()| ("Succeeded", "copied".into()));
-        let condition =
-            json!({"type": r#type, "status": "True", "reason": r#type, "message": format!("Simulated: {message}")});
-        plane.patch(&kind, task, Part::Main, &simulated).await?;
-        plane.patch(&kind, task, Part::Status, &json!({"status": {"conditions": [condition]}})).await?;
+    for task in client.list::<EtcdCopyBackupsTask>(Filter::None).await?.iter().filter(|task| task.status.is_none()) {
+        report_copy(client, task, copy_snapshot(task, cloud).await).await?;
     }
+
+    let mut is_failing = false;
     for name in ETCDS {
-        match etcds.get(name) {
-            Some(etcd) if !json::is_deleting(etcd) => keep(plane, etcd, cloud, pods).await?,
-            Some(etcd) => {
+        match find(name) {
+            Some(etcd) if etcd.is_deleting() => {
                 pods.stop(name).await;
                 remove_folder(&volume(pods, name))?;
-                release(plane, &Etcd::KIND, etcd, FINALIZER).await?;
+                listed::edit(client, etcd, Part::Main, &|live| live.remove_finalizer(FINALIZER)).await?;
             }
+            Some(etcd) => is_failing |= reconcile(client, etcd, cloud, pods).await?.failure().is_some(),
             None => drop(pods.stop(name).await),
         }
     }
-    Ok(())
+    Ok(is_failing)
 }
 
-async fn keep(plane: Objects<'_>, etcd: &Value, cloud: &Cloud, pods: &mut Pods) -> Result<()> {
-    let (name, count) = (json::key(etcd).name, replicas(etcd));
-    mark(plane, &Etcd::KIND, etcd, FINALIZER, false).await?;
-    let state = if count > 0 { run(plane, etcd, cloud, pods).await? } else { pods.stop(&name).await };
-    let (is_ready, errors) = (
-        state == State::Ready,
-        if let State::Failing(cause) = state { Some([json!({"description": cause})]) } else { None },
-    );
-    let updated = json!({"type": "AllMembersUpdated", "status": "True", "reason": "Simulated", "message": "One local process stands for all."});
-    let status = json!({
-        "observedGeneration": etcd.pointer("/metadata/generation"), "conditions": [updated], "lastErrors": errors,
-        "ready": is_ready, "readyReplicas": if is_ready { count } else { 0 },
-    });
-    plane.patch(&Etcd::KIND, etcd, Part::Status, &json!({"status": status})).await?;
-    plane
-        .patch(&Etcd::KIND, etcd, Part::Main, &json!({"metadata": {"annotations": {OPERATION_ANNOTATION: null}}}))
-        .await
+async fn reconcile(client: Client<'_>, etcd: &Etcd, cloud: &Cloud, pods: &mut Pods<'_>) -> Result<PodState> {
+    listed::edit(client, etcd, Part::Main, &|live| live.add_finalizer(FINALIZER)).await?;
+    let state =
+        if etcd.spec.replicas > 0 { start(client, etcd, cloud, pods).await? } else { pods.stop(etcd.name()).await };
+    listed::edit(client, etcd, Part::Status, &|live| set_status(live, etcd, &state)).await?;
+    listed::edit(client, etcd, Part::Main, &|live| live.remove_annotation(OPERATION_ANNOTATION)).await?;
+    Ok(state)
 }
 
-async fn run(plane: Objects<'_>, etcd: &Value, cloud: &Cloud, pods: &mut Pods) -> Result<State> {
-    let name = json::key(etcd).name;
-    let (volume, mut files) = (volume(pods, &name), BTreeMap::new());
-    let snapshot = json::member(etcd, "/spec/backup/store").map(|store| cloud.snapshot(store)).transpose()?;
+/// The status is for `observed`, the Etcd that `state` comes from. The live one may be newer.
+fn set_status(live: &mut Etcd, observed: &Etcd, state: &PodState) {
+    let status = live.status.get_or_insert_default();
+    status.observed_generation = observed.metadata.generation;
+    status.ready = *state == PodState::Ready;
+    status.ready_replicas = if status.ready { observed.spec.replicas } else { 0 };
+    status.conditions =
+        vec![true_condition(DruidCondition::AllMembersUpdated, "Simulated", "One local process stands for all.")];
+    status.last_errors = state.failure().map(|cause| DruidError { description: cause.into() }).into_iter().collect();
+}
+
+/// Keeps the process running. One without a volume starts from its store's snapshot, if there is one.
+async fn start(client: Client<'_>, etcd: &Etcd, cloud: &Cloud, pods: &mut Pods<'_>) -> Result<PodState> {
+    let name = etcd.name();
+    let volume = volume(pods, name);
+    let snapshot = etcd.spec.backup.store.as_ref().map(|store| cloud.snapshot(store)).transpose()?;
     if let Some(snapshot) = snapshot.filter(|snapshot| snapshot.exists() && !volume.exists()) {
-        all_at_once(volume.clone(), move |staged| tar::Archive::new(File::open(snapshot)?).unpack(staged)).await?;
+        write_atomically(volume.clone(), move |staged| tar::Archive::new(File::open(snapshot)?).unpack(staged)).await?;
     }
-    let mut read = async |side: &str| {
-        let tls = etcd.pointer(&format!("/spec/etcd/{side}UrlTls")).unwrap_or(&Value::Null);
-        let sources = [
-            ("server", "serverTLSSecretRef", "tls.crt"),
-            ("key", "serverTLSSecretRef", "tls.key"),
-            ("ca", "tlsCASecretRef", json::text(tls, "/tlsCASecretRef/dataKey")),
-        ];
-        let paths = sources.map(|(file, ..)| pods.dir.join(&name).join(format!("{side}-{file}.pem")));
-        for (path, (_, reference, key)) in paths.iter().zip(sources) {
-            let secret = plane.require(&Secret::KIND, json::text(tls, &format!("/{reference}/name"))).await?;
-            files.insert(path.clone(), json::secret_value(&secret, key).unwrap_or_default());
-        }
-        Result::<_>::Ok(paths)
-    };
-    let (client_files, peer_files) = (read("client").await?, read("peer").await?);
-    let [client, peer] = pods.etcd_ports(&name)?;
+
+    let [client_port, peer_port] = pods.etcd_ports(name)?;
+    let clients = listener(&pods.dir().join(name), "client", client_port);
+    let peers = listener(&pods.dir().join(name), "peer", peer_port);
+    let mut files = tls_files(client, etcd.spec.etcd.client_url_tls.as_ref(), &clients).await?;
+    files.extend(tls_files(client, etcd.spec.etcd.peer_url_tls.as_ref(), &peers).await?);
     let launch = Launch {
         program: pods.programs().etcd.clone(),
-        args: etcd_args(&volume, [(client, &client_files), (peer, &peer_files)]),
+        args: etcd::args(&volume, &clients, &peers),
         files,
+        probe: Probe::Listens(client_port),
     };
-    pods.run(&name, launch, async { TcpStream::connect((Ipv4Addr::LOCALHOST, client)).await.is_ok() }).await
+    pods.run(name, launch).await
 }
 
-fn volume(pods: &Pods, etcd: &str) -> PathBuf {
-    pods.dir.join(etcd).join("data")
+fn listener(dir: &Path, side: &str, port: u16) -> Listener {
+    let path = |file: &str| dir.join(format!("{side}-{file}.pem"));
+    Listener { port, certificate: path("server"), key: path("key"), ca: path("ca") }
 }
 
-/// etcd is stopped for it, and started again by the same look.
-async fn take_snapshot(etcd: Option<&Value>, cloud: &Cloud, pods: &mut Pods) -> Result<()> {
-    let store = etcd.and_then(|etcd| Some((json::key(etcd).name, json::member(etcd, "/spec/backup/store")?)));
-    let (name, store) = store.ok_or_else(|| Error::NotFound("there is no such Etcd with a store".into()))?;
-    pods.stop(&name).await;
-    let volume = volume(pods, &name);
+/// Reads the content of a listener's files from the Secrets that `tls` names.
+async fn tls_files(client: Client<'_>, tls: Option<&TlsConfig>, listener: &Listener) -> Result<Files> {
+    let tls = tls.ok_or_else(|| Error::invalid("spec.etcd", "the sandbox runs no etcd without TLS"))?;
+    let server: Secret = client.object(tls.server.name.as_deref().unwrap_or_default()).require().await?;
+    let ca: Secret = client.object(tls.ca.name.as_deref().unwrap_or_default()).require().await?;
+    let value = |secret: &Secret, key: &str| {
+        secret.data.as_ref().and_then(|data| data.get(key)).map(|value| value.0.clone()).unwrap_or_default()
+    };
+    Ok(Files::from([
+        (listener.certificate.clone(), value(&server, "tls.crt")),
+        (listener.key.clone(), value(&server, "tls.key")),
+        (listener.ca.clone(), value(&ca, tls.ca.data_key.as_deref().unwrap_or_default())),
+    ]))
+}
+
+fn volume(pods: &Pods<'_>, etcd: &str) -> PathBuf {
+    pods.dir().join(etcd).join("data")
+}
+
+/// Archives the volume. etcd is stopped for that, and started again later in the same pass.
+async fn take_snapshot(etcd: Option<&Etcd>, cloud: &Cloud, pods: &mut Pods<'_>) -> Result<()> {
+    let Some((etcd, store)) = etcd.and_then(|etcd| Some((etcd, etcd.spec.backup.store.as_ref()?))) else {
+        return Err(Error::not_found("there is no such Etcd with a store"));
+    };
+    pods.stop(etcd.name()).await;
+    let volume = volume(pods, etcd.name());
     let pack = move |staged: &Path| {
         let mut archive = tar::Builder::new(File::create(staged)?);
-        archive.append_dir_all("member", volume.join("member")).and_then(|()| archive.finish())
+        archive.append_dir_all("member", volume.join("member"))?;
+        archive.finish()
     };
-    all_at_once(cloud.snapshot(store)?, pack).await
+    write_atomically(cloud.snapshot(store)?, pack).await
 }
 
-async fn copy(task: &Value, cloud: &Cloud) -> Result<()> {
-    let [source, target] =
-        ["source", "target"].map(|side| task.pointer(&format!("/spec/{side}Store")).unwrap_or(&Value::Null));
-    let source = cloud.snapshot(source)?;
-    all_at_once(cloud.snapshot(target)?, move |staged| fs::copy(source, staged).map(drop)).await
+async fn report_snapshot(client: Client<'_>, task: &EtcdOpsTask, result: Result<()>) -> Result<()> {
+    let status = match result {
+        Ok(()) => OpsTaskStatus { state: Some(TaskState::Succeeded), last_errors: Vec::new() },
+        Err(error) => OpsTaskStatus {
+            state: Some(TaskState::Failed),
+            last_errors: vec![DruidError { description: format!("Simulated: {error}") }],
+        },
+    };
+    listed::edit(client, task, Part::Main, &|live| live.set_label(SIMULATED_LABEL, "true")).await?;
+    listed::edit(client, task, Part::Status, &|live| live.status = Some(status.clone())).await
 }
 
-/// `target` appears whole or not at all, even if the sandbox is killed.
-async fn all_at_once(target: PathBuf, write: impl FnOnce(&Path) -> io::Result<()> + Send + 'static) -> Result<()> {
-    let work = move || {
-        let folder = target.parent().ok_or(io::ErrorKind::NotFound)?;
-        create_private_dir(folder)?;
-        let staging = tempfile::tempdir_in(folder)?;
-        let staged = staging.path().join("staged");
-        write(&staged).and_then(|()| fs::rename(staged, &target))
+async fn copy_snapshot(task: &EtcdCopyBackupsTask, cloud: &Cloud) -> Result<()> {
+    let source = cloud.snapshot(&task.spec.source_store)?;
+    let target = cloud.snapshot(&task.spec.target_store)?;
+    write_atomically(target, move |staged| fs::copy(source, staged).map(drop)).await
+}
+
+async fn report_copy(client: Client<'_>, task: &EtcdCopyBackupsTask, result: Result<()>) -> Result<()> {
+    let (outcome, message) = match result {
+        Ok(()) => (DruidCondition::Succeeded, "Simulated: copied".to_owned()),
+        Err(error) => (DruidCondition::Failed, format!("Simulated: {error}")),
     };
-    tokio::task::spawn_blocking(work).await.map_err(on_this_machine)?.map_err(on_this_machine)
+    let status = CopyTaskStatus { conditions: vec![true_condition(outcome, outcome.as_ref(), &message)] };
+    listed::edit(client, task, Part::Main, &|live| live.set_label(SIMULATED_LABEL, "true")).await?;
+    listed::edit(client, task, Part::Status, &|live| live.status = Some(status.clone())).await
+}
+
+fn true_condition(r#type: DruidCondition, reason: &str, message: &str) -> Condition {
+    Condition {
+        r#type: r#type.to_string(),
+        status: Some(Status::True),
+        reason: Some(reason.into()),
+        message: Some(message.into()),
+        ..Condition::default()
+    }
 }

@@ -1,137 +1,144 @@
 //! Plays every extension but the Worker's, for the resources that controller `shoot` has made.
 
-use jiff::Timestamp;
-use serde_json::{Value, json};
+use std::collections::BTreeMap;
+
+use futures::future::BoxFuture;
+use k8s_openapi::{ByteString, api::core::v1::Secret, apimachinery::pkg::apis::meta::v1::OwnerReference};
+use serde_json::json;
 
 use super::cloud::Cloud;
 use crate::{
-    error::Result,
-    landscape::{Filter, writer::Part},
-    operations::objects::Objects,
+    error::{Error, Result},
+    landscape::{Client, Filter, writer::Part},
+    operations::extension::{Answer, ExtensionActuator, Pass, Registry},
     resources::{
-        Kind, Meta, Object, SIMULATED_FAILURE_ANNOTATION, SIMULATED_LABEL, SIMULATED_STALL_ANNOTATION,
-        extensions::{BackupBucket, BackupEntry, Infrastructure, OperatingSystemConfig, Worker, namespaced_kinds},
-        gardener::{OPERATION_ANNOTATION, OperationType, TIMESTAMP_ANNOTATION},
-        json,
-        kubernetes::Secret,
+        Key, Kind, Parsed, SIMULATED_LABEL,
+        annotations::{SIMULATED_FAILURE_ANNOTATION, SIMULATED_STALL_ANNOTATION},
+        full::{
+            Resource, Typed,
+            extensions::{
+                AnyExtension, BackupEntry, CloudConfig, Infrastructure, OperatingSystemConfig,
+                OperatingSystemConfigPurpose,
+            },
+        },
+        gardener::OperationType,
     },
     rules::{
-        metadata::MetaPatch,
-        operation,
-        shoot::{
-            backups::SOURCE,
-            extension::{self, WAIT_FOR_STATE},
-        },
+        extension::{Failure, Progress},
+        shoot::{backups::SOURCE, extension::was_requested},
     },
 };
 
-pub async fn answer(plane: Objects<'_>) -> Result<()> {
-    for kind in namespaced_kinds() {
-        if *kind == Worker::KIND {
-            continue;
-        }
-        for object in plane.list(kind, Filter::None).await?.values() {
-            if let Some(operation) = requested(object) {
-                carry_out(plane, kind, object, operation).await?;
-            }
-        }
-    }
-    Ok(())
-}
-
-pub async fn answer_for_backups(seed: Objects<'_>, cloud: &Cloud) -> Result<()> {
-    for kind in [BackupBucket::KIND, BackupEntry::KIND] {
-        for (name, object) in &seed.list(&kind, Filter::None).await? {
-            let Some(operation) = requested(object) else { continue };
-            if kind == BackupEntry::KIND && operation == OperationType::Delete {
-                cloud.delete_backups(json::text(object, "/spec/bucketName"), name.trim_start_matches(SOURCE))?;
-            }
-            carry_out(seed, &kind, object, operation).await?;
+/// Carries out what the objects of one extension kind ask for.
+pub async fn answer(client: Client<'_>, kind: &Kind, cloud: &Cloud) -> Result<()> {
+    let mut registry = Registry::default();
+    registry.register_fallback(kind, Box::new(SimulatedExtension { cloud }));
+    for object in client.list_of::<Parsed<AnyExtension>>(kind, Filter::None).await? {
+        // A failure that nobody asked for is one of the sandbox, so the pass is tried again.
+        if let Answer::Failed(_, failure) = registry.serve(client, kind, &object).await?
+            && simulated_failure(&object.typed).is_none()
+        {
+            return Err(Error::unavailable(failure.to_string()).caused_by(failure));
         }
     }
     Ok(())
 }
 
-fn requested(object: &Value) -> Option<OperationType> {
-    let (meta, request) = (meta(object), json::annotation(object, OPERATION_ANNOTATION));
-    let last = serde_json::from_value(object.pointer("/status/lastOperation").cloned().unwrap_or_default()).ok();
-    let is_settled = request.is_empty() && json::text(object, "/status/lastOperation/state") == "Succeeded";
-    let is_due =
-        if meta.is_deleting() { !meta.finalizers.is_empty() } else { !is_settled && request != WAIT_FOR_STATE };
-    (is_due && extension::is_ours(object) && !meta.is_annotated_true(SIMULATED_STALL_ANNOTATION))
-        .then(|| operation::after(&meta, last))
+/// An extension of any kind and type that answers at once, with nothing behind it.
+struct SimulatedExtension<'a> {
+    cloud: &'a Cloud,
 }
 
-async fn carry_out(plane: Objects<'_>, kind: &Kind, object: &Value, operation: OperationType) -> Result<()> {
-    let (finalizer, failure) = (
-        format!("extensions.gardener.cloud/{}", kind.name.to_lowercase()),
-        json::annotation(object, SIMULATED_FAILURE_ANNOTATION),
-    );
-    let (now, is_asked) = (json::time(Timestamp::now()), !json::annotation(object, OPERATION_ANNOTATION).is_empty());
-    let report = |state: &str, description: &str, rest: Value| {
-        let last = json!({"type": format!("{operation:?}"), "state": state, "progress": 100, "description": description, "lastUpdateTime": now});
-        json!({"status": json::with(json::with(rest, "lastOperation", last), "observedGeneration", json!(object.pointer("/metadata/generation")))})
-    };
-    if !failure.is_empty() {
-        let (description, code) =
-            (format!("Simulated: {failure:.500}"), failure.split(':').next().filter(|it| it.starts_with("ERR_")));
-        let is_known = json::time_at(object, "/status/lastError/lastUpdateTime").map(Timestamp::as_second)
-            >= extension::requested_at(object).map(Timestamp::as_second);
-        let error = json!({"description": description, "codes": code.map(|code| [code]), "lastUpdateTime": now});
-        return if is_known {
-            Ok(())
-        } else {
-            plane.patch(kind, object, Part::Status, &report("Error", &description, json!({"lastError": error}))).await
+impl ExtensionActuator for SimulatedExtension<'_> {
+    fn act<'a>(&'a self, pass: &'a Pass<'a>) -> BoxFuture<'a, Result<Progress, Failure>> {
+        Box::pin(async move {
+            if let Some(failure) = simulated_failure(&pass.object.typed) {
+                return Err(failure);
+            }
+            match pass.operation {
+                OperationType::Delete => self.delete(pass)?,
+                OperationType::Migrate => {}
+                _ => reconcile(pass).await?,
+            }
+            Ok(Progress::Done)
+        })
+    }
+
+    fn accepts(&self, object: &Parsed<AnyExtension>) -> bool {
+        let is_stalled = object.typed.annotation(SIMULATED_STALL_ANNOTATION) == Some("true");
+        was_requested(&object.typed) && !is_stalled && !has_failed_as_asked(&object.typed)
+    }
+
+    fn success_description(&self) -> &'static str {
+        "Simulated: nothing stands behind it."
+    }
+}
+
+impl SimulatedExtension<'_> {
+    fn delete(&self, pass: &Pass<'_>) -> Result<()> {
+        if *pass.kind == BackupEntry::KIND {
+            let entry = BackupEntry::decode(pass.object.json.clone())?;
+            self.cloud.delete_backups(&entry.spec.bucket_name, entry.name().trim_start_matches(SOURCE))?;
+        }
+        Ok(())
+    }
+}
+
+/// The failure that the object's annotation asks for. Its text may start with a code, as in `ERR_X: no`.
+fn simulated_failure(object: &AnyExtension) -> Option<Failure> {
+    let text = object.annotation(SIMULATED_FAILURE_ANNOTATION).filter(|text| !text.is_empty())?;
+    let code = text.split(':').next().filter(|code| code.starts_with("ERR_"));
+    Some(Failure { description: format!("Simulated: {text:.500}"), code: code.map(|code| code.to_owned().into()) })
+}
+
+/// Whether the latest request has got its simulated failure. Trying again would only repeat that.
+fn has_failed_as_asked(object: &AnyExtension) -> bool {
+    let failed_at = object.status.last_error.as_ref().and_then(|error| error.last_update_time.as_ref());
+    // A status counts in whole seconds.
+    let requested_at = object.requested_at().map(jiff::Timestamp::as_second);
+    simulated_failure(object).is_some() && failed_at.map(|time| time.0.as_second()) >= requested_at
+}
+
+async fn reconcile(pass: &Pass<'_>) -> Result<()> {
+    let object = &pass.object.typed;
+    if object.label(SIMULATED_LABEL).is_none() {
+        pass.edit::<AnyExtension>(Part::Main, &|live| live.set_label(SIMULATED_LABEL, "true")).await?;
+    }
+    if *pass.kind == Infrastructure::KIND && object.status.state.is_none() {
+        // Like a real network, it would be made a second time if this state were lost.
+        let state = json!({"simulatedNetwork": format!("{:016x}", fastrand::u64(..))});
+        let record = |live: &mut AnyExtension| {
+            live.status.state.get_or_insert_with(|| state.clone());
         };
+        pass.edit(Part::Status, &record).await?;
     }
-    match operation {
-        OperationType::Delete => return release(plane, kind, object, &finalizer).await,
-        OperationType::Migrate => release(plane, kind, object, &finalizer).await?,
-        _ => mark(plane, kind, object, &finalizer, true).await?,
+    if *pass.kind == OperatingSystemConfig::KIND {
+        let config = OperatingSystemConfig::decode(pass.object.json.clone())?;
+        if config.spec.purpose == OperatingSystemConfigPurpose::Provision {
+            publish_user_data(pass, &config).await?;
+        }
     }
-    let results = json::with(results(plane, kind, object).await?, "lastError", Value::Null);
-    plane
-        .patch(kind, object, Part::Status, &report("Succeeded", "Simulated: nothing stands behind it.", results))
-        .await?;
-    // A request that has come since gets an answer of its own.
-    let is_same =
-        |live: &Value| json::annotation(live, TIMESTAMP_ANNOTATION) == json::annotation(object, TIMESTAMP_ANNOTATION);
-    let take = |live: &Value| {
-        (is_asked && is_same(live)).then(|| json!({"metadata": {"annotations": {OPERATION_ANNOTATION: null}}}))
+    Ok(())
+}
+
+/// Writes the Secret that new machines boot from, and names it in the status.
+async fn publish_user_data(pass: &Pass<'_>, config: &OperatingSystemConfig) -> Result<()> {
+    let key = Key::new(pass.client.namespace(), format!("osc-result-{}", config.name()));
+    let owner = OwnerReference {
+        api_version: pass.kind.api_version.to_string(),
+        kind: pass.kind.name.to_string(),
+        name: config.name().into(),
+        uid: config.metadata.uid.clone().unwrap_or_default(),
+        ..OwnerReference::default()
     };
-    plane.edit(kind, &json::key(object).name, Part::Main, take).await.map(drop)
-}
-
-/// What the status of this kind has beyond the operation.
-async fn results(plane: Objects<'_>, kind: &Kind, object: &Value) -> Result<Value> {
-    let name = json::key(object).name;
-    if *kind == Infrastructure::KIND && json::member(object, "/status/state").is_none() {
-        // Like a real one, it would be made a second time if its state were lost.
-        return Ok(json!({"state": {"simulatedNetwork": format!("{:016x}", fastrand::u64(..))}}));
-    }
-    if *kind != OperatingSystemConfig::KIND || json::text(object, "/spec/purpose") != "provision" {
-        return Ok(json!({}));
-    }
-    let owner = json!({"apiVersion": kind.api_version, "kind": kind.name, "name": name, "uid": object.pointer("/metadata/uid")});
-    let metadata = json!({"labels": {SIMULATED_LABEL: "true"}, "ownerReferences": [owner]});
-    let (secret, data) = (format!("osc-result-{name}"), json::secret_data([("cloud_config", "simulated")]));
-    plane.apply(&Secret::KIND, &secret, &json!({"metadata": metadata, "data": data})).await?;
-    Ok(json!({"cloudConfig": {"secretRef": {"namespace": plane.namespace, "name": secret}}}))
-}
-
-/// Keeps the object until [`release`].
-pub async fn mark(plane: Objects<'_>, kind: &Kind, object: &Value, finalizer: &str, is_simulated: bool) -> Result<()> {
-    let meta = meta(object);
-    let patch =
-        MetaPatch::of(&meta).add_finalizer(finalizer).label(SIMULATED_LABEL, is_simulated.then_some("true")).build();
-    plane.patch(kind, object, Part::Main, &patch.unwrap_or(json!({}))).await
-}
-
-pub async fn release(plane: Objects<'_>, kind: &Kind, object: &Value, finalizer: &str) -> Result<()> {
-    let patch = MetaPatch::of(&meta(object)).remove_finalizer(finalizer).build();
-    plane.patch(kind, object, Part::Main, &patch.unwrap_or(json!({}))).await
-}
-
-pub fn meta(object: &Value) -> Meta {
-    object.get("metadata").and_then(|it| serde_json::from_value(it.clone()).ok()).unwrap_or_default()
+    let fill = |secret: &mut Secret| {
+        secret.set_label(SIMULATED_LABEL, "true");
+        secret.metadata.owner_references = Some(vec![owner.clone()]);
+        secret.data = Some(BTreeMap::from([("cloud_config".to_owned(), ByteString("simulated".into()))]));
+        Ok(())
+    };
+    pass.client.object_at(&key).create_or_edit(&fill).await?;
+    let cloud_config = CloudConfig { secret_ref: key.into() };
+    pass.edit::<OperatingSystemConfig>(Part::Status, &|live| live.status.cloud_config = Some(cloud_config.clone()))
+        .await
 }

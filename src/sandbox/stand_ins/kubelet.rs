@@ -1,101 +1,123 @@
 //! Runs a Shoot's kube-apiserver and kube-controller-manager from their Deployments, and plays their load balancer.
 
-use std::{collections::BTreeMap, future::ready, time::Duration};
+use std::collections::BTreeMap;
 
-use serde_json::json;
+use k8s_openapi::api::{
+    apps::v1::Deployment,
+    core::v1::{LoadBalancerIngress, LoadBalancerStatus, PortStatus, Secret, Service},
+};
 
 use super::{
-    launch::{Surroundings, translate},
-    pods::{Launch, Pods, State, on_this_machine},
-    workloads::Real,
+    deployments::{ProgramStates, replicas},
+    files::on_this_machine,
+    launch::{Environment, translate},
+    listed,
+    pods::{Launch, PodState, Pods, Probe},
 };
 use crate::{
     error::Result,
-    landscape::{Filter, writer::Part},
-    operations::{objects::Objects, shoot::target},
-    resources::{
-        Object, Whole,
-        hash::sha256,
-        kubernetes::{Secret, Service},
-        workloads::Deployment,
-    },
+    landscape::{Client, Filter, writer::Part},
+    resources::{full::Typed, hash::sha256},
     rules::shoot::{
-        blueprint::Endpoint,
         components::{API_SERVER, CONTROLLER_MANAGER, ETCDS},
-        keys::INNER_URL,
+        kubeconfig::INNER_URL,
     },
-    sandbox::cluster::{PORTS, free_ports, url},
+    sandbox::ports::{PORTS, free_ports, url},
 };
 
-const PROBE_DEADLINE: Duration = Duration::from_secs(2);
-
-pub async fn play(
-    plane: Objects<'_>,
+/// Starts the programs whose Deployments have replicas, stops the others, and says how each is doing.
+pub async fn run(
+    client: Client<'_>,
     shoot_uid: &str,
-    deployments: &[Whole<Deployment>],
-    pods: &mut Pods,
-) -> Result<Real> {
-    let (port, secrets) = (balance(plane, shoot_uid).await?, plane.list(&Secret::KIND, Filter::None).await?);
-    let mut addresses: BTreeMap<String, String> = port.map(|port| (INNER_URL.into(), url(port))).into_iter().collect();
-    for etcd in ETCDS {
-        let [client, _] = pods.etcd_ports(etcd)?;
-        addresses.insert(format!("https://{etcd}-client:2379"), url(client));
-    }
-    let (programs, mut real) = (pods.programs().clone(), Real::new());
-    for (name, program) in [(API_SERVER, Some(programs.api_server)), (CONTROLLER_MANAGER, programs.controller_manager)]
+    deployments: &[Deployment],
+    pods: &mut Pods<'_>,
+) -> Result<ProgramStates> {
+    let port = assign_port(client, shoot_uid).await?;
+    let secrets: Vec<Secret> = client.list(Filter::None).await?;
+    let addresses = local_addresses(port, pods)?;
+    let programs = pods.programs();
+
+    let mut states = ProgramStates::new();
+    for (name, program) in
+        [(API_SERVER, Some(&programs.api_server)), (CONTROLLER_MANAGER, programs.controller_manager.as_ref())]
     {
         let Some(program) = program else { continue };
-        let is_wanted =
-            |it: &Deployment| it.metadata.name == name && it.spec.replicas > 0 && !it.metadata.is_deleting();
-        let Some(deployment) = deployments.iter().find(|it| is_wanted(&it.view)) else {
-            real.insert(name, pods.stop(name).await);
+        let deployment = deployments.iter().find(|deployment| deployment.name() == name);
+        let Some(deployment) = deployment.filter(|it| replicas(it) > 0 && !it.is_deleting()) else {
+            states.insert(name, pods.stop(name).await);
             continue;
         };
-        let dir = pods.dir.join(name);
-        let translated =
-            translate(&deployment.json, &Surroundings { secrets: &secrets, dir: &dir, addresses: &addresses });
-        let state = match (translated, port) {
-            (Ok((mut args, files)), Some(port)) if name == API_SERVER => {
-                args.extend([
-                    format!("--secure-port={port}"),
-                    "--bind-address=127.0.0.1".into(),
-                    "--advertise-address=127.0.0.1".into(),
-                ]);
-                pods.run(name, Launch { program, args, files }, Box::pin(answers(plane))).await?
-            }
-            (Ok((mut args, files)), Some(_)) => {
-                // It runs what it finds in the folder for plugins.
-                args.push(format!("--flex-volume-plugin-dir={}", pods.dir.join("no-plugins").display()));
-                args.extend(["--secure-port=0".into(), "--leader-elect=false".into()]);
-                let can_work = ready(pods.is_api_server_ready());
-                pods.run(name, Launch { program, args, files }, can_work).await?
-            }
-            (translated, _) => {
+        let environment = Environment { secrets: &secrets, dir: &pods.dir().join(name), addresses: &addresses };
+        let launch = translate(deployment, &environment).and_then(|(mut args, files)| {
+            let port = port.ok_or(format!("Service {API_SERVER} does not exist"))?;
+            let is_api_server = name == API_SERVER;
+            args.extend(if is_api_server { api_server_args(port) } else { controller_manager_args(pods) });
+            let probe = if is_api_server { Probe::Readyz } else { Probe::WithApiServer };
+            Ok(Launch { program: program.clone(), args, files, probe })
+        });
+        let state = match launch {
+            Ok(launch) => pods.run(name, launch).await?,
+            Err(cause) => {
                 pods.stop(name).await;
-                State::Failing(translated.err().unwrap_or(format!("Service {API_SERVER} does not exist")))
+                PodState::Failing(cause)
             }
         };
-        real.insert(name, state);
+        states.insert(name, state);
     }
-    Ok(real)
+    Ok(states)
 }
 
-async fn answers(plane: Objects<'_>) -> bool {
-    let probe = async { target::connect(plane).await?.check_ready().await };
-    matches!(tokio::time::timeout(PROBE_DEADLINE, probe).await, Ok(Ok(())))
+fn api_server_args(port: u16) -> Vec<String> {
+    vec![format!("--secure-port={port}"), "--bind-address=127.0.0.1".into(), "--advertise-address=127.0.0.1".into()]
 }
 
-/// Returns the API server's port. It follows from the Shoot, so that a kubeconfig still works on another seed.
-async fn balance(plane: Objects<'_>, shoot_uid: &str) -> Result<Option<u16>> {
-    let Some(service) = plane.get(&Service::KIND, API_SERVER).await? else { return Ok(None) };
-    if let Some(endpoint) = Endpoint::of(&service) {
-        return Ok(Some(endpoint.port));
+fn controller_manager_args(pods: &Pods<'_>) -> Vec<String> {
+    vec![
+        // It runs what it finds in the folder for plugins.
+        format!("--flex-volume-plugin-dir={}", pods.dir().join("no-plugins").display()),
+        "--secure-port=0".into(),
+        "--leader-elect=false".into(),
+    ]
+}
+
+/// What each URL inside the seed is on this machine.
+fn local_addresses(api_server_port: Option<u16>, pods: &mut Pods<'_>) -> Result<BTreeMap<String, String>> {
+    let mut addresses = BTreeMap::new();
+    if let Some(port) = api_server_port {
+        addresses.insert(INNER_URL.into(), url(port));
     }
-    let seed = u64::from_str_radix(&format!("{:.16}", sha256(shoot_uid)), 16).unwrap_or_default();
-    let [port] = free_ports([Some(fastrand::Rng::with_seed(seed).u16(PORTS))]).map_err(on_this_machine)?;
-    let ingress = json!({"ip": "127.0.0.1", "ports": [{"port": port, "protocol": "TCP"}]});
-    plane
-        .patch(&Service::KIND, &service, Part::Status, &json!({"status": {"loadBalancer": {"ingress": [ingress]}}}))
-        .await?;
+    for etcd in ETCDS {
+        let [client_port, _] = pods.etcd_ports(etcd)?;
+        addresses.insert(format!("https://{etcd}-client:2379"), url(client_port));
+    }
+    Ok(addresses)
+}
+
+/// Gives the API server's Service a port on loopback, if the Service exists, and returns the port.
+///
+/// The port follows from the Shoot, so that a kubeconfig still works on another seed.
+async fn assign_port(client: Client<'_>, shoot_uid: &str) -> Result<Option<u16>> {
+    let Some(service) = client.object::<Service>(API_SERVER).get().await? else { return Ok(None) };
+    if let Some(port) = assigned_port(&service) {
+        return Ok(Some(port));
+    }
+    let random_seed = u64::from_str_radix(&format!("{:.16}", sha256(shoot_uid)), 16).unwrap_or_default();
+    let preferred = fastrand::Rng::with_seed(random_seed).u16(PORTS);
+    let [port] = free_ports([Some(preferred)]).map_err(on_this_machine)?;
+    let ingress = LoadBalancerIngress {
+        ip: Some("127.0.0.1".into()),
+        ports: Some(vec![PortStatus { port: port.into(), protocol: "TCP".into(), error: None }]),
+        ..LoadBalancerIngress::default()
+    };
+    let publish = |live: &mut Service| {
+        let load_balancer = LoadBalancerStatus { ingress: Some(vec![ingress.clone()]) };
+        live.status.get_or_insert_default().load_balancer = Some(load_balancer);
+    };
+    listed::edit(client, &service, Part::Status, &publish).await?;
     Ok(Some(port))
+}
+
+fn assigned_port(service: &Service) -> Option<u16> {
+    let ingress = service.status.as_ref()?.load_balancer.as_ref()?.ingress.as_ref()?.first()?;
+    ingress.ports.as_ref()?.first()?.port.try_into().ok()
 }

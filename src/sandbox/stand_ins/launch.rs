@@ -8,15 +8,22 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use serde_json::Value;
+use k8s_openapi::api::{
+    apps::v1::Deployment,
+    core::v1::{Container, PodSpec, Secret},
+};
+use kube::config::Kubeconfig;
 
+use super::pods::Files;
 use crate::{
-    operations::objects::Listed,
-    resources::{is_valid_name, json},
+    resources::{
+        full::{self, Typed},
+        is_valid_name,
+    },
     rules::garden::plant::vet_kubeconfig,
 };
 
-/// Their values are passed on as they are, or with an address replaced.
+/// The flags whose values are passed on as they are, or with an address replaced.
 const PLAIN: &str = "allocate-node-cidrs allow-privileged api-audiences authorization-mode cluster-cidr cluster-name \
     controllers default-not-ready-toleration-seconds default-unreachable-toleration-seconds disable-admission-plugins \
     enable-admission-plugins enable-bootstrap-token-auth endpoint-reconciler-type event-ttl feature-gates \
@@ -24,7 +31,7 @@ const PLAIN: &str = "allocate-node-cidrs allow-privileged api-audiences authoriz
     requestheader-allowed-names requestheader-extra-headers-prefix requestheader-group-headers \
     requestheader-username-headers runtime-config service-account-issuer service-cluster-ip-range \
     use-service-account-credentials v";
-/// Each must name a file of a mounted Secret.
+/// The flags that must name a file of a mounted Secret.
 const FILES: &str = "authentication-config client-ca-file cluster-signing-kube-apiserver-client-cert-file \
     cluster-signing-kube-apiserver-client-key-file cluster-signing-kubelet-client-cert-file \
     cluster-signing-kubelet-client-key-file cluster-signing-kubelet-serving-cert-file \
@@ -33,38 +40,38 @@ const FILES: &str = "authentication-config client-ca-file cluster-signing-kube-a
     proxy-client-key-file requestheader-client-ca-file root-ca-file service-account-key-file \
     service-account-private-key-file service-account-signing-key-file tls-cert-file tls-private-key-file";
 
-pub struct Surroundings<'a> {
-    /// Of the Deployment's namespace.
-    pub secrets: &'a Listed,
+/// What a Pod would find on a seed, and what stands for it on this machine.
+pub struct Environment<'a> {
+    /// The Secrets of the Deployment's namespace.
+    pub secrets: &'a [Secret],
     /// Where the mounted files go.
     pub dir: &'a Path,
     /// What each URL inside the seed is on this machine.
     pub addresses: &'a BTreeMap<String, String>,
 }
 
-type Files = BTreeMap<PathBuf, Vec<u8>>;
-
-/// The arguments, and the files that they name. The error says what is not allowed.
-pub fn translate(deployment: &Value, around: &Surroundings<'_>) -> Result<(Vec<String>, Files), String> {
-    let (pod, name) = (deployment.pointer("/spec/template/spec").unwrap_or(&Value::Null), json::key(deployment).name);
-    let container = named(json::items(pod, "/containers"), &name).ok_or(format!("it has no container {name}"))?;
-    let words = json::items(container, "/command").iter().skip(1).chain(json::items(container, "/args"));
-    let (mut args, mut files) = (Vec::new(), BTreeMap::new());
-    for word in words.map(|word| json::text(word, "")) {
+/// The arguments of a Deployment's main container, and the files that they name. The error says what is not allowed.
+pub fn translate(deployment: &Deployment, environment: &Environment<'_>) -> Result<(Vec<String>, Files), String> {
+    let name = deployment.name();
+    let (pod, container) = main_container(deployment).ok_or(format!("it has no container {name}"))?;
+    let mut args = Vec::new();
+    let mut files = Files::new();
+    for word in container.command.iter().flatten().skip(1).chain(container.args.iter().flatten()) {
         let (flag, value) = word.strip_prefix("--").and_then(|it| it.split_once('=')).unwrap_or((word, ""));
         let is_among = |list: &str| word.starts_with("--") && list.split(' ').any(|known| known == flag);
         let value = match flag {
             "secure-port" => continue,
-            "etcd-servers" => around.address(value)?.to_owned(),
+            "etcd-servers" => environment.address(value)?.to_owned(),
             "etcd-servers-overrides" => {
                 let (resource, url) = value.split_once('#').unwrap_or_default();
-                format!("{resource}#{}", around.address(url)?)
+                format!("{resource}#{}", environment.address(url)?)
             }
             _ if is_among(PLAIN) => value.to_owned(),
             _ if is_among(FILES) => {
-                let (path, content) = mounted(pod, container, value, around)
-                    .ok_or(format!("--{flag} names no file of a mounted Secret"))?;
-                files.insert(path.clone(), if flag == "kubeconfig" { around.kubeconfig(&content)? } else { content });
+                let mounted = environment.mounted_file(pod, container, value);
+                let (path, content) = mounted.ok_or(format!("--{flag} names no file of a mounted Secret"))?;
+                let content = if flag == "kubeconfig" { environment.kubeconfig(content)? } else { content.to_vec() };
+                files.insert(path.clone(), content);
                 path.display().to_string()
             }
             _ => return Err(format!("the sandbox does not run {name} with {flag:.100}")),
@@ -74,52 +81,66 @@ pub fn translate(deployment: &Value, around: &Surroundings<'_>) -> Result<(Vec<S
     Ok((args, files))
 }
 
-impl Surroundings<'_> {
+/// The container that has the Deployment's name, and its Pod.
+fn main_container(deployment: &Deployment) -> Option<(&PodSpec, &Container)> {
+    let pod = deployment.spec.as_ref()?.template.spec.as_ref()?;
+    Some((pod, pod.containers.iter().find(|container| container.name == deployment.name())?))
+}
+
+impl Environment<'_> {
     fn address(&self, url: &str) -> Result<&str, String> {
         self.addresses.get(url).map(String::as_str).ok_or(format!("{url:.100} is no part of this control plane"))
     }
 
+    /// A kubeconfig that runs no command and reads no file, with its servers at their addresses on this machine.
     fn kubeconfig(&self, text: &[u8]) -> Result<Vec<u8>, String> {
-        let mut kubeconfig = vet_kubeconfig(text)?;
-        for cluster in kubeconfig.get_mut("clusters").and_then(Value::as_array_mut).into_iter().flatten() {
-            if let Some(server) = cluster.pointer_mut("/cluster/server") {
-                *server = self.address(json::text(server, ""))?.into();
-            }
+        // The parser's own error can quote a key.
+        let mut kubeconfig: Kubeconfig = serde_json::from_value(vet_kubeconfig(text)?)
+            .map_err(|_| "the kubeconfig has a field of the wrong type")?;
+        for cluster in kubeconfig.clusters.iter_mut().filter_map(|named| named.cluster.as_mut()) {
+            cluster.server = Some(self.address(cluster.server.as_deref().unwrap_or_default())?.to_owned());
         }
-        Ok(kubeconfig.to_string().into_bytes())
+        Ok(full::to_json(&kubeconfig).to_string().into_bytes())
     }
-}
 
-/// Where a file of the container is on this machine, and its content.
-fn mounted(pod: &Value, container: &Value, path: &str, around: &Surroundings<'_>) -> Option<(PathBuf, Vec<u8>)> {
-    let (folder, key) = path.rsplit_once('/')?;
-    let mount = json::items(container, "/volumeMounts").iter().find(|it| json::text(it, "/mountPath") == folder)?;
-    let secret = json::text(named(json::items(pod, "/volumes"), json::text(mount, "/name"))?, "/secret/secretName");
-    // Kubernetes allows no key that could leave a folder.
-    let content = json::secret_value(around.secrets.get(secret).filter(|_| is_valid_name(secret))?, key)?;
-    Some((around.dir.join(secret).join(key), content))
-}
-
-fn named<'a>(items: &'a [Value], name: &str) -> Option<&'a Value> {
-    items.iter().find(|item| json::text(item, "/name") == name)
+    /// Where a file of the container is on this machine, and its content.
+    fn mounted_file(&self, pod: &PodSpec, container: &Container, path: &str) -> Option<(PathBuf, &[u8])> {
+        let (folder, key) = path.rsplit_once('/')?;
+        let mount = container.volume_mounts.iter().flatten().find(|mount| mount.mount_path == folder)?;
+        let volume = pod.volumes.iter().flatten().find(|volume| volume.name == mount.name)?;
+        let name = volume.secret.as_ref()?.secret_name.as_deref().filter(|name| is_valid_name(name))?;
+        let secret = self.secrets.iter().find(|secret| secret.name() == name)?;
+        // Kubernetes allows no key that could leave a folder.
+        let content = secret.data.as_ref()?.get(key)?;
+        Some((self.dir.join(name).join(key), &content.0))
+    }
 }
 
 #[cfg(test)]
 mod tests {
+    use k8s_openapi::ByteString;
     use serde_json::json;
 
     use super::*;
-    use crate::rules::shoot::{blueprint::Blueprint, components, flags};
+    use crate::{
+        resources::{Key, full::Resource},
+        rules::shoot::components::every_flag,
+    };
 
     fn translated(args: &[&str]) -> Result<Vec<String>, String> {
-        let flags = flags::Flags { args: args.iter().map(ToString::to_string).collect(), secrets: vec!["a".into()] };
-        let deployment = json::merged(components::deployment("x", "", &flags, ""), &json!({"metadata": {"name": "x"}}));
+        let mount = json!({"name": "a", "mountPath": "/srv/kubernetes/a"});
+        let pod = json!({
+            "containers": [{"name": "x", "command": ["x"], "args": args, "volumeMounts": [mount]}],
+            "volumes": [{"name": "a", "secret": {"secretName": "a"}}],
+        });
+        let deployment = json!({"metadata": {"name": "x"}, "spec": {"template": {"spec": pod}}});
         let with_exec = json!({"users": [{"user": {"exec": {"command": "sh"}}}]}).to_string();
-        let secrets =
-            [("a".into(), json!({"data": json::secret_data([("key", "text"), ("kubeconfig", &with_exec)])}))].into();
+        let data =
+            [("key", "text"), ("kubeconfig", &with_exec)].map(|(key, text)| (key.into(), ByteString(text.into())));
+        let secrets = [Secret { data: Some(data.into()), ..Secret::named(&Key::new("", "a")) }];
         let addresses = [("https://etcd:2379".into(), "https://127.0.0.1:1".into())].into();
-        translate(&deployment, &Surroundings { secrets: &secrets, dir: Path::new("/own"), addresses: &addresses })
-            .map(|it| it.0)
+        let environment = Environment { secrets: &secrets, dir: Path::new("/own"), addresses: &addresses };
+        translate(&Deployment::decode(deployment).unwrap(), &environment).map(|(args, _)| args)
     }
 
     #[test]
@@ -145,15 +166,7 @@ mod tests {
 
     #[test]
     fn every_flag_that_the_controller_can_write_is_known() {
-        let mut settings = json!({});
-        for (place, _) in
-            flags::OF_API_SERVER.iter().chain(&flags::OF_CONTROLLER_MANAGER).chain(&[("nodeCIDRMaskSize", "")])
-        {
-            settings = json::merged(settings, &place.rsplit('/').fold(json!(1), |value, name| json!({name: value})));
-        }
-        let kubernetes = json!({"kubeAPIServer": settings, "kubeControllerManager": settings});
-        let blueprint = Blueprint::sample(&json!({"spec": {"kubernetes": kubernetes, "provider": {"workers": [{}]}}}));
-        for arg in [flags::api_server(&blueprint).args, flags::controller_manager(&blueprint).args].concat() {
+        for arg in every_flag() {
             assert!(!translated(&[&arg]).is_err_and(|error| error.contains("does not run")), "{arg}");
         }
     }

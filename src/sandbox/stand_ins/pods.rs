@@ -2,40 +2,66 @@
 
 use std::{
     collections::BTreeMap,
-    fs, io,
+    fs,
+    net::Ipv4Addr,
     path::{Path, PathBuf},
     sync::Arc,
     time::Duration,
 };
 
-use tokio::{
-    sync::{OwnedSemaphorePermit, mpsc},
-    time::Instant,
-};
+use tokio::{net::TcpStream, sync::OwnedSemaphorePermit, time::Instant};
 
-use super::Host;
+use super::{
+    files::{on_this_machine, remove_folder},
+    host::{Host, MAX_CONTROL_PLANES},
+    schedule::{Schedule, StandIn},
+};
 use crate::{
-    error::{Error, Result},
+    error::Result,
     rules::shoot::components::API_SERVER,
     sandbox::{
-        cluster::free_ports,
         directory::create_private_dir,
+        ports::free_ports,
         process::{Process, tail},
         programs::Programs,
     },
 };
 
-/// Each takes about 500 MB.
-pub const MAX_CONTROL_PLANES: usize = 8;
-/// From one start of a program to the next.
+/// The least time from one start of a program to the next.
 const RESTART_AFTER: Duration = Duration::from_secs(2);
 
+/// The content of the files that a program reads, by path.
+pub type Files = BTreeMap<PathBuf, Vec<u8>>;
+
+/// How a program is doing.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum State {
+pub enum PodState {
     Stopped,
     Starting,
     Ready,
+    /// It cannot start, or has exited and not been ready since.
     Failing(String),
+}
+
+impl PodState {
+    /// Why the program fails, if it does.
+    pub fn failure(&self) -> Option<&str> {
+        match self {
+            Self::Failing(cause) => Some(cause),
+            _ => None,
+        }
+    }
+}
+
+/// How to tell that a program has become ready.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Probe {
+    /// It accepts connections on this port.
+    Listens(u16),
+    /// It is the API server, and says so.
+    Readyz,
+    /// It serves nothing, and counts as ready once the API server is.
+    WithApiServer,
 }
 
 /// All that one process is started from. Any change restarts it.
@@ -43,92 +69,100 @@ pub enum State {
 pub struct Launch {
     pub program: PathBuf,
     pub args: Vec<String>,
-    pub files: BTreeMap<PathBuf, Vec<u8>>,
+    pub files: Files,
+    pub probe: Probe,
 }
 
 struct Pod {
     launch: Launch,
     process: Process,
     started: Instant,
-    state: State,
+    state: PodState,
 }
 
-pub struct Pods {
-    host: Arc<Host>,
-    pub dir: PathBuf,
-    /// For when a process exits.
-    waker: mpsc::Sender<()>,
+/// The processes that stand for a control plane's Pods, by the name of their Deployment or Etcd.
+pub struct Pods<'a> {
+    host: &'a Host,
+    dir: PathBuf,
+    /// Woken when a process exits.
+    schedule: &'a Arc<Schedule>,
     running: BTreeMap<String, Pod>,
     /// For clients and for peers, by Etcd.
     etcd_ports: BTreeMap<String, [u16; 2]>,
-    place: Option<OwnedSemaphorePermit>,
-    is_queued: bool,
+    /// Held while any process runs.
+    permit: Option<OwnedSemaphorePermit>,
 }
 
-impl Pods {
-    pub fn new(host: Arc<Host>, dir: PathBuf, waker: mpsc::Sender<()>) -> Self {
-        let (running, etcd_ports, place, is_queued) = Default::default();
-        Self { host, dir, waker, running, etcd_ports, place, is_queued }
+impl<'a> Pods<'a> {
+    /// A control plane that keeps its files in `dir`, and runs nothing yet.
+    pub fn new(host: &'a Host, dir: PathBuf, schedule: &'a Arc<Schedule>) -> Self {
+        Self { host, dir, schedule, running: BTreeMap::new(), etcd_ports: BTreeMap::new(), permit: None }
     }
 
-    pub fn programs(&self) -> &Programs {
+    /// The programs that this machine has.
+    pub fn programs(&self) -> &'a Programs {
         &self.host.programs
     }
 
+    /// The control plane's folder.
+    pub fn dir(&self) -> &Path {
+        &self.dir
+    }
+
+    /// An Etcd's ports for clients and for peers. They stay the same while the sandbox runs.
     pub fn etcd_ports(&mut self, etcd: &str) -> Result<[u16; 2]> {
-        let ports =
-            self.etcd_ports.get(etcd).copied().map_or_else(|| free_ports([None; 2]), Ok).map_err(on_this_machine)?;
+        if let Some(ports) = self.etcd_ports.get(etcd) {
+            return Ok(*ports);
+        }
+        let ports = free_ports([None; 2]).map_err(on_this_machine)?;
         self.etcd_ports.insert(etcd.to_owned(), ports);
         Ok(ports)
     }
 
-    /// Keeps the process running. `is_ready` is asked until it has said yes once.
-    pub async fn run(&mut self, name: &str, launch: Launch, is_ready: impl Future<Output = bool>) -> Result<State> {
-        let (log, mut state) = (self.dir.join(format!("{name}.log")), State::Starting);
+    /// Starts the process, or starts it again if it has exited or `launch` has changed.
+    pub async fn run(&mut self, name: &str, launch: Launch) -> Result<PodState> {
+        let log = self.dir.join(format!("{name}.log"));
+        let mut state = PodState::Starting;
         if let Some(pod) = self.running.get_mut(name).filter(|pod| pod.launch == launch) {
             if !pod.process.has_exited() {
-                if pod.state != State::Ready && is_ready.await {
-                    pod.state = State::Ready;
-                }
                 return Ok(pod.state.clone());
             }
-            pod.state = State::Failing(format!("{name} has exited: {:.300}", tail(&log, 1)));
+            pod.state = PodState::Failing(format!("{name} has exited: {:.300}", tail(&log, 1)));
             state = pod.state.clone();
             if pod.started.elapsed() < RESTART_AFTER {
                 return Ok(state);
             }
         }
         self.stop(name).await;
-        self.place = self.place.take().or_else(|| Arc::clone(&self.host.control_planes).try_acquire_owned().ok());
-        self.is_queued = self.place.is_none();
-        if self.is_queued {
-            let cause =
-                format!("the sandbox runs at most {MAX_CONTROL_PLANES} control planes; hibernate or delete a Shoot");
-            return Ok(State::Failing(cause));
+        self.permit = self.permit.take().or_else(|| Arc::clone(&self.host.control_planes).try_acquire_owned().ok());
+        if self.permit.is_none() {
+            return Ok(PodState::Failing(format!(
+                "the sandbox runs at most {MAX_CONTROL_PLANES} control planes; hibernate or delete a Shoot"
+            )));
         }
         for (path, content) in &launch.files {
-            create_private_dir(path.parent().unwrap_or(&self.dir))
-                .and_then(|()| fs::write(path, content))
-                .map_err(on_this_machine)?;
+            create_private_dir(path.parent().unwrap_or(&self.dir)).map_err(on_this_machine)?;
+            fs::write(path, content).map_err(on_this_machine)?;
         }
-        let waker = self.waker.clone();
-        let wake = move || waker.try_send(()).unwrap_or_default();
-        let process = Process::spawn(&launch.program, &launch.args, &log, wake).map_err(on_this_machine)?;
+        let schedule = Arc::clone(self.schedule);
+        let on_exit = move || schedule.wake(StandIn::Programs);
+        let process = Process::spawn(&launch.program, &launch.args, &log, on_exit).map_err(on_this_machine)?;
         self.running.insert(name.to_owned(), Pod { launch, process, started: Instant::now(), state: state.clone() });
         Ok(state)
     }
 
-    /// Returns once the process has exited.
-    pub async fn stop(&mut self, name: &str) -> State {
+    /// Ends the process if it runs, and returns once it has exited.
+    pub async fn stop(&mut self, name: &str) -> PodState {
         if let Some(pod) = self.running.remove(name) {
             pod.process.stop().await;
         }
         if self.running.is_empty() {
-            self.place = None;
+            self.permit = None;
         }
-        State::Stopped
+        PodState::Stopped
     }
 
+    /// Ends every process, and deletes the folder.
     pub async fn remove_all(&mut self) -> Result<()> {
         while let Some(name) = self.running.keys().next().cloned() {
             self.stop(&name).await;
@@ -136,22 +170,26 @@ impl Pods {
         remove_folder(&self.dir)
     }
 
-    pub fn is_starting(&self) -> bool {
-        self.is_queued || self.running.values().any(|pod| pod.state != State::Ready)
+    /// The processes that run and are not ready yet, each with its probe.
+    pub fn starting(&self) -> Vec<(String, Probe)> {
+        let starting = self.running.iter().filter(|(_, pod)| pod.state != PodState::Ready && !pod.process.has_exited());
+        starting.map(|(name, pod)| (name.clone(), pod.launch.probe)).collect()
     }
 
+    /// Records that a probe has succeeded. The process counts as ready until it exits.
+    pub fn set_ready(&mut self, name: &str) {
+        if let Some(pod) = self.running.get_mut(name) {
+            pod.state = PodState::Ready;
+        }
+    }
+
+    /// Whether the Shoot's API server can be used.
     pub fn is_api_server_ready(&self) -> bool {
-        self.running.get(API_SERVER).is_some_and(|pod| pod.state == State::Ready)
+        self.running.get(API_SERVER).is_some_and(|pod| pod.state == PodState::Ready && !pod.process.has_exited())
     }
 }
 
-pub fn remove_folder(path: &Path) -> Result<()> {
-    match fs::remove_dir_all(path) {
-        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(()),
-        other => other.map_err(on_this_machine),
-    }
-}
-
-pub fn on_this_machine(error: impl Into<anyhow::Error>) -> Error {
-    Error::Unavailable(format!("the sandbox cannot use this machine's files or ports: {:#}", error.into()))
+/// Whether something accepts connections on this port of loopback.
+pub async fn is_listening(port: u16) -> bool {
+    TcpStream::connect((Ipv4Addr::LOCALHOST, port)).await.is_ok()
 }

@@ -1,7 +1,6 @@
 //! Backups on demand, through REST and gRPC.
 
 mod controller;
-mod drill;
 mod history;
 mod readiness;
 mod restore;

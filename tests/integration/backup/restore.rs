@@ -81,6 +81,7 @@ async fn it_says_who_will_overwrite_it() {
 }
 
 #[tokio::test]
+#[ignore = "needs openssl"]
 async fn with_a_signing_key_only_what_it_signed_is_restored() {
     let (fleet, shelf) = (Fleet::new().await, Shelf::folder());
     let script = "for key in ours theirs; do openssl genpkey -algorithm ed25519 -out $key; done; openssl pkey -in ours -pubout -out public";

@@ -35,11 +35,8 @@ impl Shelf {
         Self { s3: None, key, url, endpoint: "http://127.0.0.1:1".into(), objects: Box::new(objects) }
     }
 
-    /// Its first seven volumes, which are all, go to the bucket `history`, so every other bucket is full. `None` without SeaweedFS.
-    pub async fn bucket() -> Option<Self> {
-        if !is_installed("weed") {
-            return None;
-        }
+    /// Its first seven volumes, which are all, go to the bucket `history`, so every other bucket is full.
+    pub async fn bucket() -> Self {
         let key = AgeKey::new();
         let credentials = json!([{"accessKey": S3_SETTINGS[0].1, "secretKey": S3_SETTINGS[1].1}]);
         let identities = json!({"identities": [{"name": "test", "credentials": credentials, "actions": ["Admin"]}]});
@@ -66,7 +63,7 @@ impl Shelf {
         objects.delete(&"first".into()).await.unwrap();
         // Further writes hang until it has made them all.
         s3.line_with(&["Registered Volume 7"]).await;
-        Some(Self { s3: Some(s3), key, url: "s3://history".into(), endpoint, objects: Box::new(objects) })
+        Self { s3: Some(s3), key, url: "s3://history".into(), endpoint, objects: Box::new(objects) }
     }
 
     pub fn is_s3(&self) -> bool {
@@ -112,14 +109,4 @@ impl Shelf {
 pub async fn start(command: &mut Command, fleet: &Fleet) -> Server {
     let logs = "debug,h2=off,hyper_util=off,tower=off,rustls=off";
     Server::of(command.args(["--seed", &fleet.id]), &fleet.proxy.kubeconfig(), fleet, logs).await.ready().await
-}
-
-/// A developer need not install every tool; CI must.
-pub fn is_installed(program: &str) -> bool {
-    let is_there = which::which(program).is_ok();
-    assert!(is_there || std::env::var_os("CI").is_none(), "CI needs {program}");
-    if !is_there {
-        eprintln!("skipped: {program} is not installed");
-    }
-    is_there
 }

@@ -10,20 +10,32 @@ use tonic::Code;
 use super::{
     history::{ids, save},
     incompressible,
-    shelf::{Shelf, is_installed, start},
+    shelf::{Shelf, start},
 };
 use crate::support::{AgeKey, Fleet, Protocol, Ran, Server, assert_includes, fleet::TestShoot};
 
 #[tokio::test]
 async fn on_the_file_system() {
-    all_on(&Shelf::folder()).await;
+    let store = Shelf::folder();
+    let (scene, first) = Scene::with_one_version(&store).await;
+    scene.no_trouble_harms(&first).await;
 }
 
 #[tokio::test]
+#[ignore = "needs age"]
+async fn stock_tools_open_a_version() {
+    let store = Shelf::folder();
+    let (scene, first) = Scene::with_one_version(&store).await;
+    scene.stock_tools_open(&first).await;
+}
+
+#[tokio::test]
+#[ignore = "needs SeaweedFS's weed, and age"]
 async fn on_s3() {
-    if let Some(store) = Shelf::bucket().await {
-        all_on(&store).await;
-    }
+    let store = Shelf::bucket().await;
+    let (scene, first) = Scene::with_one_version(&store).await;
+    scene.stock_tools_open(&first).await;
+    scene.no_trouble_harms(&first).await;
 }
 
 struct Scene<'a> {
@@ -33,39 +45,41 @@ struct Scene<'a> {
     server: Server,
 }
 
-async fn all_on(store: &Shelf) {
-    let fleet = Fleet::new().await;
-    let shoot = fleet.shoot("a", json!({})).await;
-    shoot.secret("ca", "private-key").await;
-    let scene = Scene { store, server: store.serve(&fleet, &[]).await, fleet, shoot };
-    let first = save(&scene.server, &scene.shoot).await;
-    scene.stock_tools_open(&first).await;
-    scene.a_wrong_key_is_named().await;
-    scene.shoot.extension("large", json!({"state": {"entries": incompressible(400_000)}})).await;
-    scene.a_store_that_is_down_or_full_stops_no_shoot_state().await;
-    scene.a_kill_leaves_no_part().await;
-    assert_eq!(ids(&scene.server, &scene.shoot).await, [first.as_str()]);
-    scene.damage_is_found_and_mended().await;
-    assert_eq!(scene.verify(&first).await["good"], true, "no trouble has harmed another version");
-}
+impl<'a> Scene<'a> {
+    /// Also returns that version's ID.
+    async fn with_one_version(store: &'a Shelf) -> (Self, String) {
+        let fleet = Fleet::new().await;
+        let shoot = fleet.shoot("a", json!({})).await;
+        shoot.secret("ca", "private-key").await;
+        let scene = Self { store, server: store.serve(&fleet, &[]).await, fleet, shoot };
+        let first = save(&scene.server, &scene.shoot).await;
+        assert!(store.read(&store.file_of(&first).await).await.starts_with(b"age-encryption.org/v1\n"));
+        (scene, first)
+    }
 
-impl Scene<'_> {
+    async fn no_trouble_harms(&self, first: &str) {
+        self.a_wrong_key_is_named().await;
+        self.shoot.extension("large", json!({"state": {"entries": incompressible(400_000)}})).await;
+        self.a_store_that_is_down_or_full_stops_no_shoot_state().await;
+        self.a_kill_leaves_no_part().await;
+        assert_eq!(ids(&self.server, &self.shoot).await, [first]);
+        self.damage_is_found_and_mended().await;
+        assert_eq!(self.verify(first).await["good"], true, "no trouble has harmed another version");
+    }
+
     async fn verify(&self, id: &str) -> Value {
         self.server.api(Protocol::Grpc).ok("VerifyBackup", self.shoot.with(&json!({"id": id}))).await
     }
 
     async fn stock_tools_open(&self, id: &str) {
         let stored = self.store.read(&self.store.file_of(id).await).await;
-        assert!(stored.starts_with(b"age-encryption.org/v1\n"));
-        if is_installed("age") {
-            let file = self.store.key.dir().join("copy");
-            std::fs::write(&file, stored).unwrap();
-            let mut command = std::process::Command::new("/bin/sh");
-            command.args(["-c", r#"age --decrypt --identity "$0" "$1" | gunzip"#, &self.store.key.identity]).arg(file);
-            let document: Value = serde_json::from_str(&Ran::of(&mut command).await.success()).unwrap();
-            let spec = self.shoot.state.get().await["spec"].take();
-            assert_includes(&document, &json!({"format": 1, "shoot": self.shoot.key, "shootState": {"spec": spec}}));
-        }
+        let file = self.store.key.dir().join("copy");
+        std::fs::write(&file, stored).unwrap();
+        let mut command = std::process::Command::new("/bin/sh");
+        command.args(["-c", r#"age --decrypt --identity "$0" "$1" | gunzip"#, &self.store.key.identity]).arg(file);
+        let document: Value = serde_json::from_str(&Ran::of(&mut command).await.success()).unwrap();
+        let spec = self.shoot.state.get().await["spec"].take();
+        assert_includes(&document, &json!({"format": 1, "shoot": self.shoot.key, "shootState": {"spec": spec}}));
     }
 
     async fn a_wrong_key_is_named(&self) {

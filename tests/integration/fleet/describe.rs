@@ -18,7 +18,10 @@ fn child<'a>(node: &'a Value, kind: &str) -> &'a Value {
 async fn the_tree_leads_to_the_failing_machine_and_folds_the_rest() {
     let fleet = Fleet::new().await;
     let conditions = [("APIServerAvailable", "True"), ("ControlPlaneHealthy", "True"), ("EveryNodeReady", "False")];
-    let status = json!({"lastOperation": operation("Reconcile", "Processing"), "conditions": conditions.map(|(name, status)| condition(name, status))});
+    let status = json!({
+        "lastOperation": operation("Reconcile", "Processing"),
+        "conditions": conditions.map(|(name, status)| condition(name, status)),
+    });
     let schedules = json!({"hibernation": {"schedules": [{"start": "0 20 * * *"}]}});
     let shoot = fleet.shoot("a", json!({"spec": schedules, "status": status})).await;
     shoot.worker(json!({})).await;
@@ -41,7 +44,8 @@ async fn the_tree_leads_to_the_failing_machine_and_folds_the_rest() {
         let description = api.ok("DescribeShoot", shoot.key.clone()).await;
         let cause = json!({"kind": "Machine", "name": "bad", "health": "unhealthy", "message": failed["description"]});
         assert_includes(&description, &json!({"rootCause": cause, "next": [{"kind": "FORECAST_KIND_HIBERNATE"}]}));
-        let (tree, plane) = (&description["tree"], &description["tree"]["children"][0]);
+        let tree = &description["tree"];
+        let plane = &description["tree"]["children"][0];
         let machines = json!([cause, {"count": 18, "summary": "Running"}]);
         assert_includes(
             &child(plane, "Worker")["children"],

@@ -38,7 +38,10 @@ async fn the_server_filters_sorts_pages_and_counts() {
         let first = api.ok("ListShoots", request(json!({"orderBy": "version desc", "pageSize": 2}))).await;
         assert_includes(
             &first,
-            &json!({"totalSize": 3, "shoots": [{"state": "Ready", "machines": {"desired": 2, "ready": 2}}, {"state": "Failed"}]}),
+            &json!({
+                "totalSize": 3,
+                "shoots": [{"state": "Ready", "machines": {"desired": 2, "ready": 2}}, {"state": "Failed"}],
+            }),
         );
         let rest = request(json!({"orderBy": "version desc", "pageToken": first["nextPageToken"]}));
         assert_includes(
@@ -60,8 +63,10 @@ async fn the_server_filters_sorts_pages_and_counts() {
 /// Scenario: no landscape overview on the command line.
 #[tokio::test]
 async fn the_summary_counts_what_the_caller_may_see() {
-    let (fleet, other) = (Fleet::new().await, Fleet::new().await);
-    let (small, large) = (format!("{}-small", fleet.id), format!("{}-large", fleet.id));
+    let fleet = Fleet::new().await;
+    let other = Fleet::new().await;
+    let small = format!("{}-small", fleet.id);
+    let large = format!("{}-large", fleet.id);
     let status = json!({"allocatable": {"shoots": "2k"}, "conditions": [condition("GardenletReady", "True")]});
     fleet
         .kube
@@ -78,7 +83,11 @@ async fn the_summary_counts_what_the_caller_may_see() {
     let server = fleet.serve(&[]).await;
 
     let summary = server.api(Protocol::Grpc).ok("GetSummary", json!({"namespace": fleet.namespace})).await;
-    let by_state = json!([{"name": "Hibernated", "count": 15}, {"name": "Ready", "count": 14}, {"name": "Unscheduled", "count": 1}]);
+    let by_state = json!([
+        {"name": "Hibernated", "count": 15},
+        {"name": "Ready", "count": 14},
+        {"name": "Unscheduled", "count": 1},
+    ]);
     assert_includes(
         &summary,
         &json!({"shoots": 30, "hibernated": 15, "unscheduled": 1, "states": by_state, "partial": false}),
@@ -103,10 +112,14 @@ async fn the_summary_counts_what_the_caller_may_see() {
 async fn a_tenants_list_reviews_only_where_a_binding_could_grant_it() {
     let fleet = Fleet::new().await;
     let token = fleet.user("member", "", json!([])).await;
-    let (group, mut projects) = (format!("system:serviceaccounts:{}", fleet.namespace), Vec::new());
+    let group = format!("system:serviceaccounts:{}", fleet.namespace);
+    let mut projects = Vec::new();
     let binding = |kind: &str, role: &str| {
         let api_group = "rbac.authorization.k8s.io";
-        json!({"roleRef": {"apiGroup": api_group, "kind": kind, "name": role}, "subjects": [{"apiGroup": api_group, "kind": "Group", "name": group}]})
+        json!({
+            "roleRef": {"apiGroup": api_group, "kind": kind, "name": role},
+            "subjects": [{"apiGroup": api_group, "kind": "Group", "name": group}],
+        })
     };
     for _ in 0..12 {
         let project = Fleet::new().await;
@@ -133,7 +146,8 @@ async fn a_tenants_list_reviews_only_where_a_binding_could_grant_it() {
 #[tokio::test]
 async fn a_silent_seed_is_marked_and_holds_nothing_up() {
     let fleet = Fleet::new().await;
-    let (silent, lost) = (Proxy::start(&fleet.kube).await, Proxy::start(&fleet.kube).await);
+    let silent = Proxy::start(&fleet.kube).await;
+    let lost = Proxy::start(&fleet.kube).await;
     let _never_answers = silent.hold("");
     for (name, seed) in [("a", &*fleet.id), ("b", "silent"), ("c", "lost")] {
         let shoot = fleet.shoot(name, json!({"spec": {"seedName": seed}, "status": {"seedName": seed}})).await;
@@ -143,13 +157,18 @@ async fn a_silent_seed_is_marked_and_holds_nothing_up() {
     let seeds = [("silent", &silent), ("lost", &lost)]
         .map(|(name, proxy)| format!("--seed={name}={}", proxy.kubeconfig().display()));
     let server = fleet.serve(&[&seeds[0], &seeds[1]]).await;
-    let (api, request) = (server.api(Protocol::Rest), json!({"namespace": fleet.namespace}));
+    let api = server.api(Protocol::Rest);
+    let request = json!({"namespace": fleet.namespace});
     let mut watch = api.watch("WatchShoots", request.clone()).await;
     watch.shows(json!([{"stale": false}, {"stale": true}, {"stale": false}])).await;
     let _outage = lost.fail("", 500);
 
     let counted = json!({"ready": 1});
-    let rows = json!([{"stale": false, "machines": counted}, {"stale": true, "staleSince": null, "machines": null}, {"stale": true, "machines": counted}]);
+    let rows = json!([
+        {"stale": false, "machines": counted},
+        {"stale": true, "staleSince": null, "machines": null},
+        {"stale": true, "machines": counted},
+    ]);
     assert!(
         api.shows("ListShoots", request.clone(), json!({"shoots": rows})).await["shoots"][2]["staleSince"].is_string()
     );

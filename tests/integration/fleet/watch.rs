@@ -10,7 +10,8 @@ async fn rows_come_change_and_leave_in_every_list() {
         let fleet = Fleet::new().await;
         let shoot = fleet.shoot("a", json!({})).await;
         let server = fleet.serve(&[]).await;
-        let (api, own) = (server.api(protocol), format!("fleet={}", fleet.id));
+        let api = server.api(protocol);
+        let own = format!("fleet={}", fleet.id);
         let mut awake = api.watch("WatchShoots", json!({"namespace": fleet.namespace, "hibernated": false})).await;
         let mut machines = api.watch("WatchWorkerStates", json!({"namespace": fleet.namespace})).await;
         let mut clusters = api.watch("WatchClusters", json!({"labelSelector": own})).await;
@@ -43,7 +44,8 @@ async fn rows_come_change_and_leave_in_every_list() {
 
 #[tokio::test]
 async fn a_revoked_right_or_token_ends_the_stream_and_a_new_right_widens_it() {
-    let (fleet, other) = (Fleet::new().await, Fleet::new().await);
+    let fleet = Fleet::new().await;
+    let other = Fleet::new().await;
     fleet.shoot("own", json!({})).await;
     other.shoot("later", json!({})).await;
     let [revoked, expired] = [
@@ -72,7 +74,8 @@ async fn a_reader_that_takes_nothing_is_cut_off_and_holds_up_no_other() {
     let labels: serde_json::Value = (0..1500).map(|index| (format!("label-{index}"), "x".repeat(60))).collect();
     let shoot = fleet.shoot("a", json!({"metadata": {"labels": labels}})).await.shoot;
     let server = fleet.serve(&[]).await;
-    let (mut narrow, request) = (server.api(Protocol::Grpc), json!({"namespace": fleet.namespace}));
+    let mut narrow = server.api(Protocol::Grpc);
+    let request = json!({"namespace": fleet.namespace});
     narrow.channel = Channel::from_shared(narrow.url.clone()).unwrap().initial_stream_window_size(1024).connect_lazy();
     let mut slow = narrow.watch("WatchShoots", request.clone()).await;
     let mut quick = server.api(Protocol::Grpc).watch("WatchShoots", request).await;

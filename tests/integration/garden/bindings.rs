@@ -68,11 +68,8 @@ async fn missing_credentials_are_reported_and_block_nothing() {
 }
 
 #[tokio::test]
-async fn a_credentials_binding_holds_each_kind_and_leaves_the_other_bindings_marks() {
+async fn a_credentials_binding_holds_each_kind_and_leaves_the_other_bindings_marks_in_a_current_garden() {
     let garden = Garden::new().await;
-    if !garden.is_current().await {
-        return;
-    }
     let provider = format!("provider.shoot.gardener.cloud/{}", garden.id);
     let quota = garden.quota("trial", None).await;
     let server = garden.serve("secretbinding,credentialsbinding,quota").await;
@@ -108,11 +105,11 @@ async fn a_credentials_binding_holds_each_kind_and_leaves_the_other_bindings_mar
 #[tokio::test]
 async fn a_binding_that_is_gone_before_it_is_held_leaves_no_mark() {
     let garden = Garden::new().await;
-    let claim = garden.proxy.hold(&format!("GET {}", garden.binding.path()));
+    let first_read = garden.proxy.hold(&format!("GET {}", garden.binding.path()));
     let server = garden.serve("secretbinding").await;
-    claim.reached().await;
+    first_read.reached().await;
     garden.binding.delete().await;
-    claim.lift();
+    first_read.lift();
     server.concludes("secretbinding", "cloud", "gone").await;
     assert_eq!(garden.writes_to(&garden.secret), [""; 0]);
 }

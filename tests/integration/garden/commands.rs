@@ -17,7 +17,8 @@ async fn each_command_is_one_write_that_needs_no_hand_over() {
     let member = garden.user("member", &garden.namespace, right("patch")).await;
     let server = Fleet::serve(&garden, &[]).await;
     for (protocol, name) in PROTOCOLS.into_iter().zip(["a", "b"]) {
-        let (api, shoot) = (server.api(protocol).with_token(Some(&member)), garden.shoot(name, json!({})).await);
+        let api = server.api(protocol).with_token(Some(&member));
+        let shoot = garden.shoot(name, json!({})).await;
         let key = json!({"namespace": garden.namespace, "name": name});
         let asleep = |enabled| json!({"spec": {"hibernation": {"enabled": enabled}}});
         for (rpc, effect) in [

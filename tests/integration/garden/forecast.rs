@@ -27,9 +27,10 @@ async fn what_the_forecast_says_is_what_the_controllers_then_do() {
     garden.profile.patch(json!({"spec": {"kubernetes": {"versions": versions}}})).await;
     garden.bind(&garden.namespace, "trial", &[&garden.quota("trial", Some(7)).await]).await;
     let trial = merged(maintained(false, 6), &json!({"spec": {"secretBindingName": "trial"}}));
-    let (auto, manual) =
-        (garden.shoot("auto", maintained(true, 0)).await, garden.shoot("manual", maintained(false, 0)).await);
-    let (expired, extended) = (garden.shoot("expired", trial.clone()).await, garden.shoot("extended", trial).await);
+    let auto = garden.shoot("auto", maintained(true, 0)).await;
+    let manual = garden.shoot("manual", maintained(false, 0)).await;
+    let expired = garden.shoot("expired", trial.clone()).await;
+    let extended = garden.shoot("extended", trial).await;
     expired
         .patch(merged(annotated(EXPIRATION, ago(1)), &json!({"metadata": {"finalizers": ["example.com/held"]}})))
         .await;
@@ -62,7 +63,8 @@ async fn what_the_forecast_says_is_what_the_controllers_then_do() {
         );
     }
     let first = server.api(Protocol::Rest).ok("GetForecast", json!({"pageSize": 2})).await;
-    let (asked, rest) = (ago(0), json!({"pageToken": first["nextPageToken"]}));
+    let asked = ago(0);
+    let rest = json!({"pageToken": first["nextPageToken"]});
     eventually(async || (ago(0) > asked).then_some(()).ok_or("the next second".into())).await;
     let later_page = server.api(Protocol::Rest).ok("GetForecast", rest).await;
     assert_includes(&later_page["events"], &json!(events.as_array().unwrap()[2..]));

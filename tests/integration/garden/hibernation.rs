@@ -23,7 +23,8 @@ fn woken_ago(minutes: i64) -> Value {
 #[tokio::test]
 async fn a_missed_firing_is_caught_up_once_and_within_the_deadline_only() {
     let garden = Garden::new().await;
-    let (recent, late) = (garden.shoot("recent", woken_ago(20)).await, garden.shoot("late", woken_ago(150)).await);
+    let recent = garden.shoot("recent", woken_ago(20)).await;
+    let late = garden.shoot("late", woken_ago(150)).await;
     let given_up = json!({"status": {"lastOperation": operation("Reconcile", "Failed"), "observedGeneration": 1}});
     let failed = garden.shoot("failed", merged(woken_ago(20), &given_up)).await;
     let server = garden.serve(NAME).await;
@@ -58,8 +59,8 @@ async fn a_schedule_fires_by_the_clock() {
 #[tokio::test]
 async fn a_later_choice_stands_even_if_the_firing_was_never_recorded() {
     let garden = Garden::new().await;
-    let (unrecorded, chosen) =
-        (garden.shoot("unrecorded", woken_ago(20)).await, garden.shoot("chosen", woken_ago(20)).await);
+    let unrecorded = garden.shoot("unrecorded", woken_ago(20)).await;
+    let chosen = garden.shoot("chosen", woken_ago(20)).await;
     let api_only = Fleet::serve(&garden, &[]).await;
     for rpc in ["WakeShoot", "HibernateShoot"] {
         api_only.api(Protocol::Rest).ok(rpc, json!({"namespace": garden.namespace, "name": "chosen"})).await;

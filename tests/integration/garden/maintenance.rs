@@ -31,7 +31,11 @@ async fn expire(profile: &Object, list: &str, version: &str) {
 #[tokio::test]
 async fn the_run_agrees_with_the_preview_changes_only_versions_and_is_not_repeated() {
     let garden = Garden::new().await;
-    let unmodelled = json!({"labels": {"a": "b"}, "taints": [{"key": "a", "effect": "NoSchedule"}], "providerConfig": {"deep": [{"n": 1}]}});
+    let unmodelled = json!({
+        "labels": {"a": "b"},
+        "taints": [{"key": "a", "effect": "NoSchedule"}],
+        "providerConfig": {"deep": [{"n": 1}]},
+    });
     let pools = [
         merged(garden.pool("a", "1.1.0"), &unmodelled),
         merged(garden.pool("b", "1.2.0"), &json!({"kubernetes": {"version": "1.27.4"}})),
@@ -54,7 +58,8 @@ async fn the_run_agrees_with_the_preview_changes_only_versions_and_is_not_repeat
     let server = garden.serve(NAME).await;
     let after = shoot.becomes(reported("Succeeded")).await;
     assert_eq!(after["spec"], expected);
-    let tasks = "deployInfrastructure,deployDNSRecordInternal,deployDNSRecordExternal,deployDNSRecordIngress,restartControlPlanePods";
+    let tasks = "deployInfrastructure,deployDNSRecordInternal,deployDNSRecordExternal,deployDNSRecordIngress,\
+                 restartControlPlanePods";
     assert_includes(
         &after["metadata"]["annotations"],
         &json!({OPERATION: "reconcile", "shoot.gardener.cloud/tasks": tasks, "own": "kept"}),
@@ -77,7 +82,8 @@ async fn the_run_agrees_with_the_preview_changes_only_versions_and_is_not_repeat
 #[tokio::test]
 async fn a_request_forces_only_the_pool_that_has_expired() {
     let garden = Garden::new().await;
-    let (old, good) = (garden.pool("old", "1.0.0"), garden.pool("good", "1.1.0"));
+    let old = garden.pool("old", "1.0.0");
+    let good = garden.pool("good", "1.1.0");
     let with = |pools: [&Value; 2]| merged(manual(), &json!({"spec": {"provider": {"workers": pools}}}));
     let shoots = [garden.shoot("first", with([&old, &good])).await, garden.shoot("last", with([&good, &old])).await];
     expire(&garden.profile, "/machineImages/0/versions", "1.0.0").await;
@@ -99,7 +105,12 @@ async fn a_request_forces_only_the_pool_that_has_expired() {
 async fn an_update_that_is_refused_is_reported_and_one_that_is_cut_short_is_finished() {
     let garden = Garden::new().await;
     let shoot = garden.shoot("a", annotated(OPERATION, "maintain")).await;
-    let denial = json!({"kind": "Status", "status": "Failure", "code": 403, "message": "admission webhook \"a\" denied the request: frozen"});
+    let denial = json!({
+        "kind": "Status",
+        "status": "Failure",
+        "code": 403,
+        "message": "admission webhook \"a\" denied the request: frozen",
+    });
     let refusal = garden.proxy.answer(&format!("PATCH {}?", shoot.path()), 403, &denial);
     let server = garden.serve(NAME).await;
     let failed = shoot.becomes(merged(reported("Failed"), &at_version("1.27.4"))).await;
@@ -124,12 +135,10 @@ async fn an_update_that_is_refused_is_reported_and_one_that_is_cut_short_is_fini
 }
 
 #[tokio::test]
-async fn a_namespaced_profile_counts_and_its_parent_never_stands_in() {
+async fn a_namespaced_profile_counts_and_never_its_parent_in_a_current_garden() {
     let garden = Garden::new().await;
-    if !garden.is_current().await {
-        return;
-    }
-    let own = json!({"spec": {"cloudProfileName": null, "cloudProfile": {"kind": "NamespacedCloudProfile", "name": garden.id}}});
+    let reference = json!({"kind": "NamespacedCloudProfile", "name": garden.id});
+    let own = json!({"spec": {"cloudProfileName": null, "cloudProfile": reference}});
     let shoot = garden.shoot("a", merged(merged(manual(), &own), &annotated(OPERATION, "maintain"))).await;
     let extended = garden.profile.get().await["spec"].take();
     expire(&garden.profile, "/kubernetes/versions", "1.27.4").await;
@@ -151,11 +160,8 @@ async fn a_namespaced_profile_counts_and_its_parent_never_stands_in() {
 }
 
 #[tokio::test]
-async fn a_forced_update_brings_the_shoot_into_a_form_that_its_new_version_accepts() {
+async fn a_forced_update_leaves_a_shoot_that_its_new_version_accepts_in_a_current_garden() {
     let garden = Garden::new().await;
-    if !garden.is_current().await {
-        return;
-    }
     let offer = async |versions: &[&str]| {
         let versions: Value = versions.iter().map(|version| json!({"version": version})).collect();
         garden.profile.patch(json!({"spec": {"kubernetes": {"versions": versions}}})).await;
@@ -173,7 +179,9 @@ async fn a_forced_update_brings_the_shoot_into_a_form_that_its_new_version_accep
     shoot.annotate(OPERATION, "maintain").await;
     let kubernetes =
         json!({"version": "1.34.2", "kubelet": {"featureGates": {"DevicePluginCDIDevices": null, "Future": true}}});
-    let migrated = json!({"spec": {"kubernetes": kubernetes, "secretBindingName": null, "credentialsBindingName": "force-migrated-cloud"}});
+    let migrated = json!({"spec": {
+        "kubernetes": kubernetes, "secretBindingName": null, "credentialsBindingName": "force-migrated-cloud",
+    }});
     shoot.becomes(migrated.clone()).await;
     garden.shoot("b", outdated).await.becomes(migrated).await;
     let credentials = json!({"apiVersion": "v1", "kind": "Secret", "namespace": garden.namespace, "name": "cloud"});

@@ -1,11 +1,14 @@
 //! The garden controllers. With `ESPALIER_TEST_KUBECONFIG`, these run against an existing cluster.
+//!
+//! For one that lacks Plants or today's kinds, add `--skip garden::plant` or `--skip in_a_current_garden`.
 
 mod bindings;
 mod commands;
+mod confirmation;
+mod controller_registration;
 mod csr;
 mod forecast;
 mod hibernation;
-mod installations;
 mod maintenance;
 mod plant;
 mod project;
@@ -16,6 +19,7 @@ mod seeds;
 mod shadow;
 mod shoots;
 mod start_up;
+mod vanishing;
 
 use serde_json::{Value, json};
 

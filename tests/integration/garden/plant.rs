@@ -3,23 +3,13 @@
 use serde_json::{Value, json};
 
 use super::held_by;
-use crate::support::{CORE, Cluster, Garden, Object, assert_includes, merged};
+use crate::support::{Garden, Object, assert_includes, merged};
 
 const FINALIZER: &str = "core.gardener.cloud/plant";
 
-/// `None` where the kind is not served.
-async fn garden() -> Option<Garden> {
-    let garden = Garden::new().await;
-    let is_served = garden.kube.serves(CORE, "plants").await;
-    is_served.then_some(garden).or_else(|| {
-        eprintln!("skipped: this garden does not serve Plants");
-        None
-    })
-}
-
-fn kubeconfig(cluster: &Value, user: &Value) -> Value {
+fn kubeconfig(garden: &Garden, cluster: &Value, user: &Value) -> Value {
     let mut kubeconfig: Value =
-        serde_saphyr::from_slice(&std::fs::read(Cluster::garden().kubeconfig()).unwrap()).unwrap();
+        serde_saphyr::from_slice(&std::fs::read(garden.cluster().kubeconfig()).unwrap()).unwrap();
     json_patch::merge(&mut kubeconfig["clusters"][0]["cluster"], cluster);
     json_patch::merge(&mut kubeconfig["users"][0]["user"], user);
     json!({"stringData": {"kubeconfig": kubeconfig.to_string()}})
@@ -30,8 +20,8 @@ async fn plant(garden: &Garden, name: &str) -> Object {
 }
 
 #[tokio::test]
-async fn a_plant_shows_its_clusters_health_and_writes_only_news() {
-    let Some(garden) = garden().await else { return };
+async fn a_plant_shows_its_clusters_health_and_writes_only_changes() {
+    let garden = Garden::new().await;
     let as_is = json!({});
     let conditions = |pressure: &str| json!({"conditions": [{"type": "Ready", "status": "True"}, {"type": "DiskPressure", "status": pressure}]});
     let node = json!({"metadata": {"labels": {"topology.kubernetes.io/zone": "north-a"}}, "spec": {"providerID": "cloud://a"}});
@@ -44,7 +34,7 @@ async fn a_plant_shows_its_clusters_health_and_writes_only_news() {
     let server = garden.serve_with("plant", json!({"plant": {"syncPeriod": "100ms"}})).await;
     plant.reports("APIServerAvailable", "False", "APIServerDown").await;
 
-    garden.secret.patch(kubeconfig(&as_is, &as_is)).await;
+    garden.secret.patch(kubeconfig(&garden, &as_is, &as_is)).await;
     plant.reports("APIServerAvailable", "True", "HealthzRequestSucceeded").await;
     plant.reports("EveryNodeReady", "True", "EveryNodeReady").await;
     let version = garden.kube.client.apiserver_version().await.unwrap().git_version;
@@ -65,12 +55,12 @@ async fn a_plant_shows_its_clusters_health_and_writes_only_news() {
             .contains(&node.name)
     );
     node.delete().await;
-    garden.secret.patch(kubeconfig(&as_is, &json!({"token": "expired"}))).await;
+    garden.secret.patch(kubeconfig(&garden, &as_is, &json!({"token": "expired"}))).await;
     plant.reports("APIServerAvailable", "False", "HealthzRequestError").await;
 
     // A dead cluster must not go on looking healthy.
     let closed = std::net::TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap();
-    garden.secret.patch(kubeconfig(&json!({"server": format!("https://{closed}")}), &as_is)).await;
+    garden.secret.patch(kubeconfig(&garden, &json!({"server": format!("https://{closed}")}), &as_is)).await;
     plant.reports("APIServerAvailable", "False", "HealthzRequestFailed").await;
     plant.reports("EveryNodeReady", "False", "Nodes not reachable").await;
     assert_includes(&plant.get().await["status"], &json!({"clusterInfo": null}));
@@ -79,7 +69,7 @@ async fn a_plant_shows_its_clusters_health_and_writes_only_news() {
 
 #[tokio::test]
 async fn a_kubeconfig_runs_nothing_and_reads_no_file() {
-    let Some(garden) = garden().await else { return };
+    let garden = Garden::new().await;
     let marker = format!("{}.ran", garden.file("marker", ""));
     let plant = plant(&garden, "a").await;
     let server = garden.serve("plant").await;
@@ -88,7 +78,7 @@ async fn a_kubeconfig_runs_nothing_and_reads_no_file() {
         ("auth-provider", json!({"name": "gcp", "config": {"cmd-path": "touch", "cmd-args": marker}})),
         ("tokenFile", json!(garden.file("token", &garden.token))),
     ] {
-        garden.secret.patch(kubeconfig(&json!({}), &json!({"token": null, name: field}))).await;
+        garden.secret.patch(kubeconfig(&garden, &json!({}), &json!({"token": null, name: field}))).await;
         server.concludes("plant", "a", name).await;
         assert!(
             plant.reports("APIServerAvailable", "False", "APIServerDown").await["message"]
@@ -102,7 +92,7 @@ async fn a_kubeconfig_runs_nothing_and_reads_no_file() {
 
 #[tokio::test]
 async fn a_secret_is_held_for_as_long_as_any_plant_names_it() {
-    let Some(garden) = garden().await else { return };
+    let garden = Garden::new().await;
     let (first, second) = (plant(&garden, "first").await, plant(&garden, "second").await);
     let next = garden.local("Secret", "next").create(json!({})).await;
     let _server = garden.serve("plant").await;

@@ -16,36 +16,6 @@ fn namespace(garden: &Garden, name: &str) -> Object {
 }
 
 #[tokio::test]
-async fn a_project_yields_the_namespace_and_rbac_that_gardener_makes() {
-    let Some(template) = observed("project").pop() else {
-        return eprintln!("skipped: ESPALIER_REFERENCE_DIR is not set");
-    };
-    let garden = Garden::new().await;
-    let project = garden.global("Project", "m");
-    let rename =
-        |object: &Value| serde_json::from_str::<Value>(&object.to_string().replace("meadow", &project.name)).unwrap();
-    project.clone().create(json!({"spec": rename(&template["spec"])})).await;
-    let _server = garden.serve("project").await;
-    let uid = project
-        .becomes(merged(held_by(&["gardener"]), &json!({"status": {"phase": "Ready", "observedGeneration": 1}})))
-        .await["metadata"]["uid"]
-        .take();
-    project.event("NamespaceReconcileSuccessful").await;
-
-    let expected = [observed("project-namespace"), observed("project-rbac")].concat();
-    assert_eq!(expected.len(), 12);
-    for object in expected {
-        let text = rename(&object).to_string().replace(&template["metadata"]["uid"].to_string(), &uid.to_string());
-        let object: Value = serde_json::from_str(&text).unwrap();
-        let text = |pointer: &str| object.pointer(pointer).and_then(Value::as_str).unwrap_or_default();
-        let actual =
-            garden.kube.object(text("/apiVersion"), text("/kind"), text("/metadata/namespace"), text("/metadata/name"));
-        let stored = json!({"metadata": {"uid": null, "resourceVersion": null, "creationTimestamp": null, "managedFields": null}});
-        assert_eq!(merged(actual.get().await, &stored), merged(object.clone(), &stored));
-    }
-}
-
-#[tokio::test]
 async fn rights_follow_the_members_and_drift_is_undone() {
     let garden = Garden::new().await;
     let user = |name: &str| json!({"apiGroup": "rbac.authorization.k8s.io", "kind": "User", "name": name});
@@ -115,6 +85,8 @@ async fn a_namespace_that_was_made_for_a_project_goes_with_it_after_its_last_sho
     let uid = project.becomes(in_phase("Ready")).await["metadata"]["uid"].take();
     let hash = hex::encode(aws_lc_rs::digest::digest(&aws_lc_rs::digest::SHA256, uid.as_str().unwrap().as_bytes()));
     assert_eq!(name, format!("garden-{}-{}", project.name, &hash[..5]));
+    project.becomes(merged(held_by(&["gardener"]), &json!({"status": {"observedGeneration": 2}}))).await;
+    project.event("NamespaceReconcileSuccessful").await;
 
     garden.bind(&name, "cloud", &[]).await;
     let spec = garden.shoot("template", json!({})).await.get().await["spec"].take();
@@ -171,5 +143,40 @@ async fn activity_is_a_change_by_someone_and_not_a_restart() {
             (time >= before && has_looked).then_some(()).ok_or(format!("one reconcile and a later time than {time}"))
         })
         .await;
+    }
+}
+
+mod reference {
+    use super::*;
+
+    #[tokio::test]
+    #[ignore = "needs ESPALIER_REFERENCE_DIR"]
+    async fn a_project_yields_the_namespace_and_rbac_that_gardener_makes() {
+        let template = observed("project").pop().expect("ESPALIER_REFERENCE_DIR is set");
+        let garden = Garden::new().await;
+        let project = garden.global("Project", "m");
+        let rename = |object: &Value| {
+            serde_json::from_str::<Value>(&object.to_string().replace("meadow", &project.name)).unwrap()
+        };
+        project.clone().create(json!({"spec": rename(&template["spec"])})).await;
+        let _server = garden.serve("project").await;
+        let ready = json!({"status": {"phase": "Ready", "observedGeneration": 1}});
+        let uid = project.becomes(merged(held_by(&["gardener"]), &ready)).await["metadata"]["uid"].take();
+
+        let expected = [observed("project-namespace"), observed("project-rbac")].concat();
+        assert_eq!(expected.len(), 12);
+        for object in expected {
+            let text = rename(&object).to_string().replace(&template["metadata"]["uid"].to_string(), &uid.to_string());
+            let object: Value = serde_json::from_str(&text).unwrap();
+            let text = |pointer: &str| object.pointer(pointer).and_then(Value::as_str).unwrap_or_default();
+            let actual = garden.kube.object(
+                text("/apiVersion"),
+                text("/kind"),
+                text("/metadata/namespace"),
+                text("/metadata/name"),
+            );
+            let stored = json!({"metadata": {"uid": null, "resourceVersion": null, "creationTimestamp": null, "managedFields": null}});
+            assert_eq!(merged(actual.get().await, &stored), merged(object.clone(), &stored));
+        }
     }
 }

@@ -22,11 +22,8 @@ async fn a_profile_stays_while_a_shoot_uses_it_even_one_that_the_cache_has_not_s
 }
 
 #[tokio::test]
-async fn todays_references_hold_a_profile_and_its_status_follows_the_clock() {
+async fn references_hold_a_profile_and_its_status_follows_the_clock_in_a_current_garden() {
     let garden = Garden::new().await;
-    if !garden.is_current().await {
-        return;
-    }
     let server = garden.serve("cloudprofile").await;
     let soon = jiff::Timestamp::now() + jiff::SignedDuration::from_secs(2);
     let stages =

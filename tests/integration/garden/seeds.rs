@@ -76,12 +76,8 @@ async fn a_watch_that_lags_is_not_taken_for_a_silent_gardenlet() {
 }
 
 #[tokio::test]
-async fn an_expired_certificate_has_the_managed_seed_reconciled_once() {
+async fn an_expired_certificate_has_the_managed_seed_reconciled_once_in_a_current_garden() {
     let garden = Garden::new().await;
-    // Gardener's own API server takes a ManagedSeed only with a whole Shoot in namespace `garden`.
-    if !garden.is_current().await {
-        return;
-    }
     let managed = garden
         .kube
         .object("seedmanagement.gardener.cloud/v1alpha1", "ManagedSeed", "garden", &garden.id)
@@ -104,7 +100,7 @@ async fn buckets_and_extensions_are_summed_up_beside_the_gardenlets_conditions()
     garden.seed.set_status(json!({"conditions": [condition("GardenletReady", "True")]})).await;
     garden.gardenlet_lease(ago(-60)).await;
     let thresholds =
-        json!({"seedBackupBucketsCheck": {"conditionThresholds": [{"type": "BackupBucketsReady", "duration": "3s"}]}});
+        json!({"seedBackupBucketsCheck": {"conditionThresholds": [{"type": "BackupBucketsReady", "duration": "1h"}]}});
     let server = garden.serve_with("seed-lifecycle,seed-extensions", thresholds).await;
     server.has_said(LIFECYCLE, &garden.id, "nothing to check").await;
     server.concludes("seed-extensions", &garden.id, "nothing to check").await;
@@ -112,7 +108,12 @@ async fn buckets_and_extensions_are_summed_up_beside_the_gardenlets_conditions()
     let bucket = garden.bucket("").await;
     garden.seed.reports("BackupBucketsReady", "True", "BackupBucketsAvailable").await;
     bucket.set_status(json!({"lastError": {"description": "access denied"}})).await;
-    garden.seed.reports("BackupBucketsReady", "Progressing", "BackupBucketsError").await;
+    let failing = garden.seed.reports("BackupBucketsReady", "Progressing", "BackupBucketsError").await;
+    // The grace period ends a moment from now, so that a timer has to notice it.
+    let failing = merged(failing, &json!({"lastTransitionTime": ago(60) + jiff::SignedDuration::from_secs(1)}));
+    let mut conditions = garden.seed.get().await["status"]["conditions"].take();
+    conditions[1] = failing;
+    garden.seed.set_status(json!({"conditions": conditions})).await;
     let failed = garden.seed.reports("BackupBucketsReady", "False", "BackupBucketsError").await;
     assert!(failed["message"].as_str().unwrap().contains("access denied"));
     bucket.delete().await;

@@ -78,6 +78,19 @@ async fn a_lifetime_dates_a_shoot_and_deletes_it_on_that_date() {
 }
 
 #[tokio::test]
+async fn a_shoot_that_its_reconcile_removes_at_once_still_gets_its_event() {
+    let garden = Garden::new().await;
+    let quota = garden.quota("trial", Some(7)).await;
+    garden.bind(&garden.namespace, "trial", &[&quota]).await;
+    let shoot = garden.shoot("a", json!({"spec": {"secretBindingName": "trial"}})).await;
+    shoot.annotate(EXPIRATION, ago(1)).await;
+    let uid = shoot.get().await["metadata"]["uid"].take();
+    let _server = garden.serve("shoot-quota").await;
+    shoot.disappears().await;
+    garden.kube.event(&uid, "LifetimeExpired").await;
+}
+
+#[tokio::test]
 async fn a_shoot_survives_a_last_moment_extension_and_any_doubt() {
     let garden = Garden::new().await;
     let quota = garden.quota("trial", Some(7)).await;
@@ -93,6 +106,8 @@ async fn a_shoot_survives_a_last_moment_extension_and_any_doubt() {
     refusal.lift();
     shoot.patch(json!({"metadata": {"labels": {"wake": "up"}}})).await;
     deletion.reached().await;
+    // Confirming and withdrawing are changes of the Shoot too, and must not cut the pause after a refusal short.
+    assert!(garden.proxy.requests("DELETE") <= 2);
     shoot.annotate(EXPIRATION, ago(-600)).await;
     deletion.lift();
     server.concludes("shoot-quota", "a", "expires at").await;

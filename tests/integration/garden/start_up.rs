@@ -115,16 +115,32 @@ async fn gardeners_manager_keeps_its_job_until_it_is_handed_over_and_stopped() {
 }
 
 #[tokio::test]
-async fn gardeners_own_configuration_file_is_taken_as_it_is() {
-    let example = reference_path("upstream/examples/gardener/20-componentconfig-gardener-controller-manager.yaml");
-    let short = "kind: ControllerManagerConfiguration\ncontrollers:\n  bastion: {maxLifetime: 24h}\n  project:\n    concurrentSyncs: 5\n";
-    let text = example.map_or(short.to_owned(), |path| std::fs::read_to_string(path).unwrap());
+async fn a_configuration_file_in_gardeners_format_is_taken_as_it_is() {
+    let controllers = "controllers:\n  unknown: {maxLifetime: 24h}\n  project:\n    concurrentSyncs: 5\n";
+    assert_is_taken_as_it_is(&format!("kind: ControllerManagerConfiguration\n{controllers}"), "controllers.unknown")
+        .await;
+}
+
+/// `ignored_key` is a key of the file that Espalier has no use for.
+async fn assert_is_taken_as_it_is(text: &str, ignored_key: &str) {
     let garden = Garden::new().await;
     let file = garden
         .file("gardener.yaml", &text.replace("project:\n    concurrentSyncs: 5", "project:\n    concurrentSyncs: 3"));
     let server = Fleet::spawn(&garden, &["--controllers", "project", "--config", &file]).await.ready().await;
     let running = json!({"controllers": [{"name": "project", "state": "CONTROLLER_STATE_RUNNING", "workers": 3}]});
     server.api(Protocol::Rest).shows("ListControllers", json!({}), running).await;
-    server.process.line_with(&["WARN", "ignored", r#""key":"controllers.bastion""#]).await;
+    server.process.line_with(&["WARN", "ignored", &format!(r#""key":"{ignored_key}""#)]).await;
     assert!(!server.process.output().contains(r#""key":"controllers.project"#));
+}
+
+mod reference {
+    use super::*;
+
+    #[tokio::test]
+    #[ignore = "needs ESPALIER_REFERENCE_DIR"]
+    async fn gardeners_own_configuration_file_is_taken_as_it_is() {
+        let example = reference_path("upstream/examples/gardener/20-componentconfig-gardener-controller-manager.yaml");
+        let text = std::fs::read_to_string(example.expect("ESPALIER_REFERENCE_DIR is set")).unwrap();
+        assert_is_taken_as_it_is(&text, "controllers.bastion").await;
+    }
 }

@@ -140,4 +140,19 @@ async fn each_write_is_audited_with_its_outcome_though_the_caller_hangs_up() {
     assert_includes(&audited("HibernateShoot").await, &json!({"code": "Ok", "dry_run": false, "request_id": "mine-1"}));
     let answer = api.http.get(format!("{}/healthz", api.url)).header("x-request-id", "a \"b\"").send().await.unwrap();
     assert_eq!(answer.headers()["x-request-id"].len(), 16);
+
+    // Such a write is also waited for when the server stops.
+    let held = fleet.proxy.hold("PATCH");
+    let address = api.url.trim_start_matches("http://");
+    let mut caller = TcpStream::connect(address).await.unwrap();
+    let path = format!("/v1/namespaces/{}/shoots/a/maintain", fleet.namespace);
+    let request = format!("POST {path} HTTP/1.1\r\nhost: a\r\nauthorization: Bearer {}\r\n\r\n", fleet.token);
+    caller.write_all(request.as_bytes()).await.unwrap();
+    held.reached().await;
+    drop(caller);
+    server.process.signal("TERM");
+    eventually(async || TcpStream::connect(address).await.err().ok_or("a closed port".into())).await;
+    held.lift();
+    assert_includes(&audited("MaintainShoot").await, &json!({"code": "Ok"}));
+    assert!(server.process.exit().await.success());
 }

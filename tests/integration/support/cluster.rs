@@ -2,20 +2,41 @@
 
 use std::{
     collections::BTreeMap,
+    ffi::OsString,
     path::{Path, PathBuf},
     process::{Child, Command, Stdio},
     sync::LazyLock,
 };
 
+use parking_lot::Mutex;
 use serde_json::{Value, json};
 use tempfile::TempDir;
+use tokio::sync::{Semaphore, SemaphorePermit};
 
 use super::{Kube, Process, espalier, reference_documents, scratch_dir};
+
+/// As many tests as this can have a cluster to themselves at once.
+const CLUSTERS_TO_LEND: usize = 3;
+
+/// The clusters that were lent before, and are free again.
+static IDLE: Mutex<Vec<&'static Cluster>> = Mutex::new(Vec::new());
 
 pub struct Cluster {
     kubeconfig: PathBuf,
     /// `None` for a cluster that was there before.
     own: Option<(Process, TempDir)>,
+}
+
+/// A cluster that one test has to itself. See [`Cluster::borrow`].
+pub struct Loan {
+    pub cluster: &'static Cluster,
+    _turn: SemaphorePermit<'static>,
+}
+
+impl Drop for Loan {
+    fn drop(&mut self) {
+        IDLE.lock().push(self.cluster);
+    }
 }
 
 impl Cluster {
@@ -65,22 +86,28 @@ impl Cluster {
 
     /// The complete cluster that most tests share.
     pub fn shared() -> &'static Self {
-        static SHARED: LazyLock<(Cluster, Option<Child>)> = LazyLock::new(Cluster::lasting);
+        static SHARED: LazyLock<(Cluster, Option<Child>)> = LazyLock::new(Cluster::start_for_all_tests);
         &SHARED.0
     }
 
-    /// The cluster of the garden controllers' tests: one of their own, or the one that
-    /// `ESPALIER_TEST_KUBECONFIG` names.
-    pub fn garden() -> &'static Self {
-        static GARDEN: LazyLock<(Cluster, Option<Child>)> =
-            LazyLock::new(|| match std::env::var_os("ESPALIER_TEST_KUBECONFIG") {
-                Some(path) => (Cluster::at(path.into()), None),
-                None => Cluster::lasting(),
-            });
-        &GARDEN.0
+    /// A complete cluster that no other test uses until the loan is dropped.
+    ///
+    /// Starting one takes longer than most tests, so they are used again. If `ESPALIER_TEST_KUBECONFIG` names a cluster,
+    /// the tests take turns on that.
+    pub async fn borrow() -> Loan {
+        static EXTERNAL: LazyLock<Option<OsString>> = LazyLock::new(|| std::env::var_os("ESPALIER_TEST_KUBECONFIG"));
+        static TURNS: LazyLock<Semaphore> =
+            LazyLock::new(|| Semaphore::new(if EXTERNAL.is_some() { 1 } else { CLUSTERS_TO_LEND }));
+        let turn = TURNS.acquire().await.unwrap();
+        let idle = IDLE.lock().pop();
+        let cluster = idle.unwrap_or_else(|| match &*EXTERNAL {
+            Some(path) => Box::leak(Box::new(Self::at(path.into()))),
+            None => &Box::leak(Box::new(Self::start_for_all_tests())).0,
+        });
+        Loan { cluster, _turn: turn }
     }
 
-    fn lasting() -> (Self, Option<Child>) {
+    fn start_for_all_tests() -> (Self, Option<Child>) {
         // Each test has a runtime of its own, which ends with it.
         let start = || tokio::runtime::Runtime::new().unwrap().block_on(Self::complete());
         let cluster = std::thread::spawn(start).join().unwrap();

@@ -1,4 +1,4 @@
-//! A garden to one test. Its controllers act on the whole cluster, so these tests take turns.
+//! A garden to one test. Its controllers act on the whole cluster, so each test borrows one.
 //!
 //! The objects are ones that Gardener's own API server accepts, from v1.83 on.
 
@@ -7,9 +7,8 @@ use std::ops::Deref;
 use http::Method;
 use jiff::{SignedDuration, Timestamp};
 use serde_json::{Value, json};
-use tokio::sync::{Mutex, MutexGuard};
 
-use super::{Cluster, Fleet, Kube, Object, Server, merged, operation};
+use super::{Cluster, Fleet, Kube, Object, Server, cluster::Loan, merged, operation};
 
 pub const CORE: &str = "core.gardener.cloud/v1beta1";
 const SECURITY: &str = "security.gardener.cloud/v1alpha1";
@@ -25,7 +24,7 @@ pub struct Garden {
     pub seed: Object,
     pub secret: Object,
     pub binding: Object,
-    _turn: MutexGuard<'static, ()>,
+    loan: Loan,
 }
 
 impl Deref for Garden {
@@ -39,9 +38,8 @@ impl Deref for Garden {
 impl Garden {
     /// With all that a Shoot needs. The fleet's id is the name of each, and every provider's type.
     pub async fn new() -> Self {
-        static TURN: Mutex<()> = Mutex::const_new(());
-        let turn = TURN.lock().await;
-        let cluster = Cluster::garden();
+        let loan = Cluster::borrow().await;
+        let cluster = loan.cluster;
         sweep(&cluster.kube().await).await;
         let fleet = Fleet::named(cluster, format!("{PREFIX}{:05x}", fastrand::u32(..1 << 20))).await;
         let (kube, id, namespace) = (&fleet.kube, &fleet.id, &fleet.namespace);
@@ -63,8 +61,13 @@ impl Garden {
             binding: kube.object(CORE, "SecretBinding", namespace, "cloud").create(binding).await,
             secret,
             fleet,
-            _turn: turn,
+            loan,
         }
+    }
+
+    /// The cluster that this garden is in.
+    pub fn cluster(&self) -> &Cluster {
+        self.loan.cluster
     }
 
     /// `config` is what the file has below `controllers`.
@@ -96,15 +99,6 @@ impl Garden {
             _ => CORE,
         };
         self.kube.object(api_version, kind, &self.namespace, name)
-    }
-
-    /// Whether the garden has the kinds and fields of today's Gardener. If not, it says so.
-    pub async fn is_current(&self) -> bool {
-        let is_current = self.kube.serves(SECURITY, "credentialsbindings").await;
-        if !is_current {
-            eprintln!("skipped: this garden is too old for the rest of {:?}", std::thread::current().name());
-        }
-        is_current
     }
 
     /// A reconciled Shoot whose maintenance window is hours away, changed by `patch`.

@@ -81,6 +81,16 @@ impl Kube {
         discovery["resources"].as_array().is_some_and(|all| all.iter().any(|it| it["name"] == resource))
     }
 
+    /// Waits for an Event about the object with this UID, and returns the message.
+    pub async fn event(&self, uid: &Value, reason: &str) -> String {
+        let path = format!("/api/v1/events?fieldSelector=involvedObject.uid={},reason={reason}", uid.as_str().unwrap());
+        eventually(async || {
+            let events = self.request(Method::GET, &path, &Value::Null).await.unwrap();
+            events["items"][0]["message"].as_str().map(str::to_owned).ok_or_else(|| format!("an Event {reason}"))
+        })
+        .await
+    }
+
     pub async fn install(&self, crds: impl IntoIterator<Item = Value>) {
         let install = async |mut crd: Value| {
             crd.as_object_mut().unwrap().remove("status");
@@ -202,15 +212,16 @@ impl Object {
         .await
     }
 
+    /// Waits until an operation on its latest generation has ended so, and returns it.
+    pub async fn ends(&self, r#type: &str, state: &str) -> Value {
+        let generation = self.get().await["metadata"]["generation"].take();
+        let operation = json!({"type": r#type, "state": state});
+        self.becomes(json!({"status": {"observedGeneration": generation, "lastOperation": operation}})).await
+    }
+
     /// Waits for an Event about it, and returns the message.
     pub async fn event(&self, reason: &str) -> String {
-        let uid = self.get().await["metadata"]["uid"].as_str().unwrap().to_owned();
-        let path = format!("/api/v1/events?fieldSelector=involvedObject.uid={uid},reason={reason}");
-        eventually(async || {
-            let events = self.kube.request(Method::GET, &path, &Value::Null).await.unwrap();
-            events["items"][0]["message"].as_str().map(str::to_owned).ok_or_else(|| format!("an Event {reason}"))
-        })
-        .await
+        self.kube.event(&self.get().await["metadata"]["uid"], reason).await
     }
 
     pub fn path(&self) -> String {

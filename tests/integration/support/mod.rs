@@ -44,7 +44,7 @@ pub async fn eventually<T>(check: impl AsyncFn() -> Result<T, String>) -> T {
             Err(missing) => assert!(started.elapsed() < DEADLINE, "gave up waiting: {missing}"),
         }
         // A long wait must not take the cores from what it waits for.
-        tokio::time::sleep((started.elapsed() / 10).clamp(Duration::from_millis(25), Duration::from_millis(250))).await;
+        tokio::time::sleep((started.elapsed() / 10).clamp(Duration::from_millis(25), Duration::from_secs(1))).await;
     }
 }
 

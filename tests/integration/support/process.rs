@@ -45,6 +45,11 @@ pub fn program(path: &Path) -> Command {
         .env_remove("RUST_LOG")
         .env_remove("IMAGEVECTOR_OVERWRITE")
         .process_group(0);
+    // The tests run a dozen Go programs at once, which then spend less on idle threads and on collecting garbage.
+    // The benchmarks are release builds, and leave them as a user would.
+    if cfg!(debug_assertions) {
+        command.env("GOMAXPROCS", "1").env("GOGC", "400");
+    }
     command
 }
 
@@ -104,6 +109,11 @@ impl Process {
     /// Standard output and standard error so far.
     pub fn output(&self) -> String {
         self.lines.lock().join("\n")
+    }
+
+    /// The lines of output that follow the first `count`.
+    pub fn lines_after(&self, count: usize) -> Vec<String> {
+        self.lines.lock()[count..].to_vec()
     }
 
     /// Waits for a line that has all of `parts`.

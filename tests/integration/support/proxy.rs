@@ -9,6 +9,7 @@ use axum::{
     response::{IntoResponse, Response},
     serve::ListenerExt,
 };
+use base64::{Engine, prelude::BASE64_STANDARD};
 use futures::StreamExt;
 use http::{Method, StatusCode, header};
 use http_body_util::BodyExt;
@@ -63,8 +64,12 @@ impl Fault {
 impl Proxy {
     pub async fn start(upstream: &Kube) -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
+        // Nothing checks this CA. A kubeconfig without one has each server parse all of the system's.
+        let ca = rcgen::generate_simple_self_signed([]).unwrap().cert.pem();
+        let server = format!("http://{}", listener.local_addr().unwrap());
+        let cluster = json!({"server": server, "certificate-authority-data": BASE64_STANDARD.encode(ca)});
         let kubeconfig = json!({
-            "clusters": [{"name": "proxy", "cluster": {"server": format!("http://{}", listener.local_addr().unwrap())}}],
+            "clusters": [{"name": "proxy", "cluster": cluster}],
             "contexts": [{"name": "proxy", "context": {"cluster": "proxy"}}],
             "current-context": "proxy",
         });

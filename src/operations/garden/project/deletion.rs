@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::set_phase;
+use super::phase;
 use crate::{
     error::Result,
     landscape::writer::{Change, Part},
@@ -10,62 +10,74 @@ use crate::{
         Outcome,
         events::Event,
         garden::{
-            Garden, Read,
-            protection::{names, obstacle},
+            Garden, edits, finalizers,
+            protection::{self, names},
         },
     },
     resources::{
-        Key, Object,
-        gardener::{FINALIZER, Shoot, project::Project},
+        Key, View,
+        full::AnyObject,
+        gardener::{
+            FINALIZER, Shoot,
+            project::{Phase, Project},
+        },
         kubernetes::Namespace,
     },
     rules::garden::project::{
-        Phase,
-        namespace::{self, Release},
+        namespace::{self, Disposal},
+        status::Reason,
     },
 };
 
 const RECHECK_AFTER: Duration = Duration::from_mins(1);
 
-enum Step {
+/// Where the namespace stands once the planned change is made.
+enum Progress {
+    /// It still has Shoots, which the message names.
     Blocked(String),
     Deleting,
+    /// It is gone, or is no longer the Project's.
     Released,
 }
 
+/// Lets the Project go once its namespace is gone or handed back.
 pub async fn wind_up(garden: &Garden, project: &Project) -> Result<Outcome> {
     if !project.metadata.has_finalizer(FINALIZER) {
         return Ok(Outcome::released());
     }
-    let (cluster, name) = (garden.cluster(), namespace::name(project));
-    let plan = || async {
-        let live = cluster.get::<Namespace>(&Key::cluster_scoped(&name)).await?;
-        // Another Project's Shoots are no reason to wait.
-        if live.as_ref().is_none_or(|live| !namespace::belongs_to_another(project, &live.view)) {
-            let shoots = |read: Read| names(garden, read, Some(&name), |_: &Shoot| true);
-            if let Some(message) = obstacle::<Project, _>(shoots).await? {
-                return Ok((None, Step::Blocked(message)));
-            }
-        }
-        let Some(live) = live else { return Ok((None, Step::Released)) };
-        Ok(match namespace::release(project, &live) {
-            Release::Keep(after) => {
-                (Some(Change::new(cluster, Namespace::KIND, Part::Main, Some(live.json), after)), Step::Released)
-            }
-            Release::Delete => (Some(Change::delete(cluster, Namespace::KIND, live.json)), Step::Deleting),
-            Release::Wait => (None, Step::Deleting),
-        })
-    };
-    let outcome = match garden.write(plan).await?.value {
-        Step::Released => {
-            garden.remove_finalizer(project, FINALIZER).await?;
+    let name = namespace::name(project);
+    let outcome = match garden.client().write(&|| Box::pin(plan(garden, project, &name))).await?.value {
+        Progress::Released => {
+            finalizers::remove(garden, project, FINALIZER).await?;
             return Ok(Outcome::released());
         }
-        Step::Blocked(message) => Outcome::warning("NamespaceNotEmpty", message),
-        Step::Deleting => {
-            Outcome::lasting(Event::normal("NamespaceMarkedForDeletion", format!("Namespace {name} is being deleted.")))
+        Progress::Blocked(message) => Outcome::warning(Reason::NotEmpty, message),
+        Progress::Deleting => {
+            Outcome::unsettled(Event::normal(Reason::MarkedForDeletion, format!("Namespace {name} is being deleted.")))
         }
     };
-    set_phase(garden, project, Phase::Terminating).await?;
-    Ok(outcome.again_after(RECHECK_AFTER))
+    phase::set(garden, project, Phase::Terminating).await?;
+    Ok(outcome.requeue_after(RECHECK_AFTER))
+}
+
+async fn plan(garden: &Garden, project: &Project, name: &str) -> Result<(Option<Change>, Progress)> {
+    let live = garden.client().view::<Namespace>(&Key::cluster_scoped(name)).get().await?;
+    // Another Project's Shoots are no reason to wait.
+    if !live.as_ref().is_some_and(|live| namespace::belongs_to_another(project, &live.typed)) {
+        let shoots = |read| vec![names(garden.list(read, Some(name), |_: &Shoot| true))];
+        if let Some(message) = protection::obstacle(&Project::KIND, &shoots).await? {
+            return Ok((None, Progress::Blocked(message)));
+        }
+    }
+    let Some(live) = live else { return Ok((None, Progress::Released)) };
+    let release: fn(&Project, &mut AnyObject) = match namespace::disposal(project, &live.typed) {
+        Disposal::Disown => namespace::disown,
+        Disposal::HandBack => namespace::hand_back,
+        Disposal::Delete => {
+            return Ok((Some(Change::delete(Namespace::KIND, live.json)), Progress::Deleting));
+        }
+        Disposal::Wait => return Ok((None, Progress::Deleting)),
+    };
+    let change = edits::change(&live, Part::Main, &|namespace| release(project, namespace))?;
+    Ok((Some(change), Progress::Released))
 }

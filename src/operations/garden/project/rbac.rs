@@ -1,17 +1,12 @@
 //! Writes a Project's roles and bindings.
 
-use std::sync::Arc;
-
-use serde_json::Value;
-
 use crate::{
     error::Result,
-    operations::garden::{Garden, Read},
+    operations::garden::{Garden, Read, cluster::Listing, deletion},
     resources::{
-        Whole, decode,
+        View,
         gardener::project::Project,
-        json,
-        rbac::{ClusterRole, ClusterRoleBinding, RoleBinding},
+        rbac::{ClusterRole, RoleBinding},
     },
     rules::garden::project::{
         namespace,
@@ -19,45 +14,56 @@ use crate::{
     },
 };
 
-/// Returns whether anything changed. One object that cannot be written keeps no member from losing a right.
+/// Makes the members' rights current, and returns whether anything changed.
+///
+/// Everything is tried before the first error is returned, so that one object that cannot be written keeps no member
+/// from losing a right.
 pub async fn grant(garden: &Garden, project: &Project) -> Result<bool> {
     let Grants { cluster_roles, cluster_role_bindings, role_bindings } = rbac::grants(project);
-    let mut results = put_all::<ClusterRole>(garden, &cluster_roles).await;
-    results.extend(put_all::<ClusterRoleBinding>(garden, &cluster_role_bindings).await);
-    results.extend(put_all::<RoleBinding>(garden, &role_bindings).await);
-    let bindings = garden.list::<RoleBinding>(Read::Cached, Some(&namespace::name(project)), |_| true).await;
-    results.push(prune(garden, project, bindings).await);
-    let roles = garden.referring::<ClusterRole>(Read::Cached, &project.metadata.key(), |_| true).await;
-    results.push(prune(garden, project, roles).await);
-    results.into_iter().try_fold(false, |any, changed| Ok(any | changed?))
-}
-
-async fn put_all<K: Grant>(garden: &Garden, objects: &[Value]) -> Vec<Result<bool>> {
     let mut results = Vec::new();
-    for object in objects {
-        results.push(put::<K>(garden, object).await);
+    for role in &cluster_roles {
+        results.push(apply(garden, role).await);
     }
-    results
+    for binding in &cluster_role_bindings {
+        results.push(apply(garden, binding).await);
+    }
+    for binding in &role_bindings {
+        results.push(apply(garden, binding).await);
+    }
+    let namespace = namespace::name(project);
+    let key = project.metadata.key();
+    results.push(prune::<RoleBinding>(garden, project, garden.list(Read::Cached, Some(&namespace), |_| true)).await);
+    results.push(prune::<ClusterRole>(garden, project, garden.referring(Read::Cached, &key)).await);
+    let changes: Vec<bool> = results.into_iter().collect::<Result<_>>()?;
+    Ok(changes.contains(&true))
 }
 
-async fn put<K: Grant>(garden: &Garden, patch: &Value) -> Result<bool> {
-    let (key, wanted) = (json::key(patch), decode::<K>(patch.clone())?);
-    if garden.cached::<K>(&key)?.is_some_and(|cached| cached.satisfies(&wanted)) {
+async fn apply<G: Grant>(garden: &Garden, wanted: &G) -> Result<bool> {
+    let key = wanted.key();
+    if let Some(cached) = garden.cached::<G::View>(&key)?
+        && wanted.is_satisfied_by(&cached)?
+    {
         return Ok(false);
     }
-    let after =
-        |live: Option<&Whole<K>>| Ok(json::merged(live.map(|live| live.json.clone()).unwrap_or_default(), patch));
-    garden.put(&key, after).await
+    let edit = |live: &mut G| {
+        wanted.apply_to(live);
+        Ok(())
+    };
+    Ok(garden.client().object_at::<G>(&key).create_or_edit(&edit).await?.changed())
 }
 
-async fn prune<K: Grant>(garden: &Garden, project: &Project, existing: Result<Vec<Arc<K>>>) -> Result<bool> {
+/// Deletes those of `candidates` that are left over, by the live Project as well as by the cached one.
+async fn prune<K: View>(garden: &Garden, project: &Project, candidates: Listing<'_, K>) -> Result<bool> {
+    let is_left_over = |object: K| async move {
+        let live = garden.get::<Project>(Read::Live, &project.metadata.key()).await?;
+        Ok(live.is_some_and(|project| rbac::is_left_over(&project, object.meta())))
+    };
     let mut has_deleted = false;
-    for left_over in existing?.into_iter().filter(|it| rbac::is_left_over(project, it.meta())) {
-        let is_left_over = |live: K| async move {
-            let project = garden.get::<Project>(Read::Live, &project.metadata.key()).await?;
-            Ok(project.is_some_and(|project| rbac::is_left_over(&project, live.meta())))
-        };
-        has_deleted |= garden.delete(&left_over.meta().key(), is_left_over).await?;
+    for candidate in candidates.await? {
+        if rbac::is_left_over(project, candidate.meta()) {
+            let key = candidate.meta().key();
+            has_deleted |= deletion::delete_if(garden, &key, &|object| Box::pin(is_left_over(object))).await?;
+        }
     }
     Ok(has_deleted)
 }

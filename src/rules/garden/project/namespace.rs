@@ -1,26 +1,26 @@
 //! Which namespace a Project may take, and what becomes of it when the Project goes.
 
-use serde_json::{Value, json};
-
 use crate::{
     error::{Refusal, Result},
     resources::{
-        Object, Whole,
+        View,
+        annotations::{CREATED_ANNOTATION, KEEP_ANNOTATION, UID_ANNOTATION},
+        full::{AnyObject, ObjectMeta, Typed},
         gardener::{
             ROLE_LABEL,
-            project::{CREATED_ANNOTATION, KEEP_ANNOTATION, NAME_LABEL, Project, UID_ANNOTATION},
+            project::{NAME_LABEL, Project},
         },
         hash::sha256,
-        json,
         kubernetes::Namespace,
     },
-    rules::{metadata::controller_reference, policy::ProjectQuota},
+    rules::metadata::controlled_by,
 };
 
 const ROLE: &str = "project";
-pub const RESOURCE_QUOTA_NAME: &str = "gardener";
 
-/// The default is derived from the UID, so that an attempt that was cut short leaves no second one.
+/// The name of the Project's namespace.
+///
+/// The default is derived from the UID, so that an attempt that was cut short leaves no second namespace.
 pub fn name(project: &Project) -> String {
     let Project { metadata, spec, .. } = project;
     if !spec.namespace.is_empty() {
@@ -29,24 +29,13 @@ pub fn name(project: &Project) -> String {
     format!("garden-{}-{:.5}", metadata.name, sha256(&metadata.uid))
 }
 
-/// Only who may label a namespace can give it to a Project. Otherwise anyone who can create a
-/// Project could become the admin of any namespace.
-fn is_labelled_for(project: &Project, namespace: &Namespace) -> bool {
-    let labels = &namespace.metadata.labels;
-    labels.get(ROLE_LABEL) == Some(ROLE) && labels.get(NAME_LABEL) == Some(&project.metadata.name)
-}
-
+/// Whether another Project has the namespace.
 pub fn belongs_to_another(project: &Project, namespace: &Namespace) -> bool {
     namespace.metadata.annotation(UID_ANNOTATION).is_some_and(|uid| uid != project.metadata.uid)
 }
 
-/// Only a namespace that is known to be made for a Project goes with it.
-fn was_created(namespace: &Namespace) -> bool {
-    namespace.metadata.annotation(CREATED_ANNOTATION).is_some()
-}
-
-/// Whether [`claim`] would change nothing.
-pub fn is_claimed(project: &Project, namespace: &Namespace) -> bool {
+/// Whether [`assign`] would change nothing.
+pub fn is_assigned(project: &Project, namespace: &Namespace) -> bool {
     let meta = &namespace.metadata;
     is_labelled_for(project, namespace)
         && !meta.is_deleting()
@@ -55,86 +44,157 @@ pub fn is_claimed(project: &Project, namespace: &Namespace) -> bool {
         && (was_created(namespace) || meta.annotation(KEEP_ANNOTATION) == Some("true"))
 }
 
-/// The namespace as it should be.
-pub fn claim(project: &Project, live: Option<&Whole<Namespace>>) -> Result<Value> {
-    let (name, meta) = (name(project), &project.metadata);
-    let Some(Whole { view, json }) = live else {
-        return Ok(json!({"metadata": {
-            "name": name,
-            "labels": {ROLE_LABEL: ROLE, NAME_LABEL: meta.name},
-            "annotations": {UID_ANNOTATION: meta.uid, CREATED_ANNOTATION: "true"},
-            "ownerReferences": [controller_reference(project, true)],
-        }}));
-    };
-    let refuse = |why: &str| {
-        Err(Refusal::NamespaceTaken.because(format!("Project {} cannot use namespace {name}: {why}", meta.name)))
-    };
-    if belongs_to_another(project, view) {
-        return refuse(&format!("its annotation {UID_ANNOTATION} names another Project"));
-    } else if !is_labelled_for(project, view) {
-        return refuse(&format!("it exists; to adopt it, label it {ROLE_LABEL}={ROLE} and {NAME_LABEL}={}", meta.name));
-    } else if view.metadata.is_deleting() {
-        return refuse("it is being deleted, and will be created anew afterwards");
+/// Gives the Project a new namespace, or has it adopt one that is labelled for it.
+pub fn assign(project: &Project, namespace: &mut AnyObject) -> Result<()> {
+    let is_new = namespace.metadata.uid.is_none();
+    if is_new {
+        for (label, value) in labels(project) {
+            namespace.set_label(label, value);
+        }
+        namespace.set_annotation(CREATED_ANNOTATION, "true");
+    } else {
+        check_adoption(project, namespace)?;
     }
-    let mut patch = json!({"metadata": {"annotations": {UID_ANNOTATION: meta.uid}}});
-    if !was_created(view) {
-        json_patch::merge(&mut patch, &json!({"metadata": {"annotations": {KEEP_ANNOTATION: "true"}}}));
+    if namespace.annotation(CREATED_ANNOTATION).is_none() {
+        namespace.set_annotation(KEEP_ANNOTATION, "true");
     }
-    Ok(json::merged(with_owner(json.clone(), project, true), &patch))
+    namespace.set_annotation(UID_ANNOTATION, &project.metadata.uid);
+    add_owner(project, &mut namespace.metadata);
+    Ok(())
 }
 
-#[derive(Clone, Debug, PartialEq)]
-pub enum Release {
-    /// The namespace stays, as this.
-    Keep(Value),
+fn check_adoption(project: &Project, namespace: &AnyObject) -> Result<()> {
+    let project_name = &project.metadata.name;
+    let problem = if namespace.annotation(UID_ANNOTATION).is_some_and(|uid| uid != project.metadata.uid) {
+        format!("its annotation {UID_ANNOTATION} names another Project")
+    } else if labels(project).into_iter().any(|(label, value)| namespace.label(label) != Some(value)) {
+        format!("it exists; to adopt it, label it {ROLE_LABEL}={ROLE} and {NAME_LABEL}={project_name}")
+    } else if namespace.is_deleting() {
+        "it is being deleted, and will be created anew afterwards".to_owned()
+    } else {
+        return Ok(());
+    };
+    let name = namespace.name();
+    Err(Refusal::NamespaceTaken.because(format!("Project {project_name} cannot use namespace {name}: {problem}")))
+}
+
+/// What becomes of the namespace of a Project that is being deleted.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Disposal {
+    /// It is not this Project's, and only needs [`disown`].
+    Disown,
+    /// It is this Project's and is to outlive it: see [`hand_back`].
+    HandBack,
     Delete,
+    /// Its deletion has begun.
     Wait,
 }
 
-/// For a Project that is being deleted and has no Shoots left.
-pub fn release(project: &Project, namespace: &Whole<Namespace>) -> Release {
-    let Whole { view, json } = namespace;
-    // With the owner reference, garbage collection would delete what is meant to stay.
-    let disowned = with_owner(json.clone(), project, false);
-    if belongs_to_another(project, view) || !is_labelled_for(project, view) {
-        Release::Keep(disowned)
-    } else if view.metadata.is_deleting() {
-        Release::Wait
-    } else if was_created(view) && !view.metadata.is_annotated_true(KEEP_ANNOTATION) {
-        Release::Delete
+/// Decides on the namespace of a Project that is being deleted and has no Shoots left.
+pub fn disposal(project: &Project, namespace: &Namespace) -> Disposal {
+    if belongs_to_another(project, namespace) || !is_labelled_for(project, namespace) {
+        Disposal::Disown
+    } else if namespace.metadata.is_deleting() {
+        Disposal::Wait
+    } else if was_created(namespace) && !namespace.metadata.is_annotated_true(KEEP_ANNOTATION) {
+        Disposal::Delete
     } else {
-        let annotations = json!({UID_ANNOTATION: null, CREATED_ANNOTATION: null, KEEP_ANNOTATION: null});
-        let marks = json!({"metadata": {"labels": {ROLE_LABEL: null, NAME_LABEL: null}, "annotations": annotations}});
-        Release::Keep(json::merged(disowned, &marks))
+        Disposal::HandBack
     }
 }
 
-/// Adds or removes the reference to the Project, and leaves other owners alone.
-fn with_owner(object: Value, project: &Project, is_owner: bool) -> Value {
-    let owners = json::items(&object, "/metadata/ownerReferences");
-    let is_this = |owner: &Value| json::text(owner, "/uid") == project.metadata.uid;
-    if owners.iter().any(is_this) == is_owner {
-        return object;
+/// Removes the reference to the Project, by which garbage collection would delete a namespace that is meant to stay.
+pub fn disown(project: &Project, namespace: &mut AnyObject) {
+    if let Some(owners) = &mut namespace.metadata.owner_references {
+        owners.retain(|owner| owner.uid != project.metadata.uid);
+    }
+}
+
+/// Removes every trace of the Project from its namespace.
+pub fn hand_back(project: &Project, namespace: &mut AnyObject) {
+    disown(project, namespace);
+    for (label, _) in labels(project) {
+        namespace.remove_label(label);
+    }
+    for annotation in [UID_ANNOTATION, CREATED_ANNOTATION, KEEP_ANNOTATION] {
+        namespace.remove_annotation(annotation);
+    }
+}
+
+/// Makes the Project the controller of an object, and leaves its other owners alone.
+pub(super) fn add_owner(project: &Project, object: &mut ObjectMeta) {
+    let owners = object.owner_references.get_or_insert_default();
+    if owners.iter().any(|owner| owner.uid == project.metadata.uid) {
+        return;
     }
     // An object has one controller, so an earlier Project of the same name makes room.
-    let is_namesake = |owner: &Value| {
-        json::text(owner, "/kind") == Project::KIND.name && json::text(owner, "/name") == project.metadata.name
-    };
-    let others = owners.iter().filter(|owner| if is_owner { !is_namesake(owner) } else { !is_this(owner) });
-    let owners: Value = others.cloned().chain(is_owner.then(|| controller_reference(project, true))).collect();
-    json::merged(object, &json!({"metadata": {"ownerReferences": owners}}))
+    owners.retain(|owner| owner.kind != Project::KIND.name || owner.name != project.metadata.name);
+    owners.push(controlled_by(project, true));
 }
 
-/// The ResourceQuota as it should be. A limit that exists is kept, since an operator may have raised it.
-pub fn resource_quota(project: &Project, quota: &ProjectQuota, live: Option<&Value>) -> Value {
-    let config = json!(quota.config);
-    let limits = json!({"spec": {"hard": config.pointer("/spec/hard")}});
-    let metadata = json!({"metadata": {
-        "namespace": name(project),
-        "name": RESOURCE_QUOTA_NAME,
-        "labels": config.pointer("/metadata/labels"),
-        "annotations": config.pointer("/metadata/annotations"),
-    }});
-    let layers = [Some(limits), live.cloned(), Some(metadata)].into_iter().flatten().map(json::without_nulls);
-    with_owner(layers.fold(json!({}), |quota, layer| json::merged(quota, &layer)), project, true)
+/// The labels by which a namespace is given to a Project.
+///
+/// Only who may label a namespace can do so. Otherwise anyone who can create a Project could become the admin of any
+/// namespace.
+fn labels(project: &Project) -> [(&str, &str); 2] {
+    [(ROLE_LABEL, ROLE), (NAME_LABEL, &project.metadata.name)]
+}
+
+fn is_labelled_for(project: &Project, namespace: &Namespace) -> bool {
+    labels(project).into_iter().all(|(label, value)| namespace.metadata.labels.get(label) == Some(value))
+}
+
+/// Only a namespace that is known to be made for a Project goes with it.
+fn was_created(namespace: &Namespace) -> bool {
+    namespace.metadata.annotation(CREATED_ANNOTATION).is_some()
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+    use crate::{
+        resources::{Key, full},
+        testing::view,
+    };
+
+    fn project(uid: &str) -> Project {
+        view(json!({"metadata": {"name": "dev", "uid": uid}, "spec": {"namespace": "garden-dev"}}))
+    }
+
+    fn cached(namespace: &AnyObject) -> Namespace {
+        view(full::to_json(namespace))
+    }
+
+    #[test]
+    fn a_namespace_goes_only_with_the_project_that_it_was_made_for() {
+        let mut namespace = AnyObject::named(&Key::cluster_scoped("garden-dev"));
+        assign(&project("1"), &mut namespace).unwrap();
+        namespace.metadata.uid = Some("stored".into());
+        assert!(is_assigned(&project("1"), &cached(&namespace)));
+        assert_eq!(disposal(&project("1"), &cached(&namespace)), Disposal::Delete);
+
+        assert!(assign(&project("2"), &mut namespace).is_err());
+        assert_eq!(disposal(&project("2"), &cached(&namespace)), Disposal::Disown);
+        namespace.set_annotation(KEEP_ANNOTATION, "true");
+        assert_eq!(disposal(&project("1"), &cached(&namespace)), Disposal::HandBack);
+    }
+
+    #[test]
+    fn a_namespace_is_adopted_only_with_its_labels_and_is_handed_back_as_it_was() {
+        let owners = json!([{"apiVersion": "v1", "kind": "Other", "name": "dev", "uid": "other"}]);
+        let metadata = json!({"uid": "stored", "labels": {"a": "b"}, "annotations": {}, "ownerReferences": owners});
+        let original = AnyObject { metadata: serde_json::from_value(metadata).unwrap() };
+        let mut namespace = original.clone();
+        for (label, value) in labels(&project("1")) {
+            assert!(assign(&project("1"), &mut namespace).is_err());
+            namespace.set_label(label, value);
+        }
+        assign(&project("1"), &mut namespace).unwrap();
+        assert!(is_assigned(&project("1"), &cached(&namespace)));
+        assert_eq!(disposal(&project("1"), &cached(&namespace)), Disposal::HandBack);
+        hand_back(&project("1"), &mut namespace);
+        assert_eq!(namespace, original);
+    }
 }

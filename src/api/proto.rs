@@ -1,0 +1,9 @@
+//! The code that `build.rs` generates from `proto/`: messages, one trait for each service, and [`dispatch`].
+
+#![allow(clippy::all, clippy::pedantic, reason = "generated")]
+
+include!(concat!(env!("OUT_DIR"), "/espalier.v1.rs"));
+include!(concat!(env!("OUT_DIR"), "/services.rs"));
+
+/// The encoded descriptors of every proto file, with their comments and options.
+pub const DESCRIPTORS: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/descriptors.bin"));

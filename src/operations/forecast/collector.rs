@@ -1,0 +1,158 @@
+//! Collects the events of a forecast from the caches.
+
+use std::sync::Arc;
+
+use super::{
+    profiles::Offers,
+    query::{AffectedObject, ForecastEntry, ForecastQuery, Gap},
+};
+use crate::{
+    error::{Error, Result},
+    landscape::Cache,
+    operations::{
+        garden::{Garden, Read, project_stale::find_use, shoot_quota},
+        lists::Query,
+    },
+    resources::{
+        Key, View,
+        gardener::{Shoot, project::Project},
+    },
+    rules::{
+        fleet::{facets, filter::is_wanted},
+        forecast::{self, EditEffect, EventKind, ForecastEvent, Period},
+        hibernation,
+    },
+};
+
+/// This many take about 100 MB while a request lasts.
+const MAX_EVENTS: usize = 500_000;
+
+/// A forecast that is being worked out. What fails for one object becomes a gap, and the rest goes on.
+pub struct Collector {
+    garden: Garden,
+    pub query: ForecastQuery,
+    pub period: Period,
+    pub entries: Vec<ForecastEntry>,
+    pub gaps: Vec<Gap>,
+}
+
+impl Collector {
+    /// A forecast that has no events yet.
+    pub fn new(garden: Garden, query: ForecastQuery, period: Period) -> Self {
+        Self { garden, query, period, entries: Vec::new(), gaps: Vec::new() }
+    }
+
+    /// The Shoots that the query is about. Each that is unreadable becomes a gap.
+    pub fn select_shoots(&mut self, cache: &Cache<Shoot>) -> Result<Vec<Arc<Shoot>>> {
+        let query = &self.query.objects;
+        let is_asked_for =
+            |shoot: &Shoot| !shoot.metadata.is_deleting() && query.filter.matches(&facets::of_shoot(shoot));
+        let mut unreadable = Vec::new();
+        let snapshot = cache.last_known()?;
+        let candidates = query.candidates(&snapshot, &mut unreadable).map(|(_, shoot)| shoot);
+        let shoots = candidates.filter(|shoot| is_asked_for(shoot)).cloned().collect();
+        self.gaps.extend(unreadable.iter().map(|object| Gap { key: object.key.clone(), problem: object.message() }));
+        Ok(shoots)
+    }
+
+    /// Adds the events of each Shoot. `check_wanted` is called often, and its error ends the work.
+    pub fn add_shoots(&mut self, shoots: &[Arc<Shoot>], check_wanted: &dyn Fn() -> Result<()>) -> Result<()> {
+        let mut live = Offers::live(self.garden.cluster(), &self.period);
+        let edit = self.query.edit.as_ref();
+        let mut edited = edit.map(|edit| Offers::edited(self.garden.cluster(), &self.period, edit)).transpose()?;
+        for shoot in shoots {
+            self.add_shoot(shoot, &mut live, edited.as_mut(), check_wanted);
+            check_wanted()?;
+            if self.entries.len() > MAX_EVENTS {
+                let problem =
+                    format!("gives more than {MAX_EVENTS} events; choose an earlier time, fewer kinds or a namespace");
+                return Err(Error::invalid("until", problem));
+            }
+        }
+        Ok(())
+    }
+
+    fn add_shoot(
+        &mut self,
+        shoot: &Arc<Shoot>,
+        live: &mut Offers,
+        edited: Option<&mut Offers>,
+        check_wanted: &dyn Fn() -> Result<()>,
+    ) {
+        let object = Arc::new(AffectedObject {
+            key: shoot.metadata.key(),
+            shoot: Some(Arc::clone(shoot)),
+            simulated: shoot.metadata.is_simulated(),
+        });
+        let quotas = shoot_quota::cached_quotas(&self.garden, shoot);
+        let expiry = quotas.and_then(|quotas| forecast::expiry(shoot, &quotas, &self.period));
+        let expiry = self.or_gap(&object.key, expiry);
+        // Nothing happens to a Shoot after it has expired.
+        let lifetime = *self.period.start()..=expiry.as_ref().map_or(*self.period.end(), |expiry| expiry.time);
+        for event in self.hibernations(&object.key, shoot, &lifetime).into_iter().chain(expiry) {
+            self.add(&object, event, EditEffect::None);
+        }
+
+        let upgrades =
+            |offers: &mut Offers| forecast::upgrades(shoot, offers.offer_for(shoot)?, &lifetime, check_wanted);
+        let before = self.or_gap(&object.key, upgrades(live));
+        let after = edited.map(|offers| upgrades(offers).unwrap_or_default());
+        for (event, effect) in forecast::compare(&before, after.as_ref().unwrap_or(&before)) {
+            self.add(&object, event, effect);
+        }
+    }
+
+    /// Follows the Shoot's schedules, unless the query has no use for them.
+    fn hibernations(&mut self, key: &Key, shoot: &Shoot, lifetime: &Period) -> Vec<ForecastEvent> {
+        let is_wanted = |kind| self.query.wants(kind, EditEffect::None);
+        if !is_wanted(EventKind::Hibernate) && !is_wanted(EventKind::Wake) {
+            return Vec::new();
+        }
+        let deadline = hibernation::deadline(self.garden.policy());
+        let (events, cut_off) = self.or_gap(key, forecast::hibernations(shoot, deadline, lifetime));
+        if let Some(time) = cut_off {
+            let problem = format!("its schedules fire too often to follow beyond {time}");
+            self.gaps.push(Gap { key: key.clone(), problem });
+        }
+        events
+    }
+
+    /// Adds the deletion of each Project that nothing uses.
+    pub async fn add_projects(&mut self) {
+        let is_asked_for = |project: &Project| is_about(&self.query.objects, project);
+        let projects = self.garden.list(Read::Cached, None, is_asked_for).await;
+        for project in self.or_gap(&Key::default(), projects) {
+            let deletion = forecast::project_deletion(&project, &self.garden.policy().project, &self.period);
+            let Some(deletion) = deletion else { continue };
+            let key = Key::new(&project.spec.namespace, &project.metadata.name);
+            let is_unused = find_use(&self.garden, Read::Cached, &project).await.map(|found| found.is_none());
+            if self.or_gap(&key, is_unused) {
+                let object = AffectedObject { key, shoot: None, simulated: project.metadata.is_simulated() };
+                self.add(&Arc::new(object), deletion, EditEffect::None);
+            }
+        }
+    }
+
+    fn add(&mut self, object: &Arc<AffectedObject>, event: ForecastEvent, effect: EditEffect) {
+        if self.query.wants(event.detail.kind(), effect) {
+            self.entries.push(ForecastEntry { object: Arc::clone(object), event, effect });
+        }
+    }
+
+    /// Turns an error into a gap, and goes on as if there were nothing.
+    fn or_gap<T: Default>(&mut self, key: &Key, result: Result<T>) -> T {
+        result.unwrap_or_else(|error| {
+            self.gaps.push(Gap { key: key.clone(), problem: self.query.objects.visibility.explain(&error) });
+            T::default()
+        })
+    }
+}
+
+/// Whether the query selects this Project. A Project is on no seed.
+fn is_about(Query { filter, visibility, .. }: &Query, project: &Project) -> bool {
+    let namespace = project.owned_namespace().filter(|namespace| visibility.includes(namespace));
+    namespace.is_some_and(|namespace| is_wanted(&filter.namespace, namespace))
+        && is_wanted(&filter.name, &project.metadata.name)
+        && filter.seed.is_empty()
+        && !project.metadata.is_deleting()
+}

@@ -1,0 +1,35 @@
+//! Adds and removes the finalizers of the garden controllers.
+
+use super::{Garden, edits};
+use crate::{
+    error::Result,
+    operations::Outcome,
+    resources::{Key, Meta, View},
+    rules::metadata::MetaPatch,
+};
+
+/// Adds a finalizer, unless the object has it or is being deleted.
+pub async fn add<K: View>(garden: &Garden, key: &Key, finalizer: &str) -> Result<()> {
+    let rule = |object: &Meta| MetaPatch::new(object).add_finalizer(finalizer).build();
+    edits::patch_metadata::<K>(garden, key, &rule).await.map(drop)
+}
+
+/// Adds a finalizer and ends the reconcile, for an object that will put marks on others.
+///
+/// If the object were gone before it had the finalizer, nothing would remove those marks. The write wakes it again.
+pub async fn add_and_return<K: View>(garden: &Garden, key: &Key, finalizer: &str) -> Result<Outcome> {
+    add::<K>(garden, key, finalizer).await?;
+    Ok(Outcome::quiet("the object gets its finalizer"))
+}
+
+/// Removes a finalizer from this very object, and not from a later one of the same name.
+pub async fn remove<K: View>(garden: &Garden, object: &K, finalizer: &str) -> Result<()> {
+    let object = object.meta();
+    let rule = |live: &Meta| {
+        if live.uid != object.uid {
+            return None;
+        }
+        MetaPatch::new(live).remove_finalizer(finalizer).build()
+    };
+    edits::patch_live_metadata(garden, &K::KIND, &object.key(), &rule).await.map(drop)
+}

@@ -1,0 +1,81 @@
+//! The annotations that rules read from a view.
+//!
+//! A cache drops every other annotation, since they can be large, and `kubectl apply` copies whole objects, secrets
+//! included, into one. An annotation that is only written, or only read from a full type, need not be here.
+
+/// Declares each annotation, and the list of them all.
+macro_rules! kept {
+    ($($(#[$doc:meta])* $name:ident = $value:literal;)*) => {
+        $($(#[$doc])* pub const $name: &str = $value;)*
+
+        /// The annotations that a view keeps.
+        pub(super) const KEPT: &[&str] = &[$($name),*];
+    };
+}
+
+kept! {
+    /// In the sandbox: the message with which a Machine fails, or with which a Namespace's cloud refuses every call.
+    SIMULATED_FAILURE_ANNOTATION = "espalier.dev/simulate-failure";
+    /// In the sandbox, on a Namespace: its machines never finish booting or draining.
+    SIMULATED_STALL_ANNOTATION = "espalier.dev/simulate-stall";
+    /// On a Worker whose machines are Espalier's to replace and delete. It sets this itself where that does no harm.
+    ADOPTED_ANNOTATION = "espalier.dev/adopted";
+    /// On a Shoot that is to be deleted without cleaning up.
+    FORCE_DELETION_ANNOTATION = "confirmation.gardener.cloud/force-deletion";
+    /// Asks for an operation, such as `reconcile`.
+    OPERATION_ANNOTATION = "gardener.cloud/operation";
+    /// When Gardener or Espalier last wrote or requested something on this object.
+    TIMESTAMP_ANNOTATION = "gardener.cloud/timestamp";
+    /// Without it, Gardener's API server refuses to delete a Shoot or a Project.
+    CONFIRMATION_ANNOTATION = "confirmation.gardener.cloud/deletion";
+    /// On a Shoot or Project whose deletion Espalier has confirmed itself, so that it can take the confirmation back.
+    OWN_CONFIRMATION_ANNOTATION = "espalier.dev/confirmed-deletion";
+    /// On another program's Lease: the jobs that an operator has given to Espalier, separated by commas.
+    HAND_OVER_ANNOTATION = "espalier.dev/hand-over";
+    /// The `providerConfig` of a v1beta1 ControllerDeployment, for which v1 has no field.
+    MIGRATED_CONFIG_ANNOTATION = "migration.controllerdeployment.gardener.cloud/providerConfig";
+    /// The `type` of a v1beta1 ControllerDeployment, for which v1 has no field.
+    MIGRATED_TYPE_ANNOTATION = "migration.controllerdeployment.gardener.cloud/type";
+    /// On a ControllerRegistration: the Pod security level of the namespace that its extension runs in.
+    POD_SECURITY_ANNOTATION = "security.gardener.cloud/pod-security-enforce";
+    /// The Seed's generation when the installation was last written.
+    SEED_GENERATION_ANNOTATION = "espalier.dev/seed-generation";
+    /// Operations that wait for the next maintenance.
+    DEFERRED_OPERATION_ANNOTATION = "maintenance.gardener.cloud/operation";
+    /// When Espalier last maintained the Shoot. It is written together with the versions.
+    MAINTAINED_ANNOTATION = "espalier.dev/maintained-at";
+    /// On a Shoot whose next maintenance is to retry its failed operation.
+    NEEDS_RETRY_ANNOTATION = "maintenance.shoot.gardener.cloud/needs-retry-operation";
+    /// On a Project's namespace that the project controller made.
+    CREATED_ANNOTATION = "namespace.gardener.cloud/created-by-project-controller";
+    /// On a Project's namespace that outlives the Project.
+    KEEP_ANNOTATION = "namespace.gardener.cloud/keep-after-project-deletion";
+    /// On a Project's namespace: the Project never counts as stale.
+    SKIP_STALE_CHECK_ANNOTATION = "project.gardener.cloud/skip-stale-check";
+    /// On a Project's namespace: the Project's UID.
+    UID_ANNOTATION = "namespace.gardener.cloud/project";
+    /// On a Seed: none of its Shoots is reconciled.
+    EMERGENCY_STOP_ANNOTATION = "shoot.gardener.cloud/emergency-stop-reconciliations";
+    /// On a ManagedSeed: the end of the gardenlet's certificate for which a new one has been asked for.
+    EXPIRED_CERTIFICATE_ANNOTATION = "espalier.dev/expired-certificate";
+    /// When a Shoot's lifetime under its Quota ends.
+    EXPIRATION_ANNOTATION = "shoot.gardener.cloud/expiration-timestamp";
+    /// When Espalier last changed `spec.hibernation.enabled`. No earlier firing of a schedule applies.
+    HIBERNATION_SET_ANNOTATION = "espalier.dev/hibernation-set-at";
+    /// On a Shoot that is not to be reconciled.
+    IGNORE_ANNOTATION = "shoot.gardener.cloud/ignore";
+    /// The earlier name of [`EXPIRATION_ANNOTATION`].
+    OLD_EXPIRATION_ANNOTATION = "shoot.garden.sapcloud.io/expirationTimestamp";
+    /// On a Shoot: how often it is reconciled.
+    SYNC_PERIOD_ANNOTATION = "shoot.gardener.cloud/sync-period";
+    /// On a KKP Cluster that is to move to an external cloud controller manager.
+    CCM_MIGRATION_ANNOTATION = "ccm-migration.k8c.io/migration-needed";
+    /// On a KKP Cluster that is to move to a CSI driver.
+    CSI_MIGRATION_ANNOTATION = "csi-migration.k8c.io/migration-needed";
+    /// On the Secret of a domain: that domain.
+    DNS_DOMAIN_ANNOTATION = "dns.gardener.cloud/domain";
+    /// On the Secret of a domain: its DNS provider.
+    DNS_PROVIDER_ANNOTATION = "dns.gardener.cloud/provider";
+    /// Present, with any value, while dependency-watchdog holds a Deployment down.
+    MELTDOWN_ANNOTATION = "dependency-watchdog.gardener.cloud/meltdown-protection-active";
+}

@@ -1,0 +1,161 @@
+//! The version of Kubernetes that a Shoot runs, and the settings of its components.
+
+use std::{collections::BTreeMap, fmt};
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+/// A setting that becomes the value of a flag, or of which only the presence is read.
+///
+/// A garden of CRDs accepts `"24"` for `24` and `"true"` for `true`. Both give the same flag, so neither is an error.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(transparent)]
+pub struct Setting(Value);
+
+impl fmt::Display for Setting {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match &self.0 {
+            Value::String(text) => f.write_str(text),
+            other => other.fmt(f),
+        }
+    }
+}
+
+/// Whether each of a component's feature gates is on.
+pub type FeatureGates = BTreeMap<String, Setting>;
+
+/// A Shoot's `spec.kubernetes`.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Kubernetes {
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub version: String,
+    #[serde(rename = "kubeAPIServer")]
+    pub kube_api_server: ApiServer,
+    pub kube_controller_manager: ControllerManager,
+    pub kube_scheduler: Scheduler,
+    pub kube_proxy: NodeComponent,
+    pub kubelet: NodeComponent,
+    pub cluster_autoscaler: ClusterAutoscaler,
+}
+
+/// The settings of kube-apiserver.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct ApiServer {
+    pub feature_gates: Option<FeatureGates>,
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub runtime_config: BTreeMap<String, Setting>,
+    pub admission_plugins: Option<Vec<AdmissionPlugin>>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub api_audiences: Vec<String>,
+    /// A duration such as `1h0m0s`.
+    #[serde(rename = "eventTTL")]
+    pub event_ttl: Option<Setting>,
+    pub requests: InflightRequests,
+    pub default_not_ready_toleration_seconds: Option<Setting>,
+    pub default_unreachable_toleration_seconds: Option<Setting>,
+    pub logging: Logging,
+    pub enable_anonymous_authentication: Option<bool>,
+    pub service_account_config: ServiceAccountConfig,
+    pub audit_config: AuditConfig,
+    pub encryption_config: EncryptionConfig,
+    pub watch_cache_sizes: WatchCacheSizes,
+    /// Of this and the next two, only the presence is read.
+    pub oidc_config: Option<Value>,
+    pub structured_authentication: Option<Value>,
+    pub structured_authorization: Option<Value>,
+}
+
+/// An admission plugin that is turned on or off.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct AdmissionPlugin {
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub name: String,
+    pub disabled: Option<bool>,
+    pub config: Option<Value>,
+}
+
+/// How many requests the API server works on at once.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct InflightRequests {
+    pub max_non_mutating_inflight: Option<Setting>,
+    pub max_mutating_inflight: Option<Setting>,
+}
+
+/// How much the API server logs.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Logging {
+    pub verbosity: Option<Setting>,
+}
+
+/// How the tokens of service accounts are issued and accepted.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct ServiceAccountConfig {
+    pub issuer: Option<String>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub accepted_issuers: Vec<String>,
+    /// A duration such as `720h`.
+    pub max_token_expiration: Option<String>,
+}
+
+/// What the API server writes to its audit log.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct AuditConfig {
+    pub audit_policy: Option<Value>,
+}
+
+/// The resources that are encrypted in etcd besides Secrets.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct EncryptionConfig {
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub resources: Vec<String>,
+}
+
+/// The sizes of the API server's watch caches.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct WatchCacheSizes {
+    pub default: Option<Setting>,
+}
+
+/// The settings of kube-controller-manager.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct ControllerManager {
+    pub feature_gates: Option<FeatureGates>,
+    #[serde(rename = "nodeCIDRMaskSize")]
+    pub node_cidr_mask_size: Option<Setting>,
+    /// A duration such as `40s`.
+    pub node_monitor_grace_period: Option<Setting>,
+    pub pod_eviction_timeout: Option<Setting>,
+}
+
+/// The settings of kube-scheduler.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Scheduler {
+    pub feature_gates: Option<FeatureGates>,
+    #[serde(rename = "kubeMaxPDVols")]
+    pub kube_max_pd_vols: Option<Setting>,
+}
+
+/// The settings of the kubelet or of kube-proxy.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct NodeComponent {
+    pub feature_gates: Option<FeatureGates>,
+}
+
+/// The settings of the cluster autoscaler.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct ClusterAutoscaler {
+    pub max_empty_bulk_delete: Option<Setting>,
+}

@@ -1,0 +1,104 @@
+//! A Shoot's worker pools, as the user describes them.
+
+use std::collections::BTreeMap;
+
+use k8s_openapi::{api::core::v1::Taint, apimachinery::pkg::util::intstr::IntOrString};
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::kubernetes::NodeComponent;
+
+/// A group of machines that are alike.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Pool {
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub name: String,
+    pub machine: PoolMachine,
+    pub minimum: Option<i32>,
+    pub maximum: Option<i32>,
+    pub max_surge: Option<IntOrString>,
+    pub max_unavailable: Option<IntOrString>,
+    pub zones: Option<Vec<String>>,
+    /// These and the annotations and taints go on the nodes.
+    pub labels: Option<BTreeMap<String, String>>,
+    pub annotations: Option<BTreeMap<String, String>>,
+    pub taints: Option<Vec<Taint>>,
+    pub cri: Option<ContainerInterface>,
+    pub kubernetes: Option<PoolKubernetes>,
+    /// The root disk.
+    pub volume: Option<Volume>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub data_volumes: Vec<Volume>,
+    pub provider_config: Option<Value>,
+    /// Only carried to the Worker.
+    pub machine_controller_manager: Option<Value>,
+    pub update_strategy: Option<String>,
+    /// The autoscaler prefers the pools with the highest.
+    pub priority: Option<i32>,
+}
+
+impl Pool {
+    /// The pool's own version of Kubernetes. Without one, it follows the control plane.
+    pub fn kubernetes_version(&self) -> Option<&str> {
+        self.kubernetes.as_ref()?.version.as_deref().filter(|version| !version.is_empty())
+    }
+}
+
+/// The hardware and operating system of a pool's machines.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct PoolMachine {
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub r#type: String,
+    pub architecture: Option<String>,
+    pub image: PoolImage,
+}
+
+/// One of the CloudProfile's machine images.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct PoolImage {
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub name: String,
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub version: String,
+    pub provider_config: Option<Value>,
+}
+
+/// The container runtime on a pool's nodes.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct ContainerInterface {
+    pub name: Option<String>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub container_runtimes: Vec<ContainerRuntime>,
+}
+
+/// A further runtime, such as gVisor, that an extension installs.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct ContainerRuntime {
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub r#type: String,
+    pub provider_config: Option<Value>,
+}
+
+/// What a pool does not take from the Shoot's `spec.kubernetes`.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct PoolKubernetes {
+    pub version: Option<String>,
+    pub kubelet: Option<NodeComponent>,
+}
+
+/// A disk of each machine.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Volume {
+    pub name: Option<String>,
+    pub r#type: Option<String>,
+    /// A quantity such as `50Gi`. It goes into the pool's hash as it is written.
+    pub size: Option<String>,
+    pub encrypted: Option<bool>,
+}

@@ -1,0 +1,94 @@
+//! What is known about a Shoot.
+
+use serde::{Deserialize, Serialize};
+
+use super::maintenance::LastMaintenance;
+use crate::resources::full::{
+    Time,
+    status::{Agent, Condition, LastError, LastOperation},
+};
+
+/// A Shoot's `status`.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct ShootStatus {
+    /// The seed that hosts the control plane now.
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub seed_name: String,
+    /// The control plane's namespace on the seed.
+    #[serde(rename = "technicalID", skip_serializing_if = "String::is_empty")]
+    pub technical_id: String,
+    /// The UID that the Shoot was first built under. It outlives a restore of the garden.
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub uid: String,
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub cluster_identity: String,
+    pub gardener: Option<Agent>,
+    pub observed_generation: Option<i64>,
+    pub hibernated: Option<bool>,
+    pub last_operation: Option<LastOperation>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub last_errors: Vec<LastError>,
+    /// When the attempts at the present operation began.
+    pub retry_cycle_start_time: Option<Time>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub conditions: Vec<Condition>,
+    /// Conditions that say what can be done to the Shoot now.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub constraints: Vec<Condition>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub advertised_addresses: Vec<AdvertisedAddress>,
+    pub last_hibernation_trigger_time: Option<Time>,
+    pub last_maintenance: Option<LastMaintenance>,
+    pub credentials: Credentials,
+}
+
+/// One address of the Shoot's API server.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct AdvertisedAddress {
+    /// Such as `external` or `internal`.
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub name: String,
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub url: String,
+}
+
+/// The state of the Shoot's credentials.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Credentials {
+    pub rotation: Rotations,
+}
+
+/// The last rotation of each kind of credentials.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Rotations {
+    pub ssh_keypair: Rotation,
+    pub observability: Rotation,
+    pub etcd_encryption_key: Rotation,
+}
+
+/// The last rotation of one kind of credentials.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Rotation {
+    /// Only a rotation in two steps has one.
+    pub phase: Option<RotationPhase>,
+    pub last_completion_time: Option<Time>,
+}
+
+/// How far a rotation in two steps has come.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum RotationPhase {
+    /// Gardener writes an empty phase before the first rotation.
+    #[serde(rename = "")]
+    NotStarted,
+    Preparing,
+    Prepared,
+    Completing,
+    Completed,
+    #[serde(other)]
+    Unknown,
+}

@@ -1,0 +1,18 @@
+//! The small blocks by which Shoots, Seeds and bindings name a provider or an extension.
+
+use serde::Deserialize;
+
+/// Any block of which only the type matters.
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[serde(default)]
+pub struct Typed {
+    pub r#type: String,
+}
+
+/// An extension that is turned on, or one that is turned off though it is on by default.
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[serde(default)]
+pub struct Extension {
+    pub r#type: String,
+    pub disabled: bool,
+}

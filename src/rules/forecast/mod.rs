@@ -1,0 +1,11 @@
+//! What the rules of hibernation, maintenance and expiry will decide as time passes.
+
+mod edit;
+mod events;
+mod predictions;
+
+pub use self::{
+    edit::{EditEffect, Expiration, ProfileEdit, compare},
+    events::{EventDetail, EventKind, ForecastEvent, Period},
+    predictions::{expiry, hibernations, project_deletion, upgrades},
+};

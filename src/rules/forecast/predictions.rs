@@ -1,0 +1,167 @@
+//! Foresees events by calling the rules that will later act, with times that lie ahead.
+
+use std::{borrow::Cow, sync::Arc};
+
+use jiff::{SignedDuration, Timestamp};
+
+use super::events::{EventDetail, ForecastEvent, Period};
+use crate::{
+    error::Result,
+    resources::gardener::{Shoot, bindings::Quota, cloud_profile::Offer, project::Project},
+    rules::{
+        garden::{
+            project_stale::{self, Staleness},
+            shoot_quota,
+        },
+        hibernation,
+        maintenance::{self, schedule},
+        policy::{ProjectPolicy, days, end_of},
+    },
+};
+
+/// The firings that change the Shoot's state. The second value is where it stopped early, if it did.
+pub fn hibernations(
+    shoot: &Shoot,
+    deadline: Option<SignedDuration>,
+    period: &Period,
+) -> Result<(Vec<ForecastEvent>, Option<Timestamp>)> {
+    let (firings, cut_off) = hibernation::upcoming(shoot, deadline, period)?;
+    let mut is_enabled = shoot.spec.hibernation.enabled;
+    let mut events = Vec::new();
+    for firing in firings {
+        if firing.action.hibernates() != is_enabled {
+            is_enabled = firing.action.hibernates();
+            events
+                .push(ForecastEvent { time: firing.time.max(*period.start()), detail: EventDetail::Schedule(firing) });
+        }
+    }
+    Ok((events, cut_off))
+}
+
+/// The updates of each maintenance, which starts from the versions that the one before has left.
+///
+/// `check_wanted` is called before each, and its error ends the work.
+pub fn upgrades(
+    shoot: &Shoot,
+    offer: &Offer,
+    period: &Period,
+    check_wanted: &dyn Fn() -> Result<()>,
+) -> Result<Vec<ForecastEvent>> {
+    let now = *period.start();
+    let mut shoot = Cow::Borrowed(shoot);
+    let mut events: Vec<ForecastEvent> = Vec::new();
+    let mut next = if schedule::is_due(&shoot, now) { Some(now) } else { schedule::next_opening(&shoot, now) };
+    while let Some(time) = next.filter(|time| period.contains(time)) {
+        check_wanted()?;
+        let plan = maintenance::plan_versions(&shoot, offer, time)?;
+        // If this one changes nothing, neither will any other before the profile's next date.
+        let quiet_until = if plan.changes.is_empty() { offer.next_date(time) } else { Some(time) };
+        next = quiet_until.and_then(|date| schedule::next_opening(&shoot, date));
+        if !plan.changes.is_empty() {
+            plan.set_versions(shoot.to_mut());
+        }
+        for change in plan.changes {
+            events.push(ForecastEvent { time, detail: EventDetail::Upgrade(change.into()) });
+        }
+        for blocked in plan.blocked {
+            let detail = EventDetail::BlockedUpgrade(blocked.into());
+            if events.iter().all(|earlier| earlier.detail != detail) {
+                events.push(ForecastEvent { time, detail });
+            }
+        }
+    }
+    Ok(events)
+}
+
+/// The deletion of a Shoot at the end of the lifetime that its Quotas give it.
+pub fn expiry(shoot: &Shoot, quotas: &[Arc<Quota>], period: &Period) -> Result<Option<ForecastEvent>> {
+    let Some(date) = shoot_quota::expiry(shoot, quotas)?.filter(|date| date <= period.end()) else {
+        return Ok(None);
+    };
+    let now = *period.start();
+    let shortest = quotas.iter().filter_map(|quota| quota.spec.cluster_lifetime_days).min();
+    let lifetime_days = shortest.and_then(|days| days.try_into().ok()).unwrap_or_default();
+    let detail = EventDetail::Expiry { lifetime_days, is_overlong: date > end_of(now, days(lifetime_days)) };
+    Ok(Some(ForecastEvent { time: date.max(now), detail }))
+}
+
+/// The deletion of a Project that nothing uses, and that stays so.
+pub fn project_deletion(project: &Project, policy: &ProjectPolicy, period: &Period) -> Option<ForecastEvent> {
+    let last_sign_of_life = project.metadata.creation_timestamp.max(project.status.last_activity_timestamp)?;
+    let checked = end_of(last_sign_of_life, days(policy.minimum_lifetime_days)).max(*period.start());
+    let Staleness::Stale { since, .. } = project_stale::judge(project, None, policy, checked) else { return None };
+    let mut marked = project.clone();
+    marked.status.stale_since_timestamp = Some(since);
+    let announced = end_of(since, days(policy.stale_grace_period_days)).max(checked);
+    let Staleness::Stale { delete_at, .. } = project_stale::judge(&marked, None, policy, announced) else {
+        return None;
+    };
+    let time = delete_at?.max(announced);
+    let detail = EventDetail::ProjectDeletion { unused_since: since };
+    period.contains(&time).then_some(ForecastEvent { time, detail })
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use serde_json::json;
+
+    use super::*;
+    use crate::{
+        resources::gardener::cloud_profile::CloudProfile,
+        testing::{seeded, view},
+    };
+
+    fn hour(count: i64) -> Timestamp {
+        Timestamp::from_second(1_774_000_800 + count * 3600).unwrap()
+    }
+
+    proptest! {
+        #![proptest_config(seeded())]
+
+        /// The period holds Europe's change to summer time.
+        #[test]
+        fn the_forecast_is_what_hourly_decisions_come_to(start in 0..24, end in 0..24, day in 0..7, asleep: bool) {
+            let start = format!("0 {start} * * *");
+            let schedule = json!({"start": start, "end": format!("0 {end} * * {day},3"), "location": "Europe/Berlin"});
+            let mut shoot: Shoot = view(json!({"spec": {"hibernation": {"enabled": asleep, "schedules": [schedule]}}}));
+            shoot.status.last_hibernation_trigger_time = Some(hour(-1));
+            let deadline = Some(SignedDuration::from_hours(2));
+            let (forecast, _) = hibernations(&shoot, deadline, &(hour(0)..=hour(240))).unwrap();
+            let mut acted = Vec::new();
+            for now in (0..=240).map(hour) {
+                let decision = hibernation::decide(&shoot, deadline, None, now).unwrap();
+                let Some(action) = decision.state.action() else { continue };
+                shoot.status.last_hibernation_trigger_time = Some(now);
+                acted.extend((shoot.spec.hibernation.enabled != action.hibernates()).then_some(now));
+                shoot.spec.hibernation.enabled = action.hibernates();
+            }
+            prop_assert_eq!(forecast.iter().map(|event| event.time).collect::<Vec<_>>(), acted);
+        }
+
+        #[test]
+        fn skipping_quiet_windows_misses_no_upgrade(
+            expiries in prop::collection::vec(prop::option::of(-30..300_i64), 4),
+            auto: bool,
+        ) {
+            let versions: Vec<_> = (["1.30.1", "1.30.2", "1.31.1", "1.32.1"].iter().zip(expiries))
+                .map(|(version, expiry)| json!({"version": version, "expirationDate": expiry.map(hour)}))
+                .collect();
+            let offer = view::<CloudProfile>(json!({"spec": {"kubernetes": {"versions": versions}}})).spec;
+            let window = json!({"begin": "120000+0000", "end": "130000+0000"});
+            let maintenance = json!({"timeWindow": window, "autoUpdate": {"kubernetesVersion": auto}});
+            let spec = json!({"kubernetes": {"version": "1.30.1"}, "maintenance": maintenance});
+            let mut shoot: Shoot = view(json!({"spec": spec}));
+            let mut forecast = upgrades(&shoot, &offer, &(hour(0)..=hour(330)), &|| Ok(())).unwrap();
+            forecast.retain(|event| matches!(event.detail, EventDetail::Upgrade(_)));
+            let mut acted = Vec::new();
+            for time in (0..=330).map(hour).filter(|now| now.as_second() % 86_400 == 12 * 3600) {
+                let plan = maintenance::plan_versions(&shoot, &offer, time).unwrap();
+                plan.set_versions(&mut shoot);
+                let details = plan.changes.into_iter().map(|change| EventDetail::Upgrade(change.into()));
+                acted.extend(details.map(|detail| ForecastEvent { time, detail }));
+            }
+            prop_assert_eq!(forecast, acted);
+        }
+    }
+}

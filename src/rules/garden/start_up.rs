@@ -1,0 +1,90 @@
+//! What the garden must offer before any garden controller acts.
+
+use std::{collections::BTreeMap, sync::Arc};
+
+use k8s_openapi::api::core::v1::Secret;
+
+use super::secrets::{self, Role};
+use crate::{
+    error::{Refusal, Result},
+    resources::{
+        Meta,
+        annotations::{DNS_DOMAIN_ANNOTATION, DNS_PROVIDER_ANNOTATION},
+        full::Typed,
+        gardener::{GARDEN_NAMESPACE, ROLE_LABEL},
+        kubernetes,
+    },
+    rules::versions,
+};
+
+/// The name under which the monitoring credentials are created.
+pub const MONITORING_SECRET: &str = "monitoring-ingress-credentials";
+
+/// The oldest that today's Gardener supports.
+const OLDEST_KUBERNETES: (u64, u64) = (1, 32);
+const AUTH_TYPES: [&[u8]; 4] = [b"smtp", b"none", b"basic", b"certificate"];
+
+/// Refuses a garden whose Kubernetes is too old.
+pub fn check_version(version: &str) -> Result<()> {
+    if versions::parse(version).is_some_and(|it| (it.major, it.minor) >= OLDEST_KUBERNETES) {
+        return Ok(());
+    }
+    let (major, minor) = OLDEST_KUBERNETES;
+    Err(Refusal::UnsupportedVersion
+        .because(format!("the garden runs Kubernetes {version:.40}; it needs {major}.{minor} or later")))
+}
+
+/// Refuses a second Secret of a role that allows only one, since that would break every gardenlet.
+pub fn check_single_roles(secrets: &[Arc<kubernetes::Secret>]) -> Result<()> {
+    for role in [Role::InternalDomain, Role::Alerting, Role::GlobalMonitoring] {
+        let names: Vec<&str> = with_role(secrets, role).map(|secret| secret.name.as_str()).collect();
+        if names.len() > 1 {
+            return Err(Refusal::InvalidGardenSecret.because(format!(
+                "the Secrets {} in namespace {GARDEN_NAMESPACE} all have role {role}; keep one",
+                names.join(", ")
+            )));
+        }
+    }
+    Ok(())
+}
+
+/// Refuses an alerting Secret that no gardenlet could use.
+pub fn check_alerting(secret: &Secret) -> Result<()> {
+    let auth_type = secret.data.as_ref().and_then(|data| data.get("auth_type"));
+    if auth_type.is_some_and(|auth_type| AUTH_TYPES.contains(&auth_type.0.as_slice())) {
+        return Ok(());
+    }
+    let key = secret.key();
+    Err(Refusal::InvalidGardenSecret
+        .because(format!("the alerting Secret {key} needs an auth_type of smtp, none, basic or certificate")))
+}
+
+/// A warning for each domain Secret that does not say which domain it is for.
+pub fn domain_warnings(secrets: &[Arc<kubernetes::Secret>]) -> Vec<String> {
+    let remedy = format!("annotate it with {DNS_PROVIDER_ANNOTATION} and {DNS_DOMAIN_ANNOTATION}");
+    with_role(secrets, Role::InternalDomain)
+        .chain(with_role(secrets, Role::DefaultDomain))
+        .filter(|secret| secrets::domain(secret).is_none())
+        .map(|secret| format!("the domain Secret {} is skipped; {remedy}", secret.key()))
+        .collect()
+}
+
+/// The metadata of those Secrets that have this role.
+pub fn with_role(secrets: &[Arc<kubernetes::Secret>], role: Role) -> impl Iterator<Item = &Meta> {
+    secrets.iter().map(|secret| &secret.metadata).filter(move |secret| secrets::role(secret) == Some(role))
+}
+
+/// Whether the Secret makes new monitoring credentials needless.
+///
+/// A second Secret with their role would stop every gardenlet, so one of any name counts.
+pub fn is_monitoring_secret(secret: &Meta) -> bool {
+    secrets::role(secret) == Some(Role::GlobalMonitoring) || secret.name == MONITORING_SECRET
+}
+
+/// New monitoring credentials, to be created as [`MONITORING_SECRET`].
+pub fn monitoring_secret(password: &str) -> Secret {
+    let values = BTreeMap::from([("username".into(), "admin".into()), ("password".into(), password.into())]);
+    let mut secret = Secret { type_: Some("Opaque".into()), string_data: Some(values), ..Secret::default() };
+    secret.set_label(ROLE_LABEL, Role::GlobalMonitoring.as_ref());
+    secret
+}

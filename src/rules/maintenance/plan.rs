@@ -1,0 +1,162 @@
+//! All that one maintenance changes in a Shoot.
+
+use jiff::Timestamp;
+use serde_json::Value;
+
+use super::{
+    requests::{self, OperationRequests},
+    retired,
+    updates::{VersionPlan, plan_versions},
+};
+use crate::{
+    error::Result,
+    resources::{
+        Parsed,
+        annotations::{MAINTAINED_ANNOTATION, OPERATION_ANNOTATION},
+        full::{self, Resource, Typed},
+        gardener::{Shoot, cloud_profile::Offer, maintenance::TASKS_ANNOTATION},
+        json,
+    },
+    rules::{metadata::MetaPatch, policy::MaintenancePolicy},
+};
+
+/// One maintenance of one Shoot. The default changes nothing.
+#[derive(Clone, Debug, Default)]
+pub struct Plan {
+    pub versions: VersionPlan,
+    /// A sentence for each thing that happens beyond the versions.
+    pub adjustments: Vec<String>,
+    /// Whether the Shoot must move from its SecretBinding to a CredentialsBinding.
+    pub needs_credentials_binding: bool,
+    before: full::gardener::Shoot,
+    /// The Shoot with its new versions, and without the settings that they reject.
+    after: full::gardener::Shoot,
+    requests: OperationRequests,
+}
+
+/// Plans the maintenance that would run at `now`, whether or not it is due. Errors name a field of the Shoot.
+pub fn plan(shoot: &Parsed<Shoot>, offer: &Offer, now: Timestamp) -> Result<Plan> {
+    let versions = plan_versions(&shoot.typed, offer, now)?;
+    let before = full::gardener::Shoot::decode(shoot.json.clone())
+        .map_err(|unreadable| unreadable.in_request(unreadable.field.clone()))?;
+    let mut after = with_versions(before.clone(), &versions);
+
+    let mut adjustments = Vec::new();
+    for path in retired::drop_rejected(&before, &mut after) {
+        adjustments.push(format!("Removed {path}, which the new Kubernetes version does not accept."));
+    }
+    let needs_credentials_binding = retired::needs_credentials_binding(&before, &after);
+    if needs_credentials_binding {
+        adjustments.push("Replaced the SecretBinding by a CredentialsBinding, as Kubernetes 1.34 needs one.".into());
+    }
+    let requests = OperationRequests::new(&shoot.typed, &requests::due_rotations(&before, now));
+    adjustments.extend(requests.started().map(|operation| format!("Requested the operation {operation:.60}.")));
+    Ok(Plan { versions, adjustments, needs_credentials_binding, before, after, requests })
+}
+
+fn with_versions(mut shoot: full::gardener::Shoot, plan: &VersionPlan) -> full::gardener::Shoot {
+    shoot.spec.kubernetes.version.clone_from(&plan.kubernetes_version);
+    for (pool, versions) in shoot.spec.provider.workers.iter_mut().zip(&plan.pools) {
+        pool.machine.image.version.clone_from(&versions.image_version);
+        if let Some(kubernetes) = &mut pool.kubernetes {
+            kubernetes.version.clone_from(&versions.kubernetes_version);
+        }
+    }
+    shoot
+}
+
+impl Plan {
+    /// Carries the plan out on `stored`, the Shoot that it was made for. `binding` replaces its SecretBinding.
+    pub fn maintained(
+        &self,
+        stored: Value,
+        binding: Option<&str>,
+        policy: &MaintenancePolicy,
+        now: Timestamp,
+    ) -> Value {
+        let mut shoot = self.after.clone();
+        self.requests.annotate(&mut shoot);
+        let tasks = requests::tasks(shoot.annotation(TASKS_ANNOTATION).unwrap_or_default(), policy);
+        shoot.set_annotation(TASKS_ANNOTATION, &tasks);
+        shoot.set_annotation(MAINTAINED_ANNOTATION, &json::time(now));
+        if let Some(name) = binding {
+            shoot.spec.secret_binding_name.clear();
+            name.clone_into(&mut shoot.spec.credentials_binding_name);
+        }
+        Parsed { typed: self.before.clone(), json: stored }.edited(&shoot)
+    }
+}
+
+/// The patch for a Shoot whose update the API server has refused. Nothing tries again before the next window or
+/// request.
+pub fn give_up(shoot: &Shoot, now: Timestamp) -> Option<Value> {
+    MetaPatch::new(shoot)
+        .annotation(OPERATION_ANNOTATION, OperationRequests::none(shoot).annotation().as_deref())
+        .annotation(MAINTAINED_ANNOTATION, Some(&json::time(now)))
+        .build()
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::{Value, json};
+
+    use super::*;
+    use crate::{
+        resources::gardener::cloud_profile::CloudProfile,
+        rules::maintenance::PoolVersions,
+        testing::text,
+        testing::{vectors, view},
+    };
+
+    #[test]
+    fn vectors_pass() {
+        let mut cases = vectors("maintenance");
+        cases.retain(|case| case.get("changedSince").is_none());
+        assert_eq!(cases.len(), 151);
+        let mut differing = Vec::new();
+        for case in &cases {
+            let input = &case["input"];
+            let expected = &case["expected"];
+            let profile: CloudProfile = view(input["cloudProfile"].clone());
+            let plan = plan(
+                &Parsed::decode(input["shoot"].clone()).unwrap(),
+                &profile.spec,
+                text(input, "/now").parse().unwrap(),
+            )
+            .unwrap();
+            let plan = plan.versions;
+            let pool = |PoolVersions { name, image_version, kubernetes_version }: &PoolVersions| json!({"name": name, "imageVersion": image_version, "kubernetesVersion": kubernetes_version});
+            let failures: Vec<String> = plan.blocked.iter().map(|blocked| blocked.target.to_string()).collect();
+            let actual = json!([plan.kubernetes_version, plan.pools.iter().map(pool).collect::<Value>(), failures]);
+            // Gardener writes no state if maintenance was not due.
+            let agrees = if plan.due {
+                actual == json!([expected["kubernetesVersion"], expected["workers"], expected["failures"]])
+            } else {
+                expected["state"].is_null()
+            };
+            differing.extend((!agrees).then(|| format!("{}: {actual}, not {expected}", case["name"])));
+        }
+        assert_eq!(differing, [""; 0]);
+    }
+
+    #[test]
+    fn maintenance_keeps_what_it_does_not_know_and_adds_nothing_that_was_absent() {
+        let shoot = |version: &str, image: &str| {
+            let image = json!({"name": "os", "version": image, "future": 1});
+            let pool = json!({"name": "a", "machine": {"type": "m", "image": image}, "future": 2});
+            json!({"spec": {"kubernetes": {"version": version, "future": 3}, "provider": {"workers": [pool]}}})
+        };
+        let profile: CloudProfile = view(json!({"spec": {
+            "kubernetes": {"versions": [{"version": "1.33.1"}, {"version": "1.33.2"}]},
+            "machineImages": [{"name": "os", "versions": [{"version": "1.0.0"}, {"version": "1.0.1"}]}],
+            "machineTypes": [{"name": "m"}],
+        }}));
+        let now = Timestamp::UNIX_EPOCH;
+        let before = Parsed::decode(shoot("1.33.1", "1.0.0")).unwrap();
+        let plan = plan(&before, &profile.spec, now).unwrap();
+        let after = plan.maintained(before.json, None, &MaintenancePolicy::default(), now);
+        assert_eq!(after["spec"], shoot("1.33.2", "1.0.1")["spec"]);
+        assert_eq!(after["metadata"]["annotations"][MAINTAINED_ANNOTATION], "1970-01-01T00:00:00Z");
+        assert_eq!(after.get("status"), None);
+    }
+}

@@ -1,0 +1,134 @@
+//! Chooses the versions that a Shoot has after its next maintenance.
+
+use jiff::Timestamp;
+
+use super::{
+    changes::{BlockedUpdate, Target, VersionChange},
+    images::Needs,
+    releases::{Releases, Strategy, Update},
+    schedule,
+};
+use crate::{
+    error::{Error, Result},
+    resources::gardener::{Shoot, cloud_profile::Offer, shoot::Pool},
+    rules::versions::{self, Version},
+};
+
+/// Each pool is checked against each version, so this bounds the work that a request can cause.
+const MAX_POOLS: usize = 200;
+
+/// What one maintenance does to a Shoot's versions.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct VersionPlan {
+    /// Whether maintenance would run now. The rest holds either way.
+    pub due: bool,
+    pub next_window: Option<Timestamp>,
+    /// The control plane's version afterwards.
+    pub kubernetes_version: String,
+    /// In the order of the Shoot's pools.
+    pub pools: Vec<PoolVersions>,
+    pub changes: Vec<VersionChange>,
+    /// Sorted by target.
+    pub blocked: Vec<BlockedUpdate>,
+    /// Images that were not judged, because the CloudProfile does not know them.
+    pub warnings: Vec<String>,
+}
+
+/// The versions of one pool after the maintenance.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct PoolVersions {
+    pub name: String,
+    pub image_version: String,
+    /// `None` if the pool follows the control plane.
+    pub kubernetes_version: Option<String>,
+}
+
+/// Decides each version on its own, so that one pool's failure holds up no other. Errors name a field of the Shoot.
+pub fn plan_versions(shoot: &Shoot, offer: &Offer, now: Timestamp) -> Result<VersionPlan> {
+    let spec = &shoot.spec;
+    let current = spec.kubernetes.version.as_deref().unwrap_or_default();
+    let control_plane = versions::parse(current)
+        .ok_or_else(|| Error::invalid("spec.kubernetes.version", "must be a version such as 1.34.3"))?;
+    if spec.provider.workers.len() > MAX_POOLS {
+        return Err(Error::invalid("spec.provider.workers", format!("must have at most {MAX_POOLS} pools")));
+    }
+    let mut plan = VersionPlan {
+        due: schedule::is_due(shoot, now),
+        next_window: schedule::next_window(shoot, now),
+        ..VersionPlan::default()
+    };
+
+    let releases = Releases::new(&offer.kubernetes.versions, now);
+    let update_kubernetes = |version: &str| -> Update {
+        let releases = releases.as_ref().map_err(String::clone)?;
+        releases.update(version, Strategy::Kubernetes, spec.maintenance.updates_kubernetes())
+    };
+    let ceiling = plan.record(Target::ControlPlane, current, update_kubernetes(current));
+    for pool in &spec.provider.workers {
+        let Pool { name, machine, kubernetes, .. } = pool;
+        // The image is chosen for the kubelet that runs now, as Gardener does.
+        let kubelet = kubernetes.version.as_deref().and_then(versions::parse).unwrap_or_else(|| control_plane.clone());
+        let image = match update_image(pool, offer, &kubelet, spec.maintenance.updates_images(), now) {
+            Ok(update) => update,
+            Err(unknown) => {
+                let warning = format!("the image of pool {name} is left as it is: the CloudProfile has no {unknown}");
+                plan.warnings.push(warning);
+                Ok(None)
+            }
+        };
+        let image_version = plan.record(Target::Image(name.clone()), &machine.image.version, image);
+        let kubernetes_version = kubernetes.version.as_deref().map(|version| {
+            plan.record(Target::Kubelet(name.clone()), version, at_most(&ceiling, update_kubernetes(version)))
+        });
+        plan.pools.push(PoolVersions { name: name.clone(), image_version, kubernetes_version });
+    }
+    plan.blocked.sort();
+    Ok(VersionPlan { kubernetes_version: ceiling, ..plan })
+}
+
+/// Keeps a pool's kubelet from overtaking the control plane.
+fn at_most<'a>(ceiling: &'a str, update: Update<'a>) -> Update<'a> {
+    Ok(update?.map(|(to, cause)| (std::cmp::min_by_key(to, ceiling, |text| versions::parse(text)), cause)))
+}
+
+/// Chooses among the versions of the pool's image that it can run. The outer error names what the CloudProfile lacks.
+fn update_image<'a>(
+    pool: &Pool,
+    offer: &'a Offer,
+    kubelet: &Version,
+    auto_update: bool,
+    now: Timestamp,
+) -> Result<Update<'a>, String> {
+    let machine = &pool.machine;
+    let machine_type = offer.machine_types.iter().find(|it| it.name == machine.r#type);
+    let machine_type = machine_type.ok_or_else(|| format!("machine type {:.60?}", machine.r#type))?;
+    let image = offer.machine_images.iter().find(|it| it.name.eq_ignore_ascii_case(&machine.image.name));
+    let image = image.ok_or_else(|| format!("image {:.60?}", machine.image.name))?;
+    let needs = Needs { pool, machine_type, capabilities: &offer.machine_capabilities, kubelet };
+    let releases = needs.select(&image.versions).and_then(|fitting| Releases::new(fitting, now));
+    Ok(releases.and_then(|releases| releases.update(&machine.image.version, Strategy::for_image(image), auto_update)))
+}
+
+impl VersionPlan {
+    /// Gives a view the new versions, so that the maintenance after this one can be planned.
+    pub fn set_versions(&self, shoot: &mut Shoot) {
+        shoot.spec.kubernetes.version = Some(self.kubernetes_version.clone());
+        for (pool, versions) in shoot.spec.provider.workers.iter_mut().zip(&self.pools) {
+            pool.machine.image.version.clone_from(&versions.image_version);
+            pool.kubernetes.version.clone_from(&versions.kubernetes_version);
+        }
+    }
+
+    /// Notes what has become of one version, and returns the version that `target` ends up with.
+    fn record(&mut self, target: Target, current: &str, update: Update) -> String {
+        match update {
+            Ok(Some((to, cause))) if versions::parse(to) > versions::parse(current) => {
+                self.changes.push(VersionChange { target, from: current.to_owned(), to: to.to_owned(), cause });
+                return to.to_owned();
+            }
+            Ok(_) => {}
+            Err(message) => self.blocked.push(BlockedUpdate { target, message }),
+        }
+        current.to_owned()
+    }
+}

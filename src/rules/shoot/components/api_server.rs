@@ -1,0 +1,202 @@
+//! kube-apiserver, and the Service that leads to it.
+
+use k8s_openapi::{
+    api::core::v1::{Service, ServicePort, ServiceSpec},
+    apimachinery::pkg::util::intstr::IntOrString,
+};
+
+use super::{
+    deployment::{self, Program, pod_selector},
+    lifecycle::{ControlPlaneComponent, Tier},
+    names::{API_SERVER, API_SERVER_CONFIG, ETCD_CLIENT},
+};
+use crate::{
+    error::Result,
+    resources::full::ObjectMeta,
+    rules::{
+        apply::{Component, Desired, Health, LiveObjects},
+        shoot::{
+            blueprint::Blueprint,
+            certificates::{Certificate, service_names},
+            endpoint::Endpoint,
+            flags::{Flags, first_address, service_range},
+            keys,
+            pass::Pass,
+            plan::Progress,
+        },
+    },
+};
+
+const KUBELET_CLIENT: &str = "kube-apiserver-kubelet";
+const FRONT_PROXY_CLIENT: &str = "kube-aggregator";
+const FRONT_PROXY_USER: &str = "system:kube-aggregator";
+
+/// The Shoot's API server.
+pub struct ApiServer;
+
+impl ControlPlaneComponent for ApiServer {
+    fn name(&self) -> &'static str {
+        API_SERVER
+    }
+
+    fn tier(&self) -> Tier {
+        Tier::ApiServer
+    }
+
+    fn certificates(&self, blueprint: &Blueprint, endpoint: &Endpoint) -> Vec<Certificate> {
+        let mut hosts = service_names(API_SERVER, &blueprint.namespace);
+        hosts.extend(service_names("kubernetes", "default"));
+        hosts.push(endpoint.host.clone());
+        hosts.extend(blueprint.internal_host());
+        hosts.extend(blueprint.external_host());
+        hosts.extend(first_address(service_range(blueprint)).map(|ip| ip.to_string()));
+        vec![
+            Certificate::server(API_SERVER, keys::CA, API_SERVER, hosts),
+            Certificate::client(ETCD_CLIENT, keys::CA_ETCD, ETCD_CLIENT),
+            Certificate::client(KUBELET_CLIENT, keys::CA_KUBELET, "system:kube-apiserver:kubelet"),
+            Certificate::client(FRONT_PROXY_CLIENT, keys::CA_FRONT_PROXY, FRONT_PROXY_USER),
+        ]
+    }
+
+    fn deploy(&self, pass: Pass<'_>) -> Progress {
+        let program = Program {
+            name: API_SERVER,
+            flags: flags(pass.blueprint),
+            replicas: pass.blueprint.members(),
+            port: Endpoint::HTTPS,
+            liveness_path: "/livez",
+            readiness_path: "/readyz",
+            cpu: "250m",
+            memory: "512Mi",
+        };
+        deployment::deploy(pass, program)
+    }
+}
+
+/// The API server's command line.
+pub fn flags(blueprint: &Blueprint) -> Flags {
+    let settings = &blueprint.spec().kubernetes.kube_api_server;
+    let plugins = |is_disabled: bool| {
+        let listed = settings.admission_plugins.iter().flatten();
+        listed.filter(move |plugin| plugin.disabled.unwrap_or_default() == is_disabled).map(|it| it.name.as_str())
+    };
+    let mut flags = Flags::default();
+    for issuer in issuers(blueprint) {
+        flags = flags.set("service-account-issuer", issuer);
+    }
+    flags
+        .set("secure-port", Endpoint::HTTPS)
+        .pair(["tls-cert-file", "tls-private-key-file"], API_SERVER)
+        .trust("client-ca-file", keys::CA_CLIENT)
+        .file("authentication-config", API_SERVER_CONFIG, "authentication.yaml")
+        .set("enable-bootstrap-token-auth", blueprint.has_workers())
+        .set("authorization-mode", "Node,RBAC")
+        .list("enable-admission-plugins", plugins(false).chain(["NodeRestriction"]))
+        .list("disable-admission-plugins", plugins(true))
+        .set("etcd-servers", "https://etcd-main-client:2379")
+        .set("etcd-servers-overrides", "/events#https://etcd-events-client:2379")
+        .trust("etcd-cafile", keys::CA_ETCD)
+        .pair(["etcd-certfile", "etcd-keyfile"], ETCD_CLIENT)
+        .file("encryption-provider-config", API_SERVER_CONFIG, "encryption.yaml")
+        .file("service-account-key-file", keys::SERVICE_ACCOUNT_KEY, "id_rsa")
+        .file("service-account-signing-key-file", keys::SERVICE_ACCOUNT_KEY, "id_rsa")
+        .set("service-cluster-ip-range", service_range(blueprint))
+        .set("endpoint-reconciler-type", "none")
+        .trust("kubelet-certificate-authority", keys::CA_KUBELET)
+        .pair(["kubelet-client-certificate", "kubelet-client-key"], KUBELET_CLIENT)
+        .pair(["proxy-client-cert-file", "proxy-client-key-file"], FRONT_PROXY_CLIENT)
+        .trust("requestheader-client-ca-file", keys::CA_FRONT_PROXY)
+        .set("requestheader-allowed-names", FRONT_PROXY_USER)
+        .set("requestheader-username-headers", "X-Remote-User")
+        .set("requestheader-group-headers", "X-Remote-Group")
+        .set("requestheader-extra-headers-prefix", "X-Remote-Extra-")
+        .set("allow-privileged", true)
+        .set("profiling", false)
+        .switches("feature-gates", settings.feature_gates.as_ref())
+        .switches("runtime-config", Some(&settings.runtime_config))
+        .list("api-audiences", &settings.api_audiences)
+        .optional("event-ttl", settings.event_ttl.as_ref())
+        .optional("max-requests-inflight", settings.requests.max_non_mutating_inflight.as_ref())
+        .optional("max-mutating-requests-inflight", settings.requests.max_mutating_inflight.as_ref())
+        .optional("default-not-ready-toleration-seconds", settings.default_not_ready_toleration_seconds.as_ref())
+        .optional("default-unreachable-toleration-seconds", settings.default_unreachable_toleration_seconds.as_ref())
+        .optional("v", settings.logging.verbosity.as_ref())
+}
+
+/// The issuers whose tokens are accepted. New tokens name the first, so ours must be the same on every seed.
+fn issuers(blueprint: &Blueprint) -> Vec<String> {
+    let config = &blueprint.spec().kubernetes.kube_api_server.service_account_config;
+    let own = format!("https://{}", blueprint.internal_host().as_deref().unwrap_or("kubernetes.default.svc"));
+    let chosen = config.issuer.iter().filter(|issuer| **issuer != own);
+    let accepted = config.accepted_issuers.iter().filter(|issuer| **issuer != own);
+    chosen.chain([&own]).chain(accepted).cloned().collect()
+}
+
+/// The load balancer in front of the API server. It comes first, because the certificates name its address.
+pub struct ApiServerService;
+
+impl Component for ApiServerService {
+    fn name(&self) -> &'static str {
+        "kube-apiserver-service"
+    }
+
+    fn desired(&self, _: &LiveObjects) -> Result<Vec<Desired>> {
+        let port = ServicePort {
+            name: Some(API_SERVER.into()),
+            port: Endpoint::HTTPS.into(),
+            target_port: Some(IntOrString::Int(Endpoint::HTTPS.into())),
+            protocol: Some("TCP".into()),
+            ..ServicePort::default()
+        };
+        let labels = Some(pod_selector(API_SERVER));
+        Ok(vec![Desired::new(&Service {
+            metadata: ObjectMeta { name: Some(API_SERVER.into()), labels: labels.clone(), ..ObjectMeta::default() },
+            spec: Some(ServiceSpec {
+                type_: Some("LoadBalancer".into()),
+                selector: labels,
+                ports: Some(vec![port]),
+                ..ServiceSpec::default()
+            }),
+            status: None,
+        })])
+    }
+
+    fn health(&self, live: &LiveObjects) -> Result<Health> {
+        let endpoint = live.get(API_SERVER)?.as_ref().and_then(Endpoint::from_service);
+        Ok(Health::unless_pending(endpoint.is_none().then(|| "its load balancer has no address yet".into())))
+    }
+}
+
+/// The address of the load balancer, which must have one by now.
+pub fn endpoint(pass: Pass<'_>) -> Progress<Endpoint> {
+    Ok(Endpoint::require(&pass.seed().require(API_SERVER)?)?)
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::{Value, json};
+
+    use super::*;
+
+    #[test]
+    fn a_setting_is_one_flag_whatever_it_holds() {
+        let args = |settings: Value| {
+            flags(&Blueprint::sample(&json!({"spec": {"kubernetes": {"kubeAPIServer": settings}}}))).args
+        };
+        let settings =
+            json!({"featureGates": {"A": true, "B": false}, "eventTTL": "1h --insecure", "apiAudiences": []});
+        let plain = args(json!({}));
+        let added: Vec<_> = args(settings).into_iter().filter(|it| !plain.contains(it)).collect();
+        assert_eq!(added, ["--feature-gates=A=true,B=false", "--event-ttl=1h --insecure"]);
+    }
+
+    #[test]
+    fn a_quoted_setting_gives_the_same_flag() {
+        let args = |gate: Value, verbosity: Value| {
+            let settings = json!({"featureGates": {"A": gate}, "logging": {"verbosity": verbosity}});
+            let kubernetes = json!({"kubeAPIServer": settings, "kubeScheduler": {"kubeMaxPDVols": verbosity}});
+            flags(&Blueprint::sample(&json!({"spec": {"kubernetes": kubernetes}}))).args
+        };
+        assert_eq!(args(json!("true"), json!("4")), args(json!(true), json!(4)));
+    }
+}

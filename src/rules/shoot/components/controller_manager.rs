@@ -1,0 +1,82 @@
+//! kube-controller-manager.
+
+use super::{
+    deployment::{self, Program},
+    lifecycle::{ControlPlaneComponent, Tier},
+    names::CONTROLLER_MANAGER,
+};
+use crate::rules::shoot::{
+    blueprint::Blueprint,
+    certificates::Certificate,
+    endpoint::Endpoint,
+    flags::{Flags, pod_range, service_range},
+    keys,
+    pass::Pass,
+    plan::Progress,
+};
+
+/// The signers of CertificateSigningRequests, each with its CA.
+const SIGNERS: [(&str, &str); 3] = [
+    ("kube-apiserver-client", keys::CA_CLIENT),
+    ("kubelet-client", keys::CA_CLIENT),
+    ("kubelet-serving", keys::CA_KUBELET),
+];
+
+/// Runs Kubernetes' built-in controllers for the Shoot.
+pub struct ControllerManager;
+
+impl ControlPlaneComponent for ControllerManager {
+    fn name(&self) -> &'static str {
+        CONTROLLER_MANAGER
+    }
+
+    fn tier(&self) -> Tier {
+        Tier::Controllers
+    }
+
+    fn certificates(&self, _: &Blueprint, _: &Endpoint) -> Vec<Certificate> {
+        vec![Certificate::kubeconfig(CONTROLLER_MANAGER)]
+    }
+
+    fn deploy(&self, pass: Pass<'_>) -> Progress {
+        let program = Program {
+            name: CONTROLLER_MANAGER,
+            flags: flags(pass.blueprint),
+            replicas: 1,
+            port: 10257,
+            liveness_path: "/healthz",
+            readiness_path: "/healthz",
+            cpu: "10m",
+            memory: "64Mi",
+        };
+        deployment::deploy(pass, program)
+    }
+}
+
+/// The controller manager's command line.
+pub fn flags(blueprint: &Blueprint) -> Flags {
+    let settings = &blueprint.spec().kubernetes.kube_controller_manager;
+    let mut flags = Flags::default()
+        .file("kubeconfig", CONTROLLER_MANAGER, "kubeconfig")
+        .set("cluster-name", &blueprint.namespace)
+        .set("controllers", "*,bootstrapsigner,tokencleaner")
+        .set("use-service-account-credentials", true)
+        .file("service-account-private-key-file", keys::SERVICE_ACCOUNT_KEY, "id_rsa")
+        .trust("root-ca-file", keys::CA);
+    for (signer, authority) in SIGNERS {
+        flags = flags.file(&format!("cluster-signing-{signer}-cert-file"), authority, "ca.crt");
+        flags = flags.file(&format!("cluster-signing-{signer}-key-file"), authority, "ca.key");
+    }
+    let flags = flags
+        .set("service-cluster-ip-range", service_range(blueprint))
+        .set("profiling", false)
+        .switches("feature-gates", settings.feature_gates.as_ref())
+        .optional("node-monitor-grace-period", settings.node_monitor_grace_period.as_ref());
+    if !blueprint.has_workers() {
+        return flags;
+    }
+    flags
+        .set("allocate-node-cidrs", true)
+        .set("cluster-cidr", pod_range(blueprint))
+        .optional("node-cidr-mask-size", settings.node_cidr_mask_size.as_ref())
+}

@@ -1,0 +1,30 @@
+//! The parts of a control plane. Each has one module, which gives its desired objects and judges its health.
+//!
+//! The flows and the health checks name no part. They go through [`COMPONENTS`], so a new part needs its module and a
+//! line in that list.
+
+mod api_server;
+mod cluster_access;
+mod controller_manager;
+mod deployment;
+mod etcd;
+mod lifecycle;
+mod list;
+mod mcm;
+mod names;
+pub mod namespace;
+mod scheduler;
+mod shared_secrets;
+
+#[cfg(test)]
+pub use self::list::every_flag;
+pub use self::{
+    api_server::{ApiServerService, endpoint},
+    cluster_access::ClusterAccess,
+    deployment::replicas,
+    etcd::MAIN_ETCD,
+    lifecycle::{ControlPlaneComponent, Tier},
+    list::{COMPONENTS, in_tiers, wanted_by},
+    names::{API_SERVER, CLUSTER_IDENTITY, CONTROLLER_MANAGER, ETCD_MAIN, ETCDS},
+    shared_secrets::SharedSecrets,
+};

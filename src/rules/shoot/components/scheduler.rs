@@ -1,0 +1,54 @@
+//! kube-scheduler.
+
+use super::{
+    deployment::{self, Program},
+    lifecycle::{ControlPlaneComponent, Tier},
+    names::SCHEDULER,
+};
+use crate::rules::shoot::{
+    blueprint::Blueprint, certificates::Certificate, endpoint::Endpoint, flags::Flags, pass::Pass, plan::Progress,
+};
+
+/// Assigns the Shoot's Pods to its Nodes.
+pub struct Scheduler;
+
+impl ControlPlaneComponent for Scheduler {
+    fn name(&self) -> &'static str {
+        SCHEDULER
+    }
+
+    fn tier(&self) -> Tier {
+        Tier::Controllers
+    }
+
+    fn needs_workers(&self) -> bool {
+        true
+    }
+
+    fn is_needed_for_cleanup(&self) -> bool {
+        false
+    }
+
+    fn certificates(&self, _: &Blueprint, _: &Endpoint) -> Vec<Certificate> {
+        vec![Certificate::kubeconfig(SCHEDULER)]
+    }
+
+    fn deploy(&self, pass: Pass<'_>) -> Progress {
+        let settings = &pass.blueprint.spec().kubernetes.kube_scheduler;
+        let flags = Flags::default()
+            .file("kubeconfig", SCHEDULER, "kubeconfig")
+            .set("profiling", false)
+            .switches("feature-gates", settings.feature_gates.as_ref());
+        let program = Program {
+            name: SCHEDULER,
+            flags,
+            replicas: 1,
+            port: 10259,
+            liveness_path: "/healthz",
+            readiness_path: "/healthz",
+            cpu: "5m",
+            memory: "32Mi",
+        };
+        deployment::deploy(pass, program)
+    }
+}

@@ -1,0 +1,88 @@
+//! The Secrets that follow from the persistent keys alone: the CAs' bundles and the files that refer to keys.
+
+use k8s_openapi::{ByteString, api::core::v1::Secret};
+use serde_json::json;
+
+use super::names::API_SERVER_CONFIG;
+use crate::{
+    error::Result,
+    rules::{
+        apply::{Component, Desired, LiveObjects},
+        mcm::KUBECONFIG_DIRECTORY,
+        shoot::{
+            keys::{self, PERSISTENT_KEYS, SecretData},
+            kubeconfig::{INNER_URL, Kubeconfig, User},
+            plan::{KeyType, Place, Progress},
+        },
+    },
+};
+
+const GENERIC_KUBECONFIG: &str = "generic-token-kubeconfig";
+
+/// The Secrets that several components and the extensions mount. They are in no backup.
+pub struct SharedSecrets {
+    secrets: Vec<Secret>,
+    /// The CA of the API server, in PEM.
+    pub cluster_ca: String,
+}
+
+impl SharedSecrets {
+    /// Makes them from the persistent keys in a control plane's namespace.
+    pub fn derive(seed: Place<'_>) -> Progress<Self> {
+        let cluster_ca = keys::authority_in(&seed.require(keys::CA)?)?.certificate;
+        let mut secrets = vec![
+            secret(API_SERVER_CONFIG, api_server_config(&seed.require(keys::ENCRYPTION_KEY)?)?),
+            secret(GENERIC_KUBECONFIG, generic_kubeconfig(&cluster_ca)),
+        ];
+        for (name, _) in PERSISTENT_KEYS.iter().filter(|(_, key_type)| matches!(key_type, KeyType::Authority(_))) {
+            let certificate = keys::authority_in(&seed.require(name)?)?.certificate;
+            let bundle = keys::secret_data(&[(keys::BUNDLE_FILE, certificate.as_bytes())]);
+            secrets.push(secret(&keys::bundle_name(name), bundle));
+        }
+        Ok(Self { secrets, cluster_ca })
+    }
+}
+
+impl Component for SharedSecrets {
+    fn name(&self) -> &'static str {
+        "shared-secrets"
+    }
+
+    fn desired(&self, _: &LiveObjects) -> Result<Vec<Desired>> {
+        Ok(self.secrets.iter().map(Desired::new).collect())
+    }
+}
+
+fn secret(name: &str, data: SecretData) -> Secret {
+    let mut secret = Secret::default();
+    keys::fill(&mut secret, name, data);
+    secret
+}
+
+/// Only health checks may be anonymous, and Secrets are encrypted in etcd.
+fn api_server_config(encryption_key: &Secret) -> Result<SecretData> {
+    let name = keys::text_in(encryption_key, "key")?;
+    let secret = ByteString(keys::bytes_in(encryption_key, "secret")?.to_vec());
+    let encryption = json!({
+        "apiVersion": "apiserver.config.k8s.io/v1", "kind": "EncryptionConfiguration",
+        "resources": [{
+            "resources": ["secrets"],
+            "providers": [{"aescbc": {"keys": [{"name": name, "secret": secret}]}}, {"identity": {}}],
+        }],
+    });
+    let authentication = json!({
+        "apiVersion": "apiserver.config.k8s.io/v1beta1", "kind": "AuthenticationConfiguration",
+        "anonymous": {"enabled": true, "conditions": [{"path": "/livez"}, {"path": "/readyz"}]},
+    });
+    Ok(keys::secret_data(&[
+        ("encryption.yaml", encryption.to_string().as_bytes()),
+        ("authentication.yaml", authentication.to_string().as_bytes()),
+    ]))
+}
+
+/// It serves any Pod beside the API server that has a token mounted next to it.
+fn generic_kubeconfig(cluster_ca: &str) -> SecretData {
+    let user = User::Token { token_file: format!("{KUBECONFIG_DIRECTORY}/token") };
+    let kubeconfig = Kubeconfig::new("shoot", &[("shoot", INNER_URL)], cluster_ca, user);
+    keys::secret_data(&[("kubeconfig", kubeconfig.to_json().to_string().as_bytes())])
+}

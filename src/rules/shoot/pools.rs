@@ -1,0 +1,216 @@
+//! The extension objects of a Shoot's worker pools. A change to what they hold can replace every node.
+
+use std::collections::BTreeMap;
+
+use k8s_openapi::apimachinery::pkg::{apis::meta::v1::LabelSelector, util::intstr::IntOrString};
+use serde::Deserialize;
+use serde_json::Value;
+
+use super::{blueprint::Blueprint, extension::ExtensionRequest, requests::cloud_credentials};
+use crate::{
+    resources::{
+        Unreadable,
+        full::{
+            self, Resource,
+            extensions::{
+                ContainerRuntime, ContainerRuntimeSpec, ContainerRuntimeWorkerPool, CriConfig, MachineImage,
+                NodeCapacity, OperatingSystemConfig, OperatingSystemConfigPurpose, OperatingSystemConfigSpec,
+                SecretKeySelector, Volume, Worker, WorkerPool, WorkerSpec,
+            },
+            gardener::{
+                CloudProfile,
+                pool::{self, Pool},
+            },
+        },
+        hash::sha256,
+        json,
+    },
+    rules::apply::string_map,
+};
+
+/// On a Node: the name of its pool.
+pub const POOL_LABEL: &str = "worker.gardener.cloud/pool";
+/// On a Node: the version of Kubernetes that its pool should have.
+pub const VERSION_LABEL: &str = "worker.gardener.cloud/kubernetes-version";
+
+/// Asks for the operating systems and container runtimes of every pool.
+pub fn node_requests(blueprint: &Blueprint) -> Vec<ExtensionRequest> {
+    let pools = &blueprint.spec().provider.workers;
+    let systems = pools.iter().flat_map(|pool| [boot_config(blueprint, pool), running_config(blueprint, pool)]);
+    systems.chain(pools.iter().flat_map(container_runtimes)).collect()
+}
+
+/// Asks for the OperatingSystemConfig that a pool's new machines boot from.
+pub fn boot_config(blueprint: &Blueprint, pool: &Pool) -> ExtensionRequest {
+    operating_system(blueprint, pool, "init", OperatingSystemConfigPurpose::Provision)
+}
+
+fn running_config(blueprint: &Blueprint, pool: &Pool) -> ExtensionRequest {
+    operating_system(blueprint, pool, "original", OperatingSystemConfigPurpose::Reconcile)
+}
+
+fn operating_system(
+    blueprint: &Blueprint,
+    pool: &Pool,
+    suffix: &str,
+    purpose: OperatingSystemConfigPurpose,
+) -> ExtensionRequest {
+    let spec = OperatingSystemConfigSpec {
+        r#type: pool.machine.image.name.clone(),
+        class: None,
+        provider_config: pool.machine.image.provider_config.clone(),
+        purpose,
+        cri_config: Some(CriConfig { name: runtime_name(pool).unwrap_or("containerd").into() }),
+    };
+    ExtensionRequest::new(
+        OperatingSystemConfig::KIND,
+        format!("{}-{suffix}", node_agent_secret(blueprint, pool)),
+        &spec,
+    )
+}
+
+fn runtime_name(pool: &Pool) -> Option<&str> {
+    pool.cri.as_ref()?.name.as_deref()
+}
+
+fn container_runtimes(pool: &Pool) -> impl Iterator<Item = ExtensionRequest> {
+    pool.cri.iter().flat_map(|cri| &cri.container_runtimes).map(|runtime| {
+        let match_labels = Some(string_map(&[(POOL_LABEL, &pool.name)]));
+        let selector = LabelSelector { match_labels, ..LabelSelector::default() };
+        let spec = ContainerRuntimeSpec {
+            r#type: runtime.r#type.clone(),
+            class: None,
+            provider_config: runtime.provider_config.clone(),
+            binary_path: "/var/bin/containerruntimes".into(),
+            worker_pool: ContainerRuntimeWorkerPool { name: pool.name.clone(), selector },
+        };
+        ExtensionRequest::new(ContainerRuntime::KIND, format!("{}-{}", runtime.r#type, pool.name), &spec)
+    })
+}
+
+/// The part of a profile that says how large each type of machine is.
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct MachineTypes {
+    machine_types: Vec<MachineType>,
+}
+
+/// The quantities may be numbers or text, and reach the Worker as they are written.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct MachineType {
+    name: String,
+    cpu: Option<Value>,
+    gpu: Option<Value>,
+    memory: Option<Value>,
+}
+
+/// Asks for the machines. `user_data` names each pool's Secret, in the order of the pools.
+pub fn worker(
+    blueprint: &Blueprint,
+    infrastructure_provider_status: Option<Value>,
+    user_data: &[String],
+) -> Result<ExtensionRequest, Unreadable> {
+    let shoot = blueprint.spec();
+    let offered: MachineTypes = full::from_json(&CloudProfile::KIND, blueprint.profile.clone())?;
+    let requested = |(pool, user_data): (&Pool, &String)| {
+        let requested = full::to_json(&worker_pool(blueprint, pool, &offered, user_data));
+        // MCM's settings are carried as they are, whether our type knows them or not.
+        json::with(requested, "machineControllerManager", pool.machine_controller_manager.clone().into())
+    };
+    let spec = WorkerSpec {
+        r#type: shoot.provider.r#type.clone(),
+        region: shoot.region.clone(),
+        secret_ref: cloud_credentials(blueprint),
+        infrastructure_provider_status,
+        ..WorkerSpec::default()
+    };
+    let pools = shoot.provider.workers.iter().zip(user_data).map(requested).collect();
+    Ok(ExtensionRequest::new(Worker::KIND, blueprint.name(), &json::with(full::to_json(&spec), "pools", pools)))
+}
+
+fn worker_pool(blueprint: &Blueprint, pool: &Pool, offered: &MachineTypes, user_data: &str) -> WorkerPool {
+    let version = blueprint.shoot.full.kubelet_version(pool);
+    let mut labels = pool.labels.clone().unwrap_or_default();
+    labels.extend(string_map(&[
+        (POOL_LABEL, &pool.name),
+        (VERSION_LABEL, version),
+        ("node.kubernetes.io/role", "node"),
+    ]));
+    let count = |count: Option<i32>| count.and_then(|count| count.try_into().ok()).unwrap_or_default();
+    let machine = &pool.machine;
+    WorkerPool {
+        name: pool.name.clone(),
+        machine_type: machine.r#type.clone(),
+        machine_image: MachineImage { name: machine.image.name.clone(), version: machine.image.version.clone() },
+        architecture: machine.architecture.clone(),
+        kubernetes_version: Some(version.into()),
+        zones: pool.zones.clone(),
+        minimum: count(pool.minimum),
+        maximum: count(pool.maximum),
+        max_surge: pool.max_surge.clone().or(Some(IntOrString::Int(1))),
+        max_unavailable: pool.max_unavailable.clone().or(Some(IntOrString::Int(0))),
+        priority: pool.priority,
+        update_strategy: pool.update_strategy.clone(),
+        labels: Some(labels),
+        annotations: pool.annotations.clone(),
+        taints: pool.taints.clone(),
+        volume: pool.volume.as_ref().map(volume),
+        data_volumes: (!pool.data_volumes.is_empty()).then(|| pool.data_volumes.iter().map(volume).collect()),
+        node_agent_secret_name: Some(node_agent_secret(blueprint, pool)),
+        user_data_secret_ref: SecretKeySelector { name: user_data.into(), key: "cloud_config".into() },
+        node_template: offered.machine_types.iter().find(|it| it.name == machine.r#type).map(capacity),
+        provider_config: pool.provider_config.clone(),
+        ..WorkerPool::default()
+    }
+}
+
+fn volume(disk: &pool::Volume) -> Volume {
+    let pool::Volume { name, r#type, size, encrypted } = disk.clone();
+    Volume { name, r#type, size: size.unwrap_or_default(), encrypted }
+}
+
+fn capacity(machine: &MachineType) -> NodeCapacity {
+    let amounts = [("cpu", &machine.cpu), ("gpu", &machine.gpu), ("memory", &machine.memory)];
+    let capacity: BTreeMap<_, _> =
+        amounts.into_iter().filter_map(|(resource, amount)| Some((resource.to_owned(), amount.clone()?))).collect();
+    NodeCapacity { capacity, virtual_capacity: None }
+}
+
+/// Its hash is of all that needs new nodes. **A change to how it is made replaces every node.**
+fn node_agent_secret(blueprint: &Blueprint, pool: &Pool) -> String {
+    let disk = pool.volume.clone().unwrap_or_default();
+    let mut inputs: Vec<&str> = blueprint.shoot.full.kubelet_version(pool).split('.').take(2).collect();
+    inputs.extend([
+        pool.machine.r#type.as_str(),
+        &pool.machine.image.name,
+        &pool.machine.image.version,
+        disk.r#type.as_deref().unwrap_or_default(),
+        disk.size.as_deref().unwrap_or_default(),
+        runtime_name(pool).unwrap_or_default(),
+    ]);
+    format!("gardener-node-agent-{}-{:.16}", pool.name, sha256(&inputs.join("\n")))
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn only_what_needs_new_nodes_changes_the_hash() {
+        let secret = |version: &str, patch: Value| {
+            let pool =
+                json!({"name": "a", "minimum": 1, "machine": {"type": "m", "image": {"name": "os", "version": "1"}}});
+            let blueprint = Blueprint::sample(&json!({"spec": {"kubernetes": {"version": version}}}));
+            node_agent_secret(&blueprint, &serde_json::from_value(json::merged(pool, &patch)).unwrap())
+        };
+        let released = "gardener-node-agent-a-fab159e32eb3a39f";
+        assert_eq!(secret("1.34.3", json!({})), released);
+        assert_eq!(secret("1.34.4", json!({"minimum": 2, "labels": {"a": "b"}})), released);
+        assert_eq!(secret("1.35.0", json!({"kubernetes": {"version": "1.34.1"}})), released);
+        assert_ne!(secret("1.35.0", json!({})), released);
+        assert_ne!(secret("1.34.3", json!({"machine": {"image": {"version": "2"}}})), released);
+    }
+}

@@ -1,0 +1,95 @@
+//! Lets administrators and MCM into a Shoot, and tells the garden where it is.
+
+use std::sync::Arc;
+
+use k8s_openapi::api::core::v1::{ConfigMap, Secret};
+
+use super::lifecycle::{is_api_server_wanted, may_hold_anything};
+use crate::{
+    resources::{
+        View,
+        annotations::CONFIRMATION_ANNOTATION,
+        full::{
+            AnyObject, Resource, Typed,
+            gardener::{InternalSecret, Shoot},
+        },
+        gardener::{ROLE_LABEL, ShootState, shoot::BUILT_FOR_LABEL},
+        workloads::MCM_DEPLOYMENT_NAME,
+    },
+    rules::{
+        mcm::{ShootRights, TOKEN_SECRET},
+        metadata::controlled_by,
+        shoot::{
+            blueprint::Blueprint,
+            components::{self, ClusterAccess, namespace},
+            keys,
+            kubeconfig::{CLIENT_CA, CLUSTER_CA, published_name},
+            pass::Pass,
+            plan::{Intent, Progress},
+            tokens,
+        },
+    },
+};
+
+/// Writes the bindings inside the cluster, and gives MCM its token.
+pub fn grant(pass: Pass<'_>) -> Progress {
+    let blueprint = pass.blueprint;
+    if !is_api_server_wanted(pass)? || !(blueprint.flow.builds() || may_hold_anything(pass)?) {
+        return Ok(());
+    }
+    // Once the API server has answered, and before anyone gets in, the namespace must say that a cleanup is due.
+    pass.cluster().has(&ConfigMap::KIND, components::CLUSTER_IDENTITY)?;
+    namespace::mark_served(pass)?;
+    pass.cluster().apply(Arc::new(ClusterAccess { cluster_identity: blueprint.cluster_identity.clone() }))?;
+    if !blueprint.has_workers() {
+        return Ok(());
+    }
+    // In Gardener, gardener-resource-manager does this with MCM's ManagedResource.
+    pass.cluster().apply(Arc::new(ShootRights))?;
+    tokens::provide(pass, MCM_DEPLOYMENT_NAME, TOKEN_SECRET)
+}
+
+/// Puts the CAs beside the Shoot. The address comes last, since it says that a kubeconfig can be had.
+pub fn publish(pass: Pass<'_>) -> Progress {
+    let blueprint = pass.blueprint;
+    let endpoint = components::endpoint(pass)?;
+
+    let cluster_ca = keys::authority_in(&pass.seed().require(keys::CA)?)?.certificate;
+    let fill = |published: &mut ConfigMap| {
+        mark_published(published, blueprint, CLUSTER_CA);
+        published.data.get_or_insert_default().insert("ca.crt".into(), cluster_ca.clone());
+    };
+    pass.garden().create_or_edit(&published_name(blueprint.name(), CLUSTER_CA), Intent::Write, &fill)?;
+
+    let client_ca = pass.seed().require::<Secret>(keys::CA_CLIENT)?.data.unwrap_or_default();
+    let fill = |published: &mut InternalSecret| {
+        mark_published(published, blueprint, CLIENT_CA);
+        published.data.get_or_insert_default().extend(client_ca.clone());
+    };
+    let name = published_name(blueprint.name(), CLIENT_CA);
+    pass.garden().create_or_edit(&name, Intent::Write, &fill)?;
+
+    let advertise = |shoot: &mut Shoot| {
+        if shoot.status.uid == blueprint.uid() {
+            shoot.status.advertised_addresses = blueprint.addresses(&endpoint);
+        }
+    };
+    pass.garden().edit(blueprint.name(), Intent::WriteStatus, &advertise).map(drop)
+}
+
+fn mark_published(object: &mut impl Typed, blueprint: &Blueprint, role: &str) {
+    object.set_label(ROLE_LABEL, role);
+    object.set_label(BUILT_FOR_LABEL, blueprint.uid());
+    object.metadata_mut().owner_references = Some(vec![controlled_by(&blueprint.shoot.view, false)]);
+}
+
+/// Deletes the ShootState and what [`publish`] has put beside the Shoot.
+pub fn delete_garden_objects(pass: Pass<'_>) -> Progress {
+    let garden = pass.garden();
+    let name = pass.blueprint.name();
+    let confirm = |state: &mut AnyObject| state.set_annotation(CONFIRMATION_ANNOTATION, "true");
+    garden.edit_of(&ShootState::KIND, name, Intent::ConfirmDeletion, &confirm)?;
+    garden.delete(&ShootState::KIND, name)?;
+    garden.delete(&ConfigMap::KIND, &published_name(name, CLUSTER_CA))?;
+    garden.delete(&InternalSecret::KIND, &published_name(name, CLIENT_CA))
+}

@@ -1,0 +1,91 @@
+//! What each step of a flow does. Every one is a pure function, as [`super::plan`] explains.
+
+mod access;
+mod backups;
+mod cleanup;
+mod credentials;
+mod extensions;
+mod keys;
+mod lifecycle;
+
+use std::sync::Arc;
+
+use super::{
+    components::{ApiServerService, ControlPlaneComponent, MAIN_ETCD, Tier, namespace},
+    extension::{self, was_requested},
+    flows::Step,
+    pass::Pass,
+    plan::{Intent, Progress},
+    pools,
+    requests::{self, Stage},
+};
+use crate::resources::full::{
+    Resource,
+    extensions::{ContainerRuntime, ControlPlane, DNSRecord, Infrastructure, Network, OperatingSystemConfig},
+};
+
+/// Says whether the pass's step is done, or else plans what must happen next.
+pub fn plan(pass: Pass<'_>) -> Progress {
+    let blueprint = pass.blueprint;
+    match pass.step {
+        Step::Cluster => namespace::write_cluster(pass),
+        Step::Namespace => namespace::deploy(pass),
+        Step::Credentials => credentials::copy_all(pass),
+        Step::Keys => keys::provide(pass),
+        Step::Infrastructure => requests::infrastructure(blueprint).ask_and_wait(pass),
+        Step::Service => pass.seed().apply(Arc::new(ApiServerService)),
+        Step::Certificates => keys::issue_certificates(pass),
+        Step::DnsRecords => extensions::dns_records(pass),
+        Step::CopyBackups => backups::copy(pass),
+        Step::Backups => backups::prepare(pass),
+        Step::Etcd | Step::EtcdMembers => lifecycle::deploy(pass, Tier::Etcd),
+        Step::EarlyExtensions => extensions::at_stage(pass, Stage::BeforeApiServer),
+        Step::ApiServer => lifecycle::deploy(pass, Tier::ApiServer),
+        Step::Access => access::grant(pass),
+        Step::Publish => access::publish(pass),
+        Step::Controllers => lifecycle::deploy(pass, Tier::Controllers),
+        Step::ControlPlane => extensions::control_plane(pass),
+        Step::Extensions => extensions::at_stage(pass, Stage::AfterApiServer),
+        Step::OperatingSystems => extensions::request_all(pass, pools::node_requests(blueprint)),
+        Step::Network => requests::network(blueprint).ask_and_wait(pass),
+        Step::Mcm => lifecycle::deploy(pass, Tier::Machines),
+        Step::Worker => extensions::worker(pass),
+        Step::LateExtensions => extensions::at_stage(pass, Stage::AfterWorker),
+        Step::Prune => extensions::prune(pass),
+        Step::DeleteSourceBackups => backups::delete_source(pass),
+
+        Step::NoNodes => cleanup::wait_for_no_nodes(pass),
+        Step::StopControllers => lifecycle::stop(pass, &[Tier::Controllers, Tier::Machines]),
+        Step::StopApiServer => lifecycle::stop(pass, &[Tier::ApiServer]),
+        Step::StopEtcd => lifecycle::stop(pass, &[Tier::Etcd]),
+
+        Step::WakeEtcd => MAIN_ETCD.wake(pass),
+        Step::WakeControlPlane => lifecycle::wake_for_cleanup(pass),
+        Step::CleanWebhooks => cleanup::delete_inside(pass, &cleanup::WEBHOOKS),
+        Step::CleanApis => cleanup::delete_inside(pass, &cleanup::APIS),
+        Step::CleanWorkloads => cleanup::delete_inside(pass, &cleanup::WORKLOADS),
+        Step::DeleteWorker => extensions::delete_worker(pass),
+        Step::DeleteNetwork => extensions::remove_kinds(pass, &[Network::KIND, ContainerRuntime::KIND]),
+        Step::DeleteOperatingSystems => extensions::remove_kinds(pass, &[OperatingSystemConfig::KIND]),
+        Step::DeleteExtensions => extensions::remove_early(pass),
+        Step::DeleteControlPlane => extensions::remove_kinds(pass, &[ControlPlane::KIND]),
+        Step::DeleteApiServer => lifecycle::delete(pass, &[Tier::Machines, Tier::Controllers, Tier::ApiServer]),
+        Step::DeleteInfrastructure => extensions::remove_kinds(pass, &[Infrastructure::KIND]),
+        Step::DeleteOtherExtensions => extensions::remove_all(pass),
+        Step::DeleteDnsRecords => extension::remove_where(pass, &DNSRecord::KIND, &was_requested),
+        Step::DeleteEtcd => lifecycle::delete_etcds(pass),
+        Step::DeleteBackups => backups::delete(pass),
+        Step::DeleteNamespace => namespace::delete(pass),
+        Step::DeleteGardenObjects => access::delete_garden_objects(pass),
+        Step::DeleteCluster => namespace::delete_cluster(pass),
+
+        Step::TrySaving => backups::save_state(pass, Intent::TrySaving),
+        Step::StopMcm => lifecycle::stop(pass, &[Tier::Machines]),
+        Step::MigrateExtensions => extensions::migrate_all(pass),
+        Step::Save => backups::save_state(pass, Intent::Save),
+        Step::Snapshot => backups::take_final_snapshot(pass),
+        Step::HandOverBackups => backups::hand_over(pass),
+        Step::ReleaseMachines => cleanup::release_machines(pass),
+        Step::ReleaseBackups => backups::release(pass),
+    }
+}

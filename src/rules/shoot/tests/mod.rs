@@ -1,0 +1,117 @@
+//! The plans of whole flows, as golden files, and what a plan does about an object that changes under it.
+
+mod clusters;
+
+use base64::{Engine, prelude::BASE64_STANDARD};
+use expect_test::expect_file;
+use serde_json::{Value, json};
+
+use self::clusters::{Clusters, NAMESPACE, PROJECT, SECRET};
+use super::{
+    flows::Step,
+    plan::{Intent, Site},
+};
+use crate::resources::json;
+
+const MCM_FINALIZER: &str = "machine.sapcloud.io/machine-controller-manager";
+
+#[test]
+fn the_plans_of_a_shoots_life() {
+    let mut clusters = Clusters::new();
+    let mut operate = |patch: Value| {
+        let plans = clusters.operate(&patch);
+        assert!(!plans.contains(SECRET) && !plans.contains(&BASE64_STANDARD.encode(SECRET)), "{plans}");
+        plans
+    };
+    let hibernation = |enabled: bool| json!({"spec": {"hibernation": {"enabled": enabled}}});
+    let deletion = json!({"metadata": {"deletionTimestamp": "2026-01-02T00:00:00Z"}});
+    expect_file!["../../../../tests/golden/shoot/create.txt"].assert_eq(&operate(json!({})));
+    expect_file!["../../../../tests/golden/shoot/at-rest.txt"].assert_eq(&operate(json!({})));
+    expect_file!["../../../../tests/golden/shoot/hibernate.txt"].assert_eq(&operate(hibernation(true)));
+    expect_file!["../../../../tests/golden/shoot/wake.txt"].assert_eq(&operate(hibernation(false)));
+    expect_file!["../../../../tests/golden/shoot/migrate.txt"].assert_eq(&operate(json!({"spec": {"seedName": "b"}})));
+    expect_file!["../../../../tests/golden/shoot/restore.txt"].assert_eq(&operate(json!({})));
+    expect_file!["../../../../tests/golden/shoot/delete.txt"].assert_eq(&operate(deletion));
+}
+
+#[test]
+fn a_lost_key_is_never_made_again_once_there_is_an_api_server() {
+    for operation in ["Create", "Reconcile"] {
+        let mut clusters = Clusters::new();
+        clusters.operate(&json!({}));
+        clusters.patch_shoot(&json!({"status": {"lastOperation": {"type": operation, "state": "Error"}}}));
+        clusters.remove(Site::Seed, "Secret", "ca");
+        let plans = clusters.run_alone(Step::Keys, &mut |_, _| {});
+        assert!(plans.contains("fail: Secret ca is neither on the seed nor") && !plans.contains("make"), "{plans}");
+    }
+}
+
+#[test]
+fn a_finalizer_that_is_added_after_the_list_stays() {
+    let mut clusters = Clusters::new();
+    clusters.operate(&json!({}));
+    let machine = |finalizers: &[&str]| json!({"metadata": {"finalizers": finalizers}});
+    clusters.put(Site::Seed, "Machine", NAMESPACE, "a", machine(&[MCM_FINALIZER]));
+    let mut interference = Some(machine(&[MCM_FINALIZER, "example.com/other"]));
+    clusters.run_alone(Step::ReleaseMachines, &mut |clusters, _| {
+        interference.take().into_iter().for_each(|it| clusters.put(Site::Seed, "Machine", NAMESPACE, "a", it));
+    });
+    assert_eq!(clusters.find(Site::Seed, "Machine", "a")["metadata"]["finalizers"], json!(["example.com/other"]));
+}
+
+#[test]
+fn a_new_object_under_the_name_of_an_overdue_one_keeps_its_finalizers() {
+    let mut clusters = Clusters::new();
+    clusters.operate(&json!({}));
+    let held = json!({"metadata": {"finalizers": ["example.com/cloud"]}});
+    let overdue =
+        json!({"metadata": {"finalizers": ["example.com/cloud"], "deletionTimestamp": "2020-01-01T00:00:00Z"}});
+    clusters.put(Site::Shoot, "Service", "default", "a", overdue);
+    clusters.run_alone(Step::CleanWorkloads, &mut |clusters, intent| {
+        if intent == Intent::RemoveFinalizers {
+            clusters.put(Site::Shoot, "Service", "default", "a", held.clone());
+        }
+    });
+    assert_eq!(clusters.find(Site::Shoot, "Service", "a")["metadata"]["finalizers"], json!(["example.com/cloud"]));
+}
+
+#[test]
+fn a_binding_may_name_either_kind_of_secret() {
+    for (api_version, kind) in [("v1", "Secret"), ("core.gardener.cloud/v1beta1", "InternalSecret")] {
+        let mut clusters = Clusters::new();
+        let data = json!({"key": BASE64_STANDARD.encode(kind)});
+        let reference = json!({"kind": kind, "namespace": PROJECT, "name": "other"});
+        clusters.put(
+            Site::Garden,
+            kind,
+            PROJECT,
+            "other",
+            json!({"apiVersion": api_version, "kind": kind, "data": data}),
+        );
+        clusters.put(Site::Garden, "CredentialsBinding", PROJECT, "cloud", json!({"credentialsRef": reference}));
+        clusters.operate(&json!({}));
+        assert_eq!(clusters.find(Site::Seed, "Secret", "cloudprovider")["data"], data);
+    }
+}
+
+#[test]
+fn an_etcd_that_someone_else_has_added_is_deleted_too() {
+    let mut clusters = Clusters::new();
+    clusters.operate(&json!({}));
+    clusters.put(Site::Seed, "Etcd", NAMESPACE, "theirs", json!({}));
+    let plans = clusters.run_alone(Step::DeleteEtcd, &mut |_, _| {});
+    assert!(plans.contains(&format!("confirm the deletion of Etcd {NAMESPACE}/theirs")), "{plans}");
+}
+
+#[test]
+fn a_store_that_the_seed_does_not_name_keeps_its_own_schedule() {
+    let mut clusters = Clusters::new();
+    let seed = json::merged(clusters.find(Site::Garden, "Seed", "a").clone(), &json!({"spec": {"backup": null}}));
+    clusters.put(Site::Garden, "Seed", "", "a", seed);
+    clusters.operate(&json!({}));
+    let own = json!({"spec": {"backup": {"store": {"container": "own", "prefix": "a"}, "fullSnapshotSchedule": "0 3 * * *"}}});
+    let etcd = json::merged(clusters.find(Site::Seed, "Etcd", "etcd-main").clone(), &own);
+    clusters.put(Site::Seed, "Etcd", NAMESPACE, "etcd-main", etcd.clone());
+    clusters.operate(&json!({}));
+    assert_eq!(clusters.find(Site::Seed, "Etcd", "etcd-main")["spec"], etcd["spec"]);
+}

@@ -1,0 +1,65 @@
+//! The tokens by which programs beside the API server get into the Shoot.
+
+use std::time::Duration;
+
+use jiff::Timestamp;
+use k8s_openapi::api::core::v1::{Secret, ServiceAccount};
+
+use super::{
+    keys,
+    pass::Pass,
+    plan::{Intent, Progress, Recipe},
+};
+use crate::{
+    resources::full::{AnyObject, Resource, Typed},
+    rules::policy::end_of,
+};
+
+const RENEW_ANNOTATION: &str = "serviceaccount.resources.gardener.cloud/token-renew-timestamp";
+const ACCOUNT_ANNOTATION: &str = "espalier.dev/service-account-uid";
+/// A reconcile renews a token after a third of this.
+const LIFETIME: Duration = Duration::from_hours(90 * 24);
+
+/// Keeps a token of a ServiceAccount of the Shoot's `kube-system` in a Secret of the control plane.
+///
+/// In Gardener, gardener-resource-manager's token requestor does this.
+pub fn provide(pass: Pass<'_>, account: &str, secret: &str) -> Progress {
+    let account: AnyObject = pass.cluster().require_of(&ServiceAccount::KIND, account)?;
+    let uid = account.metadata.uid.as_deref().unwrap_or_default();
+    if pass.seed().get(secret)?.is_some_and(|secret| is_current(&secret, uid, pass.now)) {
+        return Ok(());
+    }
+    let token = pass.seed().generate(secret, Recipe::Token { account: account.key(), lifetime: LIFETIME })?;
+    let store = |secret: &mut Secret| {
+        secret.set_annotation(RENEW_ANNOTATION, &end_of(pass.now, LIFETIME / 3).to_string());
+        secret.set_annotation(ACCOUNT_ANNOTATION, uid);
+        secret.data.get_or_insert_default().extend(keys::secret_data(&[("token", &token.secret)]));
+    };
+    pass.seed().create_or_edit(secret, Intent::Write, &store).map(drop)
+}
+
+/// A token dies with its account, which a user can delete.
+fn is_current(secret: &Secret, account_uid: &str, now: Timestamp) -> bool {
+    let due = secret.annotation(RENEW_ANNOTATION).and_then(|time| time.parse::<Timestamp>().ok());
+    secret.annotation(ACCOUNT_ANNOTATION) == Some(account_uid) && due.is_some_and(|due| now < due)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_token_is_renewed_when_it_is_due_or_its_account_is_another() {
+        for (uid, due, expected) in [
+            ("1", "2026-01-02T00:00:00Z", true),
+            ("1", "2026-01-01T00:00:00Z", false),
+            ("1", "", false),
+            ("2", "2026-01-02T00:00:00Z", false),
+        ] {
+            let mut secret = Secret::default();
+            secret.set_annotation(ACCOUNT_ANNOTATION, uid);
+            secret.set_annotation(RENEW_ANNOTATION, due);
+            assert_eq!(is_current(&secret, "1", "2026-01-01T00:00:00Z".parse().unwrap()), expected, "{uid} {due}");
+        }
+    }
+}

@@ -1,0 +1,177 @@
+//! One sandbox, from opening its directory to stopping its programs.
+
+use std::{
+    fs,
+    net::SocketAddr,
+    path::{Path, PathBuf},
+    sync::Arc,
+};
+
+use anyhow::{Context, Result};
+use axum::Router;
+use reqwest::Url;
+use tempfile::NamedTempFile;
+
+use super::{
+    admission,
+    cluster::{self, Clusters},
+    credentials, demo,
+    directory::{self, Directory},
+    install,
+    names::{LOCAL, SECOND_SEED},
+    process::Processes,
+    programs::Programs,
+    running::Running,
+    stand_ins::{self, Host},
+};
+use crate::{landscape::Connection, resources::crds, sealing, tasks::Tasks};
+
+/// A sandbox's directory, and the programs that run in it.
+#[derive(Debug)]
+pub struct Sandbox {
+    dir: Directory,
+    processes: Processes,
+    /// Known once the clusters have started, if there is one.
+    kubectl: Option<PathBuf>,
+    announcement: Option<NamedTempFile>,
+}
+
+/// Where the sandbox keeps the history of backups, and with which key.
+pub struct HistoryStore {
+    pub url: String,
+    /// The file with the private key.
+    pub identity: PathBuf,
+    /// The public key.
+    pub recipient: String,
+}
+
+impl Sandbox {
+    /// Locks the directory, and with `reset` empties it. Nothing runs yet.
+    pub fn open(dir: &Path, reset: bool) -> Result<Self> {
+        let dir = Directory::open(dir, reset)?;
+        Ok(Self { dir, processes: Processes::default(), kubectl: None, announcement: None })
+    }
+
+    /// Starts the garden's API server and nothing of Gardener's. With a `cloud`, the stand-ins run too.
+    pub async fn start_bare(&mut self, cloud: Option<PathBuf>, tasks: &Tasks) -> Result<()> {
+        let programs = Programs::find().await?;
+        let [garden] = self.start_clusters(&programs, [LOCAL], tasks).await?;
+        admission::unregister(&garden).await?;
+        if let Some(cloud) = cloud {
+            stand_ins::start(self.host(programs, cloud), &[(LOCAL, &garden)], tasks);
+        }
+        Ok(())
+    }
+
+    /// Starts both API servers and the stand-ins, and returns once the CRDs are served.
+    pub async fn start(&mut self, cloud: Option<PathBuf>, tasks: &Tasks) -> Result<Clusters> {
+        let programs = Programs::find().await?;
+        let [garden, second] = self.start_clusters(&programs, [LOCAL, SECOND_SEED], tasks).await?;
+        tokio::try_join!(install::crds(&garden, crds::ALL), install::crds(&second, crds::OF_A_SEED))?;
+        let clusters = Clusters { garden, second };
+        let cloud = cloud.unwrap_or_else(|| self.dir.path(directory::CLOUD));
+        stand_ins::start(self.host(programs, cloud), &clusters.seeds(), tasks);
+        Ok(clusters)
+    }
+
+    async fn start_clusters<const N: usize>(
+        &mut self,
+        programs: &Programs,
+        seeds: [&'static str; N],
+        tasks: &Tasks,
+    ) -> Result<[Arc<Connection>; N]> {
+        self.kubectl.clone_from(&programs.kubectl);
+        let clusters = Box::pin(cluster::start(programs, &seeds, &mut self.dir, &mut self.processes, tasks)).await?;
+        clusters.try_into().ok().context("a seed has no API server")
+    }
+
+    fn host(&self, programs: Programs, cloud: PathBuf) -> Host {
+        Host::new(programs, self.dir.path(directory::SHOOTS), cloud)
+    }
+
+    /// The path of the garden's kubeconfig.
+    pub fn kubeconfig(&self) -> PathBuf {
+        self.dir.path(directory::KUBECONFIG)
+    }
+
+    /// The certificate and the key with which to serve [`Self::admit_at`]'s routes.
+    pub fn serving_files(&self) -> (PathBuf, PathBuf) {
+        (self.dir.path(credentials::CERTIFICATE), self.dir.path(credentials::KEY))
+    }
+
+    /// Has the garden send its Shoots to that port, and returns the routes that must answer there.
+    pub async fn admit_at(&self, port: u16, garden: &Arc<Connection>) -> Result<Router> {
+        let ca = self.dir.read(credentials::CA)?;
+        admission::register(garden, port, ca.as_bytes()).await?;
+        Ok(admission::routes(garden))
+    }
+
+    /// Loads the part of the demo that must be there before the controllers start.
+    pub async fn load_garden(&self, clusters: &Clusters) -> Result<()> {
+        if !self.dir.state.demo_loaded {
+            eprintln!("Loading the demo fleet");
+            Box::pin(demo::load_garden(clusters)).await?;
+        }
+        Ok(())
+    }
+
+    /// Loads the demo's Shoots, which need the controllers. That happens only once, so what the user changed stays.
+    pub async fn load_shoots(&mut self, garden: &Arc<Connection>) -> Result<()> {
+        if !self.dir.state.demo_loaded {
+            Box::pin(demo::load_shoots(garden)).await?;
+            self.dir.state.demo_loaded = true;
+            self.dir.save_state()?;
+        }
+        Ok(())
+    }
+
+    /// Lets the client commands find the sandbox. They still work with flags if this fails.
+    pub fn announce(&mut self, api: SocketAddr) {
+        let announced = Running { url: format!("http://{api}"), kubeconfig: self.kubeconfig() }.announce();
+        self.announcement = announced.inspect_err(|error| tracing::warn!(%error, "commands will need --server")).ok();
+    }
+
+    /// Says where the history of backups is kept. Its key is made on the first call.
+    pub fn history_store(&self) -> Result<HistoryStore> {
+        let identity = self.dir.path(directory::HISTORY_KEY);
+        if !identity.exists() {
+            let (private, public) = sealing::generate_identity();
+            self.dir.write(directory::HISTORY_RECIPIENT, &public)?;
+            self.dir.write(directory::HISTORY_KEY, &private)?;
+        }
+        let url = Url::from_file_path(self.dir.path(directory::HISTORY)).ok().context("the directory has no URL")?;
+        let public_key = self.dir.path(directory::HISTORY_RECIPIENT);
+        let recipient = fs::read_to_string(&public_key)
+            .with_context(|| format!("cannot read {}; start afresh with --reset", public_key.display()))?;
+        Ok(HistoryStore { url: url.into(), identity, recipient })
+    }
+
+    /// The administrator's bearer token, for Kubernetes and for Espalier alike.
+    pub fn token(&self) -> Result<String> {
+        self.dir.read(directory::TOKEN)
+    }
+
+    /// Writes a file for a shell to source, and returns its path.
+    pub fn write_env_file(&self, api: SocketAddr) -> Result<PathBuf> {
+        let mut lines = vec![
+            format!("export KUBECONFIG={}\n", shell_quote(&self.kubeconfig())),
+            format!("export TOKEN=\"$(cat {})\"\n", shell_quote(&self.dir.path(directory::TOKEN))),
+            format!("export ESPALIER='http://{api}'\n"),
+            format!("export ESPALIER_GRPC='{api}'\n"),
+        ];
+        if let Some(folder) = self.kubectl.as_deref().and_then(Path::parent) {
+            lines.push(format!("export PATH={}:\"$PATH\"\n", shell_quote(folder)));
+        }
+        self.dir.write(directory::ENV, &lines.concat())
+    }
+
+    /// Stops the programs, and returns once each has exited.
+    pub async fn stop(self) {
+        self.processes.stop().await;
+    }
+}
+
+/// A path as one word of a shell's command line.
+pub fn shell_quote(path: &Path) -> String {
+    format!("'{}'", path.to_string_lossy().replace('\'', r"'\''"))
+}

@@ -1,0 +1,28 @@
+//! This machine, as the stand-ins of all seeds share it.
+
+use std::{path::PathBuf, sync::Arc};
+
+use tokio::sync::Semaphore;
+
+use super::cloud::Cloud;
+use crate::sandbox::programs::Programs;
+
+/// How many control planes may run at once. Each takes about 500 MB.
+pub const MAX_CONTROL_PLANES: usize = 8;
+
+/// What the seeds of one sandbox share.
+#[derive(Debug)]
+pub struct Host {
+    pub(super) programs: Programs,
+    /// Has a folder for each seed, and in that one for each control plane.
+    pub(super) dir: PathBuf,
+    pub(super) cloud: Cloud,
+    pub(super) control_planes: Arc<Semaphore>,
+}
+
+impl Host {
+    /// A host that keeps its control planes below `dir`, and the simulated cloud in `cloud`.
+    pub fn new(programs: Programs, dir: PathBuf, cloud: PathBuf) -> Self {
+        Self { programs, dir, cloud: Cloud::new(cloud), control_planes: Arc::new(Semaphore::new(MAX_CONTROL_PLANES)) }
+    }
+}

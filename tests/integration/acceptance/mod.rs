@@ -1,0 +1,9 @@
+//! Tests that each start a whole sandbox.
+//!
+//! They take minutes, and tests start in the order of their names. So these come first, and the short ones keep the
+//! cores busy until the end.
+
+mod backup_drill;
+mod sandbox;
+mod shoot;
+mod upgrade;

@@ -1,0 +1,162 @@
+//! `espalier dev`, as a newcomer runs it.
+
+use std::{fs, process::Command};
+
+use serde_json::json;
+
+use crate::support::{CORE, Process, Sandbox, espalier, eventually, no_process_is_left_in, processes_in, scratch_dir};
+
+#[tokio::test]
+async fn the_demo_tells_its_stories_and_every_printed_example_runs() {
+    let home = scratch_dir();
+    let sandbox = Sandbox::start(home.path(), &[]).await;
+    let Sandbox { api, kube, .. } = &sandbox;
+    for (name, rule) in [
+        ("healthy", "MACHINES_EXIST"),
+        ("hibernated", "HIBERNATED"),
+        ("empty", "AWAKE"),
+        ("restoring", "RESTORING"),
+        ("meltdown", "MELTDOWN_PROTECTION"),
+        ("workerless", "WORKERLESS"),
+    ] {
+        let expected = json!({"rule": format!("MCM_RULE_{rule}"), "simulated": true});
+        api.shows("GetMcmReplicas", json!({"namespace": "garden-local", "name": name}), expected).await;
+    }
+    let failing = json!({"workerStates": [{"failingMachines": 1, "simulated": true}]});
+    api.shows("ListWorkerStates", json!({"shoot": "failing"}), failing).await;
+    let clusters = json!([
+        {"needsCcmMigration": true},
+        {"initialized": false},
+        {"allHealthy": true},
+        {"health": {"etcd": "HealthStatusDown"}},
+    ]);
+    api.shows("ListClusters", json!({}), json!({"clusters": clusters})).await;
+    let backup = kube.object(CORE, "ShootState", "garden-local", "healthy");
+    backup.becomes(json!({"metadata": {"labels": {"espalier.dev/simulated": "true"}}})).await;
+    for (name, progress) in [("healthy", "ready, 3/3"), ("rolling", "rolling, 2/5"), ("hibernated", "scaled to zero")] {
+        let key = json!({"namespace": "garden-local", "name": name});
+        api.shows("GetWorkerState", key, json!({"machineDeployments": [{"progress": progress}]})).await;
+    }
+    eventually(async || {
+        let controllers = api.ok("ListControllers", json!({})).await["controllers"].take();
+        let is_well = |it: &&serde_json::Value| {
+            it["state"] == "CONTROLLER_STATE_RUNNING"
+                && it["failing"] == i32::from(it["name"] == "worker" && it["seed"] == "local")
+        };
+        (controllers.as_array().unwrap().iter().filter(is_well).count() == 34)
+            .then_some(())
+            .ok_or(controllers.to_string())
+    })
+    .await;
+    kube.object(CORE, "Project", "", "local").becomes(json!({"status": {"phase": "Ready"}})).await;
+    kube.object(CORE, "Seed", "", "local").reports("ExtensionsReady", "True", "AllExtensionsReady").await;
+
+    run_examples(&sandbox, |line| !needs_other_client(line)).await;
+
+    if processes_in(home.path()).iter().any(|line| line.contains("kube-controller-manager")) {
+        let namespace = kube.object("v1", "Namespace", "", "shoot--local--workerless");
+        namespace.delete().await;
+        eventually(async || namespace.try_get().await.map_or(Ok(()), |_| Err("the namespace to go".into()))).await;
+    }
+    drop(sandbox);
+    no_process_is_left_in(home.path()).await;
+}
+
+#[tokio::test]
+#[ignore = "needs curl and grpcurl"]
+async fn the_examples_for_other_clients_run() {
+    let home = scratch_dir();
+    run_examples(&Sandbox::start(home.path(), &[]).await, needs_other_client).await;
+}
+
+/// Runs the commands in the README and in the sandbox's banner that `is_chosen` accepts.
+async fn run_examples(sandbox: &Sandbox, is_chosen: impl Fn(&str) -> bool) {
+    let readme = include_str!("../../../README.md").replace("\\\n", "");
+    for text in [readme, sandbox.process.output()] {
+        let starts = [". ", "espalier ", "curl ", "grpcurl ", "kubectl "];
+        let mut lines: Vec<&str> = text.lines().map(str::trim).filter(|line| starts_with_any(line, &starts)).collect();
+        assert!(lines.len() >= 5);
+        lines.retain(|line| !starts_with_any(line, &["espalier dev", "espalier serve"]));
+        lines.retain(|line| line.starts_with(". ") || is_chosen(line));
+        sandbox.run(&lines.join("\n")).await;
+    }
+}
+
+/// Whether an example needs curl or grpcurl, or waits for what one of those has asked for.
+fn needs_other_client(line: &str) -> bool {
+    starts_with_any(line, &["curl ", "grpcurl ", "kubectl wait deployment "])
+}
+
+fn starts_with_any(line: &str, starts: &[&str]) -> bool {
+    starts.iter().any(|start| line.starts_with(start))
+}
+
+#[tokio::test]
+async fn state_survives_any_stop_and_no_child_does() {
+    let home = scratch_dir();
+    let shoot = |sandbox: &Sandbox, name| sandbox.kube.object(CORE, "Shoot", "garden-local", name);
+    let first = Sandbox::start(home.path(), &[]).await;
+    shoot(&first, "large").delete().await;
+    shoot(&first, "healthy").patch(json!({"spec": {"notModelled": {"kept": true}}})).await;
+    let dir = home.path().join(".espalier/sandbox");
+    let second_user = Process::spawn(espalier(["dev", "--listen", "127.0.0.1:0", "--reset", "--dir"]).arg(&dir));
+    assert!(second_user.failure().await.contains("another `espalier dev` is using it"));
+    drop(second_user);
+    first.process.signal("KILL");
+    no_process_is_left_in(home.path()).await;
+
+    let second = Sandbox::start(home.path(), &[]).await;
+    assert_eq!(second.api.token, first.api.token);
+    assert_eq!(shoot(&second, "large").try_get().await, None);
+    assert_eq!(shoot(&second, "healthy").get().await["spec"]["notModelled"]["kept"], true);
+    second.process.signal("INT");
+    assert!(second.process.exit().await.success());
+    no_process_is_left_in(home.path()).await;
+
+    fs::write(dir.join("notes"), "mine").unwrap();
+    let third = Sandbox::start(home.path(), &["--reset"]).await;
+    shoot(&third, "large").get().await;
+    assert!(dir.join("notes").exists());
+    let etcd = processes_in(home.path())
+        .into_iter()
+        .find(|line| line.contains("--data-dir") && !line.contains("/bin/sh"))
+        .unwrap();
+    Command::new("/bin/sh")
+        .args(["-c", &format!("kill -KILL {}", etcd.split_whitespace().next().unwrap())])
+        .status()
+        .unwrap();
+    assert!(third.process.failure().await.contains("etcd ended"));
+    no_process_is_left_in(home.path()).await;
+}
+
+#[tokio::test]
+async fn it_touches_no_directory_that_is_not_its_own_to_read() {
+    for (file, text, cause) in
+        [("kubeconfig", "mine", "it is no sandbox"), ("sandbox.json", r#"{"formatVersion": 99}"#, "format 99")]
+    {
+        let dir = scratch_dir();
+        fs::write(dir.path().join(file), text).unwrap();
+        let said = Process::spawn(espalier(["dev", "--cluster-only", "--dir"]).arg(dir.path())).failure().await;
+        assert!(said.contains(cause), "{said}");
+        assert_eq!(fs::read_to_string(dir.path().join(file)).unwrap(), text);
+    }
+}
+
+mod reference {
+    use super::*;
+    use crate::support::{PROJECT, reference_path};
+
+    #[tokio::test]
+    #[ignore = "needs ESPALIER_REFERENCE_DIR"]
+    async fn gardeners_own_example_shoots_are_built() {
+        let examples = reference_path("upstream/examples/gardener/provider-local").expect("ESPALIER_REFERENCE_DIR");
+        let home = scratch_dir();
+        let sandbox = Sandbox::start(home.path(), &[]).await;
+        let apply = format!("kubectl apply -f '{0}/shoot.yaml' -f '{0}/shoot-workerless.yaml'", examples.display());
+        sandbox.run(&format!(". '{}/env'\n{apply}", sandbox.dir.display())).await;
+        for name in ["local", "local-wl"] {
+            let succeeded = json!({"status": {"lastOperation": {"state": "Succeeded"}}});
+            sandbox.kube.object(CORE, "Shoot", PROJECT, name).becomes(succeeded).await;
+        }
+    }
+}

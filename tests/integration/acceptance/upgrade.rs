@@ -1,0 +1,120 @@
+//! What a release stored for a Shoot is taken over as it is.
+
+use std::{collections::BTreeMap, fs, path::Path};
+
+use serde_json::{Value, json};
+
+use crate::support::{CORE, Kube, Object, PROJECT, Process, Sandbox, espalier, own_crds, scratch_dir};
+
+/// Every object that 71c5649 and its sandbox wrote for `examples/shoot.yaml`. The file's header says more.
+const OBJECTS: &str = include_str!("../../fixtures/shoot-71c5649.yaml");
+const NAMESPACE: &str = "shoot--local--mine";
+const MACHINES: &str = "machine.sapcloud.io/v1alpha1";
+const EXTENSIONS: &str = "extensions.gardener.cloud/v1alpha1";
+
+/// The parts of a control plane whose change would replace a key, a Pod or a machine.
+const MUST_STAY: [(&str, &str, &str); 9] = [
+    ("v1", "Secret", "/data"),
+    ("apps/v1", "Deployment", "/spec"),
+    ("druid.gardener.cloud/v1alpha1", "Etcd", "/spec"),
+    (EXTENSIONS, "OperatingSystemConfig", "/spec"),
+    (EXTENSIONS, "Worker", "/spec"),
+    (MACHINES, "MachineClass", "/providerSpec"),
+    (MACHINES, "MachineDeployment", "/spec"),
+    (MACHINES, "MachineSet", "/spec"),
+    (MACHINES, "Machine", "/spec"),
+];
+
+/// MCM's token lasts 90 days, so it is rightly renewed.
+const TOKEN_SECRET: &str = "shoot-access-machine-controller-manager";
+
+#[tokio::test]
+async fn a_shoot_of_71c5649_is_reconciled_with_no_new_key_and_no_rolled_pod_or_machine() {
+    let home = scratch_dir();
+    let dir = home.path().join(".espalier/sandbox");
+    let stored = load_sample(&dir).await;
+    assert!(stored.keys().any(|name| name == "MachineClass shoot--local--mine-pool-z1-1f30a"), "{:?}", stored.keys());
+    let virtual_machines = fs::read_dir(dir.join("cloud").join(NAMESPACE)).unwrap().count();
+
+    let sandbox = Sandbox::start(home.path(), &["--no-controllers"]).await;
+    let mut serve = espalier(["serve", "--listen=127.0.0.1:0", "--no-leader-election", "--worker-type=local"]);
+    serve.args(["--controllers=shoot,shoot-state,mcm,worker,worker-state", "--kubeconfig=kubeconfig", "--seed=local"]);
+    let _server = Process::spawn(serve.current_dir(&dir));
+    let shoot = sandbox.kube.object(CORE, "Shoot", PROJECT, "mine");
+    let worker = sandbox.kube.object(EXTENSIONS, "Worker", NAMESPACE, "mine");
+    for object in [&shoot, &worker] {
+        reconcile(object).await;
+    }
+
+    let reconciled = parts_that_must_stay(&sandbox.kube).await;
+    assert_eq!(reconciled.keys().collect::<Vec<_>>(), stored.keys().collect::<Vec<_>>());
+    for (name, part) in &stored {
+        assert_eq!(reconciled[name], *part, "{name}");
+    }
+    assert_eq!(fs::read_dir(dir.join("cloud").join(NAMESPACE)).unwrap().count(), virtual_machines);
+    // The stored keys still run the cluster.
+    assert!(!sandbox.enter("mine").await.list("v1", "Namespace", "").await.is_empty());
+}
+
+/// Asks for a reconcile, and waits for its success. The sample's own last operation is a `Create`.
+async fn reconcile(object: &Object) {
+    object.annotate("gardener.cloud/operation", "reconcile").await;
+    let succeeded = json!({
+        "metadata": {"annotations": {"gardener.cloud/operation": null}},
+        "status": {"lastOperation": {"type": "Reconcile", "state": "Succeeded"}},
+    });
+    object.becomes(succeeded).await;
+}
+
+/// Stores the sample in a new sandbox while none of its stand-ins runs, since they would react to half of it.
+async fn load_sample(dir: &Path) -> BTreeMap<String, Value> {
+    let cluster = Process::spawn(espalier(["dev", "--cluster-only", "--dir"]).arg(dir));
+    cluster.line_with(&["The cluster is ready"]).await;
+    let kube = Kube::connect(&dir.join("kubeconfig")).await;
+    kube.install(own_crds()).await;
+
+    // An API server chooses each UID itself. Later objects name earlier ones by theirs.
+    let mut new_uids: Vec<(String, String)> = Vec::new();
+    let with_new_uids = |value: &Value, new_uids: &[(String, String)]| -> Value {
+        let text = new_uids.iter().fold(value.to_string(), |text, (old, new)| text.replace(old, new));
+        serde_json::from_str(&text).unwrap()
+    };
+    for stored in serde_saphyr::from_multiple::<Value>(OBJECTS).unwrap() {
+        let mut sample = with_new_uids(&stored, &new_uids);
+        let old_uid = sample["metadata"].as_object_mut().unwrap().remove("uid").unwrap();
+        let status = sample.as_object_mut().unwrap().remove("status");
+        let text = |pointer: &str| sample.pointer(pointer).and_then(Value::as_str).unwrap_or_default();
+        let object =
+            kube.object(text("/apiVersion"), text("/kind"), text("/metadata/namespace"), text("/metadata/name"));
+        let object = object.create(sample.clone()).await;
+        let new_uid = object.get().await["metadata"]["uid"].take();
+        new_uids.push((old_uid.as_str().unwrap().to_owned(), new_uid.as_str().unwrap().to_owned()));
+        if let Some(status) = status {
+            object.set_status(with_new_uids(&status, &new_uids)).await;
+        }
+        if text("/kind") == "Machine" {
+            let cloud = dir.join("cloud").join(NAMESPACE);
+            fs::create_dir_all(&cloud).unwrap();
+            fs::write(cloud.join(&object.name), text("/spec/providerID")).unwrap();
+        }
+    }
+
+    let stored = parts_that_must_stay(&kube).await;
+    cluster.signal("TERM");
+    cluster.exit().await;
+    stored
+}
+
+/// By kind and name, each with its UID.
+async fn parts_that_must_stay(kube: &Kube) -> BTreeMap<String, Value> {
+    let mut parts = BTreeMap::new();
+    for (api_version, kind, pointer) in MUST_STAY {
+        let objects = kube.list(api_version, kind, NAMESPACE).await;
+        assert!(!objects.is_empty(), "there is no {kind}");
+        for object in objects.iter().filter(|object| object["metadata"]["name"] != TOKEN_SECRET) {
+            let name = object["metadata"]["name"].as_str().unwrap();
+            parts.insert(format!("{kind} {name}"), json!([object["metadata"]["uid"], object.pointer(pointer)]));
+        }
+    }
+    parts
+}
