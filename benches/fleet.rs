@@ -55,6 +55,11 @@ async fn main() -> ExitCode {
     let results = [
         report("A filtered, sorted page of 50, REST", repeat(&rest, "ListShoots", &page, CALLS).await, 10),
         report("The same, gRPC", repeat(&grpc, "ListShoots", &page, CALLS).await, 10),
+        report(
+            "A page of 50 by attention",
+            repeat(&rest, "ListShoots", &json!({"orderBy": "attention", "pageSize": 50}), 100).await,
+            100,
+        ),
         report("The first list of a member of 3 projects", first_lists, 200),
         report("A week's forecast", repeat(&rest, "GetForecast", &json!({}), 10).await, 1000),
     ];

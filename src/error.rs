@@ -114,6 +114,7 @@ pub enum Refusal {
     NotSigned,
     BadSignature,
     AnotherShoot,
+    PlanChanged,
 }
 
 impl Refusal {

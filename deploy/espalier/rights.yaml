@@ -46,8 +46,10 @@ features:
       - {group: "apps", resources: [deployments], verbs: [get, list, watch]}
       - {group: "machine.sapcloud.io", resources: [machinedeployments, machinesets, machines], verbs: [get, list, watch]}
       - {group: "kubermatic.k8c.io", resources: [clusters], verbs: [get, list, watch]}
-      - {group: "extensions.gardener.cloud", resources: [workers], verbs: [get, list, watch]}
+      - {group: "extensions.gardener.cloud", resources: [infrastructures, workers], verbs: [get, list, watch]}
       - {group: "extensions.gardener.cloud", resources: [containerruntimes, controlplanes, dnsrecords, extensions, infrastructures, networks, operatingsystemconfigs, selfhostedshootexposures], verbs: [list]}
+      - {group: "apps", resources: [statefulsets], verbs: [list]}
+      - {group: "", resources: [pods], verbs: [list]}
   # Says how old the fleet's backups are. On with `grants.shootStates`.
   backup-age:
     garden:
@@ -143,16 +145,17 @@ features:
       - {group: "druid.gardener.cloud", resources: [etcds, etcdopstasks, etcdcopybackupstasks], verbs: [list, watch]}
       - {group: "extensions.gardener.cloud", resources: [backupbuckets], verbs: [list, watch]}
       - {group: "extensions.gardener.cloud", resources: [backupentries, containerruntimes, controlplanes, dnsrecords], verbs: [watch]}
-      - {group: "extensions.gardener.cloud", resources: [extensions, infrastructures, networks, operatingsystemconfigs], verbs: [watch]}
+      - {group: "extensions.gardener.cloud", resources: [extensions, networks, operatingsystemconfigs], verbs: [watch]}
       - {group: "", resources: [namespaces], verbs: [create, patch, delete]}
       - {group: "", resources: [configmaps], verbs: [create, patch]}
-      - {group: "", resources: [pods], verbs: [list]}
       - {group: "druid.gardener.cloud", resources: [etcds, etcdopstasks, etcdcopybackupstasks], verbs: [get, create, patch, delete]}
       - {group: "extensions.gardener.cloud", resources: [backupbuckets], verbs: [get, create, patch]}
       - {group: "extensions.gardener.cloud", resources: [backupentries], verbs: [get, create, patch, delete]}
       - {group: "extensions.gardener.cloud", resources: [clusters], verbs: [list, create, patch, delete]}
       - {group: "extensions.gardener.cloud", resources: [workers], verbs: [create, patch, delete]}
-      - {group: "extensions.gardener.cloud", resources: [containerruntimes, controlplanes, dnsrecords, extensions, infrastructures, networks, operatingsystemconfigs, selfhostedshootexposures], verbs: [get, create, patch, delete]}
+      - {group: "extensions.gardener.cloud", resources: [containerruntimes, controlplanes, dnsrecords, extensions], verbs: [get, create, patch, delete]}
+      - {group: "extensions.gardener.cloud", resources: [infrastructures], verbs: [create, patch, delete]}
+      - {group: "extensions.gardener.cloud", resources: [networks, operatingsystemconfigs, selfhostedshootexposures], verbs: [get, create, patch, delete]}
       - {group: "extensions.gardener.cloud", resources: [backupentries/status, containerruntimes/status, controlplanes/status], verbs: [patch]}
       - {group: "extensions.gardener.cloud", resources: [dnsrecords/status, extensions/status, infrastructures/status], verbs: [patch]}
       - {group: "extensions.gardener.cloud", resources: [networks/status, operatingsystemconfigs/status, workers/status], verbs: [patch]}
@@ -178,7 +181,7 @@ features:
     seed:
       - {group: "", resources: [secrets], verbs: [watch]}
       - {group: "extensions.gardener.cloud", resources: [backupentries], verbs: [get, watch]}
-      - {group: "extensions.gardener.cloud", resources: [containerruntimes, controlplanes, dnsrecords, extensions, infrastructures, networks, operatingsystemconfigs, selfhostedshootexposures], verbs: [get, watch]}
+      - {group: "extensions.gardener.cloud", resources: [containerruntimes, controlplanes, dnsrecords, extensions, networks, operatingsystemconfigs, selfhostedshootexposures], verbs: [get, watch]}
   # Keeps each version of a Shoot's backup in the history.
   shoot-archive:
     garden:
@@ -186,12 +189,12 @@ features:
     seed:
       - {group: "", resources: [secrets], verbs: [get, list, watch]}
       - {group: "extensions.gardener.cloud", resources: [backupentries], verbs: [get, list, watch]}
-      - {group: "extensions.gardener.cloud", resources: [containerruntimes, controlplanes, dnsrecords, extensions, infrastructures, networks, operatingsystemconfigs, selfhostedshootexposures], verbs: [get, watch]}
+      - {group: "extensions.gardener.cloud", resources: [containerruntimes, controlplanes, dnsrecords, extensions, networks, operatingsystemconfigs, selfhostedshootexposures], verbs: [get, watch]}
       - {group: "", resources: [configmaps], verbs: [get]}
   # Derives the status of each KKP Cluster.
   cluster-status:
     seed:
-      - {group: "apps", resources: [statefulsets], verbs: [get, list, watch]}
+      - {group: "apps", resources: [statefulsets], verbs: [get, watch]}
       - {group: "", resources: [events], verbs: [get, create, patch]}
       - {group: "kubermatic.k8c.io", resources: [clusters/status], verbs: [patch]}
   # Protects CloudProfiles that are in use, and classifies their versions.

@@ -7,7 +7,10 @@ use espalier_fuzz::{
     lines,
     pages::PageRequest,
     resources::{Key, Meta},
-    rules::fleet::{Facets, filter::Filter},
+    rules::fleet::{
+        Facets,
+        filter::{Filter, FilterText},
+    },
 };
 
 libfuzzer_sys::fuzz_target!(|text: &str| {
@@ -16,8 +19,9 @@ libfuzzer_sys::fuzz_target!(|text: &str| {
     let row = |word| Facets { name: word, version: word, seed: word, ..(&meta).into() };
     let rows: Vec<_> =
         rows.split(' ').take(8).zip(0..).map(|(word, n)| (Key::new(n.to_string(), word), row(word))).collect();
-    if let Ok(filter) = Filter::parse(labels, health, words) {
-        let filter = Filter { version: version.into(), ..filter };
+    let given =
+        FilterText { label_selector: labels, version, pool_version: version, health, attention: "", text: words };
+    if let Ok(filter) = Filter::parse(given) {
         let _ = rows.iter().filter(|(_, row)| filter.matches(row)).count();
     }
     let page = |token: &str| {

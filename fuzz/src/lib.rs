@@ -23,8 +23,18 @@ pub mod resources;
 #[path = "../../src/resources/shallow.rs"]
 pub mod shallow;
 
+pub mod requests;
+
+#[path = "../../src/api"]
+pub mod api {
+    pub mod json;
+    pub mod request;
+}
 #[path = "../../src/rules"]
 pub mod rules {
+    pub mod admission;
+    pub mod attention;
+    pub mod commands;
     pub mod conditions;
     pub mod cron;
     pub mod fleet;
@@ -33,9 +43,11 @@ pub mod rules {
     pub mod limits;
     pub mod machine_state;
     pub mod machine_tree;
+    pub mod metadata;
     pub mod operation;
     pub mod policy;
     pub mod versions;
+    pub mod worker_state;
 
     pub mod garden {
         pub mod plant;

@@ -12,8 +12,8 @@ use crate::{
     error::{Error, Result},
     landscape::{Stale, writer::Write},
     operations::lists::Source,
-    resources::{Parsed, Unreadable, View, gardener::Shoot},
-    rules::apply::Difference,
+    resources::{Excerpt, Parsed, Unreadable, View, decode, gardener::Shoot},
+    rules::{apply::Difference, attention::Attention},
 };
 
 /// A count as responses carry it. Counts are `int32`, because proto3's JSON writes wider integers as strings.
@@ -36,6 +36,17 @@ pub fn timestamp(field: &str, time: Option<prost_types::Timestamp>) -> Result<Op
 /// When a stale cache last heard from its cluster.
 pub fn stale_since(stale: Option<Stale>) -> Option<prost_types::Timestamp> {
     time(stale?.since)
+}
+
+impl From<Attention> for proto::Attention {
+    fn from(Attention { level, cause, since }: Attention) -> Self {
+        Self { level: level.name().into(), cause: cause.to_string(), since: time(since) }
+    }
+}
+
+/// A user's text as a row shows it, which is bounded.
+pub fn bounded(text: &str) -> String {
+    Excerpt::from(text).to_string()
 }
 
 /// One field that `write` changes.
@@ -63,15 +74,23 @@ pub fn shoot(shoot: Option<Struct>) -> Result<Parsed<Shoot>> {
 
 /// Decodes a whole object that the request carries in `field`.
 pub fn object<K: View>(field: &str, object: Struct) -> Result<K> {
-    Ok(parsed(field, object)?.typed)
+    decode(of_kind::<K>(field, object)?).map_err(|unreadable| in_field(field, &unreadable))
 }
 
 fn parsed<K: View>(field: &str, object: Struct) -> Result<Parsed<K>> {
+    Parsed::decode(of_kind::<K>(field, object)?).map_err(|unreadable| in_field(field, &unreadable))
+}
+
+fn of_kind<K: View>(field: &str, object: Struct) -> Result<Value> {
     let object = to_json(field, object)?;
     if object.get("kind").is_some_and(|kind| *kind != *K::KIND.name) {
         return Err(Error::invalid(format!("{field}.kind"), format!("must be {}", K::KIND.name)));
     }
-    Parsed::decode(object.into()).map_err(|unreadable| unreadable.in_request(format!("{field}.{}", unreadable.field)))
+    Ok(object.into())
+}
+
+fn in_field(field: &str, unreadable: &Unreadable) -> Error {
+    unreadable.in_request(format!("{field}.{}", unreadable.field))
 }
 
 /// The object that the request carries in `field`, as JSON.

@@ -1,17 +1,14 @@
-//! The one way into the services, for both protocols: authenticate, admit, read, validate, authorise, call.
+//! The one way into the services, for both protocols: authenticate, admit, authorise, decode, call.
 
 use std::{
-    error::Error as _,
     panic::AssertUnwindSafe,
     sync::Arc,
     time::{Duration, Instant},
 };
 
 use axum::{body::Body, extract::Request};
-use bytes::Bytes;
 use futures::{FutureExt, StreamExt, future::BoxFuture};
 use http::Extensions;
-use http_body_util::LengthLimitError;
 use prost::Message;
 use prost_reflect::{DynamicMessage, Value};
 use tokio::time::timeout;
@@ -24,8 +21,10 @@ use super::{
     catalog::{self, ApiOperation},
     convert,
     errors::code_name,
-    limiter::{Limiter, Permit},
+    limiter::{Limiter, Permit, Reservation},
     proto::{self, FieldRole},
+    reply::Reply,
+    request::{Encoding, Opened, Undecoded},
     rpc::{Answers, Call},
     services::Api,
     transport::{ConnectionInfo, REQUEST_ID},
@@ -39,9 +38,6 @@ use crate::{
     rules::limits::{DEFAULT_PAGE_SIZE, LARGEST_PAGE, Limits},
     tasks::Tasks,
 };
-
-/// Turns the body of a request into its message, in the way of one protocol.
-pub type Parser<'a> = &'a (dyn Fn(&[u8]) -> Result<DynamicMessage, Status> + Sync);
 
 /// Makes every check that stands between a request and its handler.
 #[derive(Debug)]
@@ -60,6 +56,16 @@ struct Sender {
     request_id: String,
 }
 
+/// A call that has its place, and whose caller's rights are not checked yet.
+struct Admitted {
+    operation: Arc<ApiOperation>,
+    sender: Sender,
+    permit: Permit,
+    request: Opened,
+    /// The memory that the undecoded request takes.
+    body: Reservation,
+}
+
 impl Gateway {
     /// A gateway in front of every service.
     pub fn new(context: &Arc<Context>, metrics: Arc<Metrics>, tasks: &Tasks) -> Self {
@@ -70,13 +76,14 @@ impl Gateway {
         Self { limits, handlers, reviews, limiter, metrics }
     }
 
-    /// Answers one request, and counts and logs its outcome. The body is read only for a known user.
+    /// Answers one request, and counts and logs its outcome. The body is read only for a known user, and
+    /// only they learn of an error in the `encoding`.
     pub async fn call(
         self: &Arc<Self>,
         operation: &Arc<ApiOperation>,
         request: Request,
-        parse: Parser<'_>,
-    ) -> Result<Answers, Status> {
+        encoding: Result<Encoding>,
+    ) -> Result<Reply, Status> {
         let started = Instant::now();
         let (mut head, body) = request.into_parts();
         let connection: ConnectionInfo =
@@ -89,7 +96,7 @@ impl Gateway {
             let identity = access::authenticate(&self.reviews, &head.headers, connection.address).await?;
             user = Some(Arc::clone(&identity.user));
             let sender = Sender { identity, connection, request_id: request_id.to_owned() };
-            self.handle(operation, sender, body, parse).await
+            self.handle(operation, sender, body, encoding?).await
         };
         let result = answering.instrument(span.clone()).await;
 
@@ -106,22 +113,24 @@ impl Gateway {
         result
     }
 
-    /// Checks the limits, reads the message, and serves it within its deadline.
+    /// Checks the limits, reads the names in the request, and serves it within its deadline.
     async fn handle(
         self: &Arc<Self>,
         operation: &Arc<ApiOperation>,
         sender: Sender,
         body: Body,
-        parse: Parser<'_>,
-    ) -> Result<Answers, Status> {
+        encoding: Encoding,
+    ) -> Result<Reply, Status> {
         let permit = self.limiter.admit(&sender.identity.user.name, operation.rpc.is_server_streaming())?;
-        let mut message = parse(&self.read(body).await?)?;
-        validate_names(operation, &message)?;
-        self.limit_page(operation, &mut message);
-        let deadline = self.limits.request_timeout.0.saturating_add(requested_wait(operation, &message));
+        let mut held = Reservation::default();
+        let mut request = encoding.open(&operation.rpc.input(), &self.read(body, &permit, &mut held).await?)?;
+        validate_names(operation, &request.simple_fields)?;
+        self.limit_page(operation, &mut request.simple_fields);
 
+        let deadline = self.limits.request_timeout.0.saturating_add(requested_wait(operation, &request.simple_fields));
         let background = operation.is_write().then(|| sender.connection.background.clone());
-        let mut serving = Arc::clone(self).serve(Arc::clone(operation), sender, message, permit).boxed();
+        let call = Admitted { operation: Arc::clone(operation), sender, permit, request, body: held };
+        let mut serving = Arc::clone(self).serve(call).boxed();
         if let Some(background) = background {
             serving = run_to_its_end(&background, serving);
         }
@@ -131,53 +140,60 @@ impl Gateway {
     }
 
     /// Authorises the call, runs its handler, and audits it if it is a write.
-    async fn serve(
-        self: Arc<Self>,
-        operation: Arc<ApiOperation>,
-        sender: Sender,
-        message: DynamicMessage,
-        permit: Permit,
-    ) -> Result<Answers, Status> {
-        let result = self.dispatch(&operation, sender.identity.clone(), &message).await;
-        if operation.is_write() {
-            audit(&operation, &sender, &message, outcome(&result));
-        }
-        // A stream keeps its place until its last message.
-        let holding_the_ticket = move |answer| {
-            let _ticket = &permit;
-            answer
+    async fn serve(self: Arc<Self>, call: Admitted) -> Result<Reply, Status> {
+        let Admitted { operation, sender, permit, request: Opened { simple_fields, undecoded }, body } = call;
+        let answering = async {
+            let identity = sender.identity.clone();
+            let (caller, narrowing) = Caller::authorize(&self.reviews, identity, &operation, &simple_fields).await?;
+            let _decoded = permit.reserve_decoded(undecoded.memory_needed(&self.limits)?).await;
+            drop(body);
+            let answers = self.dispatch(&operation, caller, &simple_fields, undecoded).await?;
+            Ok(narrowing.release(answers)?)
         };
-        Ok(result?.map(holding_the_ticket).boxed())
+        let result = answering.await;
+        if operation.is_write() {
+            audit(&operation, &sender, &simple_fields, outcome(&result));
+        }
+        Ok(Reply { answers: result?, permit })
     }
 
     async fn dispatch(
         &self,
-        operation: &Arc<ApiOperation>,
-        identity: Identity,
-        message: &DynamicMessage,
+        operation: &ApiOperation,
+        caller: Caller,
+        simple_fields: &DynamicMessage,
+        undecoded: Undecoded,
     ) -> Result<Answers, Status> {
-        let (caller, narrowing) = Caller::authorize(&self.reviews, identity, operation, message).await?;
         let mut extensions = Extensions::new();
         extensions.insert(caller);
-        // The message is encoded afresh, so that the handler sees exactly what was authorised.
-        let call = Call { encoded: message.encode_to_vec(), extensions };
-        let answers = proto::dispatch(&self.handlers, &operation.grpc_path, call)?.await?;
-        Ok(narrowing.release(answers)?)
+        // The simple fields are encoded afresh, so that the handler sees exactly what was authorised.
+        let mut encoded = undecoded.into_protobuf()?;
+        encoded.extend(simple_fields.encode_to_vec());
+        proto::dispatch(&self.handlers, &operation.grpc_path, Call { encoded, extensions })?.await
     }
 
-    async fn read(&self, body: Body) -> Result<Bytes, Status> {
-        let deadline = self.limits.slow_client_timeout.0;
+    /// Reads the body, and has `held` cover it as it grows.
+    async fn read(&self, body: Body, permit: &Permit, held: &mut Reservation) -> Result<Vec<u8>, Status> {
         let limit = self.limits.body_bytes.size();
-        match timeout(deadline, axum::body::to_bytes(body, limit)).await {
-            Ok(Ok(bytes)) => Ok(bytes),
-            Ok(Err(error)) if error.source().is_some_and(<dyn std::error::Error>::is::<LengthLimitError>) => {
-                Err(Status::out_of_range(format!(
-                    "the request is larger than the limit of {limit} bytes; send less, or raise limits.bodyBytes"
-                )))
+        let reading = async {
+            let mut chunks = body.into_data_stream();
+            let mut bytes = Vec::new();
+            while let Some(chunk) = chunks.next().await {
+                let chunk =
+                    chunk.map_err(|error| Status::invalid_argument(format!("cannot read the request: {error}")))?;
+                if bytes.len() + chunk.len() > limit {
+                    return Err(Status::out_of_range(format!(
+                        "the request is larger than the limit of {limit} bytes; send less, or raise limits.bodyBytes"
+                    )));
+                }
+                permit.hold_in_transit(held, bytes.len() + chunk.len())?;
+                bytes.extend_from_slice(&chunk);
             }
-            Ok(Err(error)) => Err(Status::invalid_argument(format!("cannot read the request: {error}"))),
-            Err(_) => Err(Status::invalid_argument(format!("the request's body has not arrived within {deadline:?}"))),
-        }
+            Ok(bytes)
+        };
+        let deadline = self.limits.slow_client_timeout.0;
+        let late = |_| Status::invalid_argument(format!("the request's body has not arrived within {deadline:?}"));
+        timeout(deadline, reading).await.map_err(late)?
     }
 
     /// Lowers the page size to this server's limit. A client cannot know that, and follows the page tokens anyway.
@@ -198,8 +214,8 @@ impl Gateway {
 /// log. The server waits for such tasks before it stops, and a panic in one is logged even if the caller has gone.
 fn run_to_its_end(
     background: &TaskTracker,
-    write: BoxFuture<'static, Result<Answers, Status>>,
-) -> BoxFuture<'static, Result<Answers, Status>> {
+    write: BoxFuture<'static, Result<Reply, Status>>,
+) -> BoxFuture<'static, Result<Reply, Status>> {
     let failed = || Status::internal("the call has failed");
     let supervised = async move {
         AssertUnwindSafe(write).catch_unwind().await.unwrap_or_else(|_| {
@@ -251,6 +267,6 @@ fn audit(operation: &ApiOperation, sender: &Sender, message: &DynamicMessage, co
     );
 }
 
-fn outcome(result: &Result<Answers, Status>) -> Code {
+fn outcome<T>(result: &Result<T, Status>) -> Code {
     result.as_ref().map_or_else(Status::code, |_| Code::Ok)
 }

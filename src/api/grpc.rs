@@ -3,67 +3,52 @@
 use std::sync::Arc;
 
 use axum::{Router, body::Body, extract::Request, response::Response, routing::post};
-use bytes::BufMut;
-use http::{HeaderValue, header::CONTENT_TYPE};
-use prost_reflect::DynamicMessage;
-use tonic::{
-    Status,
-    codec::{EncodeBody, EncodeBuf, Encoder, SingleMessageCompressionOverride},
-    server::NamedService,
-};
+use futures::{StreamExt, stream};
+use http::{HeaderMap, HeaderValue, header::CONTENT_TYPE};
+use http_body_util::StreamBody;
+use hyper::body::Frame;
+use tonic::{Status, server::NamedService};
 
-use super::{
-    catalog::ApiOperation,
-    gateway::Gateway,
-    proto::DESCRIPTORS,
-    rpc::{Answer, Answers},
-};
+use super::{catalog::ApiOperation, gateway::Gateway, proto::DESCRIPTORS, request::Encoding, rpc::Answer};
 use crate::error::{Error, Result};
-
-/// A gRPC message starts with a compression flag and its length.
-const FRAME_HEADER_BYTES: usize = 5;
 
 /// The gRPC route of one operation.
 pub fn route(gateway: &Arc<Gateway>, operation: &Arc<ApiOperation>) -> Router {
     let path = &operation.grpc_path;
     let gateway = Arc::clone(gateway);
     let operation = Arc::clone(operation);
-    let handler = async move |request: Request| {
-        let answers = gateway.call(&operation, request, &|frame| parse(&operation, frame)).await;
-        answers.map_or_else(Status::into_http, respond)
-    };
+    let handler =
+        async move |request: Request| answer(&gateway, &operation, request).await.unwrap_or_else(Status::into_http);
     Router::new().route(path, post(handler))
 }
 
-fn parse(operation: &ApiOperation, frame: &[u8]) -> Result<DynamicMessage, Status> {
-    match frame.split_first_chunk::<FRAME_HEADER_BYTES>() {
-        Some(([0, length @ ..], message)) if usize::try_from(u32::from_be_bytes(*length)) == Ok(message.len()) => {
-            DynamicMessage::decode(operation.rpc.input(), message)
-                .map_err(|error| Status::invalid_argument(format!("{error:.500}")))
+/// Sends each answer as a frame, and then the status as trailers. tonic's encoder is not used, because it keeps a
+/// buffer as large as the largest message for as long as a watch lasts.
+async fn answer(gateway: &Arc<Gateway>, operation: &Arc<ApiOperation>, request: Request) -> Result<Response, Status> {
+    let reply = gateway.call(operation, request, Ok(Encoding::Protobuf)).await?;
+    let messages = if operation.rpc.is_server_streaming() {
+        reply.into_stream().map(|answer| Ok(frame(&*answer?)?.into())).boxed()
+    } else {
+        stream::iter([Ok(reply.into_body(&frame).await?)]).boxed()
+    };
+    // The body ends with its first trailers, so these count only if no error came before them.
+    let frames = messages.chain(stream::iter([Err(Status::ok(""))])).map(|message| match message {
+        Ok(message) => Ok(Frame::data(message)),
+        Err(status) => {
+            let mut trailers = HeaderMap::new();
+            status.add_header(&mut trailers).map(|()| Frame::trailers(trailers))
         }
-        Some(([1, ..], _)) => Err(Status::unimplemented("compressed requests are not supported")),
-        _ => Err(Status::invalid_argument("the request must be exactly one gRPC message")),
-    }
-}
-
-/// Frames the answers, and sends the status that ends them as trailers.
-fn respond(answers: Answers) -> Response {
-    let body = EncodeBody::new_server(AnswerEncoder, answers, None, SingleMessageCompressionOverride::default(), None);
-    let mut response = Response::new(Body::new(body));
+    });
+    let mut response = Response::new(Body::new(StreamBody::new(frames)));
     response.headers_mut().insert(CONTENT_TYPE, HeaderValue::from_static("application/grpc"));
-    response
+    Ok(response)
 }
 
-struct AnswerEncoder;
-
-impl Encoder for AnswerEncoder {
-    type Item = Box<dyn Answer>;
-    type Error = Status;
-
-    fn encode(&mut self, answer: Self::Item, buffer: &mut EncodeBuf) -> Result<(), Status> {
-        buffer.put_slice(&answer.to_protobuf());
-        Ok(())
-    }
+/// A message behind a flag that says "not compressed", and its length.
+fn frame(answer: &dyn Answer) -> Result<Vec<u8>, Status> {
+    let message = answer.to_protobuf();
+    let length = u32::try_from(message.len()).map_err(|_| Status::internal("the answer is too large for gRPC"))?;
+    Ok([&[0][..], &length.to_be_bytes(), &message].concat())
 }
 
 /// Serves reflection in both versions of its protocol, since clients differ in which they ask for.

@@ -16,12 +16,14 @@ use crate::{
 
 const BURST: Duration = Duration::from_secs(2);
 const REMEMBERED_CALLERS: NonZeroUsize = NonZeroUsize::new(100_000).unwrap();
+/// Memory is counted in blocks, and a part of one is free. So a small call never waits behind a large one.
+const BLOCK_BYTES: usize = 32 * 1024;
 
 /// Counts the calls of each caller and of the whole server against their limits.
 #[derive(Debug)]
 pub struct Limiter {
     limits: Limits,
-    everyone: Capacity,
+    everyone: Arc<Capacity>,
     /// By user name.
     callers: Mutex<LruCache<String, Arc<CallerShare>>>,
     metrics: Arc<Metrics>,
@@ -34,25 +36,40 @@ struct CallerShare {
     capacity: Capacity,
 }
 
-/// How many calls may be open at once.
+/// What calls may use at once.
 #[derive(Debug)]
 struct Capacity {
     requests: Arc<Semaphore>,
     streams: Arc<Semaphore>,
+    /// The blocks of memory for bodies that are on their way in or out.
+    in_transit: Arc<Semaphore>,
+    /// The blocks of memory for decoded requests. They are apart, so that bodies cannot take what they wait for.
+    decoded: Arc<Semaphore>,
+    /// How many blocks there are of each.
+    blocks: u32,
 }
 
 /// Holds a call's place until it is dropped.
 #[derive(Debug)]
 pub struct Permit {
-    _permits: [OwnedSemaphorePermit; 2],
+    _places: [OwnedSemaphorePermit; 2],
+    own: Arc<CallerShare>,
+    everyone: Arc<Capacity>,
     gauge: Gauge,
+}
+
+/// Holds memory until it is dropped.
+#[derive(Debug, Default)]
+pub struct Reservation {
+    blocks: u32,
+    held: Vec<OwnedSemaphorePermit>,
 }
 
 impl Limiter {
     /// Starts with no call open.
     pub fn new(limits: Limits, metrics: Arc<Metrics>) -> Self {
         let callers = Mutex::new(LruCache::sparse(REMEMBERED_CALLERS));
-        Self { everyone: Capacity::new(&limits, 1), limits, callers, metrics }
+        Self { everyone: Arc::new(Capacity::new(&limits, 1)), limits, callers, metrics }
     }
 
     /// Gives a call its place, or says which limit it has met. It never waits.
@@ -72,15 +89,23 @@ impl Limiter {
         };
         let gauge = if is_stream { &self.metrics.streams } else { &self.metrics.in_flight };
         gauge.inc();
-        Ok(Permit { _permits: [own, shared], gauge: gauge.clone() })
+        Ok(Permit { _places: [own, shared], own: share, everyone: Arc::clone(&self.everyone), gauge: gauge.clone() })
     }
 }
 
 impl Capacity {
     /// The server's limits, divided by `shares`.
-    fn new(limits: &Limits, shares: usize) -> Self {
-        let share = |limit: Count| Arc::new(Semaphore::new(limit.size().div_ceil(shares)));
-        Self { requests: share(limits.requests_in_flight), streams: share(limits.streams) }
+    fn new(limits: &Limits, shares: u32) -> Self {
+        let semaphore = |permits: u32| Arc::new(Semaphore::new(Count::new(permits).size()));
+        let share = |limit: Count| semaphore(limit.get().div_ceil(shares));
+        let blocks = blocks_in(limits.memory_in_flight_bytes.size() / 2).div_ceil(shares).max(1);
+        Self {
+            requests: share(limits.requests_in_flight),
+            streams: share(limits.streams),
+            in_transit: semaphore(blocks),
+            decoded: semaphore(blocks),
+            blocks,
+        }
     }
 
     fn try_acquire(&self, is_stream: bool) -> Option<OwnedSemaphorePermit> {
@@ -88,8 +113,92 @@ impl Capacity {
     }
 }
 
+impl Permit {
+    /// Makes `reservation` cover a body of this size, or says that there is no room. It never waits.
+    pub fn hold_in_transit(&self, reservation: &mut Reservation, bytes: usize) -> Result<()> {
+        let missing = self.blocks_for(bytes).saturating_sub(reservation.blocks);
+        if missing == 0 {
+            return Ok(());
+        }
+        let take = |capacity: &Capacity| Arc::clone(&capacity.in_transit).try_acquire_many_owned(missing).ok();
+        let Some(own) = take(&self.own.capacity) else {
+            return Err(Error::too_many("this caller has too many large requests and answers under way; let some end"));
+        };
+        let Some(shared) = take(&self.everyone) else {
+            return Err(Error::unavailable("this server has too many large requests and answers under way; try again"));
+        };
+        reservation.held.extend([own, shared]);
+        reservation.blocks += missing;
+        Ok(())
+    }
+
+    /// Waits until a request of this decoded size fits. A caller's requests queue behind their own first, so that
+    /// others wait for at most one share of them.
+    pub async fn reserve_decoded(&self, bytes: usize) -> Reservation {
+        let blocks = self.blocks_for(bytes);
+        let mut held = Vec::new();
+        if blocks > 0 {
+            for capacity in [&self.own.capacity, &self.everyone] {
+                // The semaphores are never closed.
+                held.extend(Arc::clone(&capacity.decoded).acquire_many_owned(blocks).await.ok());
+            }
+        }
+        Reservation { blocks, held }
+    }
+
+    /// What is within the limits on one request is always served, if need be with the caller's whole share.
+    fn blocks_for(&self, bytes: usize) -> u32 {
+        blocks_in(bytes).min(self.own.capacity.blocks)
+    }
+}
+
+fn blocks_in(bytes: usize) -> u32 {
+    (bytes / BLOCK_BYTES).try_into().unwrap_or(u32::MAX)
+}
+
 impl Drop for Permit {
     fn drop(&mut self) {
         self.gauge.dec();
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const MIB: usize = 1024 * 1024;
+
+    fn limiter() -> Limiter {
+        Limiter::new(Limits { memory_in_flight_bytes: Count::new(16 << 20), ..Limits::default() }, Arc::default())
+    }
+
+    #[test]
+    fn bodies_in_transit_have_a_total_of_which_one_caller_gets_half() {
+        let limiter = limiter();
+        let hold = |user, bytes| {
+            let mut reservation = Reservation::default();
+            limiter.admit(user, false).unwrap().hold_in_transit(&mut reservation, bytes).map(|()| reservation)
+        };
+        let first = hold("a", 4 * MIB).unwrap();
+        assert!(matches!(hold("a", MIB), Err(Error::TooMany(_))));
+        let _second = hold("b", 4 * MIB).unwrap();
+        assert!(matches!(hold("c", MIB), Err(Error::Unavailable(_))));
+        assert!(hold("a", 1000).is_ok());
+        drop(first);
+        assert!(hold("c", MIB).is_ok());
+    }
+
+    #[test]
+    fn a_large_request_waits_for_its_callers_others_and_holds_up_nobody_else() {
+        use futures::FutureExt;
+        let limiter = limiter();
+        let [greedy, other] = ["a", "b"].map(|user| limiter.admit(user, false).unwrap());
+        let first = greedy.reserve_decoded(100 * MIB).now_or_never().unwrap();
+        let mut second = Box::pin(greedy.reserve_decoded(MIB));
+        assert!((&mut second).now_or_never().is_none());
+        assert!(greedy.reserve_decoded(1000).now_or_never().is_some());
+        assert!(other.reserve_decoded(4 * MIB).now_or_never().is_some());
+        drop(first);
+        assert!(second.now_or_never().is_some());
     }
 }

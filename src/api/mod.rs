@@ -4,9 +4,9 @@
 //! A request passes through these modules in turn:
 //!
 //! 1. [`transport`] accepts its connection, and [`routes`] finds its operation.
-//! 2. [`rest`] or [`grpc`] gives it to the [`gateway`], together with a parser for its body.
-//! 3. The gateway asks [`access`] who the caller is, and the [`limiter`] whether there is room. Only then does it read
-//!    the message, and ask [`access`] whether the caller may do this.
+//! 2. [`rest`] or [`grpc`] gives it to the [`gateway`], and says how it is encoded.
+//! 3. The gateway asks [`access`] who the caller is, and the [`limiter`] whether there is room. Then it reads the names
+//!    in the [`request`], and asks [`access`] whether the caller may do this. Only then is the rest decoded.
 //! 4. [`rpc`] hands it to its handler in [`services`], which translates it for `operations`.
 
 mod access;
@@ -22,6 +22,8 @@ pub mod openapi;
 mod page;
 mod probes;
 pub mod proto;
+mod reply;
+mod request;
 mod rest;
 mod routes;
 pub mod rpc;

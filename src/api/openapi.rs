@@ -87,10 +87,17 @@ fn describe(operation: &ApiOperation, schemas: &mut Schemas) -> OperationBuilder
         ResponseBuilder::new().description(description).content("application/json", Content::new(Some(schema)))
     };
     let success = if rpc.is_server_streaming() {
-        let output = schemas.reference(&rpc.output());
-        let description =
-            "Server-sent events, each with one message as its data. The last has the type `error` and a Status.";
-        ResponseBuilder::new().description(description).content("text/event-stream", Content::new(Some(output)))
+        let output = rpc.output();
+        schemas.reference(&output);
+        let description = format!(
+            "Server-sent events, which do not end by themselves. Read the body as a stream: a client that waits for \
+             all of it never returns. Each line `data: ` has one {} as JSON. The last event has the type `error` \
+             and a Status.",
+            output.name()
+        );
+        let stream =
+            ObjectBuilder::new().schema_type(Type::String).format(Some(SchemaFormat::KnownFormat(KnownFormat::Binary)));
+        ResponseBuilder::new().description(description).content("text/event-stream", Content::new(Some(stream)))
     } else {
         response("Success", schemas.reference(&rpc.output()))
     };

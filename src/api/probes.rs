@@ -10,11 +10,11 @@ use futures::future::join_all;
 use http::{StatusCode, header::CONTENT_TYPE};
 use jiff::Timestamp;
 use tokio::sync::watch;
-use tonic_health::ServingStatus;
+use tonic_health::{ServingStatus, server::HealthReporter};
 
 use super::grpc;
 use crate::{
-    landscape::{Stale, leadership::Leadership},
+    landscape::{Stale, leadership::Leadership, reviews},
     metrics::Metrics,
     operations::{Context, backup::readiness},
     rules::backup::readiness::Freshness,
@@ -23,6 +23,17 @@ use crate::{
 
 /// A seed gets this long to load before the server is ready without it.
 const SEED_GRACE: Duration = Duration::from_secs(5);
+
+/// How often a garden that has refused Espalier is asked again.
+const REFUSAL_RETRY: Duration = Duration::from_secs(2);
+
+/// Whether calls can be answered. A garden that is down changes nothing, since another replica would do no better.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Readiness {
+    Syncing,
+    Ready,
+    Refused,
+}
 
 /// Returns when the server is ready, which is once the garden's caches have synced.
 ///
@@ -37,23 +48,18 @@ pub async fn wait_until_ready(context: &Context) {
 /// Routes `/healthz`, `/readyz`, `/metrics` and gRPC's health service.
 pub fn router(context: &Arc<Context>, metrics: &Arc<Metrics>, tasks: &Tasks) -> Router {
     let (reporter, health) = tonic_health::server::health_reporter();
-    let (set_ready, ready) = watch::channel(false);
-    let awaited = Arc::clone(context);
-    tasks.spawn("the readiness check".into(), async move {
-        reporter.set_service_status("", ServingStatus::NotServing).await;
-        wait_until_ready(&awaited).await;
-        reporter.set_service_status("", ServingStatus::Serving).await;
-        set_ready.send_replace(true);
-        tracing::info!("ready");
-        std::future::pending::<()>().await;
-    });
-    let readyz = async move || {
-        if *ready.borrow() {
-            (StatusCode::OK, "ok\n")
-        } else {
+    let (state, readiness) = watch::channel(Readiness::Syncing);
+    tasks.spawn("the readiness check".into(), follow_readiness(Arc::clone(context), state, reporter));
+    let readyz = async move || match *readiness.borrow() {
+        Readiness::Ready => (StatusCode::OK, "ok\n"),
+        Readiness::Syncing => {
             (StatusCode::SERVICE_UNAVAILABLE, "the garden's caches have not synced; the log says why\n")
         }
+        Readiness::Refused => {
+            (StatusCode::SERVICE_UNAVAILABLE, "the garden refuses Espalier's credentials or rights; the log says why\n")
+        }
     };
+
     let context = Arc::clone(context);
     let metrics = Arc::clone(metrics);
     let open_metrics = [(CONTENT_TYPE, "application/openmetrics-text; version=1.0.0; charset=utf-8")];
@@ -62,6 +68,30 @@ pub fn router(context: &Arc<Context>, metrics: &Arc<Metrics>, tasks: &Tasks) -> 
         .route("/readyz", get(readyz))
         .route("/metrics", get(async move || (open_metrics, scrape(&context, &metrics))))
         .merge(grpc::without_token(health))
+}
+
+async fn follow_readiness(context: Arc<Context>, state: watch::Sender<Readiness>, grpc_health: HealthReporter) {
+    let publish = async |readiness| {
+        let status = if readiness == Readiness::Ready { ServingStatus::Serving } else { ServingStatus::NotServing };
+        grpc_health.set_service_status("", status).await;
+        state.send_replace(readiness);
+    };
+    publish(Readiness::Syncing).await;
+    wait_until_ready(&context).await;
+    publish(Readiness::Ready).await;
+    tracing::info!("ready");
+    let garden = &context.landscape.garden;
+    loop {
+        garden.next_refusal().await;
+        while let Err(error) = reviews::check_possible(garden).await {
+            if *state.borrow() == Readiness::Ready {
+                tracing::warn!(error = error.to_string(), "the garden refuses Espalier");
+            }
+            publish(Readiness::Refused).await;
+            tokio::time::sleep(REFUSAL_RETRY).await;
+        }
+        publish(Readiness::Ready).await;
+    }
 }
 
 /// Renders the metrics. Some gauges are counted only now that they are asked for.

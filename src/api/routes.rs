@@ -16,11 +16,17 @@ use tower_http::cors::CorsLayer;
 use super::{
     catalog::Catalog, errors::RestError, gateway::Gateway, grpc, openapi, page, probes, rest, transport::REQUEST_ID,
 };
-use crate::{error::Result, metrics::Metrics, operations::Context, tasks::Tasks};
+use crate::{
+    error::Result,
+    metrics::Metrics,
+    operations::{Context, fleet::overdue},
+    tasks::Tasks,
+};
 
 /// Routes each operation over both protocols, beside the probes, the documents and the web page.
 pub fn router(context: &Arc<Context>, metrics: &Arc<Metrics>, tasks: &Tasks) -> Result<Router> {
     let catalog = Catalog::load()?;
+    tasks.spawn("the search for stuck rows".into(), overdue::announce_stuck_rows(Arc::clone(context)));
     let gateway = Arc::new(Gateway::new(context, Arc::clone(metrics), tasks));
     let mut router = probes::router(context, metrics, tasks)
         .merge(openapi::router(&catalog)?)

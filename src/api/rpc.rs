@@ -95,5 +95,5 @@ fn cannot_encode(error: serde_json::Error) -> Status {
 
 #[expect(clippy::needless_pass_by_value, reason = "it is passed to `map_err`")]
 fn cannot_decode(error: prost::DecodeError) -> Status {
-    Status::internal(format!("cannot decode the request: {error}"))
+    Status::invalid_argument(format!("cannot decode the request: {:.500}", error.to_string()))
 }

@@ -32,6 +32,8 @@ const MAX_REQUEST_ID_BYTES: usize = 64;
 const DRAIN_DEADLINE: Duration = Duration::from_secs(10);
 /// A client that reads a little at a time, or whose network has gone, gets this many times the slow-client timeout.
 const PATIENCE: u32 = 6;
+/// What one HTTP/1 connection or HTTP/2 stream may buffer in each direction. The headers must fit in it.
+const BUFFER_BYTES: u16 = 48 * 1024;
 
 /// What a handler may know of the connection that its request came over. It is in the request's extensions.
 #[derive(Clone, Debug)]
@@ -93,11 +95,13 @@ pub async fn serve(
 fn http_settings(limits: &Limits) -> Builder<TokioExecutor> {
     let slow_client_timeout = limits.slow_client_timeout.0;
     let mut http = Builder::new(TokioExecutor::new());
-    http.http1().timer(TokioTimer::new()).header_read_timeout(slow_client_timeout);
+    http.http1().timer(TokioTimer::new()).header_read_timeout(slow_client_timeout).max_buf_size(BUFFER_BYTES.into());
     http.http2()
         .timer(TokioTimer::new())
         .keep_alive_interval(slow_client_timeout.saturating_mul(PATIENCE))
         .keep_alive_timeout(slow_client_timeout.saturating_mul(PATIENCE))
+        .max_send_buf_size(BUFFER_BYTES.into())
+        .initial_connection_window_size(2 * u32::from(BUFFER_BYTES))
         .max_concurrent_streams(limits.streams.get().saturating_add(limits.requests_in_flight.get()));
     http
 }

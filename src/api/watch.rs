@@ -36,9 +36,10 @@ use crate::{
     tasks::Tasks,
 };
 
-const ROWS_PER_MESSAGE: i32 = 250;
+/// Small messages keep the memory low when many readers start at once.
+const ROWS_PER_MESSAGE: i32 = 100;
 /// A reader costs at most this many messages, beside what its connection buffers.
-const BUFFERED_MESSAGES: usize = 2;
+const BUFFERED_MESSAGES: usize = 1;
 const CHECK_INTERVAL: Duration = Duration::from_secs(2);
 const HEARTBEAT_INTERVAL: Duration = Duration::from_secs(12);
 /// The least time between two messages, so that a burst is sent as one.
@@ -224,15 +225,17 @@ impl Watch {
         let mut checks = interval(CHECK_INTERVAL);
         checks.set_missed_tick_behavior(MissedTickBehavior::Delay);
         loop {
-            let first = tokio::select! {
-                            biased;
-                            _ = checks.tick() => {
-                                self.check().await?;
-                                continue;
-                            }
-                            // It fails if this watch has fallen behind, and then any row may have changed.
-            change = changes.recv() => change.unwrap_or(Changed::AllRows),
-                        };
+            let received = tokio::select! {
+                biased;
+                _ = checks.tick() => {
+                    self.check().await?;
+                    continue;
+                }
+                received = changes.recv() => received,
+            };
+            // It fails if this watch has fallen behind, and then any row may have changed.
+            let first = received.unwrap_or(Changed::AllRows);
+
             if let Some(keys) = changed_keys(first, &mut changes) {
                 self.compare(keys).await?;
             } else {

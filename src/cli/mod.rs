@@ -13,7 +13,7 @@ mod selection;
 mod serve;
 mod server;
 
-use std::process::ExitCode;
+use std::{ffi::OsString, process::ExitCode};
 
 use anyhow::Result;
 use clap::{CommandFactory, Parser, Subcommand};
@@ -55,13 +55,30 @@ pub fn run() -> ExitCode {
 
 /// Like [`run`], with a provider's own part of controller `worker`.
 pub fn run_with(plugin: Plugin) -> ExitCode {
-    match execute(Cli::parse(), plugin) {
+    match execute(Cli::parse_from(with_command_first(std::env::args_os().collect())), plugin) {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => {
             eprintln!("error: {}", with_causes(error.as_ref()));
             client::exit_code(&error).into()
         }
     }
+}
+
+/// kubectl takes `-n`, `-A` and `-o` before the command too. This moves such flags to the end, where clap expects them.
+fn with_command_first(mut args: Vec<OsString>) -> Vec<OsString> {
+    let mut leading = 0;
+    while let Some(arg) = args.get(1 + leading).and_then(|arg| arg.to_str()) {
+        leading += match arg {
+            "-n" | "--namespace" | "-o" | "--output" => 2,
+            "-A" | "--all-namespaces" => 1,
+            _ if ["-n", "--namespace=", "-o", "--output="].iter().any(|flag| arg.starts_with(flag)) => 1,
+            _ => break,
+        };
+    }
+    if let Some(after_program) = args.get_mut(1..).filter(|rest| leading < rest.len()) {
+        after_program.rotate_left(leading);
+    }
+    args
 }
 
 fn execute(Cli { command, log_format }: Cli, plugin: Plugin) -> Result<()> {

@@ -16,7 +16,7 @@ use super::{
 };
 use crate::{
     controllers::registry::Requirement,
-    landscape::{Connection, Landscape, RequestLimits, writer::WritePolicy},
+    landscape::{Access, Connection, Landscape, RequestLimits, writer::WritePolicy},
     operations::{
         Context, Settings,
         backup::readiness,
@@ -147,14 +147,15 @@ pub async fn run(args: Args, worker_plugin: Plugin, tasks: Tasks) -> Result<()> 
     };
 
     let garden = connect("the garden".into(), args.kubeconfig, limits, &tasks).await?;
-    let garden_or = async |name: String, kubeconfig: Option<PathBuf>| {
-        if kubeconfig.is_some() { connect(name, kubeconfig, limits, &tasks).await } else { Ok(Arc::clone(&garden)) }
-    };
     let mut seeds = BTreeMap::new();
     for (name, kubeconfig) in args.seeds {
-        let seed = garden_or(format!("seed {name}"), kubeconfig).await?;
+        let seed = match kubeconfig {
+            Some(path) => connect_seed(&name, path, limits, &tasks).await,
+            None => Arc::clone(&garden),
+        };
         ensure!(seeds.insert(name.clone(), seed).is_none(), "--seed {name} is given twice");
     }
+
     let listener = args.listen.bind(args.tls, &tasks).await?;
 
     let lease_namespace = args.lease_namespace.unwrap_or_else(|| garden.default_namespace().to_owned());
@@ -170,7 +171,10 @@ pub async fn run(args: Args, worker_plugin: Plugin, tasks: Tasks) -> Result<()> 
         server.add_seed(name, seed, &tasks);
     }
     if let Some((namespace, kubeconfig)) = args.seed_secrets {
-        let home = garden_or("the cluster of the seeds' Secrets".into(), kubeconfig).await?;
+        let home = match kubeconfig {
+            Some(_) => connect("the cluster of the seeds' Secrets".into(), kubeconfig, limits, &tasks).await?,
+            None => garden,
+        };
         Box::pin(SeedSecrets::follow(home, namespace, &server, limits, &tasks)).await;
     }
     server.serve(listener).await
@@ -188,4 +192,12 @@ async fn connect(
         kubeconfigs::follow_file(&cluster, path, tasks);
     }
     Ok(cluster)
+}
+
+/// Like [`connect`]. One seed's kubeconfig must not stop the server, so that seed counts as down until it is mended.
+async fn connect_seed(name: &str, kubeconfig: PathBuf, limits: RequestLimits, tasks: &Tasks) -> Arc<Connection> {
+    let access = Access::File(&kubeconfig);
+    let seed = Connection::open_even_if_unusable(format!("seed {name}"), access, limits, tasks.clone()).await;
+    kubeconfigs::follow_file(&seed, kubeconfig, tasks);
+    seed
 }

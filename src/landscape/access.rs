@@ -1,17 +1,18 @@
 //! Turns a kubeconfig into clients.
 
-use std::path::Path;
+use std::{net::IpAddr, path::Path};
 
 use http::Uri;
 use kube::{
-    Client, Config,
-    config::{AuthInfo, KubeConfigOptions, Kubeconfig},
+    Config,
+    config::{KubeConfigOptions, Kubeconfig},
 };
 use serde::Deserialize;
 use serde_json::Value;
 use tower::BoxError;
 
-use crate::error::{Error, Result, with_causes};
+use super::credentials::{Clients, without_secrets};
+use crate::error::{Error, Result};
 
 /// Where a kubeconfig comes from.
 #[derive(Clone, Copy)]
@@ -28,46 +29,50 @@ impl<'a> From<Option<&'a Path>> for Access<'a> {
     }
 }
 
-/// The clients that one kubeconfig gives.
-pub(super) struct Clients {
-    pub address: Uri,
-    /// It has the kubeconfig's credentials.
-    pub own: Client,
-    /// It has none, for requests with a caller's token. A client certificate would outrank that.
-    pub anonymous: Client,
-}
-
 impl Access<'_> {
-    /// Reads the kubeconfig, and sends nothing. `cluster` is how the error names the cluster.
+    /// Reads the kubeconfig and runs its exec plugin, and sends nothing. `cluster` is how the error names the cluster.
     pub(super) async fn clients(self, cluster: &str) -> Result<Clients> {
-        self.build_clients().await.map_err(|error| {
+        let clients = async { Clients::new(self.config().await?).await };
+        clients.await.map_err(|error| {
             let source = match self {
                 Self::Default => "the default kubeconfig".into(),
                 Self::File(path) => path.to_string_lossy(),
                 Self::Given(_) => "its kubeconfig".into(),
             };
-            // The lines after the first quote the file, which holds credentials. So the error is not kept either.
-            let cause = with_causes(&*error);
-            let cause = cause.lines().next().unwrap_or_default();
-            Error::unavailable(format!("cannot connect to {cluster} with {source}: {cause}"))
+            Error::unavailable(format!("cannot connect to {cluster} with {source}: {}", without_secrets(&error)))
         })
     }
 
-    async fn build_clients(self) -> Result<Clients, BoxError> {
-        // This fails only if the program has already chosen a provider, which then stays.
-        drop(rustls::crypto::aws_lc_rs::default_provider().install_default());
+    async fn config(self) -> Result<Config, BoxError> {
+        let options = KubeConfigOptions::default();
         let kubeconfig = match self {
-            Self::Default => None,
-            Self::File(path) => Some(Kubeconfig::read_from(path)?),
+            Self::Default => match Kubeconfig::read() {
+                Ok(kubeconfig) if kubeconfig.current_context.is_some() => kubeconfig,
+                _ => return Ok(Config::infer().await?),
+            },
+            Self::File(path) => Kubeconfig::read_from(path)?,
             // serde would quote a value.
-            Self::Given(value) => Some(Kubeconfig::deserialize(value).map_err(|_| "a field has the wrong type")?),
+            Self::Given(value) => Kubeconfig::deserialize(value).map_err(|_| "a field has the wrong type")?,
         };
-        let config = match kubeconfig {
-            Some(kubeconfig) => Config::from_custom_kubeconfig(kubeconfig, &KubeConfigOptions::default()).await?,
-            None => Config::infer().await?,
-        };
-        let mut anonymous = config.clone();
-        anonymous.auth_info = AuthInfo::default();
-        Ok(Clients { address: config.cluster_url.clone(), own: config.try_into()?, anonymous: anonymous.try_into()? })
+        let named_proxy = named_proxy(&kubeconfig).map(str::parse::<Uri>).transpose()?;
+        let mut config = Config::from_custom_kubeconfig(kubeconfig, &options).await?;
+        // As in kubectl: `NO_PROXY` does not overrule the kubeconfig, and the environment's proxy is not for loopback.
+        if named_proxy.is_some() || is_loopback(&config.cluster_url) {
+            config.proxy_url = named_proxy;
+        }
+        Ok(config)
     }
+}
+
+/// The `proxy-url` of the kubeconfig's current cluster.
+fn named_proxy(kubeconfig: &Kubeconfig) -> Option<&str> {
+    let context = kubeconfig.contexts.iter().find(|it| Some(&it.name) == kubeconfig.current_context.as_ref())?;
+    let name = &context.context.as_ref()?.cluster;
+    let cluster = kubeconfig.clusters.iter().find(|it| it.name == *name)?.cluster.as_ref()?;
+    cluster.proxy_url.as_deref().filter(|url| !url.is_empty())
+}
+
+fn is_loopback(server: &Uri) -> bool {
+    let host = server.host().unwrap_or_default().trim_matches(['[', ']']);
+    host == "localhost" || host.parse().is_ok_and(|address: IpAddr| address.is_loopback())
 }

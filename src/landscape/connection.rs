@@ -66,9 +66,36 @@ impl Connection {
     ///
     /// `name` is how messages name the cluster, such as "the garden" or "seed eu-1". Its watches end with `tasks`.
     pub async fn open(name: String, access: Access<'_>, limits: RequestLimits, tasks: Tasks) -> Result<Arc<Self>> {
-        let link = Link::open(name, access, limits).await?;
+        let clients = access.clients(&name).await?;
+        Ok(Self::over(Link::new(name, Ok(clients), limits), tasks))
+    }
+
+    /// Like [`Self::open`]. If the kubeconfig cannot be used, every read and write says so until it is
+    /// [rotated](Self::rotate).
+    pub async fn open_even_if_unusable(
+        name: String,
+        access: Access<'_>,
+        limits: RequestLimits,
+        tasks: Tasks,
+    ) -> Arc<Self> {
+        let clients = access.clients(&name).await;
+        if let Err(error) = &clients {
+            tracing::warn!(cluster = name, error = error.to_string(), "a kubeconfig was not loaded");
+        }
+        Self::over(Link::new(name, clients, limits), tasks)
+    }
+
+    fn over(link: Arc<Link>, tasks: Tasks) -> Arc<Self> {
         let watch_client = link.watch_client();
-        Ok(Arc::new(Self { link, watch_client, caller: None, tasks, watchers: Mutex::default() }))
+        Arc::new(Self { link, watch_client, caller: None, tasks, watchers: Mutex::default() })
+    }
+
+    /// Waits until the cluster has refused Espalier's own credentials, or its right to review callers, since the last
+    /// such wait.
+    pub async fn next_refusal(&self) {
+        // The sender lives as long as the link.
+        drop(self.link.has_refused.subscribe().wait_for(|has_refused| *has_refused).await);
+        self.link.has_refused.send_replace(false);
     }
 
     /// Replaces the credentials and the address. A watch uses them once it is renewed.

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use kube::core::{Status, response::StatusCause};
 
-use super::throttle::Throttled;
+use super::{credentials::describe_auth_failure, throttle::Throttled};
 use crate::{
     error::{Error, Refusal, with_causes},
     resources::{Key, Kind},
@@ -42,6 +42,10 @@ pub fn explain(action: &str, error: kube::Error) -> Error {
         kube::Error::Service(cause) if cause.is::<Throttled>() => {
             Error::unavailable(format!("cannot {action}: {cause}"))
         }
+        kube::Error::Auth(cause) => Error::unavailable(format!(
+            "cannot {action}: Espalier has no credentials: {}",
+            describe_auth_failure(&cause)
+        )),
         other => {
             let message = format!("cannot {action}: {}; check that cluster's API server", with_causes(&other));
             Error::unavailable(message).caused_by(other)

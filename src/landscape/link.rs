@@ -3,20 +3,20 @@
 use std::{sync::Arc, time::Duration};
 
 use futures::future::BoxFuture;
-use http::{HeaderValue, Request, Uri, header::AUTHORIZATION};
+use http::{HeaderValue, Request, StatusCode, Uri, header::AUTHORIZATION};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::{APIResource, APIResourceList};
 use kube::{Client, client::Body};
-use parking_lot::RwLock;
 use serde::de::DeserializeOwned;
 use tokio::{sync::watch, time::timeout};
 
 use super::{
-    access::{Access, Clients},
+    access::Access,
+    credentials::{Clients, Credentials},
     failure,
     throttle::Throttle,
 };
 use crate::{
-    error::{Error, Result},
+    error::{Error, Refusal, Result},
     resources::Kind,
 };
 
@@ -47,31 +47,34 @@ pub struct Link {
     /// Another address may be another cluster, of which the caches know nothing.
     pub address: watch::Sender<Uri>,
     pub watch_timeout: Duration,
-    clients: RwLock<Clients>,
+    /// Turns true when the cluster refuses Espalier's own credentials, or its right to review callers.
+    pub has_refused: watch::Sender<bool>,
+    credentials: Arc<Credentials>,
     requests: Throttle,
     /// Apart, so that callers cannot use up the controllers' share.
     reviews: Throttle,
 }
 
 impl Link {
-    /// Reads the kubeconfig, and sends nothing.
-    pub async fn open(cluster: String, access: Access<'_>, limits: RequestLimits) -> Result<Arc<Self>> {
-        let clients = access.clients(&cluster).await?;
-        Ok(Arc::new(Self {
+    /// A link with what the kubeconfig has given. If that is an error, each request fails with it until a rotation.
+    pub(super) fn new(cluster: String, clients: Result<Clients>, limits: RequestLimits) -> Arc<Self> {
+        let address = clients.as_ref().map(|clients| clients.address().clone()).unwrap_or_default();
+        Arc::new(Self {
             cluster,
-            address: watch::Sender::new(clients.address.clone()),
+            address: watch::Sender::new(address),
             watch_timeout: limits.watch_timeout,
-            clients: RwLock::new(clients),
+            has_refused: watch::Sender::new(false),
+            credentials: Credentials::new(clients),
             requests: Throttle::new(limits.requests_per_second),
             reviews: Throttle::new(limits.requests_per_second),
-        }))
+        })
     }
 
     /// Has later requests use another kubeconfig. A watch does once it is renewed.
     pub async fn rotate(&self, access: Access<'_>) -> Result<()> {
         let clients = access.clients(&self.cluster).await?;
-        let address = clients.address.clone();
-        *self.clients.write() = clients;
+        let address = clients.address().clone();
+        self.credentials.replace(clients);
         self.address.send_if_modified(|known| std::mem::replace(known, address) != *known);
         Ok(())
     }
@@ -82,28 +85,56 @@ impl Link {
     pub fn send<'a>(
         &'a self,
         action: &'a Action<'a>,
-        mut request: Request<Vec<u8>>,
+        request: Request<Vec<u8>>,
         caller: Option<&'a HeaderValue>,
     ) -> BoxFuture<'a, Result<String>> {
         Box::pin(async move {
             // The deadline starts after this wait, which is no fault of the API server's.
             self.wait_for_turn(request.uri()).await.map_err(|error| failure::explain(&action(), error))?;
-            let client = match caller {
-                Some(authorization) => {
-                    request.headers_mut().insert(AUTHORIZATION, authorization.clone());
-                    self.clients.read().anonymous.clone()
+            let sending = async {
+                match caller {
+                    Some(authorization) => self.send_as_caller(action, request, authorization).await,
+                    None => self.send_as_espalier(action, request).await,
                 }
-                None => self.clients.read().own.clone(),
             };
-            match timeout(REQUEST_DEADLINE, client.request_text(request)).await {
-                Ok(Ok(answer)) => Ok(answer),
-                Ok(Err(kube::Error::Api(status))) if caller.is_some() && failure::lacks_right(&status) => {
-                    Err(Error::forbidden(format!("cannot {}: {}", action(), status.message)))
-                }
-                Ok(Err(error)) => Err(failure::explain(&action(), error)),
-                Err(_) => Err(failure::no_answer(&action(), REQUEST_DEADLINE)),
-            }
+            timeout(REQUEST_DEADLINE, sending).await.map_err(|_| failure::no_answer(&action(), REQUEST_DEADLINE))?
         })
+    }
+
+    async fn send_as_caller(
+        &self,
+        action: &Action<'_>,
+        mut request: Request<Vec<u8>>,
+        authorization: &HeaderValue,
+    ) -> Result<String> {
+        request.headers_mut().insert(AUTHORIZATION, authorization.clone());
+        self.credentials.known()?.anonymous.request_text(request).await.map_err(|error| match error {
+            kube::Error::Api(status) if failure::lacks_right(&status) => {
+                Error::forbidden(format!("cannot {}: {}", action(), status.message))
+            }
+            other => failure::explain(&action(), other),
+        })
+    }
+
+    async fn send_as_espalier(&self, action: &Action<'_>, request: Request<Vec<u8>>) -> Result<String> {
+        let is_review = is_review(request.uri());
+        let error = match self.credentials.current().await?.own.request_text(request).await {
+            Ok(answer) => return Ok(answer),
+            Err(error) => error,
+        };
+        let is_unauthenticated = match &error {
+            kube::Error::Api(status) => status.code == StatusCode::UNAUTHORIZED,
+            other => matches!(other, kube::Error::Auth(_)),
+        };
+        let may_not_review = is_review && matches!(&error, kube::Error::Api(status) if failure::lacks_right(status));
+        if is_unauthenticated || may_not_review {
+            self.has_refused.send_if_modified(|has_refused| !std::mem::replace(has_refused, true));
+        }
+        if is_unauthenticated {
+            // As in kubectl, since a plugin need not say when its credentials end.
+            self.credentials.renew().await;
+        }
+        Err(failure::explain(&action(), error))
     }
 
     /// Like [`Self::send`], for a GET of `path`.
@@ -130,7 +161,8 @@ impl Link {
 
     /// A client for kube's watcher, which makes its own requests. It follows the rate limit and each rotation.
     pub fn watch_client(self: &Arc<Self>) -> Client {
-        let namespace = self.clients.read().own.default_namespace().to_owned();
+        let clients = self.credentials.known();
+        let namespace = clients.as_ref().map_or("default", |clients| clients.own.default_namespace());
         let link = Arc::clone(self);
         Client::new(tower::service_fn(move |request| Arc::clone(&link).send_for_watcher(request)), namespace)
     }
@@ -140,7 +172,7 @@ impl Link {
         // kube times a watch only once it has begun. The pages of a list have a deadline of their own.
         let is_watch = request.uri().query().is_some_and(|query| query.contains("watch=true"));
         let deadline = if is_watch { self.watch_timeout } else { Duration::MAX };
-        let client = self.clients.read().own.clone();
+        let client = self.credentials.current().await.map_err(|error| kube::Error::Service(error.into()))?.own;
         let late = |_| kube::Error::Service(format!("the watch was not answered within {deadline:?}").into());
         timeout(deadline, client.send(request)).await.map_err(late)?
     }
@@ -149,11 +181,16 @@ impl Link {
         let throttle = match uri.path() {
             // A leader must not lose its Lease to its own work.
             path if path.starts_with("/apis/coordination.k8s.io/") => return Ok(()),
-            path if path.starts_with("/apis/auth") => &self.reviews,
+            _ if is_review(uri) => &self.reviews,
             _ => &self.requests,
         };
         throttle.wait_for_turn().await.map_err(|throttled| kube::Error::Service(throttled.into()))
     }
+}
+
+/// Whether the request is a TokenReview or a SubjectAccessReview.
+fn is_review(uri: &Uri) -> bool {
+    uri.path().starts_with("/apis/auth")
 }
 
 /// The path below which a cluster serves an API version.
@@ -164,5 +201,12 @@ pub fn api_path(api_version: &str) -> String {
 
 /// Reads the JSON of an answer.
 pub fn parse<T: DeserializeOwned>(action: &Action<'_>, answer: &str) -> Result<T> {
-    serde_json::from_str(answer).map_err(|error| failure::explain(&action(), kube::Error::SerdeError(error)))
+    serde_json::from_str(answer).map_err(|error| {
+        // Kubernetes stores deeper nesting than serde_json parses, which has no other way to tell this error.
+        if error.to_string().starts_with("recursion limit exceeded") {
+            let message = format!("cannot {}: it is nested over 128 levels deep; correct it with kubectl", action());
+            return Refusal::UnreadableObject.because(message).caused_by(error);
+        }
+        failure::explain(&action(), kube::Error::SerdeError(error))
+    })
 }

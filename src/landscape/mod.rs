@@ -6,6 +6,7 @@ mod cache;
 mod client;
 mod clusters;
 mod connection;
+mod credentials;
 mod declared;
 mod failure;
 mod handle;

@@ -17,8 +17,10 @@ use crate::error::{Error, Result};
 const PAGE_DEADLINE: Duration = Duration::from_secs(30);
 const PROBE_AFTER_SILENCE: Duration = Duration::from_secs(20);
 const DISCOVERY_INTERVAL: Duration = Duration::from_secs(10);
-/// A watch that has lasted this long may end because its version has expired, and is then no failure.
-const ROUTINE_AFTER: Duration = Duration::from_secs(5);
+/// A watch ends when its version has expired, also right after a kind is first served. That is no failure, unless it
+/// happens this often in a row.
+const ROUTINE_EXPIRIES: u32 = 5;
+
 /// The failure of a watch that has lasted this long starts the backoff over.
 const RECOVERED_AFTER: Duration = Duration::from_secs(15);
 const FIRST_RETRY: Duration = Duration::from_millis(250);
@@ -57,6 +59,7 @@ impl Watcher {
     /// Runs until it is dropped.
     pub async fn keep_current(self) {
         let mut retry = FIRST_RETRY;
+        let mut expiries = 0;
         loop {
             let started = Instant::now();
             let Err(error) = self.follow_until_moved().await else {
@@ -64,12 +67,16 @@ impl Watcher {
                 sleep(DISCOVERY_INTERVAL).await;
                 continue;
             };
-            // A version that has expired is routine, and one quick list makes up for it.
-            if matches!(error, Error::Conflict(_)) && started.elapsed() > ROUTINE_AFTER {
+            let had_recovered = started.elapsed() > RECOVERED_AFTER;
+            expiries = if had_recovered { 0 } else { expiries };
+            // One quick list makes up for a version that has expired.
+            if matches!(error, Error::Conflict(_)) && expiries < ROUTINE_EXPIRIES {
+                sleep(FIRST_RETRY * expiries).await;
+                expiries += 1;
                 continue;
             }
             self.report(error);
-            let had_recovered = started.elapsed() > RECOVERED_AFTER;
+
             retry = if had_recovered { FIRST_RETRY } else { self.importance.longest_retry().min(retry * 2) };
             sleep(retry.mul_f64(0.5 + fastrand::f64() / 2.0)).await;
         }

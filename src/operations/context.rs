@@ -7,6 +7,7 @@ use super::{
     controller_status::ControllerStatuses,
     election::Election,
     fleet::{feeds::Feeds, index::Index},
+    long_work::LongWork,
     settings::Settings,
     shadow::Ledger,
 };
@@ -36,6 +37,7 @@ pub struct Context {
     pub feeds: Feeds,
     pub shoot_index: Arc<Index>,
     pub backup_outlines: Arc<Outlines>,
+    pub long_work: Arc<LongWork>,
     /// `None` where this process acts alone, or not at all.
     pub election: Option<Arc<Election>>,
 }
@@ -58,6 +60,7 @@ impl Context {
             feeds,
             shoot_index,
             backup_outlines: Arc::default(),
+            long_work: Arc::default(),
             election: election.map(Arc::new),
         }
     }

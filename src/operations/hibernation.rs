@@ -1,5 +1,7 @@
 //! Previews a Shoot's hibernation schedules, and acts when one fires.
 
+use std::sync::Arc;
+
 use jiff::Timestamp;
 
 use super::{Context, Outcome, garden::Garden};
@@ -14,10 +16,10 @@ use crate::{
     },
 };
 
-/// Says what a cached Shoot's schedules ask for at `now`, and whether the Shoot is simulated.
-pub fn preview(context: &Context, key: &Key, now: Timestamp) -> Result<(Decision, bool)> {
+/// Says what a cached Shoot's schedules ask for at `now`, and gives that Shoot too.
+pub fn preview(context: &Context, key: &Key, now: Timestamp) -> Result<(Decision, Arc<Shoot>)> {
     let shoot = context.landscape.garden.cache::<Shoot>().fresh()?.require(key)?;
-    Ok((decide(&shoot, &context.settings.policy, now)?, shoot.metadata.is_simulated()))
+    Ok((decide(&shoot, &context.settings.policy, now)?, shoot))
 }
 
 /// Acts on a schedule that has fired, and asks to be called again when the next one does.
@@ -52,6 +54,9 @@ async fn act(garden: &Garden, key: &Key, now: Timestamp) -> Result<Outcome> {
 async fn plan_action(garden: &Garden, key: &Key, now: Timestamp) -> Result<(Option<Change>, ScheduleState)> {
     let Some(shoot) = garden.cluster().get::<Shoot>(key).await? else { return Ok((None, ScheduleState::NothingDue)) };
     let state = live_state(garden, &shoot.typed, now);
+    if let Some(action) = state.action() {
+        commands::check_hibernation(&shoot.typed, action.hibernates())?;
+    }
     let patch = state.action().and_then(|action| commands::set_hibernation(&shoot.typed, action.hibernates(), now));
     Ok((patch.map(|patch| Change::merge(shoot, Part::Main, &patch)), state))
 }

@@ -15,6 +15,7 @@ use crate::{
     },
     resources::{
         Key, Parsed, View,
+        annotations::CONFIRMED_PLAN_ANNOTATION,
         full::{self, Resource, Typed},
         gardener::{
             Shoot,
@@ -22,7 +23,9 @@ use crate::{
             cloud_profile::{CloudProfile, NamespacedCloudProfile},
         },
     },
-    rules::maintenance::{self, MaintenanceReason, Plan, VersionPlan, bindings, inheritance, report, schedule},
+    rules::maintenance::{
+        self, Catalog, MaintenanceReason, Plan, VersionPlan, bindings, inheritance, report, schedule,
+    },
 };
 
 const NOT_DUE: &str = "maintenance is not due";
@@ -35,7 +38,7 @@ pub async fn preview(context: &Context, key: &Key, now: Timestamp) -> Result<(Pl
 }
 
 /// Plans against the live profile, since an update that an old copy forced could not be undone.
-async fn plan(garden: &Connection, shoot: &Parsed<Shoot>, now: Timestamp) -> Result<Plan> {
+pub async fn plan(garden: &Connection, shoot: &Parsed<Shoot>, now: Timestamp) -> Result<Plan> {
     let key = shoot.typed.metadata.key();
     let in_shoot = |error: Error| error.in_object(&format!("Shoot {key}"));
     let unnamed = || in_shoot(Error::invalid("spec.cloudProfile.name", "must name a profile"));
@@ -50,8 +53,9 @@ async fn plan(garden: &Connection, shoot: &Parsed<Shoot>, now: Timestamp) -> Res
     } else {
         garden.require::<CloudProfile>(&profile).await?.typed.into_offer()
     };
-    let offer = offer.map_err(|error| error.in_object(&format!("the profile {} of Shoot {key}", profile.name)))?;
-    maintenance::plan(shoot, &offer, now).map_err(in_shoot)
+    let in_profile = |error: Error| error.in_object(&format!("the profile {} of Shoot {key}", profile.name));
+    let catalog = offer.and_then(Catalog::new).map_err(in_profile)?;
+    maintenance::plan(shoot, &catalog, now).map_err(in_shoot)
 }
 
 /// Maintains the Shoot if that is due, and asks to be called again in its next window.
@@ -84,7 +88,7 @@ async fn maintain(garden: &Garden, key: &Key, now: Timestamp) -> Result<Outcome>
             shoot.patch(Part::Status, &|live| Ok(report::finished(&plan, &live.typed, now))).await?;
             Ok(Outcome::quiet("the Shoot was maintained").with_events(events(&plan.versions)))
         }
-        Err(error) if error.refusal() == Some(Refusal::RejectedByCluster) => {
+        Err(error) if matches!(error.refusal(), Some(Refusal::RejectedByCluster | Refusal::PlanChanged)) => {
             shoot.patch(Part::Status, &|_| Ok(Some(report::refused(&error, now)))).await?;
             shoot.patch(Part::Main, &|live| Ok(maintenance::give_up(&live.typed, now))).await?;
             let warning = Event::warning(MaintenanceReason::MaintenanceFailed, error.to_string());
@@ -104,6 +108,11 @@ async fn plan_announcement(garden: &Garden, key: &Key, now: Timestamp) -> Result
 /// The write that updates the live Shoot, and the plan behind it.
 async fn plan_update(garden: &Garden, key: &Key, now: Timestamp) -> Result<(Option<Change>, Plan)> {
     let Some((shoot, plan)) = plan_if_due(garden, key, now).await? else { return Ok((None, Plan::default())) };
+    if let Some(id) =
+        shoot.typed.metadata.annotation(CONFIRMED_PLAN_ANNOTATION).filter(|_| schedule::is_requested(&shoot.typed))
+    {
+        plan.check_confirmed(id)?;
+    }
     let binding =
         if plan.needs_credentials_binding { Some(credentials_binding(garden, &shoot.typed).await?) } else { None };
     let after = plan.maintained(shoot.json.clone(), binding.as_deref(), &garden.policy().shoot_maintenance, now);

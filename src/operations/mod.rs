@@ -16,6 +16,7 @@ pub mod hibernation;
 pub mod kubeconfig;
 pub mod kubermatic;
 pub mod lists;
+pub mod long_work;
 pub mod machine_objects;
 pub mod maintenance;
 pub mod mcm;

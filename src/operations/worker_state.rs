@@ -72,6 +72,9 @@ pub fn last_known(context: &Context, shoot: &Arc<Shoot>) -> Result<WorkerState> 
 
 /// One page of the fleet's Workers. A Shoot that is moving has a row for each seed that holds a Worker of it.
 pub fn list(context: &Context, query: &Query, page: &PageRequest) -> Result<List<WorkerState>> {
+    if page.order().is_by_attention() {
+        return Err(Error::invalid("orderBy", "cannot be attention for worker states; order them by health"));
+    }
     if !query.filter.seed.is_empty() {
         context.landscape.requested_seed(&query.filter.seed)?;
     }
@@ -83,7 +86,7 @@ pub fn list(context: &Context, query: &Query, page: &PageRequest) -> Result<List
     let shoot_cache = context.landscape.garden.cache::<Shoot>();
     let shoots = shoot_cache.last_known()?;
     // Looking up each row's health is a search in another cache, so it is done only if it decides something.
-    let needs_health = !query.filter.health.is_empty() || page.order().is_by_health();
+    let needs_health = !query.filter.health.is_empty() || !query.filter.words.is_empty() || page.order().is_by_health();
     let mut rows = Vec::new();
     let mut unreadable = Vec::new();
     for (key, shoot) in query.candidates(&shoots, &mut unreadable) {

@@ -16,7 +16,8 @@ macro_rules! kept {
 kept! {
     /// In the sandbox: the message with which a Machine fails, or with which a Namespace's cloud refuses every call.
     SIMULATED_FAILURE_ANNOTATION = "espalier.dev/simulate-failure";
-    /// In the sandbox, on a Namespace: its machines never finish booting or draining.
+    /// In the sandbox, on a Namespace: its machines never finish booting or draining. The value is `true`, or the time
+    /// since which they are to report that they boot.
     SIMULATED_STALL_ANNOTATION = "espalier.dev/simulate-stall";
     /// On a Worker whose machines are Espalier's to replace and delete. It sets this itself where that does no harm.
     ADOPTED_ANNOTATION = "espalier.dev/adopted";
@@ -44,7 +45,9 @@ kept! {
     DEFERRED_OPERATION_ANNOTATION = "maintenance.gardener.cloud/operation";
     /// When Espalier last maintained the Shoot. It is written together with the versions.
     MAINTAINED_ANNOTATION = "espalier.dev/maintained-at";
-    /// On a Shoot whose next maintenance is to retry its failed operation.
+    /// The ID of the plan that was confirmed together with the request for maintenance.
+    CONFIRMED_PLAN_ANNOTATION = "espalier.dev/confirmed-plan";
+/// On a Shoot whose next maintenance is to retry its failed operation.
     NEEDS_RETRY_ANNOTATION = "maintenance.shoot.gardener.cloud/needs-retry-operation";
     /// On a Project's namespace that the project controller made.
     CREATED_ANNOTATION = "namespace.gardener.cloud/created-by-project-controller";

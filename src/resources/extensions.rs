@@ -8,7 +8,7 @@ use serde_json::Value;
 use super::{
     Kind, View,
     full::extensions::EXTENSIONS,
-    gardener::{LastOperation, Shoot},
+    gardener::{LastOperation, Shoot, shoot_status::LastError},
     opaque, view,
 };
 
@@ -64,6 +64,22 @@ pub fn namespaced_kinds() -> impl Iterator<Item = &'static Kind> {
 }
 
 view! {
+    /// How an Infrastructure is doing. A Shoot's status tells of its error only after minutes.
+    InfrastructureHealth { status: InfrastructureStatus }
+}
+
+/// What a cache keeps of an Infrastructure's status.
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct InfrastructureStatus {
+    pub last_error: Option<LastError>,
+}
+
+impl View for InfrastructureHealth {
+    const KIND: Kind = Infrastructure::KIND;
+}
+
+view! {
     /// The worker pools of one Shoot, as a request to its provider.
     Worker { spec: WorkerSpec, status: WorkerStatus }
 }
@@ -83,6 +99,7 @@ pub struct WorkerSpec {
 #[serde(default, rename_all = "camelCase")]
 pub struct WorkerStatus {
     pub last_operation: Option<LastOperation>,
+    pub last_error: Option<LastError>,
     pub observed_generation: i64,
     state: Fingerprint,
 }

@@ -102,6 +102,8 @@ pub struct ClusterSpec {
     pub human_readable_name: String,
     /// Stops every controller from reconciling the Cluster.
     pub pause: bool,
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub pause_reason: String,
     pub cluster_network: ClusterNetwork,
     /// The version of Kubernetes.
     pub version: String,
@@ -135,6 +137,38 @@ pub struct ClusterStatus {
     pub extended_health: ExtendedHealth,
     #[serde(flatten)]
     pub other: Map<String, Value>,
+}
+
+/// The fields among [`ClusterStatus::other`] that tell of trouble.
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct ClusterReport {
+    pub error_reason: Option<String>,
+    pub error_message: Option<String>,
+    pub versions: RunningVersions,
+    pub encryption: Encryption,
+}
+
+/// The versions of Kubernetes that a Cluster runs now.
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct RunningVersions {
+    pub control_plane: String,
+}
+
+/// How far the encryption of a Cluster's etcd has come.
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default)]
+pub struct Encryption {
+    /// `Pending`, `EncryptionNeeded`, `Active` or `Failed`.
+    pub phase: String,
+}
+
+impl ClusterStatus {
+    /// Reads the fields that tell of trouble. The API serves them as they are stored, so they stay in `other`.
+    pub fn report(&self) -> serde_json::Result<ClusterReport> {
+        ClusterReport::deserialize(&self.other)
+    }
 }
 
 impl Cluster {

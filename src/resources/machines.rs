@@ -1,9 +1,10 @@
 //! Views of the objects of the machine-controller-manager (MCM), which live on a seed.
 
+use jiff::Timestamp;
 use serde::Deserialize;
 
 use super::{
-    Kind, View, Watch,
+    Excerpt, Kind, View, Watch,
     full::{
         Resource,
         machines::{self as full, MachineOperationState},
@@ -51,6 +52,17 @@ pub struct MachineDeploymentStatus {
     pub ready_replicas: i32,
     pub available_replicas: i32,
     pub failed_machines: Vec<FailedMachine>,
+    pub conditions: Vec<MachineCondition>,
+}
+
+/// One condition of a MachineDeployment.
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct MachineCondition {
+    pub r#type: full::DeploymentConditionType,
+    pub status: full::ConditionStatus,
+    pub message: Excerpt,
+    pub last_transition_time: Option<Timestamp>,
 }
 
 /// A Machine whose last operation has failed, as its MachineDeployment lists it.
@@ -100,9 +112,10 @@ pub struct MachineStatus {
 
 /// A Machine's phase. It stays text, since the API shows whatever MCM reports.
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]
-#[serde(default)]
+#[serde(default, rename_all = "camelCase")]
 pub struct CurrentStatus {
     pub phase: String,
+    pub last_update_time: Option<Timestamp>,
 }
 
 /// What MCM last did with a Machine.
@@ -124,6 +137,18 @@ impl Machine {
             || !self.status.node.is_empty()
     }
 
+    /// Where it is in its life. A new one has no phase yet.
+    pub fn phase(&self) -> Option<full::MachinePhase> {
+        let text = &self.status.current_status.phase;
+        (!text.is_empty()).then(|| text.parse().unwrap_or(full::MachinePhase::Other))
+    }
+
+    /// Since when it has been in its phase. MCM's own time moves with each attempt to create or drain it.
+    pub fn in_phase_since(&self) -> Option<Timestamp> {
+        let is_retried = self.phase() == Some(full::MachinePhase::CrashLoopBackOff);
+        let reported = self.status.current_status.last_update_time.filter(|_| !is_retried);
+        self.metadata.deletion_timestamp.or(reported).or(self.metadata.creation_timestamp)
+    }
     /// The name of its Node, which is empty until it has one.
     pub fn node(&self) -> &str {
         self.metadata.labels.get(NODE_LABEL).unwrap_or(&self.status.node)

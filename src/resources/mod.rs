@@ -6,6 +6,7 @@
 pub mod annotations;
 pub mod crds;
 pub mod etcd;
+mod excerpt;
 pub mod extension_state;
 pub mod extensions;
 pub mod full;
@@ -24,6 +25,7 @@ mod shallow;
 pub mod webhooks;
 pub mod workloads;
 
+pub use excerpt::Excerpt;
 pub use kind::{FromJson, Kind, Parsed, Unreadable, View, Watch, decode, decode_text};
 pub use meta::{Key, Meta, Pairs, Reference, SIMULATED_LABEL, is_valid_name};
 

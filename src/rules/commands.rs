@@ -3,7 +3,7 @@
 use jiff::Timestamp;
 use serde_json::{Value, json};
 
-use super::metadata::MetaPatch;
+use super::{admission, metadata::MetaPatch};
 use crate::{
     error::{Refusal, Result},
     resources::{
@@ -34,7 +34,29 @@ pub fn patch(shoot: &Shoot, command: Command, now: Timestamp) -> Result<Option<V
             Err(Refusal::ShootDeleting.because(format!("Shoot {key} is being deleted, and can only be retried")))
         }
         Command::Maintain => request(shoot, Operation::Maintain),
-        Command::Hibernate | Command::Wake => Ok(set_hibernation(shoot, command == Command::Hibernate, now)),
+        Command::Hibernate | Command::Wake => {
+            let enabled = command == Command::Hibernate;
+            check_hibernation(shoot, enabled)?;
+            Ok(set_hibernation(shoot, enabled, now))
+        }
+    }
+}
+
+/// Fails if Gardener's API server would refuse to hibernate or wake the Shoot now.
+pub fn check_hibernation(shoot: &Shoot, enabled: bool) -> Result<()> {
+    if shoot.spec.hibernation.enabled == enabled {
+        return Ok(());
+    }
+    let verb = if enabled { "hibernate" } else { "wake" };
+    let refuse = |reason: Refusal, cause: String| {
+        Err(reason.because(format!("cannot {verb} Shoot {}: {cause}", shoot.metadata.key())))
+    };
+    if let Err(error) = admission::spec::check_changeable(shoot) {
+        return refuse(error.refusal().unwrap_or(Refusal::RejectedByCluster), error.to_string());
+    }
+    match admission::hibernation::obstacle(shoot).filter(|_| enabled) {
+        Some(obstacle) => refuse(Refusal::RejectedByCluster, obstacle.reason),
+        None => Ok(()),
     }
 }
 
@@ -59,8 +81,21 @@ pub fn pending(shoot: &Shoot) -> impl Iterator<Item = &str> {
     })
 }
 
+/// The requested operations that nothing will take up, because Espalier runs the Shoot and only a gardenlet knows them.
+pub fn unserved(shoot: &Shoot) -> impl Iterator<Item = &str> {
+    let is_served = |it: &str| matches!(it.parse(), Ok(Operation::Reconcile | Operation::Retry | Operation::Maintain));
+    shoot.requested_operations().filter(move |operation| shoot.status.gardener.is_espalier() && !is_served(operation))
+}
+
 fn request(shoot: &Shoot, operation: Operation) -> Result<Option<Value>> {
     let operation = operation.as_str();
+    if let Some(other) = unserved(shoot).next() {
+        return Err(Refusal::OperationPending.because(format!(
+            "Shoot {} asks for the operation {other:.60?}, which Espalier does not carry out; remove the annotation \
+             {OPERATION_ANNOTATION}",
+            shoot.metadata.key()
+        )));
+    }
     if let Some(other) = pending(shoot).find(|other| *other != operation) {
         return Err(Refusal::OperationPending.because(format!(
             "Shoot {} still waits for the operation {other:.60?}; let that start, or withdraw it by removing the \

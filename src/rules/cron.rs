@@ -5,8 +5,8 @@ use std::{ops::RangeInclusive, str::FromStr};
 
 use jiff::{
     SignedDuration, Timestamp,
-    civil::Date,
-    tz::{AmbiguousOffset, TimeZone},
+    civil::{Date, DateTime},
+    tz::{AmbiguousOffset, Offset, TimeZone},
 };
 
 /// Gardener looks five years ahead. A date such as 30 February never comes.
@@ -84,7 +84,8 @@ impl Cron {
             Self::Calendar(calendar) => {
                 std::iter::successors(Some(zone.to_datetime(time).date()), |day| day.tomorrow().ok())
                     .take(SEARCH_DAYS)
-                    .find_map(|day| calendar.firings(day, zone).filter(|firing| *firing > time).min())
+                    .find_map(|day| calendar.firings(day, zone).filter(|firing| *firing > second_of(time)).min())
+                    .and_then(|second| Timestamp::from_second(second).ok())
             }
         }
     }
@@ -100,7 +101,8 @@ impl Cron {
                 std::iter::successors(Some(zone.to_datetime(until).date()), |day| day.yesterday().ok())
                     .take_while(|day| *day >= zone.to_datetime(since).date())
                     .take(SEARCH_DAYS)
-                    .find_map(|day| calendar.firings(day, zone).filter(|firing| *firing <= until).max())
+                    .find_map(|day| calendar.firings(day, zone).filter(|firing| *firing <= second_of(until)).max())
+                    .and_then(|second| Timestamp::from_second(second).ok())
             }
         };
         latest.filter(|firing| *firing > since)
@@ -108,18 +110,19 @@ impl Cron {
 }
 
 impl Calendar {
-    /// A time that the clocks skip does not fire, and one that they repeat fires twice.
-    fn firings(&self, day: Date, zone: &TimeZone) -> impl Iterator<Item = Timestamp> {
-        let hours = self.includes(day).then(|| self.hours.iter()).into_iter().flatten();
-        let times = hours.flat_map(move |hour| self.minutes.iter().map(move |minute| day.at(hour, minute, 0, 0)));
-        times.flat_map(|time| {
-            let offsets = match zone.to_ambiguous_timestamp(time).offset() {
-                AmbiguousOffset::Unambiguous { offset } => [Some(offset), None],
-                AmbiguousOffset::Fold { before, after } => [Some(before), Some(after)],
-                AmbiguousOffset::Gap { .. } => [None, None],
-            };
-            offsets.into_iter().filter_map(move |offset| offset?.to_timestamp(time).ok())
-        })
+    /// The firings of one day, in seconds since 1970. A time that the clocks skip does not fire, and one that they
+    /// repeat fires twice.
+    fn firings(&self, day: Date, zone: &TimeZone) -> impl Iterator<Item = i64> {
+        let is_included = self.includes(day);
+        // Asking the zone about each minute takes long, and on most days its answer is the same.
+        let midnight = is_included.then(|| steady_midnight(day, zone)).flatten();
+        let hours = is_included.then(|| self.hours.iter()).into_iter().flatten();
+        let times = hours.flat_map(|hour| self.minutes.iter().map(move |minute| (hour, minute)));
+        let instants = times.flat_map(move |(hour, minute)| match midnight {
+            Some(midnight) => [Some(midnight + i64::from(hour) * 3600 + i64::from(minute) * 60), None],
+            None => instants(day.at(hour, minute, 0, 0), zone),
+        });
+        instants.flatten()
     }
 
     fn includes(&self, day: Date) -> bool {
@@ -128,6 +131,31 @@ impl Calendar {
         let both_must_match = self.days.has_wildcard || self.weekdays.has_wildcard;
         self.months.has(day.month()) && if both_must_match { by_day && by_weekday } else { by_day || by_weekday }
     }
+}
+
+/// When the day begins, in seconds since 1970, if the clocks change neither on it nor on the days beside it.
+fn steady_midnight(day: Date, zone: &TimeZone) -> Option<i64> {
+    let midnight = day.at(0, 0, 0, 0);
+    let in_utc = Offset::UTC.to_timestamp(midnight).ok()?;
+    let earlier = in_utc.checked_sub(SignedDuration::from_hours(48)).ok()?;
+    let later = in_utc.checked_add(SignedDuration::from_hours(72)).ok()?;
+    let is_steady = zone.following(earlier).next().is_none_or(|change| change.timestamp() > later);
+    is_steady.then(|| in_utc.as_second() - i64::from(zone.to_offset(in_utc).seconds()))
+}
+
+/// The instants at which the zone's clocks show this time.
+fn instants(time: DateTime, zone: &TimeZone) -> [Option<i64>; 2] {
+    let offsets = match zone.to_ambiguous_timestamp(time).offset() {
+        AmbiguousOffset::Unambiguous { offset } => [Some(offset), None],
+        AmbiguousOffset::Fold { before, after } => [Some(before), Some(after)],
+        AmbiguousOffset::Gap { .. } => [None, None],
+    };
+    offsets.map(|offset| Some(offset?.to_timestamp(time).ok()?.as_second()))
+}
+
+/// The whole second in which `time` lies.
+fn second_of(time: Timestamp) -> i64 {
+    time.as_second() - i64::from(time.subsec_nanosecond() < 0)
 }
 
 impl Field {

@@ -16,8 +16,10 @@ use crate::{
 
 const LONGEST_LOOK_BACK: SignedDuration = SignedDuration::from_hours(7 * 24);
 const MAX_SCHEDULES: usize = 100;
-/// Enough for a year of nights, and a bound on the work that `* * * * *` can cause.
-const MAX_FIRINGS: usize = 1500;
+/// Enough for a year of nights.
+const MAX_FIRINGS: i64 = 1500;
+/// Schedules that fire more often are not followed further, so that `* * * * *` costs a forecast little.
+const MAX_FIRINGS_PER_DAY: i64 = 50;
 
 /// What a schedule asks for when it fires.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -146,7 +148,8 @@ pub fn upcoming(
         parse(shoot)?.into_iter().map(|it| (it.cron.next(*period.start(), &it.zone), it)).collect();
     let mut count = 0;
     while let Some(first) = triggers.iter().filter_map(|(next, it)| it.at(*next)).min_by_key(|firing| firing.time) {
-        if !period.contains(&first.time) || count >= MAX_FIRINGS {
+        let days_begun = first.time.duration_since(*period.start()).as_hours() / 24 + 1;
+        if !period.contains(&first.time) || count >= MAX_FIRINGS.min(days_begun * MAX_FIRINGS_PER_DAY) {
             return Ok((firings, Some(first.time).filter(|time| period.contains(time))));
         }
         firings.push(first);
@@ -245,8 +248,7 @@ mod tests {
     use super::*;
     use crate::{
         rules::cron::parse_duration,
-        testing::text,
-        testing::{vectors, view},
+        testing::{text, vectors, view},
     };
 
     #[test]
@@ -288,5 +290,18 @@ mod tests {
         assert_eq!(state("00:00", "06:20"), ScheduleState::Due(wake));
         assert_eq!(state("06:20", "06:40"), ScheduleState::NothingDue);
         assert_eq!(state("00:00", "08:30"), ScheduleState::Missed(wake));
+    }
+
+    #[test]
+    fn a_schedule_that_fires_every_minute_is_followed_only_briefly_and_an_hourly_one_for_the_week() {
+        let now: Timestamp = "2027-01-01T00:00:30Z".parse().unwrap();
+        let week = now..=now + SignedDuration::from_hours(7 * 24);
+        let follow = |start: &str| {
+            let shoot = json!({"spec": {"hibernation": {"schedules": [{"start": start}]}}});
+            let (firings, cut_off) = upcoming(&crate::testing::view(shoot), None, &week).unwrap();
+            (firings.len(), cut_off.is_some())
+        };
+        assert_eq!(follow("* * * * *"), (50, true));
+        assert_eq!(follow("0 * * * *"), (168, false));
     }
 }

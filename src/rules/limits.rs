@@ -17,12 +17,16 @@ const MIB: u32 = 1024 * 1024;
 block!(Limits {
     /// Kubernetes' own limit on a request.
     body_bytes: Count = Count::new(3 * MIB),
+    /// The members and list items in one request. A CloudProfile of 1.5 MB has about 60,000.
+    body_values: Count = Count::new(100_000),
+    /// Half is for bodies and answers in transit, and half for decoded requests. One caller may have half of each.
+    memory_in_flight_bytes: Count = Count::new(256 * MIB),
     nesting: Count = Count::new(31),
     page_size: Count = Count::new(1000),
-    connections: Count = Count::new(10_000),
+    connections: Count = Count::new(4000),
     /// One caller may have half of these, and half of the streams.
     requests_in_flight: Count = Count::new(2000),
-    streams: Count = Count::new(4000),
+    streams: Count = Count::new(2000),
     caller_requests_per_second: Count = Count::new(10_000),
     /// From one address. All addresses together may have five times as many.
     bad_tokens_per_second: Count = Count::new(5),

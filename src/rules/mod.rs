@@ -4,7 +4,9 @@
 //! follows it cannot disagree.
 
 pub mod access;
+pub mod admission;
 pub mod apply;
+pub mod attention;
 pub mod backup;
 pub mod care;
 pub mod commands;

@@ -6,6 +6,9 @@ use std::str::FromStr;
 pub use semver::Version;
 use semver::{BuildMetadata, Prerelease};
 
+/// A parsed constraint takes many times its text.
+const MAX_CONSTRAINT_BYTES: usize = 2000;
+
 /// Reads a version, also one such as `v1.30` or `1443.3`. Build metadata is dropped, as it has no part in ordering.
 pub fn parse(text: &str) -> Option<Version> {
     // Nearly every version is strict, and a forecast reads millions.
@@ -91,6 +94,10 @@ const OPERATORS: [(&str, Operator); 12] = [
 pub struct Constraint(Vec<Vec<(Operator, Pattern)>>);
 
 impl Constraint {
+    /// How many terms it has.
+    pub fn term_count(&self) -> usize {
+        self.0.iter().map(Vec::len).sum()
+    }
     /// Whether `version` meets the constraint.
     pub fn allows(&self, version: &Version) -> bool {
         let holds = |(operator, pattern): &(Operator, Pattern)| {
@@ -121,6 +128,9 @@ impl FromStr for Constraint {
     type Err = ();
 
     fn from_str(text: &str) -> Result<Self, ()> {
+        if text.len() > MAX_CONSTRAINT_BYTES {
+            return Err(());
+        }
         text.split("||").map(terms).collect::<Option<_>>().map(Self).ok_or(())
     }
 }

@@ -7,7 +7,7 @@ use tonic::Code;
 
 use crate::{
     previews::{maintained, offer},
-    support::{AgeKey, Api, Fleet, PROTOCOLS, Protocol, assert_includes, descriptors, merged, operation},
+    support::{AgeKey, Api, CORE, Fleet, PROTOCOLS, Protocol, assert_includes, descriptors, merged, operation},
 };
 
 const GARDENER: &str = "core.gardener.cloud";
@@ -20,6 +20,8 @@ fn rule(group: &str, resource: &str, verb: &str) -> Value {
 /// For each RPC: a request that succeeds, and the one right that it needs. It is written out here,
 /// so that a slip in a proto file does not pass for the rule.
 async fn every_rpc(fleet: &Fleet, key: &AgeKey) -> Vec<(&'static str, Value, Option<Value>)> {
+    let described =
+        fleet.kube.object(CORE, "Seed", "", &format!("{}-described", fleet.id)).create(json!({"spec": {}})).await;
     let (spec, profile) = (maintained(&fleet.id, &["1.1.0"]), json!({"spec": offer(2999)}));
     fleet.kube.object("core.gardener.cloud/v1beta1", "CloudProfile", "", &fleet.id).create(profile.clone()).await;
     let shoot = fleet.shoot("a", spec.clone()).await;
@@ -84,6 +86,7 @@ async fn every_rpc(fleet: &Fleet, key: &AgeKey) -> Vec<(&'static str, Value, Opt
         ("GetSummary", namespace.clone(), needs(GARDENER, "shoots", "list")),
         ("GetForecast", namespace.clone(), needs(GARDENER, "shoots", "list")),
         ("PreviewForecast", namespace.clone(), needs(GARDENER, "shoots", "list")),
+        ("DescribeSeed", json!({"name": described.name}), needs(GARDENER, "seeds", "get")),
         ("ListSeeds", json!({}), needs(GARDENER, "seeds", "list")),
         ("WatchSeeds", json!({}), needs(GARDENER, "seeds", "list")),
         ("ListShadowWrites", json!({}), needs(GARDENER, "shoots/status", "update")),

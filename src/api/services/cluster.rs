@@ -1,5 +1,6 @@
 //! Reads KKP's Clusters, and patches their status.
 
+use jiff::Timestamp;
 use tonic::{Request, Response};
 
 use super::{
@@ -40,7 +41,7 @@ impl ClusterService for Api {
         let caller = Caller::from_request(&request)?;
         let request = request.into_inner();
         let page = PageRequest::ordered(request.page_size, &request.page_token, &request.order_by)?;
-        let query = caller.query(filter!(request, seed)).await?;
+        let query = caller.query(filter!(request, seed; attention)).await?;
         let (clusters, next_page_token, total_size, sources, unreadable) = self.page(&query, &page)?;
         Ok(Response::new(proto::ListClustersResponse { clusters, next_page_token, total_size, sources, unreadable }))
     }
@@ -48,7 +49,7 @@ impl ClusterService for Api {
     async fn watch_clusters(&self, request: Request<proto::WatchClustersRequest>) -> Reply<Self::WatchClustersStream> {
         let caller = Caller::from_request(&request)?;
         let request = request.into_inner();
-        self.watch::<proto::Cluster>(caller, filter!(request, name, seed)).await
+        self.watch::<proto::Cluster>(caller, filter!(request, name, seed; attention)).await
     }
 
     async fn get_cluster(&self, request: Request<proto::GetClusterRequest>) -> Reply<proto::Cluster> {
@@ -136,10 +137,12 @@ fn row(context: &Context, seed: String, cluster: &Cluster) -> proto::Cluster {
     let facets = facets::of_cluster(cluster, "", version.as_deref());
     let health = lifecycle::shown_health(status.extended_health.clone(), initialized);
     let stale = context.landscape.seed(&seed).ok().and_then(|seed| seed.cache::<Cluster>().staleness());
+    let attention = clusters::attention(context, &seed, cluster, version.as_deref(), Timestamp::now());
     proto::Cluster {
+        attention: Some(attention.into()),
         name: metadata.name.clone(),
         seed,
-        human_readable_name: spec.human_readable_name.clone(),
+        human_readable_name: convert::bounded(&spec.human_readable_name),
         phase: facets.state.into(),
         initialized,
         waiting_for,

@@ -1,45 +1,47 @@
-//! Describes a Shoot or a KKP Cluster as a tree.
+//! Describes a Shoot, a KKP Cluster or a Seed as a tree.
 
 use tonic::{Request, Response};
 
 use super::{Api, Reply, forecast::event};
 use crate::{
     api::{
-        convert::count,
+        access::Caller,
+        convert::{self, count},
         proto::{self, describe_service_server::DescribeService},
     },
     operations::{
         describe::{self, Description},
-        kubermatic::{
-            self,
-            clusters::{self, ClusterName, OnSeed},
-        },
+        kubermatic::clusters::ClusterName,
     },
     resources::Key,
-    rules::describe::{Node, cluster},
+    rules::describe::Node,
 };
 
 #[tonic::async_trait]
 impl DescribeService for Api {
     async fn describe_shoot(&self, request: Request<proto::DescribeShootRequest>) -> Reply<proto::Description> {
+        let caller = Caller::from_request(&request)?;
         let request = request.into_inner();
         let key = Key::new(request.namespace, request.name);
-        Ok(Response::new(Box::pin(describe::shoot(&self.context, &key)).await?.into()))
+        Ok(Response::new(Box::pin(describe::shoot(&self.context, caller.user_name(), &key)).await?.into()))
     }
 
     async fn describe_cluster(&self, request: Request<proto::DescribeClusterRequest>) -> Reply<proto::Description> {
         let request = request.into_inner();
-        let OnSeed { seed, value } =
-            clusters::get(&self.context, ClusterName { name: &request.name, seed: &request.seed })?;
-        let tree = cluster::tree(&value, &seed, kubermatic::version(&self.context).ok().as_deref());
-        Ok(Response::new(Description { tree, next: Vec::new(), simulated: value.metadata.is_simulated() }.into()))
+        let target = ClusterName { name: &request.name, seed: &request.seed };
+        Ok(Response::new(describe::cluster(&self.context, target).await?.into()))
+    }
+
+    async fn describe_seed(&self, request: Request<proto::DescribeSeedRequest>) -> Reply<proto::Description> {
+        Ok(Response::new(describe::seed(&self.context, &request.into_inner().name).await?.into()))
     }
 }
 
 impl From<Description> for proto::Description {
-    fn from(Description { tree, next, simulated }: Description) -> Self {
+    fn from(Description { attention, root_cause, tree, next, simulated }: Description) -> Self {
         Self {
-            root_cause: tree.root_cause().map(|cause| Node { children: Vec::new(), ..cause.clone() }.into()),
+            attention: Some(attention.into()),
+            root_cause: root_cause.map(Into::into),
             tree: Some(tree.into()),
             next: next.iter().map(|entry| event(entry, false)).collect(),
             simulated,
@@ -56,6 +58,8 @@ impl From<Node> for proto::Node {
             health: node.health.name().into(),
             summary: node.summary,
             message: node.message,
+            codes: node.codes,
+            since: convert::time(node.since),
             children: node.children.into_iter().map(Self::from).collect(),
         }
     }

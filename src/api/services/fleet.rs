@@ -8,15 +8,17 @@ use super::{Api, Reply, filter};
 use crate::{
     api::{
         access::Caller,
-        convert::{self, count},
+        convert::{self, bounded, count},
         proto::{self, fleet_service_server::FleetService},
         watch::{Stream, WatchableRow},
     },
     error::Result,
+    landscape::writer::WritePolicy,
     operations::{
         Context,
         fleet::{
             feeds::Feed,
+            hints,
             seeds::{self, SeedRow},
             shoots::{self, ShootRow},
             summary::{self, Rights, SeedCounts, Summary},
@@ -30,7 +32,10 @@ use crate::{
         kubermatic::Cluster,
         machines::MachineDeployment,
     },
-    rules::fleet::{Health, facets, filter::Filter, order::version_rank},
+    rules::{
+        attention::Level,
+        fleet::{Health, facets, filter::Filter, order::version_rank},
+    },
 };
 
 #[tonic::async_trait]
@@ -42,15 +47,17 @@ impl FleetService for Api {
         let caller = Caller::from_request(&request)?;
         let request = request.into_inner();
         let page = PageRequest::ordered(request.page_size, &request.page_token, &request.order_by)?;
-        let query = caller.query(filter!(request, namespace, seed, hibernated)).await?;
+        let query = caller.query(filter!(request, namespace, seed, hibernated; attention, pool_version)).await?;
         let (shoots, next_page_token, total_size, sources, unreadable) = self.page(&query, &page)?;
-        Ok(Response::new(proto::ListShootsResponse { shoots, next_page_token, total_size, sources, unreadable }))
+        let hints = if total_size == 0 { hints::for_no_shoots(&self.context, &query) } else { Vec::new() };
+        Ok(Response::new(proto::ListShootsResponse { shoots, next_page_token, total_size, sources, unreadable, hints }))
     }
 
     async fn watch_shoots(&self, request: Request<proto::WatchShootsRequest>) -> Reply<Self::WatchShootsStream> {
         let caller = Caller::from_request(&request)?;
         let request = request.into_inner();
-        self.watch::<proto::Shoot>(caller, filter!(request, namespace, name, seed, hibernated)).await
+        self.watch::<proto::Shoot>(caller, filter!(request, namespace, name, seed, hibernated; attention, pool_version))
+            .await
     }
 
     async fn get_shoot(&self, request: Request<proto::GetShootRequest>) -> Reply<proto::Shoot> {
@@ -62,7 +69,7 @@ impl FleetService for Api {
         let caller = Caller::from_request(&request)?;
         let request = request.into_inner();
         let page = PageRequest::ordered(request.page_size, &request.page_token, &request.order_by)?;
-        let query = caller.with_visibility_of(&Shoot::KIND).query(filter!(request)).await?;
+        let query = caller.with_visibility_of(&Shoot::KIND).query(filter!(request; attention)).await?;
         let (seeds, next_page_token, total_size, sources, unreadable) = self.page(&query, &page)?;
         Ok(Response::new(proto::ListSeedsResponse { seeds, next_page_token, total_size, sources, unreadable }))
     }
@@ -70,7 +77,7 @@ impl FleetService for Api {
     async fn watch_seeds(&self, request: Request<proto::WatchSeedsRequest>) -> Reply<Self::WatchSeedsStream> {
         let caller = Caller::from_request(&request)?;
         let request = request.into_inner();
-        self.watch::<proto::Seed>(caller.with_visibility_of(&Shoot::KIND), filter!(request, name)).await
+        self.watch::<proto::Seed>(caller.with_visibility_of(&Shoot::KIND), filter!(request, name; attention)).await
     }
 
     async fn get_summary(&self, request: Request<proto::GetSummaryRequest>) -> Reply<proto::Summary> {
@@ -79,7 +86,9 @@ impl FleetService for Api {
         let query = caller.query(Filter { namespace: request.namespace, ..Filter::default() });
         let (query, seeds, clusters) =
             tokio::try_join!(query, caller.may_list(Seed::KIND), caller.may_list(Cluster::KIND))?;
-        Ok(Response::new(summary::summarize(&self.context, &query, Rights { seeds, clusters })?.into()))
+        let summary = summary::summarize(&self.context, &query, Rights { seeds, clusters })?;
+        let read_only = self.context.landscape.write_policy == WritePolicy::ReadOnly;
+        Ok(Response::new(proto::Summary { read_only, ..summary.into() }))
     }
 }
 
@@ -133,7 +142,7 @@ impl WatchableRow for proto::Seed {
 }
 
 impl From<ShootRow> for proto::Shoot {
-    fn from(ShootRow { shoot, deployments, stale }: ShootRow) -> Self {
+    fn from(ShootRow { shoot, deployments, stale, attention }: ShootRow) -> Self {
         let facets = facets::of_shoot(&shoot);
         let metadata = &shoot.metadata;
         let machines = deployments.map(|all| {
@@ -141,6 +150,7 @@ impl From<ShootRow> for proto::Shoot {
                 |field: fn(&MachineDeployment) -> i32| all.iter().map(|it| field(it)).fold(0, i32::saturating_add);
             proto::MachineCounts {
                 desired: sum(|it| it.spec.replicas),
+                current: sum(|it| it.status.replicas),
                 ready: sum(|it| it.status.ready_replicas),
                 updated: sum(|it| it.status.updated_replicas),
                 failing: sum(|it| count(it.status.failed_machines.len())),
@@ -149,10 +159,15 @@ impl From<ShootRow> for proto::Shoot {
         Self {
             namespace: metadata.namespace.clone(),
             name: metadata.name.clone(),
-            seed: facets.seed.into(),
-            provider: facets.provider.into(),
-            region: shoot.spec.region.clone(),
-            version: facets.version.into(),
+            seed: bounded(facets.seed),
+            provider: bounded(facets.provider),
+            region: bounded(facets.region),
+            version: bounded(facets.version),
+            attention: Some(attention.into()),
+            generation: count(metadata.generation),
+            observed_generation: count(shoot.status.observed_generation),
+            deleting: metadata.is_deleting(),
+            last_maintenance_failure: shoot.status.maintenance_failure.to_string(),
             health: facets.health.name().into(),
             state: facets.state.into(),
             hibernated: facets.hibernated,
@@ -162,7 +177,7 @@ impl From<ShootRow> for proto::Shoot {
                 state: last.state.to_string(),
                 progress: last.progress,
             }),
-            pending_operation: metadata.annotation(OPERATION_ANNOTATION).unwrap_or_default().into(),
+            pending_operation: bounded(metadata.annotation(OPERATION_ANNOTATION).unwrap_or_default()),
             last_maintenance_state: shoot
                 .status
                 .last_maintenance
@@ -179,7 +194,7 @@ impl From<ShootRow> for proto::Shoot {
 }
 
 impl From<SeedRow> for proto::Seed {
-    fn from(SeedRow { seed, shoots, is_connected, stale }: SeedRow) -> Self {
+    fn from(SeedRow { seed, shoots, is_connected, capacity, stale, attention }: SeedRow) -> Self {
         let facets = facets::of_seed(&seed);
         Self {
             name: seed.metadata.name.clone(),
@@ -189,7 +204,8 @@ impl From<SeedRow> for proto::Seed {
             gardener_version: seed.status.gardener.version.clone(),
             health: facets.health.name().into(),
             shoots: count(shoots),
-            capacity: facets::capacity(&seed).map(count),
+            capacity: capacity.map(count),
+            attention: Some(attention.into()),
             connected: is_connected,
             create_time: convert::time(seed.metadata.creation_timestamp),
             stale: stale.is_some(),
@@ -201,9 +217,12 @@ impl From<SeedRow> for proto::Seed {
 
 impl From<Summary> for proto::Summary {
     fn from(mut summary: Summary) -> Self {
-        let named = |(name, number): (String, usize)| proto::Count { name, count: count(number) };
+        let named = |(name, number): (String, usize)| proto::Count { name: bounded(&name), count: count(number) };
         let by_health = |counts: BTreeMap<Health, usize>| {
             counts.into_iter().rev().map(|(health, number)| named((health.name().into(), number))).collect()
+        };
+        let by_level = |counts: BTreeMap<Level, usize>| {
+            counts.into_iter().rev().map(|(level, number)| named((level.name().into(), number))).collect()
         };
         let sum = |field: fn(&SeedCounts) -> usize| count(summary.seeds.values().map(field).sum::<usize>());
         let shoots = sum(|seed| seed.shoots);
@@ -233,6 +252,9 @@ impl From<Summary> for proto::Summary {
             health: by_health(summary.health),
             clusters,
             cluster_health: by_health(summary.cluster_health),
+            attention: by_level(summary.attention),
+            cluster_attention: by_level(summary.cluster_attention),
+            read_only: false,
             partial: summary.has_unreadable || summary.sources.iter().any(|source| source.stale),
             sources: convert::sources(summary.sources),
             simulated: summary.simulated,

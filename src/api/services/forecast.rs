@@ -86,7 +86,8 @@ impl Api {
         kinds.dedup();
         let objects = caller.query(Filter { namespace, name, seed, ..Filter::default() }).await?;
         let query = ForecastQuery { objects, until: convert::timestamp("until", until)?, kinds, edit, changes_only };
-        let Forecast { page, until, gaps, source } = forecast::forecast(&self.context, query, page).await?;
+        let Forecast { page, until, gaps, hints, source } =
+            forecast::forecast(&self.context, caller.user_name(), query, page).await?;
         let gap = |Gap { key, problem }| proto::Gap { namespace: key.namespace, name: key.name, problem };
         Ok(Response::new(proto::Forecast {
             events: page.items.iter().map(|entry| event(entry, is_preview)).collect(),
@@ -96,6 +97,7 @@ impl Api {
             partial: source.stale || !gaps.is_empty(),
             gaps: gaps.into_iter().take(MAX_GAPS).map(gap).collect(),
             sources: convert::sources(vec![source]),
+            hints,
         }))
     }
 }

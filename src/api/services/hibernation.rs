@@ -10,8 +10,9 @@ use crate::{
     },
     error::Error,
     operations::hibernation,
-    resources::Key,
+    resources::{Key, gardener::Shoot},
     rules::{
+        commands::check_hibernation,
         cron::parse_duration,
         hibernation::{Action, Decision, ScheduleState, decide},
     },
@@ -31,7 +32,7 @@ impl HibernationService for Api {
         };
         let deadline = given(&request.trigger_deadline).map(parse_deadline).transpose()?;
         let decision = decide(&shoot, deadline, given(&request.gardener_version), convert::now(request.now)?);
-        Ok(Response::new(preview(decision.map_err(|error| error.within("shoot"))?, shoot.metadata.is_simulated())))
+        Ok(Response::new(preview(decision.map_err(|error| error.within("shoot"))?, &shoot)))
     }
 
     async fn get_hibernation_preview(
@@ -40,8 +41,8 @@ impl HibernationService for Api {
     ) -> Reply<proto::HibernationPreview> {
         let request = request.into_inner();
         let shoot = Key::new(request.namespace, request.name);
-        let (decision, simulated) = hibernation::preview(&self.context, &shoot, convert::now(request.now)?)?;
-        Ok(Response::new(preview(decision, simulated)))
+        let (decision, shoot) = hibernation::preview(&self.context, &shoot, convert::now(request.now)?)?;
+        Ok(Response::new(preview(decision, &shoot)))
     }
 }
 
@@ -50,7 +51,9 @@ fn given(text: &str) -> Option<&str> {
     Some(text).filter(|text| !text.is_empty())
 }
 
-fn preview(Decision { state, next }: Decision, simulated: bool) -> proto::HibernationPreview {
+fn preview(Decision { state, next }: Decision, shoot: &Shoot) -> proto::HibernationPreview {
+    let first_action = state.action().or(next.map(|firing| firing.action));
+    let refusal = first_action.and_then(|action| check_hibernation(shoot, action.hibernates()).err());
     let action = |action: Option<Action>| match action {
         Some(Action::Hibernate) => HibernationAction::Hibernate.into(),
         Some(Action::Wake) => HibernationAction::Wake.into(),
@@ -62,6 +65,7 @@ fn preview(Decision { state, next }: Decision, simulated: bool) -> proto::Hibern
         missed: matches!(state, ScheduleState::Missed(_)),
         next_trigger: convert::time(next.map(|firing| firing.time)),
         next_action: action(next.map(|firing| firing.action)),
-        simulated,
+        refusal: refusal.map(|error| error.to_string()).unwrap_or_default(),
+        simulated: shoot.metadata.is_simulated(),
     }
 }

@@ -23,8 +23,10 @@ use crate::{
         Key,
         kubermatic::{Configuration, ResourceQuota, Seed},
     },
-    rules::fleet::filter::Filter,
-    rules::kubermatic::status_edit::StatusEdit,
+    rules::{
+        fleet::filter::{Filter, FilterText},
+        kubermatic::status_edit::StatusEdit,
+    },
 };
 
 /// What the list requests have in common: namespace, label selector, page size and page token.
@@ -39,7 +41,12 @@ impl Api {
     ) -> Result<ListResponse<T>> {
         let (namespace, selector, page_size, page_token) = request;
         let page = PageRequest::parse(page_size, page_token)?;
-        let query = caller.query(Filter { namespace: namespace.into(), ..Filter::parse(selector, "", "")? }).await?;
+        let query = caller
+            .query(Filter {
+                namespace: namespace.into(),
+                ..Filter::parse(FilterText { label_selector: selector, ..FilterText::default() })?
+            })
+            .await?;
         let (list, sources) = master::list::<K>(&self.context, &query, &page)?;
         Ok(list_response(list.map(|object| item(&object)), sources))
     }

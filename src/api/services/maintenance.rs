@@ -5,15 +5,20 @@ use tonic::{Request, Response};
 use super::{Api, Reply};
 use crate::{
     api::{
+        access::Caller,
         convert,
         proto::{self, VersionChangeCause, maintenance_service_server::MaintenanceService},
     },
+    error::Result,
     operations::maintenance,
     resources::{
         Key,
         gardener::cloud_profile::{CloudProfile, NamespacedCloudProfile},
     },
-    rules::maintenance::{BlockedUpdate, Cause, Plan, PoolVersions, VersionChange, plan},
+    rules::{
+        maintenance::{BlockedUpdate, Catalog, Cause, Plan, PoolVersions, VersionChange, describe_tasks, plan},
+        policy::MaintenancePolicy,
+    },
 };
 
 #[tonic::async_trait]
@@ -22,16 +27,10 @@ impl MaintenanceService for Api {
         &self,
         request: Request<proto::PreviewMaintenanceRequest>,
     ) -> Reply<proto::MaintenancePreview> {
+        let caller = Caller::from_request(&request)?;
         let request = request.into_inner();
-        let shoot = convert::shoot(request.shoot)?;
-        let profile = request.cloud_profile.unwrap_or_default();
-        let offer = if shoot.typed.has_namespaced_profile() {
-            convert::object::<NamespacedCloudProfile>("cloudProfile", profile)?.into_offer()
-        } else {
-            convert::object::<CloudProfile>("cloudProfile", profile)?.into_offer()
-        };
-        let plan = plan(&shoot, &offer.map_err(|error| error.within("cloudProfile"))?, convert::now(request.now)?);
-        Ok(Response::new(preview(plan.map_err(|error| error.within("shoot"))?, shoot.typed.metadata.is_simulated())))
+        let (plan, simulated) = self.context.long_work.run(caller.user_name(), |_| plan_given(request)).await?;
+        Ok(Response::new(preview(plan, &self.context.settings.policy.shoot_maintenance, simulated)))
     }
 
     async fn get_maintenance_preview(
@@ -41,11 +40,27 @@ impl MaintenanceService for Api {
         let request = request.into_inner();
         let shoot = Key::new(request.namespace, request.name);
         let (plan, simulated) = maintenance::preview(&self.context, &shoot, convert::now(request.now)?).await?;
-        Ok(Response::new(preview(plan, simulated)))
+        Ok(Response::new(preview(plan, &self.context.settings.policy.shoot_maintenance, simulated)))
     }
 }
 
-fn preview(Plan { versions, adjustments, .. }: Plan, simulated: bool) -> proto::MaintenancePreview {
+/// Plans for the objects in the request, and says whether the Shoot is simulated.
+fn plan_given(request: proto::PreviewMaintenanceRequest) -> Result<(Plan, bool)> {
+    let shoot = convert::shoot(request.shoot)?;
+    let profile = request.cloud_profile.unwrap_or_default();
+    let offer = if shoot.typed.has_namespaced_profile() {
+        convert::object::<NamespacedCloudProfile>("cloudProfile", profile)?.into_offer()
+    } else {
+        convert::object::<CloudProfile>("cloudProfile", profile)?.into_offer()
+    };
+    let catalog = offer.and_then(Catalog::new).map_err(|error| error.within("cloudProfile"))?;
+    let plan = plan(&shoot, &catalog, convert::now(request.now)?).map_err(|error| error.within("shoot"))?;
+    Ok((plan, shoot.typed.metadata.is_simulated()))
+}
+
+fn preview(plan: Plan, policy: &MaintenancePolicy, simulated: bool) -> proto::MaintenancePreview {
+    let plan_id = plan.id();
+    let Plan { versions, adjustments, .. } = plan;
     let worker = |PoolVersions { name, image_version, kubernetes_version }| proto::WorkerVersions {
         name,
         image_version,
@@ -69,6 +84,8 @@ fn preview(Plan { versions, adjustments, .. }: Plan, simulated: bool) -> proto::
         failures: versions.blocked.into_iter().map(failure).collect(),
         warnings: versions.warnings,
         adjustments,
+        tasks: describe_tasks(policy),
+        plan_id,
         simulated,
     }
 }

@@ -19,6 +19,9 @@ use crate::{
     tasks::Tasks,
 };
 
+/// gRPC's clients take 4 MiB by default.
+const MAX_PAGE_BYTES: usize = 3 * 1024 * 1024;
+
 /// What a handler returns.
 pub type Reply<T> = Result<Response<T>, Status>;
 
@@ -29,17 +32,24 @@ pub struct Api {
     pub tasks: Tasks,
 }
 
-/// The [`Filter`] of a list's or a watch's request. Those differ in the fields that follow it here.
+/// The [`Filter`] of a list's or a watch's request. Requests differ in the fields that follow it here: first those
+/// that are taken as they are, and after a semicolon those that have a syntax.
 macro_rules! filter {
-    ($request:ident $(, $field:ident)*) => {
-        $crate::rules::fleet::filter::Filter {
-            $($field: $request.$field,)*
-            provider: $request.provider,
-            version: $request.version,
-            ..$crate::rules::fleet::filter::Filter::parse(&$request.label_selector, &$request.health, &$request.text)?
-        }
-    };
+    ($request:ident $(, $field:ident)* $(; $($parsed:ident),*)?) => {{
+        use $crate::rules::fleet::filter::{Filter, FilterText};
+        #[allow(clippy::needless_update, reason = "only some requests have every field")]
+        let parsed = Filter::parse(FilterText {
+            label_selector: &$request.label_selector,
+            version: &$request.version,
+            health: &$request.health,
+            text: &$request.text,
+            $($($parsed: &$request.$parsed,)*)?
+            ..FilterText::default()
+        })?;
+        Filter { $($field: $request.$field,)* provider: $request.provider, ..parsed }
+    }};
 }
+
 pub(super) use filter;
 
 /// What the list responses have in common: rows, next page token, total size, sources and unreadable objects.
@@ -56,7 +66,13 @@ impl Api {
     pub(super) fn page<Row: WatchableRow>(&self, query: &Query, page: &PageRequest) -> Result<ListResponse<Row>> {
         // The sources come first, so that rows are never older than they say.
         let sources = Row::sources(&self.context, query);
-        Ok(list_response(Row::list(&self.context, query, page)?, sources))
+        let mut list = Row::list(&self.context, query, page)?;
+        // Users choose their labels, so a page can be large. It then has fewer rows, and a token for the rest.
+        while list.page.items.len() > 1 && list.page.items.iter().map(Row::encoded_len).sum::<usize>() > MAX_PAGE_BYTES
+        {
+            list = Row::list(&self.context, query, &page.at_most(list.page.items.len() / 2))?;
+        }
+        Ok(list_response(list, sources))
     }
 
     /// Answers a watch with the rows that match `filter` and that the caller may see, and then with their changes.

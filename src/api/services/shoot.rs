@@ -11,7 +11,7 @@ use crate::{
     },
     landscape::writer::Mode,
     operations::{
-        commands::{self, CommandResult},
+        commands::{self, CommandRequest, CommandResult},
         kubeconfig::{self, Issued, Recipient},
     },
     resources::Key,
@@ -23,25 +23,28 @@ impl ShootService for Api {
     async fn hibernate_shoot(&self, request: Request<proto::HibernateShootRequest>) -> Reply<ShootCommandResult> {
         let caller = Caller::from_request(&request)?;
         let request = request.into_inner();
-        self.command(&caller, Key::new(request.namespace, request.name), Command::Hibernate, request.dry_run).await
+        self.command(Key::new(request.namespace, request.name), command(&caller, Command::Hibernate, request.dry_run))
+            .await
     }
 
     async fn wake_shoot(&self, request: Request<proto::WakeShootRequest>) -> Reply<ShootCommandResult> {
         let caller = Caller::from_request(&request)?;
         let request = request.into_inner();
-        self.command(&caller, Key::new(request.namespace, request.name), Command::Wake, request.dry_run).await
+        self.command(Key::new(request.namespace, request.name), command(&caller, Command::Wake, request.dry_run)).await
     }
 
     async fn maintain_shoot(&self, request: Request<proto::MaintainShootRequest>) -> Reply<ShootCommandResult> {
         let caller = Caller::from_request(&request)?;
         let request = request.into_inner();
-        self.command(&caller, Key::new(request.namespace, request.name), Command::Maintain, request.dry_run).await
+        let confirmed_plan = Some(request.plan_id).filter(|id| !id.is_empty());
+        let command = CommandRequest { confirmed_plan, ..command(&caller, Command::Maintain, request.dry_run) };
+        self.command(Key::new(request.namespace, request.name), command).await
     }
 
     async fn retry_shoot(&self, request: Request<proto::RetryShootRequest>) -> Reply<ShootCommandResult> {
         let caller = Caller::from_request(&request)?;
         let request = request.into_inner();
-        self.command(&caller, Key::new(request.namespace, request.name), Command::Retry, request.dry_run).await
+        self.command(Key::new(request.namespace, request.name), command(&caller, Command::Retry, request.dry_run)).await
     }
 
     async fn create_kubeconfig(&self, request: Request<proto::CreateKubeconfigRequest>) -> Reply<proto::Kubeconfig> {
@@ -56,10 +59,23 @@ impl ShootService for Api {
     }
 }
 
+fn command(caller: &Caller, command: Command, dry_run: bool) -> CommandRequest {
+    CommandRequest {
+        command,
+        authorization: caller.authorization(),
+        mode: Mode::dry_run_if(dry_run),
+        confirmed_plan: None,
+    }
+}
+
 impl Api {
-    async fn command(&self, caller: &Caller, shoot: Key, command: Command, dry_run: bool) -> Reply<ShootCommandResult> {
-        let sent = commands::send(&self.context, caller.authorization(), &shoot, command, Mode::dry_run_if(dry_run));
-        let CommandResult { write, simulated } = sent.await?;
-        Ok(Response::new(ShootCommandResult { changed: write.is_some(), writes: convert::writes(write), simulated }))
+    async fn command(&self, shoot: Key, request: CommandRequest) -> Reply<ShootCommandResult> {
+        let CommandResult { write, generation, simulated } = commands::send(&self.context, &shoot, request).await?;
+        Ok(Response::new(ShootCommandResult {
+            changed: write.is_some(),
+            writes: convert::writes(write),
+            generation: convert::count(generation),
+            simulated,
+        }))
     }
 }

@@ -25,6 +25,16 @@ pub struct AwaitableChange {
     pub change: Change,
 }
 
+/// The arguments of `espalier maintain`.
+#[derive(Debug, clap::Args)]
+pub struct MaintainArgs {
+    /// Refuse unless the plan is still the one with this ID, which `espalier preview maintenance` prints
+    #[arg(long, value_name = "ID")]
+    pub plan: Option<String>,
+    #[command(flatten)]
+    pub change: AwaitableChange,
+}
+
 /// The arguments of `espalier kubeconfig`.
 #[derive(Debug, clap::Args)]
 pub struct KubeconfigArgs {
@@ -35,20 +45,20 @@ pub struct KubeconfigArgs {
     target: Target,
 }
 
-/// Asks for `goal`, and with `--wait` follows the Shoot until it is reached.
-pub async fn request(args: AwaitableChange, goal: Goal) -> Result<()> {
+/// Asks for `goal`, and with `--wait` follows the Shoot until it is reached. Only maintenance has a `plan_id`.
+pub async fn request(args: AwaitableChange, goal: Goal, plan_id: String) -> Result<()> {
     let shoot = args.change.connect().await?;
     let (namespace, name) = shoot.key();
     let dry_run = shoot.dry_run;
     let result = match goal {
         Goal::Hibernate => shoot.client.call(&proto::HibernateShootRequest { namespace, name, dry_run }).await?,
         Goal::Wake => shoot.client.call(&proto::WakeShootRequest { namespace, name, dry_run }).await?,
-        Goal::Maintain => shoot.client.call(&proto::MaintainShootRequest { namespace, name, dry_run }).await?,
+        Goal::Maintain => shoot.client.call(&proto::MaintainShootRequest { namespace, name, dry_run, plan_id }).await?,
         Goal::Retry => shoot.client.call(&proto::RetryShootRequest { namespace, name, dry_run }).await?,
     };
     let outcome = format!("{} {}requested", goal.noun(), when(!result.changed, "already "));
     shoot.print(&result, Report { outcome, simulated: result.simulated, details: Vec::new() })?;
-    if args.wait { wait::until(&shoot, goal, args.timeout).await } else { Ok(()) }
+    if args.wait { wait::until(&shoot, goal, result.generation, args.timeout).await } else { Ok(()) }
 }
 
 /// Prints an administrator's kubeconfig.

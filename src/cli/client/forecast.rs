@@ -10,7 +10,7 @@ use super::{
     connection::ConnectionArgs,
     document,
     exit::CommandError,
-    output::{Output, warn_of_gaps, warn_of_object},
+    output::{Output, show_hints, warn_of_gaps, warn_of_object},
     scope::Scope,
     table::Table,
     text::{age, enum_word, local_time, optional, when},
@@ -95,6 +95,7 @@ pub async fn run(args: Args) -> Result<()> {
     };
 
     warn_of_gaps(&forecast.sources, &[]);
+    show_hints(&forecast.hints);
     for gap in &forecast.gaps {
         warn_of_object(&gap.namespace, &gap.name, &gap.problem);
     }

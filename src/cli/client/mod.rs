@@ -32,7 +32,7 @@ use self::{commands::AwaitableChange, wait::Goal};
 pub enum Command {
     /// List or watch Shoots, KKP Clusters, Seeds, machines, controllers or shadow writes
     Get(get::Args),
-    /// Show a Shoot or a KKP Cluster as a tree, with the root cause first
+    /// Show a Shoot, a KKP Cluster or a Seed as a tree, with the root cause first
     Describe(describe::Args),
     /// Show what is due: hibernation, upgrades and deletions. Or what an edit of a CloudProfile would change
     Forecast(forecast::Args),
@@ -48,7 +48,7 @@ pub enum Command {
     /// Wake a Shoot
     Wake(AwaitableChange),
     /// Have a Shoot maintained now, outside its window
-    Maintain(AwaitableChange),
+    Maintain(commands::MaintainArgs),
     /// Retry a Shoot's failed operation
     Retry(AwaitableChange),
     /// Print an administrator's kubeconfig for a Shoot
@@ -72,10 +72,12 @@ pub fn run(command: Command) -> Result<()> {
             Command::Summary(args) => summary::run(args).await,
             Command::Backup(args) => backups::take(args).await,
             Command::Backups(command) => backups::run(command).await,
-            Command::Hibernate(args) => commands::request(args, Goal::Hibernate).await,
-            Command::Wake(args) => commands::request(args, Goal::Wake).await,
-            Command::Maintain(args) => commands::request(args, Goal::Maintain).await,
-            Command::Retry(args) => commands::request(args, Goal::Retry).await,
+            Command::Hibernate(args) => commands::request(args, Goal::Hibernate, String::new()).await,
+            Command::Wake(args) => commands::request(args, Goal::Wake, String::new()).await,
+            Command::Maintain(args) => {
+                commands::request(args.change, Goal::Maintain, args.plan.unwrap_or_default()).await
+            }
+            Command::Retry(args) => commands::request(args, Goal::Retry, String::new()).await,
             Command::Kubeconfig(args) => commands::kubeconfig(args).await,
             Command::Preview(args) => preview::run(args).await,
             Command::Mcm(command) => mcm::run(command).await,

@@ -6,7 +6,10 @@ use anstyle::AnsiColor;
 use anyhow::Result;
 use serde_json::Value;
 
-use super::text::{age, printable};
+use super::{
+    exit::CommandError,
+    text::{age, printable},
+};
 use crate::api::{proto, rpc::Answer};
 
 /// The values of `--output`.
@@ -16,6 +19,8 @@ pub enum Format {
     Yaml,
     /// More columns, or more detail
     Wide,
+    /// Only KIND/NAME of each object
+    Name,
 }
 
 /// The flag that chooses the format.
@@ -57,10 +62,20 @@ impl Output {
     /// Prints JSON if that was asked for, and otherwise YAML.
     pub fn print_document(self, document: &Value) -> Result<()> {
         match self.format {
-            Some(Format::Json) => print(&format!("{document:#}\n")),
+            Some(Format::Json) => print(&escape_controls(&format!("{document:#}\n"))),
+            Some(Format::Name) => {
+                Err(CommandError::usage("this command has no names to print; use -o json or yaml").into())
+            }
             _ => print(&format!("---\n{}", serde_saphyr::to_string(document)?)),
         }
     }
+}
+
+/// JSON may hold DEL and the C1 controls as they are, but a terminal acts on them. They occur only within strings.
+fn escape_controls(json: &str) -> String {
+    let escape =
+        |it: char| if it >= '\u{7f}' && it.is_control() { format!("\\u{:04x}", u32::from(it)) } else { it.into() };
+    json.chars().map(escape).collect()
 }
 
 /// An answer as JSON with sorted keys.
@@ -91,6 +106,13 @@ pub fn warn_of_gaps(sources: &[proto::Source], unreadable: &[proto::UnreadableOb
     }
     for object in unreadable {
         warn_of_object(&object.namespace, &object.name, &object.problem);
+    }
+}
+
+/// Says what may be wrong with a question that has found nothing.
+pub fn show_hints(hints: &[String]) {
+    for hint in hints {
+        anstream::eprintln!("hint: {}", printable(hint));
     }
 }
 

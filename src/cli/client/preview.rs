@@ -46,7 +46,9 @@ async fn maintenance(shoot: &ShootClient) -> Result<()> {
         details.push(format!("{target}: {message}"));
     }
     details.extend_from_slice(&preview.adjustments);
+    details.extend_from_slice(&preview.tasks);
     details.extend_from_slice(&preview.warnings);
+    details.push(format!("plan: {}", preview.plan_id));
     let outcome = if preview.due {
         "is maintained now".to_owned()
     } else {
@@ -59,7 +61,8 @@ async fn hibernation(shoot: &ShootClient) -> Result<()> {
     let (namespace, name) = shoot.key();
     let preview = shoot.client.call(&proto::GetHibernationPreviewRequest { namespace, name, now: None }).await?;
     let next = format!("next: {} {}", enum_word(preview.next_action, action_word), optional(preview.next_trigger));
-    let details = vec![preview.explanation.clone(), next];
+    let mut details = vec![preview.explanation.clone(), next];
+    details.extend(Some(preview.refusal.clone()).filter(|refusal| !refusal.is_empty()));
     shoot.print(&preview, Report { outcome: "hibernation".into(), simulated: preview.simulated, details })
 }
 

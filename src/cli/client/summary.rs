@@ -38,10 +38,14 @@ fn totals(summary: &proto::Summary) -> String {
     let partial = when(summary.partial, " (partial)");
     let simulated = when(summary.simulated, " (simulated)");
     let shoots = format!("{shoots}, with {hibernated} hibernated and {unscheduled} unscheduled{partial}{simulated}");
-    let clusters =
-        if *clusters == 0 { String::new() } else { format!("{clusters}: {}", counts(&summary.cluster_health)) };
+    let clusters = if *clusters == 0 {
+        String::new()
+    } else {
+        format!("{clusters}: {}; {}", counts(&summary.cluster_health), counts(&summary.cluster_attention))
+    };
     let totals = [
         ("Shoots", shoots),
+        ("Attention", counts(&summary.attention)),
         ("Health", counts(&summary.health)),
         ("States", counts(&summary.states)),
         // Two numbers in a row would be hard to read.

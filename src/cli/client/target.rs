@@ -5,7 +5,7 @@ use anyhow::Result;
 use super::{
     connection::ConnectionArgs,
     grpc::Client,
-    output::Output,
+    output::{Format, Output, print},
     text::{printable, when},
 };
 use crate::api::rpc::Answer;
@@ -78,6 +78,9 @@ impl ShootClient {
 
     /// Prints the answer as it is, or the report about it.
     pub fn print(&self, answer: &dyn Answer, Report { outcome, simulated, details }: Report) -> Result<()> {
+        if self.output.format == Some(Format::Name) {
+            return print(&format!("shoot/{}\n", self.name));
+        }
         let dry_run = when(self.dry_run, " (dry run)");
         let simulated = when(simulated, " (simulated)");
         let mut text = printable(&format!("shoot/{} {outcome}{dry_run}{simulated}", self.name));

@@ -18,11 +18,12 @@ pub fn printable(text: &str) -> String {
 /// The colour of a word that says how well something is.
 pub fn style_of(word: &str) -> Style {
     match word {
-        "healthy" | "fresh" | "good" => AnsiColor::Green.on_default(),
-        "progressing" | "unknown" | "forced upgrade" | "orphaned" | "flawed" => AnsiColor::Yellow.on_default(),
-        "unhealthy" | "overdue" | "Error" | "Failed" | "blocked upgrade" | "shoot expiry" | "project deletion" => {
-            AnsiColor::Red.on_default()
+        "ok" | "healthy" | "fresh" | "good" => AnsiColor::Green.on_default(),
+        "working" | "progressing" | "unknown" | "forced upgrade" | "orphaned" | "flawed" => {
+            AnsiColor::Yellow.on_default()
         }
+        "stuck" | "failing" | "unhealthy" | "overdue" | "Error" | "Failed" | "blocked upgrade" | "shoot expiry"
+        | "project deletion" => AnsiColor::Red.on_default(),
         _ => Style::new(),
     }
 }

@@ -54,8 +54,10 @@ pub static READS: Feature = Feature {
         cache(APPS, &["deployments"]),
         MACHINES,
         cache(KKP, &["clusters"]),
-        cache(EXTENSIONS, &["workers"]),
+        cache(EXTENSIONS, &["infrastructures", "workers"]),
         allow(&[List], EXTENSIONS, EXTENSION_KINDS),
+        allow(&[List], APPS, &["statefulsets"]),
+        allow(&[List], KUBERNETES, &["pods"]),
     ],
 };
 

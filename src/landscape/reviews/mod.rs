@@ -143,6 +143,16 @@ impl Reviews {
     }
 }
 
+/// Fails unless Espalier can review tokens and rights in this cluster. Without that, it can answer no call.
+pub async fn check_possible(cluster: &Connection) -> Result<()> {
+    const NOBODY: &str = "espalier-readiness-check";
+    authenticate(cluster, NOBODY).await?;
+    let user = UserInfo { username: Some(NOBODY.into()), ..UserInfo::default() };
+    is_allowed(cluster, &user, &Right { verb: "get".into(), resource: "pods".into(), ..Right::default() })
+        .await
+        .map(drop)
+}
+
 async fn authenticate(cluster: &Connection, token: &str) -> Result<Option<UserInfo>> {
     let spec = TokenReviewSpec { token: Some(token.to_owned()), audiences: None };
     let answer = create(cluster, &TOKEN_REVIEW, full::to_json(&TokenReview { spec, ..Default::default() })).await?;

@@ -7,12 +7,13 @@ use crate::{
     error::{Error, Result},
     operations::{Context, placement::Placement},
     resources::{
-        Key,
+        Key, Parsed,
         annotations::TIMESTAMP_ANNOTATION,
         gardener::{Shoot, ShootState},
     },
     rules::backup::{
         content::Content,
+        keys,
         record::Owner,
         verification::{self, Report},
         version::{self, Version},
@@ -159,4 +160,15 @@ pub async fn on_seed(context: &Context, shoot: &Shoot) -> Result<Content> {
     let placement = Placement::find(&context.landscape, shoot)?;
     let (collected, _) = collect(context, &placement, shoot, &Content::default(), NOTHING_KNOWN).await?;
     Ok(collected.with_machines_once())
+}
+
+/// The names of the CAs and keys that the Shoot's seed has lost.
+///
+/// The ShootState tells which it had. If that is gone too, a control plane that has none at all tells enough.
+pub async fn lost_keys(context: &Context, shoot: &Parsed<Shoot>) -> Result<Vec<String>> {
+    let key = shoot.typed.metadata.key();
+    let (state, live) =
+        tokio::try_join!(context.landscape.garden.get::<ShootState>(&key), on_seed(context, &shoot.typed))?;
+    let saved = state.and_then(|state| Content::saved_in(&state.json).ok()).unwrap_or_default();
+    Ok(keys::lost(&saved, &live, shoot))
 }

@@ -23,13 +23,14 @@ use crate::{
     },
     rules::backup::{
         content::Content,
-        keys,
-        readiness::{self, Freshness, Outline},
+        guards, keys,
+        readiness::{self, Destination, Freshness, Outline},
     },
 };
 
 /// For the ShootStates of one page. What has been read by then is remembered for the next call.
 const PAGE_DEADLINE: Duration = Duration::from_secs(10);
+const UNREADABLE_SEED: &str = "its state could not be read from its seed";
 
 /// How fresh the backup of one Shoot is, as far as metadata tells.
 #[derive(Clone, Debug)]
@@ -101,7 +102,11 @@ impl Readiness {
         let obstacles = status.shoot.as_deref().filter(|_| !target.is_empty()).map(|shoot| {
             let seeds = context.landscape.garden.cache::<Seed>();
             let [from, to] = [status.seed(), target].map(|name| seeds.fresh()?.get(&Key::cluster_scoped(name)));
-            Result::<_>::Ok(readiness::obstacles(shoot, from?.as_deref(), target, to?.as_deref()))
+            let to = to?;
+            let shoots = context.landscape.garden.cache::<Shoot>();
+            let hosted = shoots.last_known()?.referrers(&Key::cluster_scoped(target)).count();
+            let destination = Destination { name: target, seed: to.as_deref(), hosted };
+            Result::<_>::Ok(readiness::obstacles(shoot, from?.as_deref(), destination))
         });
         let obstacles = obstacles.transpose()?;
         let (saved, gaps) = saved.map_or_else(|error| (None, vec![error]), |saved| (saved, Vec::new()));
@@ -145,7 +150,11 @@ pub async fn for_shoot(context: &Context, key: &Key, target: &str) -> Result<Rea
     match inspect::on_seed(context, &shoot.typed).await.and_then(with_outline) {
         Ok((outline, live)) => {
             let saved = state.and_then(|state| Content::saved_in(&state.json).ok()).unwrap_or_default();
-            readiness.lost_keys = keys::dropped(&saved, &live, &shoot.json);
+            readiness.lost_keys = if guards::check_shoot(&shoot.typed).is_ok() {
+                keys::lost(&saved, &live, &shoot)
+            } else {
+                keys::dropped(&saved, &live, &shoot.json)
+            };
             let lost = readiness.lost_keys.join(", ");
             readiness.add_obstacle((!lost.is_empty()).then(|| format!("its seed has lost {lost}; restore that first")));
             readiness.add_obstacle(outline.excess(context.settings.backups.max_bytes));
@@ -153,7 +162,7 @@ pub async fn for_shoot(context: &Context, key: &Key, target: &str) -> Result<Rea
             readiness.live = Some(outline);
         }
         Err(error) => {
-            readiness.add_obstacle(Some("its state could not be read from its seed".into()));
+            readiness.add_obstacle(Some(UNREADABLE_SEED.into()));
             readiness.gaps.push(error);
         }
     }
@@ -241,16 +250,18 @@ async fn for_row(context: &Context, status: BackupStatus, target: &str, deadline
     readiness.add_obstacle(readiness.saved.as_ref().and_then(|saved| saved.excess(context.settings.backups.max_bytes)));
     // A seed that this server does not know leaves the machines open, and is no fault of the Shoot's.
     let placement = readiness.status.shoot.as_ref().and_then(|shoot| Placement::find(&context.landscape, shoot).ok());
-    if let Some(Placement { seed, namespace, .. }) = placement {
-        match seed
-            .cache::<Machine>()
-            .fresh_or_unserved()
-            .and_then(|all| all.select(&namespace, Machine::is_worth_saving))
-        {
-            Ok(machines) => readiness.compare_machines(machines.iter().map(|machine| machine.metadata.name.as_str())),
-            Err(error) => readiness.gaps.push(error),
+    let Some(Placement { seed, namespace, .. }) = placement else {
+        readiness.add_obstacle(Some(UNREADABLE_SEED.into()));
+        return Ok(readiness);
+    };
+    match seed.cache::<Machine>().fresh_or_unserved().and_then(|all| all.select(&namespace, Machine::is_worth_saving)) {
+        Ok(machines) => readiness.compare_machines(machines.iter().map(|machine| machine.metadata.name.as_str())),
+        Err(error) => {
+            readiness.add_obstacle(Some(UNREADABLE_SEED.into()));
+            readiness.gaps.push(error);
         }
     }
+
     Ok(readiness)
 }
 

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use tokio::sync::broadcast;
 
+use super::attention::infrastructures;
 use crate::{
     landscape::{Cache, Connection},
     resources::{
@@ -12,6 +13,7 @@ use crate::{
         gardener::{Seed, Shoot},
         kubermatic::{Cluster, Configuration},
         machines::{Machine, MachineDeployment, MachineSet},
+        workloads::McmDeployment,
     },
 };
 
@@ -45,6 +47,13 @@ impl Feeds {
             follow::<Shoot>(garden, feed);
         }
         follow::<Seed>(garden, &seeds);
+        // A Seed's own trouble shows in the rows of its Shoots.
+        let hosted = garden.cache::<Shoot>();
+        let rows = shoots.clone();
+        garden.cache::<Seed>().on_update(move |update| {
+            let Ok(hosted) = hosted.last_known() else { return };
+            hosted.referrers(&update.key).for_each(|shoot| announce(&rows, shoot));
+        });
         // KKP's version decides what each Cluster waits for.
         let all_clusters = clusters.clone();
         garden.cache::<Configuration>().on_update(move |_| drop(all_clusters.send(Changed::AllRows)));
@@ -54,11 +63,14 @@ impl Feeds {
     /// Also follows a seed's caches, which this starts.
     pub fn add_seed(&self, seed: &Arc<Connection>, shoots: &Arc<Cache<Shoot>>) {
         follow::<Cluster>(seed, &self.clusters);
-        follow_owner::<MachineDeployment>(seed, shoots, &self.shoots);
-        follow_owner::<MachineDeployment>(seed, shoots, &self.worker_states);
-        follow_owner::<MachineSet>(seed, shoots, &self.worker_states);
-        follow_owner::<Machine>(seed, shoots, &self.worker_states);
-        follow_owner::<Worker>(seed, shoots, &self.worker_states);
+        for feed in [&self.shoots, &self.worker_states] {
+            follow_owner(&seed.cache::<MachineDeployment>(), shoots, feed);
+            follow_owner(&seed.cache::<Machine>(), shoots, feed);
+            follow_owner(&seed.cache::<Worker>(), shoots, feed);
+        }
+        follow_owner(&seed.cache::<MachineSet>(), shoots, &self.worker_states);
+        follow_owner(&seed.cache::<McmDeployment>(), shoots, &self.shoots);
+        follow_owner(&infrastructures(seed), shoots, &self.shoots);
     }
 }
 
@@ -68,16 +80,17 @@ fn follow<K: View>(cluster: &Arc<Connection>, feed: &Feed) {
 }
 
 /// A change in a control plane changes the row of its Shoot.
-fn follow_owner<K: View>(seed: &Arc<Connection>, shoots: &Arc<Cache<Shoot>>, feed: &Feed) {
+fn follow_owner<K: View>(on_seed: &Cache<K>, shoots: &Arc<Cache<Shoot>>, feed: &Feed) {
     let shoots = Arc::clone(shoots);
     let feed = feed.clone();
-    seed.cache::<K>().on_update(move |update| {
+    on_seed.on_update(move |update| {
         let Ok(shoots) = shoots.last_known() else { return };
         shoots.owners_of(&update.key.namespace).for_each(|shoot| announce(&feed, shoot));
     });
 }
 
-fn announce(feed: &Feed, key: &Key) {
+/// Tells the watches of a list that this row may have changed.
+pub fn announce(feed: &Feed, key: &Key) {
     // This fails only if nobody watches.
     drop(feed.send(Changed::Row(Arc::new(key.clone()))));
 }

@@ -13,8 +13,8 @@ use crate::{
     landscape::Cache,
     resources::{Key, Pairs, gardener::Shoot},
     rules::fleet::{
-        Facets, Health,
-        facets::{self, ShootPhase},
+        Facets, Health, facets,
+        phase::{ShootPhase, phase},
     },
 };
 
@@ -29,6 +29,7 @@ pub struct Index(RwLock<Option<Rows>>);
 pub struct OwnedFacets {
     seed: Box<str>,
     provider: Box<str>,
+    region: Box<str>,
     version: Box<str>,
     labels: Pairs,
     created: Option<Timestamp>,
@@ -77,17 +78,18 @@ impl OwnedFacets {
         Self {
             seed: facets.seed.into(),
             provider: facets.provider.into(),
+            region: facets.region.into(),
             version: facets.version.into(),
             labels: facets.labels.clone(),
             created: facets.created,
             health: facets.health,
-            phase: facets::phase(shoot),
+            phase: phase(shoot),
             hibernated: facets.hibernated,
             simulated: facets.simulated,
         }
     }
 
-    /// The same facets as the Shoot itself gives. `key` is the Shoot's.
+    /// The Shoot's facets, less its pools, which few filters read. `key` is the Shoot's.
     pub fn facets<'a>(&'a self, key: &'a Key) -> Facets<'a> {
         Facets {
             namespace: &key.namespace,
@@ -102,6 +104,9 @@ impl OwnedFacets {
             health: self.health,
             state: self.phase.into(),
             hibernated: self.hibernated,
+            region: &self.region,
+            pools: &[],
+            attention: None,
         }
     }
 }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::shoots;
+use super::{attention::Judge, shoots};
 use crate::{
     error::Result,
     operations::{
@@ -11,7 +11,10 @@ use crate::{
         lists::{Query, Source},
     },
     resources::gardener::{Seed, Shoot},
-    rules::fleet::{Facets, Health, facets},
+    rules::{
+        attention::Level,
+        fleet::{Facets, Health, facets},
+    },
 };
 
 /// The counts of the Shoots and Clusters that a caller may see.
@@ -23,6 +26,8 @@ pub struct Summary {
     pub states: BTreeMap<String, usize>,
     pub health: BTreeMap<Health, usize>,
     pub cluster_health: BTreeMap<Health, usize>,
+    pub attention: BTreeMap<Level, usize>,
+    pub cluster_attention: BTreeMap<Level, usize>,
     pub sources: Vec<Source>,
     pub has_unreadable: bool,
     pub simulated: bool,
@@ -52,14 +57,19 @@ pub fn summarize(context: &Context, query: &Query, rights: Rights) -> Result<Sum
     let mut unreadable = Vec::new();
     let shoots = garden.cache::<Shoot>();
     if shoots.is_served() {
-        for (_, shoot) in query.candidates(&shoots.last_known()?, &mut unreadable) {
-            summary.add_shoot(&facets::of_shoot(shoot));
+        let judge = Judge::new(&context.landscape);
+        for shoot in shoots::candidates(&shoots, query, &mut unreadable)? {
+            summary.add_shoot(&facets::of_shoot(&shoot));
+            *summary.attention.entry(judge.attention(&shoot).level).or_default() += 1;
         }
     }
+
     let seeds = garden.cache::<Seed>();
     if rights.seeds && seeds.is_served() {
         for seed in seeds.last_known()?.readable() {
-            entry(&mut summary.seeds, &seed.metadata.name).capacity = facets::capacity(seed);
+            // A part of the count must not pass for the whole.
+            let capacity = facets::capacity(seed).filter(|_| query.spans_the_fleet());
+            entry(&mut summary.seeds, &seed.metadata.name).capacity = capacity;
         }
     }
     if rights.clusters && query.filter.namespace.is_empty() {
@@ -75,6 +85,9 @@ impl Summary {
     fn add_cluster(&mut self, cluster: &Facets) {
         entry(&mut self.seeds, cluster.seed).clusters += 1;
         *self.cluster_health.entry(cluster.health).or_default() += 1;
+        if let Some(attention) = cluster.attention {
+            *self.cluster_attention.entry(attention.level).or_default() += 1;
+        }
         self.simulated |= cluster.simulated;
     }
 

@@ -1,6 +1,6 @@
 //! Collects the events of a forecast from the caches.
 
-use std::sync::Arc;
+use std::{collections::HashMap, sync::Arc};
 
 use super::{
     profiles::Offers,
@@ -11,21 +11,27 @@ use crate::{
     landscape::Cache,
     operations::{
         garden::{Garden, Read, project_stale::find_use, shoot_quota},
-        lists::Query,
+        lists::{Page, PageRequest, Query},
+        long_work::Budget,
     },
     resources::{
         Key, View,
         gardener::{Shoot, project::Project},
     },
     rules::{
+        admission,
         fleet::{facets, filter::is_wanted},
         forecast::{self, EditEffect, EventKind, ForecastEvent, Period},
         hibernation,
     },
 };
 
-/// This many take about 100 MB while a request lasts.
-const MAX_EVENTS: usize = 500_000;
+/// Once there are this many events, those that cannot be on the page are only counted.
+const EVENTS_KEPT: usize = 10_000;
+/// The versions and terms that are checked for one namespace, unless the query is about that alone. This is about
+/// half a second of work, and hundreds of times what a large project needs.
+const NAMESPACE_SHARE: usize = 50_000_000;
+const ASK_FOR_LESS: &str = "choose an earlier time or a namespace";
 
 /// A forecast that is being worked out. What fails for one object becomes a gap, and the rest goes on.
 pub struct Collector {
@@ -33,13 +39,17 @@ pub struct Collector {
     pub query: ForecastQuery,
     pub period: Period,
     pub entries: Vec<ForecastEntry>,
+    /// How many events are no longer in `entries`.
+    dropped: usize,
     pub gaps: Vec<Gap>,
+    /// How much of its share each namespace has used.
+    spent: HashMap<String, usize>,
 }
 
 impl Collector {
     /// A forecast that has no events yet.
     pub fn new(garden: Garden, query: ForecastQuery, period: Period) -> Self {
-        Self { garden, query, period, entries: Vec::new(), gaps: Vec::new() }
+        Self { garden, query, period, entries: Vec::new(), dropped: 0, gaps: Vec::new(), spent: HashMap::new() }
     }
 
     /// The Shoots that the query is about. Each that is unreadable becomes a gap.
@@ -55,30 +65,31 @@ impl Collector {
         Ok(shoots)
     }
 
-    /// Adds the events of each Shoot. `check_wanted` is called often, and its error ends the work.
-    pub fn add_shoots(&mut self, shoots: &[Arc<Shoot>], check_wanted: &dyn Fn() -> Result<()>) -> Result<()> {
+    /// Adds the events of each Shoot, as far as `page` needs them.
+    pub fn add_shoots(&mut self, shoots: &[Arc<Shoot>], page: &PageRequest, budget: &Budget) -> Result<()> {
         let mut live = Offers::live(self.garden.cluster(), &self.period);
         let edit = self.query.edit.as_ref();
         let mut edited = edit.map(|edit| Offers::edited(self.garden.cluster(), &self.period, edit)).transpose()?;
         for shoot in shoots {
-            self.add_shoot(shoot, &mut live, edited.as_mut(), check_wanted);
-            check_wanted()?;
-            if self.entries.len() > MAX_EVENTS {
-                let problem =
-                    format!("gives more than {MAX_EVENTS} events; choose an earlier time, fewer kinds or a namespace");
-                return Err(Error::invalid("until", problem));
+            self.add_shoot(shoot, &mut live, edited.as_mut(), budget);
+            budget.check(ASK_FOR_LESS)?;
+            if self.entries.len() > EVENTS_KEPT {
+                let kept = self.cut(&page.with_next_row()).items;
+                self.dropped += self.entries.len() - kept.len();
+                self.entries = kept;
             }
         }
         Ok(())
     }
 
-    fn add_shoot(
-        &mut self,
-        shoot: &Arc<Shoot>,
-        live: &mut Offers,
-        edited: Option<&mut Offers>,
-        check_wanted: &dyn Fn() -> Result<()>,
-    ) {
+    /// One page of the events so far.
+    pub fn cut(&self, page: &PageRequest) -> Page<ForecastEntry> {
+        let positions = self.entries.iter().map(|entry| (entry.position(*self.period.start()), entry));
+        let page = page.cut(positions, ForecastEntry::clone);
+        Page { total: page.total + self.dropped, ..page }
+    }
+
+    fn add_shoot(&mut self, shoot: &Arc<Shoot>, live: &mut Offers, edited: Option<&mut Offers>, budget: &Budget) {
         let object = Arc::new(AffectedObject {
             key: shoot.metadata.key(),
             shoot: Some(Arc::clone(shoot)),
@@ -93,10 +104,24 @@ impl Collector {
             self.add(&object, event, EditEffect::None);
         }
 
-        let upgrades =
-            |offers: &mut Offers| forecast::upgrades(shoot, offers.offer_for(shoot)?, &lifetime, check_wanted);
-        let before = self.or_gap(&object.key, upgrades(live));
-        let after = edited.map(|offers| upgrades(offers).unwrap_or_default());
+        let is_shared = self.query.objects.filter.namespace.is_empty();
+        let used = self.spent.entry(object.key.namespace.clone()).or_default();
+        let mut spend = |cost: usize| {
+            *used = used.saturating_add(cost);
+            if is_shared && *used > NAMESPACE_SHARE {
+                return Err(Error::too_many("its namespace takes too long to foresee with others; ask for it alone"));
+            }
+            budget.check(ASK_FOR_LESS)
+        };
+        let mut upgrades = |offers: &mut Offers| {
+            spend(0)?;
+            forecast::upgrades(shoot, offers.offer_for(shoot)?, &lifetime, &mut spend)
+        };
+        let before = upgrades(live);
+        let after = edited.map(&mut upgrades);
+        let after = after.map(|after| if before.is_ok() { self.or_gap(&object.key, after) } else { Vec::new() });
+        let before = self.or_gap(&object.key, before);
+
         for (event, effect) in forecast::compare(&before, after.as_ref().unwrap_or(&before)) {
             self.add(&object, event, effect);
         }
@@ -109,10 +134,19 @@ impl Collector {
             return Vec::new();
         }
         let deadline = hibernation::deadline(self.garden.policy());
-        let (events, cut_off) = self.or_gap(key, forecast::hibernations(shoot, deadline, lifetime));
+        let (mut events, cut_off) = self.or_gap(key, forecast::hibernations(shoot, deadline, lifetime));
         if let Some(time) = cut_off {
             let problem = format!("its schedules fire too often to follow beyond {time}");
             self.gaps.push(Gap { key: key.clone(), problem });
+        }
+        // A Shoot that is asleep can still be woken. From its first hibernation on, nothing would happen.
+        let first_hibernation = events.iter().position(|event| event.detail.kind() == EventKind::Hibernate);
+        if let Some(first) = first_hibernation
+            && let Some(obstacle) = admission::hibernation::obstacle(shoot).filter(|obstacle| obstacle.is_lasting)
+        {
+            let problem = format!("its hibernation would be refused, because {}", obstacle.reason);
+            self.gaps.push(Gap { key: key.clone(), problem });
+            events.truncate(first);
         }
         events
     }

@@ -14,14 +14,14 @@ use crate::{
     },
     rules::{
         forecast::{Period, ProfileEdit},
-        maintenance::inheritance,
+        maintenance::{Catalog, inheritance},
     },
 };
 
 /// The offers of the profiles that Shoots name. Each is worked out once, since many Shoots share it.
 pub struct Offers {
     profiles: Profiles,
-    known: BTreeMap<Key, Result<Offer>>,
+    known: BTreeMap<Key, Result<Catalog>>,
 }
 
 /// The cached profiles, and those that stand in for them after an edit.
@@ -47,14 +47,18 @@ impl Offers {
     }
 
     /// What the Shoot's profile offers.
-    pub fn offer_for(&mut self, shoot: &Shoot) -> Result<&Offer> {
+    pub fn offer_for(&mut self, shoot: &Shoot) -> Result<&Catalog> {
         let key = shoot.profile().ok_or_else(|| Error::invalid("spec.cloudProfile.name", "must name a profile"))?;
+        // A project can have any number of its own profiles, so only the last of them is kept.
+        if !key.namespace.is_empty() && !self.known.contains_key(&key) {
+            self.known.retain(|known, _| known.namespace.is_empty());
+        }
         self.known.entry(key).or_insert_with_key(|key| self.profiles.offer(key)).as_ref().map_err(Error::clone)
     }
 }
 
 impl Profiles {
-    fn offer(&self, key: &Key) -> Result<Offer> {
+    fn offer(&self, key: &Key) -> Result<Catalog> {
         let offer = if !key.namespace.is_empty() {
             self.namespaced(key)?.into_offer()
         } else if let Some(edited) = self.edited.get(&key.name) {
@@ -62,7 +66,7 @@ impl Profiles {
         } else {
             self.cached(&key.name).and_then(|profile| Arc::unwrap_or_clone(profile).into_offer())
         };
-        offer.map_err(|error| error.in_object(&format!("the profile {}", key.name)))
+        offer.and_then(Catalog::new).map_err(|error| error.in_object(&format!("the profile {}", key.name)))
     }
 
     /// A NamespacedCloudProfile, with what it inherits brought up to date.

@@ -43,6 +43,8 @@ pub struct Forecast {
     pub page: Page<ForecastEntry>,
     pub until: Timestamp,
     pub gaps: Vec<Gap>,
+    /// Why the query may have selected no Shoot.
+    pub hints: Vec<String>,
     pub source: Source,
 }
 

@@ -2,6 +2,8 @@
 
 use std::{collections::BTreeSet, sync::Arc};
 
+use jiff::Timestamp;
+
 use super::{
     status::{Patched, StatusEditor, StatusKind},
     version::version,
@@ -15,10 +17,13 @@ use crate::{
         lists::{self, List, PageRequest, Query, Source},
     },
     resources::{Key, Unreadable, kubermatic::Cluster},
-    rules::fleet::{Facets, facets},
-    rules::kubermatic::{
-        status_edit::{self, StatusEdit},
-        wrapper::{self, Skip},
+    rules::{
+        attention::{self, Attention, Reach},
+        fleet::{Facets, facets},
+        kubermatic::{
+            status_edit::{self, StatusEdit},
+            wrapper::{self, Skip},
+        },
     },
 };
 
@@ -57,10 +62,15 @@ pub fn list(context: &Context, query: &Query, page: &PageRequest) -> Result<List
     let (found, unreadable) = find(context, query)?;
     lists::require_a_seed(&sources(context, query), "KKP Clusters")?;
     let version = version(context).ok();
-    let matching = found.iter().filter_map(|(key, seed, cluster)| {
-        let facets = facets::of_cluster(cluster, seed, version.as_deref());
+    let now = Timestamp::now();
+    let judge =
+        |(_, seed, cluster): &(Key, String, Arc<Cluster>)| attention(context, seed, cluster, version.as_deref(), now);
+    let judged: Vec<Attention> = found.iter().map(judge).collect();
+    let matching = found.iter().zip(&judged).filter_map(|((key, seed, cluster), attention)| {
+        let facets = Facets { attention: Some(attention), ..facets::of_cluster(cluster, seed, version.as_deref()) };
         query.filter.matches(&facets).then(|| (page.position(key, seed, &facets), (seed.as_str(), cluster)))
     });
+
     let row = |(seed, cluster): (&str, _)| OnSeed { seed: seed.to_owned(), value: Arc::clone(cluster) };
     Ok(List { page: page.cut(matching, row), unreadable })
 }
@@ -70,9 +80,30 @@ pub fn visit(context: &Context, query: &Query, each: &mut dyn FnMut(&Facets)) ->
     let (found, unreadable) = find(context, query)?;
     let version = version(context).ok();
     for (_, seed, cluster) in &found {
-        each(&facets::of_cluster(cluster, seed, version.as_deref()));
+        let attention = attention(context, seed, cluster, version.as_deref(), Timestamp::now());
+        each(&Facets { attention: Some(&attention), ..facets::of_cluster(cluster, seed, version.as_deref()) });
     }
     Ok(unreadable)
+}
+
+/// The attention that a Cluster on this seed needs. `kkp_version` is that of the running KKP.
+pub fn attention(
+    context: &Context,
+    seed: &str,
+    cluster: &Cluster,
+    kkp_version: Option<&str>,
+    now: Timestamp,
+) -> Attention {
+    let stale = context.landscape.seed(seed).ok().and_then(|seed| seed.cache::<Cluster>().staleness());
+    let reach = stale.map_or(Reach::Answering, |stale| Reach::Silent(stale.since));
+    attention::cluster::judge(cluster, reach, kkp_version, now)
+}
+
+/// Like [`get`], from whatever the cache last saw.
+pub fn last_known(context: &Context, target: ClusterName) -> Result<OnSeed<Arc<Cluster>>> {
+    let (name, seed) = locate(context, target)?;
+    let value = seed.cache::<Cluster>().last_known()?.require(&Key::cluster_scoped(target.name))?;
+    Ok(OnSeed { seed: name, value })
 }
 
 /// How current each seed is that the query is about.

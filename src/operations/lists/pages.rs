@@ -92,6 +92,14 @@ impl PageRequest {
         Ok(Self { size, order, after })
     }
 
+    /// The same request for a page of at most this many rows.
+    pub fn at_most(&self, rows: usize) -> Self {
+        Self { size: self.size.min(rows).max(1), ..self.clone() }
+    }
+    /// The same request with one more row, which tells whether another page follows.
+    pub fn with_next_row(&self) -> Self {
+        Self { size: self.size + 1, ..self.clone() }
+    }
     /// The requested order.
     pub fn order(&self) -> Order {
         self.order

@@ -40,6 +40,10 @@ impl Query {
         self.only.is_none() && self.filter.namespace.is_empty() && self.visibility == Visibility::Everywhere
     }
 
+    /// Whether the caller may see the objects of every namespace.
+    pub fn sees_everything(&self) -> bool {
+        self.visibility == Visibility::Everywhere
+    }
     /// Whether rows from this seed can match.
     pub fn is_about_seed(&self, name: &str) -> bool {
         is_wanted(&self.filter.seed, name)

@@ -288,7 +288,7 @@ pub struct CurrentStatus {
 }
 
 /// Where a Machine is in its life.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::EnumString)]
 pub enum MachinePhase {
     /// Its VM exists, and its Node has not joined yet.
     Pending,

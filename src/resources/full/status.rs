@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{ObjectMeta, Time, typed};
+use super::{ObjectMeta, Time, gardener::maintenance::LastMaintenance, typed};
 use crate::resources::gardener::{self, OperationState, OperationType, conditions::Status};
 
 /// One condition or constraint.
@@ -86,4 +86,7 @@ pub struct CommonStatus {
     pub last_errors: Vec<LastError>,
     pub conditions: Vec<Condition>,
     pub constraints: Vec<Condition>,
+    /// Only a Shoot has one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub last_maintenance: Option<LastMaintenance>,
 }

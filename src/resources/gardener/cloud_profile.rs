@@ -161,7 +161,7 @@ impl Release {
     }
 
     /// The times at which the version enters another stage.
-    fn dates(&self) -> impl Iterator<Item = Timestamp> {
+    pub fn dates(&self) -> impl Iterator<Item = Timestamp> {
         self.lifecycle.iter().filter_map(|stage| stage.start_time).chain(self.expiration_date)
     }
 }

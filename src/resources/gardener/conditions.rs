@@ -3,7 +3,13 @@
 use jiff::Timestamp;
 use serde::Deserialize;
 
-/// From best to worst.
+/// The condition by which a Seed says that it is served.
+pub const GARDENLET_READY: &str = "GardenletReady";
+/// The constraint by which a Shoot says that it cannot move.
+pub const READY_FOR_MIGRATION: &str = "ReadyForMigration";
+/// The one condition that is bad when it is `True`: none of the Seed's Shoots is reconciled.
+pub const EMERGENCY_STOP: &str = "EmergencyStopShootReconciliations";
+
 #[derive(
     Clone,
     Copy,
@@ -36,6 +42,8 @@ pub struct Condition {
     pub status: Status,
     pub reason: String,
     pub message: String,
+    /// Gardener's error codes.
+    pub codes: Box<[String]>,
     pub last_transition_time: Option<Timestamp>,
 }
 
@@ -52,8 +60,16 @@ pub struct ShootCondition {
     pub status: Status,
 }
 
+impl From<&Condition> for ShootCondition {
+    fn from(condition: &Condition) -> Self {
+        Self { r#type: condition.r#type.parse().unwrap_or_default(), status: condition.status }
+    }
+}
+
 /// The conditions and constraints of a Shoot that rules read from its view.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, strum::Display, strum::IntoStaticStr)]
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, strum::Display, strum::EnumString, strum::IntoStaticStr,
+)]
 pub enum ShootConditionType {
     APIServerAvailable,
     ControlPlaneHealthy,

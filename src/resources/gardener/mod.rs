@@ -5,6 +5,7 @@ pub mod bindings;
 pub mod cloud_profile;
 pub mod conditions;
 pub mod installations;
+pub mod kubernetes;
 mod leases;
 pub mod maintenance;
 mod metadata_only;
@@ -15,6 +16,7 @@ pub mod project;
 pub mod references;
 pub mod seed;
 pub mod shoot;
+pub mod shoot_status;
 
 pub use self::{
     agent::Agent,

@@ -16,3 +16,11 @@ pub struct Extension {
     pub r#type: String,
     pub disabled: bool,
 }
+
+/// A Seed's taint, or a Shoot's toleration of one.
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[serde(default)]
+pub struct Taint {
+    pub key: String,
+    pub value: Option<String>,
+}

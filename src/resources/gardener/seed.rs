@@ -7,9 +7,10 @@ use super::{
     Agent, CORE,
     conditions::Condition,
     installations::Hashed,
-    references::{Extension, Typed},
+    operation::OperationState,
+    references::{Extension, Taint, Typed},
 };
-use crate::resources::{Key, Kind, View, view};
+use crate::resources::{Excerpt, Key, Kind, Reference, View, view};
 
 /// Marks a Seed whose extensions are installed for the self-hosted Shoot that it runs on.
 pub const SELF_HOSTED_LABEL: &str = "seed.gardener.cloud/self-hosted-shoot-cluster";
@@ -35,12 +36,16 @@ pub fn owner_of(namespace: &str) -> Option<Key> {
 
 /// Where a seed runs, and what it offers to its Shoots.
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]
-#[serde(default)]
+#[serde(default, rename_all = "camelCase")]
 pub struct SeedSpec {
     pub provider: SeedProvider,
     pub backup: Option<Backup>,
     pub dns: SeedDns,
     pub extensions: Vec<Extension>,
+    /// Only a Shoot that tolerates each of these may move here.
+    pub taints: Vec<Taint>,
+    /// The restrictions that Shoots on this seed may ask for.
+    pub access_restrictions: Vec<Reference>,
 }
 
 /// The cloud that a seed runs in.
@@ -49,6 +54,7 @@ pub struct SeedSpec {
 pub struct SeedProvider {
     pub r#type: String,
     pub region: String,
+    pub zones: Vec<String>,
 }
 
 /// The object store for the backups of a seed's etcds.
@@ -86,6 +92,17 @@ pub struct SeedStatus {
     pub allocatable: serde_json::Map<String, serde_json::Value>,
     pub conditions: Vec<Condition>,
     pub client_certificate_expiration_timestamp: Option<Timestamp>,
+    pub observed_generation: Option<i64>,
+    pub last_operation: Option<SeedOperation>,
+}
+
+/// What the gardenlet last did to set its seed up.
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct SeedOperation {
+    pub state: OperationState,
+    pub description: Excerpt,
+    pub last_update_time: Option<Timestamp>,
 }
 
 view! {

@@ -1,16 +1,16 @@
 //! A user's Kubernetes cluster. What is absent has the default that Gardener's API server gives it.
 
-use jiff::Timestamp;
 use serde::Deserialize;
 
 use super::{
-    Agent, CORE, LastOperation, Operation, OperationState, OperationType,
+    CORE, Operation, OperationState, OperationType,
     cloud_profile::{ContainerInterface, NamespacedCloudProfile},
-    conditions::ShootCondition,
-    maintenance::{LastMaintenance, Maintenance},
-    references::{Extension, Typed},
+    kubernetes::Kubernetes,
+    maintenance::Maintenance,
+    references::{Extension, Taint, Typed},
+    shoot_status::ShootStatus,
 };
-use crate::resources::{Key, Kind, View, annotations::OPERATION_ANNOTATION, is_valid_name, view};
+use crate::resources::{Key, Kind, Reference, View, annotations::OPERATION_ANNOTATION, is_valid_name, view};
 
 /// The label that sums up a Shoot's health in one word.
 pub const STATUS_LABEL: &str = "shoot.gardener.cloud/status";
@@ -41,6 +41,10 @@ pub struct ShootSpec {
     pub extensions: Box<[Extension]>,
     pub hibernation: Hibernation,
     pub maintenance: Maintenance,
+    pub control_plane: ControlPlane,
+    /// The taints of Seeds that the Shoot accepts.
+    pub tolerations: Box<[Taint]>,
+    pub access_restrictions: Box<[Reference]>,
 }
 
 /// Names a CloudProfile or a NamespacedCloudProfile.
@@ -51,11 +55,19 @@ pub struct ProfileReference {
     pub name: String,
 }
 
-/// The version of Kubernetes of the control plane, or of one pool.
+/// The settings of the control plane as a whole.
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]
-#[serde(default)]
-pub struct Kubernetes {
-    pub version: Option<String>,
+#[serde(default, rename_all = "camelCase")]
+pub struct ControlPlane {
+    pub high_availability: HighAvailability,
+}
+
+/// What a control plane must survive.
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct HighAvailability {
+    /// Its type is `node` or `zone`.
+    pub failure_tolerance: Typed,
 }
 
 /// The cloud that the Shoot runs in, and its machines.
@@ -133,35 +145,6 @@ pub struct Schedule {
     pub location: String,
 }
 
-/// What is known about a Shoot.
-#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-pub struct ShootStatus {
-    /// The seed that hosts the control plane now.
-    pub seed_name: String,
-    /// The control plane's namespace on the seed.
-    #[serde(rename = "technicalID")]
-    pub technical_id: String,
-    pub uid: String,
-    /// Whether the Shoot is asleep.
-    pub hibernated: bool,
-    pub last_operation: Option<LastOperation>,
-    pub last_errors: Box<[LastError]>,
-    pub conditions: Box<[ShootCondition]>,
-    pub constraints: Box<[ShootCondition]>,
-    pub observed_generation: i64,
-    pub last_hibernation_trigger_time: Option<Timestamp>,
-    pub last_maintenance: Option<LastMaintenance>,
-    pub gardener: Agent,
-}
-
-/// Gardener's codes for one error of the last operation.
-#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
-#[serde(default)]
-pub struct LastError {
-    pub codes: Box<[String]>,
-}
-
 impl Shoot {
     /// The seed that answers for the Shoot: where it runs, or else where it is scheduled.
     pub fn seed_name(&self) -> Option<&str> {
@@ -191,6 +174,11 @@ impl Shoot {
     /// Whether the Shoot has a control plane and no nodes.
     pub fn is_workerless(&self) -> bool {
         self.spec.provider.workers.is_empty()
+    }
+
+    /// The version of Kubernetes on a pool's nodes: its own, or else the control plane's.
+    pub fn kubelet_version<'a>(&'a self, pool: &'a Pool) -> &'a str {
+        pool.kubernetes.version.as_deref().or(self.spec.kubernetes.version.as_deref()).unwrap_or_default()
     }
 
     /// The one-shot commands that wait in the operation annotation.

@@ -29,6 +29,6 @@ pub fn rollout_pending(deployment: &Deployment) -> Option<String> {
     }
     let failure =
         status.conditions.into_iter().flatten().find(|it| it.type_ == "ReplicaFailure" && it.status == "True");
-    let cause = failure.map(|failure| format!(": {:.300}", failure.message.unwrap_or_default())).unwrap_or_default();
+    let cause = failure.map(|failure| format!(": {}", failure.message.unwrap_or_default())).unwrap_or_default();
     Some(format!("it wants {wanted} pod(s) and has {all}, {updated} up to date and {available} available{cause}"))
 }

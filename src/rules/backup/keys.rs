@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use serde_json::Value;
 
 use super::{content::Content, secret::SavedSecret};
-use crate::resources::{hash::sha256, json};
+use crate::resources::{Parsed, gardener::Shoot, hash::sha256, json};
 
 /// Passwords, which Gardener removes together with their feature and can make anew.
 const PASSWORDS: [&str; 2] = ["kube-apiserver-static-token", "observability-ingress"];
@@ -63,6 +63,13 @@ pub fn dropped(saved: &Content, new: &Content, shoot: &Value) -> Vec<String> {
     let needed = cluster_keys(saved).into_iter().filter(|key| key.role() != SSH_KEY || allows_ssh(shoot));
     let without_successor = needed.filter(|key| !new.iter().any(|candidate| candidate.succeeds(key)));
     without_successor.map(|key| key.0.name.to_owned()).collect()
+}
+
+/// Like [`dropped`], for the seed as it is now. A Shoot that was built has a CA, whatever its backup says.
+pub fn lost(saved: &Content, live: &Content, shoot: &Parsed<Shoot>) -> Vec<String> {
+    let dropped = dropped(saved, live, &shoot.json);
+    let was_built = !shoot.typed.status.gardener.version.is_empty() || shoot.typed.metadata.is_simulated();
+    if dropped.is_empty() && was_built && role_count(live) == 0 { vec!["all its CAs and keys".into()] } else { dropped }
 }
 
 /// It reads this one field alone, so that no fault in the rest of a spec can stop a backup.

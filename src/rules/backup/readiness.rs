@@ -10,9 +10,9 @@ use crate::{
     resources::{
         Meta,
         annotations::TIMESTAMP_ANNOTATION,
-        gardener::{Seed, Shoot},
+        gardener::{OperationType, Seed, Shoot},
     },
-    rules::shoot::seed,
+    rules::admission::moves,
 };
 
 /// How many entries an answer names when it says what takes the space.
@@ -105,16 +105,33 @@ impl Outline {
     }
 }
 
-/// Why a move to the Seed of that name could not start now, as far as the garden's objects tell.
-pub fn obstacles(shoot: &Shoot, from: Option<&Seed>, name: &str, to: Option<&Seed>) -> Vec<String> {
-    let obstacle = match from {
-        _ if shoot.metadata.is_deleting() => "it is being deleted",
-        _ if shoot.is_migrating() => "it is migrating already",
-        None => "it is on no Seed that exists",
-        Some(from) if from.metadata.name == name => "it is on that seed already",
-        Some(from) => return seed::obstacles_to_move(shoot, from, name, to),
+/// The Seed that a Shoot might move to.
+#[derive(Clone, Copy, Debug)]
+pub struct Destination<'a> {
+    pub name: &'a str,
+    /// `None` if no Seed has that name.
+    pub seed: Option<&'a Seed>,
+    /// How many Shoots it hosts.
+    pub hosted: usize,
+}
+
+/// Why a move could not start now, as far as the garden's objects tell.
+pub fn obstacles(shoot: &Shoot, from: Option<&Seed>, to: Destination<'_>) -> Vec<String> {
+    let from = match from {
+        _ if shoot.metadata.is_deleting() => return vec!["it is being deleted".into()],
+        _ if shoot.is_migrating() => return vec!["it is migrating already".into()],
+        None => return vec!["it is on no Seed that exists".into()],
+        Some(from) if from.metadata.name == to.name => return vec!["it is on that seed already".into()],
+        Some(from) => from,
     };
-    vec![obstacle.into()]
+    let mut obstacles = moves::obstacles_to_move(shoot, from, to.name, to.seed);
+    obstacles.extend(to.seed.and_then(|seed| moves::lack_of_room(seed, to.hosted)));
+    obstacles.extend(moves::unready_source(from));
+    // What is half done on the old seed would be saved half done.
+    let unfinished = shoot.status.last_operation.filter(|last| last.is_unfinished(OperationType::Reconcile));
+    obstacles
+        .extend(unfinished.map(|last| format!("its last operation is in state {}; let it succeed first", last.state)));
+    obstacles
 }
 
 #[cfg(test)]

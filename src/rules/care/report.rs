@@ -18,12 +18,14 @@ use crate::{
             self, Time,
             status::{Condition, LastOperation},
         },
-        gardener::{OperationState, OperationType, Shoot, conditions::Status},
+        gardener::{
+            OperationState, OperationType, Shoot,
+            conditions::{READY_FOR_MIGRATION, Status},
+        },
     },
     rules::{
         conditions::{self, Finding},
         policy::{CarePolicy, Threshold},
-        shoot::seed::READY_FOR_MIGRATION,
     },
 };
 
@@ -201,8 +203,7 @@ mod tests {
     use crate::{
         resources::json::without_nulls,
         rules::policy::Span,
-        testing::text,
-        testing::{vectors, view},
+        testing::{text, vectors, view},
     };
 
     fn read<T: DeserializeOwned + Default>(value: &Value) -> T {

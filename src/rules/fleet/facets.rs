@@ -2,14 +2,14 @@
 
 use jiff::Timestamp;
 
-use super::health::Health;
+use super::{health::Health, phase::phase};
 use crate::{
     resources::{
         Meta, Pairs,
-        gardener::{OperationState, OperationType, Seed, Shoot},
+        gardener::{Seed, Shoot, shoot::Pool},
         kubermatic::Cluster,
     },
-    rules::{garden::shoot_status_label, kubermatic::lifecycle, operation},
+    rules::{attention::Attention, garden::shoot_status_label, kubermatic::lifecycle},
 };
 
 /// What the rows of all lists have in common. What does not apply to a kind is empty.
@@ -28,6 +28,10 @@ pub struct Facets<'a> {
     pub health: Health,
     pub state: &'a str,
     pub hibernated: bool,
+    pub region: &'a str,
+    pub pools: &'a [Pool],
+    /// It takes a look at the seed, so a list adds it only if its filter or its order needs it.
+    pub attention: Option<&'a Attention>,
 }
 
 impl<'a> From<&'a Meta> for Facets<'a> {
@@ -45,6 +49,9 @@ impl<'a> From<&'a Meta> for Facets<'a> {
             health: Health::Healthy,
             state: "",
             hibernated: false,
+            region: "",
+            pools: &[],
+            attention: None,
         }
     }
 }
@@ -58,51 +65,9 @@ pub fn of_shoot(shoot: &Shoot) -> Facets<'_> {
         health: shoot_status_label::health(shoot),
         state: phase(shoot).into(),
         hibernated: shoot.status.hibernated,
+        region: &shoot.spec.region,
+        pools: &shoot.spec.provider.workers,
         ..(&shoot.metadata).into()
-    }
-}
-
-/// What a Shoot is doing, in one word. The API calls it the Shoot's state.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::IntoStaticStr)]
-pub enum ShootPhase {
-    Failed,
-    Error,
-    Deleting,
-    Migrating,
-    Restoring,
-    Unscheduled,
-    Creating,
-    Hibernated,
-    Hibernating,
-    Waking,
-    Ready,
-    Reconciling,
-}
-
-impl ShootPhase {
-    /// Whether the Shoot is as its spec says, with nothing under way.
-    pub fn is_settled(self) -> bool {
-        matches!(self, Self::Ready | Self::Hibernated)
-    }
-}
-
-/// What the Shoot is doing. Where several words apply, the first of [`ShootPhase`] counts.
-pub fn phase(shoot: &Shoot) -> ShootPhase {
-    let wants_hibernation = shoot.spec.hibernation.enabled;
-    let is_hibernated = shoot.status.hibernated;
-    match (shoot.status.last_operation.unwrap_or_default().state, operation::next(shoot)) {
-        (OperationState::Failed, _) => ShootPhase::Failed,
-        (OperationState::Error, _) => ShootPhase::Error,
-        (_, OperationType::Delete) => ShootPhase::Deleting,
-        (_, OperationType::Migrate) => ShootPhase::Migrating,
-        (_, OperationType::Restore) => ShootPhase::Restoring,
-        _ if shoot.seed_name().is_none() => ShootPhase::Unscheduled,
-        (_, OperationType::Create) => ShootPhase::Creating,
-        _ if wants_hibernation && is_hibernated => ShootPhase::Hibernated,
-        _ if wants_hibernation => ShootPhase::Hibernating,
-        _ if is_hibernated => ShootPhase::Waking,
-        (OperationState::Succeeded, _) => ShootPhase::Ready,
-        _ => ShootPhase::Reconciling,
     }
 }
 
@@ -110,7 +75,7 @@ pub fn phase(shoot: &Shoot) -> ShootPhase {
 pub fn of_seed(seed: &Seed) -> Facets<'_> {
     let health = seed.status.conditions.iter().map(|condition| condition.status).max();
     Facets {
-        title: &seed.spec.provider.region,
+        region: &seed.spec.provider.region,
         seed: &seed.metadata.name,
         provider: &seed.spec.provider.r#type,
         version: seed.status.kubernetes_version.trim_start_matches('v'),

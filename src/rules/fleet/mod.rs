@@ -4,5 +4,7 @@ pub mod facets;
 pub mod filter;
 mod health;
 pub mod order;
+pub mod phase;
+pub mod wanted_versions;
 
 pub use self::{facets::Facets, health::Health};

@@ -23,6 +23,7 @@ enum Field {
     Provider,
     Version,
     Health,
+    Attention,
     State,
     #[serde(alias = "create_time")]
     CreateTime,
@@ -34,6 +35,10 @@ impl Order {
         self.field == Field::Health
     }
 
+    /// Whether the rows are sorted by the attention that they need.
+    pub fn is_by_attention(self) -> bool {
+        self.field == Field::Attention
+    }
     /// Reads an `orderBy` such as `version desc`. An empty one sorts by namespace and name.
     pub fn parse(text: &str) -> Result<Self> {
         let order = |field: &str, is_descending| {
@@ -45,7 +50,7 @@ impl Order {
             [field, "desc"] => order(field, true),
             _ => None,
         };
-        let fields = "name, namespace, seed, provider, version, health, state or createTime";
+        let fields = "name, namespace, seed, provider, version, attention, health, state or createTime";
         parsed.ok_or_else(|| Error::invalid("orderBy", format!("must be {fields}, with or without ` desc`")))
     }
 
@@ -58,6 +63,7 @@ impl Order {
             Field::Provider => (0, row.provider),
             Field::Version => (version_rank(row.version), ""),
             Field::Health => (-(row.health as i64), ""),
+            Field::Attention => (row.attention.map_or(0, |attention| -(attention.level as i64)), ""),
             Field::State => (0, row.state),
             Field::CreateTime => (row.created.map_or(0, Timestamp::as_second), ""),
         }

@@ -80,7 +80,8 @@ impl Expiration {
             "" => &mut offer.kubernetes.versions,
             name => &mut offer.machine_images.iter_mut().find(|image| image.name == name)?.versions,
         };
-        releases.iter_mut().find(|release| release.version == self.version)
+        let wanted = self.version.trim_start_matches('v');
+        releases.iter_mut().find(|release| release.version.trim_start_matches('v') == wanted)
     }
 }
 
@@ -140,5 +141,15 @@ mod tests {
             compare(&[at(1), at(2)], &[at(1), at(3)]),
             [(at(1), EditEffect::None), (at(3), EditEffect::Added), (at(2), EditEffect::Removed)]
         );
+    }
+
+    #[test]
+    fn a_version_may_be_named_with_a_v() {
+        let offer = serde_json::json!({"spec": {"kubernetes": {"versions": [{"version": "1.34.3"}]}}});
+        let time = Timestamp::UNIX_EPOCH;
+        let expiration = Expiration { profile: String::new(), image: String::new(), version: "v1.34.3".into(), time };
+        let edit = ProfileEdit { profile: None, expirations: vec![expiration] };
+        let offers = edit.apply(&[Arc::new(crate::testing::view(offer))], &(time..=time)).unwrap();
+        assert_eq!(offers[""].kubernetes.versions[0].expiration_date, Some(time));
     }
 }

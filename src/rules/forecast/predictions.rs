@@ -7,14 +7,14 @@ use jiff::{SignedDuration, Timestamp};
 use super::events::{EventDetail, ForecastEvent, Period};
 use crate::{
     error::Result,
-    resources::gardener::{Shoot, bindings::Quota, cloud_profile::Offer, project::Project},
+    resources::gardener::{Shoot, bindings::Quota, project::Project},
     rules::{
         garden::{
             project_stale::{self, Staleness},
             shoot_quota,
         },
         hibernation,
-        maintenance::{self, schedule},
+        maintenance::{self, Catalog, schedule},
         policy::{ProjectPolicy, days, end_of},
     },
 };
@@ -40,22 +40,22 @@ pub fn hibernations(
 
 /// The updates of each maintenance, which starts from the versions that the one before has left.
 ///
-/// `check_wanted` is called before each, and its error ends the work.
+/// `spend` is told what each will cost, in versions and terms to check, and its error ends the work.
 pub fn upgrades(
     shoot: &Shoot,
-    offer: &Offer,
+    catalog: &Catalog,
     period: &Period,
-    check_wanted: &dyn Fn() -> Result<()>,
+    spend: &mut dyn FnMut(usize) -> Result<()>,
 ) -> Result<Vec<ForecastEvent>> {
     let now = *period.start();
     let mut shoot = Cow::Borrowed(shoot);
     let mut events: Vec<ForecastEvent> = Vec::new();
     let mut next = if schedule::is_due(&shoot, now) { Some(now) } else { schedule::next_opening(&shoot, now) };
     while let Some(time) = next.filter(|time| period.contains(time)) {
-        check_wanted()?;
-        let plan = maintenance::plan_versions(&shoot, offer, time)?;
+        spend((shoot.spec.provider.workers.len() + 1).saturating_mul(catalog.size() + events.len()))?;
+        let plan = maintenance::plan_versions(&shoot, catalog, time)?;
         // If this one changes nothing, neither will any other before the profile's next date.
-        let quiet_until = if plan.changes.is_empty() { offer.next_date(time) } else { Some(time) };
+        let quiet_until = if plan.changes.is_empty() { catalog.offer.next_date(time) } else { Some(time) };
         next = quiet_until.and_then(|date| schedule::next_opening(&shoot, date));
         if !plan.changes.is_empty() {
             plan.set_versions(shoot.to_mut());
@@ -152,11 +152,11 @@ mod tests {
             let maintenance = json!({"timeWindow": window, "autoUpdate": {"kubernetesVersion": auto}});
             let spec = json!({"kubernetes": {"version": "1.30.1"}, "maintenance": maintenance});
             let mut shoot: Shoot = view(json!({"spec": spec}));
-            let mut forecast = upgrades(&shoot, &offer, &(hour(0)..=hour(330)), &|| Ok(())).unwrap();
+            let mut forecast = upgrades(&shoot, &Catalog::new(offer.clone()).unwrap(), &(hour(0)..=hour(330)), &mut |_| Ok(())).unwrap();
             forecast.retain(|event| matches!(event.detail, EventDetail::Upgrade(_)));
             let mut acted = Vec::new();
             for time in (0..=330).map(hour).filter(|now| now.as_second() % 86_400 == 12 * 3600) {
-                let plan = maintenance::plan_versions(&shoot, &offer, time).unwrap();
+                let plan = maintenance::plan_versions(&shoot, &Catalog::new(offer.clone()).unwrap(), time).unwrap();
                 plan.set_versions(&mut shoot);
                 let details = plan.changes.into_iter().map(|change| EventDetail::Upgrade(change.into()));
                 acted.extend(details.map(|detail| ForecastEvent { time, detail }));

@@ -15,6 +15,10 @@ use crate::resources::{
 pub const INITIALIZED: &str = "ClusterInitialized";
 /// The condition that says whether every workload of the control plane has finished its rollout.
 pub const SEED_RESOURCES_UP_TO_DATE: &str = "SeedResourcesUpToDate";
+/// The condition whose reason says how far an update of Kubernetes has come.
+pub const UPDATE_PROGRESS: &str = "UpdateProgress";
+/// The condition that says whether every machine uses the external cloud provider.
+pub const CCM_MIGRATED: &str = "CSIKubeletMigrationCompleted";
 /// The condition of KKP's cloud controller.
 pub const CLOUD_RECONCILED: &str = "CloudControllerReconciledSuccessfully";
 
@@ -55,6 +59,30 @@ pub fn unhealthy_components(cluster: &Cluster) -> Vec<&'static str> {
     REQUIRED_COMPONENTS.into_iter().filter(|component| !is_healthy(component)).collect()
 }
 
+/// Whether KKP keeps this component's health current. It leaves that of the unused tunnel as it was.
+pub fn is_in_use(cluster: &Cluster, component: &str) -> bool {
+    component != if cluster.spec.cluster_network.konnectivity_enabled { "openvpn" } else { "konnectivity" }
+}
+
+/// The names of the Deployments or StatefulSets in the Cluster's namespace that stand behind a component.
+pub fn workloads_of(component: &str) -> &'static [&'static str] {
+    match component {
+        "etcd" => &["etcd"],
+        "apiserver" | "konnectivity" => &["apiserver"],
+        "controller" => &["controller-manager"],
+        "scheduler" => &["scheduler"],
+        "machineController" => &["machine-controller", "machine-controller-webhook"],
+        "userClusterControllerManager" => &["usercluster-controller"],
+        "applicationController" => &["usercluster-controller", "usercluster-webhook"],
+        "openvpn" => &["openvpn-server"],
+        "operatingSystemManager" => &["operating-system-manager"],
+        "kubernetesDashboard" => &["kubernetes-dashboard"],
+        "kubelb" => &["kubelb-ccm"],
+        "mlaGateway" => &["mla-gateway"],
+        _ => &[],
+    }
+}
+
 /// What keeps the Cluster from being initialised. Once it has been, nothing does.
 pub fn waiting_for(cluster: &Cluster, version: Option<&str>) -> Vec<String> {
     if cluster.is_true(INITIALIZED) {
@@ -92,7 +120,7 @@ pub fn phase(cluster: &Cluster, initialized: bool) -> ClusterPhase {
         ClusterPhase::Terminating
     } else if !initialized {
         ClusterPhase::Creating
-    } else if cluster.status.conditions.get("UpdateProgress").is_some_and(|update| update.reason != "UpToDate") {
+    } else if cluster.status.conditions.get(UPDATE_PROGRESS).is_some_and(|update| update.reason != "UpToDate") {
         ClusterPhase::Updating
     } else {
         ClusterPhase::Running
@@ -101,7 +129,7 @@ pub fn phase(cluster: &Cluster, initialized: bool) -> ClusterPhase {
 
 /// Whether the Cluster has moved to the external cloud controller manager (CCM) and CSI driver.
 pub fn ccm_migration_completed(cluster: &Cluster) -> bool {
-    cluster.is_true("CSIKubeletMigrationCompleted")
+    cluster.is_true(CCM_MIGRATED)
 }
 
 /// Whether that move was asked for, and has not ended.

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use super::catalog::{Kubelets, Listing};
 use crate::{
     resources::gardener::{
         cloud_profile::{
@@ -11,7 +12,7 @@ use crate::{
     },
     rules::{
         images::DEFAULT_ARCHITECTURE,
-        versions::{self, Constraint, Version},
+        versions::{self, Version},
     },
 };
 
@@ -27,25 +28,29 @@ pub struct Needs<'a> {
 
 impl Needs<'_> {
     /// The versions that the pool can run. It fails if the demands of one cannot be read.
-    pub fn select<'r>(&self, releases: &'r [Release]) -> Result<Vec<&'r Release>, String> {
-        let mut fitting = Vec::with_capacity(releases.len());
-        for release in releases {
-            if self.are_met_by(release)? {
-                fitting.push(release);
+    pub fn select<'r>(&self, listings: impl Iterator<Item = Listing<'r>>) -> Result<Vec<Listing<'r>>, String> {
+        let mut fitting = Vec::new();
+        for listing in listings {
+            if self.are_met_by(listing)? {
+                fitting.push(listing);
             }
         }
         Ok(fitting)
     }
 
-    fn are_met_by(&self, release: &Release) -> Result<bool, String> {
-        let constraint = release.kubelet_version_constraint.as_deref().map(str::parse::<Constraint>).transpose();
-        let constraint = constraint
-            .map_err(|()| format!("the kubeletVersionConstraint of {:.40?} cannot be read", release.version))?;
-        Ok(self.fits_architecture(release)
+    fn are_met_by(&self, (release, parsed): Listing<'_>) -> Result<bool, String> {
+        let allows_kubelet = match &parsed.kubelets {
+            Kubelets::Any => true,
+            Kubelets::Within(constraint) => constraint.allows(self.kubelet),
+            Kubelets::Unreadable => {
+                return Err(format!("the kubeletVersionConstraint of {:.40?} cannot be read", release.version));
+            }
+        };
+        Ok(allows_kubelet
+            && self.fits_architecture(release)
             && self.fits_machine_type(release)
             && self.fits_runtimes(release)
-            && self.is_reachable_in_place(release)
-            && constraint.is_none_or(|constraint| constraint.allows(self.kubelet)))
+            && self.is_reachable_in_place(release))
     }
 
     fn fits_architecture(&self, release: &Release) -> bool {
@@ -112,6 +117,7 @@ mod tests {
     use serde_json::{Value, from_value, json};
 
     use super::*;
+    use crate::{resources::gardener::cloud_profile::Offer, rules::maintenance::Catalog};
 
     fn fits(pool: Value, release: Value) -> bool {
         let capabilities: Vec<CapabilityDefinition> = from_value(json!([
@@ -126,7 +132,10 @@ mod tests {
             capabilities: &capabilities,
             kubelet: &Version::new(1, 33, 0),
         };
-        needs.are_met_by(&from_value(release).unwrap()).unwrap()
+        let mut offer = Offer::default();
+        offer.kubernetes.versions.push(from_value(release).unwrap());
+        let catalog = Catalog::new(offer).unwrap();
+        needs.are_met_by(catalog.kubernetes().next().unwrap()).unwrap()
     }
 
     #[test]

@@ -2,7 +2,7 @@
 //!
 //! Only Gardener's manager merges the two, so after a hand-over the merged dates grow old.
 
-use std::{ops::RangeInclusive, time::Duration};
+use std::{collections::HashMap, ops::RangeInclusive, time::Duration};
 
 use jiff::Timestamp;
 
@@ -15,39 +15,43 @@ pub fn has_inherited(child: &NamespacedCloudProfile) -> bool {
 
 /// Gives each inherited version that has expired in the merged profile the parent's dates.
 pub fn follow_postponements(child: &mut NamespacedCloudProfile, parent: &Offer, now: Timestamp) {
-    let has_expired = |release: &Release| release.stage_at(now) == Some(Classification::Expired);
-    for_each_list(child, parent, &|merged, own, inherited| {
-        for release in merged.iter_mut().filter(|release| has_expired(release)) {
-            let is_same = |other: &&Release| other.version == release.version;
-            let is_own = own.iter().any(|other| is_same(&other));
-            if let Some(postponed) = inherited.iter().find(is_same).filter(|it| !is_own && !has_expired(it)) {
-                release.clone_from(postponed);
-            }
-        }
-    });
+    follow_postponements_during(child, parent, &(now..=now));
 }
 
-/// Does the same at the start of `period`, and as each of the merged dates in it passes.
+/// Does the same for each version that expires during `period`, as of the moment in which it does.
 pub fn follow_postponements_during(
     child: &mut NamespacedCloudProfile,
     parent: &Offer,
     period: &RangeInclusive<Timestamp>,
 ) {
-    let mut next = Some(*period.start());
-    while let Some(time) = next.filter(|time| period.contains(time)) {
-        follow_postponements(child, parent, time);
-        let next_date = child.status.cloud_profile_spec.next_date(time);
-        next = next_date.and_then(|date| date.checked_add(Duration::from_secs(1)).ok());
-    }
+    let has_expired = |release: &Release, time| release.stage_at(time) == Some(Classification::Expired);
+    for_each_list(child, parent, &|merged, own, inherited| {
+        let own = by_version(own);
+        let inherited = by_version(inherited);
+        for release in merged.iter_mut().filter(|release| !own.contains_key(release.version.as_str())) {
+            let Some(parents) = inherited.get(release.version.as_str()) else { continue };
+            let after_dates = release.dates().filter_map(|date| date.checked_add(Duration::from_secs(1)).ok());
+            let moments = after_dates.filter(|time| period.contains(time)).chain([*period.start()]);
+            let expiry = moments.filter(|time| has_expired(release, *time)).min();
+            if expiry.is_some_and(|time| !has_expired(parents, time)) {
+                release.clone_from(parents);
+            }
+        }
+    });
 }
 
 /// Gives the child the versions that Gardener's manager would merge from this parent.
 pub fn inherit(child: &mut NamespacedCloudProfile, parent: &Offer) {
     for_each_list(child, parent, &|merged, own, inherited| {
-        let is_own = |release: &Release| own.iter().any(|other| other.version == release.version);
+        let own = by_version(own);
+        let is_own = |release: &Release| own.contains_key(release.version.as_str());
         merged.retain(is_own);
         merged.extend(inherited.iter().filter(|release| !is_own(release)).cloned());
     });
+}
+
+fn by_version(releases: &[Release]) -> HashMap<&str, &Release> {
+    releases.iter().map(|release| (release.version.as_str(), release)).collect()
 }
 
 /// Changes a merged list of versions, given the child's own and the parent's.

@@ -4,6 +4,7 @@
 //! fleet. [`plan()`] adds all else that changes in the Shoot, and [`report`] puts the result into its status.
 
 pub mod bindings;
+mod catalog;
 mod changes;
 mod images;
 pub mod inheritance;
@@ -17,7 +18,9 @@ mod updates;
 pub mod window;
 
 pub use self::{
+    catalog::Catalog,
     changes::{BlockedUpdate, Cause, MaintenanceReason, Target, VersionChange},
     plan::{Plan, give_up, plan},
+    requests::describe_tasks,
     updates::{PoolVersions, VersionPlan, plan_versions},
 };

@@ -4,17 +4,20 @@ use jiff::Timestamp;
 use serde_json::Value;
 
 use super::{
+    catalog::Catalog,
+    changes::{BlockedUpdate, VersionChange},
     requests::{self, OperationRequests},
     retired,
     updates::{VersionPlan, plan_versions},
 };
 use crate::{
-    error::Result,
+    error::{Refusal, Result},
     resources::{
         Parsed,
-        annotations::{MAINTAINED_ANNOTATION, OPERATION_ANNOTATION},
+        annotations::{CONFIRMED_PLAN_ANNOTATION, MAINTAINED_ANNOTATION, OPERATION_ANNOTATION},
         full::{self, Resource, Typed},
-        gardener::{Shoot, cloud_profile::Offer, maintenance::TASKS_ANNOTATION},
+        gardener::{Shoot, maintenance::TASKS_ANNOTATION},
+        hash::sha256,
         json,
     },
     rules::{metadata::MetaPatch, policy::MaintenancePolicy},
@@ -35,8 +38,8 @@ pub struct Plan {
 }
 
 /// Plans the maintenance that would run at `now`, whether or not it is due. Errors name a field of the Shoot.
-pub fn plan(shoot: &Parsed<Shoot>, offer: &Offer, now: Timestamp) -> Result<Plan> {
-    let versions = plan_versions(&shoot.typed, offer, now)?;
+pub fn plan(shoot: &Parsed<Shoot>, catalog: &Catalog, now: Timestamp) -> Result<Plan> {
+    let versions = plan_versions(&shoot.typed, catalog, now)?;
     let before = full::gardener::Shoot::decode(shoot.json.clone())
         .map_err(|unreadable| unreadable.in_request(unreadable.field.clone()))?;
     let mut after = with_versions(before.clone(), &versions);
@@ -66,6 +69,24 @@ fn with_versions(mut shoot: full::gardener::Shoot, plan: &VersionPlan) -> full::
 }
 
 impl Plan {
+    /// Names what the plan changes and fails to change. Two plans with one ID read the same to a person.
+    pub fn id(&self) -> String {
+        let changes = self.versions.changes.iter().map(VersionChange::describe);
+        let failures = self.versions.blocked.iter().map(BlockedUpdate::describe);
+        let sentences: Vec<String> = changes.chain(failures).chain(self.adjustments.clone()).collect();
+        format!("{:.16}", sha256(&sentences.join("\n")))
+    }
+
+    /// Fails unless this is the plan that somebody has confirmed.
+    pub fn check_confirmed(&self, id: &str) -> Result<()> {
+        if self.id() == id {
+            return Ok(());
+        }
+        Err(Refusal::PlanChanged.because(format!(
+            "the maintenance plan of Shoot {} has changed since it was confirmed; look at its preview again",
+            self.before.key()
+        )))
+    }
     /// Carries the plan out on `stored`, the Shoot that it was made for. `binding` replaces its SecretBinding.
     pub fn maintained(
         &self,
@@ -78,6 +99,7 @@ impl Plan {
         self.requests.annotate(&mut shoot);
         let tasks = requests::tasks(shoot.annotation(TASKS_ANNOTATION).unwrap_or_default(), policy);
         shoot.set_annotation(TASKS_ANNOTATION, &tasks);
+        shoot.remove_annotation(CONFIRMED_PLAN_ANNOTATION);
         shoot.set_annotation(MAINTAINED_ANNOTATION, &json::time(now));
         if let Some(name) = binding {
             shoot.spec.secret_binding_name.clear();
@@ -93,6 +115,7 @@ pub fn give_up(shoot: &Shoot, now: Timestamp) -> Option<Value> {
     MetaPatch::new(shoot)
         .annotation(OPERATION_ANNOTATION, OperationRequests::none(shoot).annotation().as_deref())
         .annotation(MAINTAINED_ANNOTATION, Some(&json::time(now)))
+        .annotation(CONFIRMED_PLAN_ANNOTATION, None)
         .build()
 }
 
@@ -104,8 +127,7 @@ mod tests {
     use crate::{
         resources::gardener::cloud_profile::CloudProfile,
         rules::maintenance::PoolVersions,
-        testing::text,
-        testing::{vectors, view},
+        testing::{text, vectors, view},
     };
 
     #[test]
@@ -120,7 +142,7 @@ mod tests {
             let profile: CloudProfile = view(input["cloudProfile"].clone());
             let plan = plan(
                 &Parsed::decode(input["shoot"].clone()).unwrap(),
-                &profile.spec,
+                &Catalog::new(profile.spec).unwrap(),
                 text(input, "/now").parse().unwrap(),
             )
             .unwrap();
@@ -153,10 +175,41 @@ mod tests {
         }}));
         let now = Timestamp::UNIX_EPOCH;
         let before = Parsed::decode(shoot("1.33.1", "1.0.0")).unwrap();
-        let plan = plan(&before, &profile.spec, now).unwrap();
+        let plan = plan(&before, &Catalog::new(profile.spec).unwrap(), now).unwrap();
         let after = plan.maintained(before.json, None, &MaintenancePolicy::default(), now);
         assert_eq!(after["spec"], shoot("1.33.2", "1.0.1")["spec"]);
         assert_eq!(after["metadata"]["annotations"][MAINTAINED_ANNOTATION], "1970-01-01T00:00:00Z");
         assert_eq!(after.get("status"), None);
+    }
+
+    /// The plan for a Shoot at 1.33.5 with one pool on this image.
+    fn versions_with(kubernetes: &Value, image: &str, images: &Value) -> VersionPlan {
+        let os = json!({"name": "os", "updateStrategy": "minor", "versions": images});
+        let offer =
+            json!({"kubernetes": {"versions": kubernetes}, "machineTypes": [{"name": "m"}], "machineImages": [os]});
+        let catalog = Catalog::new(view::<CloudProfile>(json!({"spec": offer})).spec).unwrap();
+        let pool = json!({"name": "a", "machine": {"type": "m", "image": {"name": "os", "version": image}}});
+        let shoot = json!({"spec": {"kubernetes": {"version": "1.33.5"}, "provider": {"workers": [pool]}}});
+        plan_versions(&view(shoot), &catalog, "2027-01-01T00:00:00Z".parse().unwrap()).unwrap()
+    }
+
+    #[test]
+    fn an_update_that_the_api_server_would_refuse_is_one_blocked_update_and_no_change() {
+        let kubernetes =
+            json!([{"version": "1.34.3"}, {"version": "1.33.5", "expirationDate": "2026-06-28T00:00:00Z"}]);
+        let images = json!([{"version": "2.0.0"}, {"version": "1.0.0", "kubeletVersionConstraint": "< 1.34"}]);
+        let plan = versions_with(&kubernetes, "1.0.0", &images);
+        assert_eq!((plan.kubernetes_version.as_str(), plan.changes.len(), plan.blocked.len()), ("1.33.5", 0, 1));
+        assert!(["pool a", "< 1.34"].iter().all(|part| plan.blocked[0].message.contains(part)), "{plan:?}");
+    }
+
+    #[test]
+    fn an_image_that_leaves_its_variant_moves_as_in_gardener_with_a_warning() {
+        let kubernetes = json!([{"version": "1.33.5"}]);
+        let plan = versions_with(&kubernetes, "7.2.0-gen2", &json!([{"version": "7.2.0-gen2"}, {"version": "7.2.0"}]));
+        assert!(plan.pools[0].image_version == "7.2.0" && plan.warnings[0].contains("gen2"), "{plan:?}");
+        let plan =
+            versions_with(&kubernetes, "7.2.0-gen2", &json!([{"version": "7.2.0-gen2"}, {"version": "7.2.1-gen2"}]));
+        assert!(plan.changes.len() == 1 && plan.warnings.is_empty(), "{plan:?}");
     }
 }

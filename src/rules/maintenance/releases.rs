@@ -2,7 +2,7 @@
 
 use jiff::Timestamp;
 
-use super::changes::Cause;
+use super::{catalog::Listing, changes::Cause};
 use crate::{
     resources::gardener::cloud_profile::{Classification, Image, Release},
     rules::versions::{self, Version},
@@ -44,7 +44,7 @@ enum Stage {
 #[derive(Debug)]
 struct Candidate<'a> {
     text: &'a str,
-    version: Version,
+    version: &'a Version,
     stage: Stage,
 }
 
@@ -54,12 +54,12 @@ pub struct Releases<'a>(Vec<Candidate<'a>>);
 
 impl<'a> Releases<'a> {
     /// Reads the versions as of `now`. It fails on one that cannot be read, since that might be the right target.
-    pub fn new(releases: impl IntoIterator<Item = &'a Release>, now: Timestamp) -> Result<Self, String> {
+    pub fn new(releases: impl IntoIterator<Item = Listing<'a>>, now: Timestamp) -> Result<Self, String> {
         let releases = releases.into_iter();
         let mut candidates = Vec::with_capacity(releases.size_hint().0);
-        for release in releases {
+        for (release, parsed) in releases {
             let text = release.version.as_str();
-            let Some(version) = versions::parse(text) else {
+            let Some(version) = &parsed.version else {
                 return Err(format!("the CloudProfile lists {text:.40?}, which is no version"));
             };
             candidates.push(Candidate { text, version, stage: stage(release, now) });
@@ -70,7 +70,7 @@ impl<'a> Releases<'a> {
     /// Decides where `current` goes. A version that has expired or is not offered is left even without `auto_update`.
     pub fn update(&self, current: &str, strategy: Strategy, auto_update: bool) -> Update<'a> {
         let version = versions::parse(current).ok_or_else(|| format!("{current:.40?} is no version"))?;
-        let cause = match self.0.iter().find(|candidate| candidate.version == version) {
+        let cause = match self.0.iter().find(|candidate| *candidate.version == version) {
             None => Cause::NotOffered,
             Some(candidate) if candidate.stage == Stage::Expired => Cause::Expired,
             Some(_) if auto_update => Cause::AutoUpdate,
@@ -92,7 +92,7 @@ impl<'a> Releases<'a> {
     /// A newer patch comes first, even where the strategy would allow more.
     fn automatic(&self, current: &Version, strategy: Strategy) -> Option<&Candidate<'a>> {
         let newest = |is_in_reach: &dyn Fn(&Version) -> bool| {
-            let at = |stage| self.highest(|it| it.stage == stage && it.version > *current && is_in_reach(&it.version));
+            let at = |stage| self.highest(|it| it.stage == stage && it.version > current && is_in_reach(it.version));
             at(Stage::Supported).or_else(|| at(Stage::Deprecated))
         };
         newest(&|it| (it.major, it.minor) == (current.major, current.minor)).or_else(|| match strategy {
@@ -106,19 +106,19 @@ impl<'a> Releases<'a> {
     fn forced(&self, current: &Version, strategy: Strategy) -> Option<&Candidate<'a>> {
         let line = |version: &Version| if strategy == Strategy::Minor { version.major } else { version.minor };
         let is_in_reach = |it: &Candidate| match strategy {
-            _ if it.stage == Stage::Withheld || line(&it.version) <= line(current) => false,
+            _ if it.stage == Stage::Withheld || line(it.version) <= line(current) => false,
             Strategy::Kubernetes => it.version.major == current.major && it.version.minor - 1 == current.minor,
             Strategy::Patch => it.version.major == current.major,
             Strategy::Minor => true,
             Strategy::Major => false,
         };
-        let next = self.0.iter().filter(|it| is_in_reach(it)).map(|it| line(&it.version)).min()?;
-        let is_next = |it: &Candidate| is_in_reach(it) && line(&it.version) == next;
+        let next = self.0.iter().filter(|it| is_in_reach(it)).map(|it| line(it.version)).min()?;
+        let is_next = |it: &Candidate| is_in_reach(it) && line(it.version) == next;
         self.highest(|it| is_next(it) && it.stage != Stage::Expired).or_else(|| self.highest(is_next))
     }
 
     fn highest(&self, qualifies: impl Fn(&Candidate) -> bool) -> Option<&Candidate<'a>> {
-        self.0.iter().filter(|candidate| qualifies(candidate)).max_by_key(|candidate| &candidate.version)
+        self.0.iter().filter(|candidate| qualifies(candidate)).max_by_key(|candidate| candidate.version)
     }
 }
 
@@ -136,6 +136,10 @@ mod tests {
     use serde_json::json;
 
     use super::*;
+    use crate::{
+        resources::gardener::cloud_profile::{KubernetesOffer, Offer},
+        rules::maintenance::Catalog,
+    };
 
     #[test]
     fn lifecycle_stages_take_over_one_by_one() {
@@ -152,7 +156,10 @@ mod tests {
             (2028, false, None),
             (2030, true, Some(Cause::Expired)),
         ] {
-            let releases = Releases::new(&releases, format!("{year}-06-01T00:00:00Z").parse().unwrap()).unwrap();
+            let offer = Offer { kubernetes: KubernetesOffer { versions: releases.clone() }, ..Offer::default() };
+            let catalog = Catalog::new(offer).unwrap();
+            let releases =
+                Releases::new(catalog.kubernetes(), format!("{year}-06-01T00:00:00Z").parse().unwrap()).unwrap();
             assert_eq!(
                 releases.update("1.32.1", Strategy::Kubernetes, auto_update),
                 Ok(cause.map(|cause| ("1.32.2", cause))),

@@ -113,6 +113,16 @@ pub fn due_rotations(shoot: &full::gardener::Shoot, now: Timestamp) -> Vec<Opera
     rotations
 }
 
+/// What every maintenance has the gardenlet do besides the updates, in words.
+pub fn describe_tasks(policy: &MaintenancePolicy) -> Vec<String> {
+    let tasks = [
+        (true, "Reconciles the Shoot, with its Infrastructure and its DNS records."),
+        (policy.enable_shoot_control_plane_restarter, "Has a gardenlet restart the controllers of the control plane."),
+        (policy.enable_shoot_core_addon_restarter, "Has a gardenlet restart the core add-ons, such as CoreDNS."),
+    ];
+    tasks.into_iter().filter(|(applies, _)| *applies).map(|(_, words)| words.to_owned()).collect()
+}
+
 /// The value of the tasks annotation after a maintenance. `listed` is its value before.
 pub fn tasks(listed: &str, policy: &MaintenancePolicy) -> String {
     let mut tasks: Vec<&str> = listed.split(',').filter(|task| !task.is_empty()).collect();

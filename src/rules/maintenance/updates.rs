@@ -3,6 +3,7 @@
 use jiff::Timestamp;
 
 use super::{
+    catalog::Catalog,
     changes::{BlockedUpdate, Target, VersionChange},
     images::Needs,
     releases::{Releases, Strategy, Update},
@@ -10,8 +11,11 @@ use super::{
 };
 use crate::{
     error::{Error, Result},
-    resources::gardener::{Shoot, cloud_profile::Offer, shoot::Pool},
-    rules::versions::{self, Version},
+    resources::gardener::{Shoot, shoot::Pool},
+    rules::{
+        admission,
+        versions::{self, Version},
+    },
 };
 
 /// Each pool is checked against each version, so this bounds the work that a request can cause.
@@ -30,7 +34,7 @@ pub struct VersionPlan {
     pub changes: Vec<VersionChange>,
     /// Sorted by target.
     pub blocked: Vec<BlockedUpdate>,
-    /// Images that were not judged, because the CloudProfile does not know them.
+    /// Images that were not judged, because the CloudProfile does not know them, or that leave their variant.
     pub warnings: Vec<String>,
 }
 
@@ -43,8 +47,37 @@ pub struct PoolVersions {
     pub kubernetes_version: Option<String>,
 }
 
-/// Decides each version on its own, so that one pool's failure holds up no other. Errors name a field of the Shoot.
-pub fn plan_versions(shoot: &Shoot, offer: &Offer, now: Timestamp) -> Result<VersionPlan> {
+/// Plans the versions, and leaves all as they are if Gardener's API server would refuse the result: it takes the
+/// update whole or not at all. Errors name a field of the Shoot.
+pub fn plan_versions(shoot: &Shoot, catalog: &Catalog, now: Timestamp) -> Result<VersionPlan> {
+    let plan = choose_versions(shoot, catalog, now)?;
+    let Some(first) = plan.changes.first() else { return Ok(plan) };
+    let mut updated = shoot.clone();
+    plan.set_versions(&mut updated);
+    let frozen = admission::spec::check_changeable(shoot).map_err(|error| error.to_string());
+    let Err(reason) = frozen.and_then(|()| admission::updates::check(shoot, &updated, &catalog.offer, now)) else {
+        return Ok(plan);
+    };
+    let message = format!("the update from {} to {} would be refused, because {reason}", first.from, first.to);
+    let mut blocked = [plan.blocked, vec![BlockedUpdate { target: first.target.clone(), message }]].concat();
+    blocked.sort();
+    let unchanged = |pool: &Pool| PoolVersions {
+        name: pool.name.clone(),
+        image_version: pool.machine.image.version.clone(),
+        kubernetes_version: pool.kubernetes.version.clone(),
+    };
+    Ok(VersionPlan {
+        kubernetes_version: shoot.spec.kubernetes.version.clone().unwrap_or_default(),
+        pools: shoot.spec.provider.workers.iter().map(unchanged).collect(),
+        changes: Vec::new(),
+        blocked,
+        warnings: Vec::new(),
+        ..plan
+    })
+}
+
+/// Decides each version on its own, so that one pool's failure holds up no other.
+pub(super) fn choose_versions(shoot: &Shoot, catalog: &Catalog, now: Timestamp) -> Result<VersionPlan> {
     let spec = &shoot.spec;
     let current = spec.kubernetes.version.as_deref().unwrap_or_default();
     let control_plane = versions::parse(current)
@@ -58,7 +91,7 @@ pub fn plan_versions(shoot: &Shoot, offer: &Offer, now: Timestamp) -> Result<Ver
         ..VersionPlan::default()
     };
 
-    let releases = Releases::new(&offer.kubernetes.versions, now);
+    let releases = Releases::new(catalog.kubernetes(), now);
     let update_kubernetes = |version: &str| -> Update {
         let releases = releases.as_ref().map_err(String::clone)?;
         releases.update(version, Strategy::Kubernetes, spec.maintenance.updates_kubernetes())
@@ -68,7 +101,7 @@ pub fn plan_versions(shoot: &Shoot, offer: &Offer, now: Timestamp) -> Result<Ver
         let Pool { name, machine, kubernetes, .. } = pool;
         // The image is chosen for the kubelet that runs now, as Gardener does.
         let kubelet = kubernetes.version.as_deref().and_then(versions::parse).unwrap_or_else(|| control_plane.clone());
-        let image = match update_image(pool, offer, &kubelet, spec.maintenance.updates_images(), now) {
+        let image = match update_image(pool, catalog, &kubelet, spec.maintenance.updates_images(), now) {
             Ok(update) => update,
             Err(unknown) => {
                 let warning = format!("the image of pool {name} is left as it is: the CloudProfile has no {unknown}");
@@ -77,6 +110,7 @@ pub fn plan_versions(shoot: &Shoot, offer: &Offer, now: Timestamp) -> Result<Ver
             }
         };
         let image_version = plan.record(Target::Image(name.clone()), &machine.image.version, image);
+        plan.warnings.extend(variant_warning(name, &machine.image.version, &image_version));
         let kubernetes_version = kubernetes.version.as_deref().map(|version| {
             plan.record(Target::Kubelet(name.clone()), version, at_most(&ceiling, update_kubernetes(version)))
         });
@@ -84,6 +118,13 @@ pub fn plan_versions(shoot: &Shoot, offer: &Offer, now: Timestamp) -> Result<Ver
     }
     plan.blocked.sort();
     Ok(VersionPlan { kubernetes_version: ceiling, ..plan })
+}
+
+/// Gardener takes a suffix such as `-gen2` for a prerelease, so an update can leave the variant that a machine needs.
+fn variant_warning(pool: &str, from: &str, to: &str) -> Option<String> {
+    let variant = |text| versions::parse(text).map(|version| version.pre);
+    let left = variant(from).filter(|left| !left.is_empty() && Some(left) != variant(to).as_ref())?;
+    Some(format!("the image of pool {pool} leaves its variant {left} for {to}; check that its machines can boot that"))
 }
 
 /// Keeps a pool's kubelet from overtaking the control plane.
@@ -94,18 +135,20 @@ fn at_most<'a>(ceiling: &'a str, update: Update<'a>) -> Update<'a> {
 /// Chooses among the versions of the pool's image that it can run. The outer error names what the CloudProfile lacks.
 fn update_image<'a>(
     pool: &Pool,
-    offer: &'a Offer,
+    catalog: &'a Catalog,
     kubelet: &Version,
     auto_update: bool,
     now: Timestamp,
 ) -> Result<Update<'a>, String> {
+    let offer = &catalog.offer;
     let machine = &pool.machine;
     let machine_type = offer.machine_types.iter().find(|it| it.name == machine.r#type);
     let machine_type = machine_type.ok_or_else(|| format!("machine type {:.60?}", machine.r#type))?;
-    let image = offer.machine_images.iter().find(|it| it.name.eq_ignore_ascii_case(&machine.image.name));
-    let image = image.ok_or_else(|| format!("image {:.60?}", machine.image.name))?;
+    let (image, versions) =
+        catalog.image(&machine.image.name).ok_or_else(|| format!("image {:.60?}", machine.image.name))?;
+
     let needs = Needs { pool, machine_type, capabilities: &offer.machine_capabilities, kubelet };
-    let releases = needs.select(&image.versions).and_then(|fitting| Releases::new(fitting, now));
+    let releases = needs.select(versions).and_then(|fitting| Releases::new(fitting, now));
     Ok(releases.and_then(|releases| releases.update(&machine.image.version, Strategy::for_image(image), auto_update)))
 }
 

@@ -18,7 +18,8 @@ const QUICKEST_POLL: Duration = Duration::from_millis(200);
 const SLOWEST_POLL: Duration = Duration::from_secs(5);
 /// Where a watch reports progress, the timer only has to notice that a step's time is up.
 const WATCHED_POLL: Duration = Duration::from_secs(15);
-const MAX_CAUSE_CHARS: usize = 1000;
+/// Far more than a cloud's error needs, and few enough for a status that has one for each step.
+const MAX_CAUSE_CHARS: usize = 8000;
 
 /// One walk through a flow's graph, which takes as many passes as its steps need.
 #[derive(Debug)]
@@ -143,7 +144,8 @@ pub fn judge_step(step: Step, result: Result<(), Blocker>, writes: Writes) -> Re
 
 /// A cause can quote an extension or a user's object.
 fn one_line(text: &str) -> String {
-    text.chars().take(MAX_CAUSE_CHARS).map(|it| if it.is_control() { ' ' } else { it }).collect()
+    let gap = if text.chars().nth(MAX_CAUSE_CHARS).is_some() { " […]" } else { "" };
+    format!("{text:.MAX_CAUSE_CHARS$}{gap}").replace(char::is_control, " ")
 }
 
 #[cfg(test)]

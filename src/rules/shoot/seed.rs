@@ -8,17 +8,15 @@ use crate::{
     resources::{
         full::{self, Typed, status::Agent},
         gardener::{
-            OperationType, Seed, Shoot,
-            conditions::{Status, find},
+            Seed, Shoot,
+            conditions::{GARDENLET_READY, Status},
         },
     },
-    rules::conditions::{self, Finding},
+    rules::{
+        admission::moves::obstacles_to_move,
+        conditions::{self, Finding},
+    },
 };
-
-/// The condition by which a Seed says that it is served.
-pub const GARDENLET_READY: &str = "GardenletReady";
-/// The constraint by which a Shoot says that it cannot move.
-pub const READY_FOR_MIGRATION: &str = "ReadyForMigration";
 
 /// Refuses a Seed to which Gardener's scheduler would send Shoots, whose users expect all that a gardenlet builds.
 pub fn check_hidden(seed: &full::gardener::Seed) -> Result<()> {
@@ -45,35 +43,6 @@ pub fn mark_ready(seed: &mut full::gardener::Seed, kubernetes_version: &str, now
 pub fn check_move(shoot: &Shoot, from: &Seed, to: Option<&Seed>) -> Result<(), Fault> {
     let obstacles = obstacles_to_move(shoot, from, &shoot.spec.seed_name, to);
     if obstacles.is_empty() { Ok(()) } else { Err(Fault::new(obstacles.join("; "))) }
-}
-
-/// What keeps a Shoot from moving between two of Espalier's seeds, or two gardenlets.
-///
-/// `to` is the Seed of that `name`.
-pub fn obstacles_to_move(shoot: &Shoot, from: &Seed, name: &str, to: Option<&Seed>) -> Vec<String> {
-    let Some(to) = to else { return vec![format!("Seed {name:.100} does not exist")] };
-    let domain = |seed: &Seed| seed.spec.dns.internal.as_ref().map(|internal| internal.domain.clone());
-    let is_ready = find(&to.status.conditions, GARDENLET_READY).is_some_and(|ready| ready.status == Status::True);
-    let old = &from.status.gardener;
-    let new = &to.status.gardener;
-    let without_backups = [from, to].into_iter().filter(|seed| seed.spec.backup.is_none());
-    let others = [
-        (shoot.is_unfinished(OperationType::Create), "its creation has not succeeded".into()),
-        (!is_ready || to.metadata.is_deleting(), format!("Seed {name} is not ready")),
-        (old.is_espalier() && !new.is_espalier(), format!("Seed {name} is not served by Espalier's controller shoot")),
-        (
-            !old.is_espalier() && old.version != new.version,
-            format!("Seed {name} runs Gardener {:?}, and its present one {:?}", new.version, old.version),
-        ),
-        (
-            domain(from) != domain(to),
-            format!("Seed {name} has another internal domain, which the cluster's tokens and nodes would not follow"),
-        ),
-    ];
-    without_backups
-        .map(|seed| format!("Seed {} has no spec.backup, so etcd's data could not be moved", seed.metadata.name))
-        .chain(others.into_iter().filter_map(|(holds, obstacle)| holds.then_some(obstacle)))
-        .collect()
 }
 
 #[cfg(test)]

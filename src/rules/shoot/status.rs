@@ -4,9 +4,7 @@ use std::{fmt, time::Duration};
 
 use jiff::Timestamp;
 
-use super::{
-    attempt::Attempt, blueprint::Blueprint, fault::Fault, flows::Step, running_steps, seed::READY_FOR_MIGRATION,
-};
+use super::{attempt::Attempt, blueprint::Blueprint, fault::Fault, flows::Step, running_steps};
 use crate::{
     error::Refusal,
     resources::{
@@ -15,7 +13,10 @@ use crate::{
             gardener::Shoot,
             status::{Agent, Condition, LastError, LastOperation},
         },
-        gardener::{self, OperationState, OperationType, conditions::Status},
+        gardener::{
+            self, OperationState, OperationType,
+            conditions::{READY_FOR_MIGRATION, Status},
+        },
     },
     rules::{
         care::names::{CONDITIONS, CareReason, REQUIRED_CONSTRAINTS},

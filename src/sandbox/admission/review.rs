@@ -90,11 +90,13 @@ async fn admit(garden: &Connection, request: &AdmissionRequest) -> Result<Value>
     let mut admitted = request.object.clone();
     // The CRD's own validation comes next, and names the field.
     let Ok(new) = decode::<Shoot>(admitted.clone()) else { return Ok(admitted) };
+    let offer = offer(garden, &new).await?;
     if !new.metadata.is_deleting() {
-        admitted = with_defaults(admitted, request.old_object.as_ref(), &choices(garden, &new).await?);
+        let choices = choices(garden, offer.clone().unwrap_or_default()).await?;
+        admitted = with_defaults(admitted, request.old_object.as_ref(), &choices);
     }
     let Some(Ok(old)) = request.old_object.clone().map(Parsed::<Shoot>::decode) else { return Ok(admitted) };
-    updates::check(&old.typed, &new)?;
+    updates::check(&old, &Parsed::decode(admitted.clone())?, offer.as_ref(), Timestamp::now())?;
     updates::take_requests(admitted, &old, &new)
 }
 
@@ -108,9 +110,9 @@ fn with_defaults(shoot: Value, old: Option<&Value>, choices: &Choices) -> Value 
     given.edited(&completed)
 }
 
-async fn choices(garden: &Connection, shoot: &Shoot) -> Result<Choices> {
+async fn choices(garden: &Connection, offer: Offer) -> Result<Choices> {
     Ok(Choices {
-        offer: offer(garden, shoot).await?.unwrap_or_default(),
+        offer,
         seeds: install::client(garden).list(Filter::None).await?,
         now: Timestamp::now(),
         random: fastrand::u8(..),

@@ -1,5 +1,6 @@
 //! What Gardener's API server makes of a change to a Shoot: refusals, and requests in annotations.
 
+use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -9,11 +10,10 @@ use crate::{
         FromJson, Parsed, View,
         annotations::{FORCE_DELETION_ANNOTATION, OPERATION_ANNOTATION},
         full::{ObjectMeta, Typed, typed},
-        gardener::{
-            Operation, OperationType, Shoot,
-            conditions::{ShootCondition, ShootConditionType, Status},
-        },
+        gardener::{Operation, OperationType, Shoot, cloud_profile::Offer},
+        json,
     },
+    rules::admission,
 };
 
 /// The part of a Shoot that records its requests.
@@ -27,24 +27,33 @@ struct Requests {
 
 typed!(Requests);
 
-/// Refuses the changes that controller `shoot` could not carry out safely.
-pub fn check(old: &Shoot, new: &Shoot) -> Result<()> {
+/// Refuses the changes that Gardener's API server would. `offer` is that of the Shoot's profile, if that exists.
+pub fn check(old: &Parsed<Shoot>, new: &Parsed<Shoot>, offer: Option<&Offer>, now: Timestamp) -> Result<()> {
+    let spec_but_seed =
+        |shoot: &Parsed<Shoot>| json::with(shoot.json.get("spec").cloned().unwrap_or_default(), "seedName", "".into());
+    let has_changed = spec_but_seed(old) != spec_but_seed(new);
+    let old = &old.typed;
+    let new = &new.typed;
     let is_under_way =
         old.operation_type() == Some(OperationType::Migrate) || old.is_unfinished(OperationType::Restore);
-    if is_under_way && ![old.spec.seed_name.as_str(), ""].contains(&new.spec.seed_name.as_str()) {
+    if is_under_way && old.spec.seed_name != new.spec.seed_name {
         return Err(Error::invalid(
             "spec.seedName",
             "cannot change during a migration; wait for the restore to succeed",
         ));
     }
-    let impossible = ShootCondition { r#type: ShootConditionType::HibernationPossible, status: Status::False };
-    if new.spec.hibernation.enabled && !old.spec.hibernation.enabled && old.status.constraints.contains(&impossible) {
-        return Err(Error::invalid(
-            "spec.hibernation.enabled",
-            "cannot be set while constraint HibernationPossible is False",
-        ));
+    if !has_changed {
+        return Ok(());
     }
-    Ok(())
+    admission::spec::check_changeable(old)?;
+    if new.spec.hibernation.enabled
+        && !old.spec.hibernation.enabled
+        && let Some(obstacle) = admission::hibernation::obstacle(old)
+    {
+        return Err(Error::invalid("spec.hibernation.enabled", format!("cannot be set, because {}", obstacle.reason)));
+    }
+    let Some(offer) = offer else { return Ok(()) };
+    admission::updates::check(old, new, offer, now).map_err(|reason| Error::invalid("spec", reason))
 }
 
 /// Turns `reconcile`, `retry` and a forced deletion into a new generation. A request that does not apply stays.

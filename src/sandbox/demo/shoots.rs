@@ -6,6 +6,7 @@ use std::{collections::BTreeMap, sync::Arc};
 
 use anyhow::{Context, Result};
 use futures::future::try_join_all;
+use jiff::Timestamp;
 use k8s_openapi::{
     ByteString,
     api::{
@@ -29,7 +30,7 @@ use crate::{
         },
         extensions::Worker as WorkerView,
         full::{
-            self, Resource, Typed,
+            self, Resource, Time, Typed,
             extensions::{Cluster, MachineImage, SecretKeySelector, Worker, WorkerPool},
             gardener::{
                 Shoot,
@@ -40,6 +41,7 @@ use crate::{
             status::{Condition, LastOperation},
         },
         gardener::{OperationState, conditions::Status},
+        json,
         workloads::MCM_DEPLOYMENT_NAME,
     },
     sandbox::{
@@ -125,8 +127,13 @@ fn fill_secret(secret: &mut Secret) {
 
 /// The namespace's annotations say how the simulated cloud behaves.
 fn fill_namespace(namespace: &mut Namespace, scene: &Scene) {
-    annotate(namespace, SIMULATED_STALL_ANNOTATION, scene.is_cloud_stalled.then_some("true"));
+    let stall = if scene.standstill.is_zero() { "true".to_owned() } else { json::time(last_progress(scene)) };
+    annotate(namespace, SIMULATED_STALL_ANNOTATION, scene.is_cloud_stalled.then_some(&stall));
     annotate(namespace, SIMULATED_FAILURE_ANNOTATION, scene.cloud_error);
+}
+
+fn last_progress(scene: &Scene) -> Timestamp {
+    Timestamp::now().checked_sub(scene.standstill).unwrap_or(Timestamp::UNIX_EPOCH)
 }
 
 fn fill_mcm(mcm: &mut Deployment, scene: &Scene) {
@@ -182,14 +189,15 @@ fn shoot(key: &Key, control_plane: &str, scene: &Scene) -> Shoot {
         state: scene.state,
         progress: if scene.state == OperationState::Succeeded { 100 } else { 60 },
         description: "Simulated: waiting for the Worker".into(),
-        last_update_time: None,
+        last_update_time: Some(Time(last_progress(scene))),
     });
     if scene.meltdown {
         status.conditions.push(Condition {
             r#type: "ControlPlaneHealthy".into(),
             status: Some(Status::False),
             reason: Some("ControllersScaledDown".into()),
-            message: Some("Simulated".into()),
+            message: Some("Simulated: dependency-watchdog has stopped the machine-controller-manager.".into()),
+            last_transition_time: Some(Time(last_progress(scene))),
             ..Condition::default()
         });
     }

@@ -1,5 +1,7 @@
 //! The state of each demo Shoot, and the steps that lead to it.
 
+use std::time::Duration;
+
 use crate::{
     resources::gardener::{Operation, OperationState, OperationType},
     sandbox::names::KUBERNETES_VERSION,
@@ -29,6 +31,8 @@ pub struct Scene {
     /// Whether dependency-watchdog holds MCM down.
     pub meltdown: bool,
     pub is_cloud_stalled: bool,
+    /// For how long its operation has made no progress when the demo starts.
+    pub standstill: Duration,
     pub cloud_error: Option<&'static str>,
 }
 
@@ -45,6 +49,7 @@ const HEALTHY: Scene = Scene {
     mcm_replicas: 1,
     meltdown: false,
     is_cloud_stalled: false,
+    standstill: Duration::ZERO,
     cloud_error: None,
 };
 const BUSY: Scene = Scene { state: OperationState::Processing, is_cloud_stalled: true, ..HEALTHY };
@@ -53,6 +58,7 @@ const RESTORING: Scene = Scene {
     operation: OperationType::Restore,
     state: OperationState::Processing,
     request: Operation::WaitForState,
+    standstill: Duration::from_mins(50),
     mcm_replicas: 0,
     ..HEALTHY
 };
@@ -72,7 +78,7 @@ pub const STORIES: [(&str, &[Scene]); 12] = [
     ("hibernating", &[steady(1), Scene { wants_hibernation: true, machines: Some(1), ..BUSY }]),
     ("waking", &[HIBERNATED, Scene { is_hibernated: true, machines: Some(2), ..BUSY }]),
     ("restoring", &[RESTORING]),
-    ("rolling", &[steady(5), Scene { machines: Some(5), image: "1.1.0", ..BUSY }]),
+    ("rolling", &[steady(5), Scene { machines: Some(5), image: "1.1.0", standstill: Duration::from_mins(25), ..BUSY }]),
     ("failing", &[steady(2), Scene { state: OperationState::Error, cloud_error: Some(QUOTA_ERROR), ..HEALTHY }]),
     ("meltdown", &[HEALTHY, Scene { mcm_replicas: 0, meltdown: true, ..HEALTHY }]),
 ];

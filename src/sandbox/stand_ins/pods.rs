@@ -127,7 +127,7 @@ impl<'a> Pods<'a> {
             if !pod.process.has_exited() {
                 return Ok(pod.state.clone());
             }
-            pod.state = PodState::Failing(format!("{name} has exited: {:.300}", tail(&log, 1)));
+            pod.state = PodState::Failing(format!("{name} has exited: {:.2000}", tail(&log, 1)));
             state = pod.state.clone();
             if pod.started.elapsed() < RESTART_AFTER {
                 return Ok(state);

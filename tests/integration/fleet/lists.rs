@@ -94,7 +94,11 @@ async fn the_summary_counts_what_the_caller_may_see() {
     );
     let seed = |name: &str| summary["seeds"].as_array().unwrap().iter().find(|seed| seed["name"] == name).unwrap();
     assert_includes(seed(&small), &json!({"shoots": 8, "hibernated": 8, "capacity": null}));
-    assert_includes(seed(&large), &json!({"shoots": 21, "hibernated": 7, "capacity": 2000}));
+    // One namespace's Shoots are only a part of what fills a seed.
+    assert_includes(seed(&large), &json!({"shoots": 21, "hibernated": 7, "capacity": null}));
+    let whole = server.api(Protocol::Rest).ok("GetSummary", json!({})).await;
+    let whole = whole["seeds"].as_array().unwrap().iter().find(|seed| seed["name"] == large).unwrap();
+    assert_includes(whole, &json!({"shoots": 22, "capacity": 2000}));
     let listed =
         server.api(Protocol::Rest).ok("ListSeeds", json!({"labelSelector": format!("fleet={}", fleet.id)})).await;
     assert_includes(

@@ -1,8 +1,11 @@
 //! Seeing the fleet: lists, watches, descriptions and the command line.
 
+mod attention;
+mod causes;
 mod cli;
 mod describe;
 mod lists;
+mod questions;
 mod watch;
 
 use serde_json::{Value, json};

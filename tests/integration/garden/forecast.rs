@@ -129,3 +129,25 @@ async fn an_edit_that_is_not_applied_shows_whom_it_forces_and_when() {
     assert!(server.cli(&["forecast", "-A", "--expire", "1.27.4", "--at", "3d"]).await.success().contains("manual"));
     assert_eq!((garden.writes_to(&shoot), garden.writes_to(&garden.profile)), (Vec::new(), Vec::new()));
 }
+
+#[tokio::test]
+async fn a_forecast_of_more_events_than_are_kept_has_its_pages_in_order_and_counts_all() {
+    let garden = Garden::new().await;
+    let schedules =
+        json!({"spec": {"hibernation": {"schedules": [{"start": "0 */2 * * *", "end": "0 1-23/2 * * *"}]}}});
+    for index in 0..8 {
+        garden.shoot(&format!("s{index}"), schedules.clone()).await;
+    }
+    let server = crate::support::Fleet::serve(&garden, &[]).await;
+    let api = server.api(Protocol::Rest);
+    let until = ago(-60 * 24 * 60);
+    let mut request = json!({"namespace": garden.namespace, "until": until, "kinds": "HIBERNATE,WAKE", "pageSize": 8});
+    let first = api.ok("GetForecast", request.clone()).await;
+    assert!(first["totalSize"].as_u64().unwrap() > 11_000, "{}", first["totalSize"]);
+    request["pageToken"] = first["nextPageToken"].clone();
+    for page in [first, api.ok("GetForecast", request).await] {
+        let names: Vec<_> =
+            page["events"].as_array().unwrap().iter().map(|event| event["name"].as_str().unwrap()).collect();
+        assert_eq!(names, ["s0", "s1", "s2", "s3", "s4", "s5", "s6", "s7"]);
+    }
+}

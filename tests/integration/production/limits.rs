@@ -156,3 +156,17 @@ async fn each_write_is_audited_with_its_outcome_though_the_caller_hangs_up() {
     assert_includes(&audited("MaintainShoot").await, &json!({"code": "Ok"}));
     assert!(server.process.exit().await.success());
 }
+
+#[tokio::test]
+async fn rights_are_checked_before_a_body_is_decoded_and_its_values_are_limited() {
+    let fleet = Fleet::new().await;
+    let nobody = fleet.user("nobody", "", json!([])).await;
+    let server = limited(&fleet, "bodyValues: 50").await;
+    let zeros = json!({"a": vec![0; 50]});
+    for api in PROTOCOLS.map(|protocol| server.api(protocol)) {
+        let patch = json!({"name": "a", "patch": zeros});
+        api.with_token(Some(&nobody)).fails("PatchClusterStatus", patch.clone(), Code::PermissionDenied, "").await;
+        assert!(api.fails("PatchClusterStatus", patch, Code::OutOfRange, "").await.contains("limits.bodyValues"));
+        api.with_token(Some(&nobody)).fails("PreviewMaintenance", json!({"shoot": zeros}), Code::OutOfRange, "").await;
+    }
+}

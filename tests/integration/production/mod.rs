@@ -1,6 +1,7 @@
 //! What a deployment needs: replicas, faults, limits, TLS, and seeds that come and go.
 
 mod faults;
+mod kubeconfigs;
 mod limits;
 mod replicas;
 mod seeds;

@@ -8,7 +8,7 @@ use super::{Api, Fleet, Process, Protocol, Ran, espalier, eventually};
 
 pub struct Server {
     pub process: Process,
-    url: String,
+    pub url: String,
     token: String,
     fleet: String,
 }

@@ -25,6 +25,7 @@ pub enum Kind {
 #[derive(Debug, clap::Args)]
 pub struct Args {
     /// What to list
+    #[arg(ignore_case = true)]
     pub kind: Kind,
     /// Only the one of this name
     pub name: Option<String>,
@@ -53,19 +54,25 @@ pub struct Filters {
     /// Only this provider
     #[arg(long)]
     pub provider: Option<String>,
-    /// Only this Kubernetes version, such as 1.34 or 1.34.3
+    /// Only these versions of Kubernetes, such as 1.33,1.34.1 or '<1.34.3'
     #[arg(long, value_name = "VERSION")]
     pub kubernetes_version: Option<String>,
+    /// Only Shoots with a worker pool on such a version
+    #[arg(long, value_name = "VERSION")]
+    pub pool_version: Option<String>,
+    /// Any of ok, working, stuck, failing and unknown
+    #[arg(long, value_name = "A,B")]
+    pub attention: Option<String>,
     /// Any of healthy, progressing, unknown and unhealthy
     #[arg(long, value_name = "A,B")]
     pub health: Option<String>,
     /// Only those that are asleep, or with =false those that are not
     #[arg(long, value_name = "BOOL", num_args = 0..=1, require_equals = true, default_missing_value = "true")]
     pub hibernated: Option<bool>,
-    /// Words that must occur in the name, namespace, seed, provider, version or state
+    /// Words that must each occur in what a row shows
     #[arg(long, value_name = "WORDS")]
     pub search: Option<String>,
-    /// name, namespace, seed, provider, version, health, state or createTime; add " desc" to reverse
+    /// name, namespace, seed, provider, version, attention, health, state or createTime; add " desc" to reverse
     #[arg(long, value_name = "FIELD")]
     pub sort_by: Option<String>,
 }
@@ -73,12 +80,25 @@ pub struct Filters {
 impl Filters {
     /// Fails if a flag was given that the request for `subject` has not taken, so that none is silently ignored.
     pub fn refuse_leftovers(self, subject: &str) -> Result<(), CommandError> {
-        let Self { selector, seed, provider, kubernetes_version, health, hibernated, search, sort_by } = self;
+        let Self {
+            selector,
+            seed,
+            provider,
+            kubernetes_version,
+            pool_version,
+            attention,
+            health,
+            hibernated,
+            search,
+            sort_by,
+        } = self;
         let flags = [
             ("--selector", selector.is_some()),
             ("--seed", seed.is_some()),
             ("--provider", provider.is_some()),
             ("--kubernetes-version", kubernetes_version.is_some()),
+            ("--pool-version", pool_version.is_some()),
+            ("--attention", attention.is_some()),
             ("--health", health.is_some()),
             ("--hibernated", hibernated.is_some()),
             ("--search", search.is_some()),

@@ -67,12 +67,14 @@ impl TableRow for proto::Shoot {
         plain("VERSION", |shoot| shoot.version.clone()),
         plain("STATE", |shoot| shoot.state.clone()),
         plain("HEALTH", |shoot| shoot.health.clone()),
-        plain("MACHINES", |shoot| optional(shoot.machines.map(|all| format!("{}/{}", all.ready, all.desired)))),
+        plain("ATTENTION", |shoot| level(shoot.attention.as_ref())),
+        plain("MACHINES", |shoot| optional(shoot.machines.map(machines))),
         plain("AGE", |shoot| age(shoot.create_time)),
         wide("PROVIDER", |shoot| shoot.provider.clone()),
         wide("REGION", |shoot| shoot.region.clone()),
         wide("LAST OPERATION", last_operation),
         column("NOTES", ColumnRole::Notes, |shoot| notes(shoot.stale, shoot.stale_since, shoot.simulated)),
+        plain("CAUSE", |shoot| cause(shoot.attention.as_ref())),
     ];
 
     fn name(&self) -> &str {
@@ -90,10 +92,12 @@ impl TableRow for proto::Cluster {
         plain("VERSION", |cluster| cluster.version.clone()),
         plain("PHASE", |cluster| cluster.phase.clone()),
         plain("HEALTH", |cluster| cluster.overall_health.clone()),
+        plain("ATTENTION", |cluster| level(cluster.attention.as_ref())),
         plain("AGE", |cluster| age(cluster.create_time)),
         wide("PROVIDER", |cluster| cluster.provider.clone()),
         wide("WAITING FOR", |cluster| optional(cluster.waiting_for.first())),
         column("NOTES", ColumnRole::Notes, |cluster| notes(cluster.stale, cluster.stale_since, cluster.simulated)),
+        plain("CAUSE", |cluster| cause(cluster.attention.as_ref())),
     ];
 
     fn name(&self) -> &str {
@@ -110,11 +114,13 @@ impl TableRow for proto::Seed {
         plain("REGION", |seed| seed.region.clone()),
         plain("VERSION", |seed| seed.version.clone()),
         plain("HEALTH", |seed| seed.health.clone()),
+        plain("ATTENTION", |seed| level(seed.attention.as_ref())),
         plain("SHOOTS", |seed| slashed(&seed.shoots.to_string(), &optional(seed.capacity))),
         plain("AGE", |seed| age(seed.create_time)),
         wide("GARDENER", |seed| seed.gardener_version.clone()),
-        wide("CONNECTED", |seed| seed.connected.to_string()),
+        wide("CONNECTED", |seed| (seed.connected && !seed.stale).to_string()),
         column("NOTES", ColumnRole::Notes, |seed| notes(seed.stale, seed.stale_since, seed.simulated)),
+        plain("CAUSE", |seed| cause(seed.attention.as_ref())),
     ];
 
     fn name(&self) -> &str {
@@ -191,6 +197,23 @@ fn state_word(state: ControllerState) -> &'static str {
         ControllerState::Off => "off",
         ControllerState::Standby => "standby",
     }
+}
+
+fn level(attention: Option<&proto::Attention>) -> String {
+    optional(attention.map(|attention| &attention.level))
+}
+
+/// The cause, after how long it has been so.
+fn cause(attention: Option<&proto::Attention>) -> String {
+    optional(
+        attention
+            .map(|it| if it.since.is_some() { format!("{}: {}", age(it.since), it.cause) } else { it.cause.clone() }),
+    )
+}
+
+/// Such as `2/3`. Machines that are being drained count as neither.
+fn machines(proto::MachineCounts { ready, desired, current, .. }: proto::MachineCounts) -> String {
+    if current > desired { format!("{ready}/{desired} (+{})", current - desired) } else { format!("{ready}/{desired}") }
 }
 
 fn notes(is_stale: bool, stale_since: Option<prost_types::Timestamp>, is_simulated: bool) -> String {

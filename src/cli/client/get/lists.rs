@@ -9,7 +9,11 @@ use super::{
 };
 use crate::{
     api::proto,
-    cli::client::{exit::CommandError, grpc::Client, output::warn_of_gaps},
+    cli::client::{
+        exit::CommandError,
+        grpc::Client,
+        output::{show_hints, warn_of_gaps},
+    },
 };
 
 /// Lists or watches one kind.
@@ -59,6 +63,8 @@ async fn list_shoots(client: &Client, mut filters: Filters, selection: Selection
         return Printer::new(selection).print_rows(&[&shoot]);
     }
     let request = request!(ListShootsRequest, filters, {
+        attention: take(&mut filters.attention),
+        pool_version: take(&mut filters.pool_version),
         namespace: selection.namespace.clone().unwrap_or_default(),
         seed: take(&mut filters.seed),
         hibernated: filters.hibernated.take(),
@@ -67,11 +73,14 @@ async fn list_shoots(client: &Client, mut filters: Filters, selection: Selection
     filters.refuse_leftovers(proto::Shoot::PLURAL)?;
     let list = client.list(request).await?;
     warn_of_gaps(&list.sources, &list.unreadable);
+    show_hints(&list.hints);
     Printer::new(selection).print_list(&list, &list.shoots)
 }
 
 async fn watch_shoots(client: &Client, mut filters: Filters, selection: Selection) -> Result<()> {
     let request = request!(WatchShootsRequest, filters, {
+        attention: take(&mut filters.attention),
+        pool_version: take(&mut filters.pool_version),
         namespace: selection.namespace.clone().unwrap_or_default(),
         name: selection.name.clone().unwrap_or_default(),
         seed: take(&mut filters.seed),
@@ -88,6 +97,7 @@ async fn watch_shoots(client: &Client, mut filters: Filters, selection: Selectio
 
 async fn list_clusters(client: &Client, mut filters: Filters, selection: Selection) -> Result<()> {
     let request = request!(ListClustersRequest, filters, {
+        attention: take(&mut filters.attention),
         seed: take(&mut filters.seed),
         order_by: take(&mut filters.sort_by),
     });
@@ -99,6 +109,7 @@ async fn list_clusters(client: &Client, mut filters: Filters, selection: Selecti
 
 async fn watch_clusters(client: &Client, mut filters: Filters, selection: Selection) -> Result<()> {
     let request = request!(WatchClustersRequest, filters, {
+        attention: take(&mut filters.attention),
         name: selection.name.clone().unwrap_or_default(),
         seed: take(&mut filters.seed),
     });
@@ -112,7 +123,10 @@ async fn watch_clusters(client: &Client, mut filters: Filters, selection: Select
 }
 
 async fn list_seeds(client: &Client, mut filters: Filters, selection: Selection) -> Result<()> {
-    let request = request!(ListSeedsRequest, filters, { order_by: take(&mut filters.sort_by) });
+    let request = request!(ListSeedsRequest, filters, {
+        attention: take(&mut filters.attention),
+        order_by: take(&mut filters.sort_by),
+    });
     filters.refuse_leftovers(proto::Seed::PLURAL)?;
     let list = client.list(request).await?;
     warn_of_gaps(&list.sources, &list.unreadable);
@@ -120,7 +134,10 @@ async fn list_seeds(client: &Client, mut filters: Filters, selection: Selection)
 }
 
 async fn watch_seeds(client: &Client, mut filters: Filters, selection: Selection) -> Result<()> {
-    let request = request!(WatchSeedsRequest, filters, { name: selection.name.clone().unwrap_or_default() });
+    let request = request!(WatchSeedsRequest, filters, {
+        attention: take(&mut filters.attention),
+        name: selection.name.clone().unwrap_or_default(),
+    });
     filters.refuse_leftovers(&watch_of(proto::Seed::PLURAL))?;
     let mut messages = client.watch(&request).await?;
     let mut printer = Printer::new(selection);

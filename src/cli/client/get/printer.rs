@@ -11,9 +11,9 @@ use crate::{
     api::{proto::WatchProgress, rpc::Answer},
     cli::client::{
         exit::CommandError,
-        output::{self, Output, to_document, warn_of_gaps},
+        output::{self, Format, Output, to_document, warn_of_gaps},
         table::Table,
-        text::optional,
+        text::{optional, printable},
     },
 };
 
@@ -48,6 +48,9 @@ impl<Row: TableRow> Printer<Row> {
             if rows.is_empty() && output.is_for_people() {
                 eprintln!("No {} found{}.", Row::PLURAL, self.selection.place());
             }
+            if output.format == Some(Format::Name) {
+                return print_names(rows.iter());
+            }
             let cells = rows.iter().map(|row| self.cells(row)).collect();
             return output.print_list(list, &self.table.render(cells));
         };
@@ -61,6 +64,9 @@ impl<Row: TableRow> Printer<Row> {
 
     /// Prints rows without the list around them.
     pub fn print_rows(&mut self, rows: &[&Row]) -> Result<()> {
+        if self.selection.output.format == Some(Format::Name) {
+            return print_names(rows.iter().copied());
+        }
         if self.selection.output.is_for_people() {
             let cells = rows.iter().map(|row| self.cells(row)).collect();
             return output::print(&self.table.render(cells));
@@ -74,6 +80,9 @@ impl<Row: TableRow> Printer<Row> {
         let none = WatchProgress::default();
         let progress = progress.unwrap_or(&none);
         warn_of_gaps(&progress.sources, &progress.unreadable);
+        if self.selection.output.format == Some(Format::Name) {
+            return print_names(rows.iter());
+        }
         let gone = self.known.update(rows.iter().map(key).collect(), progress);
         let mut cells: Vec<_> = rows.iter().map(|row| self.cells(row)).collect();
         cells.extend(gone.iter().map(|key| self.columns.iter().map(|column| key.removed_cell(column.role)).collect()));
@@ -100,6 +109,11 @@ impl Selection {
     fn place(&self) -> String {
         optional(self.namespace.as_ref().map(|namespace| format!(" in namespace {namespace}")))
     }
+}
+
+fn print_names<'a, Row: TableRow>(rows: impl Iterator<Item = &'a Row>) -> Result<()> {
+    let kind = Row::KIND.to_ascii_lowercase();
+    output::print(&rows.map(|row| printable(&format!("{kind}/{}", row.name())) + "\n").collect::<String>())
 }
 
 /// One row as itself, and several in the member `plural`.

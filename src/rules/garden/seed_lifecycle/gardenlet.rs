@@ -13,7 +13,7 @@ use crate::{
         full::status::CommonStatus,
         gardener::{
             Operation, Seed, SeedLease, Shoot,
-            conditions::{ShootCondition, ShootConditionType, Status, find},
+            conditions::{GARDENLET_READY, ShootCondition, ShootConditionType, Status, find},
         },
     },
     rules::{
@@ -21,7 +21,6 @@ use crate::{
         garden::seed_extensions::EXTENSIONS_READY,
         metadata::MetaPatch,
         policy::{SeedPolicy, time_left},
-        shoot::seed::GARDENLET_READY,
     },
 };
 

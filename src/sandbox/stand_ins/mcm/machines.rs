@@ -102,7 +102,12 @@ fn refusal<'a>(pass: &McmPass<'a>, machine: &Machine) -> Option<&'a str> {
 }
 
 fn is_stalled(pass: &McmPass<'_>) -> bool {
-    pass.namespace.is_annotated_true(SIMULATED_STALL_ANNOTATION)
+    pass.namespace.is_annotated_true(SIMULATED_STALL_ANNOTATION) || stalled_since(pass).is_some()
+}
+
+/// Lets the demo show a rollout that has stood still for long, right after it has started.
+fn stalled_since(pass: &McmPass<'_>) -> Option<Timestamp> {
+    pass.namespace.annotation(SIMULATED_STALL_ANNOTATION)?.parse().ok()
 }
 
 fn has_had_its_phase_for(machine: &Machine, span: Duration) -> bool {
@@ -118,7 +123,7 @@ async fn report(pass: &McmPass<'_>, machine: &Machine, phase: Phase, operation: 
         if live.phase() == Some(phase) && known.as_ref() == Some(&operation) {
             return;
         }
-        let now = Some(Time(Timestamp::now()));
+        let now = Some(Time(stalled_since(pass).filter(|_| phase == Phase::Pending).unwrap_or_else(Timestamp::now)));
         let current = live.status.current_status.get_or_insert_default();
         current.phase = Some(phase);
         current.last_update_time.clone_from(&now);
@@ -165,6 +170,6 @@ fn operation(r#type: OperationType, state: OperationState, description: &str) ->
 fn failed(r#type: OperationType, cause: &str) -> MachineOperation {
     let is_code = |code: &str| code.starts_with(char::is_uppercase) && code.chars().all(|it| it.is_ascii_alphabetic());
     let (code, message) = cause.split_once(": ").filter(|(code, _)| is_code(code)).unwrap_or(("Internal", cause));
-    let operation = operation(r#type, OperationState::Failed, &format!("{message:.500}"));
+    let operation = operation(r#type, OperationState::Failed, &format!("{message:.4000}"));
     MachineOperation { error_code: Some(code.into()), ..operation }
 }

@@ -1,0 +1,13 @@
+//! Tells the fields of a request apart by what it costs to decode them.
+
+use prost_reflect::{FieldDescriptor, Kind};
+
+/// Whether the field holds one string, number, flag or enum, which takes no more memory than its text.
+pub fn is_simple(field: &FieldDescriptor) -> bool {
+    !field.is_list() && !matches!(field.kind(), Kind::Message(_))
+}
+
+/// Whether the field holds one JSON object, or a list of them.
+pub fn holds_objects(field: &FieldDescriptor) -> bool {
+    field.kind().as_message().is_some_and(|message| message.full_name() == "google.protobuf.Struct")
+}
