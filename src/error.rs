@@ -104,6 +104,7 @@ pub enum Refusal {
     NamespaceTaken,
     ExtensionNotRegistered,
     CredentialsMissing,
+    ReferenceNotFollowed,
     InvalidGardenSecret,
     UnsupportedVersion,
     SeedNotHidden,

@@ -330,6 +330,11 @@ impl Connection {
         self.link.serves(kind, subresource, self.caller.as_ref()).await
     }
 
+    /// The resources and subresources that discovery lists, such as `shoots` and `shoots/status`.
+    pub async fn resource_names(&self, api_version: &str) -> Result<Vec<String>> {
+        Ok(self.link.discover(api_version, self.caller.as_ref()).await?.into_iter().map(|it| it.name).collect())
+    }
+
     /// Looks up a kind that is known only by name.
     pub async fn find_kind(&self, api_version: &str, name: &str) -> Result<Option<Kind>> {
         let mut resources = self.link.discover(api_version, self.caller.as_ref()).await?.into_iter();

@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use tokio::sync::OnceCell;
+
 use super::{
     backup::{history::History, outlines::Outlines},
     controller_status::ControllerStatuses,
@@ -38,6 +40,8 @@ pub struct Context {
     pub shoot_index: Arc<Index>,
     pub backup_outlines: Arc<Outlines>,
     pub long_work: Arc<LongWork>,
+    /// Set once discovery has told.
+    pub(super) is_gardener_api_server: Arc<OnceCell<bool>>,
     /// `None` where this process acts alone, or not at all.
     pub election: Option<Arc<Election>>,
 }
@@ -61,6 +65,7 @@ impl Context {
             shoot_index,
             backup_outlines: Arc::default(),
             long_work: Arc::default(),
+            is_gardener_api_server: Arc::default(),
             election: election.map(Arc::new),
         }
     }

@@ -23,6 +23,7 @@ pub mod mcm;
 pub mod outcome;
 mod ownership;
 mod placement;
+mod references;
 pub mod settings;
 pub mod shadow;
 pub mod shoot;

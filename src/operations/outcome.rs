@@ -70,6 +70,15 @@ impl Outcome {
         self
     }
 
+    /// Adds a state that a person should look at and that holds up nothing, unless there is a state already.
+    pub fn with_lasting(mut self, state: Option<Event>) -> Self {
+        if self.state.is_none() && state.is_some() {
+            self.state = state;
+            self.requeue_after = Some(self.requeue_after.unwrap_or(Duration::MAX).min(REPEAT_STATE_AFTER));
+        }
+        self
+    }
+
     /// Has the reconcile count as failed. Without an unsettled state, that of the error is recorded.
     pub fn with_error(mut self, error: Error) -> Self {
         self.state.get_or_insert_with(|| Event::warning(reason_for(&error), error.to_string()));

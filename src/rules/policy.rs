@@ -38,6 +38,8 @@ block! {
         seed: SeedPolicy = SeedPolicy::default(),
         seed_backup_buckets_check: CheckPolicy = CheckPolicy::default(),
         seed_extensions_check: CheckPolicy = CheckPolicy::default(),
+        /// Where bindings are a CRD, they may name credentials and Quotas in these namespaces, beside their own.
+        shared_namespaces: Vec<String> = Vec::new(),
         shoot: ShootPolicy = ShootPolicy::default(),
         shoot_care: CarePolicy = CarePolicy::default(),
         shoot_hibernation: HibernationPolicy = HibernationPolicy::default(),

@@ -78,6 +78,23 @@ async fn a_failed_deletion_is_forced_and_loses_no_finalizer(fleet: &Fleet, shoot
 }
 
 #[tokio::test]
+async fn a_setting_or_an_operation_that_has_no_effect_is_reported() {
+    let fleet = bare_fleet().await;
+    let shoot = create_shoot(&fleet, "a", json!({"spec": {"exposureClassName": "private", "novelty": 1}})).await;
+    let _server = fleet.serve(&["--controllers", "shoot"]).await;
+    let message = shoot.event("SettingsIgnored").await;
+    assert!(message.ends_with(": spec.exposureClassName, spec.novelty."), "{message}");
+    let constraint =
+        json!({"type": "AllSettingsApplied", "status": "False", "reason": "SettingsIgnored", "message": message});
+    shoot.becomes(json!({"status": {"constraints": [constraint]}})).await;
+
+    shoot.annotate(OPERATION, "rotate-credentials-start").await;
+    assert!(shoot.event("OperationIgnored").await.contains("rotate-credentials-start; remove it"));
+    shoot.patch(json!({"spec": {"exposureClassName": null, "novelty": null}})).await;
+    shoot.becomes(json!({"status": {"observedGeneration": 2, "constraints": null}})).await;
+}
+
+#[tokio::test]
 async fn the_lease_is_renewed_on_time_whatever_is_refused() {
     let fleet = bare_fleet().await;
     let denial = json!({"kind": "Status", "code": 422, "reason": "Invalid", "message": "denied by a policy"});

@@ -23,6 +23,7 @@ use crate::{
         fleet::{facets, filter::is_wanted},
         forecast::{self, EditEffect, EventKind, ForecastEvent, Period},
         hibernation,
+        references::Trust,
     },
 };
 
@@ -36,6 +37,7 @@ const ASK_FOR_LESS: &str = "choose an earlier time or a namespace";
 /// A forecast that is being worked out. What fails for one object becomes a gap, and the rest goes on.
 pub struct Collector {
     garden: Garden,
+    trust: Result<Trust>,
     pub query: ForecastQuery,
     pub period: Period,
     pub entries: Vec<ForecastEntry>,
@@ -48,8 +50,8 @@ pub struct Collector {
 
 impl Collector {
     /// A forecast that has no events yet.
-    pub fn new(garden: Garden, query: ForecastQuery, period: Period) -> Self {
-        Self { garden, query, period, entries: Vec::new(), dropped: 0, gaps: Vec::new(), spent: HashMap::new() }
+    pub fn new(garden: Garden, trust: Result<Trust>, query: ForecastQuery, period: Period) -> Self {
+        Self { garden, trust, query, period, entries: Vec::new(), dropped: 0, gaps: Vec::new(), spent: HashMap::new() }
     }
 
     /// The Shoots that the query is about. Each that is unreadable becomes a gap.
@@ -95,7 +97,8 @@ impl Collector {
             shoot: Some(Arc::clone(shoot)),
             simulated: shoot.metadata.is_simulated(),
         });
-        let quotas = shoot_quota::cached_quotas(&self.garden, shoot);
+        let trust = self.trust.as_ref().map_err(Error::clone);
+        let quotas = trust.and_then(|trust| shoot_quota::cached_quotas(&self.garden, trust, shoot));
         let expiry = quotas.and_then(|quotas| forecast::expiry(shoot, &quotas, &self.period));
         let expiry = self.or_gap(&object.key, expiry);
         // Nothing happens to a Shoot after it has expired.

@@ -17,6 +17,7 @@ use crate::{
         garden::Garden,
         lists::{PageRequest, Source},
         long_work::Budget,
+        references,
     },
     resources::{
         gardener::{
@@ -50,7 +51,8 @@ pub async fn forecast(
     let garden = &context.landscape.garden;
     load_caches(garden).await;
     let cache = garden.cache::<Shoot>();
-    let mut collector = Collector::new(Garden::new(Arc::clone(context)), query, period);
+    let trust = references::trust(context).await;
+    let mut collector = Collector::new(Garden::new(Arc::clone(context)), trust, query, period);
     let shoots = collector.select_shoots(&cache)?;
     collector.add_projects().await;
     let is_about_nothing = shoots.is_empty() && collector.entries.is_empty();

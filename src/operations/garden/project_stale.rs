@@ -25,8 +25,10 @@ use crate::{
 
 /// Checks one Project, and comes back for the next check.
 pub async fn reconcile(garden: &Garden, key: &Key) -> Result<Outcome> {
-    let project = garden.cached::<Project>(key)?.filter(|project| !project.metadata.is_deleting());
-    let Some(project) = project else { return Ok(Outcome::gone()) };
+    let Some(project) = garden.cached::<Project>(key)? else { return Ok(Outcome::gone()) };
+    if project.metadata.is_deleting() {
+        return Ok(Outcome::quiet("the Project is being deleted"));
+    }
     deletion::withdraw_leftover_confirmation::<Project>(garden, key).await?;
 
     let policy = &garden.policy().project;
@@ -84,7 +86,8 @@ async fn has_any<K: View>(garden: &Garden, read: Read, namespace: &str) -> Resul
 
 /// Whether a Shoot uses credentials or a Quota of this namespace through a binding of kind `B`.
 ///
-/// It asks the bindings themselves, since the labels on their targets may be missing.
+/// It asks the bindings themselves, since the labels on their targets may be missing. A reference that is not
+/// followed counts too, so that no Project is deleted before its namespace has been declared as shared.
 async fn is_drawn_on<B: Binding>(garden: &Garden, read: Read, namespace: &str) -> Result<bool> {
     for binding in garden.list(read, None, |binding: &B| project_stale::draws_on(binding, namespace)).await? {
         if !shoots_using(garden, read, &*binding).await?.is_empty() {

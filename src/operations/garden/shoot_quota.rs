@@ -8,7 +8,7 @@ use super::{Garden, Read, deletion};
 use crate::{
     error::{Error, Result},
     landscape::writer::{Change, Part},
-    operations::Outcome,
+    operations::{Outcome, references},
     resources::{
         Key, View,
         gardener::{
@@ -16,16 +16,22 @@ use crate::{
             bindings::{Binding, CredentialsBinding, Quota, SecretBinding},
         },
     },
-    rules::garden::shoot_quota::{self, Reason},
+    rules::{
+        garden::shoot_quota::{self, Reason},
+        references::Trust,
+    },
 };
 
 /// Checks the lifetime of one Shoot, and comes back at its end at the latest.
 pub async fn reconcile(garden: &Garden, key: &Key) -> Result<Outcome> {
-    let shoot = garden.cached::<Shoot>(key)?.filter(|shoot| !shoot.metadata.is_deleting());
-    let Some(shoot) = shoot else { return Ok(Outcome::gone()) };
+    let Some(shoot) = garden.cached::<Shoot>(key)? else { return Ok(Outcome::gone()) };
+    if shoot.metadata.is_deleting() {
+        return Ok(Outcome::quiet("the Shoot is being deleted"));
+    }
     deletion::withdraw_leftover_confirmation::<Shoot>(garden, key).await?;
 
-    let date = expiry(&shoot, &cached_quotas(garden, &shoot)?)?;
+    let trust = references::trust(garden.context()).await?;
+    let date = expiry(&shoot, &cached_quotas(garden, &trust, &shoot)?)?;
     if shoot_quota::date_patch(&shoot, date).is_some() {
         garden.client().write(&|| Box::pin(plan_date(garden, key))).await?;
     }
@@ -41,31 +47,42 @@ pub async fn reconcile(garden: &Garden, key: &Key) -> Result<Outcome> {
     })
 }
 
-/// The Quotas that the Shoot's bindings list, from the caches. A binding or Quota that is missing is an error.
-pub fn cached_quotas(garden: &Garden, shoot: &Shoot) -> Result<Vec<Arc<Quota>>> {
+/// The Quotas that the Shoot's bindings list, from the caches.
+///
+/// A binding or Quota that is missing is an error, and so is a Quota that the binding may not use. To leave that out
+/// would remove the Shoot's date, and with it any extension.
+pub fn cached_quotas(garden: &Garden, trust: &Trust, shoot: &Shoot) -> Result<Vec<Arc<Quota>>> {
     let mut keys = Vec::new();
     if let Some(binding) = SecretBinding::key_in(shoot) {
-        keys.extend(require(garden.cached::<SecretBinding>(&binding)?, &binding)?.quotas());
+        keys.extend(quotas_of(trust, garden.cached::<SecretBinding>(&binding)?, &binding)?);
     }
     if let Some(binding) = CredentialsBinding::key_in(shoot) {
-        keys.extend(require(garden.cached::<CredentialsBinding>(&binding)?, &binding)?.quotas());
+        keys.extend(quotas_of(trust, garden.cached::<CredentialsBinding>(&binding)?, &binding)?);
     }
     keys.iter().map(|key| require(garden.cached(key)?, key)).collect()
 }
 
 /// Like [`cached_quotas`], from live reads.
 async fn live_quotas(garden: &Garden, shoot: &Shoot) -> Result<Vec<Arc<Quota>>> {
+    let trust = references::trust(garden.context()).await?;
     let mut keys = Vec::new();
     if let Some(binding) = SecretBinding::key_in(shoot) {
-        keys.extend(require(garden.get::<SecretBinding>(Read::Live, &binding).await?, &binding)?.quotas());
+        keys.extend(quotas_of(&trust, garden.get::<SecretBinding>(Read::Live, &binding).await?, &binding)?);
     }
     if let Some(binding) = CredentialsBinding::key_in(shoot) {
-        keys.extend(require(garden.get::<CredentialsBinding>(Read::Live, &binding).await?, &binding)?.quotas());
+        keys.extend(quotas_of(&trust, garden.get::<CredentialsBinding>(Read::Live, &binding).await?, &binding)?);
     }
     let mut quotas = Vec::new();
     for key in &keys {
         quotas.push(require(garden.get(Read::Live, key).await?, key)?);
     }
+    Ok(quotas)
+}
+
+fn quotas_of<B: Binding>(trust: &Trust, binding: Option<Arc<B>>, key: &Key) -> Result<Vec<Key>> {
+    let binding = require(binding, key)?;
+    let quotas = binding.quotas();
+    trust.check(&*binding, &quotas)?;
     Ok(quotas)
 }
 

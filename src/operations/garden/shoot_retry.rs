@@ -22,7 +22,8 @@ use crate::{
 
 /// Retries one Shoot if that is due, and otherwise comes back when it is.
 pub async fn reconcile(garden: &Garden, key: &Key) -> Result<Outcome> {
-    if !garden.cached::<Shoot>(key)?.is_some_and(|shoot| shoot_retry::is_wanted(&shoot)) {
+    let Some(shoot) = garden.cached::<Shoot>(key)? else { return Ok(Outcome::gone()) };
+    if !shoot_retry::is_wanted(&shoot) {
         return Ok(Outcome::quiet("no retry is wanted"));
     }
     let done = garden.client().write(&|| Box::pin(plan(garden, key))).await?;

@@ -15,8 +15,9 @@ use crate::{
 
 /// Labels one Shoot with its health.
 pub async fn reconcile(garden: &Garden, key: &Key) -> Result<Outcome> {
+    let Some(shoot) = garden.cached::<Shoot>(key)? else { return Ok(Outcome::gone()) };
     let is_needed = |shoot: &Shoot| shoot.metadata.labels.get(STATUS_LABEL) != Some(label(shoot));
     let edit = |shoot: &Shoot, live: &mut AnyObject| live.set_label(STATUS_LABEL, label(shoot));
-    edits::edit_if(garden, key, Part::Main, &is_needed, &edit).await?;
-    Ok(Outcome::quiet("the label is current"))
+    let is_current = !is_needed(&shoot) || edits::edit_if(garden, key, Part::Main, &is_needed, &edit).await?;
+    Ok(Outcome::quiet(if is_current { "the label is current" } else { "the Shoot has changed or gone meanwhile" }))
 }

@@ -5,7 +5,7 @@ use k8s_openapi::api::core::v1::Secret;
 
 use super::{Garden, Read};
 use crate::{
-    error::{Error, Result},
+    error::{Error, Refusal, Result},
     resources::{
         View,
         full::AnyObject,
@@ -24,9 +24,24 @@ pub async fn check_version(garden: &Garden) -> Result<()> {
 }
 
 /// Fails on Secrets in namespace `garden` that would break every gardenlet, and warns about others that are unusable.
+///
+/// A shadow copies no Secret to a seed, so it only warns.
 pub async fn check_secrets(garden: &Garden) -> Result<()> {
+    match inspect_secrets(garden).await {
+        Err(error) if error.refusal() == Some(Refusal::InvalidGardenSecret) && garden.context().is_shadow() => {
+            warn(&error.to_string());
+            Ok(())
+        }
+        result => result,
+    }
+}
+
+async fn inspect_secrets(garden: &Garden) -> Result<()> {
     let has_role = |secret: &kubernetes::Secret| secrets::role(&secret.metadata).is_some();
     let secrets = garden.list(Read::Live, Some(GARDEN_NAMESPACE), has_role).await?;
+    for warning in start_up::domain_warnings(&secrets) {
+        warn(&warning);
+    }
     start_up::check_single_roles(&secrets)?;
     let alerting = start_up::with_role(&secrets, Role::Alerting).next();
     if let Some(alerting) = alerting
@@ -34,10 +49,11 @@ pub async fn check_secrets(garden: &Garden) -> Result<()> {
     {
         start_up::check_alerting(&secret)?;
     }
-    for warning in start_up::domain_warnings(&secrets) {
-        tracing::warn!(detail = warning, "a garden Secret is not usable");
-    }
     Ok(())
+}
+
+fn warn(detail: &str) {
+    tracing::warn!(detail, "a garden Secret is not usable");
 }
 
 /// Creates the namespace and the monitoring credentials where they are absent, and changes neither.

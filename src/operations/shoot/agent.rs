@@ -34,6 +34,7 @@ use crate::{
             fault::{Blocker, Fault},
             flows::{Flow, Step},
             gates::{self, Gate, UserRequests},
+            ignored,
             inputs::Inputs,
             live_shoot::LiveShoot,
             pass::Pass,
@@ -133,8 +134,9 @@ impl SeedAgent {
         gates::check_builder(&shoot.view)?;
 
         let seed = landscape.garden.cache::<Seed>().fresh()?.require(&Key::cluster_scoped(&self.seed_name))?;
-        match gates::judge(&shoot, &seed, &self.context.settings.policy.shoot, fastrand::f64(), Timestamp::now()) {
-            Gate::Idle(hold) => Ok(Outcome::quiet(hold.to_string())),
+        let policy = &self.context.settings.policy.shoot;
+        let outcome = match gates::judge(&shoot, &seed, policy, fastrand::f64(), Timestamp::now()) {
+            Gate::Idle(hold) => return Ok(Outcome::quiet(hold.to_string())),
             Gate::Held(hold) => self.refresh_cluster(&shoot).boxed().await.map(|()| Outcome::quiet(hold.to_string())),
             Gate::DueIn(left) => Ok(Outcome::quiet("no operation is due").requeue_after(left)),
             Gate::Release => self.release(&shoot).await,
@@ -142,7 +144,10 @@ impl SeedAgent {
                 Some(run) => self.advance(run).boxed().await,
                 None => self.begin(&shoot).boxed().await,
             },
-        }
+        };
+        let unserved =
+            ignored::operations(&shoot.view).map(|message| Event::warning(ignored::OPERATION_REASON, message));
+        Ok(outcome?.with_lasting(unserved))
     }
 
     async fn begin(&self, shoot: &LiveShoot) -> Result<Outcome> {
@@ -165,8 +170,10 @@ impl SeedAgent {
         }
 
         let requests = UserRequests::pending(shoot);
+        let ignored = ignored::finding(shoot).filter(|_| r#type != OperationType::Delete);
         let start = |live: &mut Shoot| {
             status::begin(live, r#type, requests.any(), Timestamp::now());
+            ignored::record(live, ignored.as_ref(), Timestamp::now());
             if let Ok(blueprint) = &checked {
                 status::claim(live, blueprint);
             }
@@ -175,7 +182,7 @@ impl SeedAgent {
         if requests.any() {
             self.edit(shoot, Part::Main, &|live| requests.take_from(live)).await?;
         }
-        match checked {
+        let outcome = match checked {
             Ok(blueprint) => {
                 let attempt = Attempt::new(flow.graph(), |when| blueprint.applies(when), blueprint.began);
                 let last_operation = begun.full.status.last_operation.clone();
@@ -183,7 +190,9 @@ impl SeedAgent {
                 self.advance(Run { blueprint, attempt, last_operation }).boxed().await
             }
             Err(fault) => self.fail(shoot, r#type, &[FailedStep { step: None, fault: &fault }]).await,
-        }
+        };
+        let warning = ignored.map(|finding| Event::warning(finding.reason, finding.message));
+        Ok(outcome.unwrap_or_else(Outcome::from).with_events(warning))
     }
 
     /// What the caches know about a Shoot.
@@ -194,7 +203,8 @@ impl SeedAgent {
         let registrations = garden.cache::<ControllerRegistration>().fresh()?.list("")?;
         let handled = registrations.iter().flat_map(|registration| &registration.spec.resources);
         let registered = handled.filter(|handled| handled.kind == Extension::KIND.name).cloned().collect();
-        Ok(Inputs { shoot, seed_name: &self.seed_name, project, registered, now: Timestamp::now() })
+        let shared_namespaces = &self.context.settings.policy.shared_namespaces;
+        Ok(Inputs { shoot, seed_name: &self.seed_name, project, registered, shared_namespaces, now: Timestamp::now() })
     }
 
     /// The inner error is the Shoot's own, and goes into its status. The outer one is the landscape's.

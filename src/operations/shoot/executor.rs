@@ -11,14 +11,14 @@ use std::{
 use futures::{FutureExt, StreamExt, future::BoxFuture, stream};
 use tokio::sync::OnceCell;
 
-use super::{connections::ShootConnections, generate, heartbeat::is_gardener_api_server};
+use super::{connections::ShootConnections, generate};
 use crate::{
     error::Result,
     landscape::{
         Client, Connection, Filter,
         writer::{Change, Mode, Part},
     },
-    operations::{Context, apply, backup, mcm},
+    operations::{Context, apply, backup, mcm, references::is_gardener_api_server},
     resources::Key,
     rules::shoot::{
         attempt::Writes,

@@ -8,13 +8,10 @@ use k8s_openapi::{api::coordination::v1::Lease, apimachinery::pkg::apis::meta::v
 use crate::{
     error::{Error, Refusal, Result},
     landscape::{Connection, writer::Part},
-    operations::{Context, Outcome, ownership::lease_key},
+    operations::{Context, Outcome, ownership::lease_key, references::is_gardener_api_server},
     resources::{
         self, Key,
-        full::{
-            self, Resource,
-            gardener::{Seed, Shoot},
-        },
+        full::{self, Resource, gardener::Seed},
         gardener::SeedLease,
     },
     rules::{
@@ -32,11 +29,6 @@ enum HeartbeatReason {
     SeedUnreachable,
     LeaseNotRenewed,
     SeedStatusNotWritten,
-}
-
-/// Whether Shoots are served by Gardener's own API server. Only that has `shoots/binding`.
-pub(super) async fn is_gardener_api_server(context: &Context) -> Result<bool> {
-    context.landscape.garden.serves(&Shoot::KIND, "/binding").await
 }
 
 /// Refuses a Seed that Gardener's scheduler can choose. A garden of CRDs has no scheduler.

@@ -40,7 +40,7 @@ pub async fn delete(machines: &MachinePass<'_>) -> Result<Progress, Failure> {
     for machine in live.machines.iter().filter(|machine| deletion::is_ownerless(&machine.metadata)) {
         machines.delete(&Machine::KIND, &machine.metadata).await?;
     }
-    deletion::judge(&live, left.deployments + left.classes_and_secrets, &credentials)
+    deletion::judge(machines.provider, &live, left.deployments + left.classes_and_secrets, &credentials)
 }
 
 /// Rewrites the classes that exist, since they may name credentials that have been replaced.

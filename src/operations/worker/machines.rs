@@ -53,7 +53,7 @@ pub struct MachinePass<'a> {
     pub client: Client<'a>,
     pub inputs: &'a WorkerInputs<'a>,
     pub worker: Parsed<Worker>,
-    provider: &'a dyn Provider,
+    pub provider: &'a dyn Provider,
 }
 
 /// How many unwanted objects were still there when their deletion was asked for.
@@ -158,7 +158,7 @@ impl<'a> MachinePass<'a> {
         }
         self.apply_deployments(zones).await?;
         publish_deployments(self.pass, Some(zones)).await?;
-        let progress = readiness::judge(zones, &self.read_machines().await?, self.is_hibernating())?;
+        let progress = readiness::judge(self.provider, zones, &self.read_machines().await?, self.is_hibernating())?;
         if progress != Progress::Done {
             return Ok(progress);
         }

@@ -12,6 +12,7 @@ use crate::{
     landscape::Client,
     operations::{
         Context, Outcome,
+        events::Event,
         extension::{Answer, Pass, Registry},
     },
     resources::{
@@ -21,7 +22,7 @@ use crate::{
     },
     rules::{
         extension::handshake::{self, Idle},
-        worker::{adoption, predicates},
+        worker::{adoption, plan, predicates, warnings},
     },
 };
 
@@ -41,8 +42,8 @@ pub async fn reconcile(context: &Context, seed_name: &str, key: &Key) -> Result<
             filter.admits(None, worker)
         }
     };
-    let cached = seed.cache::<Worker>().fresh_or_unserved()?.get(key)?;
-    let live = if cached.is_some_and(|worker| is_due(&worker)) { seed.get::<Worker>(key).await? } else { None };
+    let Some(cached) = seed.cache::<Worker>().fresh_or_unserved()?.get(key)? else { return Ok(Outcome::gone()) };
+    let live = if is_due(&cached) { seed.get::<Worker>(key).await? } else { None };
     let Some(worker) = live.filter(|worker| is_due(&worker.typed)) else { return Ok(idle(Idle::NotAsked)) };
 
     // The gardenlet writes the Cluster before it asks, so one that is read after the Worker is new enough.
@@ -61,7 +62,23 @@ pub async fn reconcile(context: &Context, seed_name: &str, key: &Key) -> Result<
     if context.is_shadow() {
         return Box::pin(shadow(context.client(seed), settings, &object, &inputs)).await;
     }
-    Ok(registry(settings, &inputs).serve(context.client(seed), &Worker::KIND, &object).await?.into())
+    let answer = registry(settings, &inputs).serve(context.client(seed), &Worker::KIND, &object).await?;
+    let events = if warnings::are_due(&object.typed) && !matches!(answer, Answer::Idle(_)) {
+        warning_events(settings, &object.typed, &inputs.request)
+    } else {
+        Vec::new()
+    };
+    Ok(Outcome::from(answer).with_events(events))
+}
+
+/// What a library user's own actuator makes of a pool is unknown, so its Workers get no warnings.
+fn warning_events(settings: &WorkerSettings, object: &AnyExtension, request: &Request) -> Vec<Event> {
+    let backend = settings.plugins.get(&object.spec.r#type).map(|plugin| &plugin.backend);
+    let (Some(Backend::Mcm(provider)), Ok(worker)) = (backend, plan::read_worker(&request.worker)) else {
+        return Vec::new();
+    };
+    let warnings = warnings::find(&**provider, &worker, &request.cluster);
+    warnings.into_iter().map(|warning| Event::warning(warning.reason, warning.message)).collect()
 }
 
 fn registry<'a>(settings: &'a WorkerSettings, inputs: &'a WorkerInputs<'a>) -> Registry<'a> {

@@ -73,6 +73,8 @@ pub struct MachineDeploymentSpec {
     pub min_ready_seconds: Option<i32>,
     /// How many empty MachineSets are kept.
     pub revision_history_limit: Option<i32>,
+    /// How many failed machines MCM may keep, for someone to look at. MCM leaves out a count of zero.
+    pub auto_preserve_failed_machine_max: Option<i32>,
 }
 
 /// How a MachineDeployment replaces its machines.

@@ -10,7 +10,7 @@ use crate::{
         gardener::bindings::{Binding, CredentialsBinding, SecretBinding, WorkloadIdentity},
         is_valid_name,
     },
-    rules::metadata::MetaPatch,
+    rules::{metadata::MetaPatch, references::Trust},
 };
 
 const PROVIDER_LABEL_PREFIX: &str = "provider.shoot.gardener.cloud/";
@@ -71,15 +71,16 @@ pub fn overlaps<B: Binding>(binding: &B, other: &B) -> bool {
         && (has_same_credentials(binding, other) || other.quotas().iter().any(|it| binding.quotas().contains(it)))
 }
 
-/// Whether one of the bindings that remain names the credentials of `binding`.
-pub fn are_credentials_shared<B: Binding>(binding: &B, remaining: &[Arc<B>]) -> bool {
-    remaining.iter().any(|other| has_same_credentials(binding, other))
+/// Whether one of the bindings that remain names the credentials of `binding`, and may use them.
+pub fn are_credentials_shared<B: Binding>(binding: &B, remaining: &[Arc<B>], trust: &Trust) -> bool {
+    let key = binding.credentials_key();
+    remaining.iter().any(|other| has_same_credentials(binding, other) && trust.follows(&**other, &key))
 }
 
-/// Those Quotas of `binding` that none of the bindings that remain lists.
-pub fn unshared_quotas<B: Binding>(binding: &B, remaining: &[Arc<B>]) -> Vec<Key> {
+/// Those Quotas of `binding` that none of the bindings that remain lists and may use.
+pub fn unshared_quotas<B: Binding>(binding: &B, remaining: &[Arc<B>], trust: &Trust) -> Vec<Key> {
     let mut quotas = binding.quotas();
-    quotas.retain(|quota| !remaining.iter().any(|other| other.quotas().contains(quota)));
+    quotas.retain(|quota| !remaining.iter().any(|other| trust.quotas(&**other).contains(quota)));
     quotas
 }
 
@@ -90,6 +91,11 @@ fn has_same_credentials<B: Binding>(binding: &B, other: &B) -> bool {
 /// Whether a change of credentials or of a Quota may have touched what a binding puts on them.
 pub fn marks_differ(old: &Meta, new: &Meta) -> bool {
     old.labels != new.labels || old.finalizers != new.finalizers
+}
+
+/// Whether a binding of kind `B` has marked these credentials or this Quota.
+pub fn is_marked_by<B: Binding>(meta: &Meta) -> bool {
+    meta.labels.get(B::LABEL).is_some() || meta.has_finalizer(B::FINALIZER)
 }
 
 /// Whether some binding names these credentials or this Quota.
@@ -131,8 +137,8 @@ mod tests {
         ] {
             assert_eq!(overlaps(&*leaving, &other), shares_credentials || released_quotas == 0);
             let remaining = [other];
-            assert_eq!(are_credentials_shared(&*leaving, &remaining), shares_credentials);
-            assert_eq!(unshared_quotas(&*leaving, &remaining).len(), released_quotas);
+            assert_eq!(are_credentials_shared(&*leaving, &remaining, &Trust::default()), shares_credentials);
+            assert_eq!(unshared_quotas(&*leaving, &remaining, &Trust::default()).len(), released_quotas);
         }
         assert!(!overlaps(&*leaving, &leaving));
     }

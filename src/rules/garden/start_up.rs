@@ -36,7 +36,7 @@ pub fn check_version(version: &str) -> Result<()> {
 
 /// Refuses a second Secret of a role that allows only one, since that would break every gardenlet.
 pub fn check_single_roles(secrets: &[Arc<kubernetes::Secret>]) -> Result<()> {
-    for role in [Role::InternalDomain, Role::Alerting, Role::GlobalMonitoring] {
+    for role in [Role::Alerting, Role::GlobalMonitoring] {
         let names: Vec<&str> = with_role(secrets, role).map(|secret| secret.name.as_str()).collect();
         if names.len() > 1 {
             return Err(Refusal::InvalidGardenSecret.because(format!(
@@ -59,13 +59,25 @@ pub fn check_alerting(secret: &Secret) -> Result<()> {
         .because(format!("the alerting Secret {key} needs an auth_type of smtp, none, basic or certificate")))
 }
 
-/// A warning for each domain Secret that does not say which domain it is for.
+/// A warning for each domain Secret that does not say which domain it is for, and one for a second internal domain.
+///
+/// That is no reason to stop, since a Seed that names its own internal domain reads neither.
 pub fn domain_warnings(secrets: &[Arc<kubernetes::Secret>]) -> Vec<String> {
     let remedy = format!("annotate it with {DNS_PROVIDER_ANNOTATION} and {DNS_DOMAIN_ANNOTATION}");
+    let internal: Vec<&str> = with_role(secrets, Role::InternalDomain).map(|secret| secret.name.as_str()).collect();
+    let ambiguity = (internal.len() > 1).then(|| {
+        format!(
+            "the Secrets {} in namespace {GARDEN_NAMESPACE} all have role {}; keep one, or a gardenlet whose Seed has \
+             no spec.dns.internal cannot choose",
+            internal.join(", "),
+            Role::InternalDomain
+        )
+    });
     with_role(secrets, Role::InternalDomain)
         .chain(with_role(secrets, Role::DefaultDomain))
         .filter(|secret| secrets::domain(secret).is_none())
         .map(|secret| format!("the domain Secret {} is skipped; {remedy}", secret.key()))
+        .chain(ambiguity)
         .collect()
 }
 

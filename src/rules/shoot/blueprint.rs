@@ -37,6 +37,8 @@ pub struct Blueprint {
     pub cluster_identity: String,
     /// The Extensions that are registered in the garden.
     pub registered: Vec<Handled>,
+    /// The namespaces whose credentials the operator lets every binding use.
+    pub shared_namespaces: Vec<String>,
     /// The Shoot is to sleep and has nothing left to wind down, so nothing is started.
     pub stays_asleep: bool,
     /// A migration has saved all that the new seed needs.
@@ -142,6 +144,7 @@ impl Blueprint {
             namespace: "shoot--dev--a".into(),
             cluster_identity: String::new(),
             registered: Vec::new(),
+            shared_namespaces: Vec::new(),
             stays_asleep: false,
             is_saved: false,
         }

@@ -41,6 +41,8 @@ pub struct Inputs<'a> {
     pub project: Option<String>,
     /// The Extensions that are registered in the garden.
     pub registered: Vec<Handled>,
+    /// See [`Blueprint::shared_namespaces`].
+    pub shared_namespaces: &'a [String],
     pub now: Timestamp,
 }
 
@@ -69,6 +71,7 @@ impl Inputs<'_> {
             is_saved: entry.is_some_and(|entry| entry.annotation(SAVED_ANNOTATION) == Some(self.seed_name)),
             shoot: self.shoot.clone(),
             registered: self.registered.clone(),
+            shared_namespaces: self.shared_namespaces.to_vec(),
             project,
             namespace,
         })

@@ -4,7 +4,7 @@
 //! - [`flows`] are the graphs of steps, and an [`attempt`] is one walk through a graph.
 //! - Each of the [`steps`] is a pure function from what has been observed to a [`plan`].
 //! - The [`components`] are the parts of a control plane, and the [`requests`] are what it needs from extensions.
-//! - [`status`] is what the Shoot says about all this.
+//! - [`status`] is what the Shoot says about all this, and [`ignored`] names the settings that have no effect.
 
 pub mod attempt;
 pub mod backups;
@@ -17,6 +17,7 @@ pub mod fault;
 pub mod flags;
 pub mod flows;
 pub mod gates;
+pub mod ignored;
 pub mod inputs;
 pub mod keys;
 pub mod kubeconfig;

@@ -19,6 +19,7 @@ use crate::{
             },
             gardener::{
                 CloudProfile,
+                kubernetes::Setting,
                 pool::{self, Pool},
             },
         },
@@ -161,8 +162,13 @@ fn worker_pool(blueprint: &Blueprint, pool: &Pool, offered: &MachineTypes, user_
         user_data_secret_ref: SecretKeySelector { name: user_data.into(), key: "cloud_config".into() },
         node_template: offered.machine_types.iter().find(|it| it.name == machine.r#type).map(capacity),
         provider_config: pool.provider_config.clone(),
+        cluster_autoscaler: pool.cluster_autoscaler.as_ref().map(as_text),
         ..WorkerPool::default()
     }
+}
+
+fn as_text(options: &BTreeMap<String, Setting>) -> BTreeMap<String, String> {
+    options.iter().map(|(name, value)| (name.clone(), value.to_string())).collect()
 }
 
 fn volume(disk: &pool::Volume) -> Volume {
@@ -197,6 +203,18 @@ mod tests {
     use serde_json::json;
 
     use super::*;
+
+    #[test]
+    fn the_autoscalers_options_reach_the_worker_as_text_and_change_nothing_else() {
+        let requested = |pool: Value| {
+            let pool = serde_json::from_value(pool).unwrap();
+            full::to_json(&worker_pool(&Blueprint::sample(&json!({})), &pool, &MachineTypes::default(), "data"))
+        };
+        let given = json!({"scaleDownUtilizationThreshold": 0.5, "scaleDownUnneededTime": "20m0s"});
+        let expected = json!({"scaleDownUtilizationThreshold": "0.5", "scaleDownUnneededTime": "20m0s"});
+        let expected = json::with(requested(json!({})), "clusterAutoscaler", expected);
+        assert_eq!(requested(json!({"clusterAutoscaler": given})), expected);
+    }
 
     #[test]
     fn only_what_needs_new_nodes_changes_the_hash() {

@@ -100,6 +100,7 @@ mod tests {
             maximum: 0,
             namespace: "a",
             rollout: RollingUpdate::default(),
+            preserved: 0,
             class: class(json!({"disks": [{}]})),
         };
         for (theirs, is_harmed) in

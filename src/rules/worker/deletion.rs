@@ -1,6 +1,9 @@
 //! Whether a Worker's machines may be deleted, and when that is over.
 
-use super::readiness::{self, LiveMachines};
+use super::{
+    provider::Provider,
+    readiness::{self, LiveMachines},
+};
 use crate::{
     resources::{
         Key,
@@ -52,8 +55,13 @@ pub fn is_ownerless(object: &ObjectMeta) -> bool {
 }
 
 /// Whether the deletion is over. `others_left` counts the MachineDeployments, the classes and their Secrets.
-pub fn judge(live: &LiveMachines, others_left: usize, credentials: &CloudCredentials) -> Result<Progress, Failure> {
-    readiness::check_failures(&live.deployments)?;
+pub fn judge(
+    provider: &dyn Provider,
+    live: &LiveMachines,
+    others_left: usize,
+    credentials: &CloudCredentials,
+) -> Result<Progress, Failure> {
+    readiness::check_failures(provider, &live.deployments)?;
     Ok(match others_left + live.sets.len() + live.machines.len() {
         0 if credentials.is_held_by_mcm() => Progress::Waiting("MCM still holds the credentials".into()),
         0 => Progress::Done,
@@ -71,7 +79,10 @@ mod tests {
     use jiff::Timestamp;
 
     use super::*;
-    use crate::resources::{full::Time, machines::MCM_FINALIZER};
+    use crate::{
+        resources::{full::Time, machines::MCM_FINALIZER},
+        rules::worker::provider::BuiltIn,
+    };
 
     /// `is_held` is `None` for a Secret that does not exist.
     fn credentials(is_held: Option<bool>) -> CloudCredentials {
@@ -117,7 +128,7 @@ mod tests {
             (0, 1, None, false),
         ] {
             let live = LiveMachines { machines: vec![Machine::default(); machines], ..LiveMachines::default() };
-            assert_eq!(judge(&live, others, &credentials(secret)) == Ok(Progress::Done), is_over);
+            assert_eq!(judge(&BuiltIn, &live, others, &credentials(secret)) == Ok(Progress::Done), is_over);
         }
     }
 

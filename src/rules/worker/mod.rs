@@ -11,4 +11,5 @@ pub mod provider;
 pub mod readiness;
 pub mod restore;
 mod share;
+pub mod warnings;
 pub mod zone;

@@ -44,9 +44,7 @@ pub fn zones<'a>(
     }
     let mut planned = Vec::new();
     let mut names = HashSet::new();
-    // A provider sees each pool whole, also the fields that our type lacks.
-    let whole_pools = worker.json.pointer("/spec/pools").and_then(Value::as_array).into_iter().flatten();
-    for (pool, pool_json) in spec.pools.iter().zip(whole_pools) {
+    for (pool, pool_json) in pools(worker) {
         let shown = Pool { spec: pool_json, worker: &worker.json, cluster, typed: pool, region: &spec.region };
         let hash = pool_hash(pool, &provider.hash_inputs(shown)?);
         let zones = zone_names(pool, &spec.region);
@@ -61,6 +59,12 @@ pub fn zones<'a>(
         }
     }
     Ok(planned)
+}
+
+/// Each pool together with its JSON, which also has the fields that our type lacks.
+pub fn pools(worker: &Parsed<Worker>) -> impl Iterator<Item = (&WorkerPool, &Value)> {
+    let whole_pools = worker.json.pointer("/spec/pools").and_then(Value::as_array).into_iter().flatten();
+    worker.typed.spec.pools.iter().zip(whole_pools)
 }
 
 /// The MachineClasses and MachineDeployments that a new Worker gets, as manifests.
@@ -101,6 +105,9 @@ fn plan_zone<'a>(
         max_surge: Some(bound(pool.max_surge.as_ref(), pool.maximum)?),
         max_unavailable: Some(bound(pool.max_unavailable.as_ref(), pool.minimum)?),
     };
+    let preserved = pool.machine_controller_manager.as_ref().and_then(|it| it.auto_preserve_failed_machine_max);
+    let preserved = u32::try_from(preserved.unwrap_or_default())
+        .map_err(|_| invalid(pool, "has a negative autoPreserveFailedMachineMax"))?;
     let namespace = worker.metadata.namespace.as_deref().unwrap_or_default();
     let name = format!("{namespace}-{}-z{}", pool.name, share.index + 1);
     Ok(Zone {
@@ -111,6 +118,7 @@ fn plan_zone<'a>(
         maximum: share.part_of(pool.maximum),
         namespace,
         rollout,
+        preserved: share.part_of(preserved),
         class,
     })
 }
@@ -212,12 +220,31 @@ mod tests {
     }
 
     #[test]
+    fn preserved_machines_are_spread_over_the_zones_and_replace_none() {
+        let deployments = |count: Option<i32>| {
+            let settings = json!({"autoPreserveFailedMachineMax": count});
+            let worker = worker(&json!({"zones": ["a", "b", "c"], "machineControllerManager": settings}));
+            let mut deployments = vec![MachineDeployment::default(); 3];
+            for (zone, deployment) in plan(&worker).unwrap().iter().zip(&mut deployments) {
+                deployment.spec.auto_preserve_failed_machine_max = Some(9);
+                zone.apply_to_deployment(deployment, false);
+            }
+            deployments.into_iter().map(|it| (it.spec.auto_preserve_failed_machine_max, it.spec.template)).unzip()
+        };
+        let (counts, templates): (Vec<_>, Vec<_>) = deployments(None);
+        assert_eq!(counts, [None; 3]);
+        assert_eq!(deployments(Some(4)), (vec![Some(2), Some(1), Some(1)], templates.clone()));
+        assert_eq!(deployments(Some(1)), (vec![Some(1), None, None], templates));
+    }
+
+    #[test]
     fn a_pool_that_cannot_be_built_fails_the_whole_plan() {
         for patch in [
             json!({"nodeAgentSecretName": null}),
             json!({"minimum": 1}),
             json!({"maxSurge": "some"}),
             json!({"maxUnavailable": -1}),
+            json!({"machineControllerManager": {"autoPreserveFailedMachineMax": -1}}),
             json!({"updateStrategy": "AutoInPlaceUpdate"}),
         ] {
             assert_eq!(plan(&worker(&patch)).unwrap_err().code(), Some("ERR_CONFIGURATION_PROBLEM"), "{patch}");

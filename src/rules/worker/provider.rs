@@ -27,6 +27,22 @@ pub trait Provider: Send + Sync + 'static {
     fn hash_inputs(&self, pool: Pool<'_>) -> Result<Vec<String>, Failure> {
         Ok(pool.typed.provider_config.as_ref().map(Value::to_string).into_iter().collect())
     }
+
+    /// Gardener's error code, such as `ERR_INFRA_QUOTA_EXCEEDED`, for the cloud's message about a failed machine.
+    ///
+    /// Most codes fail the Shoot at once. With `None`, which is the default, MCM's own status code decides.
+    fn error_code(&self, message: &str) -> Option<&'static str> {
+        let _ = message;
+        None
+    }
+
+    /// The fields of a pool that this provider carries out, beside those that Espalier does. Any other field that is
+    /// set is reported as ignored, in an Event on the Worker.
+    ///
+    /// By default they are `volume`, `dataVolumes` and `kubeletDataVolumeName`.
+    fn pool_fields(&self) -> &[&str] {
+        &["volume", "dataVolumes", "kubeletDataVolumeName"]
+    }
 }
 
 /// One pool of a Worker.
@@ -42,6 +58,17 @@ pub struct Pool<'a> {
     pub(super) typed: &'a WorkerPool,
     pub(super) region: &'a str,
 }
+
+/// Gardener's error codes, each with the words by which common clouds report it. The first that matches counts.
+///
+/// The words are in lower case, without spaces and underscores. A wrong code would fail a Shoot, so none is vague.
+const ERROR_WORDS: [(&str, &[&str]); 5] = [
+    ("ERR_INFRA_RATE_LIMITS_EXCEEDED", &["ratelimitexceeded", "requestlimitexceeded", "toomanyrequests"]),
+    ("ERR_INFRA_QUOTA_EXCEEDED", &["quotaexceeded", "vcpulimitexceeded", "instancelimitexceeded"]),
+    ("ERR_INFRA_RESOURCES_DEPLETED", &["insufficientinstancecapacity", "zoneresourcepoolexhausted"]),
+    ("ERR_INFRA_UNAUTHENTICATED", &["authfailure", "invalidclienttokenid"]),
+    ("ERR_INFRA_UNAUTHORIZED", &["unauthorizedoperation", "authorizationfailed"]),
+];
 
 /// The provider of the `espalier` program: region, zone, machine type and image, with the pool's
 /// `providerConfig` merged over them.
@@ -61,5 +88,17 @@ impl Provider for BuiltIn {
             json_patch::merge(&mut spec, config);
         }
         Ok(spec)
+    }
+
+    fn error_code(&self, message: &str) -> Option<&'static str> {
+        // Hyphens stay, so that the name of a machine in the message is not taken for a word.
+        let message = message.to_lowercase().replace([' ', '_'], "");
+        let found = ERROR_WORDS.iter().find(|(_, words)| words.iter().any(|word| message.contains(word)));
+        found.map(|(code, _)| *code)
+    }
+
+    /// Each cloud has its own form for disks, so here they go into `providerConfig`.
+    fn pool_fields(&self) -> &[&str] {
+        &[]
     }
 }

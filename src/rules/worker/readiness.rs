@@ -1,6 +1,6 @@
 //! Whether MCM has brought the machines to where the plan wants them.
 
-use super::zone::Zone;
+use super::{provider::Provider, zone::Zone};
 use crate::{
     resources::{
         full::{
@@ -37,8 +37,13 @@ impl LiveMachines {
 }
 
 /// Whether every zone has its machines ready, or has none left if the Shoot is hibernating.
-pub fn judge(zones: &[Zone], live: &LiveMachines, is_hibernating: bool) -> Result<Progress, Failure> {
-    check_failures(zones.iter().filter_map(|zone| live.deployment(zone)))?;
+pub fn judge(
+    provider: &dyn Provider,
+    zones: &[Zone],
+    live: &LiveMachines,
+    is_hibernating: bool,
+) -> Result<Progress, Failure> {
+    check_failures(provider, zones.iter().filter_map(|zone| live.deployment(zone)))?;
     let cause = if is_hibernating {
         // Stopping MCM with a machine left would leave it running for good.
         zones.iter().any(|zone| has_machines(zone, live)).then(|| "the machines are being deleted".to_owned())
@@ -49,7 +54,10 @@ pub fn judge(zones: &[Zone], live: &LiveMachines, is_hibernating: bool) -> Resul
 }
 
 /// Fails with the provider's own message if a machine has failed, which ends a wait at once.
-pub fn check_failures<'a>(deployments: impl IntoIterator<Item = &'a MachineDeployment>) -> Result<(), Failure> {
+pub fn check_failures<'a>(
+    provider: &dyn Provider,
+    deployments: impl IntoIterator<Item = &'a MachineDeployment>,
+) -> Result<(), Failure> {
     let mut failed = deployments.into_iter().flat_map(|deployment| &deployment.status.failed_machines);
     let Some(FailedMachine { name, last_operation }) = failed.next() else { return Ok(()) };
     let others = match failed.count() {
@@ -57,7 +65,8 @@ pub fn check_failures<'a>(deployments: impl IntoIterator<Item = &'a MachineDeplo
         count => format!(" (and {count} more)"),
     };
     let description = format!("machine {name}{others} has failed: {:.1000}", last_operation.description);
-    Err(Failure { description, code: gardener_code(last_operation).map(Into::into) })
+    let code = provider.error_code(&last_operation.description).or_else(|| gardener_code(last_operation));
+    Err(Failure { description, code: code.map(Into::into) })
 }
 
 /// Gardener's error code for a failure, where MCM's own says enough.
@@ -120,7 +129,24 @@ mod tests {
     use serde_json::json;
 
     use super::*;
-    use crate::resources::{full::Resource, json};
+    use crate::{
+        resources::{full::Resource, json},
+        rules::worker::provider::BuiltIn,
+    };
+
+    #[test]
+    fn the_provider_classifies_a_message_before_mcms_code_does() {
+        for (code, message, expected) in [
+            ("Internal", "QUOTA_EXCEEDED: the limit of CPUS is 24", Some("ERR_INFRA_QUOTA_EXCEEDED")),
+            ("PermissionDenied", "403: Rate Limit Exceeded", Some("ERR_INFRA_RATE_LIMITS_EXCEEDED")),
+            ("PermissionDenied", "403: the key is revoked", Some("ERR_INFRA_UNAUTHORIZED")),
+            ("Internal", "cannot create shoot--dev--quota-exceeded-z1", None),
+        ] {
+            let failed = json!({"name": "a", "lastOperation": {"errorCode": code, "description": message}});
+            let deployment = MachineDeployment::decode(json!({"status": {"failedMachines": [failed]}})).unwrap();
+            assert_eq!(check_failures(&BuiltIn, [&deployment]).unwrap_err().code(), expected, "{message}");
+        }
+    }
 
     #[test]
     fn a_deployment_is_ready_only_with_every_count_and_condition_in_order() {

@@ -47,6 +47,8 @@ pub struct Zone<'a> {
     pub maximum: u32,
     pub(super) namespace: &'a str,
     pub(super) rollout: RollingUpdate,
+    /// This zone's part of the failed machines that the pool may keep.
+    pub(super) preserved: u32,
     /// The class without its metadata and its Secret, which both follow from `class_name`.
     pub(super) class: MachineClass,
 }
@@ -84,6 +86,7 @@ impl Zone<'_> {
         spec.replicas = if is_hibernating { 0 } else { self.within_bounds(spec.replicas) };
         spec.min_ready_seconds = Some(MIN_READY_SECONDS);
         spec.revision_history_limit = Some(0);
+        spec.auto_preserve_failed_machine_max = i32::try_from(self.preserved).ok().filter(|count| *count > 0);
         spec.strategy =
             Strategy { r#type: Some(StrategyType::RollingUpdate), rolling_update: Some(self.rollout.clone()) };
         for labels in [&mut spec.selector.match_labels, &mut spec.template.metadata.labels] {

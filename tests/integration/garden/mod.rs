@@ -14,6 +14,7 @@ mod plant;
 mod project;
 mod project_stale;
 mod protection;
+mod references;
 mod running;
 mod seeds;
 mod shadow;

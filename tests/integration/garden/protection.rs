@@ -50,14 +50,14 @@ async fn references_hold_a_profile_and_its_status_follows_the_clock_in_a_current
 }
 
 #[tokio::test]
-async fn a_quota_stays_while_a_binding_in_any_namespace_lists_it() {
+async fn a_shared_quota_stays_while_a_binding_in_any_namespace_lists_it() {
     let garden = Garden::new().await;
     let (first, second) = (garden.quota("first", None).await, garden.second_quota("second").await);
     let elsewhere =
         garden.kube.object("v1", "Namespace", "", &format!("{}-other", garden.namespace)).create(json!({})).await;
     let binding = garden.bind(&elsewhere.name, "both", &[&first, &second]).await;
     second.patch(held_by(&["example.com/own"])).await;
-    let server = garden.serve("quota").await;
+    let server = garden.serve_with("quota", json!({"sharedNamespaces": [garden.namespace]})).await;
     second.becomes(held_by(&["example.com/own", "gardener"])).await;
 
     second.delete().await;

@@ -21,8 +21,26 @@ async fn the_status_label_follows_the_conditions() {
     drop(server);
     let writes = garden.writes_to(&shoot);
     shoot.set_status(json!({"conditions": [condition("EveryNodeReady", "False")]})).await;
-    garden.serve("shoot-status-label").await.concludes("shoot-status-label", "a", "current").await;
+    let server = garden.serve("shoot-status-label").await;
+    server.concludes("shoot-status-label", "a", "current").await;
     assert_eq!(garden.writes_to(&shoot), writes);
+}
+
+#[tokio::test]
+async fn no_controller_judges_a_shoot_that_is_gone_or_calls_one_gone_that_is_not() {
+    const CONTROLLERS: [&str; 3] = ["shoot-status-label", "shoot-retry", "shoot-quota"];
+    let garden = Garden::new().await;
+    let shoot = garden.shoot("a", held_by(&["example.com/held"])).await;
+    let server = garden.serve(&CONTROLLERS.join(",")).await;
+    for controller in CONTROLLERS {
+        server.concludes(controller, "a", "").await;
+    }
+    shoot.confirm_and_delete().await;
+    server.concludes("shoot-quota", "a", "is being deleted").await;
+    shoot.patch(held_by(&[])).await;
+    for controller in CONTROLLERS {
+        server.concludes(controller, "a", "the object is gone").await;
+    }
 }
 
 #[tokio::test]

@@ -50,14 +50,25 @@ async fn the_garden_secrets_are_checked_and_never_doubled() {
     let alerting = garden.garden_secret("-alerting", "alerting", json!({"stringData": {"auth_type": "private"}})).await;
     let failure = garden.spawn("project", json!({})).await.process.failure().await;
     assert!(failure.contains("needs an auth_type") && !failure.contains("private"), "{failure}");
+    runs_and_warns(&garden, "--shadow", "needs an auth_type").await;
     alerting.patch(json!({"stringData": {"auth_type": "smtp"}})).await;
     for suffix in ["-a", "-b"] {
         garden.garden_secret(suffix, "internal-domain", json!({})).await;
     }
-    assert!(
-        garden.spawn("project", json!({})).await.process.failure().await.contains("role internal-domain; keep one")
-    );
+    for mode in ["--controllers", "--shadow"] {
+        runs_and_warns(&garden, mode, "role internal-domain; keep one").await;
+    }
+    garden.garden_secret("-second", "global-monitoring", json!({})).await;
+    let failure = garden.spawn("project", json!({})).await.process.failure().await;
+    assert!(failure.contains("role global-monitoring; keep one"), "{failure}");
     assert_eq!(garden.proxy.all_writes(), [""; 0]);
+}
+
+async fn runs_and_warns(garden: &Garden, mode: &str, warning: &str) {
+    let server = Fleet::serve(garden, &[mode, "csr"]).await;
+    server.process.line_with(&["WARN", warning]).await;
+    let running = json!({"controllers": [{"state": "CONTROLLER_STATE_RUNNING"}]});
+    server.api(Protocol::Rest).shows("ListControllers", json!({}), running).await;
 }
 
 #[tokio::test]

@@ -2,6 +2,7 @@
 
 mod by_hand;
 mod library;
+mod settings;
 mod simulated;
 
 use serde_json::{Value, json};

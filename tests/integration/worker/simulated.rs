@@ -182,6 +182,10 @@ async fn a_stalled_rollout_shows_its_count_and_the_clouds_own_message(seeds: &Se
         api.shows("GetWorkerState", shoot.key.clone(), expected).await.to_string().contains("403 the key is revoked")
     );
 
+    // MCM's code says nothing here, so the provider reads the text.
+    machine.annotate(FAIL, "Internal: QUOTA_EXCEEDED: no more CPUs").await;
+    plane.worker.becomes(json!({"status": {"lastError": {"codes": ["ERR_INFRA_QUOTA_EXCEEDED"]}}})).await;
+
     // Bad credentials do not block a hibernation silently.
     machine.annotate(FAIL, Value::Null).await;
     plane.set_cloud(FAIL, Some("Unauthenticated: 401 no such key")).await;

@@ -37,8 +37,10 @@ pub async fn reconcile_seed(garden: &Garden, key: &Key) -> Result<Outcome> {
 /// Gardener's manager puts the finalizer on every Shoot, though only a self-hosted one has installations. We add none,
 /// and release those that it has left.
 pub async fn reconcile_shoot(garden: &Garden, key: &Key) -> Result<Outcome> {
-    let shoot = garden.cached::<Shoot>(key)?.filter(|shoot| shoot.metadata.is_deleting());
-    let Some(shoot) = shoot else { return Ok(Outcome::quiet("the Shoot is not being deleted")) };
+    let Some(shoot) = garden.cached::<Shoot>(key)? else { return Ok(Outcome::gone()) };
+    if !shoot.metadata.is_deleting() {
+        return Ok(Outcome::quiet("the Shoot is not being deleted"));
+    }
     let refers_to_it = |installation: &ControllerInstallation| installation.shoot().as_ref() == Some(key);
     let referrers = |read| vec![names(garden.list(read, None, refers_to_it))];
     protection::release(garden, &*shoot, FINALIZER, &referrers).await

@@ -6,7 +6,7 @@ use k8s_openapi::{api::core::v1::Taint, apimachinery::pkg::util::intstr::IntOrSt
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::kubernetes::NodeComponent;
+use super::kubernetes::{NodeComponent, Setting};
 
 /// A group of machines that are alike.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -33,6 +33,8 @@ pub struct Pool {
     pub provider_config: Option<Value>,
     /// Only carried to the Worker.
     pub machine_controller_manager: Option<Value>,
+    /// cluster-autoscaler's options for this pool. A Worker has their numbers as text.
+    pub cluster_autoscaler: Option<BTreeMap<String, Setting>>,
     pub update_strategy: Option<String>,
     /// The autoscaler prefers the pools with the highest.
     pub priority: Option<i32>,

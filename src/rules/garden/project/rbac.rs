@@ -36,8 +36,8 @@ pub struct Grants {
 
 /// The roles and bindings that follow from the Project's owner and members.
 pub fn grants(project: &Project) -> Grants {
-    let owner: Vec<&view::Subject> = project.spec.owner.iter().collect();
-    let admins = holders(project, &["admin", "owner"]);
+    let owner: Vec<&view::Subject> = owner(project).into_iter().collect();
+    let admins = [holders(project, &["admin", "owner"]), owner.clone()].concat();
     let viewers = holders(project, &["viewer"]);
     let access_managers = holders(project, &["uam"]);
     let account_managers = [owner.clone(), holders(project, &["serviceaccountmanager", "owner"])].concat();
@@ -99,6 +99,18 @@ pub fn is_left_over(project: &Project, object: &Meta) -> bool {
         && !extension_roles(project).into_iter().any(|role| extension_role_name(project, role) == object.name)
 }
 
+/// The owner as Gardener's API server would set it: the one that is named, or else the first member with that role.
+///
+/// It is an administrator even if it is not among the members, since that API server would add it to them.
+fn owner(project: &Project) -> Option<&view::Subject> {
+    let has_role = |member: &&Member| member.role == "owner" || member.roles.iter().any(|role| role == "owner");
+    named_owner(project).or_else(|| Some(&project.spec.members.iter().find(has_role)?.subject))
+}
+
+fn named_owner(project: &Project) -> Option<&view::Subject> {
+    project.spec.owner.as_ref().filter(|owner| !owner.name.is_empty())
+}
+
 /// The members that have any of these roles.
 fn holders<'a>(project: &'a Project, wanted: &[&str]) -> Vec<&'a view::Subject> {
     let is_holder = |member: &&Member| roles(project, member).any(|role| wanted.contains(&role));
@@ -109,8 +121,8 @@ fn holders<'a>(project: &'a Project, wanted: &[&str]) -> Vec<&'a view::Subject> 
 fn roles<'a>(project: &'a Project, member: &'a Member) -> impl Iterator<Item = &'a str> {
     let named = [&member.role].into_iter().chain(&member.roles).map(String::as_str).filter(|role| !role.is_empty());
     let default = (member.role.is_empty() && member.roles.is_empty()).then_some("viewer");
-    let owner = (project.spec.owner.as_ref() == Some(&member.subject)).then_some("owner");
-    named.filter(|role| *role != "owner" || project.spec.owner.is_none()).chain(default).chain(owner)
+    let owner = (named_owner(project) == Some(&member.subject)).then_some("owner");
+    named.filter(|role| *role != "owner" || named_owner(project).is_none()).chain(default).chain(owner)
 }
 
 fn extension_roles(project: &Project) -> BTreeSet<&str> {
@@ -239,7 +251,7 @@ mod tests {
     use std::fmt::Write;
 
     use expect_test::expect_file;
-    use serde_json::json;
+    use serde_json::{Value, json};
 
     use super::*;
     use crate::testing::view;
@@ -263,6 +275,27 @@ mod tests {
             wanted.apply_to(&mut stored);
             assert!(wanted.is_satisfied_by(&view(stored.to_manifest())).unwrap(), "{}", wanted.key());
             write!(text, "---\n{}", serde_saphyr::to_string(&stored.to_manifest()).unwrap()).unwrap();
+        }
+    }
+
+    #[test]
+    fn a_project_on_crds_is_bound_as_after_gardeners_defaults() {
+        let user = |name: &str, roles: &[&str]| json!({"kind": "User", "name": name, "roles": roles});
+        let bound = |owner: &Value, members: &[Value]| {
+            let spec = json!({"namespace": "garden-dev", "owner": owner, "members": members});
+            let grants = grants(&view(json!({"metadata": {"name": "dev"}, "spec": spec})));
+            (grants.cluster_role_bindings, grants.role_bindings)
+        };
+        let alice = json!({"apiGroup": GROUP, "kind": "User", "name": "alice"});
+        let defaulted = bound(&alice, &[user("bob", &["viewer"]), user("alice", &["admin", "owner"])]);
+        let bound_as_owner = defaulted.0[0].subjects.iter().flatten().map(full::to_json);
+        assert_eq!(bound_as_owner.collect::<Vec<_>>(), [alice]);
+        for (owner, members) in [
+            (Value::Null, vec![user("bob", &[]), json!({"kind": "User", "name": "alice", "role": "owner"})]),
+            (json!({}), vec![user("bob", &[]), user("alice", &["admin", "owner"])]),
+            (json!({"apiGroup": "", "kind": "User", "name": "alice"}), vec![user("bob", &[])]),
+        ] {
+            assert_eq!(bound(&owner, &members), defaulted, "{owner}");
         }
     }
 

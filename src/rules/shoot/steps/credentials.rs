@@ -8,12 +8,15 @@ use crate::{
         full::{Resource, Typed, gardener::InternalSecret},
         gardener::bindings::{Binding, CredentialsBinding, SecretBinding},
     },
-    rules::shoot::{
-        components::namespace,
-        fault::Fault,
-        pass::Pass,
-        plan::{Intent, Next, Place, Progress},
-        requests::CLOUD_CREDENTIALS,
+    rules::{
+        references::{self, Trust},
+        shoot::{
+            components::namespace,
+            fault::Fault,
+            pass::Pass,
+            plan::{Intent, Next, Place, Progress},
+            requests::CLOUD_CREDENTIALS,
+        },
     },
 };
 
@@ -54,11 +57,10 @@ fn copy_cloud_credentials(pass: Pass<'_>) -> Progress {
         None => bound_by::<SecretBinding>(pass)?.ok_or_else(unbound)?,
     };
     let home = pass.garden().namespace();
+    let unadmitted = Trust { is_admitted: false, shared_namespaces: pass.blueprint.shared_namespaces.clone() };
     // Only Gardener's API server checks that a binding's author may read what it names.
-    if key.namespace != home && !pass.observed.is_gardener_api_server()? {
-        return Err(Next::from(Fault::configuration(format!(
-            "its binding names {key}, and this garden cannot tell whether the project may use that; copy it into {home}"
-        ))));
+    if !unadmitted.allows(home, &key) && !pass.observed.is_gardener_api_server()? {
+        return Err(Fault::configuration(format!("its binding {}", references::objection(home, &key))).into());
     }
     let place = pass.garden().within(&key.namespace);
     let credentials = if kind == InternalSecret::KIND {

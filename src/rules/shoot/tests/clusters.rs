@@ -115,8 +115,14 @@ impl Clusters {
         self.now += Duration::from_hours(1);
         let shoot = self.shoot();
         let seed_name = shoot.view.seed_name().unwrap();
-        let inputs =
-            Inputs { shoot: &shoot, seed_name, project: Some("dev".into()), registered: vec![], now: self.now };
+        let inputs = Inputs {
+            shoot: &shoot,
+            seed_name,
+            project: Some("dev".into()),
+            registered: vec![],
+            shared_namespaces: &[],
+            now: self.now,
+        };
         self.run(&|observed| inputs.gather_and_check(observed), &mut |_, _| {}).unwrap()
     }
 
