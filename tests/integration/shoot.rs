@@ -141,3 +141,28 @@ async fn a_shadow_reports_a_creation_and_writes_nothing() {
     }
     assert_eq!(fleet.proxy.all_writes(), [""; 0]);
 }
+
+mod reference {
+    use super::*;
+    use crate::support::observed;
+
+    #[tokio::test]
+    #[ignore = "needs ESPALIER_REFERENCE_DIR"]
+    async fn of_gardeners_defaults_only_those_that_espalier_does_not_meet_are_reported() {
+        let mut real = observed("shoot-fresh").pop().expect("ESPALIER_REFERENCE_DIR is set");
+        let fleet = bare_fleet().await;
+        let spec = merged(real["spec"].take(), &json!({"seedName": fleet.id}));
+        let shoot = create_shoot(&fleet, "a", json!({"spec": spec})).await;
+        let _server = fleet.serve(&["--controllers", "shoot"]).await;
+        let expected = [
+            "spec.kubernetes.kubeProxy",
+            "spec.kubernetes.kubelet.imageGCHighThresholdPercent",
+            "spec.kubernetes.kubelet.imageGCLowThresholdPercent",
+            "spec.kubernetes.kubelet.kubeReserved",
+            "spec.provider.workersSettings.sshAccess",
+            "spec.systemComponents.coreDNS",
+        ];
+        let message = shoot.event("SettingsIgnored").await;
+        assert_eq!(message.split_once(": ").unwrap().1, format!("{}.", expected.join(", ")));
+    }
+}

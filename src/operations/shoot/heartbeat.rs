@@ -11,7 +11,7 @@ use crate::{
     operations::{Context, Outcome, ownership::lease_key, references::is_gardener_api_server},
     resources::{
         self, Key,
-        full::{self, Resource, gardener::Seed},
+        full::{self, gardener::Seed},
         gardener::SeedLease,
     },
     rules::{

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::{annotated, held_by};
-use crate::support::{CORE, Garden, Object, Protocol, ago, assert_includes, merged, proxy::Fault};
+use crate::support::{CORE, Fault, Garden, Object, Protocol, ago, assert_includes, merged};
 
 const CONTROLLERS: &str = "secretbinding,quota,shoot-quota";
 const EXPIRATION: &str = "shoot.gardener.cloud/expiration-timestamp";

@@ -25,7 +25,7 @@ pub use garden::{CORE, Garden, ago, condition};
 pub use keys::AgeKey;
 pub use kube::{Kube, Object};
 pub use process::{Process, Ran, espalier, espalier_after, example, program, scratch_dir};
-pub use proxy::Proxy;
+pub use proxy::{Fault, Proxy};
 pub use reference::{observed, reference_documents, reference_path};
 pub use sandbox::{PROJECT, Sandbox, no_process_is_left_in, processes_in};
 use serde_json::Value;

@@ -40,6 +40,7 @@ type Id = (Site, String, Key);
 pub type Interference<'a> = dyn FnMut(&mut Clusters, Intent) + 'a;
 
 pub struct Clusters {
+    pub shared_namespaces: Vec<String>,
     objects: BTreeMap<Id, Value>,
     kinds: Vec<Kind>,
     now: Timestamp,
@@ -50,7 +51,13 @@ impl Clusters {
     /// A garden with two Seeds, and a Shoot with one pool that is still to be created.
     pub fn new() -> Self {
         let now = "2026-01-01T00:00:00Z".parse().unwrap();
-        let mut clusters = Self { objects: BTreeMap::new(), kinds: Vec::new(), now, plans: String::new() };
+        let mut clusters = Self {
+            shared_namespaces: Vec::new(),
+            objects: BTreeMap::new(),
+            kinds: Vec::new(),
+            now,
+            plans: String::new(),
+        };
         let credentials = json!({"kind": "Secret", "namespace": PROJECT, "name": "cloud"});
         let seed = json!({
             "spec": {
@@ -115,12 +122,13 @@ impl Clusters {
         self.now += Duration::from_hours(1);
         let shoot = self.shoot();
         let seed_name = shoot.view.seed_name().unwrap();
+        let shared_namespaces = &self.shared_namespaces.clone();
         let inputs = Inputs {
             shoot: &shoot,
             seed_name,
             project: Some("dev".into()),
             registered: vec![],
-            shared_namespaces: &[],
+            shared_namespaces,
             now: self.now,
         };
         self.run(&|observed| inputs.gather_and_check(observed), &mut |_, _| {}).unwrap()

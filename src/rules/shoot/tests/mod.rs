@@ -115,3 +115,19 @@ fn a_store_that_the_seed_does_not_name_keeps_its_own_schedule() {
     clusters.operate(&json!({}));
     assert_eq!(clusters.find(Site::Seed, "Etcd", "etcd-main")["spec"], etcd["spec"]);
 }
+
+#[test]
+fn on_crds_credentials_of_another_namespace_are_copied_only_if_that_is_shared() {
+    let mut clusters = Clusters::new();
+    clusters.operate(&json!({}));
+    let reference = json!({"kind": "Secret", "namespace": "garden", "name": "theirs"});
+    clusters.put(Site::Garden, "CredentialsBinding", PROJECT, "cloud", json!({"credentialsRef": reference}));
+    let data = json!({"key": BASE64_STANDARD.encode("theirs")});
+    clusters.put(Site::Garden, "Secret", "garden", "theirs", json!({"data": data}));
+    for (shared, is_copied) in [("other", false), ("garden", true)] {
+        clusters.shared_namespaces = vec![shared.into()];
+        let plans = clusters.run_alone(Step::Credentials, &mut |_, _| {});
+        assert_eq!(plans.contains("fail: its binding names garden/theirs"), !is_copied, "{plans}");
+        assert_eq!(clusters.find(Site::Seed, "Secret", "cloudprovider")["data"] == data, is_copied);
+    }
+}
