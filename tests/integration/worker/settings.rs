@@ -64,7 +64,7 @@ mod reference {
     fn sample(schema: &Value, number: u8) -> Value {
         match (schema["type"].as_str(), schema["properties"].as_object()) {
             (_, Some(fields)) => fields.iter().map(|(name, field)| (name.as_str(), sample(field, number))).collect(),
-            (Some("object"), _) => json!({"key": number.to_string()}),
+            (Some("object"), _) => json!({"key": sample(&schema["additionalProperties"], number)}),
             (Some("array"), _) => json!([sample(&schema["items"], number)]),
             (Some("boolean"), _) => json!(number == 1),
             (Some("string"), _) if schema["format"] == "date-time" => json!(format!("2030-01-0{number}T00:00:00Z")),
