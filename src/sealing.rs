@@ -162,6 +162,13 @@ pub fn generate_identity() -> (String, String) {
     (format!("{}\n", identity.to_string().expose_secret()), identity.to_public().to_string())
 }
 
+/// The recipient of the first key in a file that [`generate_identity`] made.
+#[allow(deprecated, reason = "the age of most distributions knows only X25519")]
+pub fn recipient_in(identities: &str) -> Option<String> {
+    let identity = identities.lines().find_map(|line| line.trim().parse::<x25519::Identity>().ok())?;
+    Some(identity.to_public().to_string())
+}
+
 #[cfg(test)]
 mod tests {
     use aws_lc_rs::rand::SystemRandom;

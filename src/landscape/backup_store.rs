@@ -1,12 +1,12 @@
 //! A folder in an object store or a file system. An object is written whole or not at all.
 
-use std::time::Duration;
+use std::{error::Error as StdError, io, iter, time::Duration};
 
 use bytes::Bytes;
 use futures::TryStreamExt;
 use object_store::{
-    ObjectStore, ObjectStoreExt, ObjectStoreScheme, RetryConfig, aws::AmazonS3Builder, azure::MicrosoftAzureBuilder,
-    gcp::GoogleCloudStorageBuilder, local::LocalFileSystem, path::Path,
+    ObjectMeta, ObjectStore, ObjectStoreExt, ObjectStoreScheme, RetryConfig, aws::AmazonS3Builder,
+    azure::MicrosoftAzureBuilder, gcp::GoogleCloudStorageBuilder, local::LocalFileSystem, path::Path,
 };
 use reqwest::Url;
 use tokio::time::timeout;
@@ -23,6 +23,15 @@ const RETRIES: usize = 2;
 pub struct Store {
     objects: Box<dyn ObjectStore>,
     root: Path,
+}
+
+/// An object that a list has found.
+pub struct Listed {
+    /// From the folder that was listed.
+    pub path: Vec<String>,
+    pub size: u64,
+    /// It changes whenever the object is written.
+    pub revision: String,
 }
 
 impl Store {
@@ -50,30 +59,36 @@ impl Store {
         Ok(Self { objects, root })
     }
 
-    /// The objects at any depth below a folder, each with its path from there and its size.
-    pub async fn list(&self, folder: &[&str]) -> Result<Vec<(Vec<String>, u64)>> {
+    /// The objects at any depth below a folder.
+    pub async fn list(&self, folder: &[&str]) -> Result<Vec<Listed>> {
         let prefix = self.path(folder);
-        let objects: Vec<_> = self.call("list", folder, self.objects.list(Some(&prefix)).try_collect()).await?;
+        let objects: Vec<_> =
+            self.call("list versions", folder, self.objects.list(Some(&prefix)).try_collect()).await?;
         let below =
             |path: &Path| path.prefix_match(&prefix).into_iter().flatten().map(|it| it.as_ref().to_owned()).collect();
-        Ok(objects.iter().map(|object| (below(&object.location), object.size)).collect())
+        let listed = |object: ObjectMeta| Listed {
+            path: below(&object.location),
+            size: object.size,
+            revision: object.e_tag.unwrap_or_else(|| object.last_modified.to_string()),
+        };
+        Ok(objects.into_iter().map(listed).collect())
     }
 
     /// Reads one object.
     pub async fn get(&self, path: &[&str]) -> Result<Bytes> {
-        self.call("read", path, async { self.objects.get(&self.path(path)).await?.bytes().await }).await
+        self.call("read a version", path, async { self.objects.get(&self.path(path)).await?.bytes().await }).await
     }
 
     /// Writes one object, if this replica still leads.
     pub async fn put(&self, path: &[&str], bytes: Vec<u8>) -> Result<()> {
         leadership::check_current()?;
-        self.call("write", path, self.objects.put(&self.path(path), bytes.into())).await.map(drop)
+        self.call("write a version", path, self.objects.put(&self.path(path), bytes.into())).await.map(drop)
     }
 
     /// Deletes one object, if this replica still leads.
     pub async fn delete(&self, path: &[&str]) -> Result<()> {
         leadership::check_current()?;
-        self.call("delete", path, self.objects.delete(&self.path(path))).await
+        self.call("delete a version", path, self.objects.delete(&self.path(path))).await
     }
 
     fn path(&self, parts: &[&str]) -> Path {
@@ -86,22 +101,62 @@ impl Store {
         path: &[&str],
         call: impl Future<Output = object_store::Result<T>>,
     ) -> Result<T> {
-        let failed = |cause: &str| {
-            // A URL's query can hold a token. That is also why the store's own error is not kept as the source.
-            let cause: Vec<_> = cause.split_whitespace().filter_map(|word| word.split('?').next()).collect();
-            let cause = cause.join(" ");
-            let path = path.join("/");
-            Error::unavailable(format!("cannot {verb} {path} in the backup history: {cause:.600}; check its store"))
+        let path = path.join("/");
+        let cause = match timeout(CALL_DEADLINE, call).await {
+            Ok(Ok(answer)) => return Ok(answer),
+            Ok(Err(error)) => {
+                // A URL's query can hold a token. That is also why the store's own error is not kept as the source.
+                let text = with_causes(&error);
+                let words: Vec<_> = text.split_whitespace().filter_map(|word| word.split('?').next()).collect();
+                tracing::warn!(verb, path, error = format!("{:.600}", words.join(" ")), "the history's store failed");
+                in_plain_words(&error).to_owned()
+            }
+            Err(_) => format!("no answer within {CALL_DEADLINE:?}"),
         };
-        let answer =
-            timeout(CALL_DEADLINE, call).await.map_err(|_| failed(&format!("no answer within {CALL_DEADLINE:?}")))?;
-        answer.map_err(|error| failed(&with_causes(&error)))
+        Err(Error::unavailable(format!("cannot {verb} in the backup history: {cause}; check its store, and try again")))
+    }
+}
+
+/// Why a call has failed, for a caller who knows nothing of the store's library or of the server's paths.
+fn in_plain_words(error: &object_store::Error) -> &'static str {
+    use io::ErrorKind as Kind;
+    let mut causes = iter::successors(Some(error as &dyn StdError), |&cause| cause.source());
+    let kind = match error {
+        object_store::Error::PermissionDenied { .. } | object_store::Error::Unauthenticated { .. } => {
+            Some(Kind::PermissionDenied)
+        }
+        object_store::Error::NotFound { .. } => Some(Kind::NotFound),
+        _ => causes.find_map(|cause| cause.downcast_ref::<io::Error>()).map(io::Error::kind),
+    };
+    match kind {
+        Some(Kind::StorageFull | Kind::QuotaExceeded | Kind::FileTooLarge) => "there is no room left",
+        Some(Kind::ReadOnlyFilesystem) => "it is read-only",
+        Some(Kind::PermissionDenied) => "access is denied",
+        Some(Kind::NotFound) => "the file, folder or bucket does not exist",
+        Some(Kind::NotADirectory | Kind::AlreadyExists) => "a file is in the place of its folder",
+        Some(Kind::ConnectionRefused | Kind::ConnectionReset | Kind::HostUnreachable | Kind::TimedOut) => {
+            "it cannot be reached"
+        }
+        _ => "the request has failed, for a cause that is in the server's log",
     }
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_failure_is_told_in_plain_words() {
+        for (kind, expected) in [
+            (io::ErrorKind::StorageFull, "there is no room"),
+            (io::ErrorKind::ReadOnlyFilesystem, "it is read-only"),
+            (io::ErrorKind::PermissionDenied, "access is denied"),
+            (io::ErrorKind::Other, "the server's log"),
+        ] {
+            let error = object_store::Error::Generic { store: "a", source: io::Error::from(kind).into() };
+            assert!(in_plain_words(&error).contains(expected), "{kind}");
+        }
+    }
 
     #[test]
     fn a_url_that_would_lose_versions_or_show_a_secret_is_refused() {

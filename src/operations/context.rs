@@ -5,7 +5,7 @@ use std::sync::Arc;
 use tokio::sync::OnceCell;
 
 use super::{
-    backup::{history::History, outlines::Outlines},
+    backup::{history::History, losses::Losses, outlines::Outlines},
     controller_status::ControllerStatuses,
     election::Election,
     fleet::{feeds::Feeds, index::Index},
@@ -39,6 +39,7 @@ pub struct Context {
     pub feeds: Feeds,
     pub shoot_index: Arc<Index>,
     pub backup_outlines: Arc<Outlines>,
+    pub lost_keys: Arc<Losses>,
     pub long_work: Arc<LongWork>,
     /// Set once discovery has told.
     pub(super) is_gardener_api_server: Arc<OnceCell<bool>>,
@@ -64,6 +65,7 @@ impl Context {
             feeds,
             shoot_index,
             backup_outlines: Arc::default(),
+            lost_keys: Arc::default(),
             long_work: Arc::default(),
             is_gardener_api_server: Arc::default(),
             election: election.map(Arc::new),

@@ -6,9 +6,12 @@ use jiff::Timestamp;
 use parking_lot::Mutex;
 
 use crate::{
-    landscape::writer::{Withheld, Write},
+    landscape::writer::{Verb, Withheld, Write},
     resources::Key,
-    rules::{apply::Difference, policy::time_left, shadow},
+    rules::{
+        policy::time_left,
+        shadow::{self, Shown},
+    },
 };
 
 /// One key in one queue of a controller that runs as a shadow.
@@ -24,7 +27,7 @@ pub struct ShadowedKey {
 #[derive(Clone, Debug)]
 pub struct WithheldWrite {
     pub write: Write,
-    pub differences: Vec<Difference>,
+    pub shown: Shown,
     /// When a reconcile first found it due.
     pub since: Timestamp,
     /// Whether a reconcile after the grace period has still found it due.
@@ -43,15 +46,19 @@ impl Ledger {
         let earlier = ledger.remove(&source).unwrap_or_default();
         let mut entries: Vec<WithheldWrite> = Vec::new();
         for Withheld { write, before, after } in withheld {
-            let differences = before.map(|before| shadow::differences(&write.kind, &before, &after));
-            if differences.as_ref().is_some_and(Vec::is_empty) {
+            let shown = match &before {
+                Some(before) => shadow::patch(&write.kind, before, &after),
+                None if write.verb == Verb::Create => shadow::creation(&write.kind, &after),
+                None => Shown::default(),
+            };
+            if before.is_some() && shown.differences.is_empty() {
                 continue;
             }
             let since = earlier.iter().find(|entry| entry.write == write).map_or(now, |entry| entry.since);
             let has_lasted = time_left(since, grace_period, now).is_none();
             // Of two steps on one object, the later shows where it would end up.
             entries.retain(|entry| entry.write != write);
-            entries.push(WithheldWrite { write, differences: differences.unwrap_or_default(), since, has_lasted });
+            entries.push(WithheldWrite { write, shown, since, has_lasted });
         }
         let is_left = !entries.is_empty();
         ledger.extend(is_left.then_some((source, entries)));

@@ -69,6 +69,8 @@ kept! {
     IGNORE_ANNOTATION = "shoot.gardener.cloud/ignore";
     /// The earlier name of [`EXPIRATION_ANNOTATION`].
     OLD_EXPIRATION_ANNOTATION = "shoot.garden.sapcloud.io/expirationTimestamp";
+    /// On a ShootState that a restore has written: which version it holds.
+    RESTORED_ANNOTATION = "espalier.dev/restored";
     /// On a Shoot: how often it is reconciled.
     SYNC_PERIOD_ANNOTATION = "shoot.gardener.cloud/sync-period";
     /// On a KKP Cluster that is to move to an external cloud controller manager.

@@ -34,6 +34,7 @@ pub mod policy;
 pub mod references;
 pub mod shadow;
 pub mod shoot;
+mod shortening;
 pub mod versions;
 pub mod worker;
 pub mod worker_state;

@@ -11,20 +11,17 @@ use rcgen::{
 };
 
 use super::{
-    directory::{self, Directory},
+    directory::{self, CONTEXT, Directory},
     names::LOCAL,
 };
 use crate::{pki, resources::full};
 
 pub const CA: &str = "pki/ca.crt";
-/// For etcd and the API server, as servers and as each other's clients.
-pub const CERTIFICATE: &str = "pki/loopback.crt";
+pub const CERTIFICATE: &str = directory::CERTIFICATE;
 pub const KEY: &str = "pki/loopback.key";
 pub const SERVICE_ACCOUNT_KEY: &str = "pki/service-account.key";
 pub const SERVICE_ACCOUNT_PUBLIC_KEY: &str = "pki/service-account.pub";
 pub const TOKENS: &str = "pki/tokens.csv";
-
-const CONTEXT: &str = "espalier-sandbox";
 
 /// Makes the keys, the certificates and the token, unless the directory has them.
 pub fn ensure(dir: &Directory) -> Result<()> {

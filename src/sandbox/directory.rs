@@ -30,6 +30,11 @@ pub const HISTORY_RECIPIENT: &str = "history.pub";
 const CONTENTS: [&str; 12] =
     [KUBECONFIG, TOKEN, ENV, SEEDS, PKI, ETCD, LOGS, CLOUD, SHOOTS, HISTORY, HISTORY_KEY, HISTORY_RECIPIENT];
 
+/// The name of the context in each kubeconfig that the sandbox writes.
+pub const CONTEXT: &str = "espalier-sandbox";
+/// For etcd and the API server, as servers and as each other's clients.
+pub const CERTIFICATE: &str = "pki/loopback.crt";
+
 /// What the sandbox remembers from one start to the next.
 #[derive(Debug, Default, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
@@ -57,8 +62,8 @@ impl Directory {
 
     fn try_open(root: &Path, reset: bool) -> Result<Self> {
         let root = std::path::absolute(root)?;
-        let is_sandbox = root.join(STATE).exists();
-        if !is_sandbox && let Some(name) = CONTENTS.iter().find(|name| root.join(name).exists()) {
+        let is_sandbox = is_sandbox(&root);
+        if !is_sandbox && let Some(name) = [STATE].iter().chain(&CONTENTS).find(|name| root.join(name).exists()) {
             bail!("it is no sandbox, and its {name} would be overwritten; choose another --dir");
         }
         create_private_dir(&root)?;
@@ -73,6 +78,10 @@ impl Directory {
         let state = SavedState { format_version: FORMAT_VERSION, ..SavedState::default() };
         let mut directory = Self { root, state, _lock: lock };
         if is_sandbox && !reset {
+            ensure!(
+                directory.path(STATE).exists(),
+                "its {STATE} is missing; put that back, or start afresh with --reset"
+            );
             directory.state = serde_json::from_slice(&fs::read(directory.path(STATE))?)
                 .with_context(|| format!("{STATE} is damaged; start afresh with --reset"))?;
             let version = directory.state.format_version;
@@ -120,7 +129,56 @@ impl Directory {
     }
 }
 
+/// Whether a sandbox has made this directory. Nothing in any other may be deleted.
+///
+/// If the state is lost or damaged, two other traces must show it. One alone may be chance, or a copied kubeconfig.
+fn is_sandbox(root: &Path) -> bool {
+    let read = |name: &str| fs::read_to_string(root.join(name)).ok();
+    let state = read(STATE).and_then(|text| serde_json::from_str::<SavedState>(&text).ok());
+    let traces = [
+        read(LOCK).is_some_and(|text| text.is_empty()),
+        read(KUBECONFIG).is_some_and(|text| text.contains(CONTEXT)),
+        root.join(CERTIFICATE).is_file(),
+    ];
+    state.is_some_and(|state| state.format_version > 0) || traces.into_iter().filter(|is_there| *is_there).count() >= 2
+}
+
 /// Creates a folder and its missing parents, for their owner alone.
 pub fn create_private_dir(path: &Path) -> io::Result<()> {
     DirBuilder::new().recursive(true).mode(0o700).create(path)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn refusal(root: &Path, reset: bool) -> String {
+        format!("{:#}", Directory::open(root, reset).unwrap_err())
+    }
+
+    #[test]
+    fn a_reset_works_without_the_state() {
+        for (state, cause) in [(None, "sandbox.json is missing"), (Some("{"), "sandbox.json is damaged")] {
+            let root = tempfile::tempdir().unwrap();
+            let certificate = Directory::open(root.path(), false).unwrap().write(CERTIFICATE, "a").unwrap();
+            let path = root.path().join(STATE);
+            state.map_or_else(|| fs::remove_file(&path), |text| fs::write(&path, text)).unwrap();
+            let said = refusal(root.path(), false);
+            assert!(said.contains(cause) && said.contains("--reset") && certificate.exists(), "{said}");
+            Directory::open(root.path(), true).unwrap();
+            assert!(path.exists() && !certificate.exists());
+        }
+    }
+
+    #[test]
+    fn a_reset_deletes_nothing_of_a_strangers() {
+        for (name, text) in [(STATE, r#"{"of": "another program"}"#), (LOCK, ""), (KUBECONFIG, CONTEXT)] {
+            let root = tempfile::tempdir().unwrap();
+            fs::write(root.path().join(name), text).unwrap();
+            fs::create_dir(root.path().join(LOGS)).unwrap();
+            assert!(refusal(root.path(), true).contains("it is no sandbox"), "{name}");
+            assert!(root.path().join(LOGS).exists());
+            assert_eq!(fs::read_to_string(root.path().join(name)).unwrap(), text);
+        }
+    }
 }

@@ -1,7 +1,6 @@
 //! One sandbox, from opening its directory to stopping its programs.
 
 use std::{
-    fs,
     net::SocketAddr,
     path::{Path, PathBuf},
     sync::Arc,
@@ -17,14 +16,14 @@ use super::{
     cluster::{self, Clusters},
     credentials, demo,
     directory::{self, Directory},
-    install,
+    history_key, install,
     names::{LOCAL, SECOND_SEED},
     process::Processes,
     programs::Programs,
     running::Running,
     stand_ins::{self, Host},
 };
-use crate::{landscape::Connection, resources::crds, sealing, tasks::Tasks};
+use crate::{landscape::Connection, resources::crds, tasks::Tasks};
 
 /// A sandbox's directory, and the programs that run in it.
 #[derive(Debug)]
@@ -58,7 +57,7 @@ impl Sandbox {
         let [garden] = self.start_clusters(&programs, [LOCAL], tasks).await?;
         admission::unregister(&garden).await?;
         if let Some(cloud) = cloud {
-            stand_ins::start(self.host(programs, cloud), &[(LOCAL, &garden)], tasks);
+            self.start_stand_ins(programs, cloud, &[(LOCAL, &garden)], tasks);
         }
         Ok(())
     }
@@ -70,7 +69,7 @@ impl Sandbox {
         tokio::try_join!(install::crds(&garden, crds::ALL), install::crds(&second, crds::OF_A_SEED))?;
         let clusters = Clusters { garden, second };
         let cloud = cloud.unwrap_or_else(|| self.dir.path(directory::CLOUD));
-        stand_ins::start(self.host(programs, cloud), &clusters.seeds(), tasks);
+        self.start_stand_ins(programs, cloud, &clusters.seeds(), tasks);
         Ok(clusters)
     }
 
@@ -85,8 +84,15 @@ impl Sandbox {
         clusters.try_into().ok().context("a seed has no API server")
     }
 
-    fn host(&self, programs: Programs, cloud: PathBuf) -> Host {
-        Host::new(programs, self.dir.path(directory::SHOOTS), cloud)
+    fn start_stand_ins(
+        &self,
+        programs: Programs,
+        cloud: PathBuf,
+        seeds: &[(&'static str, &Arc<Connection>)],
+        tasks: &Tasks,
+    ) {
+        let clusters = seeds.iter().map(|(_, cluster)| Arc::clone(cluster)).collect();
+        stand_ins::start(Host::new(programs, self.dir.path(directory::SHOOTS), cloud, clusters), seeds, tasks);
     }
 
     /// The path of the garden's kubeconfig.
@@ -133,17 +139,12 @@ impl Sandbox {
 
     /// Says where the history of backups is kept. Its key is made on the first call.
     pub fn history_store(&self) -> Result<HistoryStore> {
-        let identity = self.dir.path(directory::HISTORY_KEY);
-        if !identity.exists() {
-            let (private, public) = sealing::generate_identity();
-            self.dir.write(directory::HISTORY_RECIPIENT, &public)?;
-            self.dir.write(directory::HISTORY_KEY, &private)?;
+        if let Some(notice) = history_key::ensure(&self.dir)? {
+            eprintln!("{notice}");
         }
         let url = Url::from_file_path(self.dir.path(directory::HISTORY)).ok().context("the directory has no URL")?;
-        let public_key = self.dir.path(directory::HISTORY_RECIPIENT);
-        let recipient = fs::read_to_string(&public_key)
-            .with_context(|| format!("cannot read {}; start afresh with --reset", public_key.display()))?;
-        Ok(HistoryStore { url: url.into(), identity, recipient })
+        let recipient = self.dir.read(directory::HISTORY_RECIPIENT)?;
+        Ok(HistoryStore { url: url.into(), identity: self.dir.path(directory::HISTORY_KEY), recipient })
     }
 
     /// The administrator's bearer token, for Kubernetes and for Espalier alike.

@@ -10,6 +10,7 @@ mod demo;
 mod directory;
 mod download;
 mod etcd;
+mod history_key;
 mod install;
 mod instance;
 mod names;

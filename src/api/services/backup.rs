@@ -28,7 +28,7 @@ use crate::{
             difference::{self, Difference},
             readiness::{Freshness, LARGEST_ENTRIES},
             restore::Waivers,
-            version::Version,
+            version::{Inspection, Version},
         },
         fleet::filter::Filter,
     },
@@ -44,8 +44,11 @@ impl BackupService for Api {
         }
         let request = BackupRequest { mode: Mode::dry_run_if(dry_run), force, merge, history_only, rights };
         let backup = backup::take(&self.context, &Key::new(namespace, name), request).await?;
-        let kept = backup.kept.transpose();
-        let history_error = kept.as_ref().err().map(ToString::to_string);
+        let (kept, history_error) = match backup.kept.transpose() {
+            Ok(kept) => (kept, None),
+            Err(error) if dry_run => (None, Some(format!("no version would be kept: {error}"))),
+            Err(error) => (None, Some(format!("the ShootState is up to date, but no version was kept: {error}"))),
+        };
         Ok(Response::new(proto::CreateBackupResponse {
             changed: backup.changed,
             size_bytes: count(backup.size_bytes),
@@ -59,7 +62,8 @@ impl BackupService for Api {
             writes: convert::writes(backup.write),
             simulated: backup.simulated,
             warnings: backup.warnings.into_iter().map(|warning| warning.message).chain(history_error.clone()).collect(),
-            id: kept.ok().flatten().map(|kept| kept.id).unwrap_or_default(),
+            kept: kept.as_ref().is_some_and(|kept| kept.is_new),
+            id: kept.map(|kept| kept.id).unwrap_or_default(),
             history_error: history_error.unwrap_or_default(),
         }))
     }
@@ -72,9 +76,10 @@ impl BackupService for Api {
         let listing = scope.list(&self.context).await?;
         let rows =
             listing.versions.iter().map(|it| (Position::new(&scope.key, &it.id).ranked(-it.time.as_millisecond()), it));
-        let page = page.cut(rows, version);
+        let page = page.cut(rows, |version| version);
+        let inspections = self.context.history()?.inspect(&listing.owner, &page.items).await?;
         Ok(Response::new(proto::ListBackupsResponse {
-            backups: page.items,
+            backups: page.items.into_iter().zip(&inspections).map(version).collect(),
             next_page_token: page.next_token.unwrap_or_default(),
             total_size: count(page.total),
             other_uids: scope.other_uids(&self.context, &listing.owner).await?,
@@ -146,11 +151,11 @@ impl BackupService for Api {
         request: Request<proto::RestoreBackupRequest>,
     ) -> Reply<proto::RestoreBackupResponse> {
         let caller = Caller::from_request(&request)?;
-        let proto::RestoreBackupRequest { namespace, name, uid, id, dry_run, force, allow_unsigned } =
+        let proto::RestoreBackupRequest { namespace, name, uid, id, dry_run, force, allow_unsigned, discard_replaced } =
             request.into_inner();
         let (scope, rights) = tokio::try_join!(scope(&caller, namespace, name, uid), rights(&caller))?;
-        let request =
-            RestoreRequest { mode: Mode::dry_run_if(dry_run), waivers: Waivers { force, allow_unsigned }, rights };
+        let waivers = Waivers { force, allow_unsigned, discard_replaced };
+        let request = RestoreRequest { mode: Mode::dry_run_if(dry_run), waivers, rights };
         let restored = restore::restore(&self.context, &scope, &id, request).await?;
         Ok(Response::new(proto::RestoreBackupResponse {
             id: restored.id,
@@ -206,12 +211,13 @@ async fn scope(caller: &Caller, namespace: String, name: String, uid: String) ->
     Ok(BackupScope { key: Key::new(namespace, name), uid, may_see_earlier: caller.may_list(ShootState::KIND).await? })
 }
 
-fn version(version: &Version) -> proto::BackupVersion {
+fn version((version, inspection): (&Version, &Inspection)) -> proto::BackupVersion {
     proto::BackupVersion {
         id: version.id.clone(),
         create_time: convert::time(Some(version.time)),
         size_bytes: count(version.size_bytes),
-        grade: version.grade.to_string(),
+        grade: inspection.grade(version.grade),
+        problem: inspection.problem().into(),
         key_set: version.key_set.clone(),
     }
 }

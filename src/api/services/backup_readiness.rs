@@ -13,22 +13,24 @@ const NAMED_MACHINES: usize = 20;
 
 /// The message for one Shoot. `visibility` decides how much of an error the caller learns.
 pub fn row(context: &Context, visibility: &Visibility, readiness: Readiness) -> proto::BackupReadiness {
-    let Readiness { status, saved, live, lost_keys, unsaved_machines, obstacles, gaps } = readiness;
+    let Readiness { status, saved, live, unsaved_machines, obstacles, gaps } = readiness;
+    let (freshness, reason) = status.verdict();
     proto::BackupReadiness {
         seed: status.seed().into(),
-        freshness: status.freshness.name().into(),
-        reason: status.reason.into(),
+        freshness: freshness.name().into(),
+        reason: reason.into(),
         save_time: convert::time(status.save_time()),
         saved: saved.as_deref().map(outline),
         live: live.as_ref().map(outline),
         limit_bytes: count(context.settings.backups.max_bytes),
         unsaved_machine_count: unsaved_machines.as_ref().map(|names| count(names.len())),
         unsaved_machines: unsaved_machines.into_iter().flatten().take(NAMED_MACHINES).collect(),
-        lost_keys,
         can_migrate: obstacles.as_ref().map(Vec::is_empty),
         obstacles: obstacles.unwrap_or_default(),
         gaps: gaps.iter().map(|gap| visibility.explain(gap)).collect(),
         simulated: status.is_simulated(),
+        restored_id: status.findings.restored.map(|mark| mark.id).unwrap_or_default(),
+        lost_keys: status.findings.lost_keys,
         namespace: status.key.namespace,
         name: status.key.name,
     }

@@ -47,10 +47,7 @@ impl ShadowService for Api {
     }
 }
 
-fn to_proto(
-    source: &ShadowedKey,
-    WithheldWrite { write, differences, since, .. }: &WithheldWrite,
-) -> proto::ShadowWrite {
+fn to_proto(source: &ShadowedKey, WithheldWrite { write, shown, since, .. }: &WithheldWrite) -> proto::ShadowWrite {
     proto::ShadowWrite {
         controller: source.controller.into(),
         seed: source.seed.clone(),
@@ -60,6 +57,7 @@ fn to_proto(
         name: write.key.name.clone(),
         subresource: write.part.subresource().unwrap_or_default().into(),
         since: convert::time(Some(*since)),
-        differences: differences.iter().map(|difference| convert::difference(write, difference)).collect(),
+        differences: shown.differences.iter().map(|difference| convert::difference(write, difference)).collect(),
+        omitted_difference_count: count(shown.omitted),
     }
 }

@@ -92,6 +92,9 @@ pub struct RestoreArgs {
     /// Also if it is from before signing began
     #[arg(long)]
     allow_unsigned: bool,
+    /// Also if history cannot keep the present ShootState, which is then lost
+    #[arg(long)]
+    discard_replaced: bool,
 }
 
 /// Backs a Shoot up. Fails after its report if the ShootState was written and the history was not.
@@ -107,10 +110,19 @@ pub async fn take(BackupArgs { force, merge, history_only, change }: BackupArgs)
         "{} secrets, {} extension states and {} machines, in {} of {} bytes",
         backup.secret_count, backup.extension_count, backup.machine_count, backup.size_bytes, backup.limit_bytes
     )];
-    if !backup.id.is_empty() {
-        details.push(format!("version {}", backup.id));
+    match (backup.kept, backup.id.as_str()) {
+        (false, "") => {}
+        (true, "") => details.push("history would keep a new version".into()),
+        (true, id) => details.push(format!("version {id} is new in history")),
+        (false, id) => details.push(format!("version {id} has this already")),
     }
-    let outcome = if backup.changed { "backed up" } else { "backed up, unchanged" };
+    let outcome = if !backup.history_error.is_empty() {
+        "backed up only to its ShootState, and not to history"
+    } else if backup.changed || backup.kept {
+        "backed up"
+    } else {
+        "backed up, unchanged"
+    };
     shoot.print(&backup, Report { outcome: outcome.into(), simulated: backup.simulated, details })?;
     ensure!(backup.history_error.is_empty(), CommandError::new(Code::Unavailable, printable(&backup.history_error)));
     Ok(())
@@ -142,13 +154,14 @@ async fn list(target: Target, earlier: Earlier) -> Result<()> {
         }
     }
     let row = |version: &proto::BackupVersion| {
+        let notes = [version.problem.as_str(), when(history.simulated, "simulated")];
         vec![
             version.id.clone(),
             age(version.create_time),
             kibibytes(version.size_bytes),
             version.grade.clone(),
             format!("{:.8}", version.key_set),
-            when(history.simulated, "simulated").into(),
+            notes.into_iter().filter(|note| !note.is_empty()).collect::<Vec<_>>().join("; "),
         ]
     };
     let mut table = Table::new(&["ID", "AGE", "SIZE", "GRADE", "KEY SET", "NOTES"]);
@@ -208,12 +221,22 @@ async fn verify(BackupChoice { target, id, earlier }: BackupChoice) -> Result<()
     Ok(())
 }
 
-async fn restore(RestoreArgs { change, id, earlier, force, allow_unsigned }: RestoreArgs) -> Result<()> {
+async fn restore(
+    RestoreArgs { change, id, earlier, force, allow_unsigned, discard_replaced }: RestoreArgs,
+) -> Result<()> {
     let shoot = change.connect().await?;
     let (namespace, name) = shoot.key();
     let uid = earlier.uid.unwrap_or_default();
-    let request =
-        proto::RestoreBackupRequest { namespace, name, uid, id, dry_run: shoot.dry_run, force, allow_unsigned };
+    let request = proto::RestoreBackupRequest {
+        namespace,
+        name,
+        uid,
+        id,
+        dry_run: shoot.dry_run,
+        force,
+        allow_unsigned,
+        discard_replaced,
+    };
     let restored = shoot.client.call(&request).await?;
     let relation = if restored.changed { "restored from" } else { "already equals" };
     let outcome = format!("ShootState {relation} version {}", restored.id);

@@ -76,7 +76,10 @@ async fn show_one(client: &Client, request: proto::GetBackupReadinessRequest, ou
 }
 
 fn row(readiness: &BackupReadiness) -> Vec<String> {
-    let mut notes: Vec<&str> = readiness.obstacles.iter().chain(&readiness.gaps).map(String::as_str).collect();
+    // Otherwise the age says as much as the reason.
+    let is_unusual = !readiness.restored_id.is_empty() || !readiness.lost_keys.is_empty();
+    let mut notes = Vec::from_iter(is_unusual.then_some(readiness.reason.as_str()));
+    notes.extend(readiness.obstacles.iter().chain(&readiness.gaps).map(String::as_str));
     notes.extend(readiness.can_migrate().then_some("can migrate"));
     notes.extend(has_old_format(readiness).then_some("old format"));
     notes.extend(readiness.simulated.then_some("simulated"));

@@ -1,25 +1,30 @@
 //! Keeps, lists and opens the versions of a Shoot's backup.
 
 use std::{
+    collections::{HashMap, HashSet},
     fmt,
     hash::{BuildHasher, RandomState},
 };
 
 use bytes::Bytes;
-use futures::future::OptionFuture;
+use futures::future::{OptionFuture, join_all};
 use jiff::Timestamp;
 use tokio::sync::Mutex;
 
+use super::inspections::Inspections;
 use crate::{
     error::{Error, Refusal, Result},
-    landscape::{backup_store::Store, writer::Mode},
+    landscape::{
+        backup_store::{Listed, Store},
+        writer::Mode,
+    },
     resources::{Key, hash::sha256},
     rules::backup::{
         guards,
         record::{Owner, Record},
         retention::Retention,
         verification,
-        version::{self, Grade, Version},
+        version::{self, Grade, Inspection, Version},
     },
     sealing::{Keyring, Signature, Unsealable},
 };
@@ -39,6 +44,31 @@ pub struct History {
     /// Chosen by a hash of the Shoot, so that a call and a controller do not both save one state.
     locks: Vec<Mutex<()>>,
     hasher: RandomState,
+    inspections: Inspections,
+}
+
+/// Why a version that the store has delivered does not open.
+enum Fault {
+    Sealed(Unsealable),
+    /// It decrypts, and this is wrong with what it holds.
+    Content(String),
+}
+
+impl Fault {
+    fn explain(self) -> (Refusal, String) {
+        let damaged = |cause: &str| (Refusal::BackupDamaged, format!("{cause}; use another version"));
+        match self {
+            Self::Sealed(Unsealable::NoIdentity) => {
+                (Refusal::NoMatchingKey, "this server has no private key; start it with --backup-identity".into())
+            }
+            Self::Sealed(Unsealable::WrongKey) => {
+                (Refusal::NoMatchingKey, "it is encrypted to another key; add that key to --backup-identity".into())
+            }
+            Self::Sealed(Unsealable::Damaged) => damaged("it was truncated or altered in the store"),
+            Self::Sealed(Unsealable::TooLarge) => (Refusal::TooLarge, "it unpacks to more than 16 MiB".into()),
+            Self::Content(cause) => damaged(&cause),
+        }
+    }
 }
 
 /// Where the content of a new version comes from. That decides which checks it must pass, and its grade.
@@ -63,15 +93,15 @@ impl History {
     /// A history in `store`. Nothing is sent yet.
     pub fn new(store: Store, keyring: Keyring, retention: Retention, max_machine_bytes: u32) -> Self {
         let locks = std::iter::repeat_with(Mutex::default).take(LOCKS).collect();
-        Self { store, keyring, retention, max_machine_bytes, locks, hasher: RandomState::new() }
+        let inspections = Inspections::default();
+        Self { store, keyring, retention, max_machine_bytes, locks, hasher: RandomState::new(), inspections }
     }
 
     /// The versions of one Shoot, the newest first.
     pub async fn versions(&self, owner: &Owner) -> Result<Vec<Version>> {
         let Owner { key, uid } = owner;
         let files = self.store.list(&[&key.namespace, &key.name, uid]).await?;
-        let parse =
-            |(path, size): &(Vec<String>, u64)| if let [name] = &path[..] { Version::parse(name, *size) } else { None };
+        let parse = |file: &Listed| if let [name] = &file.path[..] { Version::parse(name, file.size) } else { None };
         let mut versions: Vec<_> = files.iter().filter_map(parse).collect();
         versions.sort_by(|a, b| b.id.cmp(&a.id));
         Ok(versions)
@@ -93,13 +123,13 @@ impl History {
     /// The UIDs of all Shoots that have had this name, beginning with the one that was saved last.
     pub async fn uids(&self, key: &Key) -> Result<Vec<String>> {
         let files = self.store.list(&[&key.namespace, &key.name]).await?;
-        let parse = |(path, size): (Vec<String>, u64)| {
+        let parse = |Listed { path, size, .. }| {
             let [uid, name] = path.try_into().ok()?;
             Some((Version::parse(&name, size)?.time, uid))
         };
         let mut saves: Vec<_> = files.into_iter().filter_map(parse).collect();
         saves.sort();
-        let mut seen = std::collections::HashSet::new();
+        let mut seen = HashSet::new();
         Ok(saves.into_iter().rev().map(|(_, uid)| uid).filter(|uid| seen.insert(uid.clone())).collect())
     }
 
@@ -208,28 +238,49 @@ impl History {
 
     /// Decrypts a version, and checks its signature and that it is the one that its name claims.
     pub async fn open(&self, owner: &Owner, version: &Version) -> Result<(Record, Signature)> {
-        let refuse = |reason: Refusal, cause: &str| {
+        self.try_open(owner, version).await?.map_err(|fault| {
+            let (reason, cause) = fault.explain();
             reason.because(format!("cannot open version {} of Shoot {}: {cause}", version.id, owner.key))
-        };
-        let damaged = |cause: &str| refuse(Refusal::BackupDamaged, &format!("{cause}; use another version"));
-        let opened = self.read_intact(owner, version).await?.ok_or(Unsealable::Damaged);
-        let (text, signature) =
-            opened.and_then(|it| self.keyring.open(&it, MAX_VERSION_BYTES)).map_err(|cause| match cause {
-                Unsealable::NoIdentity => {
-                    refuse(Refusal::NoMatchingKey, "this server has no private key; start it with --backup-identity")
-                }
-                Unsealable::WrongKey => {
-                    refuse(Refusal::NoMatchingKey, "it is encrypted to another key; add that key to --backup-identity")
-                }
-                Unsealable::Damaged => damaged("it was truncated or altered in the store"),
-                Unsealable::TooLarge => refuse(Refusal::TooLarge, "it unpacks to more than 16 MiB"),
-            })?;
-        let record = Record::parse(&text).map_err(|cause| damaged(&cause))?;
-        // A signature covers the document, and not the name under which it lies.
-        if record.owner != *owner || record.time != version.time {
-            return Err(damaged("it was saved for another Shoot or at another time, and has been moved"));
-        }
-        Ok((record, signature))
+        })
+    }
+
+    /// The outer error is the store's, and says nothing about the version.
+    async fn try_open(&self, owner: &Owner, version: &Version) -> Result<Result<(Record, Signature), Fault>> {
+        let stored = self.read_intact(owner, version).await?.ok_or(Unsealable::Damaged);
+        let opened = stored.and_then(|stored| self.keyring.open(&stored, MAX_VERSION_BYTES));
+        Ok(opened.map_err(Fault::Sealed).and_then(|(text, signature)| {
+            let record = Record::parse(&text).map_err(Fault::Content)?;
+            // A signature covers the document, and not the name under which it lies.
+            if record.owner != *owner || record.time != version.time {
+                let cause = "it was saved for another Shoot or at another time, and has been moved";
+                return Err(Fault::Content(cause.into()));
+            }
+            Ok((record, signature))
+        }))
+    }
+
+    /// Tells for each of `versions` whether it would open. One that has not been written since is not read again.
+    pub async fn inspect(&self, owner: &Owner, versions: &[&Version]) -> Result<Vec<Inspection>> {
+        let Owner { key, uid } = owner;
+        let files = self.store.list(&[&key.namespace, &key.name, uid]).await?;
+        let revisions: HashMap<_, _> = files.into_iter().map(|file| (file.path.join("/"), file.revision)).collect();
+        let inspections = versions.iter().map(|version| {
+            let name = version.file_name();
+            let revision = revisions.get(&name).map_or("", String::as_str);
+            let identity = format!("{key}/{uid}/{name} {} {revision}", version.size_bytes);
+            self.inspections.get(identity, Box::pin(self.inspect_one(owner, version)))
+        });
+        Ok(join_all(inspections).await)
+    }
+
+    async fn inspect_one(&self, owner: &Owner, version: &Version) -> Result<Inspection> {
+        Ok(match self.try_open(owner, version).await? {
+            Ok((_, Signature::Missing)) => Inspection::Unsigned,
+            Ok((_, Signature::Invalid)) => Inspection::Unusable(version::NOT_TRUSTED.into()),
+            // A server that only saves has no key on purpose. It has still compared the checksum.
+            Ok(_) | Err(Fault::Sealed(Unsealable::NoIdentity)) => Inspection::Passed,
+            Err(fault) => Inspection::Unusable(fault.explain().1),
+        })
     }
 }
 

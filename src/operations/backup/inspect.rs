@@ -67,8 +67,8 @@ impl Found {
         let max_bytes = context.settings.limits.machine_state_bytes.get();
         let mut report = verification::verify(&self.content, max_bytes, Timestamp::now());
         match self.stored.as_ref().map(|stored| stored.signature) {
-            Some(Signature::Missing) => report.flag("", "it is not signed"),
-            Some(Signature::Invalid) => report.flag("", "its signature is by no key that this server trusts"),
+            Some(Signature::Missing) => report.flag("", version::NOT_SIGNED),
+            Some(Signature::Invalid) => report.flag("", version::NOT_TRUSTED),
             _ => {}
         }
         report

@@ -3,6 +3,8 @@
 mod collect;
 pub mod history;
 pub mod inspect;
+mod inspections;
+pub mod losses;
 pub mod outlines;
 pub mod periodic;
 pub mod readiness;

@@ -5,7 +5,7 @@ use std::{num::NonZeroUsize, sync::Arc};
 use lru::LruCache;
 use parking_lot::Mutex;
 use serde_json::Value;
-use tokio::sync::Semaphore;
+use tokio::sync::{Semaphore, SemaphorePermit};
 
 use crate::{
     error::Result,
@@ -37,6 +37,11 @@ impl Default for Outlines {
 }
 
 impl Outlines {
+    /// Waits until a list may read one more ShootState.
+    pub async fn turn(&self) -> Option<SemaphorePermit<'_>> {
+        self.reads.acquire().await.ok()
+    }
+
     /// The outline of a ShootState whose metadata is `cached`. `None` if it is gone by the time it is read.
     pub async fn get(
         &self,
@@ -50,7 +55,7 @@ impl Outlines {
         {
             return Ok(Some(Arc::clone(&known.outline)));
         }
-        let _turn = self.reads.acquire().await;
+        let _turn = self.turn().await;
         let Some(live) = garden.view::<ShootState>(&key).get().await? else { return Ok(None) };
         let outline = outline(&live.json, max_machine_bytes)?;
         let resource_version = live.typed.metadata.resource_version;

@@ -1,6 +1,6 @@
 //! Whether a Shoot, or each in the fleet, has a backup to rely on. Anyone may have written its ShootState.
 
-use std::{collections::BTreeSet, sync::Arc, time::Duration};
+use std::{borrow::Cow, collections::BTreeSet, sync::Arc, time::Duration};
 
 use futures::future::join_all;
 use jiff::Timestamp;
@@ -23,8 +23,9 @@ use crate::{
     },
     rules::backup::{
         content::Content,
-        guards, keys,
-        readiness::{self, Destination, Freshness, Outline},
+        divergence, guards, keys,
+        readiness::{self, Destination, Findings, Freshness, Outline},
+        restore_mark::RestoreMark,
     },
 };
 
@@ -32,14 +33,15 @@ use crate::{
 const PAGE_DEADLINE: Duration = Duration::from_secs(10);
 const UNREADABLE_SEED: &str = "its state could not be read from its seed";
 
-/// How fresh the backup of one Shoot is, as far as metadata tells.
+/// How fresh the backup of one Shoot is.
 #[derive(Clone, Debug)]
 pub struct BackupStatus {
     pub key: Key,
     pub shoot: Option<Arc<Shoot>>,
     pub state: Option<Arc<ShootState>>,
-    pub freshness: Freshness,
-    pub reason: &'static str,
+    pub findings: Findings,
+    /// The verdict on the ShootState's age alone.
+    by_age: (Freshness, &'static str),
 }
 
 /// Whether one Shoot has a backup to rely on, and whether it could move.
@@ -50,7 +52,6 @@ pub struct Readiness {
     pub saved: Option<Arc<Outline>>,
     /// The outline of what a backup would hold now. It is read only where one Shoot is asked about.
     pub live: Option<Outline>,
-    pub lost_keys: Vec<String>,
     pub unsaved_machines: Option<Vec<String>>,
     /// What stands against a move, if a seed to move to was named.
     pub obstacles: Option<Vec<String>>,
@@ -77,8 +78,27 @@ impl BackupStatus {
     ) -> Self {
         let meta = state.as_deref().map(View::meta);
         let period = context.settings.backups.period;
-        let (freshness, reason) = readiness::freshness(shoot.as_deref(), meta, is_managed, period, Timestamp::now());
-        Self { key, shoot, state, freshness, reason }
+        let by_age = readiness::freshness(shoot.as_deref(), meta, is_managed, period, Timestamp::now());
+        let findings = Findings {
+            restored: meta.and_then(RestoreMark::on),
+            divergence: None,
+            lost_keys: meta.map(|meta| context.lost_keys.of(&key, meta)).unwrap_or_default(),
+        };
+        Self { key, shoot, state, findings, by_age }
+    }
+
+    /// How fresh it is, and why.
+    pub fn verdict(&self) -> (Freshness, Cow<'static, str>) {
+        let is_at_rest = || self.shoot.as_deref().is_some_and(|shoot| guards::check_shoot(shoot).is_ok());
+        if self.findings.casts_doubt() {
+            self.findings.weigh(self.by_age, is_at_rest())
+        } else {
+            (self.by_age.0, self.by_age.1.into())
+        }
+    }
+
+    fn has(&self, freshness: Freshness) -> bool {
+        self.verdict().0 == freshness
     }
 
     /// The Shoot's seed, or `""`.
@@ -86,9 +106,12 @@ impl BackupStatus {
         self.shoot.as_deref().and_then(Shoot::seed_name).unwrap_or_default()
     }
 
-    /// When the ShootState was last written.
+    /// When the seed last held what the ShootState does. The time of a restore says nothing about that.
     pub fn save_time(&self) -> Option<Timestamp> {
-        self.state.as_ref()?.metadata.annotated_time(TIMESTAMP_ANNOTATION)
+        match self.findings.unconfirmed() {
+            Some(restored) => restored.version_time(),
+            None => self.state.as_ref()?.metadata.annotated_time(TIMESTAMP_ANNOTATION),
+        }
     }
 
     /// Whether the sandbox made it up.
@@ -110,13 +133,21 @@ impl Readiness {
         });
         let obstacles = obstacles.transpose()?;
         let (saved, gaps) = saved.map_or_else(|error| (None, vec![error]), |saved| (saved, Vec::new()));
-        Ok(Self { status, saved, live: None, lost_keys: Vec::new(), unsaved_machines: None, obstacles, gaps })
+        Ok(Self { status, saved, live: None, unsaved_machines: None, obstacles, gaps })
     }
 
     /// Notes the live machines that the backup lacks. That stays unknown if the ShootState could not be read.
     fn compare_machines<'a>(&mut self, live: impl Iterator<Item = &'a str>) {
         let is_unsaved = |name: &&str| self.saved.as_ref().is_none_or(|saved| !saved.machines.contains(*name));
         self.unsaved_machines = self.gaps.is_empty().then(|| live.filter(is_unsaved).map(str::to_owned).collect());
+    }
+
+    /// Adds the obstacles among the findings, once those are complete.
+    fn concluded(mut self) -> Self {
+        if let Some(obstacles) = &mut self.obstacles {
+            obstacles.extend(self.status.findings.obstacles());
+        }
+        self
     }
 
     fn add_obstacle(&mut self, obstacle: Option<String>) {
@@ -149,14 +180,19 @@ pub async fn for_shoot(context: &Context, key: &Key, target: &str) -> Result<Rea
     };
     match inspect::on_seed(context, &shoot.typed).await.and_then(with_outline) {
         Ok((outline, live)) => {
-            let saved = state.and_then(|state| Content::saved_in(&state.json).ok()).unwrap_or_default();
-            readiness.lost_keys = if guards::check_shoot(&shoot.typed).is_ok() {
+            let saved = state.as_ref().and_then(|state| Content::saved_in(&state.json).ok()).unwrap_or_default();
+            let findings = &mut readiness.status.findings;
+            findings.lost_keys = if guards::check_shoot(&shoot.typed).is_ok() {
                 keys::lost(&saved, &live, &shoot)
             } else {
                 keys::dropped(&saved, &live, &shoot.json)
             };
-            let lost = readiness.lost_keys.join(", ");
-            readiness.add_obstacle((!lost.is_empty()).then(|| format!("its seed has lost {lost}; restore that first")));
+            if findings.restored.is_some() {
+                findings.divergence = divergence::from_seed(&saved, &live, max_bytes).ok();
+            }
+            if let Some(state) = &state {
+                context.lost_keys.note(&state.typed.metadata, findings.lost_keys.clone());
+            }
             readiness.add_obstacle(outline.excess(context.settings.backups.max_bytes));
             readiness.compare_machines(outline.machines.iter().map(AsRef::as_ref));
             readiness.live = Some(outline);
@@ -166,10 +202,12 @@ pub async fn for_shoot(context: &Context, key: &Key, target: &str) -> Result<Rea
             readiness.gaps.push(error);
         }
     }
-    Ok(readiness)
+    Ok(readiness.concluded())
 }
 
 /// The readiness of the fleet. It judges from the caches, and reads only the page's ShootStates that have changed.
+///
+/// The few Shoots with a restored version or with lost keys are compared with their seeds, as one Shoot would be.
 pub async fn for_fleet(
     context: &Context,
     query: &Query,
@@ -190,13 +228,19 @@ pub async fn for_fleet(
     tokio::join!(garden.cache::<ShootState>().tried(), garden.cache::<ManagedSeed>().tried());
     let sources = vec![Source::from_cache("garden", &garden.cache::<Shoot>()).and(&garden.cache::<ShootState>())];
     let mut unreadable = Vec::new();
-    let all = survey(context, query, &mut unreadable)?;
-    let wanted = all.iter().filter(|status| only.is_none_or(|only| status.freshness == only));
+    let mut all = survey(context, query, &mut unreadable)?;
+    let wanted = all.iter().filter(|status| only.is_none_or(|only| status.has(only)));
     let page = page.cut(wanted.map(|status| (Position::new(&status.key, ""), status)), Clone::clone);
 
     let deadline = Instant::now() + PAGE_DEADLINE;
     let rows = join_all(page.items.iter().map(|status| for_row(context, status.clone(), target, deadline))).await;
-    let items = rows.into_iter().collect::<Result<_>>()?;
+    let items: Vec<Readiness> = rows.into_iter().collect::<Result<_>>()?;
+    // The counts must agree with the rows, of which some have been looked at more closely.
+    for status in all.iter_mut().filter(|status| status.findings.casts_doubt()) {
+        if let Some(row) = items.iter().find(|row| row.status.key == status.key) {
+            status.clone_from(&row.status);
+        }
+    }
     let page = Page { items, next_token: page.next_token, total: page.total };
     Ok(FleetReadiness {
         list: List { page, unreadable },
@@ -219,7 +263,7 @@ pub fn counts(context: &Context) -> Option<[usize; 4]> {
 }
 
 fn count(all: &[BackupStatus]) -> [usize; 4] {
-    Freshness::ALL.map(|freshness| all.iter().filter(|status| status.freshness == freshness).count())
+    Freshness::ALL.map(|freshness| all.iter().filter(|status| status.has(freshness)).count())
 }
 
 fn survey(context: &Context, query: &Query, unreadable: &mut Vec<Arc<Unreadable>>) -> Result<Vec<BackupStatus>> {
@@ -244,9 +288,19 @@ fn survey(context: &Context, query: &Query, unreadable: &mut Vec<Arc<Unreadable>
 }
 
 async fn for_row(context: &Context, status: BackupStatus, target: &str, deadline: Instant) -> Result<Readiness> {
+    if status.findings.casts_doubt() {
+        let compare = async {
+            let _turn = context.backup_outlines.turn().await;
+            Box::pin(for_shoot(context, &status.key, target)).await
+        };
+        // If this fails, the row still has what the caches tell.
+        if let Ok(Ok(compared)) = timeout_at(deadline, compare).await {
+            return Ok(Readiness { live: None, ..compared });
+        }
+    }
     let late = |_| Err(Error::unavailable("its ShootState has not been read yet; ask again"));
     let saved = timeout_at(deadline, remembered_outline(context, &status)).await.unwrap_or_else(late);
-    let mut readiness = Readiness::new(context, status, saved, target)?;
+    let mut readiness = Readiness::new(context, status, saved, target)?.concluded();
     readiness.add_obstacle(readiness.saved.as_ref().and_then(|saved| saved.excess(context.settings.backups.max_bytes)));
     // A seed that this server does not know leaves the machines open, and is no fault of the Shoot's.
     let placement = readiness.status.shoot.as_ref().and_then(|shoot| Placement::find(&context.landscape, shoot).ok());

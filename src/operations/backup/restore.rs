@@ -4,7 +4,7 @@ use jiff::Timestamp;
 
 use super::{
     history::ContentSource,
-    inspect::{self, BackupScope},
+    inspect::{self, BackupScope, Found},
 };
 use crate::{
     error::{Error, Result},
@@ -19,9 +19,10 @@ use crate::{
         backup::{
             admission::Rights,
             content::Content,
-            guards, keys,
+            divergence, guards, keys,
             record::Record,
             restore::{self, Outlook, PeriodicWriter, Waivers},
+            restore_mark::RestoreMark,
         },
         ownership::GardenletJob,
     },
@@ -58,19 +59,31 @@ pub async fn restore(context: &Context, scope: &BackupScope, id: &str, request: 
         restore::check_provenance(&found.id, &stored.owner, stored.signature, &shoot.typed.metadata, request.waivers)?;
     }
 
-    let garden = context.client(&landscape.garden).with_mode(request.mode);
-    let done = garden.write(&|| Box::pin(plan(context, &shoot.typed, &found.content, request))).await?;
+    let live = inspect::on_seed(context, &shoot.typed).await;
+    let max_bytes = context.settings.limits.machine_state_bytes.get();
+    let divergence = live.as_ref().map_err(Error::clone);
+    let divergence = divergence.and_then(|live| divergence::from_seed(&found.content, live, max_bytes));
+    let equals_seed = divergence.as_ref().is_ok_and(Vec::is_empty);
 
-    let outlook = outlook(context, &shoot, &found.content).await;
+    let garden = context.client(&landscape.garden).with_mode(request.mode);
+    let done = garden.write(&|| Box::pin(plan(context, &shoot.typed, &found, equals_seed, request))).await?;
+
+    let outlook = outlook(context, &shoot, &found.content, live.ok()).await;
     let will_be_overwritten = outlook.as_ref().is_some_and(|outlook| outlook.will_be_overwritten);
-    let mut warnings = Vec::from_iter(outlook.map(|outlook| outlook.warning));
+    let mut warnings =
+        divergence.unwrap_or_else(|error| vec![format!("the version could not be compared with the seed: {error}")]);
+    let replaced_id = done.value.unwrap_or_else(|error| {
+        warnings.push(format!("no version holds the ShootState that is replaced: {error}"));
+        String::new()
+    });
+    warnings.extend(outlook.map(|outlook| outlook.warning));
     for flaw in found.verify(context).flaws {
         let place = if flaw.entry.is_empty() { &found.id } else { &flaw.entry };
         warnings.push(format!("{place}: {}", flaw.problem));
     }
     Ok(Restored {
         id: found.id,
-        replaced_id: done.value,
+        replaced_id,
         write: done.write,
         will_be_overwritten,
         warnings,
@@ -79,30 +92,38 @@ pub async fn restore(context: &Context, scope: &BackupScope, id: &str, request: 
 }
 
 /// Keeps the ShootState in history first, and returns that version's ID beside the change.
+///
+/// If the caller can do without that version, the reason why there is none takes the place of its ID.
 async fn plan(
     context: &Context,
     shoot: &Shoot,
-    restored: &Content,
+    version: &Found,
+    equals_seed: bool,
     request: RestoreRequest,
-) -> Result<(Option<Change>, String)> {
+) -> Result<(Option<Change>, Result<String>)> {
+    let restored = &version.content;
     let landscape = &context.landscape;
     let key = shoot.metadata.key();
     let existing = landscape.garden.get::<ShootState>(&key).await?.map(|state| state.json);
     request.rights.check(&key, existing.is_some())?;
     let saved = existing.as_ref().map(Content::saved_in).transpose()?;
     if saved.as_ref().is_some_and(|saved| !saved.differs_from(restored)) {
-        return Ok((None, String::new()));
+        return Ok((None, Ok(String::new())));
     }
-    let wanted = restored.to_shoot_state(&shoot.metadata, existing.as_ref(), Timestamp::now());
+    let mark = RestoreMark { id: version.id.clone(), time: Timestamp::now(), equals_seed };
+    let wanted = mark.put_on(restored.to_shoot_state(&shoot.metadata, existing.as_ref(), mark.time));
     restore::check_size(&key, json::size(&wanted), context.settings.backups.max_bytes)?;
-    let mut replaced_id = String::new();
+    let mut replaced_id = Ok(String::new());
     if let Some(saved) = saved {
         if !request.waivers.force && saved.has_old_secrets() && !restored.has_old_secrets() {
             let has_gardenlet = ownership::has_gardenlet(landscape, shoot.seed_name().unwrap_or_default()).await?;
             guards::check_format(shoot, &saved, has_gardenlet)?;
         }
         let record = Record::new(shoot, saved, Timestamp::now());
-        replaced_id = context.history()?.keep(&record, ContentSource::ShootState, request.mode).await?.id;
+        replaced_id = match context.history()?.keep(&record, ContentSource::ShootState, request.mode).await {
+            Err(error) if !request.waivers.discard_replaced => return Err(restore::not_kept(&version.id, &key, error)),
+            kept => kept.map(|kept| kept.id),
+        };
     }
     // The store has taken its time, in which the Shoot may have begun to move or have been replaced.
     let current = landscape.garden.require::<Shoot>(&key).await?.typed;
@@ -114,9 +135,13 @@ async fn plan(
 }
 
 /// `None` if no periodic backup is taken on the Shoot's seed, or the next would save the same.
-async fn outlook(context: &Context, shoot: &Parsed<Shoot>, restored: &Content) -> Option<Outlook> {
+async fn outlook(
+    context: &Context,
+    shoot: &Parsed<Shoot>,
+    restored: &Content,
+    live: Option<Content>,
+) -> Option<Outlook> {
     let seed = shoot.typed.seed_name().unwrap_or_default();
-    let live = inspect::on_seed(context, &shoot.typed).await.ok();
     let managed_seed = context.landscape.garden.get::<ManagedSeed>(&Key::new(GARDEN_NAMESPACE, seed)).await;
     if managed_seed.is_ok_and(|it| it.is_some()) || live.as_ref().is_some_and(|live| !live.differs_from(restored)) {
         return None;

@@ -25,6 +25,7 @@ use crate::{
             admission::{self, Due, Missing, Rights},
             content::Content,
             guards::{self, Warning},
+            keys,
             record::Record,
         },
         machine_state::{MachineObjects, MachineState},
@@ -171,7 +172,11 @@ impl<'a> Saver<'a> {
             Some(record) if is_for_history => Some(self.keep(&record).await),
             _ => None,
         };
-        Ok(Backup { kept, ..written? })
+        let mut backup = Backup { kept, ..written? };
+        if is_for_history && backup.kept.is_none() {
+            backup.warnings.push(guards::history_warning());
+        }
+        Ok(backup)
     }
 
     async fn archive(self) -> Result<Backup> {
@@ -212,6 +217,9 @@ impl<'a> Saver<'a> {
         let shoot = landscape.garden.require::<Shoot>(self.key).await?;
         self.occasion.check_shoot(&shoot.typed)?;
         Placement::confirm(&first, &shoot.typed)?;
+        if let Some(existing) = &existing {
+            self.context.lost_keys.note(&existing.typed.metadata, keys::dropped(&saved, &collected, &shoot.json));
+        }
         let missing = match self.occasion {
             _ if self.request.merge => Missing::Keep,
             Occasion::Migration => Missing::KeepKeys,

@@ -5,7 +5,7 @@ use std::time::Duration;
 use jiff::Timestamp;
 use serde_json::Value;
 
-use super::{content::Content, keys, schedule};
+use super::{content::Content, keys, restore_mark::RestoreMark, schedule};
 use crate::{
     error::{Error, Result},
     resources::{Key, Meta},
@@ -66,8 +66,9 @@ pub enum Due {
 }
 
 /// An unchanged backup is written again once a period, since its timestamp is how Gardener tells its age.
+/// So is a restored version that the seed has caught up with, which thereby becomes a backup of the seed.
 pub fn due(existing: Option<&Meta>, has_changed: bool, period: Duration, now: Timestamp) -> Due {
-    let current = existing.filter(|_| !has_changed);
+    let current = existing.filter(|it| !has_changed && RestoreMark::on(it).is_none_or(|mark| mark.equals_seed));
     current.and_then(|metadata| schedule::time_left(metadata, period, now)).map_or(Due::Now, Due::In)
 }
 

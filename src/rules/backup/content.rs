@@ -12,7 +12,7 @@ use crate::{
     error::{Error, Refusal, Result},
     resources::{
         Key, Kind, Meta, SIMULATED_LABEL, View,
-        annotations::TIMESTAMP_ANNOTATION,
+        annotations::{RESTORED_ANNOTATION, TIMESTAMP_ANNOTATION},
         extensions::{OperatingSystemConfig, Worker},
         full::{
             self, AnyObject, ObjectMeta, Typed,
@@ -306,7 +306,7 @@ impl Content {
 
 /// Storing a backup.
 impl Content {
-    /// The ShootState that holds this content, made from the existing one if there is one.
+    /// The ShootState that holds this content, made from the existing one if there is one. It has no restore's mark.
     pub fn to_shoot_state(&self, shoot: &Meta, existing: Option<&Value>, now: Timestamp) -> Value {
         let mut changes = AnyObject::default();
         if existing.is_none() {
@@ -316,7 +316,10 @@ impl Content {
             }
         }
         changes.set_annotation(TIMESTAMP_ANNOTATION, &json::time(now));
-        let base = existing.cloned().unwrap_or_else(|| full::empty_manifest(&ShootState::KIND));
+        let mut base = existing.cloned().unwrap_or_else(|| full::empty_manifest(&ShootState::KIND));
+        if let Some(Value::Object(annotations)) = base.get_mut("metadata").and_then(|it| it.get_mut("annotations")) {
+            annotations.remove(RESTORED_ANNOTATION);
+        }
         json::with(json::merged(base, &full::to_json(&changes)), "spec", json::to_value(&self.0))
     }
 

@@ -10,6 +10,13 @@ use crate::{
     resources::{full::shoot_state::MACHINE_STATE, json},
 };
 
+/// What the label of a Secret's entry begins with.
+pub const SECRET: &str = "secret ";
+/// What the label of a Machine's entry begins with.
+pub const MACHINE: &str = "Machine ";
+/// What the name of a field begins with that is one of a Secret's values.
+pub const SECRET_VALUE: &str = "data.";
+
 /// How one entry differs between two backups.
 #[derive(Clone, Debug, PartialEq, Eq, strum::IntoStaticStr)]
 #[strum(serialize_all = "lowercase")]
@@ -49,15 +56,15 @@ fn parts(content: &Content, max_unpacked_bytes: u32) -> Result<BTreeMap<String, 
         }
     }
     for secret in content.saved_secrets() {
-        parts.insert(format!("secret {}", secret.name), secret_fields(&secret));
+        parts.insert(format!("{SECRET}{}", secret.name), secret_fields(&secret));
     }
     for deployment in content.machines(max_unpacked_bytes)?.deployments() {
         let fields = Value::from_iter([("replicas", deployment.replicas)]);
         parts.insert(format!("MachineDeployment {}", deployment.name), fields);
-        for (kind, objects) in [("MachineSet", deployment.sets), ("Machine", deployment.machines)] {
+        for (kind, objects) in [("MachineSet ", deployment.sets), (MACHINE, deployment.machines)] {
             for object in objects {
                 let fields = ["metadata", "spec"].map(|field| (field, object.get(field).cloned()));
-                parts.insert(format!("{kind} {}", json::key(object).name), Value::from_iter(fields));
+                parts.insert(format!("{kind}{}", json::key(object).name), Value::from_iter(fields));
             }
         }
     }
@@ -72,7 +79,7 @@ fn secret_fields(secret: &SavedSecret<'_>) -> Value {
     fields.insert("type".into(), secret.payload.r#type.as_deref().filter(|name| *name != "Opaque").into());
     fields.insert("immutable".into(), secret.payload.immutable.into());
     for (key, value) in secret.payload.data.iter().flatten() {
-        fields.insert(format!("data.{key}"), value.as_str().into());
+        fields.insert(format!("{SECRET_VALUE}{key}"), value.as_str().into());
     }
     fields.into()
 }

@@ -86,6 +86,15 @@ pub struct Warning {
 pub enum WarningReason {
     GardenletTooOld,
     BackupNearLimit,
+    VersionNotKept,
+}
+
+/// Warns a caller who may only create ShootStates that history was left alone.
+pub fn history_warning() -> Warning {
+    Warning {
+        reason: WarningReason::VersionNotKept,
+        message: "no version was kept in history, because that needs patch or update on shootstates".into(),
+    }
 }
 
 /// Warns of a backup that nears the limit, while there is still time to shrink it.

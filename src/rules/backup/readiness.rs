@@ -1,10 +1,10 @@
 //! Whether a Shoot has the backup that it should have, and whether it could move.
 
-use std::{collections::BTreeSet, time::Duration};
+use std::{borrow::Cow, collections::BTreeSet, time::Duration};
 
 use jiff::Timestamp;
 
-use super::{content::Content, guards};
+use super::{content::Content, guards, restore_mark::RestoreMark};
 use crate::{
     error::{Error, Result},
     resources::{
@@ -23,6 +23,7 @@ pub const LARGEST_ENTRIES: usize = 5;
 #[strum(serialize_all = "kebab-case")]
 pub enum Freshness {
     Fresh,
+    /// It is too old, or for all its youth does not stand for what the seed has.
     Overdue,
     /// No periodic backup is taken of this Shoot now.
     NotExpected,
@@ -72,6 +73,70 @@ pub fn freshness(
         Some(Some(_)) => (Freshness::Overdue, "it is more than two periods old"),
         Some(None) => (Freshness::Overdue, "its ShootState has no timestamp"),
         None => (Freshness::Overdue, "it has no ShootState"),
+    }
+}
+
+/// What is known of a ShootState beside its age.
+#[derive(Clone, Debug, Default)]
+pub struct Findings {
+    pub restored: Option<RestoreMark>,
+    /// How the seed differs from the restored version. `None` unless they have just been compared.
+    pub divergence: Option<Vec<String>>,
+    /// The CAs and keys that the seed has lost.
+    pub lost_keys: Vec<String>,
+}
+
+impl Findings {
+    /// The restored version that is in place, unless the seed is known to hold the same.
+    pub fn unconfirmed(&self) -> Option<&RestoreMark> {
+        let differs = |mark: &&RestoreMark| self.divergence.as_ref().map_or(!mark.equals_seed, |it| !it.is_empty());
+        self.restored.as_ref().filter(differs)
+    }
+
+    /// Whether the ShootState's age tells too little.
+    pub fn casts_doubt(&self) -> bool {
+        self.restored.is_some() || !self.lost_keys.is_empty()
+    }
+
+    /// Corrects what [`freshness`] has made of the ShootState's age.
+    ///
+    /// A seed lacks keys on purpose unless the Shoot `is_at_rest`, and not being created, moved or deleted.
+    pub fn weigh(
+        &self,
+        (by_age, reason): (Freshness, &'static str),
+        is_at_rest: bool,
+    ) -> (Freshness, Cow<'static, str>) {
+        let doubted = match by_age {
+            Freshness::Fresh if is_at_rest => Freshness::Overdue,
+            Freshness::Fresh => Freshness::NotExpected,
+            other => other,
+        };
+        match (self.unconfirmed(), &self.restored) {
+            _ if by_age == Freshness::Orphaned => (by_age, reason.into()),
+            (Some(RestoreMark { id, .. }), _) => {
+                let detail = self.divergence.as_ref().map(|sentences| sentences.join("; "));
+                let detail = detail.unwrap_or_else(|| "no backup of the seed has been taken since".into());
+                (doubted, format!("restored version {id} is in place; {detail}").into())
+            }
+            _ if is_at_rest && !self.lost_keys.is_empty() => {
+                let lost = self.lost_keys.join(", ");
+                (doubted, format!("no good backup can be taken, because its seed has lost {lost}").into())
+            }
+            (None, Some(RestoreMark { id, .. })) if by_age == Freshness::Fresh => {
+                (by_age, format!("restored version {id} is in place, and equals the seed").into())
+            }
+            _ => (by_age, reason.into()),
+        }
+    }
+
+    /// What of this stands against a move, which replaces the ShootState with what the seed has.
+    pub fn obstacles(&self) -> impl Iterator<Item = String> {
+        let lost = self.lost_keys.join(", ");
+        let missing = (!lost.is_empty()).then(|| format!("its seed has lost {lost}; restore that first"));
+        let restore = self.unconfirmed().map(|RestoreMark { id, .. }| {
+            format!("a move would take the seed's state, and not restored version {id}; take a backup to accept that")
+        });
+        missing.into_iter().chain(restore)
     }
 }
 
@@ -140,6 +205,26 @@ mod tests {
 
     use super::*;
     use crate::{resources::gardener::ShootState, testing::view};
+
+    #[test]
+    fn a_young_backup_is_fresh_only_if_it_stands_for_the_seed() {
+        use Freshness::{Fresh, Overdue};
+        let mark = |equals_seed| Some(RestoreMark { id: "v1".into(), time: Timestamp::UNIX_EPOCH, equals_seed });
+        for (restored, divergence, lost_keys, expected, reason) in [
+            (None, None, vec![], Fresh, "young"),
+            (None, None, vec!["ca".into()], Overdue, "its seed has lost ca"),
+            (mark(false), None, vec![], Overdue, "version v1 is in place; no backup"),
+            (mark(false), Some(vec![]), vec![], Fresh, "version v1 is in place, and equals"),
+            (mark(true), None, vec![], Fresh, "version v1 is in place, and equals"),
+            (mark(true), Some(vec!["another ca".into()]), vec![], Overdue, "version v1 is in place; another ca"),
+        ] {
+            let findings = Findings { restored, divergence, lost_keys };
+            let (freshness, said) = findings.weigh((Fresh, "young"), true);
+            assert!(freshness == expected && said.contains(reason), "{findings:?}: {freshness:?} {said}");
+            assert_ne!(findings.weigh((Fresh, "young"), false).0, Overdue);
+            assert_eq!(findings.obstacles().count(), usize::from(expected == Overdue));
+        }
+    }
 
     #[test]
     fn a_backup_that_is_missing_on_purpose_is_not_overdue() {

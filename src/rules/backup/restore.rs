@@ -2,7 +2,7 @@
 
 use super::record::Owner;
 use crate::{
-    error::{Refusal, Result},
+    error::{Error, Refusal, Result},
     resources::{Key, Meta},
     sealing::Signature,
 };
@@ -13,6 +13,8 @@ pub struct Waivers {
     /// Allows an earlier Shoot's version, or a format that the gardenlet cannot read.
     pub force: bool,
     pub allow_unsigned: bool,
+    /// Allows the present ShootState to be lost, if history cannot keep it.
+    pub discard_replaced: bool,
 }
 
 /// Refuses a version that someone else may have made, or that belongs to an earlier Shoot of this name.
@@ -45,6 +47,19 @@ pub fn check_size(shoot: &Key, size: usize, limit: usize) -> Result<()> {
         "cannot restore the ShootState of {shoot}: that version takes {size} bytes, over the limit of {limit}; open it \
          with age, and restore what you need by hand"
     )))
+}
+
+/// The error for a restore that stops because history has not kept the ShootState that it would replace.
+pub fn not_kept(id: &str, shoot: &Key, cause: Error) -> Error {
+    let message = format!(
+        "cannot restore version {id} of Shoot {shoot}, because its present ShootState must be kept first: {cause}. \
+         Nothing was changed. To restore now and lose that ShootState, use discardReplaced (--discard-replaced)"
+    );
+    match cause.refusal() {
+        Some(reason) => reason.because(message),
+        None => Error::unavailable(message),
+    }
+    .caused_by(cause)
 }
 
 /// Who takes the periodic backups of a Shoot's seed.
@@ -105,7 +120,8 @@ mod tests {
             (Valid, true, true, false, None),
         ] {
             let owner = Owner { key: Key::default(), uid: if is_earlier { "earlier".into() } else { String::new() } };
-            let checked = check_provenance("1", &owner, signature, &Meta::default(), Waivers { force, allow_unsigned });
+            let waivers = Waivers { force, allow_unsigned, discard_replaced: true };
+            let checked = check_provenance("1", &owner, signature, &Meta::default(), waivers);
             assert_eq!(checked.err().and_then(|error| error.refusal()), expected, "{signature:?} {is_earlier}");
         }
     }

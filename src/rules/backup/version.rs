@@ -10,6 +10,8 @@ use crate::resources::hash::sha256_of_bytes;
 const TIME_FORMAT: &str = "%Y%m%d-%H%M%S%.3f";
 const CLOCK_SKEW: SignedDuration = SignedDuration::from_mins(5);
 const EXTENSION: &str = ".jsonl.gz.age";
+pub const NOT_SIGNED: &str = "it is not signed";
+pub const NOT_TRUSTED: &str = "its signature is by no key that this server trusts";
 
 /// How far a version can be relied on.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display, strum::EnumString)]
@@ -21,6 +23,39 @@ pub enum Grade {
     Flawed,
     /// The ShootState that a restore replaced. It says nothing about the seed.
     Replaced,
+}
+
+/// What a look at a stored version has found.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Inspection {
+    /// Nothing is wrong, as far as this server's keys let it see.
+    Passed,
+    Unsigned,
+    /// It cannot be restored, for this reason.
+    Unusable(String),
+    /// It could not be read, for this reason.
+    Unchecked(String),
+}
+
+impl Inspection {
+    /// The grade to show for a version that was `saved` with that one.
+    pub fn grade(&self, saved: Grade) -> String {
+        match self {
+            Self::Unsigned if saved == Grade::Good => Grade::Flawed.to_string(),
+            Self::Passed | Self::Unsigned => saved.to_string(),
+            Self::Unusable(_) => "unusable".into(),
+            Self::Unchecked(_) => "unchecked".into(),
+        }
+    }
+
+    /// What is wrong, or `""`.
+    pub fn problem(&self) -> &str {
+        match self {
+            Self::Passed => "",
+            Self::Unsigned => NOT_SIGNED,
+            Self::Unusable(problem) | Self::Unchecked(problem) => problem,
+        }
+    }
 }
 
 /// One stored backup, as far as its file name and size describe it.
@@ -57,10 +92,9 @@ impl Version {
     pub fn parse(file_name: &str, size_bytes: u64) -> Option<Self> {
         let parts: Vec<&str> = file_name.strip_suffix(EXTENSION)?.split('_').collect();
         let [id, content, key_set, key_count, grade] = parts.try_into().ok()?;
-        let time = DateTime::strptime(TIME_FORMAT, id.rsplit_once('-')?.0).ok()?;
         let version = Self {
             id: id.to_owned(),
-            time: Offset::UTC.to_timestamp(time).ok()?,
+            time: time_in(id)?,
             content: content.to_owned(),
             key_set: key_set.to_owned(),
             key_count: key_count.parse().ok()?,
@@ -94,6 +128,12 @@ impl Version {
 
 fn id(time: Timestamp, stored: &[u8]) -> String {
     format!("{}-{:.8}", time.strftime(TIME_FORMAT), sha256_of_bytes(stored))
+}
+
+/// The time that a version's ID begins with.
+pub fn time_in(id: &str) -> Option<Timestamp> {
+    let time = DateTime::strptime(TIME_FORMAT, id.rsplit_once('-')?.0).ok()?;
+    Offset::UTC.to_timestamp(time).ok()
 }
 
 fn short(digest: &str) -> String {

@@ -4,8 +4,11 @@ use std::{path::PathBuf, sync::Arc};
 
 use tokio::sync::Semaphore;
 
-use super::cloud::Cloud;
-use crate::sandbox::programs::Programs;
+use super::{cloud::Cloud, load_balancer::LoadBalancer};
+use crate::{
+    landscape::Connection,
+    sandbox::{ports::PortPool, programs::Programs},
+};
 
 /// How many control planes may run at once. Each takes about 500 MB.
 pub const MAX_CONTROL_PLANES: usize = 8;
@@ -18,11 +21,20 @@ pub struct Host {
     pub(super) dir: PathBuf,
     pub(super) cloud: Cloud,
     pub(super) control_planes: Arc<Semaphore>,
+    pub(super) load_balancer: LoadBalancer,
+    pub(super) etcd_ports: PortPool,
 }
 
 impl Host {
-    /// A host that keeps its control planes below `dir`, and the simulated cloud in `cloud`.
-    pub fn new(programs: Programs, dir: PathBuf, cloud: PathBuf) -> Self {
-        Self { programs, dir, cloud: Cloud::new(cloud), control_planes: Arc::new(Semaphore::new(MAX_CONTROL_PLANES)) }
+    /// A host that keeps the control planes of `seeds` below `dir`, and the simulated cloud in `cloud`.
+    pub fn new(programs: Programs, dir: PathBuf, cloud: PathBuf, seeds: Vec<Arc<Connection>>) -> Self {
+        Self {
+            programs,
+            dir,
+            cloud: Cloud::new(cloud),
+            control_planes: Arc::new(Semaphore::new(MAX_CONTROL_PLANES)),
+            load_balancer: LoadBalancer::new(seeds),
+            etcd_ports: PortPool::default(),
+        }
     }
 }

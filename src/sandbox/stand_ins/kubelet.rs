@@ -1,38 +1,34 @@
-//! Runs a Shoot's kube-apiserver and kube-controller-manager from their Deployments, and plays their load balancer.
+//! Runs a Shoot's kube-apiserver and kube-controller-manager from their Deployments.
 
 use std::collections::BTreeMap;
 
-use k8s_openapi::api::{
-    apps::v1::Deployment,
-    core::v1::{LoadBalancerIngress, LoadBalancerStatus, PortStatus, Secret, Service},
-};
+use k8s_openapi::api::{apps::v1::Deployment, core::v1::Secret};
 
 use super::{
     deployments::{ProgramStates, replicas},
-    files::on_this_machine,
     launch::{Environment, translate},
-    listed,
     pods::{Launch, PodState, Pods, Probe},
 };
 use crate::{
     error::Result,
-    landscape::{Client, Filter, writer::Part},
-    resources::{full::Typed, hash::sha256},
+    landscape::{Client, Filter},
+    resources::full::Typed,
     rules::shoot::{
         components::{API_SERVER, CONTROLLER_MANAGER, ETCDS},
         kubeconfig::INNER_URL,
     },
-    sandbox::ports::{PORTS, free_ports, url},
+    sandbox::ports::url,
 };
 
 /// Starts the programs whose Deployments have replicas, stops the others, and says how each is doing.
+///
+/// `port` is the API server's, once its Service exists.
 pub async fn run(
     client: Client<'_>,
-    shoot_uid: &str,
+    port: Option<u16>,
     deployments: &[Deployment],
     pods: &mut Pods<'_>,
 ) -> Result<ProgramStates> {
-    let port = assign_port(client, shoot_uid).await?;
     let secrets: Vec<Secret> = client.list(Filter::None).await?;
     let addresses = local_addresses(port, pods)?;
     let programs = pods.programs();
@@ -91,33 +87,4 @@ fn local_addresses(api_server_port: Option<u16>, pods: &mut Pods<'_>) -> Result<
         addresses.insert(format!("https://{etcd}-client:2379"), url(client_port));
     }
     Ok(addresses)
-}
-
-/// Gives the API server's Service a port on loopback, if the Service exists, and returns the port.
-///
-/// The port follows from the Shoot, so that a kubeconfig still works on another seed.
-async fn assign_port(client: Client<'_>, shoot_uid: &str) -> Result<Option<u16>> {
-    let Some(service) = client.object::<Service>(API_SERVER).get().await? else { return Ok(None) };
-    if let Some(port) = assigned_port(&service) {
-        return Ok(Some(port));
-    }
-    let random_seed = u64::from_str_radix(&format!("{:.16}", sha256(shoot_uid)), 16).unwrap_or_default();
-    let preferred = fastrand::Rng::with_seed(random_seed).u16(PORTS);
-    let [port] = free_ports([Some(preferred)]).map_err(on_this_machine)?;
-    let ingress = LoadBalancerIngress {
-        ip: Some("127.0.0.1".into()),
-        ports: Some(vec![PortStatus { port: port.into(), protocol: "TCP".into(), error: None }]),
-        ..LoadBalancerIngress::default()
-    };
-    let publish = |live: &mut Service| {
-        let load_balancer = LoadBalancerStatus { ingress: Some(vec![ingress.clone()]) };
-        live.status.get_or_insert_default().load_balancer = Some(load_balancer);
-    };
-    listed::edit(client, &service, Part::Status, &publish).await?;
-    Ok(Some(port))
-}
-
-fn assigned_port(service: &Service) -> Option<u16> {
-    let ingress = service.status.as_ref()?.load_balancer.as_ref()?.ingress.as_ref()?.first()?;
-    ingress.ports.as_ref()?.first()?.port.try_into().ok()
 }

@@ -14,6 +14,7 @@ mod host;
 mod kubelet;
 mod launch;
 mod listed;
+mod load_balancer;
 mod mcm;
 mod namespace;
 mod nodes;

@@ -121,7 +121,8 @@ impl<'a> NamespaceRunner<'a> {
             self.shoot = None;
             self.schedule.wake_after(StandIn::Probes, WHILE_STARTING);
             let is_an_etcd_failing = druid::run(self.client, &self.host.cloud, &mut self.pods).await?;
-            states = kubelet::run(self.client, shoot_uid, &deployments, &mut self.pods).await?;
+            let port = self.host.load_balancer.assign_port(self.client, shoot_uid).await?;
+            states = kubelet::run(self.client, port, &deployments, &mut self.pods).await?;
             // No watch reports that a Secret has come, or that there is room for another control plane.
             if is_an_etcd_failing || states.values().any(|state| state.failure().is_some()) {
                 self.schedule.wake_after(StandIn::Programs, RETRY_AFTER);

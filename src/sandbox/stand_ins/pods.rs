@@ -21,7 +21,7 @@ use crate::{
     rules::shoot::components::API_SERVER,
     sandbox::{
         directory::create_private_dir,
-        ports::free_ports,
+        ports::{Reservation, is_free},
         process::{Process, tail},
         programs::Programs,
     },
@@ -87,8 +87,8 @@ pub struct Pods<'a> {
     /// Woken when a process exits.
     schedule: &'a Arc<Schedule>,
     running: BTreeMap<String, Pod>,
-    /// For clients and for peers, by Etcd.
-    etcd_ports: BTreeMap<String, [u16; 2]>,
+    /// By Etcd.
+    etcd_ports: BTreeMap<String, Reservation<'a>>,
     /// Held while any process runs.
     permit: Option<OwnedSemaphorePermit>,
 }
@@ -109,13 +109,16 @@ impl<'a> Pods<'a> {
         &self.dir
     }
 
-    /// An Etcd's ports for clients and for peers. They stay the same while the sandbox runs.
+    /// An Etcd's ports for clients and for peers. They change only if a stranger takes one while etcd does not run.
     pub fn etcd_ports(&mut self, etcd: &str) -> Result<[u16; 2]> {
-        if let Some(ports) = self.etcd_ports.get(etcd) {
-            return Ok(*ports);
+        let is_running = self.running.get(etcd).is_some_and(|pod| !pod.process.has_exited());
+        let reserved = self.etcd_ports.get(etcd).map(|reservation| reservation.ports);
+        if let Some(ports) = reserved.filter(|ports| is_running || ports.iter().copied().all(is_free)) {
+            return Ok(ports);
         }
-        let ports = free_ports([None; 2]).map_err(on_this_machine)?;
-        self.etcd_ports.insert(etcd.to_owned(), ports);
+        let reservation = self.host.etcd_ports.reserve().map_err(on_this_machine)?;
+        let ports = reservation.ports;
+        self.etcd_ports.insert(etcd.to_owned(), reservation);
         Ok(ports)
     }
 

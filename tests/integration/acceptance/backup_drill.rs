@@ -30,11 +30,18 @@ async fn lost_keys_come_back_from_history_by_the_documented_steps() {
     let said = run(blocks[1]).await;
     assert!(said.contains("removed secret kube-apiserver-etcd-encryption-key"), "{said}");
 
+    // The same steps must work once the loss has failed the Shoot, which then ignores a request to reconcile.
+    let is_well = json!({"freshness": "fresh", "lostKeys": [], "unsavedMachineCount": 0, "restoredId": ""});
+    sandbox.api.shows("GetBackupReadiness", key.clone(), is_well.clone()).await;
+    shoot.ends("Reconcile", "Succeeded").await;
+    run(blocks[0]).await;
+    shoot.set_status(json!({"lastOperation": {"state": "Failed"}})).await;
+    let said = run(blocks[1]).await;
+    assert!(said.contains("retry requested"), "{said}");
+    shoot.ends("Reconcile", "Succeeded").await;
+
     // Processes that start afresh have only what was restored.
     sandbox.run("espalier hibernate mine --wait --timeout 80s\nespalier wake mine --wait --timeout 80s").await;
     assert_includes(&secret.get().await, &data);
-    sandbox
-        .api
-        .shows("GetBackupReadiness", key, json!({"freshness": "fresh", "lostKeys": [], "unsavedMachineCount": 0}))
-        .await;
+    sandbox.api.shows("GetBackupReadiness", key, is_well).await;
 }

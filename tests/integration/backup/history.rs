@@ -57,6 +57,7 @@ async fn each_distinct_version_is_kept_and_told_apart_by_name_alone() {
                 json!({"id": first}),
                 json!({"seed": fleet.id, "machines": ["pool-0", "pool-1"], "signature": "unchecked"}),
             ),
+            ("DiffBackups", json!({"id": first, "to": second}), json!({"from": first, "changes": changes})),
             ("DiffBackups", json!({"id": first, "to": "latest"}), json!({"to": second, "changes": changes})),
             (
                 "DiffBackups",
@@ -89,6 +90,56 @@ async fn each_distinct_version_is_kept_and_told_apart_by_name_alone() {
     }
     shown += &server.process.output();
     assert!(!shown.contains("private-") && !shown.contains(&BASE64_STANDARD.encode("private-1")[..8]));
+}
+
+#[tokio::test]
+async fn a_dry_run_counts_a_history_that_lacks_the_current_shoot_state() {
+    let (fleet, shelf) = (Fleet::new().await, Shelf::folder());
+    let shoot = fleet.shoot("a", json!({})).await;
+    shoot.secret("ca", "key").await;
+    let without_history = fleet.serve(&[]).await;
+    let answer = without_history.api(Protocol::Rest).ok("CreateBackup", shoot.key.clone()).await;
+    assert_includes(&answer, &json!({"changed": true, "kept": false, "historyError": "", "warnings": []}));
+
+    let server = shelf.serve(&fleet, &[]).await;
+    let said = server.cli(&["backup", "a", "-n", &fleet.namespace, "--dry-run"]).await.success();
+    assert!(said.contains("would keep a new version") && !said.contains("unchanged"), "{said}");
+    for (dry_run, kept, stored) in [(true, true, 0), (false, true, 1), (true, false, 1), (false, false, 1)] {
+        let answer = server.api(Protocol::Grpc).ok("CreateBackup", shoot.with(&json!({"dryRun": dry_run}))).await;
+        assert_includes(&answer, &json!({"changed": false, "writes": [], "kept": kept, "historyError": ""}));
+        assert_eq!(shelf.files().await.len(), stored);
+    }
+}
+
+#[tokio::test]
+async fn a_version_that_would_not_open_is_not_listed_as_good() {
+    let (fleet, shelf, new_key) = (Fleet::new().await, Shelf::folder(), AgeKey::new());
+    let shoot = fleet.shoot("a", json!({})).await;
+    let (server, blind) = (shelf.serve(&fleet, &[]).await, shelf.serve_blind(&fleet, &[]).await);
+    let mut saved = Vec::new();
+    for name in ["truncated", "altered", "intact"] {
+        shoot.secret(name, "key").await;
+        saved.push(shelf.file_of(&save(&server, &shoot).await).await);
+    }
+    let lists = async |server: &Server, versions: [&Value; 3]| {
+        let list = server.api(Protocol::Rest).ok("ListBackups", shoot.key.clone()).await;
+        assert_includes(&list, &json!({"backups": versions}));
+    };
+    let good = json!({"grade": "good", "problem": ""});
+    lists(&server, [&good; 3]).await;
+
+    shelf.write(&saved[0], shelf.read(&saved[0]).await[..100].into()).await;
+    shelf.write(&saved[1], shelf.read(&saved[1]).await.into_iter().rev().collect()).await;
+    let damaged =
+        json!({"grade": "unusable", "problem": "it was truncated or altered in the store; use another version"});
+    lists(&server, [&good, &damaged, &damaged]).await;
+    lists(&blind, [&good, &damaged, &damaged]).await;
+
+    let rekeyed = shelf.serve_blind(&fleet, &["--backup-identity", &new_key.identity]).await;
+    let problem = "it is encrypted to another key; add that key to --backup-identity";
+    lists(&rekeyed, [&json!({"grade": "unusable", "problem": problem}), &damaged, &damaged]).await;
+    let said = rekeyed.cli(&["backups", "list", "a", "-n", &fleet.namespace]).await.success();
+    assert!(said.contains(problem) && !said.contains("good"), "{said}");
 }
 
 #[tokio::test]
@@ -164,7 +215,9 @@ async fn it_outlives_a_shoot_and_its_namesake_inherits_nothing() {
 
     let rule = json!([{"apiGroups": ["core.gardener.cloud"], "resources": ["shootstates"], "verbs": ["create"]}]);
     let creator = operator.with_token(Some(&fleet.user("creator", &fleet.namespace, rule).await));
-    assert_eq!(creator.ok("CreateBackup", shoot.key.clone()).await["id"], "", "history needs the right to replace");
+    let warning = "no version was kept in history, because that needs patch or update on shootstates";
+    let answer = creator.ok("CreateBackup", shoot.key.clone()).await;
+    assert_includes(&answer, &json!({"id": "", "kept": false, "warnings": [warning]}));
 
     shoot.shoot.delete().await;
     shoot.state.delete().await;

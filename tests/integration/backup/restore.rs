@@ -7,6 +7,7 @@ use tonic::Code;
 
 use super::{
     history::{ids, save},
+    readiness::{in_both_forms, two_seeds},
     shelf::{Shelf, start},
 };
 use crate::support::{CORE, Fleet, PROTOCOLS, Protocol, Ran, assert_includes, merged, operation};
@@ -52,8 +53,12 @@ async fn the_replaced_state_is_kept_first_and_a_migration_stops_it() {
         )
         .await;
         shoot.state.patch(json!({"spec": {"gardener": []}})).await;
-        full.api(protocol).fails("RestoreBackup", request, Code::Unavailable, "").await;
+        let said = full.api(protocol).fails("RestoreBackup", request, Code::Unavailable, "").await;
+        assert!(["no room", "Nothing was changed", "--discard-replaced"].iter().all(|it| said.contains(it)), "{said}");
         assert_eq!(shoot.state.get().await["spec"], json!({"gardener": []}));
+        let ran = full.cli(&["backups", "restore", "a", &id, "-n", &fleet.namespace, "--discard-replaced"]).await;
+        assert!(ran.code == 0 && ran.stderr.contains("no version holds the ShootState"), "{}", ran.stderr);
+        assert_eq!(shoot.state.get().await["spec"], saved);
     }
 }
 
@@ -81,6 +86,49 @@ async fn it_says_who_will_overwrite_it() {
 }
 
 #[tokio::test]
+async fn a_version_that_differs_from_the_seed_is_warned_of_and_passes_for_no_fresh_backup() {
+    let (fleet, shelf) = (Fleet::new().await, Shelf::folder());
+    let target = two_seeds(&fleet).await[1].name.clone();
+    let shoot = fleet.shoot("a", json!({})).await;
+    let ca = shoot.secret("ca", "old").await;
+    let server = shelf.serve(&fleet, &[]).await;
+    let (api, old) = (server.api(Protocol::Rest), save(&server, &shoot).await);
+    let saved_at = api.ok("ListBackups", shoot.key.clone()).await["backups"][0]["createTime"].take();
+    ca.patch(json!({"data": {"key": "bmV3"}})).await;
+    shoot.pool("pool", 2).await;
+    let current = save(&server, &shoot).await;
+
+    let differences = [
+        "the version has other keys than the seed: ca",
+        "the version lacks 2 of the seed's 2 machines: pool-0, pool-1",
+    ];
+    let warns_first = async |dry_run: bool| {
+        let answer = api.ok("RestoreBackup", shoot.with(&json!({"id": old, "dryRun": dry_run}))).await;
+        assert_eq!(answer["warnings"].as_array().unwrap()[..2], differences);
+    };
+    warns_first(true).await;
+    fleet.gardenlet_lease(jiff::Timestamp::now()).await;
+    warns_first(true).await;
+    warns_first(false).await;
+
+    let restored = json!({"freshness": "overdue", "restoredId": old, "saveTime": saved_at, "canMigrate": false});
+    for row in in_both_forms(&api, &shoot, &target, &restored).await {
+        let reason = row["reason"].as_str().unwrap();
+        assert!(reason.contains(&old) && differences.iter().all(|it| reason.contains(it)), "{reason}");
+    }
+    let request = json!({"namespace": fleet.namespace, "freshness": "fresh"});
+    let list = api.ok("ListBackupReadiness", request).await;
+    assert_includes(&list, &json!({"shoots": [], "counts": {"fresh": 0, "overdue": 1}}));
+
+    api.ok("RestoreBackup", shoot.with(&json!({"id": current}))).await;
+    let equal = json!({"freshness": "fresh", "restoredId": current, "canMigrate": true});
+    in_both_forms(&api, &shoot, &target, &equal).await;
+    warns_first(false).await;
+    save(&server, &shoot).await;
+    in_both_forms(&api, &shoot, &target, &merged(equal, &json!({"restoredId": ""}))).await;
+}
+
+#[tokio::test]
 #[ignore = "needs openssl"]
 async fn with_a_signing_key_only_what_it_signed_is_restored() {
     let (fleet, shelf) = (Fleet::new().await, Shelf::folder());
@@ -103,6 +151,9 @@ async fn with_a_signing_key_only_what_it_signed_is_restored() {
             let answer = api.ok("VerifyBackup", shoot.with(&json!({"id": id}))).await;
             assert_includes(&answer, &json!({"signature": signature, "good": signature == "valid"}));
         }
+        let list = api.ok("ListBackups", shoot.key.clone()).await;
+        let grade = |id: &str| &list["backups"].as_array().unwrap().iter().find(|it| it["id"] == id).unwrap()["grade"];
+        assert_eq!([0, 1, 2].map(|index| grade(&saved[index])), ["good", "unusable", "flawed"]);
         api.ok("RestoreBackup", request(0, false)).await;
         api.fails("RestoreBackup", request(1, true), Code::FailedPrecondition, "BadSignature").await;
         api.fails("RestoreBackup", request(2, false), Code::FailedPrecondition, "NotSigned").await;

@@ -109,7 +109,7 @@ impl<'a> Scene<'a> {
         };
         down.env("AWS_ENDPOINT", format!("http://{}", hang_up.local_addr().unwrap()));
         tokio::spawn(async move { while hang_up.accept().await.is_ok() {} });
-        for (mut command, name) in [(down, "down"), (full, "full")] {
+        for (mut command, name, cause) in [(down, "down", "in the place of its folder"), (full, "full", "no room")] {
             self.shoot.secret(name, "key").await;
             let server = start(command.args(["--controllers", "shoot-state"]), &self.fleet).await;
             server.concludes("shoot-archive", "a", "in the backup history").await;
@@ -117,10 +117,12 @@ impl<'a> Scene<'a> {
             assert!(self.shoot.state.get().await["spec"].to_string().contains(&format!(r#""{name}""#)));
             let ran = server.cli(&["backup", "a", "-n", &self.fleet.namespace]).await;
             assert!(
-                ran.code == 6 && ran.stdout.contains("backed up") && ran.stderr.contains("check its store"),
+                ran.code == 6 && ran.stdout.contains("not to history") && ran.stderr.contains("check its store"),
                 "{}",
                 ran.stderr
             );
+            assert!(ran.stderr.contains("no version was kept") && !ran.stderr.contains("Generic"), "{}", ran.stderr);
+            assert!(store.is_s3() || ran.stderr.contains(cause), "{}", ran.stderr);
             assert!(!server.process.output().contains("test-secret"));
         }
     }

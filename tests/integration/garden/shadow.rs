@@ -40,6 +40,21 @@ async fn shadows_write_nothing_beside_an_owner_and_report_only_what_it_leaves_un
 }
 
 #[tokio::test]
+async fn a_new_object_shows_its_content_but_no_secret() {
+    let fleet = Fleet::new().await;
+    let shoot = fleet.shoot("a", json!({})).await;
+    shoot.secret("ca", "private-key").await;
+    let config = fleet.file("config.yaml", "shadow: {gracePeriod: 1s}");
+    let server = fleet.serve(&["--shadow", "shoot-state", "--config", &config]).await;
+    let fields = json!([
+        {"path": "/metadata/annotations/gardener.cloud~1timestamp", "before": null},
+        {"path": "/spec/gardener", "before": null, "after": "\"(withheld)\""},
+    ]);
+    let write = json!({"verb": "create", "kind": "ShootState", "differences": fields, "omittedDifferenceCount": 0});
+    server.api(Protocol::Rest).shows("ListShadowWrites", json!({}), json!({"writes": [write]})).await;
+}
+
+#[tokio::test]
 async fn a_difference_within_the_grace_period_is_only_pending() {
     let garden = Garden::new().await;
     garden.shoot("a", json!({})).await;

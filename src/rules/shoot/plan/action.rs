@@ -137,7 +137,7 @@ impl fmt::Display for Action {
         writeln!(f, "{} {}", self.intent, self.target)?;
         match &self.task {
             Task::Store { before: Some(before), after } => {
-                let differences = shadow::differences(&self.target.kind.name, before, after);
+                let differences = shadow::patch(&self.target.kind.name, before, after).differences;
                 differences.iter().try_for_each(|difference| writeln!(f, "    {difference}"))
             }
             Task::Apply { plan, .. } => plan.to_string().lines().try_for_each(|line| writeln!(f, "    {line}")),
