@@ -1,6 +1,9 @@
 //! Puts a version back as the ShootState.
 
+use std::time::Duration;
+
 use jiff::Timestamp;
+use tokio::time::timeout;
 
 use super::{
     history::ContentSource,
@@ -27,6 +30,9 @@ use crate::{
         ownership::GardenletJob,
     },
 };
+
+/// A restore is most needed when the seed is in trouble, so it waits no longer than this for the comparison.
+const SEED_PATIENCE: Duration = Duration::from_secs(5);
 
 /// How a version is to be restored.
 #[derive(Clone, Copy, Debug)]
@@ -59,7 +65,8 @@ pub async fn restore(context: &Context, scope: &BackupScope, id: &str, request: 
         restore::check_provenance(&found.id, &stored.owner, stored.signature, &shoot.typed.metadata, request.waivers)?;
     }
 
-    let live = inspect::on_seed(context, &shoot.typed).await;
+    let late = |_| Err(Error::unavailable(format!("it has not answered within {SEED_PATIENCE:?}")));
+    let live = timeout(SEED_PATIENCE, inspect::on_seed(context, &shoot.typed)).await.unwrap_or_else(late);
     let max_bytes = context.settings.limits.machine_state_bytes.get();
     let divergence = live.as_ref().map_err(Error::clone);
     let divergence = divergence.and_then(|live| divergence::from_seed(&found.content, live, max_bytes));

@@ -7,7 +7,11 @@ use jiff::Timestamp;
 use super::node::{Node, Role};
 use crate::{
     resources::{Meta, annotations::TIMESTAMP_ANNOTATION},
-    rules::{backup::readiness::is_overdue, fleet::Health, policy::roughly},
+    rules::{
+        backup::{readiness::is_overdue, restore_mark::RestoreMark},
+        fleet::Health,
+        policy::roughly,
+    },
 };
 
 /// How old the Shoot's ShootState is. A new one is due after each `period`.
@@ -15,6 +19,9 @@ use crate::{
 /// A cluster runs as well without one, so this is never the cause of its trouble.
 pub fn age(state: Option<&Meta>, period: Duration, now: Timestamp) -> Node {
     let node = |health, summary: &str| Node::new("Backup", "", health, summary).in_role(Role::Aside);
+    if let Some(mark) = state.and_then(RestoreMark::on).filter(|mark| !mark.equals_seed) {
+        return node(Health::Progressing, &format!("restored version {}, and no backup since", mark.id));
+    }
     let Some(saved) = state.and_then(|state| state.annotated_time(TIMESTAMP_ANNOTATION)) else {
         return if state.is_some() {
             node(Health::Unknown, "of unknown age")

@@ -2,9 +2,11 @@
 
 use std::{fs, process::Command};
 
-use serde_json::json;
+use serde_json::{Value, json};
 
-use crate::support::{CORE, Process, Sandbox, espalier, eventually, no_process_is_left_in, processes_in, scratch_dir};
+use crate::support::{
+    CORE, Kube, Process, Sandbox, espalier, eventually, no_process_is_left_in, processes_in, scratch_dir,
+};
 
 #[tokio::test]
 async fn the_demo_tells_its_stories_and_every_printed_example_runs() {
@@ -39,7 +41,7 @@ async fn the_demo_tells_its_stories_and_every_printed_example_runs() {
     }
     eventually(async || {
         let controllers = api.ok("ListControllers", json!({})).await["controllers"].take();
-        let is_well = |it: &&serde_json::Value| {
+        let is_well = |it: &&Value| {
             it["state"] == "CONTROLLER_STATE_RUNNING"
                 && it["failing"] == i32::from(it["name"] == "worker" && it["seed"] == "local")
         };
@@ -91,6 +93,15 @@ fn starts_with_any(line: &str, starts: &[&str]) -> bool {
     starts.iter().any(|start| line.starts_with(start))
 }
 
+/// The port that the API server's Service gets in a new namespace. All these namespaces prefer the same one.
+async fn new_service_port(seed: &Kube, namespace: &str) -> Value {
+    let labels = json!({"espalier.dev/shoot-uid": "one-uid"});
+    seed.object("v1", "Namespace", "", namespace).create(json!({"metadata": {"labels": labels}})).await;
+    let service = json!({"spec": {"type": "LoadBalancer", "ports": [{"port": 443}]}});
+    let service = seed.object("v1", "Service", namespace, "kube-apiserver").create(service).await;
+    service.gets("/status/loadBalancer/ingress/0/ports/0/port").await
+}
+
 #[tokio::test]
 async fn state_survives_any_stop_and_no_child_does() {
     let home = scratch_dir();
@@ -102,18 +113,26 @@ async fn state_survives_any_stop_and_no_child_does() {
     let second_user = Process::spawn(espalier(["dev", "--listen", "127.0.0.1:0", "--reset", "--dir"]).arg(&dir));
     assert!(second_user.failure().await.contains("another `espalier dev` is using it"));
     drop(second_user);
+    let recorded = new_service_port(&first.kube, "shoot--local--a").await;
     first.process.signal("KILL");
     no_process_is_left_in(home.path()).await;
+    fs::create_dir_all(dir.join("history")).unwrap();
+    fs::remove_file(dir.join("history.key")).unwrap();
 
     let second = Sandbox::start(home.path(), &[]).await;
     assert_eq!(second.api.token, first.api.token);
     assert_eq!(shoot(&second, "large").try_get().await, None);
     assert_eq!(shoot(&second, "healthy").get().await["spec"]["notModelled"]["kept"], true);
+    assert!(second.process.output().contains("history.key was missing"));
+    let other_seed = second.seed("local-2").await;
+    assert_ne!(new_service_port(&other_seed, "shoot--local--b").await, recorded);
+    assert_eq!(new_service_port(&other_seed, "shoot--local--a").await, recorded, "a Shoot's port moves with it");
     second.process.signal("INT");
     assert!(second.process.exit().await.success());
     no_process_is_left_in(home.path()).await;
 
     fs::write(dir.join("notes"), "mine").unwrap();
+    fs::remove_file(dir.join("sandbox.json")).unwrap();
     let third = Sandbox::start(home.path(), &["--reset"]).await;
     shoot(&third, "large").get().await;
     assert!(dir.join("notes").exists());

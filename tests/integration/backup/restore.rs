@@ -86,6 +86,20 @@ async fn it_says_who_will_overwrite_it() {
 }
 
 #[tokio::test]
+async fn a_seed_that_hangs_stops_no_restore() {
+    let (fleet, shelf) = (Fleet::new().await, Shelf::folder());
+    let shoot = fleet.shoot("a", json!({})).await;
+    shoot.secret("ca", "key").await;
+    let server = shelf.serve(&fleet, &[]).await;
+    let id = save(&server, &shoot).await;
+    shoot.state.delete().await;
+    let _hanging = fleet.proxy.hold(&format!("{}/secrets", shoot.control_plane));
+    let answer = server.api(Protocol::Rest).ok("RestoreBackup", shoot.with(&json!({"id": id}))).await;
+    assert_eq!(answer["warnings"][0], "the version could not be compared with the seed: it has not answered within 5s");
+    assert_eq!(shoot.state.get().await["spec"]["gardener"][0]["name"], "ca");
+}
+
+#[tokio::test]
 async fn a_version_that_differs_from_the_seed_is_warned_of_and_passes_for_no_fresh_backup() {
     let (fleet, shelf) = (Fleet::new().await, Shelf::folder());
     let target = two_seeds(&fleet).await[1].name.clone();
@@ -116,6 +130,8 @@ async fn a_version_that_differs_from_the_seed_is_warned_of_and_passes_for_no_fre
         let reason = row["reason"].as_str().unwrap();
         assert!(reason.contains(&old) && differences.iter().all(|it| reason.contains(it)), "{reason}");
     }
+    let described = api.ok("DescribeShoot", shoot.key.clone()).await.to_string();
+    assert!(described.contains(&format!("restored version {old}")), "{described}");
     let request = json!({"namespace": fleet.namespace, "freshness": "fresh"});
     let list = api.ok("ListBackupReadiness", request).await;
     assert_includes(&list, &json!({"shoots": [], "counts": {"fresh": 0, "overdue": 1}}));
