@@ -18,7 +18,7 @@ use crate::{
     resources::{
         Key, Meta, Unreadable, View,
         annotations::TIMESTAMP_ANNOTATION,
-        gardener::{GARDEN_NAMESPACE, ManagedSeed, Seed, Shoot, ShootState},
+        gardener::{GARDEN_NAMESPACE, ManagedSeed, Seed, Shoot, ShootState, cloud_profile::{CloudProfile, NamespacedCloudProfile, SeedSelector}},
         machines::Machine,
     },
     rules::backup::{
@@ -128,7 +128,8 @@ impl Readiness {
             let to = to?;
             let shoots = context.landscape.garden.cache::<Shoot>();
             let hosted = shoots.last_known()?.referrers(&Key::cluster_scoped(target)).count();
-            let destination = Destination { name: target, seed: to.as_deref(), hosted };
+            let allowed = seed_selector(&context.landscape.garden, shoot)?;
+            let destination = Destination { name: target, seed: to.as_deref(), hosted, allowed: &allowed };
             Result::<_>::Ok(readiness::obstacles(shoot, from?.as_deref(), destination))
         });
         let obstacles = obstacles.transpose()?;
@@ -157,6 +158,23 @@ impl Readiness {
     }
 }
 
+/// The Seeds that a Shoot's profile allows. A NamespacedCloudProfile always has its parent's selector.
+fn seed_selector(garden: &Arc<Connection>, shoot: &Shoot) -> Result<SeedSelector> {
+    let Some(mut key) = shoot.profile() else { return Ok(SeedSelector::default()) };
+    if !key.namespace.is_empty() {
+        let child = garden.cache::<NamespacedCloudProfile>().fresh()?.get(&key)?;
+        key = Key::cluster_scoped(child.as_ref().map_or("", |child| &child.spec.parent.name));
+    }
+    let profile = garden.cache::<CloudProfile>().fresh()?.get(&key)?;
+    Ok(profile.map(|profile| profile.spec.seed_selector.clone()).unwrap_or_default())
+}
+
+/// Waits for the caches by which a move to `target` is judged. They start with their first use.
+async fn load_profiles(garden: &Arc<Connection>, target: &str) {
+    if !target.is_empty() {
+        tokio::join!(garden.cache::<CloudProfile>().tried(), garden.cache::<NamespacedCloudProfile>().tried());
+    }
+}
 /// The readiness of one Shoot, from live reads. `target` is the seed that it might move to, or `""`.
 pub async fn for_shoot(context: &Context, key: &Key, target: &str) -> Result<Readiness> {
     let garden = &context.landscape.garden;
@@ -171,6 +189,7 @@ pub async fn for_shoot(context: &Context, key: &Key, target: &str) -> Result<Rea
     let status = BackupStatus::new(context, key.clone(), shoot_view, state_view, is_managed);
     let max_bytes = context.settings.limits.machine_state_bytes.get();
     let saved = state.as_ref().map(|state| outline(&state.json, max_bytes)).transpose();
+    load_profiles(garden, target).await;
     let mut readiness = Readiness::new(context, status, saved, target)?;
     let Some(shoot) = shoot else { return Ok(readiness) };
 
@@ -226,6 +245,7 @@ pub async fn for_fleet(
         )?;
     }
     tokio::join!(garden.cache::<ShootState>().tried(), garden.cache::<ManagedSeed>().tried());
+    load_profiles(garden, target).await;
     let sources = vec![Source::from_cache("garden", &garden.cache::<Shoot>()).and(&garden.cache::<ShootState>())];
     let mut unreadable = Vec::new();
     let mut all = survey(context, query, &mut unreadable)?;

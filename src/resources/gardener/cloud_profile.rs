@@ -8,7 +8,7 @@ use serde::Deserialize;
 use super::CORE;
 use crate::{
     error::{Error, Result},
-    resources::{Kind, Reference, View, view},
+    resources::{Kind, Reference, View, selector::Selector, view},
 };
 
 /// The container runtime of a pool that names none.
@@ -80,6 +80,17 @@ pub struct Offer {
     pub machine_images: Vec<Image>,
     pub machine_types: Vec<MachineType>,
     pub machine_capabilities: Vec<CapabilityDefinition>,
+    pub seed_selector: SeedSelector,
+}
+
+/// The Seeds on which a profile's Shoots may run. By default, that is all.
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct SeedSelector {
+    #[serde(flatten)]
+    pub labels: Selector,
+    /// `*` stands for any provider.
+    pub provider_types: Option<Vec<String>>,
 }
 
 impl Offer {

@@ -5,6 +5,7 @@ use crate::{
         annotations::EMERGENCY_STOP_ANNOTATION,
         gardener::{
             OperationType, Seed, Shoot,
+ cloud_profile::SeedSelector,
             conditions::{GARDENLET_READY, Status, find},
             references::Taint,
         },
@@ -36,6 +37,18 @@ pub fn lack_of_room(seed: &Seed, hosted: usize) -> Option<String> {
     Some(format!("Seed {} is full, at its limit of {limit} Shoots", seed.metadata.name))
 }
 
+/// Says so if the Shoot's CloudProfile, which has this `selector`, keeps it off the Seed.
+pub fn exclusion_by_profile(selector: &SeedSelector, seed: &Seed) -> Option<String> {
+    let lists_provider = |types: &Vec<String>| types.iter().any(|it| it == "*" || *it == seed.spec.provider.r#type);
+    let unmatched = if !selector.labels.matches(&seed.metadata) {
+        "labels"
+    } else if !selector.provider_types.as_ref().is_none_or(lists_provider) {
+        "provider"
+    } else {
+        return None;
+    };
+    Some(format!("the seedSelector of its CloudProfile does not match the {unmatched} of Seed {}", seed.metadata.name))
+}
 /// Says so if the Seed that a Shoot would leave cannot hand it over.
 pub fn unready_source(seed: &Seed) -> Option<String> {
     let name = &seed.metadata.name;

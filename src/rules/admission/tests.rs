@@ -129,3 +129,17 @@ fn a_move_is_refused_for_what_the_new_seed_does_not_offer() {
     check(moves::lack_of_room(&small, 1), "");
     check(moves::lack_of_room(&small, 2), "full");
 }
+
+#[test]
+fn a_profile_chooses_seeds_by_their_labels_and_providers() {
+    let seed = view(json!({"metadata": {"labels": {"tier": "gold"}}, "spec": {"provider": {"type": "aws"}}}));
+    for (selector, expected) in [
+        (json!({}), ""),
+        (json!({"matchLabels": {"tier": "gold"}, "providerTypes": ["gcp", "aws"]}), ""),
+        (json!({"providerTypes": ["*"]}), ""),
+        (json!({"providerTypes": ["gcp"]}), "the provider"),
+        (json!({"matchExpressions": [{"key": "tier", "operator": "DoesNotExist"}]}), "the labels"),
+    ] {
+        check(moves::exclusion_by_profile(&serde_json::from_value(selector).unwrap(), &seed), expected);
+    }
+}

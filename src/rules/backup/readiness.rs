@@ -10,7 +10,7 @@ use crate::{
     resources::{
         Meta,
         annotations::TIMESTAMP_ANNOTATION,
-        gardener::{OperationType, Seed, Shoot},
+        gardener::{OperationType, Seed, Shoot, cloud_profile::SeedSelector},
     },
     rules::admission::moves,
 };
@@ -178,6 +178,8 @@ pub struct Destination<'a> {
     pub seed: Option<&'a Seed>,
     /// How many Shoots it hosts.
     pub hosted: usize,
+    /// The Seeds that the Shoot's profile allows.
+    pub allowed: &'a SeedSelector,
 }
 
 /// Why a move could not start now, as far as the garden's objects tell.
@@ -191,6 +193,7 @@ pub fn obstacles(shoot: &Shoot, from: Option<&Seed>, to: Destination<'_>) -> Vec
     };
     let mut obstacles = moves::obstacles_to_move(shoot, from, to.name, to.seed);
     obstacles.extend(to.seed.and_then(|seed| moves::lack_of_room(seed, to.hosted)));
+    obstacles.extend(to.seed.and_then(|seed| moves::exclusion_by_profile(to.allowed, seed)));
     obstacles.extend(moves::unready_source(from));
     // What is half done on the old seed would be saved half done.
     let unfinished = shoot.status.last_operation.filter(|last| last.is_unfinished(OperationType::Reconcile));
