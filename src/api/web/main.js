@@ -1,8 +1,8 @@
 // Shows the view that the URL names, or the sign-in form.
 
-import { adoptTokenFromLink, onSessionChange, token } from './api/session.js';
+import { adoptTokenFromLink, joinOtherTabs, onSessionChange, token } from './api/session.js';
 import { h } from './lib/dom.js';
-import { currentRoute, onRouteChange } from './lib/route.js';
+import { currentRoute, onRouteChange, rememberList } from './lib/route.js';
 import { applySavedTheme } from './lib/theme.js';
 import { keepAgesCurrent } from './ui/age.js';
 import { createHeader } from './ui/header.js';
@@ -17,9 +17,13 @@ const header = createHeader(() => main.focus());
 
 /** @type {{ key: string, view: View, lifetime: AbortController } | undefined} */
 let shown;
+/** Where the user wanted to go when the sign-in form came between. */
+let target = '';
 
 function show() {
-  adoptTokenFromLink();
+  adoptTokenFromLink(target);
+  target = token() ? '' : location.hash;
+  if (token()) rememberList();
   const { path, params } = currentRoute();
   // With the token in the key, nothing that one caller saw is left for the next.
   const key = JSON.stringify([token(), path]);
@@ -44,6 +48,8 @@ applySavedTheme();
 document.body.append(header.element, main);
 keepAgesCurrent();
 listenForShortcuts();
+adoptTokenFromLink(target);
+await joinOtherTabs();
 onRouteChange(show);
 onSessionChange(show);
 show();

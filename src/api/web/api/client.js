@@ -36,13 +36,26 @@ export async function get(path, query, signal) {
  * @returns {Promise<T>}
  */
 export async function post(path, body, signal) {
-  const response = await send(path, {
-    method: 'POST',
-    headers: { 'Content-Type': 'application/json' },
-    body: JSON.stringify(body),
-    signal: withTimeout(signal, WRITE_TIMEOUT_MS),
-  });
+  const response = await send(path, { ...posting(body), signal: withTimeout(signal, WRITE_TIMEOUT_MS) });
   return response.json();
+}
+
+/**
+ * Posts a write that the user has confirmed. It goes on if they leave the view, or close the tab.
+ * @template T
+ * @param {string} path
+ * @param {object} body
+ * @returns {Promise<T>}
+ */
+export async function postConfirmed(path, body) {
+  const signal = AbortSignal.timeout(WRITE_TIMEOUT_MS);
+  const response = await send(path, { ...posting(body), keepalive: true, signal });
+  return response.json();
+}
+
+/** @param {object} body */
+function posting(body) {
+  return { method: 'POST', headers: { 'Content-Type': 'application/json' }, body: JSON.stringify(body) };
 }
 
 /**

@@ -1,5 +1,9 @@
 // Every failure of a call, as the API's own kind of error.
 
+import { aboutField, inPageWords } from './wording.js';
+
+/** @typedef {{ reason?: string, fieldViolations?: { field: string, description: string }[] }} Detail */
+
 /** The gRPC codes that the page tells apart. A stream's late error has only this, and no HTTP status. */
 export const Code = {
   invalidArgument: 3,
@@ -13,10 +17,13 @@ export const Code = {
 const LASTING_CODES = [Code.invalidArgument, Code.notFound, Code.permissionDenied, Code.unauthenticated];
 
 export class ApiError extends Error {
-  /** @param {{ code: number, message: string }} status */
-  constructor({ code, message }) {
-    super(message);
+  /** @param {{ code: number, message: string, details?: Detail[] }} status */
+  constructor({ code, message, details = [] }) {
+    const [violation] = details.flatMap((detail) => detail.fieldViolations ?? []);
+    super(violation ? aboutField(violation.field, violation.description) : inPageWords(message));
     this.code = code;
+    /** Of a refusal, such as `PlanChanged`. */
+    this.reason = details.find((detail) => detail.reason)?.reason;
   }
 
   /** Whether the failure says nothing against the last answer, which may then stay on show. */

@@ -7,16 +7,20 @@
  * @typedef {{ verb: string, kind: string, namespace: string, name: string, subresource: string }} Write
  * @typedef {{ reset: boolean, synced: boolean, removed: object[], sources: Source[] }} WatchProgress
  * @typedef {{ nextPageToken: string, totalSize: number }} Page
- * @typedef {Page & { sources: Source[], unreadable: ObjectProblem[] }} ListPage
+ * @typedef {Page & { sources: Source[], unreadable: ObjectProblem[], hints?: string[] }} ListPage
  */
 
 /**
- * @typedef {Provenance & { name: string, provider: string, version: string, createTime?: string }} Row
+ * @typedef {'failing' | 'stuck' | 'unknown' | 'working' | 'ok'} Level
+ * @typedef {{ level: Level, cause: string, since?: string }} Attention
+ * @typedef {Provenance & {
+ *   name: string, provider: string, version: string, createTime?: string, attention: Attention,
+ * }} Row
  * @typedef {Row & {
  *   namespace: string, seed: string, region: string, health: string, state: string, hibernationEnabled: boolean,
  *   lastOperation?: { type: string, state: string, progress: number }, pendingOperation: string,
- *   machines?: { desired: number, ready: number, failing: number, updated: number },
- *   labels: Record<string, string>,
+ *   machines?: { desired: number, ready: number, failing: number, updated: number, current: number },
+ *   labels: Record<string, string>, deleting: boolean, lastMaintenanceState: string,
  * }} Shoot
  * @typedef {Row & {
  *   seed: string, humanReadableName: string, phase: string, overallHealth: string, paused: boolean,
@@ -31,16 +35,20 @@
  * @typedef {{ name: string, count: number }} Count
  * @typedef {{ name: string, shoots: number, clusters: number, capacity?: number, stale: boolean }} SeedSummary
  * @typedef {{
- *   shoots: number, hibernated: number, unscheduled: number, seeds: SeedSummary[], versions: Count[], health: Count[],
- *   clusters: number, clusterHealth: Count[], partial: boolean, simulated: boolean,
+ *   shoots: number, unscheduled: number, seeds: SeedSummary[], versions: Count[], states: Count[],
+ *   attention: Count[], clusters: number, clusterAttention: Count[], partial: boolean, simulated: boolean,
+ *   readOnly: boolean,
  * }} Summary
  */
 
 /**
  * @typedef {{
  *   kind: string, name: string, count: number, health: string, summary: string, message: string, children: TreeNode[],
+ *   codes: string[], since?: string,
  * }} TreeNode
- * @typedef {{ rootCause?: TreeNode, tree: TreeNode, next: ForecastEvent[], simulated: boolean }} Description
+ * @typedef {{
+ *   attention: Attention, rootCause?: TreeNode, tree: TreeNode, next: ForecastEvent[], simulated: boolean,
+ * }} Description
  */
 
 /**
@@ -48,12 +56,16 @@
  *   time: string, kind: string, namespace: string, name: string, cause: string, target: string, from: string,
  *   to: string, effect: string, simulated: boolean,
  * }} ForecastEvent
- * @typedef {Page & { events: ForecastEvent[], sources: Source[], until: string, gaps: ObjectProblem[] }} Forecast
+ * @typedef {Page & {
+ *   events: ForecastEvent[], sources: Source[], until: string, gaps: ObjectProblem[], hints: string[],
+ * }} Forecast
  */
 
 /**
  * @typedef {{ path: string, before?: string, after?: string }} FieldDifference
- * @typedef {Write & { controller: string, seed: string, since: string, differences: FieldDifference[] }} ShadowWrite
+ * @typedef {Write & {
+ *   controller: string, seed: string, since: string, differences: FieldDifference[], omittedDifferenceCount: number,
+ * }} ShadowWrite
  * @typedef {Page & { writes: ShadowWrite[], controllers: string[], pending: number }} ShadowPage
  */
 
@@ -61,11 +73,11 @@
  * @typedef {{ changed: boolean, writes: Write[], warnings?: string[], simulated: boolean }} ActionResult
  * @typedef {ActionResult & {
  *   sizeBytes: number, limitBytes: number, secretCount: number, extensionCount: number, machineCount: number,
- *   warnings: string[],
+ *   warnings: string[], id: string, kept: boolean, historyError: string,
  * }} BackupResult
  * @typedef {{
  *   changes: { target: string, from: string, to: string }[], failures: { target: string, message: string }[],
- *   warnings: string[], adjustments: string[],
+ *   warnings: string[], adjustments: string[], tasks: string[], planId: string,
  * }} MaintenancePreview
  */
 
@@ -76,10 +88,12 @@
  *   namespace: string, name: string, seed: string, freshness: string, reason: string, saveTime?: string,
  *   saved?: BackupOutline, live?: BackupOutline, limitBytes: number, unsavedMachineCount?: number,
  *   unsavedMachines: string[], lostKeys: string[], canMigrate?: boolean, obstacles: string[], gaps: string[],
- *   simulated: boolean,
+ *   restoredId: string, simulated: boolean,
  * }} Readiness
  * @typedef {ListPage & { shoots: Readiness[], counts: Record<string, number> }} ReadinessPage
- * @typedef {{ id: string, createTime: string, sizeBytes: number, grade: string, keySet: string }} BackupVersion
+ * @typedef {{
+ *   id: string, createTime: string, sizeBytes: number, grade: string, keySet: string, problem: string,
+ * }} BackupVersion
  * @typedef {Page & { backups: BackupVersion[], simulated: boolean }} HistoryPage
  * @typedef {{
  *   id: string, good: boolean, flaws: { entry: string, problem: string }[], signature: string, authorityCount: number,

@@ -3,6 +3,7 @@
 /** @typedef {Record<string, string | undefined>} Params */
 
 const HOME = ['shoots'];
+const LIST_KEY_PREFIX = 'espalier.list.';
 
 /** @returns {{ path: string[], params: Params }} */
 export function currentRoute() {
@@ -22,12 +23,12 @@ export function href(path, params = {}) {
 }
 
 /**
- * The current view, with some parameters changed.
+ * The current view, with some parameters changed. It is on its first page, unless they name another.
  * @param {Params} changes
  */
 export function hrefWith(changes) {
   const { path, params } = currentRoute();
-  return href(path, { ...params, ...changes });
+  return href(path, { ...params, page: undefined, ...changes });
 }
 
 /**
@@ -36,6 +37,20 @@ export function hrefWith(changes) {
  */
 export function changeParams(changes) {
   location.replace(hrefWith(changes));
+}
+
+/** If a list is on show, notes its filters, order and page for `hrefOfList`. */
+export function rememberList() {
+  const { path, params } = currentRoute();
+  if (path.length === 1) sessionStorage.setItem(LIST_KEY_PREFIX + path[0], href(path, params));
+}
+
+/**
+ * A list as this tab last showed it.
+ * @param {string} section
+ */
+export function hrefOfList(section) {
+  return sessionStorage.getItem(LIST_KEY_PREFIX + section) ?? href([section]);
 }
 
 /** @param {() => void} listener */

@@ -7,13 +7,16 @@ import { age } from './age.js';
 /** @import { Child } from '../lib/dom.js' */
 /** @import { Provenance } from '../api/types.js' */
 
-/** @param {string} health */
-export function healthBadge(health) {
-  return h('span', { class: 'health', 'data-tone': health }, capitalised(health));
+/**
+ * A stuck cluster can be healthy by its label, so that word is never green.
+ * @param {string} health
+ */
+export function healthWord(health) {
+  return h('span', { class: 'state', 'data-tone': health === 'healthy' ? 'neutral' : health }, capitalised(health));
 }
 
 /**
- * The badge's shape without its word.
+ * A shape for each health.
  * @param {string} health
  */
 export function healthIcon(health) {

@@ -1,6 +1,7 @@
 // What shows instead of data, or above data that cannot be fully trusted.
 
 import { Code } from '../api/errors.js';
+import { inPageWords } from '../api/wording.js';
 import { h } from '../lib/dom.js';
 import { capitalised, qualifiedName } from '../lib/format.js';
 import { age } from './age.js';
@@ -61,7 +62,7 @@ export function staleSourcesNotice(sources) {
     h('strong', {}, 'Some data is old or missing, and totals are partial.'),
     h('ul', {}, stale.map(({ name, staleSince, problem }) => h('li', {},
       staleSince ? [`${name} last answered `, age(staleSince), ' ago'] : `${name} has never answered`,
-      problem && `: ${problem}`,
+      problem && `: ${inPageWords(problem)}`,
     ))),
   );
 }
@@ -73,7 +74,7 @@ export function staleSourcesNotice(sources) {
 export function problemsNotice(title, problems) {
   return problems.length > 0 && warning(h('details', {},
     h('summary', {}, title),
-    h('ul', {}, problems.map((it) => h('li', {}, h('strong', {}, qualifiedName(it)), `: ${it.problem}`))),
+    h('ul', {}, problems.map((it) => h('li', {}, h('strong', {}, qualifiedName(it)), `: ${inPageWords(it.problem)}`))),
   ));
 }
 

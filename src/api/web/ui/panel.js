@@ -57,6 +57,12 @@ export class Panel {
     this.refresh();
   }
 
+  /** Takes the last answer off the page, where it could be mistaken for the next. */
+  clear() {
+    patch(this.#notice);
+    patch(this.#content, loadingState(this.#options.subject));
+  }
+
   /** Asks the same question again. Calls that come during a request add up to one more. */
   async refresh() {
     const load = this.#load;

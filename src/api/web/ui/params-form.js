@@ -1,8 +1,10 @@
 // A form whose fields are parameters of the URL.
 
-import { h, patch } from '../lib/dom.js';
+import { h } from '../lib/dom.js';
 import { changeParams } from '../lib/route.js';
+import { suggestionList } from './suggestion-list.js';
 
+/** @import { Suggest } from '../api/suggestions.js' */
 /** @import { Params } from '../lib/route.js' */
 
 /**
@@ -19,22 +21,34 @@ const TYPING_PAUSE_MS = 200;
 
 export class ParamsForm {
   #controls;
-  #clearButton = h('button', { type: 'button', class: 'quiet', onclick: () => this.#clear() }, 'Clear');
+  #clearButton = h('button', { type: 'button', class: 'quiet clear', onclick: () => this.#clear() }, 'Clear');
+  /** On a narrow screen, it unfolds the fields after the first. */
+  #foldButton = h('button', { type: 'button', class: 'fold', 'aria-expanded': 'false', onclick: () => this.#fold() });
   #typingTimer = 0;
+  /** @type {Params} */
+  #shown = {};
 
   /**
    * @param {object} options
    * @param {string} options.label
    * @param {Field[]} options.fields
    * @param {string} [options.submitLabel] Without it, the form applies itself as the user types.
+   * @param {Suggest} [options.suggest] For the fields that have neither a type nor choices.
    * @param {AbortSignal} options.lifetime
    */
-  constructor({ label, fields, submitLabel, lifetime }) {
-    this.#controls = fields.map((field) => ({ field, input: inputFor(field), suggestions: suggestionsFor(field) }));
+  constructor({ label, fields, submitLabel, suggest, lifetime }) {
+    this.#controls = fields.map((field) => ({ field, input: inputFor(field) }));
+    const [first, ...others] = this.#controls.map(({ field, input }) =>
+      h('div', { class: 'field', 'data-field': field.name },
+        h('label', { for: input.id }, field.label),
+        input,
+        suggest && !field.type && !field.choices && suggestionList(field.name, input, suggest, lifetime),
+      ),
+    );
     this.element = h('form', { class: 'fields', 'aria-label': label, autocomplete: 'off' },
-      this.#controls.map(({ field, input, suggestions }) => h('div', { class: 'field' },
-        h('label', { for: input.id }, field.label), input, suggestions,
-      )),
+      first,
+      !submitLabel && others.length > 1 && this.#foldButton,
+      others,
       submitLabel && h('button', { class: 'primary' }, submitLabel),
       this.#clearButton,
     );
@@ -49,9 +63,14 @@ export class ParamsForm {
   /** @param {Params} params */
   update(params) {
     this.#clearButton.disabled = !this.isSetIn(params);
+    const folded = this.#controls.slice(1).filter(({ field }) => params[field.name]).length;
+    this.#foldButton.textContent = folded > 0 ? `Filters (${folded})` : 'Filters';
     // What is being typed is newer than the URL.
     if (this.#typingTimer) return;
-    for (const { field, input } of this.#controls) {
+    // So is what has been typed and not submitted, while the URL changes only in other ways.
+    const changed = this.#controls.filter(({ field }) => params[field.name] !== this.#shown[field.name]);
+    this.#shown = params;
+    for (const { field, input } of changed) {
       const value = params[field.name] ?? '';
       if (input.value.trim() === value) continue;
       input.value = value;
@@ -73,15 +92,8 @@ export class ParamsForm {
     return Object.fromEntries(this.#controls.map(({ field }) => [field.name, params[field.name]]));
   }
 
-  /**
-   * Offers what these rows have in the fields of the same names.
-   * @param {Record<string, unknown>[]} rows
-   */
-  suggestFrom(rows) {
-    for (const { field, suggestions } of this.#controls) {
-      const values = new Set(rows.map((row) => String(row[field.name] ?? '')).filter(Boolean));
-      if (suggestions) patch(suggestions, [...values].sort().map((value) => h('option', { value })));
-    }
+  #fold() {
+    this.#foldButton.ariaExpanded = String(this.#foldButton.ariaExpanded !== 'true');
   }
 
   #applyAfterPause() {
@@ -107,16 +119,5 @@ function inputFor(field) {
   const { name, type, placeholder, required, choices } = field;
   const id = `field-${name}`;
   if (choices) return h('select', { id }, choices.map(([value, label]) => h('option', { value }, label)));
-  const list = takesSuggestions(field) && `suggestions-${name}`;
-  return h('input', { id, type, placeholder, required, list, spellcheck: 'false', autocapitalize: 'off' });
-}
-
-/** @param {Field} field */
-function suggestionsFor(field) {
-  return takesSuggestions(field) && h('datalist', { id: `suggestions-${field.name}` });
-}
-
-/** @param {Field} field */
-function takesSuggestions({ type, choices }) {
-  return !type && !choices;
+  return h('input', { id, type, placeholder, required, spellcheck: 'false', autocapitalize: 'off' });
 }

@@ -11,7 +11,8 @@ import { hrefWith } from '../lib/route.js';
  * @property {string} title
  * @property {(row: Row) => Child | Child[]} cell
  * @property {string} [orderBy] The API's name for this order.
- * @property {boolean} [isMinor] Left out on a narrow screen.
+ * @property {{ title: string, orderBy: string }} [below] What its cells have on a second line.
+ * @property {'minor' | 'wide'} [width] A narrow screen leaves out a minor column, and gives a wide one its own line.
  */
 
 /**
@@ -22,23 +23,49 @@ import { hrefWith } from '../lib/route.js';
  * @param {string} order
  */
 export function table(label, columns, rows, order) {
-  return h('div', { class: 'card scroller' }, h('table', { 'aria-label': label },
+  const hasWideColumn = columns.some(({ width }) => width === 'wide');
+  return h('div', { class: 'card scroller' }, h('table', { 'aria-label': label, class: hasWideColumn && 'stacking' },
     h('thead', {}, h('tr', {}, columns.map((column) => heading(column, order)))),
-    h('tbody', {}, rows.map((row) => h('tr', {}, columns.map(({ cell, isMinor }, index) =>
-      index === 0 ? h('th', { scope: 'row' }, cell(row)) : h('td', { class: isMinor && 'minor' }, cell(row)),
+    h('tbody', {}, rows.map((row) => h('tr', {}, columns.map(({ cell, width }, index) =>
+      index === 0 ? h('th', { scope: 'row' }, cell(row)) : h('td', { class: width }, cell(row)),
     )))),
   ));
+}
+
+/**
+ * A cell's second line.
+ * @param {Child[]} content
+ */
+export function secondLine(...content) {
+  return h('div', { class: 'second-line' }, content);
 }
 
 /**
  * @param {Omit<Column<unknown>, 'cell'>} column
  * @param {string} order
  */
-function heading({ title, orderBy, isMinor }, order) {
-  const attributes = { scope: 'col', class: isMinor && 'minor' };
-  if (!orderBy) return h('th', attributes, title);
-  const reversed = `${orderBy} desc`;
-  const direction = { [orderBy]: 'ascending', [reversed]: 'descending' }[order];
-  const href = hrefWith({ orderBy: order === orderBy ? reversed : orderBy });
-  return h('th', { ...attributes, 'aria-sort': direction }, h('a', { href, 'data-key': `sort-${orderBy}` }, title));
+function heading({ title, orderBy, below, width }, order) {
+  const sorting = directionOf(orderBy, order) ?? directionOf(below?.orderBy, order);
+  return h('th', { scope: 'col', class: width, 'aria-sort': sorting },
+    orderBy ? sortLink(title, orderBy, order) : title,
+    below && [' · ', sortLink(below.title, below.orderBy, order)],
+  );
+}
+
+/**
+ * @param {string} title
+ * @param {string} orderBy
+ * @param {string} order
+ */
+function sortLink(title, orderBy, order) {
+  const href = hrefWith({ orderBy: order === orderBy ? `${orderBy} desc` : orderBy });
+  return h('a', { href, 'data-key': `sort-${orderBy}`, 'data-sort': directionOf(orderBy, order) }, title);
+}
+
+/**
+ * @param {string | undefined} orderBy
+ * @param {string} order
+ */
+function directionOf(orderBy, order) {
+  return orderBy && { [orderBy]: 'ascending', [`${orderBy} desc`]: 'descending' }[order];
 }

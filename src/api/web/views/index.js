@@ -6,6 +6,7 @@ import { emptyState } from '../ui/notices.js';
 import { readinessView } from './backups/fleet.js';
 import { backupsView } from './backups/shoot.js';
 import { clusterView } from './describe/cluster.js';
+import { seedView } from './describe/seed.js';
 import { shootView } from './describe/shoot.js';
 import { clustersView } from './fleet/clusters.js';
 import { seedsView } from './fleet/seeds.js';
@@ -39,6 +40,8 @@ export function viewAt([section, ...names], lifetime) {
       return clusterView(names[0], lifetime);
     case 'seeds':
       return seedsView(lifetime);
+    case 'seeds/*':
+      return seedView(names[0], lifetime);
     case 'forecast':
       return forecastView(lifetime);
     case 'backups':

@@ -1,6 +1,7 @@
 // What the controllers in shadow mode would write, and the real ones have not.
 
 import { get } from '../api/client.js';
+import { shadowSuggestions } from '../api/suggestions.js';
 import { h } from '../lib/dom.js';
 import { plural } from '../lib/format.js';
 import { hrefWith } from '../lib/route.js';
@@ -19,6 +20,8 @@ import { FILTERS } from './fleet/filters.js';
 
 const PAGE_SIZE = 25;
 const REFRESH_MS = 3000;
+/** A value with more lines or characters is folded. */
+const UNFOLDED = { lines: 12, characters: 600 };
 const FILTER_FIELDS = [{ name: 'controller', label: 'Controller', placeholder: 'Any' }, FILTERS.namespace];
 
 /**
@@ -28,19 +31,18 @@ const FILTER_FIELDS = [{ name: 'controller', label: 'Controller', placeholder: '
 export function shadowView(lifetime) {
   /** @type {Params} */
   let params = {};
-  const form = new ParamsForm({ label: 'Filters', fields: FILTER_FIELDS, lifetime });
-  const pager = new Pager(PAGE_SIZE, load);
+  const form = new ParamsForm({ label: 'Filters', fields: FILTER_FIELDS, suggest: shadowSuggestions, lifetime });
+  const pager = new Pager(PAGE_SIZE, (/** @type {ShadowPage} */ page) => page.writes);
   const panel = new Panel({ subject: 'the differences', render, refreshMs: REFRESH_MS, lifetime });
 
   function load() {
-    const query = { ...form.pick(params), ...pager.query };
-    panel.show((signal) => get('v1/shadow-writes', query, signal));
+    const query = form.pick(params);
+    panel.show(pager.loader(params, (page, signal) => get('v1/shadow-writes', { ...query, ...page }, signal)));
   }
 
   /** @param {ShadowPage} page */
   function render(page) {
     if (page.controllers.length === 0) return [notShadowing()];
-    form.suggestFrom(page.writes);
     if (page.totalSize === 0) return [shadowedControllers(page), noDifferences(form.isSetIn(params))];
     const total = plural(page.totalSize, 'difference');
     return [shadowedControllers(page), ...page.writes.map(writeCard), pager.render(page, total)];
@@ -53,7 +55,6 @@ export function shadowView(lifetime) {
     update(newParams) {
       params = newParams;
       form.update(params);
-      pager.rewind();
       load();
     },
   };
@@ -82,25 +83,52 @@ function shadowedControllers({ controllers, pending }) {
 
 /** @param {ShadowWrite} write */
 function writeCard(write) {
-  const { controller, seed, since, differences } = write;
+  const { controller, seed, since, differences, omittedDifferenceCount: omitted } = write;
+  const isNew = write.verb === 'create';
+  const titles = isNew ? ['Field', 'Would be'] : ['Field', 'Now', 'Would be'];
   return h('article', { class: 'card scroller' },
     h('p', { class: 'line padded' },
       writeLabel(write),
       h('span', { class: 'muted trailing' }, controller, seed && ` on ${seed}`, ', due for ', age(since)),
     ),
     differences.length > 0 && h('table', { class: 'differences', 'aria-label': `Differences in ${write.name}` },
-      h('thead', {}, h('tr', {}, ['Field', 'Now', 'Would be'].map((title) => h('th', { scope: 'col' }, title)))),
-      h('tbody', {}, differences.map(differenceRow)),
+      h('thead', {}, h('tr', {}, titles.map((title) => h('th', { scope: 'col' }, title)))),
+      h('tbody', {}, differences.map((difference) => differenceRow(difference, isNew))),
     ),
+    omitted > 0 && h('p', { class: 'muted padded' }, `And ${plural(omitted, 'more field')}.`),
   );
 }
 
-/** @param {FieldDifference} difference */
-function differenceRow({ path, before, after }) {
-  const absent = () => h('span', { class: 'muted' }, 'absent');
+/**
+ * @param {FieldDifference} difference
+ * @param {boolean} isNew
+ */
+function differenceRow({ path, before, after }, isNew) {
   return h('tr', {},
     h('th', { scope: 'row' }, h('code', {}, path)),
-    h('td', {}, before === undefined ? absent() : h('code', { 'data-tone': 'unhealthy' }, before)),
-    h('td', {}, after === undefined ? absent() : h('code', { 'data-tone': 'healthy' }, after)),
+    !isNew && h('td', {}, value(before, 'unhealthy')),
+    h('td', {}, value(after, 'healthy')),
   );
+}
+
+/**
+ * @param {string | undefined} json
+ * @param {string} tone
+ */
+function value(json, tone) {
+  if (json === undefined) return h('span', { class: 'muted' }, 'absent');
+  const text = readable(json);
+  const code = h('code', { 'data-tone': tone }, text);
+  if (text.length <= UNFOLDED.characters && text.split('\n').length <= UNFOLDED.lines) return code;
+  return h('details', {}, h('summary', {}, plural(text.length, 'character')), code);
+}
+
+/**
+ * Indents an object, and shows a text without JSON's escapes. One word keeps its quotes, so that `"1"` is not `1`.
+ * @param {string} json
+ */
+function readable(json) {
+  const parsed = JSON.parse(json);
+  if (typeof parsed === 'string') return /["\\\s]/.test(parsed) ? parsed : json;
+  return typeof parsed === 'object' ? JSON.stringify(parsed, null, 2) : json;
 }

@@ -1,6 +1,6 @@
 // Asks for a token. The next view's first request is what checks it.
 
-import { signIn, signOutReason } from '../api/session.js';
+import { signIn, signOutReason, tokenIn } from '../api/session.js';
 import { h } from '../lib/dom.js';
 import { capitalised } from '../lib/format.js';
 
@@ -11,7 +11,8 @@ export function signInView() {
   /** @param {Event} event */
   const onsubmit = (event) => {
     event.preventDefault();
-    signIn(input.value.trim());
+    const entered = input.value.trim();
+    signIn(tokenIn(entered) ?? entered);
   };
   const form = h('form', { class: 'card padded stack sign-in', onsubmit },
     h('h1', {}, 'Sign in'),
@@ -20,7 +21,8 @@ export function signInView() {
     h('div', { class: 'field' }, h('label', { for: input.id }, 'Token'), input),
     h('button', { class: 'primary' }, 'Sign in'),
     h('p', { class: 'muted small' },
-      'The token stays in this tab. For a sandbox, open the link that ', h('code', {}, 'espalier dev'), ' prints.',
+      'The token stays in this page’s open tabs. For a sandbox, paste the link that ',
+      h('code', {}, 'espalier dev'), ' prints.',
     ),
   );
   return { title: 'Sign in', content: [form] };

@@ -3,7 +3,6 @@
 import { get } from '../../api/client.js';
 import { h } from '../../lib/dom.js';
 import { kibibytes, plural } from '../../lib/format.js';
-import { warning } from '../../ui/notices.js';
 
 /** @import { BackupResult, MaintenancePreview, Shoot } from '../../api/types.js' */
 /** @import { Child } from '../../lib/dom.js' */
@@ -13,9 +12,23 @@ import { warning } from '../../ui/notices.js';
  * @property {string} label
  * @property {string} route Below the Shoot's path.
  * @property {string} consequence
- * @property {string} done
- * @property {(dryRun: any, shootPath: string, signal: AbortSignal) => Child[] | Promise<Child[]>} [explain] What to
- *   show beside the writes. The dry run's type depends on the route.
+ * @property {string | ((result: any) => Outcome)} done The result's type depends on the route.
+ * @property {(dryRun: any, shootPath: string, signal: AbortSignal) => Plan | Promise<Plan>} [plan]
+ */
+
+/**
+ * What an action would do, beyond the writes of its dry run.
+ * @typedef {object} Plan
+ * @property {Child[]} details
+ * @property {string[]} [warnings]
+ * @property {string} [otherWrite] One that goes to no cluster.
+ * @property {object} [confirmed] What the request carries, so that the server does only what was shown.
+ */
+
+/**
+ * @typedef {object} Outcome
+ * @property {string} text
+ * @property {string} [shortfall] Why a part was not done.
  */
 
 /** @type {Action} */
@@ -40,7 +53,7 @@ const MAINTAIN = {
   route: 'maintain',
   consequence: 'Maintenance runs now, outside its window. An upgrade may replace machines, and cannot be undone.',
   done: 'Maintenance is requested.',
-  explain: async (_dryRun, shootPath, signal) =>
+  plan: async (_dryRun, shootPath, signal) =>
     maintenancePlan(await get(`${shootPath}/maintenance/preview`, {}, signal)),
 };
 
@@ -49,8 +62,8 @@ const BACK_UP = {
   label: 'Back up',
   route: 'backups',
   consequence: 'What it needs to be restored on another seed is saved in its ShootState, replacing the last backup.',
-  done: 'The backup is saved.',
-  explain: backupContent,
+  done: backupOutcome,
+  plan: backupPlan,
 };
 
 /** @type {Action} */
@@ -62,26 +75,57 @@ const RETRY = {
 };
 
 /** @param {Shoot} shoot */
-export function actionsFor({ hibernationEnabled, lastOperation }) {
-  const hasFailed = lastOperation?.state === 'Failed';
-  return [hibernationEnabled ? WAKE : HIBERNATE, MAINTAIN, BACK_UP, ...(hasFailed ? [RETRY] : [])];
+export function actionsFor({ hibernationEnabled, lastOperation, deleting }) {
+  const retry = lastOperation?.state === 'Failed' ? [RETRY] : [];
+  // A deletion that has failed can be retried too.
+  return deleting ? retry : [hibernationEnabled ? WAKE : HIBERNATE, MAINTAIN, BACK_UP, ...retry];
 }
 
-/** @param {MaintenancePreview} preview */
-function maintenancePlan({ changes, adjustments, failures, warnings }) {
-  const steps = [...changes.map(({ target, from, to }) => `${target}: ${from} → ${to}`), ...adjustments];
-  return [
-    steps.length > 0 ? h('ul', {}, steps.map((step) => h('li', {}, step))) : h('p', {}, 'No version would change.'),
-    ...failures.map(({ target, message }) => warning(`${target}: ${message}`)),
-    ...warnings.map((text) => warning(text)),
-  ];
+/**
+ * @param {MaintenancePreview} preview
+ * @returns {Plan}
+ */
+function maintenancePlan({ changes, adjustments, tasks, failures, warnings, planId }) {
+  const versions = changes.map(({ target, from, to }) => `${target}: ${from} → ${to}`);
+  return {
+    details: [
+      versions.length > 0 ? titledList('Versions', versions) : h('p', {}, 'No version would change.'),
+      titledList('Other changes', adjustments),
+      titledList('Restarts and tasks', tasks),
+    ],
+    warnings: [...failures.map(({ target, message }) => `${target}: ${message}`), ...warnings],
+    confirmed: { planId },
+  };
 }
 
-/** @param {BackupResult} backup */
-function backupContent({ secretCount, extensionCount, machineCount, sizeBytes, limitBytes, warnings }) {
+/**
+ * @param {string} title
+ * @param {string[]} items
+ */
+function titledList(title, items) {
+  const list = h('ul', { 'aria-label': title }, items.map((item) => h('li', {}, item)));
+  return items.length > 0 && h('div', {}, h('h3', {}, title), list);
+}
+
+/**
+ * @param {BackupResult} backup
+ * @returns {Plan}
+ */
+function backupPlan({ secretCount, extensionCount, machineCount, sizeBytes, limitBytes, kept, historyError }) {
   const content = [plural(secretCount, 'secret'), plural(extensionCount, 'extension'), plural(machineCount, 'machine')];
-  return [
-    h('p', {}, `${content.join(', ')}: ${kibibytes(sizeBytes)} of at most ${kibibytes(limitBytes)}.`),
-    ...warnings.map((text) => warning(text)),
-  ];
+  return {
+    details: [h('p', {}, `${content.join(', ')}: ${kibibytes(sizeBytes)} of at most ${kibibytes(limitBytes)}.`)],
+    warnings: historyError ? [historyError] : [],
+    otherWrite: kept ? 'A new version in its history' : undefined,
+  };
+}
+
+/**
+ * @param {BackupResult} backup
+ * @returns {Outcome}
+ */
+function backupOutcome({ id, writes, historyError }) {
+  if (!historyError) return { text: `The backup is saved.${id && ` Its history has it as version ${id}.`}` };
+  const shootState = writes.length > 0 ? 'Only the ShootState is saved.' : 'The ShootState was current already.';
+  return { text: `No version was kept. ${shootState}`, shortfall: historyError };
 }

@@ -1,6 +1,7 @@
 // How fresh and how large each Shoot's backup is.
 
 import { get } from '../../api/client.js';
+import { suggestionsFrom } from '../../api/suggestions.js';
 import { h } from '../../lib/dom.js';
 import { number, plural } from '../../lib/format.js';
 import { href, hrefWith } from '../../lib/route.js';
@@ -11,7 +12,7 @@ import { emptyState, problemsNotice, staleSourcesNotice } from '../../ui/notices
 import { Pager } from '../../ui/pager.js';
 import { Panel } from '../../ui/panel.js';
 import { ParamsForm } from '../../ui/params-form.js';
-import { table } from '../../ui/table.js';
+import { secondLine, table } from '../../ui/table.js';
 import { nothing } from '../fleet/columns.js';
 import { FILTERS } from '../fleet/filters.js';
 import { migration, sizeGauge, TARGET_FIELD, verdictTag } from './parts.js';
@@ -32,16 +33,18 @@ const FRESHNESS = [
 const COLUMNS = [
   {
     title: 'Name',
-    cell: (row) => [h('a', { href: href(['backups', row.namespace, row.name]) }, row.name), simulatedTag(row)],
+    cell: (row) => [
+      h('a', { href: href(['backups', row.namespace, row.name]) }, row.name),
+      secondLine(h('span', {}, row.namespace), simulatedTag(row)),
+    ],
   },
-  { title: 'Namespace', isMinor: true, cell: ({ namespace }) => namespace },
-  { title: 'Seed', isMinor: true, cell: ({ seed }) => seed || nothing() },
-  { title: 'Freshness', cell: ({ freshness, reason }) => h('span', { title: reason }, verdictTag(freshness)) },
+  { title: 'Seed', width: 'minor', cell: ({ seed }) => seed || nothing() },
+  { title: 'Freshness', cell: ({ freshness, reason }) => [verdictTag(freshness), secondLine(reason)] },
   { title: 'Saved', cell: ({ saveTime }) => (saveTime ? [age(saveTime), ' ago'] : nothing()) },
-  { title: 'Size', isMinor: true, cell: ({ saved, limitBytes }) => sizeGauge(saved, limitBytes) ?? nothing() },
+  { title: 'Size', width: 'minor', cell: ({ saved, limitBytes }) => sizeGauge(saved, limitBytes) ?? nothing() },
   {
     title: 'Unsaved machines',
-    isMinor: true,
+    width: 'minor',
     cell: ({ unsavedMachineCount: count }) => (count === undefined ? nothing() : number(count)),
   },
 ];
@@ -59,27 +62,31 @@ export function readinessView(lifetime) {
   /** @type {import('../../ui/params-form.js').Field} */
   const freshness = { name: 'freshness', label: 'Freshness', choices: [['', 'Any'], ...FRESHNESS] };
   const fields = [FILTERS.namespace, FILTERS.seed, freshness, TARGET_FIELD];
-  const form = new ParamsForm({ label: 'Filters', fields, lifetime });
-  const pager = new Pager(PAGE_SIZE, load);
+  const form = new ParamsForm({ label: 'Filters', fields, suggest: suggestionsFrom('shoots'), lifetime });
+  const pager = new Pager(PAGE_SIZE, (/** @type {ReadinessPage} */ page) => page.shoots);
   const panel = new Panel({ subject: 'the backups', render, refreshMs: REFRESH_MS, lifetime });
 
   function load() {
-    const query = { ...form.pick(params), ...pager.query };
-    panel.show((signal) => get('v1/backup-readiness', query, signal));
+    const query = form.pick(params);
+    panel.show(pager.loader(params, (page, signal) => loadReadiness({ ...query, ...page }, signal)));
   }
 
   /** @param {ReadinessPage} page */
   function render(page) {
-    form.suggestFrom(page.shoots);
     const gaps = page.shoots.flatMap((row) => row.gaps.map((problem) => ({ ...row, problem })));
     const columns = params.targetSeed ? [...COLUMNS, MIGRATION_COLUMN] : COLUMNS;
     return [
       staleSourcesNotice(page.sources),
       problemsNotice('Some of this could not be read', [...page.unreadable, ...gaps]),
-      counts(page),
-      page.totalSize > 0 ? table('Backups', columns, page.shoots, '') : emptyState('No backups match'),
+      countsAny(page) && counts(page),
+      page.totalSize > 0 ? table('Backups', columns, page.shoots, '') : whyEmpty(),
       page.totalSize > 0 && pager.render(page, plural(page.totalSize, 'Shoot')),
     ];
+  }
+
+  function whyEmpty() {
+    if (form.isSetIn(params)) return emptyState('No backups match', 'Change or clear the filters.');
+    return emptyState('No backups to show', 'There is no Shoot whose ShootState you may see.');
   }
 
   return {
@@ -88,10 +95,30 @@ export function readinessView(lifetime) {
     update(newParams) {
       params = newParams;
       form.update(params);
-      pager.rewind();
       load();
     },
   };
+}
+
+/**
+ * The fleet's list leaves out what the caller may not see, so without any right it looks like a fleet without backups.
+ * One namespace's list is refused instead, which tells the two apart.
+ * @param {import('../../api/client.js').Query} query
+ * @param {AbortSignal} signal
+ */
+async function loadReadiness(query, signal) {
+  /** @type {ReadinessPage} */
+  const page = await get('v1/backup-readiness', query, signal);
+  if (countsAny(page) || query.namespace) return page;
+  /** @type {{ shoots: { namespace: string }[] }} */
+  const { shoots: [shoot] } = await get('v1/shoots', { seed: query.seed, pageSize: 1 }, signal);
+  if (shoot) await get('v1/backup-readiness', { namespace: shoot.namespace, pageSize: 1 }, signal);
+  return page;
+}
+
+/** @param {ReadinessPage} page */
+function countsAny(page) {
+  return Object.values(page.counts).some((count) => count > 0);
 }
 
 /** @param {ReadinessPage} page */

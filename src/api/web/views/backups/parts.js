@@ -1,13 +1,17 @@
 // What the fleet's list of backups and a Shoot's page both show.
 
+import { inPageWords } from '../../api/wording.js';
 import { h } from '../../lib/dom.js';
 import { kibibytes } from '../../lib/format.js';
 import { meter, tag } from '../../ui/badges.js';
+import { secondLine } from '../../ui/table.js';
 
 /** @import { BackupOutline, Readiness } from '../../api/types.js' */
 
 /** @type {Record<string, string>} */
-const TONES = { fresh: 'healthy', good: 'healthy', overdue: 'unhealthy', orphaned: 'stale', flawed: 'stale' };
+const TONES = {
+  fresh: 'healthy', good: 'healthy', overdue: 'unhealthy', unusable: 'unhealthy', orphaned: 'stale', flawed: 'stale',
+};
 
 export const TARGET_FIELD = { name: 'targetSeed', label: 'Could it move to seed', placeholder: 'Name a seed' };
 
@@ -34,5 +38,6 @@ export function sizeGauge(outline, limit) {
 /** @param {Readiness} row */
 export function migration({ canMigrate, obstacles }) {
   if (canMigrate === undefined) return undefined;
-  return canMigrate ? tag('healthy', 'could start') : [tag('unhealthy', 'could not start'), ' ', obstacles.join('; ')];
+  if (canMigrate) return tag('healthy', 'could start');
+  return [tag('unhealthy', 'could not start'), secondLine(obstacles.map(inPageWords).join('; '))];
 }

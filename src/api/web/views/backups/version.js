@@ -1,63 +1,101 @@
-// One version: whether it is good, how the seed differs from it, and the way to restore it.
+// One version: whether it is good, how it differs from the seed or from another, and the way to restore it.
 
 import { get, shootPath } from '../../api/client.js';
-import { ApiError } from '../../api/errors.js';
+import { inPageWords } from '../../api/wording.js';
 import { h } from '../../lib/dom.js';
 import { plural } from '../../lib/format.js';
-import { card } from '../../ui/card.js';
+import { changeParams } from '../../lib/route.js';
 import { warning } from '../../ui/notices.js';
 import { Panel } from '../../ui/panel.js';
+import { ParamsForm } from '../../ui/params-form.js';
 import { openActionDialog } from '../actions/dialog.js';
 import { factList } from '../describe/description.js';
 import { verdictTag } from './parts.js';
 
-/** @import { ActionResult, BackupDifference, Verification } from '../../api/types.js' */
+/** @import { BackupDifference, Verification } from '../../api/types.js' */
+/** @import { Params } from '../../lib/route.js' */
 
 const REFRESH_MS = 30_000;
+
+/**
+ * The history's rows link to the comparison with another version.
+ * @type {import('../../ui/params-form.js').Field}
+ */
+const COMPARE_FIELD = {
+  name: 'compare',
+  label: 'Differences from it in',
+  choices: [['', 'The seed'], ['shootstate', 'The ShootState'], ['latest', 'The latest version']],
+};
 
 /**
  * @param {{ namespace: string, name: string }} shoot
  * @param {() => void} onRestored
  * @param {AbortSignal} lifetime
  */
-export function versionPanel(shoot, onRestored, lifetime) {
-  const panel = new Panel({ subject: 'the version', render, refreshMs: REFRESH_MS, lifetime });
+export function versionCard(shoot, onRestored, lifetime) {
+  // They load apart, since a restore is needed most when the seed does not answer.
+  const verdict = new Panel({ subject: 'the version', render: verdictAndRestore, refreshMs: REFRESH_MS, lifetime });
+  const differences = new Panel({ subject: 'the differences', render: changes, refreshMs: REFRESH_MS, lifetime });
+  const form = new ParamsForm({ label: 'Comparison', fields: [COMPARE_FIELD], lifetime });
+  const title = h('h2', { id: 'version-title' });
+  const close = () => changeParams({ version: undefined, compare: undefined });
+  const element = h('section', { class: 'card padded stack version', 'aria-labelledby': title.id, tabindex: -1 },
+    h('div', { class: 'line' }, title, h('button', { class: 'quiet trailing', onclick: close }, 'Close')),
+    h('div', { class: 'halves' }, verdict.element, h('div', { class: 'stack' }, form.element, differences.element)),
+  );
+  /** @type {Params} */
+  let shown = {};
 
-  /** @param {[Verification, BackupDifference | ApiError]} answers */
-  function render([verification, difference]) {
-    const { id, good, flaws, signature, authorityCount, referenceCount, machineCount, simulated } = verification;
+  /** @param {Verification} verification */
+  function verdictAndRestore({ id, good, flaws, signature, authorityCount, referenceCount, machineCount, simulated }) {
     const counts = [plural(authorityCount, 'CA'), plural(referenceCount, 'reference'), plural(machineCount, 'machine')];
-    const onclick = () => openActionDialog(restoring(id), { ...shoot, simulated }, onRestored, lifetime);
-    return [card(`Version ${id}`, h('div', { class: 'stack' },
+    const onclick = () => openActionDialog(restoring(id), { ...shoot, simulated }, afterRestore, lifetime);
+    return [
       factList([
         ['Verdict', verdictTag(good ? 'good' : 'flawed')],
         ['Checked', counts.join(', ')],
         ['Signature', signature],
-        ['On the seed since', difference instanceof ApiError ? difference.message : changes(difference)],
       ]),
-      flaws.map(({ entry, problem }) => warning(entry && `${entry}: `, problem)),
+      ...flaws.map(({ entry, problem }) => warning(entry && `${entry}: `, inPageWords(problem))),
       // The route tells `patch` that the listener differs.
-      h('div', { class: 'actions' }, h('button', { 'data-route': id, 'data-key': 'restore', onclick }, 'Restore')),
-    ))];
+      h('div', {}, h('button', { 'data-route': id, 'data-key': 'restore', onclick }, 'Restore')),
+    ];
   }
 
-  /** @param {string} id */
-  function show(id) {
-    const path = `${shootPath(shoot)}/backups/${encodeURIComponent(id)}`;
-    // A restore is needed most when the seed does not answer.
-    panel.show((signal) =>
-      Promise.all([get(`${path}/verify`, {}, signal), get(`${path}/diff`, {}, signal).catch(ApiError.from)]));
+  function afterRestore() {
+    differences.refresh();
+    onRestored();
   }
 
-  return { element: panel.element, show };
+  /** @param {Params} params */
+  function update(params) {
+    const { version, compare } = params;
+    const before = shown;
+    shown = params;
+    element.hidden = !version;
+    form.update(params);
+    if (!version || (version === before.version && compare === before.compare)) return;
+    const path = `${shootPath(shoot)}/backups/${encodeURIComponent(version)}`;
+    differences.clear();
+    differences.show((signal) => get(`${path}/diff`, { to: compare }, signal));
+    if (version !== before.version) {
+      title.textContent = `Version ${version}`;
+      verdict.clear();
+      verdict.show((signal) => get(`${path}/verify`, {}, signal));
+    }
+    if (!element.contains(document.activeElement)) element.focus({ preventScroll: true });
+    scrollTo(0, 0);
+  }
+
+  return { element, update };
 }
 
 /** @param {BackupDifference} difference */
 function changes(difference) {
-  if (difference.changes.length === 0) return 'Nothing has changed.';
-  return h('ul', {}, difference.changes.map(({ entry, change, fields }) =>
+  if (difference.changes.length === 0) return [h('p', {}, 'Nothing differs.')];
+  return [h('ul', { 'aria-label': 'Differences' }, difference.changes.map(({ entry, change, fields }) =>
     h('li', {}, `${entry} was ${change}`, fields.length > 0 && `: ${fields.join(', ')}`),
-  ));
+  ))];
 }
 
 /**
@@ -69,7 +107,6 @@ function restoring(id) {
     label: 'Restore',
     route: `backups/${encodeURIComponent(id)}/restore`,
     consequence: `Version ${id} becomes its ShootState. The present one is kept first, and the seed is not changed.`,
-    done: 'The ShootState is restored.',
-    explain: (/** @type {ActionResult} */ { warnings = [] }) => warnings.map((text) => warning(text)),
+    done: `The ShootState is restored to version ${id}.`,
   };
 }

@@ -1,9 +1,10 @@
 // One KKP Cluster.
 
-import { healthBadge } from '../../ui/badges.js';
+import { healthWord } from '../../ui/badges.js';
+import { breadcrumb } from '../../ui/breadcrumb.js';
 import { Panel } from '../../ui/panel.js';
 import { clusterState } from '../fleet/clusters.js';
-import { breadcrumb, describe, loadDescription, REFRESH_MS } from './description.js';
+import { describe, loadDescription, REFRESH_MS } from './description.js';
 
 /** @import { Cluster } from '../../api/types.js' */
 /** @import { Described, Fact } from './description.js' */
@@ -32,7 +33,7 @@ export function clusterView(name, lifetime) {
 function facts(cluster) {
   return [
     ['Display name', cluster.humanReadableName],
-    ['Health', healthBadge(cluster.overallHealth)],
+    ['Health', healthWord(cluster.overallHealth)],
     ['State', clusterState(cluster)],
     ['Version', cluster.version],
     ['Seed', cluster.seed],

@@ -1,15 +1,15 @@
-// What the pages of a Shoot and of a KKP Cluster share: the root cause, the tree and the facts.
+// What the pages of a Shoot, a KKP Cluster and a Seed share: the verdict, the tree and the facts.
 
 import { get } from '../../api/client.js';
 import { h } from '../../lib/dom.js';
-import { href } from '../../lib/route.js';
 import { age } from '../../ui/age.js';
+import { levelBadge, LEVELS, sinceWhen } from '../../ui/attention.js';
 import { healthIcon, simulatedTag, staleTag } from '../../ui/badges.js';
 import { card } from '../../ui/card.js';
 import { nodeLabel, nodeMessage, tree } from './tree.js';
 
 /** @import { Query } from '../../api/client.js' */
-/** @import { Description, Row, TreeNode } from '../../api/types.js' */
+/** @import { Description, Row } from '../../api/types.js' */
 /** @import { Child } from '../../lib/dom.js' */
 
 /** @typedef {[term: string, value: Child | Child[]]} Fact */
@@ -39,17 +39,6 @@ export async function loadDescription(path, query, signal) {
 }
 
 /**
- * @param {string} section
- * @param {string} label
- * @param {string} current
- */
-export function breadcrumb(section, label, current) {
-  return h('nav', { class: 'breadcrumb', 'aria-label': 'Breadcrumb' },
-    h('a', { href: href([section]) }, label), ` / ${current}`,
-  );
-}
-
-/**
  * @param {string} name
  * @param {Described<Row>} described
  * @param {{ facts: Fact[], actions?: Child, outlook?: Child }} details
@@ -59,7 +48,7 @@ export function describe(name, { description, row }, { facts, actions, outlook }
   const created = ['Created', row?.createTime && [age(row.createTime), ' ago']];
   return [
     h('div', { class: 'heading' }, h('h1', {}, name), simulatedTag(description), row && staleTag(row), actions),
-    verdict(description.rootCause),
+    verdict(description),
     h('div', { class: 'with-sidebar' },
       card('Components', tree(description.tree)),
       h('div', { class: 'stack' },
@@ -70,15 +59,18 @@ export function describe(name, { description, row }, { facts, actions, outlook }
   ];
 }
 
-/** @param {TreeNode} [cause] */
-function verdict(cause) {
-  if (!cause) {
-    return h('p', { class: 'notice verdict line', 'data-tone': 'healthy' }, healthIcon('healthy'), 'All is well.');
-  }
-  return h('section', { class: 'notice verdict', 'data-tone': cause.health, 'aria-label': 'Root cause' },
-    h('h2', {}, 'Root cause'),
-    h('p', { class: 'line' }, nodeLabel(cause)),
-    nodeMessage(cause),
+/** @param {Description} description */
+function verdict({ attention, rootCause }) {
+  const { level, cause } = attention;
+  const allIsWell = [healthIcon('healthy'), 'All is well.'];
+  return h('section', { class: 'notice verdict', 'data-tone': LEVELS[level].tone, 'aria-label': 'Verdict' },
+    h('h2', { class: 'line' }, level === 'ok' ? allIsWell : [levelBadge(attention), sinceWhen(attention)]),
+    cause && h('p', { class: 'cause' }, level === 'ok' && 'Worth knowing: ', cause),
+    rootCause && h('div', { class: 'root-cause', role: 'group', 'aria-label': 'Root cause' },
+      h('div', { class: 'line' }, h('h3', {}, level === 'working' ? 'Waits for' : 'Root cause'), nodeLabel(rootCause)),
+      // The cause is one line, and may leave out the middle of a long message.
+      !cause.includes(rootCause.message) && nodeMessage(rootCause),
+    ),
   );
 }
 

@@ -3,14 +3,16 @@
 import { shootPath } from '../../api/client.js';
 import { h } from '../../lib/dom.js';
 import { href } from '../../lib/route.js';
-import { healthBadge, tag } from '../../ui/badges.js';
+import { healthWord, tag } from '../../ui/badges.js';
+import { breadcrumb } from '../../ui/breadcrumb.js';
 import { card } from '../../ui/card.js';
 import { Panel } from '../../ui/panel.js';
 import { actionsFor } from '../actions/actions.js';
 import { openActionDialog } from '../actions/dialog.js';
+import { providerAndRegion } from '../fleet/columns.js';
 import { shootState } from '../fleet/shoots.js';
 import { agenda } from '../forecast/agenda.js';
-import { breadcrumb, describe, loadDescription, REFRESH_MS } from './description.js';
+import { describe, loadDescription, REFRESH_MS } from './description.js';
 
 /** @import { ForecastEvent, Shoot } from '../../api/types.js' */
 /** @import { Described, Fact } from './description.js' */
@@ -37,14 +39,18 @@ export function shootView(shoot, lifetime) {
   /** @param {Shoot} row */
   function actionButtons(row) {
     const onWritten = () => void panel.refresh();
-    return h('div', { class: 'actions', role: 'group', 'aria-label': 'Actions' }, actionsFor(row).map((action, index) =>
+    const buttons = actionsFor(row).map((action, index) =>
       h('button', {
         // The route tells `patch` that the listener differs. The key passes the focus from Hibernate to Wake.
         'data-route': action.route,
         'data-key': `action-${index}`,
         onclick: () => openActionDialog(action, row, onWritten, lifetime),
       }, action.label),
-    ));
+    );
+    return h('div', { class: 'actions', role: 'group', 'aria-label': 'Actions' },
+      row.deleting && h('span', { class: 'muted' }, 'It is being deleted.'),
+      buttons,
+    );
   }
 
   return { title: shoot.name, content: [breadcrumb('shoots', 'Shoots', shoot.namespace), panel.element] };
@@ -61,16 +67,17 @@ function outlook(events) {
  * @returns {Fact[]}
  */
 function facts(shoot) {
-  const { seed, provider, region, lastOperation } = shoot;
+  const { seed, lastOperation } = shoot;
   const labels = Object.entries(shoot.labels).map(([key, value]) => `${key}=${value}`).sort();
   return [
-    ['Health', healthBadge(shoot.health)],
+    ['Health', healthWord(shoot.health)],
     ['State', shootState(shoot)],
     ['Last operation', lastOperation && `${lastOperation.type}, ${lastOperation.state}`],
+    ['Last maintenance', shoot.lastMaintenanceState],
     ['Version', shoot.version],
     ['Seed', seed && h('a', { href: href(['shoots'], { seed }) }, seed)],
     ['Backups', h('a', { href: href(['backups', shoot.namespace, shoot.name]) }, 'Readiness and history')],
-    ['Provider', [provider, region].filter(Boolean).join(' · ')],
+    ['Provider', providerAndRegion(shoot)],
     ['Labels', labels.length > 0 && h('div', { class: 'line' }, labels.map(labelLink))],
   ];
 }

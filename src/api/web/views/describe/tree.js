@@ -2,6 +2,7 @@
 
 import { h } from '../../lib/dom.js';
 import { number } from '../../lib/format.js';
+import { age } from '../../ui/age.js';
 import { healthIcon, tag } from '../../ui/badges.js';
 
 /** @import { TreeNode } from '../../api/types.js' */
@@ -12,13 +13,16 @@ export function tree(root) {
 }
 
 /** @param {TreeNode} node */
-export function nodeLabel({ health, kind, name, count, summary }) {
+export function nodeLabel({ health, kind, name, count, summary, codes, since }) {
+  const isPast = health === 'healthy' || kind === 'Maintenance';
   return [
     healthIcon(health),
     h('span', { class: 'muted' }, kind),
     name && h('strong', {}, name),
     count > 1 && tag('neutral', `and ${number(count - 1)} alike`),
     summary && h('span', { class: 'summary', 'data-tone': health }, summary),
+    ...codes.map((code) => tag(health, h('code', {}, code))),
+    since && h('span', { class: 'muted since' }, isPast ? [age(since), ' ago'] : ['for ', age(since)]),
   ];
 }
 

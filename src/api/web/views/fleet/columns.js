@@ -2,7 +2,9 @@
 
 import { h } from '../../lib/dom.js';
 import { age } from '../../ui/age.js';
-import { simulatedTag, staleTag } from '../../ui/badges.js';
+import { attentionCell } from '../../ui/attention.js';
+import { healthWord, simulatedTag, staleTag } from '../../ui/badges.js';
+import { secondLine } from '../../ui/table.js';
 
 /** @import { Row } from '../../api/types.js' */
 /** @import { Column } from '../../ui/table.js' */
@@ -10,42 +12,66 @@ import { simulatedTag, staleTag } from '../../ui/badges.js';
 /**
  * @template {Row} Item
  * @param {(row: Item) => string} linkOf
+ * @param {(row: Item) => string} placeOf What tells rows of one name apart.
  * @returns {Column<Item>}
  */
-export function nameColumn(linkOf) {
+export function nameColumn(linkOf, placeOf) {
   return {
     title: 'Name',
     orderBy: 'name',
-    cell: (row) => [h('a', { href: linkOf(row) }, row.name), simulatedTag(row), staleTag(row)],
+    cell: (row) => [
+      h('a', { href: linkOf(row) }, row.name),
+      secondLine(h('span', {}, placeOf(row)), simulatedTag(row), staleTag(row)),
+    ],
   };
 }
 
-/** @type {Column<{ seed: string }>} */
-export const seedColumn = { title: 'Seed', orderBy: 'seed', isMinor: true, cell: ({ seed }) => seed || nothing() };
+/** @type {Column<Row>} */
+export const attentionColumn = {
+  title: 'Attention',
+  orderBy: 'attention',
+  width: 'wide',
+  cell: ({ attention }) => attentionCell(attention),
+};
 
-/** @type {Column<{ provider: string, region?: string }>} */
-export const providerColumn = {
-  title: 'Provider',
-  orderBy: 'provider',
-  isMinor: true,
-  cell: ({ provider, region }) => [provider || nothing(), region && h('span', { class: 'muted' }, ` · ${region}`)],
+/**
+ * @template {Row} Item
+ * @param {(row: Item) => string} healthOf
+ * @returns {Column<Item>}
+ */
+export function healthColumn(healthOf) {
+  return { title: 'Health', orderBy: 'health', width: 'minor', cell: (row) => healthWord(healthOf(row)) };
+}
+
+/** @type {Column<{ seed: string, provider: string, region?: string }>} */
+export const placeColumn = {
+  title: 'Seed',
+  orderBy: 'seed',
+  below: { title: 'Provider', orderBy: 'provider' },
+  width: 'minor',
+  cell: (row) => [row.seed || nothing(), secondLine(providerAndRegion(row))],
 };
 
 /** @type {Column<Row>} */
 export const versionColumn = {
   title: 'Version',
   orderBy: 'version',
-  isMinor: true,
+  width: 'minor',
   cell: ({ version }) => version || nothing(),
 };
 
 /** @type {Column<Row>} */
 export const ageColumn = {
-  title: 'Created',
+  title: 'Age',
   orderBy: 'createTime',
-  isMinor: true,
-  cell: ({ createTime }) => createTime && h('span', { class: 'muted' }, age(createTime), ' ago'),
+  width: 'minor',
+  cell: ({ createTime }) => createTime && h('span', { class: 'muted' }, age(createTime)),
 };
+
+/** @param {{ provider: string, region?: string }} row */
+export function providerAndRegion({ provider, region }) {
+  return [provider, region].filter(Boolean).join(' · ');
+}
 
 export function nothing() {
   return h('span', { class: 'muted' }, '–');

@@ -1,12 +1,23 @@
 // The lists' filters, under the API's names.
 
+import { LEVELS, NEEDS_ATTENTION } from '../../ui/attention.js';
+
+/** @type {[value: string, label: string][]} */
+const LEVEL_CHOICES = Object.entries(LEVELS).map(([level, { label }]) => [level, label]);
+
 /** @satisfies {Record<string, import('../../ui/params-form.js').Field>} */
 export const FILTERS = {
-  text: { name: 'text', label: 'Search', type: 'search', placeholder: 'Press / to search' },
+  text: { name: 'text', label: 'Search', type: 'search', placeholder: 'Name, cause, region…' },
+  attention: {
+    name: 'attention',
+    label: 'Attention',
+    choices: [['', 'Any'], [NEEDS_ATTENTION, 'Needed'], ...LEVEL_CHOICES],
+  },
   namespace: { name: 'namespace', label: 'Namespace', placeholder: 'Any' },
   seed: { name: 'seed', label: 'Seed', placeholder: 'Any' },
   provider: { name: 'provider', label: 'Provider', placeholder: 'Any' },
-  version: { name: 'version', label: 'Version', placeholder: 'Any' },
+  version: { name: 'version', label: 'Version', placeholder: '<1.34.3' },
+  poolVersion: { name: 'poolVersion', label: 'Pool version', placeholder: 'Any' },
   health: {
     name: 'health',
     label: 'Health',

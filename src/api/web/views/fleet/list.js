@@ -2,6 +2,7 @@
 // size of the fleet; the watch stream only says when to ask again.
 
 import { get } from '../../api/client.js';
+import { suggestionsFrom } from '../../api/suggestions.js';
 import { plural } from '../../lib/format.js';
 import { viewHeading } from '../../ui/heading.js';
 import { liveStatus } from '../../ui/live-status.js';
@@ -18,7 +19,7 @@ import { table } from '../../ui/table.js';
 /** @import { View } from '../index.js' */
 
 const PAGE_SIZE = 50;
-const WORST_FIRST = 'health';
+const WORST_FIRST = 'attention';
 /** For when a proxy holds the stream back. */
 const REFRESH_MS = 15_000;
 
@@ -39,8 +40,8 @@ export function listView({ kind, noun, purpose, filters, columns, overview }, li
   const title = `${noun}s`;
   /** @type {Params} */
   let params = {};
-  const form = new ParamsForm({ label: 'Filters', fields: filters, lifetime });
-  const pager = new Pager(PAGE_SIZE, load);
+  const form = new ParamsForm({ label: 'Filters', fields: filters, suggest: suggestionsFrom(kind), lifetime });
+  const pager = new Pager(PAGE_SIZE, (/** @type {ListPage & Record<Kind, Item[]>} */ page) => page[kind]);
   const panel = new Panel({ subject: title, render, refreshMs: REFRESH_MS, lifetime });
 
   function order() {
@@ -48,8 +49,8 @@ export function listView({ kind, noun, purpose, filters, columns, overview }, li
   }
 
   function load() {
-    const query = { ...form.pick(params), orderBy: order(), ...pager.query };
-    panel.show((signal) => get(`v1/${kind}`, query, signal));
+    const query = { ...form.pick(params), orderBy: order() };
+    panel.show(pager.loader(params, (page, signal) => get(`v1/${kind}`, { ...query, ...page }, signal)));
   }
 
   function refresh() {
@@ -61,17 +62,17 @@ export function listView({ kind, noun, purpose, filters, columns, overview }, li
   function render(page) {
     /** @type {Item[]} */
     const rows = page[kind];
-    form.suggestFrom(rows);
     return [
       staleSourcesNotice(page.sources),
       problemsNotice(`${plural(page.unreadable.length, 'object')} could not be read`, page.unreadable),
-      page.totalSize > 0 ? table(title, columns, rows, order()) : whyEmpty(),
+      page.totalSize > 0 ? table(title, columns, rows, order()) : whyEmpty(page),
       page.totalSize > 0 && pager.render(page, plural(page.totalSize, noun)),
     ];
   }
 
-  function whyEmpty() {
-    if (form.isSetIn(params)) return emptyState(`No ${title} match`, 'Change or clear the filters.');
+  /** @param {ListPage} page */
+  function whyEmpty({ hints = [] }) {
+    if (form.isSetIn(params)) return emptyState(`No ${title} match`, hints.join(' ') || 'Change or clear the filters.');
     return emptyState(`No ${title} yet`, 'There are none that you may see. New ones appear here by themselves.');
   }
 
@@ -82,7 +83,6 @@ export function listView({ kind, noun, purpose, filters, columns, overview }, li
     update(newParams) {
       params = newParams;
       form.update(params);
-      pager.rewind();
       load();
     },
   };

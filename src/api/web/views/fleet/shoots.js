@@ -2,8 +2,11 @@
 
 import { h } from '../../lib/dom.js';
 import { href } from '../../lib/route.js';
-import { healthBadge, meter, tag } from '../../ui/badges.js';
-import { ageColumn, nameColumn, nothing, providerColumn, seedColumn, versionColumn } from './columns.js';
+import { meter, tag } from '../../ui/badges.js';
+import { secondLine } from '../../ui/table.js';
+import {
+  ageColumn, attentionColumn, healthColumn, nameColumn, nothing, placeColumn, versionColumn,
+} from './columns.js';
 import { FILTERS } from './filters.js';
 import { listView } from './list.js';
 import { summaryPanel } from './summary.js';
@@ -18,14 +21,16 @@ const STATE_TONES = { Ready: undefined, Hibernated: 'sleep', Error: 'unhealthy',
 
 /** @type {import('../../ui/table.js').Column<Shoot>[]} */
 const COLUMNS = [
-  nameColumn(({ namespace, name }) => href(['shoots', namespace, name])),
-  { title: 'Namespace', orderBy: 'namespace', isMinor: true, cell: ({ namespace }) => namespace },
-  { title: 'Health', orderBy: 'health', cell: ({ health }) => healthBadge(health) },
+  {
+    ...nameColumn(({ namespace, name }) => href(['shoots', namespace, name]), ({ namespace }) => namespace),
+    below: { title: 'Namespace', orderBy: 'namespace' },
+  },
+  attentionColumn,
   { title: 'State', orderBy: 'state', cell: shootState },
-  { title: 'Machines', isMinor: true, cell: machineCounts },
+  { title: 'Machines', width: 'minor', cell: machineCounts },
+  healthColumn(({ health }) => health),
   versionColumn,
-  seedColumn,
-  providerColumn,
+  placeColumn,
   ageColumn,
 ];
 
@@ -46,18 +51,23 @@ export function shootState({ state, lastOperation, pendingOperation }) {
   return [
     h('span', { class: 'state', 'data-tone': state in STATE_TONES ? STATE_TONES[state] : 'progressing' }, state),
     lastOperation?.state === 'Processing' && h('span', { class: 'muted' }, ` ${lastOperation.progress}%`),
-    pendingOperation && tag('progressing', `${pendingOperation} requested`),
+    pendingOperation && secondLine(tag('progressing', `${pendingOperation} requested`)),
   ];
 }
 
 /** @param {Shoot} shoot */
 function machineCounts({ machines }) {
   if (!machines) return nothing();
-  const { ready, desired, failing, updated } = machines;
-  return h('span', { class: 'gauge' },
-    meter(ready, desired, Math.min(ready, updated) < desired ? 'progressing' : 'healthy'),
-    `${ready}/${desired}`,
-    updated < ready && tag('progressing', `${updated} updated`),
-    failing > 0 && tag('unhealthy', `${failing} failing`),
-  );
+  const { ready, desired, failing, updated, current } = machines;
+  if (desired === 0 && current > 0) return tag('progressing', `${current} draining`);
+  return [
+    h('span', { class: 'gauge' },
+      meter(ready, desired, Math.min(ready, updated) < desired ? 'progressing' : 'healthy'),
+      `${ready}/${desired}`,
+    ),
+    secondLine(
+      updated < ready && tag('progressing', `${updated} updated`),
+      failing > 0 && tag('unhealthy', `${failing} failing`),
+    ),
+  ];
 }

@@ -1,16 +1,17 @@
 // What the controllers will do, and what they would do if a version expired.
 
-import { get, post } from '../../api/client.js';
+import { suggestionsFrom } from '../../api/suggestions.js';
 import { h } from '../../lib/dom.js';
-import { DAY_MS, longDate, plural, timeZone } from '../../lib/format.js';
+import { longDate, plural, timeZone } from '../../lib/format.js';
 import { card } from '../../ui/card.js';
 import { viewHeading } from '../../ui/heading.js';
-import { emptyState, problemsNotice, staleSourcesNotice } from '../../ui/notices.js';
+import { emptyState, problemsNotice, staleSourcesNotice, warning } from '../../ui/notices.js';
 import { Pager } from '../../ui/pager.js';
 import { Panel } from '../../ui/panel.js';
 import { ParamsForm } from '../../ui/params-form.js';
 import { FILTERS } from '../fleet/filters.js';
 import { agenda } from './agenda.js';
+import { loadForecast, periodOf } from './load.js';
 import { timeline } from './timeline.js';
 
 /** @import { Forecast } from '../../api/types.js' */
@@ -19,8 +20,6 @@ import { timeline } from './timeline.js';
 
 const PAGE_SIZE = 200;
 const REFRESH_MS = 60_000;
-const DEFAULT_DAYS = 7;
-const MOST_DAYS = 365;
 
 /** @type {Field[]} */
 const FILTER_FIELDS = [
@@ -36,7 +35,7 @@ const FILTER_FIELDS = [
     ],
   },
   FILTERS.namespace,
-  { name: 'name', label: 'Name', placeholder: 'Any' },
+  { name: 'name', label: 'Name', placeholder: 'Any part of it' },
   FILTERS.seed,
 ];
 
@@ -56,27 +55,28 @@ const WHAT_IF_FIELDS = [
 export function forecastView(lifetime) {
   /** @type {Params} */
   let params = {};
-  const filters = new ParamsForm({ label: 'Filters', fields: FILTER_FIELDS, lifetime });
+  const suggest = suggestionsFrom('shoots');
+  const filters = new ParamsForm({ label: 'Filters', fields: FILTER_FIELDS, suggest, lifetime });
   const whatIf = new ParamsForm({ label: 'What if', fields: WHAT_IF_FIELDS, submitLabel: 'Preview', lifetime });
   const whatIfCard = h('details', { class: 'card padded what-if' },
     h('summary', {}, 'What if a version expired?'),
     whatIf.element,
   );
-  const pager = new Pager(PAGE_SIZE, load);
+  const pager = new Pager(PAGE_SIZE, (/** @type {Forecast} */ page) => page.events);
   const panel = new Panel({ subject: 'the forecast', render, refreshMs: REFRESH_MS, lifetime });
 
   function load() {
-    panel.show((signal) => loadForecast(params, pager.query, signal));
+    panel.show(pager.loader(params, (page, signal) => loadForecast(params, page, signal)));
   }
 
   /** @param {Forecast} forecast */
   function render(forecast) {
-    const { events, totalSize, sources, gaps } = forecast;
-    filters.suggestFrom(events);
+    const { events, totalSize, sources, gaps, hints } = forecast;
     return [
       params.expire && previewNotice(params),
       staleSourcesNotice(sources),
       problemsNotice('The forecast is incomplete for some objects', gaps),
+      events.length > 0 && hints.length > 0 && warning(hints.join(' ')),
       events.length > 0 ? timeline(forecast, pager.isOnFirstPage) : whyEmpty(params, forecast),
       events.length > 0 && card('Events', agenda(events, { showsOwner: true })),
       totalSize > 0 && pager.render(forecast, plural(totalSize, 'event')),
@@ -92,31 +92,19 @@ export function forecastView(lifetime) {
       filters.update(params);
       whatIf.update(params);
       if (params.expire) whatIfCard.open = true;
-      pager.rewind();
       load();
     },
   };
 }
 
-/**
- * @param {Params} params
- * @param {Pager['query']} page
- * @param {AbortSignal} signal
- * @returns {Promise<Forecast>}
- */
-function loadForecast({ days, kinds, namespace, name, seed, expire, image, profile, on, show }, page, signal) {
-  const period = Math.min(Number(days) > 0 ? Number(days) : DEFAULT_DAYS, MOST_DAYS) * DAY_MS;
-  const query = { kinds, namespace, name, seed, until: new Date(Date.now() + period).toISOString(), ...page };
-  if (!expire) return get('v1/forecast', query, signal);
-  const expiration = { version: expire, image, cloudProfile: profile, time: on && `${on}T00:00:00Z` };
-  return post('v1/forecast/preview', { ...query, expirations: [expiration], changesOnly: show !== 'all' }, signal);
-}
-
 /** @param {Params} params */
-function previewNotice({ expire, image = 'Kubernetes', on }) {
+function previewNotice(params) {
+  const { expire, image = 'Kubernetes', on } = params;
+  const { until, isStretched } = periodOf(params);
   return h('p', { class: 'notice', 'data-tone': 'progressing' },
     h('strong', {}, `If ${image} ${expire} expired ${on ? `on ${on}` : 'now'}.`),
     ' This is a preview: nothing is written.',
+    isStretched && ` The period is stretched to ${longDate(until)}, to show what follows.`,
   );
 }
 
@@ -124,7 +112,8 @@ function previewNotice({ expire, image = 'Kubernetes', on }) {
  * @param {Params} params
  * @param {Forecast} forecast
  */
-function whyEmpty({ expire, show }, { until }) {
+function whyEmpty({ expire, show }, { until, hints }) {
+  if (hints.length > 0) return emptyState('No Shoots match', hints.join(' '));
   const title = expire && show !== 'all' ? 'Nothing would change' : 'Nothing is due';
   return emptyState(title, `This looks as far as ${longDate(new Date(until))}. Try a longer period or fewer filters.`);
 }
