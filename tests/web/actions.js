@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { it } from 'node:test';
 import { hasFocus } from './support/browser.js';
-import { patchShoot, sandbox, shootField, visit } from './support/world.js';
+import { newShoot, patchShoot, sandbox, shootField, visit } from './support/world.js';
 
 export function actionTests() {
   it('writes only after the confirmation', () => visit('/shoots/garden-local/workerless', async (page) => {
@@ -27,8 +27,58 @@ export function actionTests() {
   it('shows what maintenance would do', () => visit('/shoots/garden-local/healthy', async (page) => {
     const dialog = await rehearse(page, 'Maintain');
     await dialog.getByText('No version would change').waitFor();
+    await dialog.getByRole('list', { name: 'Restarts and tasks' }).getByText(/restart the controllers/).waitFor();
     await confirm(dialog, 'Maintain', 'Maintenance is requested');
   }));
+
+  it('maintains only by the plan that was confirmed, and then shows the result', async (test) => {
+    const maintenance = { autoUpdate: { kubernetesVersion: false } };
+    await newShoot(test, 'planned', { spec: { kubernetes: { version: '1.34.1' }, maintenance } });
+    await visit('/shoots/garden-local/planned', async (page) => {
+      const dialog = await rehearse(page, 'Maintain');
+      await dialog.getByText('No version would change').waitFor();
+      await patchShoot('planned', { spec: { maintenance: { autoUpdate: { kubernetesVersion: true } } } });
+      await confirm(dialog, 'Maintain', 'The plan has changed');
+      await dialog.getByText('kubernetes: 1.34.1 → 1.34.3').waitFor();
+      assert.equal(await shootField('planned', '.spec.kubernetes.version'), '1.34.1');
+
+      await confirm(dialog, 'Maintain', 'Maintenance is requested');
+      await dialog.getByRole('button', { name: 'Close' }).click();
+      const nodes = page.getByRole('region', { name: 'Components' }).getByRole('listitem');
+      await nodes.getByText(/^Maintenance\s*Succeeded\s*\d+s ago$/).waitFor();
+      await nodes.getByText(/1\.34\.1.*1\.34\.3/).waitFor();
+    });
+  });
+
+  it('sends what is confirmed, though the view or the page is left at once', async (test) => {
+    const confirmAndGo = (dialog, address) => dialog.locator('.primary').evaluate((button, to) => {
+      button.click();
+      location.href = to;
+    }, address);
+    const becomes = (enabled) =>
+      sandbox.kubectl('wait', 'shoot/hasty', '-ngarden-local', `--for=jsonpath={.spec.hibernation.enabled}=${enabled}`);
+    await newShoot(test, 'hasty');
+    await visit('/shoots/garden-local/hasty', async (page) => {
+      await confirmAndGo(await rehearse(page, 'Hibernate'), '#/seeds');
+      await page.getByRole('dialog').getByText('Hibernation is requested').waitFor();
+      await becomes(true);
+      await page.getByRole('button', { name: 'Close' }).click();
+      await page.goBack();
+      await confirmAndGo(await rehearse(page, 'Wake'), 'about:blank');
+      await becomes(false);
+    });
+  });
+
+  it('offers nothing for a Shoot that is being deleted', async (test) => {
+    await newShoot(test, 'leaving', { metadata: { finalizers: ['example.com/hold'] } });
+    await visit('/shoots/garden-local/leaving', async (page) => {
+      const actions = page.getByRole('group', { name: 'Actions' });
+      await actions.getByRole('button', { name: 'Maintain' }).waitFor();
+      await sandbox.kubectl('delete', 'shoot', 'leaving', '-ngarden-local', '--wait=false');
+      await actions.getByText('It is being deleted').waitFor();
+      assert.equal(await actions.getByRole('button').count(), 0);
+    });
+  });
 
   it('backs up', async () => {
     const namespace = '-nshoot--local--rolling';
@@ -60,7 +110,7 @@ export function actionTests() {
 async function rehearse(page, action) {
   await page.getByRole('group', { name: 'Actions' }).getByRole('button', { name: action }).press('Enter');
   const dialog = page.getByRole('dialog', { name: action });
-  await dialog.getByText('The dry run passed').waitFor();
+  await dialog.getByText('This would be written').waitFor();
   return dialog;
 }
 

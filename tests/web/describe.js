@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { it } from 'node:test';
 import { rowOf } from './support/browser.js';
-import { patchShoot, sandbox, visit } from './support/world.js';
+import { newShoot, patchShoot, sandbox, visit } from './support/world.js';
 
 const MARKUP = '<img src=x onerror="document.title=1"><b>bold</b>';
 
@@ -12,7 +12,7 @@ export function describeTests() {
     const [machine] = (await sandbox.kubectl('get', 'machines', namespace, '-oname')).split('\n');
     await sandbox.kubectl('annotate', machine, namespace, `espalier.dev/simulate-failure=${MARKUP}`);
 
-    await page.getByRole('region', { name: 'Root cause' }).getByText(MARKUP).waitFor();
+    await page.getByRole('region', { name: 'Verdict' }).getByText(MARKUP).waitFor();
     assert.equal(await page.locator('main img, main b').count(), 0);
     assert.equal(await page.title(), 'large · Espalier');
   }));
@@ -40,8 +40,43 @@ export function describeTests() {
 
   it('says what holds a KKP Cluster uninitialised', () => visit('/clusters', async (page) => {
     await rowOf(page, 'nursery').getByRole('link').click();
-    await page.getByRole('region', { name: 'Root cause' }).waitFor();
+    await page.getByRole('group', { name: 'Root cause' }).waitFor();
     await page.getByRole('region', { name: 'Components' }).getByText('etcd').first().waitFor();
+  }));
+
+  it('shows a long error whole, with its code and since when', async (test) => {
+    const description = `${'The request was tried and tried again. '.repeat(32)}The cloud says: the key is revoked`;
+    const lastUpdateTime = new Date(Date.now() - 3.5 * 3_600_000).toISOString();
+    const lastOperation = { type: 'Reconcile', state: 'Failed', progress: 40, description, lastUpdateTime };
+    const lastErrors = [{ description, codes: ['ERR_INFRA_UNAUTHORIZED'], lastUpdateTime }];
+    await newShoot(test, 'wordy', { status: { lastOperation, lastErrors } });
+    await visit('/shoots/garden-local/wordy', async (page) => {
+      const cause = page.getByRole('group', { name: 'Root cause' });
+      for (const text of [description, 'ERR_INFRA_UNAUTHORIZED', 'since 3h ago']) {
+        await cause.getByText(text, { exact: true }).waitFor();
+      }
+    });
+  });
+
+  it('shows nothing as green that was not checked', async (test) => {
+    await newShoot(test, 'remote', { spec: { seedName: 'elsewhere' } });
+    await visit('/shoots/garden-local/remote', async (page) => {
+      const verdict = page.getByRole('region', { name: 'Verdict' });
+      await verdict.getByRole('heading', { name: 'Unknown' }).waitFor();
+      await verdict.getByText(/Seed elsewhere is not connected/).first().waitFor();
+      const lines = page.getByRole('region', { name: 'Components' }).locator('.line');
+      await lines.filter({ hasText: 'ControlPlane' }).getByRole('img', { name: 'unknown' }).waitFor();
+      const green = lines.filter({ has: page.getByRole('img', { name: 'healthy', exact: true }) });
+      assert.deepEqual(await green.allTextContents(), []);
+    });
+  });
+
+  it('describes a Seed', () => visit('/seeds', async (page) => {
+    await rowOf(page, 'local').getByRole('link', { name: 'local', exact: true }).click();
+    await page.getByRole('region', { name: 'Verdict' }).waitFor();
+    await page.getByRole('region', { name: 'Components' }).getByText('its API server answers').waitFor();
+    await page.getByRole('region', { name: 'Details' }).getByRole('link', { name: 'of 50' }).click();
+    await rowOf(page, 'healthy').waitFor();
   }));
 
   it('says that a Shoot does not exist', () => visit('/shoots/garden-local/nonesuch', async (page) => {

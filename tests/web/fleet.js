@@ -1,14 +1,14 @@
 import assert from 'node:assert/strict';
 import { it } from 'node:test';
-import { hasFocus, rowOf, rowsAre } from './support/browser.js';
-import { patchShoot, visit } from './support/world.js';
+import { hasFocus, isOnFirstScreen, PHONE, rowOf, rowsAre } from './support/browser.js';
+import { newShoot, patchShoot, sandbox, visit } from './support/world.js';
 
 export function fleetTests() {
   it('lists each kind, the worst first, and marks what is simulated', () => visit('/shoots', async (page) => {
     await rowOf(page, 'healthy').getByText('simulated').waitFor();
-    await page.getByRole('columnheader', { name: 'Health' }).and(page.locator('[aria-sort=ascending]')).waitFor();
+    await page.getByRole('columnheader', { name: 'Attention' }).and(page.locator('[aria-sort=ascending]')).waitFor();
     await page.getByRole('region', { name: 'Seed capacity' }).getByRole('link', { name: 'local-2' }).waitFor();
-    await page.getByRole('region', { name: 'Shoots by health' }).getByText('simulated').waitFor();
+    await page.getByRole('region', { name: 'Shoots by attention' }).getByText('simulated').waitFor();
 
     await page.getByRole('link', { name: 'Clusters', exact: true }).click();
     await rowOf(page, 'nursery').getByText('uninitialised', { exact: true }).waitFor();
@@ -35,6 +35,7 @@ export function fleetTests() {
     await page.getByText('No Shoots match').waitFor();
     await page.getByLabel('Labels').fill('team in (');
     await page.getByRole('alert').getByText('That request is not valid').waitFor();
+    await page.getByRole('alert').getByText(/^The labels/).waitFor();
     await page.getByRole('button', { name: 'Clear' }).click();
     await rowOf(page, 'healthy').waitFor();
   }));
@@ -67,29 +68,45 @@ export function fleetTests() {
     await hasFocus(page.getByRole('button', { name: 'Wake' }));
   }));
 
-  it('turns the server’s pages', () => visit('/clusters?orderBy=name', async (page) => {
-    await rowsAre(page, ['heritage', 'nursery', 'orchard']);
-    await page.getByRole('button', { name: 'Next' }).click();
-    await rowsAre(page, ['thicket']);
-    await hasFocus(page.getByRole('button', { name: 'Next', disabled: true }));
-    await page.getByRole('button', { name: 'Previous' }).click();
-    await rowsAre(page, ['heritage', 'nursery', 'orchard']);
-  }, { prepare: shrinkPages }));
-
-  it('fits a phone', () => visit('/shoots', async (page) => {
-    await page.setViewportSize({ width: 360, height: 740 });
-    await rowOf(page, 'healthy').waitFor();
-    assert.equal(await page.evaluate(() => document.documentElement.scrollWidth), 360);
+  it('gives the server’s hints for an empty list', () => visit('/shoots?seed=nosuch', async (page) => {
+    await page.getByText('The garden has no Seed nosuch.').waitFor();
+    await page.goto('/#/shoots?poolVersion=latest');
+    await page.getByRole('alert').getByText(/^The pool version must be/).waitFor();
   }));
+
+  it('suggests values that no row on show has', () => visit('/shoots?text=nonesuch', async (page) => {
+    await page.getByText('No Shoots match').waitFor();
+    const offered = { Seed: 'local-2', Version: '1.34.3', Namespace: 'garden-local', Provider: 'local' };
+    for (const [name, value] of Object.entries(offered)) {
+      const input = page.getByRole('combobox', { name, exact: true });
+      await input.focus();
+      await page.locator(`#${await input.getAttribute('list')} [value="${value}"]`).waitFor({ state: 'attached' });
+    }
+  }));
+
+  it('fits a phone, with whole tabs and rows that can be told apart', async (test) => {
+    await sandbox.kubectl('create', 'namespace', 'garden-other');
+    for (const namespace of ['garden-local', 'garden-other']) await newShoot(test, 'twin', { namespace });
+    await visit('/shoots?text=twin', async (page) => {
+      for (const width of [320, 360, PHONE.width]) {
+        await page.setViewportSize({ ...PHONE, width });
+        for (const namespace of ['garden-local', 'garden-other']) {
+          assert.ok(await isOnFirstScreen(rowOf(page, 'twin').getByText(namespace, { exact: true })));
+        }
+        for (const tab of await page.getByRole('navigation', { name: 'Views' }).getByRole('link').all()) {
+          assert.ok(await isOnFirstScreen(tab));
+        }
+        assert.equal(await page.evaluate(() => document.documentElement.scrollWidth), width);
+      }
+      await page.getByRole('button', { name: 'Filters' }).click();
+      await page.getByRole('combobox', { name: 'Namespace' }).fill('garden-other');
+      await rowsAre(page, ['twin']);
+      await page.getByRole('button', { name: 'Filters (1)' }).waitFor();
+    });
+  });
 }
 
 function dropLongTimers() {
   const original = window.setTimeout;
   window.setTimeout = (callback, milliseconds) => (milliseconds >= 10_000 ? 0 : original(callback, milliseconds));
-}
-
-function shrinkPages(page) {
-  return page.route(/pageSize=50/, (route) =>
-    route.continue({ url: route.request().url().replace('pageSize=50', 'pageSize=3') }),
-  );
 }

@@ -2,13 +2,16 @@
 
 import { after, before, describe } from 'node:test';
 import { actionTests } from './actions.js';
+import { attentionTests } from './attention.js';
 import { backupTests } from './backups.js';
 import { describeTests } from './describe.js';
 import { fleetTests } from './fleet.js';
 import { forecastTests } from './forecast.js';
+import { pageTests } from './pages.js';
 import { sessionTests } from './session.js';
 import { shadowTests } from './shadow.js';
 import { startWorld, stopWorld } from './support/world.js';
+import { tileTests } from './tiles.js';
 import { troubleTests } from './trouble.js';
 
 describe('the web page', () => {
@@ -16,7 +19,10 @@ describe('the web page', () => {
   after(stopWorld);
 
   describe('session', sessionTests);
+  describe('attention', attentionTests);
+  describe('tiles', tileTests);
   describe('fleet', fleetTests);
+  describe('pages', pageTests);
   describe('describe', describeTests);
   describe('forecast', forecastTests);
   describe('shadow', shadowTests);

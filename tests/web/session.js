@@ -30,6 +30,30 @@ export function sessionTests() {
     await rowOf(page, 'orchard').waitFor();
   }));
 
+  it('shares the session with a new tab, and ends it in both', () => inNewTab(async (page) => {
+    await page.goto(sandbox.link);
+    const [tab] = await Promise.all([
+      page.context().waitForEvent('page'),
+      rowOf(page, 'healthy').getByRole('link').click({ button: 'middle' }),
+    ]);
+    await tab.getByRole('heading', { name: 'healthy' }).waitFor();
+    await page.getByRole('button', { name: 'Sign out' }).click();
+    await tab.getByRole('alert').getByText('ended in another tab').waitFor();
+    assert.equal(await tab.evaluate(() => sessionStorage.length), 0);
+  }));
+
+  it('keeps the target when the printed link signs in', () => inNewTab(async (page) => {
+    await page.goto('/#/shoots/garden-local/healthy');
+    await page.getByLabel('Token').waitFor();
+    await page.goto(sandbox.link);
+    await page.getByRole('heading', { name: 'healthy' }).waitFor();
+
+    await page.getByRole('button', { name: 'Sign out' }).click();
+    await page.getByLabel('Token').fill(sandbox.link);
+    await page.keyboard.press('Enter');
+    await page.getByRole('region', { name: 'Verdict' }).waitFor();
+  }));
+
   it('follows the system’s theme until the user picks the other', () => visit('/seeds', async (page) => {
     const background = () => page.evaluate(() => getComputedStyle(document.body).backgroundColor);
     const light = await background();

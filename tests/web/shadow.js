@@ -1,5 +1,6 @@
+import assert from 'node:assert/strict';
 import { it } from 'node:test';
-import { sandbox, visit } from './support/world.js';
+import { amendAnswers, sandbox, visit } from './support/world.js';
 
 export function shadowTests() {
   it('says when nothing is shadowed', () => visit('/shadow', async (page) => {
@@ -19,5 +20,33 @@ export function shadowTests() {
       await page.getByLabel('Namespace').fill('nonesuch');
       await page.getByText('No differences match').waitFor();
     }, { origin: server.origin });
+  });
+
+  it('shows what a controller would create', async (test) => {
+    const namespace = '-nshoot--local--empty';
+    const [machineClass] = (await sandbox.kubectl('get', 'machineclasses', namespace, '-oname')).split('\n');
+    const config = { shadow: { gracePeriod: '1s' } };
+    const server = await sandbox.serve(['--shadow', 'worker', '--worker-type', 'local'], config);
+    test.after(server.stop);
+    await sandbox.kubectl('delete', machineClass, namespace);
+
+    await visit('/shadow?namespace=shoot--local--empty', async (page) => {
+      const card = page.getByRole('article').filter({ hasText: /^create\s*MachineClass/ });
+      await card.getByRole('row').filter({ hasText: '/provider' }).first().waitFor();
+      assert.deepEqual(await card.getByRole('columnheader').allTextContents(), ['Field', 'Would be']);
+    }, { origin: server.origin });
+  });
+
+  it('shows a long value whole, and without escapes', () => {
+    const script = Array.from({ length: 40 }, (_, line) => `echo "line ${line}"`).join('\n');
+    const differences = [{ path: '/data/script', before: '"1"', after: JSON.stringify(script) }];
+    const since = new Date().toISOString();
+    const write = { controller: 'shoot', verb: 'patch', kind: 'ConfigMap', name: 'boot', since, differences };
+    const report = { controllers: ['shoot'], writes: [write], totalSize: 1 };
+    const prepare = (page) => amendAnswers(page, '/v1/shadow-writes', (answer) => ({ ...answer, ...report }));
+    return visit('/shadow', async (page) => {
+      await page.getByText(`${script.length} characters`).click();
+      assert.deepEqual(await page.locator('td code').allInnerTexts(), ['"1"', script]);
+    }, { prepare });
   });
 }

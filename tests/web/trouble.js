@@ -1,4 +1,6 @@
 import assert from 'node:assert/strict';
+import { readFile, writeFile } from 'node:fs/promises';
+import { join } from 'node:path';
 import { it } from 'node:test';
 import { rowOf } from './support/browser.js';
 import { startRelay } from './support/relay.js';
@@ -19,7 +21,7 @@ export function troubleTests() {
       await patchShoot('restoring', { status: { lastOperation: { progress: 97 } } }, '--subresource=status');
       relay.mend();
       await page.getByText('Live', { exact: true }).waitFor();
-      await rowOf(page, 'restoring').getByText('97%').waitFor();
+      await rowOf(page, 'restoring').getByText('97%', { exact: true }).waitFor();
       await page.getByText(/This is \d+s old/).first().waitFor({ state: 'detached' });
     }, { origin: relay.origin });
   });
@@ -31,12 +33,50 @@ export function troubleTests() {
     await inGarden('create', 'rolebinding', 'member', '--role=member', '--serviceaccount=garden-local:member');
     await visit('/clusters', async (page) => {
       await page.getByText('You do not have access').waitFor();
+      await page.getByText(/^You are signed in as \S+:member, and this needs list on clusters/).waitFor();
+      await page.getByRole('link', { name: 'Backups' }).click();
+      await page.getByRole('alert').getByText(/this needs list on shootstates/).waitFor();
+      assert.equal(await page.getByText('0 overdue').count(), 0);
       await page.getByRole('link', { name: 'Shoots' }).click();
-      await page.getByRole('region', { name: 'Shoots by health' }).waitFor();
+      await page.getByRole('region', { name: 'Shoots by attention' }).waitFor();
       await rowOf(page, 'healthy').getByRole('link').click();
       await page.getByRole('button', { name: 'Hibernate' }).click();
       await page.getByRole('dialog').getByText('You do not have access').waitFor();
     }, { token });
+  });
+
+  it('knows a read-only server beforehand, and advises no flags', async (test) => {
+    const server = await sandbox.serve(['--read-only']);
+    test.after(server.stop);
+    await visit('/shoots/garden-local/healthy', async (page) => {
+      await page.getByRole('banner').getByText('Read-only').waitFor();
+      await page.getByRole('button', { name: 'Hibernate' }).click();
+      const dialog = page.getByRole('dialog');
+      await dialog.getByText('This server is read-only').waitFor();
+      assert.deepEqual(await dialog.getByRole('button').allTextContents(), ['Close']);
+
+      await page.goto('/#/backups/garden-local/healthy');
+      await page.getByText('This server keeps no history of backups; ask whoever runs this server').waitFor();
+    }, { origin: server.origin });
+  });
+
+  it('does not call a seed connected that has stopped answering', async (test) => {
+    const kubeconfig = await readFile(join(sandbox.dir, 'seeds/local-2.kubeconfig'), 'utf8');
+    const [address] = /https:\S+/.exec(kubeconfig);
+    const relay = await startRelay(address);
+    test.after(relay.stop);
+    const file = join(sandbox.home, 'relayed.kubeconfig');
+    await writeFile(file, kubeconfig.replace(address, relay.origin.replace('http', 'https')));
+    const server = await sandbox.serve(['--seed', `local-2=${file}`]);
+    test.after(server.stop);
+    await visit('/seeds', async (page) => {
+      const row = rowOf(page, 'local-2');
+      await row.getByText('Yes', { exact: true }).waitFor();
+      relay.cut();
+      await row.getByText('No answer', { exact: true }).waitFor();
+      await row.getByRole('link', { name: 'local-2' }).click();
+      await page.getByRole('group', { name: 'Root cause' }).getByText('its API server does not answer').waitFor();
+    }, { origin: server.origin });
   });
 
   it('shows an empty fleet to a caller without rights', async () => {
@@ -77,7 +117,7 @@ export function troubleTests() {
     return visit('/shoots', async (page) => {
       await rowOf(page, 'healthy').getByText('stale for 2h').waitFor();
       await page.getByText('local last answered 2h ago: timed out').waitFor();
-      await page.getByRole('region', { name: 'Shoots by health' }).getByText('partial').waitFor();
+      await page.getByRole('region', { name: 'Shoots by attention' }).getByText('partial').waitFor();
     }, { prepare });
   });
 

@@ -35,13 +35,22 @@ export async function withPage(browser, origin, use) {
 /** Waits until the table has exactly these rows, in this order. */
 export function rowsAre(page, names) {
   return page.waitForFunction(
-    (wanted) => [...document.querySelectorAll('tbody th a')].map((link) => link.textContent).join() === wanted,
+    (wanted) => [...document.querySelectorAll('tbody th > a')].map((link) => link.textContent).join() === wanted,
     names.join(),
   );
 }
 
 export function rowOf(page, name) {
   return page.getByRole('row').filter({ has: page.getByRole('link', { name, exact: true }) });
+}
+
+export const PHONE = { width: 390, height: 844 };
+
+/** Whether all of it can be seen without scrolling. */
+export async function isOnFirstScreen(locator) {
+  const { x, y, width, height } = await locator.boundingBox();
+  const screen = locator.page().viewportSize();
+  return x >= 0 && y >= 0 && x + width <= screen.width && y + height <= screen.height;
 }
 
 export function hasFocus(locator) {

@@ -23,6 +23,8 @@ export async function startSandbox() {
   const [link, origin, token] = dev.announcement;
 
   return {
+    dir,
+    home,
     link: link.trim(),
     origin,
     token,
@@ -34,7 +36,7 @@ export async function startSandbox() {
     },
 
     /** Starts a second server on the same cluster. */
-    async serve(args, config) {
+    async serve(args, config = {}) {
       const configFile = join(home, 'config.yaml');
       await writeFile(configFile, JSON.stringify(config));
       const cluster = ['--kubeconfig', join(dir, 'kubeconfig'), '--seed', 'local', '--config', configFile];

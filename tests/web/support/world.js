@@ -1,5 +1,7 @@
 // The one sandbox and browser that all tests share, in turn. What a test changes stays for the later ones.
 
+import { writeFile } from 'node:fs/promises';
+import { join } from 'node:path';
 import { launchBrowser, withPage } from './browser.js';
 import { startSandbox } from './espalier.js';
 
@@ -38,6 +40,34 @@ export function patchShoot(name, patch, ...flags) {
 
 export function shootField(name, path) {
   return sandbox.kubectl('get', 'shoot', name, '-ngarden-local', `-ojsonpath={${path}}`);
+}
+
+/** Makes a workerless Shoot that nothing builds, and removes it after the test. */
+export async function newShoot(test, name, { namespace = 'garden-local', metadata, spec, status } = {}) {
+  const file = join(sandbox.home, `${namespace}-${name}.json`);
+  await writeFile(file, JSON.stringify({
+    apiVersion: 'core.gardener.cloud/v1beta1',
+    kind: 'Shoot',
+    metadata: { name, namespace, labels: { 'espalier.dev/simulated': 'true' }, ...metadata },
+    spec: {
+      cloudProfile: { kind: 'CloudProfile', name: 'local' },
+      kubernetes: { version: '1.34.3' },
+      provider: { type: 'local' },
+      region: 'local',
+      seedName: 'local',
+      ...spec,
+    },
+  }));
+  await sandbox.kubectl('create', '-f', file);
+  const lastUpdateTime = new Date().toISOString();
+  const lastOperation = { type: 'Reconcile', state: 'Succeeded', progress: 100, description: '', lastUpdateTime };
+  const patch = (body, ...flags) =>
+    sandbox.kubectl('patch', '-f', file, '--type=merge', '-p', JSON.stringify(body), ...flags);
+  await patch({ status: { lastOperation, ...status } }, '--subresource=status');
+  test.after(async () => {
+    await sandbox.kubectl('delete', '-f', file, '--wait=false');
+    if (metadata?.finalizers) await patch({ metadata: { finalizers: null } });
+  });
 }
 
 /** The token of a new caller, who has no rights. */

@@ -21,6 +21,7 @@ const REWORDINGS = [
   [/runs with --read-only;.*/, 'is read-only'],
   [/; [^;]*--(seed|backup-[a-z-]+|kubermatic-version|worker-name)\b[^;]*/g, '; ask whoever runs this server'],
   [/; [^;]*(--allow-unsigned|\buse force\b)[^;]*/g, '; only the command line can override this'],
+  [/, use discardReplaced \(--discard-replaced\)/, ', use the command line'],
   [/, or take a backup with force\b/, '; only the command line can override this'],
 ];
 

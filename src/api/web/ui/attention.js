@@ -29,7 +29,7 @@ export function levelBadge({ level }) {
 /** @param {Attention} attention */
 export function sinceWhen({ level, since }) {
   if (!since || level === 'ok') return undefined;
-  const words = level === 'working' ? ['moved ', age(since), ' ago'] : ['for ', age(since)];
+  const words = level === 'working' ? ['progress ', age(since), ' ago'] : ['for ', age(since)];
   return h('span', { class: 'muted since' }, words);
 }
 

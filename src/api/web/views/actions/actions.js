@@ -124,8 +124,7 @@ function backupPlan({ secretCount, extensionCount, machineCount, sizeBytes, limi
  * @param {BackupResult} backup
  * @returns {Outcome}
  */
-function backupOutcome({ id, writes, historyError }) {
+function backupOutcome({ id, historyError }) {
   if (!historyError) return { text: `The backup is saved.${id && ` Its history has it as version ${id}.`}` };
-  const shootState = writes.length > 0 ? 'Only the ShootState is saved.' : 'The ShootState was current already.';
-  return { text: `No version was kept. ${shootState}`, shortfall: historyError };
+  return { text: 'No version was kept.', shortfall: historyError };
 }

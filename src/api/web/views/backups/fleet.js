@@ -39,7 +39,7 @@ const COLUMNS = [
     ],
   },
   { title: 'Seed', width: 'minor', cell: ({ seed }) => seed || nothing() },
-  { title: 'Freshness', cell: ({ freshness, reason }) => [verdictTag(freshness), secondLine(reason)] },
+  { title: 'Freshness', cell: freshnessCell },
   { title: 'Saved', cell: ({ saveTime }) => (saveTime ? [age(saveTime), ' ago'] : nothing()) },
   { title: 'Size', width: 'minor', cell: ({ saved, limitBytes }) => sizeGauge(saved, limitBytes) ?? nothing() },
   {
@@ -116,6 +116,12 @@ async function loadReadiness(query, signal) {
   return page;
 }
 
+/** @param {Readiness} row */
+function freshnessCell({ freshness, reason, restoredId }) {
+  const isAsUsual = freshness === 'fresh' && !restoredId;
+  return [verdictTag(freshness), !isAsUsual && secondLine(reason)];
+}
+
 /** @param {ReadinessPage} page */
 function countsAny(page) {
   return Object.values(page.counts).some((count) => count > 0);
@@ -123,7 +129,7 @@ function countsAny(page) {
 
 /** @param {ReadinessPage} page */
 function counts(page) {
-  return h('p', { class: 'line' }, FRESHNESS.map(([freshness, label]) =>
+  return h('p', { class: 'line spaced' }, FRESHNESS.map(([freshness, label]) =>
     h('a', { href: hrefWith({ freshness }) }, `${number(page.counts[freshness] ?? 0)} ${label.toLowerCase()}`),
   ));
 }

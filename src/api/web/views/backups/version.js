@@ -23,7 +23,7 @@ const REFRESH_MS = 30_000;
  */
 const COMPARE_FIELD = {
   name: 'compare',
-  label: 'Differences from it in',
+  label: 'Compare with',
   choices: [['', 'The seed'], ['shootstate', 'The ShootState'], ['latest', 'The latest version']],
 };
 

@@ -4,7 +4,7 @@ import { get } from '../../api/client.js';
 import { h } from '../../lib/dom.js';
 import { age } from '../../ui/age.js';
 import { levelBadge, LEVELS, sinceWhen } from '../../ui/attention.js';
-import { healthIcon, simulatedTag, staleTag } from '../../ui/badges.js';
+import { simulatedTag, staleTag } from '../../ui/badges.js';
 import { card } from '../../ui/card.js';
 import { nodeLabel, nodeMessage, tree } from './tree.js';
 
@@ -62,7 +62,7 @@ export function describe(name, { description, row }, { facts, actions, outlook }
 /** @param {Description} description */
 function verdict({ attention, rootCause }) {
   const { level, cause } = attention;
-  const allIsWell = [healthIcon('healthy'), 'All is well.'];
+  const allIsWell = h('span', { class: 'health', 'data-tone': 'healthy' }, 'All is well.');
   return h('section', { class: 'notice verdict', 'data-tone': LEVELS[level].tone, 'aria-label': 'Verdict' },
     h('h2', { class: 'line' }, level === 'ok' ? allIsWell : [levelBadge(attention), sinceWhen(attention)]),
     cause && h('p', { class: 'cause' }, level === 'ok' && 'Worth knowing: ', cause),

@@ -22,7 +22,7 @@ export function nodeLabel({ health, kind, name, count, summary, codes, since }) 
     count > 1 && tag('neutral', `and ${number(count - 1)} alike`),
     summary && h('span', { class: 'summary', 'data-tone': health }, summary),
     ...codes.map((code) => tag(health, h('code', {}, code))),
-    since && h('span', { class: 'muted since' }, isPast ? [age(since), ' ago'] : ['for ', age(since)]),
+    since && h('span', { class: 'muted since' }, !isPast && 'since ', age(since), ' ago'),
   ];
 }
 

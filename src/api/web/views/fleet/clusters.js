@@ -13,7 +13,7 @@ import { listView } from './list.js';
 const COLUMNS = [
   nameColumn(
     ({ name, seed }) => href(['clusters', name], { seed }),
-    ({ humanReadableName, seed }) => [humanReadableName, `on ${seed}`].filter(Boolean).join(' '),
+    ({ humanReadableName, seed }) => [seed, humanReadableName].filter(Boolean).join(' · '),
   ),
   attentionColumn,
   { title: 'State', orderBy: 'state', cell: clusterState },

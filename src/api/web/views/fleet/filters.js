@@ -7,7 +7,7 @@ const LEVEL_CHOICES = Object.entries(LEVELS).map(([level, { label }]) => [level,
 
 /** @satisfies {Record<string, import('../../ui/params-form.js').Field>} */
 export const FILTERS = {
-  text: { name: 'text', label: 'Search', type: 'search', placeholder: 'Name, cause, region…' },
+  text: { name: 'text', label: 'Search', type: 'search', placeholder: 'Name or cause' },
   attention: {
     name: 'attention',
     label: 'Attention',
@@ -16,7 +16,7 @@ export const FILTERS = {
   namespace: { name: 'namespace', label: 'Namespace', placeholder: 'Any' },
   seed: { name: 'seed', label: 'Seed', placeholder: 'Any' },
   provider: { name: 'provider', label: 'Provider', placeholder: 'Any' },
-  version: { name: 'version', label: 'Version', placeholder: '<1.34.3' },
+  version: { name: 'version', label: 'Version', placeholder: 'Any' },
   poolVersion: { name: 'poolVersion', label: 'Pool version', placeholder: 'Any' },
   health: {
     name: 'health',
@@ -31,5 +31,5 @@ export const FILTERS = {
     ],
   },
   hibernated: { name: 'hibernated', label: 'Hibernated', choices: [['', 'Any'], ['true', 'Yes'], ['false', 'No']] },
-  labels: { name: 'labelSelector', label: 'Labels', type: 'text', placeholder: 'team=a,!paused' },
+  labels: { name: 'labelSelector', label: 'Labels', type: 'text', placeholder: 'team=a,!test' },
 };

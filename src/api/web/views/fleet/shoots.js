@@ -50,21 +50,19 @@ export function shootsView(lifetime) {
 export function shootState({ state, lastOperation, pendingOperation }) {
   return [
     h('span', { class: 'state', 'data-tone': state in STATE_TONES ? STATE_TONES[state] : 'progressing' }, state),
-    lastOperation?.state === 'Processing' && h('span', { class: 'muted' }, ` ${lastOperation.progress}%`),
-    pendingOperation && secondLine(tag('progressing', `${pendingOperation} requested`)),
+    secondLine(lastOperation?.state === 'Processing' && `${lastOperation.progress}%`),
+    secondLine(pendingOperation && tag('progressing', `${pendingOperation} requested`)),
   ];
 }
 
 /** @param {Shoot} shoot */
-function machineCounts({ machines }) {
+function machineCounts({ machines, stale }) {
   if (!machines) return nothing();
   const { ready, desired, failing, updated, current } = machines;
   if (desired === 0 && current > 0) return tag('progressing', `${current} draining`);
+  const tone = Math.min(ready, updated) < desired ? 'progressing' : 'healthy';
   return [
-    h('span', { class: 'gauge' },
-      meter(ready, desired, Math.min(ready, updated) < desired ? 'progressing' : 'healthy'),
-      `${ready}/${desired}`,
-    ),
+    h('span', { class: 'gauge' }, meter(ready, desired, stale ? 'unknown' : tone), `${ready}/${desired}`),
     secondLine(
       updated < ready && tag('progressing', `${updated} updated`),
       failing > 0 && tag('unhealthy', `${failing} failing`),

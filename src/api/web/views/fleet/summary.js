@@ -77,7 +77,7 @@ function breakdown(section, total, counts, remarks) {
           `${number(count)} ${level}`,
         ),
       ),
-      remarks,
+      h('span', { class: 'line trailing' }, remarks),
     ),
   ];
 }

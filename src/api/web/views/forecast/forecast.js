@@ -5,7 +5,7 @@ import { h } from '../../lib/dom.js';
 import { longDate, plural, timeZone } from '../../lib/format.js';
 import { card } from '../../ui/card.js';
 import { viewHeading } from '../../ui/heading.js';
-import { emptyState, problemsNotice, staleSourcesNotice, warning } from '../../ui/notices.js';
+import { emptyState, problemsNotice, staleSourcesNotice } from '../../ui/notices.js';
 import { Pager } from '../../ui/pager.js';
 import { Panel } from '../../ui/panel.js';
 import { ParamsForm } from '../../ui/params-form.js';
@@ -71,12 +71,11 @@ export function forecastView(lifetime) {
 
   /** @param {Forecast} forecast */
   function render(forecast) {
-    const { events, totalSize, sources, gaps, hints } = forecast;
+    const { events, totalSize, sources, gaps } = forecast;
     return [
       params.expire && previewNotice(params),
       staleSourcesNotice(sources),
       problemsNotice('The forecast is incomplete for some objects', gaps),
-      events.length > 0 && hints.length > 0 && warning(hints.join(' ')),
       events.length > 0 ? timeline(forecast, pager.isOnFirstPage) : whyEmpty(params, forecast),
       events.length > 0 && card('Events', agenda(events, { showsOwner: true })),
       totalSize > 0 && pager.render(forecast, plural(totalSize, 'event')),

@@ -48,8 +48,9 @@ export async function loadForecast(params, page, signal) {
     forecasts.push(await ask({ ...params, name }, { pageSize: LARGEST_PAGE, pageToken: '' }, signal));
   }
   const isWhole = isComplete && forecasts.every(({ nextPageToken }) => !nextPageToken);
-  const hints = isWhole ? [] : [`Too much matches “${typed}”, so events are missing. Type more of the name.`];
-  return { ...joined(forecasts, page), hints };
+  const forecast = joined(forecasts, page);
+  const tooMany = { namespace: '', name: typed, problem: 'too much matches this; type more of the name' };
+  return isWhole ? forecast : { ...forecast, gaps: [tooMany, ...forecast.gaps] };
 }
 
 /**
@@ -95,5 +96,6 @@ function joined(forecasts, { pageSize, pageToken }) {
     totalSize: events.length,
     nextPageToken: end < events.length ? String(end) : '',
     gaps: forecasts.flatMap((it) => it.gaps),
+    hints: [],
   };
 }
