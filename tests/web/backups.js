@@ -27,9 +27,9 @@ export function backupTests() {
       await page.getByText('secret ca was removed').waitFor();
       await page.getByRole('button', { name: 'Restore' }).click();
       const dialog = page.getByRole('dialog');
-      await dialog.getByText('the seed lacks ca').first().waitFor();
-      const text = await dialog.textContent();
-      assert.ok(text.search(/the seed lacks ca/i) < text.indexOf('This would be written'), text);
+      await dialog.getByText('the seed lacks ca').waitFor();
+      const [first] = await dialog.locator('.notice').allTextContents();
+      assert.equal(first, 'The version has keys that the seed lacks: ca');
       await dialog.getByRole('button', { name: 'Restore' }).click();
       await dialog.getByText('The ShootState is restored').waitFor();
       await page.getByRole('table', { name: 'History', includeHidden: true }).getByText('replaced').waitFor();
