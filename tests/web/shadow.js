@@ -7,33 +7,22 @@ export function shadowTests() {
     await page.getByText('No controller runs in shadow mode').waitFor();
   }));
 
-  it('shows the fields that a controller would change', async (test) => {
+  it('shows the fields that a controller would change or create', async (test) => {
     const namespace = '-nshoot--local--healthy';
     const [deployment] = (await sandbox.kubectl('get', 'machinedeployments', namespace, '-oname')).split('\n');
     await sandbox.kubectl('patch', deployment, namespace, '--type=merge', '-p', '{"spec": {"minReadySeconds": 4321}}');
+    await sandbox.kubectl('delete', 'machineclasses', '--all', '-nshoot--local--empty');
     const config = { shadow: { gracePeriod: '1s' } };
     const server = await sandbox.serve(['--shadow', 'worker', '--worker-type', 'local'], config);
     test.after(server.stop);
 
     await visit('/shadow', async (page) => {
       await page.getByRole('row').filter({ hasText: '/spec/minReadySeconds' }).getByText('4321').waitFor();
+      const creation = page.getByRole('article').filter({ hasText: /^create\s*MachineClass/ });
+      await creation.getByRole('row').filter({ hasText: '/providerSpec' }).getByText('withheld').waitFor();
+      assert.deepEqual(await creation.getByRole('columnheader').allTextContents(), ['Field', 'Would be']);
       await page.getByLabel('Namespace').fill('nonesuch');
       await page.getByText('No differences match').waitFor();
-    }, { origin: server.origin });
-  });
-
-  it('shows what a controller would create', async (test) => {
-    const namespace = '-nshoot--local--empty';
-    const [machineClass] = (await sandbox.kubectl('get', 'machineclasses', namespace, '-oname')).split('\n');
-    const config = { shadow: { gracePeriod: '1s' } };
-    const server = await sandbox.serve(['--shadow', 'worker', '--worker-type', 'local'], config);
-    test.after(server.stop);
-    await sandbox.kubectl('delete', machineClass, namespace);
-
-    await visit('/shadow?namespace=shoot--local--empty', async (page) => {
-      const card = page.getByRole('article').filter({ hasText: /^create\s*MachineClass/ });
-      await card.getByRole('row').filter({ hasText: '/provider' }).first().waitFor();
-      assert.deepEqual(await card.getByRole('columnheader').allTextContents(), ['Field', 'Would be']);
     }, { origin: server.origin });
   });
 

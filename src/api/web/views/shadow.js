@@ -20,6 +20,7 @@ import { FILTERS } from './fleet/filters.js';
 
 const PAGE_SIZE = 25;
 const REFRESH_MS = 3000;
+const WITHHELD = '"(withheld)"';
 /** A value with more lines or characters is folded. */
 const UNFOLDED = { lines: 12, characters: 600 };
 const FILTER_FIELDS = [{ name: 'controller', label: 'Controller', placeholder: 'Any' }, FILTERS.namespace];
@@ -117,6 +118,7 @@ function differenceRow({ path, before, after }, isNew) {
  */
 function value(json, tone) {
   if (json === undefined) return h('span', { class: 'muted' }, 'absent');
+  if (json === WITHHELD) return h('span', { class: 'muted' }, 'withheld, since it may be secret');
   const text = readable(json);
   const code = h('code', { 'data-tone': tone }, text);
   if (text.length <= UNFOLDED.characters && text.split('\n').length <= UNFOLDED.lines) return code;
