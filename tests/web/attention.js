@@ -14,7 +14,7 @@ const DEMO = {
 
 export function attentionTests() {
   it('tells from the list alone what needs attention, why and since when', () => visit('/shoots', async (page) => {
-    for (const screen of [{ width: 1280, height: 800 }, PHONE]) {
+    for (const screen of [{ width: 1280, height: 800 }, { width: 900, height: 800 }, PHONE]) {
       await page.setViewportSize(screen);
       for (const [name, texts] of Object.entries(DEMO)) {
         for (const text of texts) await rowOf(page, name).getByText(text).waitFor();
