@@ -85,6 +85,7 @@ fn worst_requests() -> Vec<(&'static str, &'static str, Bytes)> {
     let requests = [
         ("1.5 million zeros", preview, json!({"shoot": {"a": zeros}})),
         ("The same without the right", "/v1/clusters/a/status", json!({"patch": {"a": zeros}})),
+        ("3 MB in one string", "/v1/forecast/preview", json!({"kinds": format!("WAKE{}", " ".repeat(3_000_000))})),
         ("100,000 nested objects", preview, json!({"shoot": nested, "cloudProfile": small_profile})),
         ("100,000 empty pools", preview, json!({"shoot": empty_pools, "cloudProfile": small_profile})),
         (

@@ -21,10 +21,10 @@ use super::{
     catalog::{self, ApiOperation},
     convert,
     errors::code_name,
-    limiter::{Limiter, Permit, Reservation},
-    proto::{self, FieldRole},
+    limiter::{Limiter, Permit, Pool, Reservation},
+    proto::{self, FieldRole, permission::Scope},
     reply::Reply,
-    request::{Encoding, Opened, Undecoded},
+    request::{Encoding, Opened, Undecoded, memory_for_text},
     rpc::{Answers, Call},
     services::Api,
     transport::{ConnectionInfo, REQUEST_ID},
@@ -145,7 +145,8 @@ impl Gateway {
         let answering = async {
             let identity = sender.identity.clone();
             let (caller, narrowing) = Caller::authorize(&self.reviews, identity, &operation, &simple_fields).await?;
-            let _decoded = permit.reserve_decoded(undecoded.memory_needed(&self.limits)?).await;
+            let memory = undecoded.memory_needed(&self.limits)?.saturating_add(memory_for_text(&simple_fields));
+            let _decoded = permit.reserve_decoded(memory).await;
             drop(body);
             let answers = self.dispatch(&operation, caller, &simple_fields, undecoded).await?;
             Ok(narrowing.release(answers)?)
@@ -154,7 +155,7 @@ impl Gateway {
         if operation.is_write() {
             audit(&operation, &sender, &simple_fields, outcome(&result));
         }
-        Ok(Reply { answers: result?, permit })
+        Ok(Reply { answers: result?, permit, pool: pool_for_answer(&operation) })
     }
 
     async fn dispatch(
@@ -186,7 +187,7 @@ impl Gateway {
                         "the request is larger than the limit of {limit} bytes; send less, or raise limits.bodyBytes"
                     )));
                 }
-                permit.hold_in_transit(held, bytes.len() + chunk.len())?;
+                permit.hold_in_transit(Pool::Anyone, held, bytes.len() + chunk.len())?;
                 bytes.extend_from_slice(&chunk);
             }
             Ok(bytes)
@@ -225,6 +226,15 @@ fn run_to_its_end(
     };
     let task = background.spawn(supervised.in_current_span());
     Box::pin(async move { task.await.unwrap_or_else(|_| Err(failed())) })
+}
+
+/// The answer to a write counts against no pool, since a refusal would hide that the write was done.
+fn pool_for_answer(operation: &ApiOperation) -> Option<Pool> {
+    match operation.permission.scope() {
+        _ if operation.is_write() => None,
+        Scope::Authenticated => Some(Pool::Anyone),
+        Scope::Unspecified | Scope::Object | Scope::Filtered | Scope::Cluster => Some(Pool::Authorised),
+    }
 }
 
 /// Names end up in URLs and in access reviews, where an empty one would mean "all".

@@ -41,12 +41,28 @@ struct CallerShare {
 struct Capacity {
     requests: Arc<Semaphore>,
     streams: Arc<Semaphore>,
-    /// The blocks of memory for bodies that are on their way in or out.
-    in_transit: Arc<Semaphore>,
-    /// The blocks of memory for decoded requests. They are apart, so that bodies cannot take what they wait for.
-    decoded: Arc<Semaphore>,
-    /// How many blocks there are of each.
+    /// The memory of [`Pool::Anyone`].
+    for_anyone: Memory,
+    /// The memory of [`Pool::Authorised`].
+    for_authorised: Memory,
+    /// The memory for decoded requests. It is apart, so that bodies cannot take what they wait for.
+    decoded: Memory,
+}
+
+/// A number of blocks, and those of them that are free.
+#[derive(Debug)]
+struct Memory {
     blocks: u32,
+    free: Arc<Semaphore>,
+}
+
+/// The memory for bytes on their way in or out. There are two, so that callers without rights cannot fail a list.
+#[derive(Clone, Copy, Debug)]
+pub enum Pool {
+    /// For what any valid token can cause: a body, or the answer to a call that needs no right.
+    Anyone,
+    /// For the answers to calls that need a right.
+    Authorised,
 }
 
 /// Holds a call's place until it is dropped.
@@ -98,13 +114,23 @@ impl Capacity {
     fn new(limits: &Limits, shares: u32) -> Self {
         let semaphore = |permits: u32| Arc::new(Semaphore::new(Count::new(permits).size()));
         let share = |limit: Count| semaphore(limit.get().div_ceil(shares));
-        let blocks = blocks_in(limits.memory_in_flight_bytes.size() / 2).div_ceil(shares).max(1);
+        let memory = |parts: usize| {
+            let blocks = blocks_in(limits.memory_in_flight_bytes.size() / parts).div_ceil(shares).max(1);
+            Memory { blocks, free: semaphore(blocks) }
+        };
         Self {
             requests: share(limits.requests_in_flight),
             streams: share(limits.streams),
-            in_transit: semaphore(blocks),
-            decoded: semaphore(blocks),
-            blocks,
+            for_anyone: memory(4),
+            for_authorised: memory(4),
+            decoded: memory(2),
+        }
+    }
+
+    fn in_transit(&self, pool: Pool) -> &Memory {
+        match pool {
+            Pool::Anyone => &self.for_anyone,
+            Pool::Authorised => &self.for_authorised,
         }
     }
 
@@ -115,12 +141,13 @@ impl Capacity {
 
 impl Permit {
     /// Makes `reservation` cover a body of this size, or says that there is no room. It never waits.
-    pub fn hold_in_transit(&self, reservation: &mut Reservation, bytes: usize) -> Result<()> {
-        let missing = self.blocks_for(bytes).saturating_sub(reservation.blocks);
+    pub fn hold_in_transit(&self, pool: Pool, reservation: &mut Reservation, bytes: usize) -> Result<()> {
+        let missing = self.own.capacity.in_transit(pool).blocks_for(bytes).saturating_sub(reservation.blocks);
         if missing == 0 {
             return Ok(());
         }
-        let take = |capacity: &Capacity| Arc::clone(&capacity.in_transit).try_acquire_many_owned(missing).ok();
+        let take =
+            |capacity: &Capacity| Arc::clone(&capacity.in_transit(pool).free).try_acquire_many_owned(missing).ok();
         let Some(own) = take(&self.own.capacity) else {
             return Err(Error::too_many("this caller has too many large requests and answers under way; let some end"));
         };
@@ -135,20 +162,22 @@ impl Permit {
     /// Waits until a request of this decoded size fits. A caller's requests queue behind their own first, so that
     /// others wait for at most one share of them.
     pub async fn reserve_decoded(&self, bytes: usize) -> Reservation {
-        let blocks = self.blocks_for(bytes);
+        let blocks = self.own.capacity.decoded.blocks_for(bytes);
         let mut held = Vec::new();
         if blocks > 0 {
             for capacity in [&self.own.capacity, &self.everyone] {
                 // The semaphores are never closed.
-                held.extend(Arc::clone(&capacity.decoded).acquire_many_owned(blocks).await.ok());
+                held.extend(Arc::clone(&capacity.decoded.free).acquire_many_owned(blocks).await.ok());
             }
         }
         Reservation { blocks, held }
     }
+}
 
+impl Memory {
     /// What is within the limits on one request is always served, if need be with the caller's whole share.
     fn blocks_for(&self, bytes: usize) -> u32 {
-        blocks_in(bytes).min(self.own.capacity.blocks)
+        blocks_in(bytes).min(self.blocks)
     }
 }
 
@@ -169,7 +198,7 @@ mod tests {
     const MIB: usize = 1024 * 1024;
 
     fn limiter() -> Limiter {
-        Limiter::new(Limits { memory_in_flight_bytes: Count::new(16 << 20), ..Limits::default() }, Arc::default())
+        Limiter::new(Limits { memory_in_flight_bytes: Count::new(32 << 20), ..Limits::default() }, Arc::default())
     }
 
     #[test]
@@ -177,13 +206,19 @@ mod tests {
         let limiter = limiter();
         let hold = |user, bytes| {
             let mut reservation = Reservation::default();
-            limiter.admit(user, false).unwrap().hold_in_transit(&mut reservation, bytes).map(|()| reservation)
+            limiter
+                .admit(user, false)
+                .unwrap()
+                .hold_in_transit(Pool::Anyone, &mut reservation, bytes)
+                .map(|()| reservation)
         };
         let first = hold("a", 4 * MIB).unwrap();
         assert!(matches!(hold("a", MIB), Err(Error::TooMany(_))));
         let _second = hold("b", 4 * MIB).unwrap();
         assert!(matches!(hold("c", MIB), Err(Error::Unavailable(_))));
         assert!(hold("a", 1000).is_ok());
+        let reader = limiter.admit("c", false).unwrap();
+        assert!(reader.hold_in_transit(Pool::Authorised, &mut Reservation::default(), MIB).is_ok());
         drop(first);
         assert!(hold("c", MIB).is_ok());
     }

@@ -83,7 +83,9 @@ async fn follow_readiness(context: Arc<Context>, state: watch::Sender<Readiness>
     let garden = &context.landscape.garden;
     loop {
         garden.next_refusal().await;
-        while let Err(error) = reviews::check_possible(garden).await {
+        while let Err(error) = reviews::check_possible(garden).await
+            && garden.take_refusal()
+        {
             if *state.borrow() == Readiness::Ready {
                 tracing::warn!(error = error.to_string(), "the garden refuses Espalier");
             }

@@ -5,7 +5,7 @@ use futures::{StreamExt, TryStreamExt};
 use tonic::Status;
 
 use super::{
-    limiter::{Permit, Reservation},
+    limiter::{Permit, Pool, Reservation},
     rpc::{Answer, Answers},
 };
 
@@ -16,12 +16,14 @@ pub type Encoder<'a> = &'a (dyn Fn(&dyn Answer) -> Result<Vec<u8>, Status> + Syn
 pub struct Reply {
     pub answers: Answers,
     pub permit: Permit,
+    /// The memory that a single answer counts against, if any.
+    pub pool: Option<Pool>,
 }
 
 impl Reply {
     /// The messages of a streaming call.
     pub fn into_stream(self) -> Answers {
-        let Self { answers, permit } = self;
+        let Self { answers, permit, .. } = self;
         let holding_the_permit = move |answer| {
             let _permit = &permit;
             answer
@@ -31,11 +33,13 @@ impl Reply {
 
     /// The one answer of any other call. A client that leaves it unread uses up only its own share of the memory.
     pub async fn into_body(self, encode: Encoder<'_>) -> Result<Bytes, Status> {
-        let Self { mut answers, permit } = self;
+        let Self { mut answers, permit, pool } = self;
         let answer = answers.try_next().await?.ok_or_else(|| Status::internal("the service sent no message"))?;
         let encoded = encode(&*answer)?;
         let mut memory = Reservation::default();
-        permit.hold_in_transit(&mut memory, encoded.len())?;
+        if let Some(pool) = pool {
+            permit.hold_in_transit(pool, &mut memory, encoded.len())?;
+        }
         Ok(Bytes::from_owner(Unsent { encoded, _memory: memory, _permit: permit }))
     }
 }

@@ -34,6 +34,8 @@ const DRAIN_DEADLINE: Duration = Duration::from_secs(10);
 const PATIENCE: u32 = 6;
 /// What one HTTP/1 connection or HTTP/2 stream may buffer in each direction. The headers must fit in it.
 const BUFFER_BYTES: u16 = 48 * 1024;
+/// What one HTTP/2 connection may send ahead. At a round trip of 100 ms, that is 2.5 MB a second.
+const UPLOAD_WINDOW_BYTES: u32 = 256 * 1024;
 
 /// What a handler may know of the connection that its request came over. It is in the request's extensions.
 #[derive(Clone, Debug)]
@@ -101,7 +103,7 @@ fn http_settings(limits: &Limits) -> Builder<TokioExecutor> {
         .keep_alive_interval(slow_client_timeout.saturating_mul(PATIENCE))
         .keep_alive_timeout(slow_client_timeout.saturating_mul(PATIENCE))
         .max_send_buf_size(BUFFER_BYTES.into())
-        .initial_connection_window_size(2 * u32::from(BUFFER_BYTES))
+        .initial_connection_window_size(UPLOAD_WINDOW_BYTES)
         .max_concurrent_streams(limits.streams.get().saturating_add(limits.requests_in_flight.get()));
     http
 }

@@ -38,6 +38,7 @@ use crate::{
 
 /// Small messages keep the memory low when many readers start at once.
 const ROWS_PER_MESSAGE: i32 = 100;
+const BYTES_PER_MESSAGE: usize = 256 * 1024;
 /// A reader costs at most this many messages, beside what its connection buffers.
 const BUFFERED_MESSAGES: usize = 1;
 const CHECK_INTERVAL: Duration = Duration::from_secs(2);
@@ -67,6 +68,21 @@ pub trait WatchableRow: Message + Sized + 'static {
     fn key(&self) -> [&str; 3];
     /// Makes one message of the watch.
     fn message(rows: Vec<Self>, progress: proto::WatchProgress) -> Self::Message;
+}
+
+/// One page of the list. Users choose their labels, so rows can be large. The page then has fewer, and a token for the
+/// rest.
+pub fn list_within<Row: WatchableRow>(
+    context: &Context,
+    query: &Query,
+    page: &PageRequest,
+    max_bytes: usize,
+) -> Result<List<Row>> {
+    let mut list = Row::list(context, query, page)?;
+    while list.page.items.len() > 1 && list.page.items.iter().map(Row::encoded_len).sum::<usize>() > max_bytes {
+        list = Row::list(context, query, &page.at_most(list.page.items.len() / 2))?;
+    }
+    Ok(list)
 }
 
 /// Starts a watch, which runs until its reader goes or the server stops. Fails at once where the list would.
@@ -127,7 +143,8 @@ fn changed_rows<Row: WatchableRow>(
     page: &PageRequest,
     sent: &mut SentRows,
 ) -> Result<ChangedPage> {
-    let List { page: Page { mut items, next_token, .. }, unreadable } = Row::list(context, query, page)?;
+    let List { page: Page { mut items, next_token, .. }, unreadable } =
+        list_within::<Row>(context, query, page, BYTES_PER_MESSAGE)?;
     let mut ids = Vec::with_capacity(items.len());
     items.retain(|row| {
         let id = sent.id(row.key());

@@ -95,7 +95,12 @@ impl Connection {
     pub async fn next_refusal(&self) {
         // The sender lives as long as the link.
         drop(self.link.has_refused.subscribe().wait_for(|has_refused| *has_refused).await);
-        self.link.has_refused.send_replace(false);
+        self.take_refusal();
+    }
+
+    /// Whether the cluster has refused Espalier since this was last asked.
+    pub fn take_refusal(&self) -> bool {
+        self.link.has_refused.send_replace(false)
     }
 
     /// Replaces the credentials and the address. A watch uses them once it is renewed.

@@ -9,7 +9,10 @@ use http::Uri;
 use jiff::Timestamp;
 use kube::{Client, Config, config::AuthInfo};
 use parking_lot::RwLock;
-use tokio::{sync::Mutex, time::Instant};
+use tokio::{
+    sync::{Mutex, OwnedMutexGuard},
+    time::Instant,
+};
 use tower::BoxError;
 
 use crate::error::{Error, Result, with_causes};
@@ -74,33 +77,41 @@ impl Credentials {
         self.clients.read().as_ref().map_err(Error::clone).cloned()
     }
 
-    /// The clients, renewed first if their certificate is about to end.
+    /// The clients. If their certificate is about to end, it is renewed, but only one that has ended is waited for.
     pub async fn current(self: &Arc<Self>) -> Result<Clients> {
         let clients = self.known()?;
-        if clients.renew_at.is_none_or(|time| Timestamp::now() < time) {
-            return Ok(clients);
+        let now = Timestamp::now();
+        if clients.own.valid_until().is_some_and(|end| end <= now) {
+            self.renew().await;
+            return self.known();
         }
-        self.renew().await;
-        self.known()
+        if clients.renew_at.is_some_and(|time| time <= now)
+            && let Ok(turn) = Arc::clone(&self.renewed).try_lock_owned()
+        {
+            tokio::spawn(Arc::clone(self).run_plugin(turn));
+        }
+        Ok(clients)
     }
 
     /// Reads the credentials again, and runs their exec plugin. If that fails, the old ones stay.
     pub async fn renew(self: &Arc<Self>) {
-        let mut renewed = Arc::clone(&self.renewed).lock_owned().await;
+        let turn = Arc::clone(&self.renewed).lock_owned().await;
+        // The task outlives a request that gives up, so that a plugin that hangs is never run twice at once.
+        drop(tokio::spawn(Arc::clone(self).run_plugin(turn)).await);
+    }
+
+    async fn run_plugin(self: Arc<Self>, mut renewed: OwnedMutexGuard<Option<Instant>>) {
         let Ok(old) = self.known() else { return };
-        if renewed.is_some_and(|time| time.elapsed() < RENEWAL_PAUSE) {
+        // The client holds the latest refresh token of OIDC, and the issuer may not take the kubeconfig's again.
+        let refreshes_itself = old.config.auth_info.auth_provider.is_some();
+        if refreshes_itself || renewed.is_some_and(|time| time.elapsed() < RENEWAL_PAUSE) {
             return;
         }
-        let credentials = Arc::clone(self);
-        // The task outlives a request that gives up, so that a plugin that hangs is never run twice at once.
-        let renewal = tokio::spawn(async move {
-            match Clients::new(Config::clone(&old.config)).await {
-                Ok(new) => credentials.replace_unless_rotated(&old, new),
-                Err(error) => tracing::warn!(error = without_secrets(&error), "credentials were not renewed"),
-            }
-            *renewed = Some(Instant::now());
-        });
-        drop(renewal.await);
+        match Clients::new(Config::clone(&old.config)).await {
+            Ok(new) => self.replace_unless_rotated(&old, new),
+            Err(error) => tracing::warn!(error = without_secrets(&error), "credentials were not renewed"),
+        }
+        *renewed = Some(Instant::now());
     }
 
     fn replace_unless_rotated(&self, old: &Clients, new: Clients) {
@@ -128,6 +139,48 @@ pub(super) fn describe_auth_failure(error: &kube::client::AuthError) -> String {
         kube::client::AuthError::AuthExecRun { out, .. } => {
             format!("its exec plugin has ended with {}; run it by hand to see why", out.status)
         }
+        kube::client::AuthError::AuthExecParse(_) => "its exec plugin has printed no valid ExecCredential".to_owned(),
         other => other.to_string(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[tokio::test]
+    async fn a_certificate_is_renewed_before_it_ends_and_no_request_waits_for_that() {
+        use futures::FutureExt;
+        use serde_json::json;
+
+        let file = tempfile::NamedTempFile::new().unwrap();
+        let api_version = "client.authentication.k8s.io/v1";
+        let issue = |hours: u64| {
+            let identity = rcgen::generate_simple_self_signed([]).unwrap();
+            let end = Timestamp::now() + Duration::from_hours(hours);
+            let status = json!({
+                "clientCertificateData": identity.cert.pem(),
+                "clientKeyData": identity.signing_key.serialize_pem(),
+                "expirationTimestamp": end,
+            });
+            std::fs::write(&file, json!({"apiVersion": api_version, "status": status}).to_string()).unwrap();
+            end
+        };
+        let exec =
+            json!({"apiVersion": api_version, "command": "cat", "args": [file.path()], "interactiveMode": "Never"});
+        let mut config = Config::new(Uri::from_static("https://garden.invalid"));
+        config.accept_invalid_certs = true;
+        config.auth_info = serde_json::from_value(json!({"exec": exec})).unwrap();
+        let first_end = issue(1);
+        let clients = Clients::new(config).await.unwrap();
+        let minutes_left = first_end.duration_since(clients.renew_at.unwrap()).as_mins();
+        assert!((11..=12).contains(&minutes_left), "{minutes_left}");
+
+        let second_end = issue(2);
+        let credentials = Credentials::new(Ok(Clients { renew_at: Some(Timestamp::now()), ..clients }));
+        let end_in_use = || *credentials.current().now_or_never().unwrap().unwrap().own.valid_until();
+        assert_eq!(end_in_use(), Some(first_end));
+        drop(credentials.renewed.lock().await);
+        assert_eq!(end_in_use(), Some(second_end));
     }
 }

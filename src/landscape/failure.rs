@@ -4,13 +4,34 @@
 
 use std::time::Duration;
 
-use kube::core::{Status, response::StatusCause};
+use kube::{
+    client::AuthError,
+    core::{Status, response::StatusCause},
+};
 
 use super::{credentials::describe_auth_failure, throttle::Throttled};
 use crate::{
     error::{Error, Refusal, with_causes},
     resources::{Key, Kind},
 };
+
+/// A request was not sent, since its exec plugin or OIDC issuer gave no credentials.
+#[derive(Debug, thiserror::Error)]
+#[error("Espalier has no credentials: {0}")]
+pub struct NoCredentials(String);
+
+/// Replaces kube's error for missing credentials, which quotes what the plugin has printed.
+pub fn without_plugin_output(error: kube::Error) -> kube::Error {
+    let cause = match &error {
+        kube::Error::Auth(cause) => Some(cause),
+        kube::Error::Service(cause) => cause.downcast_ref::<AuthError>(),
+        _ => None,
+    };
+    match cause.map(describe_auth_failure) {
+        Some(reason) => kube::Error::Service(NoCredentials(reason).into()),
+        None => error,
+    }
+}
 
 /// The error for an object that must exist, and does not.
 pub fn not_found(kind: &Kind, key: &Key, cluster: &str) -> Error {
@@ -39,13 +60,10 @@ pub fn no_answer(action: &str, deadline: Duration) -> Error {
 pub fn explain(action: &str, error: kube::Error) -> Error {
     match error {
         kube::Error::Api(status) => explain_status(action, &status),
-        kube::Error::Service(cause) if cause.is::<Throttled>() => {
+        kube::Error::Service(cause) if cause.is::<Throttled>() || cause.is::<NoCredentials>() => {
             Error::unavailable(format!("cannot {action}: {cause}"))
         }
-        kube::Error::Auth(cause) => Error::unavailable(format!(
-            "cannot {action}: Espalier has no credentials: {}",
-            describe_auth_failure(&cause)
-        )),
+
         other => {
             let message = format!("cannot {action}: {}; check that cluster's API server", with_causes(&other));
             Error::unavailable(message).caused_by(other)

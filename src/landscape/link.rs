@@ -13,6 +13,7 @@ use super::{
     access::Access,
     credentials::{Clients, Credentials},
     failure,
+    failure::NoCredentials,
     throttle::Throttle,
 };
 use crate::{
@@ -120,11 +121,12 @@ impl Link {
         let is_review = is_review(request.uri());
         let error = match self.credentials.current().await?.own.request_text(request).await {
             Ok(answer) => return Ok(answer),
-            Err(error) => error,
+            Err(error) => failure::without_plugin_output(error),
         };
         let is_unauthenticated = match &error {
             kube::Error::Api(status) => status.code == StatusCode::UNAUTHORIZED,
-            other => matches!(other, kube::Error::Auth(_)),
+            kube::Error::Service(cause) => cause.is::<NoCredentials>(),
+            _ => false,
         };
         let may_not_review = is_review && matches!(&error, kube::Error::Api(status) if failure::lacks_right(status));
         if is_unauthenticated || may_not_review {
@@ -174,7 +176,7 @@ impl Link {
         let deadline = if is_watch { self.watch_timeout } else { Duration::MAX };
         let client = self.credentials.current().await.map_err(|error| kube::Error::Service(error.into()))?.own;
         let late = |_| kube::Error::Service(format!("the watch was not answered within {deadline:?}").into());
-        timeout(deadline, client.send(request)).await.map_err(late)?
+        timeout(deadline, client.send(request)).await.map_err(late)?.map_err(failure::without_plugin_output)
     }
 
     async fn wait_for_turn(&self, uri: &Uri) -> kube::Result<()> {

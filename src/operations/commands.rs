@@ -6,10 +6,7 @@ use jiff::Timestamp;
 use super::{Context, maintenance};
 use crate::{
     error::Result,
-    landscape::{
-        Connection,
-        writer::{Change, Done, Mode, Part, Write},
-    },
+    landscape::writer::{Change, Done, Mode, Part, Write},
     resources::{Key, Meta, annotations::CONFIRMED_PLAN_ANNOTATION, decode, gardener::Shoot, json},
     rules::{
         commands::{self, Command},
@@ -20,6 +17,7 @@ use crate::{
 /// A command as a caller sends it.
 pub struct CommandRequest {
     pub command: Command,
+    pub user_name: String,
     /// The caller's `Authorization` header.
     pub authorization: HeaderValue,
     pub mode: Mode,
@@ -42,7 +40,7 @@ pub async fn send(context: &Context, key: &Key, request: CommandRequest) -> Resu
     let garden = &context.landscape.garden;
     let as_caller = garden.as_caller(request.authorization.clone());
     let client = context.client(&as_caller).with_mode(request.mode);
-    let done = client.write(&|| Box::pin(plan(garden, key, &request))).await?;
+    let done = client.write(&|| Box::pin(plan(context, key, &request))).await?;
     garden.cache::<Shoot>().catch_up(done.resource_version()).await;
     let Done { write, value: read, stored } = done;
     let written = stored.and_then(|stored| decode::<Shoot>(stored).ok()).map(|shoot| shoot.metadata);
@@ -51,14 +49,14 @@ pub async fn send(context: &Context, key: &Key, request: CommandRequest) -> Resu
 }
 
 /// The Shoot is read with our own rights. Only the write is the caller's.
-async fn plan(garden: &Connection, key: &Key, request: &CommandRequest) -> Result<(Option<Change>, Meta)> {
+async fn plan(context: &Context, key: &Key, request: &CommandRequest) -> Result<(Option<Change>, Meta)> {
     let now = Timestamp::now();
-    let shoot = garden.require::<Shoot>(key).await?;
+    let shoot = context.landscape.garden.require::<Shoot>(key).await?;
     let mut patch = commands::patch(&shoot.typed, request.command, now)?;
     if request.command == Command::Maintain {
         let confirmed = request.confirmed_plan.as_deref();
         if let Some(confirmed) = confirmed {
-            maintenance::plan(garden, &shoot, now).await?.check_confirmed(confirmed)?;
+            maintenance::plan_for_caller(context, &request.user_name, &shoot, now).await?.check_confirmed(confirmed)?;
         }
         if let Some(record) = MetaPatch::new(&shoot.typed).annotation(CONFIRMED_PLAN_ANNOTATION, confirmed).build() {
             let annotated =

@@ -51,12 +51,18 @@ impl LongWork {
         let turn = (share.acquire_owned().await, Arc::clone(&self.threads).acquire_owned().await);
         let budget = Budget { abandoned: CancellationToken::new(), deadline: Instant::now() + TIME_ALLOWED };
         let _abandon_on_drop = budget.abandoned.clone().drop_guard();
-        let working = tokio::task::spawn_blocking(move || {
+        let work = move || {
             let _turn = turn;
             work(&budget)
-        });
-        working.await.map_err(|error| Error::internal(format!("the computation failed: {error}")).caused_by(error))?
+        };
+        on_own_thread(work).await
     }
+}
+
+/// Runs `work` without waiting for a turn. It is for controllers, which have few workers, and wait for no caller.
+pub async fn on_own_thread<T: Send + 'static>(work: impl FnOnce() -> Result<T> + Send + 'static) -> Result<T> {
+    let outcome = tokio::task::spawn_blocking(work).await;
+    outcome.map_err(|error| Error::internal(format!("the computation failed: {error}")).caused_by(error))?
 }
 
 impl Budget {

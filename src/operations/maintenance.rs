@@ -13,6 +13,7 @@ use crate::{
         Connection,
         writer::{Change, Part},
     },
+    operations::long_work::on_own_thread,
     resources::{
         Key, Parsed, View,
         annotations::CONFIRMED_PLAN_ANNOTATION,
@@ -20,7 +21,7 @@ use crate::{
         gardener::{
             Shoot,
             bindings::{CredentialsBinding, SecretBinding},
-            cloud_profile::{CloudProfile, NamespacedCloudProfile},
+            cloud_profile::{CloudProfile, NamespacedCloudProfile, Offer},
         },
     },
     rules::maintenance::{
@@ -31,31 +32,52 @@ use crate::{
 const NOT_DUE: &str = "maintenance is not due";
 
 /// Plans the maintenance of a live Shoot without carrying it out. Also says whether the Shoot is simulated.
-pub async fn preview(context: &Context, key: &Key, now: Timestamp) -> Result<(Plan, bool)> {
-    let garden = &context.landscape.garden;
-    let shoot = garden.require::<Shoot>(key).await?;
-    Ok((plan(garden, &shoot, now).await?, shoot.typed.metadata.is_simulated()))
+pub async fn preview(context: &Context, caller: &str, key: &Key, now: Timestamp) -> Result<(Plan, bool)> {
+    let shoot = context.landscape.garden.require::<Shoot>(key).await?;
+    Ok((plan_for_caller(context, caller, &shoot, now).await?, shoot.typed.metadata.is_simulated()))
 }
 
-/// Plans against the live profile, since an update that an old copy forced could not be undone.
-pub async fn plan(garden: &Connection, shoot: &Parsed<Shoot>, now: Timestamp) -> Result<Plan> {
-    let key = shoot.typed.metadata.key();
-    let in_shoot = |error: Error| error.in_object(&format!("Shoot {key}"));
-    let unnamed = || in_shoot(Error::invalid("spec.cloudProfile.name", "must name a profile"));
-    let profile = shoot.typed.profile().ok_or_else(unnamed)?;
-    let offer = if shoot.typed.has_namespaced_profile() {
-        let mut child = garden.require::<NamespacedCloudProfile>(&profile).await?.typed;
-        if inheritance::has_inherited(&child) {
-            let parent = garden.require::<CloudProfile>(&child.spec.parent.key("")).await?.typed;
-            inheritance::follow_postponements(&mut child, &parent.spec, now);
-        }
-        child.into_offer()
-    } else {
-        garden.require::<CloudProfile>(&profile).await?.typed.into_offer()
-    };
-    let in_profile = |error: Error| error.in_object(&format!("the profile {} of Shoot {key}", profile.name));
-    let catalog = offer.and_then(Catalog::new).map_err(in_profile)?;
-    maintenance::plan(shoot, &catalog, now).map_err(in_shoot)
+/// Plans on one of the threads that the user named `caller` may take.
+pub async fn plan_for_caller(context: &Context, caller: &str, shoot: &Parsed<Shoot>, now: Timestamp) -> Result<Plan> {
+    let planning = Planning::read(&context.landscape.garden, shoot, now).await?;
+    context.long_work.run(caller, |_| planning.finish()).await
+}
+
+/// All that a plan is made from. Making it can take long, though the limits on pools and profiles bound that.
+struct Planning {
+    shoot: Parsed<Shoot>,
+    profile_name: String,
+    offer: Result<Offer>,
+    now: Timestamp,
+}
+
+impl Planning {
+    /// Reads the live profile, since an update that an old copy forced could not be undone.
+    async fn read(garden: &Connection, shoot: &Parsed<Shoot>, now: Timestamp) -> Result<Self> {
+        let key = shoot.typed.metadata.key();
+        let unnamed =
+            || Error::invalid("spec.cloudProfile.name", "must name a profile").in_object(&format!("Shoot {key}"));
+        let profile = shoot.typed.profile().ok_or_else(unnamed)?;
+        let offer = if shoot.typed.has_namespaced_profile() {
+            let mut child = garden.require::<NamespacedCloudProfile>(&profile).await?.typed;
+            if inheritance::has_inherited(&child) {
+                let parent = garden.require::<CloudProfile>(&child.spec.parent.key("")).await?.typed;
+                inheritance::follow_postponements(&mut child, &parent.spec, now);
+            }
+            child.into_offer()
+        } else {
+            garden.require::<CloudProfile>(&profile).await?.typed.into_offer()
+        };
+        Ok(Self { shoot: shoot.clone(), profile_name: profile.name, offer, now })
+    }
+
+    fn finish(self) -> Result<Plan> {
+        let Self { shoot, profile_name, offer, now } = self;
+        let key = shoot.typed.metadata.key();
+        let in_profile = |error: Error| error.in_object(&format!("the profile {profile_name} of Shoot {key}"));
+        let catalog = offer.and_then(Catalog::new).map_err(in_profile)?;
+        maintenance::plan(&shoot, &catalog, now).map_err(|error| error.in_object(&format!("Shoot {key}")))
+    }
 }
 
 /// Maintains the Shoot if that is due, and asks to be called again in its next window.
@@ -63,6 +85,10 @@ pub async fn reconcile(garden: &Garden, key: &Key) -> Result<Outcome> {
     let Some(shoot) = garden.cached::<Shoot>(key)? else { return Ok(Outcome::gone()) };
     if schedule::is_unreported(&shoot) {
         garden.client().view::<Shoot>(key).patch(Part::Status, &report::caught_up).await?;
+    }
+    if maintenance::withdraw_confirmation(&shoot).is_some() {
+        let withdraw = |live: &Parsed<Shoot>| Ok(maintenance::withdraw_confirmation(&live.typed));
+        garden.client().view::<Shoot>(key).patch(Part::Main, &withdraw).await?;
     }
     let now = Timestamp::now();
     let outcome = if schedule::is_due(&shoot, now) {
@@ -122,7 +148,8 @@ async fn plan_update(garden: &Garden, key: &Key, now: Timestamp) -> Result<(Opti
 async fn plan_if_due(garden: &Garden, key: &Key, now: Timestamp) -> Result<Option<(Parsed<Shoot>, Plan)>> {
     let shoot = garden.cluster().get::<Shoot>(key).await?;
     let Some(shoot) = shoot.filter(|shoot| schedule::is_due(&shoot.typed, now)) else { return Ok(None) };
-    let plan = plan(garden.cluster(), &shoot, now).await?;
+    let planning = Planning::read(garden.cluster(), &shoot, now).await?;
+    let plan = on_own_thread(|| planning.finish()).await?;
     Ok(Some((shoot, plan)))
 }
 

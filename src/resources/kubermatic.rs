@@ -108,6 +108,20 @@ pub struct ClusterSpec {
     /// The version of Kubernetes.
     pub version: String,
     pub cloud: Cloud,
+    /// It is on unless this says otherwise.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub kubernetes_dashboard: Option<Feature>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub kubelb: Option<Feature>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub kyverno: Option<Feature>,
+}
+
+/// A part of a Cluster that its user can switch on and off.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Feature {
+    pub enabled: bool,
 }
 
 /// The cloud that the Cluster runs in.

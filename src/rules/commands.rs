@@ -126,4 +126,13 @@ mod tests {
             assert_eq!(patch(&shoot, command, Timestamp::UNIX_EPOCH).is_ok(), is_allowed, "{state} {waiting}");
         }
     }
+
+    #[test]
+    fn a_request_does_not_wait_behind_one_that_nobody_will_take_up() {
+        let metadata = json!({"annotations": {OPERATION_ANNOTATION: "rotate-credentials-start"}});
+        let status = json!({"gardener": {"version": crate::resources::gardener::Agent::ESPALIER}});
+        let shoot = view(json!({"metadata": metadata, "status": status}));
+        let refusal = patch(&shoot, Command::Maintain, Timestamp::UNIX_EPOCH).unwrap_err();
+        assert!(refusal.to_string().contains("does not carry out; remove the annotation"), "{refusal}");
+    }
 }

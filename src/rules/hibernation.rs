@@ -301,7 +301,8 @@ mod tests {
             let (firings, cut_off) = upcoming(&crate::testing::view(shoot), None, &week).unwrap();
             (firings.len(), cut_off.is_some())
         };
-        assert_eq!(follow("* * * * *"), (50, true));
-        assert_eq!(follow("0 * * * *"), (168, false));
+        // One firing is due already.
+        assert_eq!(follow("* * * * *"), (1 + 50, true));
+        assert_eq!(follow("0 * * * *"), (1 + 168, false));
     }
 }

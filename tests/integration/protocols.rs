@@ -70,7 +70,7 @@ async fn every_bad_rest_request_gets_a_json_error_that_names_the_cause() {
         (Method::POST, &scale, "{} {}".into(), 400, "body"),
         (Method::POST, compute, r#"{"shoot": []}"#.into(), 400, "shoot"),
         (Method::POST, compute, nested(32), 400, "nested deeper"),
-        (Method::POST, compute, nested(10_000), 400, "recursion limit"),
+        (Method::POST, compute, nested(10_000), 400, "nested deeper"),
         (Method::POST, compute, " ".repeat(3 * 1024 * 1024 + 1), 413, "limit"),
         (Method::POST, "/v1/clusters/a/report-reconcile", r#"{"outcome": 99}"#.into(), 400, "outcome"),
         (Method::GET, "/v1/clusters?pageSize=many", String::new(), 400, "pageSize"),

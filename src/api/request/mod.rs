@@ -8,6 +8,7 @@ mod fields;
 mod json;
 mod protobuf;
 
+use prost::Message;
 use prost_reflect::{DynamicMessage, MessageDescriptor};
 use tonic::Status;
 
@@ -55,6 +56,11 @@ impl Encoding {
         };
         Ok(Opened { simple_fields, undecoded })
     }
+}
+
+/// The memory that serving a request's simple fields may take.
+pub fn memory_for_text(simple_fields: &DynamicMessage) -> usize {
+    simple_fields.encoded_len().saturating_mul(COPIES_OF_TEXT)
 }
 
 impl Undecoded {

@@ -10,7 +10,7 @@ use crate::{
         proto::{self, VersionChangeCause, maintenance_service_server::MaintenanceService},
     },
     error::Result,
-    operations::maintenance,
+    operations::{long_work::Budget, maintenance},
     resources::{
         Key,
         gardener::cloud_profile::{CloudProfile, NamespacedCloudProfile},
@@ -29,7 +29,8 @@ impl MaintenanceService for Api {
     ) -> Reply<proto::MaintenancePreview> {
         let caller = Caller::from_request(&request)?;
         let request = request.into_inner();
-        let (plan, simulated) = self.context.long_work.run(caller.user_name(), |_| plan_given(request)).await?;
+        let (plan, simulated) =
+            self.context.long_work.run(caller.user_name(), |budget| plan_given(request, budget)).await?;
         Ok(Response::new(preview(plan, &self.context.settings.policy.shoot_maintenance, simulated)))
     }
 
@@ -37,15 +38,17 @@ impl MaintenanceService for Api {
         &self,
         request: Request<proto::GetMaintenancePreviewRequest>,
     ) -> Reply<proto::MaintenancePreview> {
+        let caller = Caller::from_request(&request)?;
         let request = request.into_inner();
         let shoot = Key::new(request.namespace, request.name);
-        let (plan, simulated) = maintenance::preview(&self.context, &shoot, convert::now(request.now)?).await?;
+        let (plan, simulated) =
+            maintenance::preview(&self.context, caller.user_name(), &shoot, convert::now(request.now)?).await?;
         Ok(Response::new(preview(plan, &self.context.settings.policy.shoot_maintenance, simulated)))
     }
 }
 
 /// Plans for the objects in the request, and says whether the Shoot is simulated.
-fn plan_given(request: proto::PreviewMaintenanceRequest) -> Result<(Plan, bool)> {
+fn plan_given(request: proto::PreviewMaintenanceRequest, budget: &Budget) -> Result<(Plan, bool)> {
     let shoot = convert::shoot(request.shoot)?;
     let profile = request.cloud_profile.unwrap_or_default();
     let offer = if shoot.typed.has_namespaced_profile() {
@@ -54,6 +57,7 @@ fn plan_given(request: proto::PreviewMaintenanceRequest) -> Result<(Plan, bool)>
         convert::object::<CloudProfile>("cloudProfile", profile)?.into_offer()
     };
     let catalog = offer.and_then(Catalog::new).map_err(|error| error.within("cloudProfile"))?;
+    budget.check("send a smaller profile")?;
     let plan = plan(&shoot, &catalog, convert::now(request.now)?).map_err(|error| error.within("shoot"))?;
     Ok((plan, shoot.typed.metadata.is_simulated()))
 }

@@ -66,12 +66,8 @@ impl Api {
     pub(super) fn page<Row: WatchableRow>(&self, query: &Query, page: &PageRequest) -> Result<ListResponse<Row>> {
         // The sources come first, so that rows are never older than they say.
         let sources = Row::sources(&self.context, query);
-        let mut list = Row::list(&self.context, query, page)?;
-        // Users choose their labels, so a page can be large. It then has fewer rows, and a token for the rest.
-        while list.page.items.len() > 1 && list.page.items.iter().map(Row::encoded_len).sum::<usize>() > MAX_PAGE_BYTES
-        {
-            list = Row::list(&self.context, query, &page.at_most(list.page.items.len() / 2))?;
-        }
+        let list = watch::list_within::<Row>(&self.context, query, page, MAX_PAGE_BYTES)?;
+
         Ok(list_response(list, sources))
     }
 

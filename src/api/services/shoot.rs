@@ -62,6 +62,7 @@ impl ShootService for Api {
 fn command(caller: &Caller, command: Command, dry_run: bool) -> CommandRequest {
     CommandRequest {
         command,
+        user_name: caller.user_name().into(),
         authorization: caller.authorization(),
         mode: Mode::dry_run_if(dry_run),
         confirmed_plan: None,

@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use anyhow::Result;
+use clap::builder::NonEmptyStringValueParser;
 
 use super::{
     span::parse_span,
@@ -29,7 +30,7 @@ pub struct AwaitableChange {
 #[derive(Debug, clap::Args)]
 pub struct MaintainArgs {
     /// Refuse unless the plan is still the one with this ID, which `espalier preview maintenance` prints
-    #[arg(long, value_name = "ID")]
+    #[arg(long, value_name = "ID", value_parser = NonEmptyStringValueParser::new())]
     pub plan: Option<String>,
     #[command(flatten)]
     pub change: AwaitableChange,
@@ -58,7 +59,7 @@ pub async fn request(args: AwaitableChange, goal: Goal, plan_id: String) -> Resu
     };
     let outcome = format!("{} {}requested", goal.noun(), when(!result.changed, "already "));
     shoot.print(&result, Report { outcome, simulated: result.simulated, details: Vec::new() })?;
-    if args.wait { wait::until(&shoot, goal, result.generation, args.timeout).await } else { Ok(()) }
+    if args.wait { wait::until(&shoot, goal, &result, args.timeout).await } else { Ok(()) }
 }
 
 /// Prints an administrator's kubeconfig.

@@ -51,6 +51,8 @@ struct Follower {
     goal: Goal,
     /// The Shoot's generation right after the request.
     generation: i32,
+    /// Whether the Shoot had the same request already.
+    was_repeated: bool,
     /// Whether the Shoot has been in any state but `Failed` since.
     has_started: bool,
 }
@@ -75,6 +77,11 @@ impl Follower {
         let has_agent = shoot.observed_generation > 0;
         if has_agent && (shoot.observed_generation < shoot.generation || self.awaits_reconcile(shoot)) {
             return Progress::Waiting;
+        }
+        // Such a request has caused no operation, so no operation can fail it.
+        let is_about_sleep = matches!(self.goal, Goal::Hibernate | Goal::Wake);
+        if self.was_repeated && is_about_sleep && shoot.hibernated == shoot.hibernation_enabled {
+            return Progress::Done;
         }
         let attention = shoot.attention.clone().unwrap_or_default();
         if has_failed && (has_agent || self.has_started || self.goal == Goal::Maintain) {
@@ -116,9 +123,14 @@ impl Follower {
 }
 
 /// Shows the Shoot's progress on standard error until `goal` is reached, the Shoot fails, or the time is up.
-/// `generation` is the Shoot's right after the request.
-pub async fn until(shoot: &ShootClient, goal: Goal, generation: i32, timeout: Duration) -> Result<()> {
-    let mut follower = Follower { goal, generation, has_started: false };
+pub async fn until(
+    shoot: &ShootClient,
+    goal: Goal,
+    request: &proto::ShootCommandResult,
+    timeout: Duration,
+) -> Result<()> {
+    let mut follower =
+        Follower { goal, generation: request.generation, was_repeated: !request.changed, has_started: false };
     let mut shown = String::new();
     let result = tokio::time::timeout(timeout, follow(shoot, &mut follower, &mut shown)).await;
     let late = format!("the {} is not done after {timeout:?}, and goes on; it is at {shown}", goal.noun());
@@ -239,10 +251,19 @@ mod tests {
             ),
         ];
         for (goal, generation, story, end) in stories {
-            let mut follower = Follower { goal, generation, has_started: false };
+            let mut follower = Follower { goal, generation, was_repeated: false, has_started: false };
             let mut seen: Vec<Progress> = story.split(", ").map(|text| follower.judge(&row(text))).collect();
             assert_eq!(seen.pop(), Some(end), "{story}");
             assert!(seen.iter().all(|progress| *progress == Progress::Waiting), "{story}: {seen:?}");
         }
+    }
+
+    #[test]
+    fn a_repeated_request_waits_only_for_a_state_that_is_not_reached() {
+        let judge =
+            |goal, text| Follower { goal, generation: 2, was_repeated: true, has_started: false }.judge(&row(text));
+        assert_eq!(judge(Goal::Wake, "2/2 Failed"), Progress::Done);
+        assert_eq!(judge(Goal::Hibernate, "2/2 Error - asleep wanted"), Progress::Done);
+        assert_eq!(judge(Goal::Wake, "2/2 Processing - asleep"), Progress::Waiting);
     }
 }

@@ -12,7 +12,7 @@ use crate::{
         Shoot,
         cloud_profile::{CloudProfile, NamespacedCloudProfile},
     },
-    rules::maintenance::schedule,
+    rules::maintenance::{schedule, withdraw_confirmation},
 };
 
 /// Maintains each Shoot in its window, or on request.
@@ -22,6 +22,7 @@ pub fn controller(garden: &Arc<Garden>) -> Controller {
     let triggers = triggers(garden)
         .on_change_if::<Shoot>(|old, new| {
             (schedule::is_requested(new) && !schedule::is_requested(old))
+                || withdraw_confirmation(new).is_some()
                 || old.spec.maintenance.time_window != new.spec.maintenance.time_window
         })
         .on_any::<CloudProfile>(Wake::Unsettled)

@@ -18,7 +18,10 @@ use crate::{
     resources::{
         Key, Meta, Unreadable, View,
         annotations::TIMESTAMP_ANNOTATION,
-        gardener::{GARDEN_NAMESPACE, ManagedSeed, Seed, Shoot, ShootState, cloud_profile::{CloudProfile, NamespacedCloudProfile, SeedSelector}},
+        gardener::{
+            GARDEN_NAMESPACE, ManagedSeed, Seed, Shoot, ShootState,
+            cloud_profile::{CloudProfile, NamespacedCloudProfile, SeedSelector},
+        },
         machines::Machine,
     },
     rules::backup::{

@@ -118,7 +118,8 @@ impl Collector {
         };
         let mut upgrades = |offers: &mut Offers| {
             spend(0)?;
-            forecast::upgrades(shoot, offers.offer_for(shoot)?, &lifetime, &mut spend)
+            let catalog = offers.offer_for(shoot, &mut spend)?;
+            forecast::upgrades(shoot, catalog, &lifetime, &mut spend)
         };
         let before = upgrades(live);
         let after = edited.map(&mut upgrades);

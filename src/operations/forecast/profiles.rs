@@ -18,6 +18,11 @@ use crate::{
     },
 };
 
+/// Parsing a version or a term costs as much as checking this many.
+const COST_OF_PARSING: usize = 20;
+/// A profile may have failed because it is too large, which is found only by parsing it.
+const COST_OF_A_FAILURE: usize = 5_000_000;
+
 /// The offers of the profiles that Shoots name. Each is worked out once, since many Shoots share it.
 pub struct Offers {
     profiles: Profiles,
@@ -47,11 +52,17 @@ impl Offers {
     }
 
     /// What the Shoot's profile offers.
-    pub fn offer_for(&mut self, shoot: &Shoot) -> Result<&Catalog> {
+    ///
+    /// `spend` is told what it has cost to read a project's own profile.
+    pub fn offer_for(&mut self, shoot: &Shoot, spend: &mut dyn FnMut(usize) -> Result<()>) -> Result<&Catalog> {
         let key = shoot.profile().ok_or_else(|| Error::invalid("spec.cloudProfile.name", "must name a profile"))?;
         // A project can have any number of its own profiles, so only the last of them is kept.
         if !key.namespace.is_empty() && !self.known.contains_key(&key) {
             self.known.retain(|known, _| known.namespace.is_empty());
+            let catalog = self.known.entry(key.clone()).or_insert_with_key(|key| self.profiles.offer(key));
+            spend(
+                catalog.as_ref().map_or(COST_OF_A_FAILURE, |catalog| catalog.size().saturating_mul(COST_OF_PARSING)),
+            )?;
         }
         self.known.entry(key).or_insert_with_key(|key| self.profiles.offer(key)).as_ref().map_err(Error::clone)
     }

@@ -1,6 +1,6 @@
 //! A user's Kubernetes cluster. What is absent has the default that Gardener's API server gives it.
 
-use serde::Deserialize;
+use serde::{Deserialize, de::IgnoredAny};
 
 use super::{
     CORE, Operation, OperationState, OperationType,
@@ -89,6 +89,8 @@ pub struct Pool {
     /// Without a version, the pool follows the control plane.
     pub kubernetes: Kubernetes,
     pub update_strategy: String,
+    /// It is there in the pool that runs a self-hosted Shoot's control plane.
+    pub control_plane: Option<IgnoredAny>,
 }
 
 /// The hardware and operating system of a pool's machines.
@@ -215,6 +217,11 @@ impl Shoot {
     /// Whether `spec.seedName` has changed, and the restore has not succeeded.
     pub fn is_migrating(&self) -> bool {
         self.is_leaving_its_seed() || self.is_unfinished(OperationType::Restore)
+    }
+
+    /// Whether it waits to be scheduled. A self-hosted Shoot runs its control plane in a pool, and never gets a seed.
+    pub fn lacks_a_seed(&self) -> bool {
+        self.seed_name().is_none() && self.spec.provider.workers.iter().all(|pool| pool.control_plane.is_none())
     }
 }
 

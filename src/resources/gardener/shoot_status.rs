@@ -125,6 +125,8 @@ struct Stored {
     last_hibernation_trigger_time: Option<Timestamp>,
     last_maintenance: Option<StoredMaintenance>,
     credentials: StoredCredentials,
+    /// Where older Gardeners keep `credentials.encryptionAtRest.resources`.
+    encrypted_resources: Box<[String]>,
     in_place_updates: StoredInPlaceUpdates,
     gardener: Agent,
 }
@@ -179,6 +181,7 @@ impl From<Stored> for ShootStatus {
         let unfinished = operation.filter(|it| it.state != OperationState::Succeeded);
         let maintenance = stored.last_maintenance.as_ref();
         let pending = stored.in_place_updates.pending_worker_updates;
+        let encrypted = stored.credentials.encryption_at_rest.resources;
         Self {
             seed_name: stored.seed_name,
             technical_id: stored.technical_id,
@@ -205,7 +208,7 @@ impl From<Stored> for ShootStatus {
                 .map(|it| LastMaintenance { triggered_time: it.triggered_time, state: it.state }),
             maintenance_failure: maintenance.map(|it| it.failure_reason.clone()).unwrap_or_default(),
             rotations: stored.credentials.rotation,
-            encrypted_resources: stored.credentials.encryption_at_rest.resources,
+            encrypted_resources: if encrypted.is_empty() { stored.encrypted_resources } else { encrypted },
             pools_updating_in_place: [pending.auto_in_place_update, pending.manual_in_place_update].concat().into(),
             gardener: stored.gardener,
         }

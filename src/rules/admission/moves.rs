@@ -5,7 +5,7 @@ use crate::{
         annotations::EMERGENCY_STOP_ANNOTATION,
         gardener::{
             OperationType, Seed, Shoot,
- cloud_profile::SeedSelector,
+            cloud_profile::SeedSelector,
             conditions::{GARDENLET_READY, Status, find},
             references::Taint,
         },

@@ -84,6 +84,10 @@ fn hibernation_is_refused_by_the_constraint_a_rotation_and_an_operation_that_nee
         |status: &str| json!({"status": {"constraints": [{"type": "HibernationPossible", "status": status}]}});
     let rotation = |kind: &str| json!({"status": {"credentials": {"rotation": {kind: {"phase": "Preparing"}}}}});
     let operation = |name: &str| json!({"metadata": {"annotations": {"gardener.cloud/operation": name}}});
+    let encrypting = |status| {
+        let spec = kubernetes(&json!({"kubeAPIServer": {"encryptionConfig": {"resources": ["configmaps"]}}}));
+        merged(spec, &json!({"status": status}))
+    };
     let cases = [
         (constraint("True"), ""),
         (constraint("False"), "HibernationPossible is False"),
@@ -93,7 +97,9 @@ fn hibernation_is_refused_by_the_constraint_a_rotation_and_an_operation_that_nee
         (rotation("etcdEncryptionKey"), "etcd"),
         (operation("rotate-ca-start"), ""),
         (operation("reconcile; rotate-credentials-start"), "rotate-credentials-start"),
-        (kubernetes(&json!({"kubeAPIServer": {"encryptionConfig": {"resources": ["configmaps"]}}})), "encrypted"),
+        (encrypting(json!({})), "encrypted"),
+        (encrypting(json!({"credentials": {"encryptionAtRest": {"resources": ["configmaps"]}}})), ""),
+        (encrypting(json!({"encryptedResources": ["configmaps"]})), ""),
     ];
     for (shoot, expected) in cases {
         check(hibernation::obstacle(&view(shoot)).map(|obstacle| obstacle.reason), expected);

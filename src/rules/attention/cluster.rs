@@ -123,7 +123,7 @@ fn update(cluster: &Cluster, report: &ClusterReport, now: Timestamp) -> Option<A
 /// A controller's condition is False after an error and after a mere wait alike, so only time tells them apart.
 fn conditions(cluster: &Cluster, kkp_version: Option<&str>, now: Timestamp) -> Option<Attention> {
     let all = &cluster.status.conditions;
-    let is_owed = |r#type: &str| r#type.ends_with("Successfully") || r#type == SEED_RESOURCES_UP_TO_DATE;
+    let is_owed = |r#type: &str| lifecycle::reports_success(r#type) || r#type == SEED_RESOURCES_UP_TO_DATE;
     let mut unmet: Vec<_> = all.iter().filter(|(r#type, it)| is_owed(r#type) && !it.is_true()).collect();
     unmet.sort_by_key(|(r#type, it)| (*r#type == SEED_RESOURCES_UP_TO_DATE, it.message.is_empty()));
     let say = |(r#type, it): (&String, &Condition)| {

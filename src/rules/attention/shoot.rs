@@ -56,15 +56,16 @@ pub fn judge(shoot: &Shoot, around: &Surroundings, now: Timestamp) -> Attention 
     signals.extend(operation_error(shoot).filter(|_| shoot.has_failed()));
     signals.extend(silence(shoot, around));
     signals.extend(blockade(shoot, around, now));
-    // What a silent seed last showed is out of date, and conditions then report only the silence.
+    // What a silent seed last showed is out of date.
     let is_seed_silent = matches!(around.reach, Reach::Silent(_));
     if !is_seed_silent {
         signals.extend(on_seed(shoot, around, now));
     }
     signals.extend(operation_error(shoot));
-    if !is_seed_silent {
-        signals.extend(health_checks(shoot, now));
-    }
+    // A gardenlet that still reports can find a fault, though its seed is out of this server's reach.
+    let still_counts =
+        |check: &Attention| !is_seed_silent || (check.level == Level::Failing && has_live_gardenlet(around));
+    signals.extend(health_checks(shoot, now).into_iter().filter(still_counts));
     signals.extend(meltdown(around));
     signals.extend(maintenance(shoot, now));
     signals.extend(operation(shoot, around, now));
@@ -106,11 +107,18 @@ pub fn silence(shoot: &Shoot, around: &Surroundings) -> Option<Attention> {
         .then(|| Attention::new(Level::Unknown, cause(), ready.last_transition_time))
 }
 
+fn has_live_gardenlet(around: &Surroundings) -> bool {
+    // Espalier itself reaches a seed in one way only, so its own checks would report just the silence.
+    let seed = around.seed.as_ref().filter(|seed| !seed.status.gardener.is_espalier());
+    let ready = seed.and_then(|seed| find(&seed.status.conditions, GARDENLET_READY));
+    ready.is_some_and(|ready| ready.status == Status::True)
+}
+
 /// Work that is asked for, and that nothing will take up until a person acts.
 pub fn blockade(shoot: &Shoot, around: &Surroundings, now: Timestamp) -> Option<Attention> {
     let Shoot { metadata, status, .. } = shoot;
     let stuck = |cause: String, since| Some(Attention::new(Level::Stuck, cause, since));
-    if shoot.seed_name().is_none() && !metadata.is_deleting() {
+    if shoot.lacks_a_seed() && !metadata.is_deleting() {
         let created = metadata.creation_timestamp;
         let is_new = created.is_some_and(|created| time_left(created, SCHEDULING_TIME, now).is_some());
         return match &*status.operation_report.description {

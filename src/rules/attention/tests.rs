@@ -110,6 +110,8 @@ fn what_nobody_will_take_up_is_stuck() {
     check(&judge(&unscheduled(Value::Null), &Surroundings::default()), Stuck, "No seed");
     check(&judge(&unscheduled(operation("Create", "Pending", 0)), &Surroundings::default()), Stuck, "its words");
 
+    let self_hosted = json!({"spec": {"seedName": null, "provider": {"workers": [{"controlPlane": {}}]}}});
+    check(&judge(&self_hosted, &Surroundings::default()), Level::Ok, "");
     let rotation = |version: &str| {
         let annotations = json!({"gardener.cloud/operation": "rotate-credentials-start"});
         json!({"metadata": {"annotations": annotations}, "status": {"gardener": {"version": version}}})
@@ -153,6 +155,8 @@ fn a_seed_that_cannot_be_seen_is_the_cause_and_nothing_is_fine_there() {
     let down = json!({"status": {"conditions": [condition("APIServerAvailable", "False", 1)]}});
     let silent = Surroundings { reach: Reach::Silent(Some(ago(2))), ..Surroundings::default() };
     check(&judge(&down, &silent), Unknown, "Seed eu does not answer");
+    let reporting = json!({"status": {"conditions": [condition("GardenletReady", "True", 99)]}});
+    check(&judge(&down, &Surroundings { seed: Some(Arc::new(view(reporting))), ..silent }), Failing, "APIServer");
     check(&judge(&json!({}), &Surroundings::default()), Unknown, "not connected");
     check(&judge(&down, &Surroundings::default()), Failing, "APIServerAvailable");
     let seed = json!({"status": {"conditions": [condition("GardenletReady", "Unknown", 4)]}});
@@ -229,6 +233,9 @@ fn a_kkp_cluster_speaks_in_kkps_own_words() {
         (update("OldNodes"), Stuck, "from 1.33.5 to 1.34.3 is at OldNodes: old nodes"),
         (update("Progressing"), Working, "from 1.33.5"),
         (update("UpToDate"), Level::Ok, ""),
+        (json!({"status": {"conditions": {"CNIControllerReconciledSuccessfully": unreconciled}}}), Level::Ok, ""),
+        (json!({"status": {"extendedHealth": {"kyverno": "HealthStatusDown"}}}), Level::Ok, ""),
+        (json!({"status": {"extendedHealth": {"kubernetesDashboard": "HealthStatusDown"}}}), Failing, "Dashboard"),
         (
             json!({"status": {"errorReason": "ReconcileError", "errorMessage": "no keys"}}),
             Failing,
@@ -255,5 +262,7 @@ fn a_kkp_cluster_speaks_in_kkps_own_words() {
             cause,
         );
     }
+    let held = cluster::judge(&view(merged(running.clone(), &deleted(11))), Reach::Answering, Some("v2"), ago(0));
+    assert_eq!(held.since, Some(ago(11)));
     check(&cluster::judge(&view(running), Reach::Silent(None), Some("v2"), ago(0)), Unknown, "seed");
 }

@@ -77,7 +77,7 @@ fn components(cluster: &Cluster, is_initialized: bool, workloads: &[Node]) -> Ve
 fn conditions(cluster: &Cluster, kkp_version: Option<&str>, is_initialized: bool, now: Timestamp) -> Vec<Node> {
     let mut nodes = Vec::new();
     let all = &cluster.status.conditions;
-    for (r#type, condition) in all.iter().filter(|(r#type, it)| r#type.ends_with("Successfully") && !it.is_true()) {
+    for (r#type, condition) in all.iter().filter(|(r#type, it)| lifecycle::reports_success(r#type) && !it.is_true()) {
         let since = attention::cluster::since(condition);
         let health = health_at(Attention::under_way("", since, now).level);
         let summary = format!("{}, {}", condition.status, condition.reason);

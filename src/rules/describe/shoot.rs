@@ -44,8 +44,8 @@ pub fn root(
         .with(silence.map(|signal| Node::for_signal("Seed", &signal)))
         .with(blockade.map(|signal| Node::for_signal("Request", &signal)))
         .with(steps)
-        .with(status.last_maintenance.as_ref().map(maintenance))
         .with(fold(status.conditions.iter().map(condition)))
+        .with(status.last_maintenance.as_ref().map(maintenance))
         .with(fold(status.constraints.iter().map(constraint)))
 }
 
@@ -82,6 +82,7 @@ fn steps(shoot: &Shoot, description: &str) -> Vec<Node> {
     running_steps::decode(description).into_iter().map(node).collect()
 }
 
+/// A maintenance that has failed has changed nothing, so it explains no other trouble.
 fn maintenance(last: &LastMaintenance) -> Node {
     let health = match last.state {
         OperationState::Succeeded => Health::Healthy,
@@ -90,7 +91,7 @@ fn maintenance(last: &LastMaintenance) -> Node {
     };
     let words = [last.failure_reason.as_deref().unwrap_or_default(), &last.description].join(" ");
     Node::new("Maintenance", "", health, last.state.to_string())
-        .explained_by(words.trim())
+        .saying(words.trim())
         .since(time(last.triggered_time.as_ref()))
 }
 

@@ -18,6 +18,8 @@ pub fn verdict(tree: &Node, listed: Attention) -> (Attention, Option<Node>) {
         return (listed, cause);
     };
     let level = match cause.health {
+        // While a cluster is being built or woken, parts of it are down without any fault.
+        Health::Unhealthy if listed.level == Level::Working && cause.role == Role::Symptom => Level::Working,
         Health::Unhealthy if listed.level < Level::Stuck || cause.role == Role::Origin => Level::Failing,
         Health::Unknown => Level::Unknown,
         Health::Progressing => Level::Working,
@@ -30,4 +32,21 @@ pub fn verdict(tree: &Node, listed: Attention) -> (Attention, Option<Node>) {
     let words = [title.trim_end(), &cause.summary, &cause.message].into_iter().filter(|part| !part.is_empty());
     let words = with_codes(&words.collect::<Vec<_>>().join(": "), &cause.codes);
     (Attention::new(level, words, cause.since), Some(cause))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_part_that_is_down_fails_a_cluster_under_way_only_if_it_says_why() {
+        let level = |listed, words: &str| {
+            let listed = Attention::new(listed, "", None);
+            let part = Node::new("Deployment", "api", Health::Unhealthy, "0/1 available").explained_by(words);
+            verdict(&Node::root("Shoot", "a", &listed, String::new()).with([part]), listed).0.level
+        };
+        assert_eq!(level(Level::Working, ""), Level::Working);
+        assert_eq!(level(Level::Working, "unrecognized feature gate"), Level::Failing);
+        assert_eq!(level(Level::Ok, ""), Level::Failing);
+    }
 }

@@ -40,8 +40,8 @@ pub fn stateful_set(set: &StatefulSet, pods: &[Pod]) -> Node {
     if node.health == Health::Healthy {
         return node;
     }
-    // The StatefulSets of a control plane are etcds, which need a majority.
-    let health = if ready.saturating_mul(2) <= wanted { Health::Unhealthy } else { node.health };
+    let lacks_quorum = set.name().starts_with("etcd") && ready.saturating_mul(2) <= wanted;
+    let health = if lacks_quorum { Health::Unhealthy } else { node.health };
     let selector = set.spec.as_ref().and_then(|spec| spec.selector.match_labels.as_ref());
     Node { health, ..node }.with(troubled_pods(selector, pods))
 }
@@ -82,7 +82,9 @@ fn container_trouble(container: &ContainerStatus) -> Option<(String, String)> {
     let state = container.state.as_ref()?;
     let earlier = container.last_state.as_ref().and_then(|state| state.terminated.as_ref());
     if let Some(exit) = state.terminated.as_ref().or(earlier).filter(|exit| exit.exit_code != 0) {
-        let words = exit.message.as_ref().or(exit.reason.as_ref()).cloned().unwrap_or_default();
+        let reason = exit.reason.as_deref().unwrap_or("Error");
+        let words =
+            exit.message.clone().unwrap_or_else(|| format!("{reason}; `kubectl logs --previous` has its last words"));
         return Some((format!("container {name} has exited with {}", exit.exit_code), words));
     }
     let waiting = state.waiting.as_ref()?;

@@ -39,7 +39,7 @@ pub fn phase(shoot: &Shoot) -> ShootPhase {
         (_, OperationType::Delete) => ShootPhase::Deleting,
         (_, OperationType::Migrate) => ShootPhase::Migrating,
         (_, OperationType::Restore) => ShootPhase::Restoring,
-        _ if shoot.seed_name().is_none() => ShootPhase::Unscheduled,
+        _ if shoot.lacks_a_seed() => ShootPhase::Unscheduled,
         (_, OperationType::Create) => ShootPhase::Creating,
         _ if wants_hibernation && is_hibernated => ShootPhase::Hibernated,
         _ if wants_hibernation => ShootPhase::Hibernating,

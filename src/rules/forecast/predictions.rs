@@ -53,9 +53,13 @@ pub fn upgrades(
     let mut next = if schedule::is_due(&shoot, now) { Some(now) } else { schedule::next_opening(&shoot, now) };
     while let Some(time) = next.filter(|time| period.contains(time)) {
         spend((shoot.spec.provider.workers.len() + 1).saturating_mul(catalog.size() + events.len()))?;
+        if time > now && is_in_passing_state(&shoot) {
+            settle(shoot.to_mut());
+        }
         let plan = maintenance::plan_versions(&shoot, catalog, time)?;
         // If this one changes nothing, neither will any other before the profile's next date.
-        let quiet_until = if plan.changes.is_empty() { catalog.offer.next_date(time) } else { Some(time) };
+        let is_quiet = plan.changes.is_empty() && (time > now || !is_in_passing_state(&shoot));
+        let quiet_until = if is_quiet { catalog.offer.next_date(time) } else { Some(time) };
         next = quiet_until.and_then(|date| schedule::next_opening(&shoot, date));
         if !plan.changes.is_empty() {
             plan.set_versions(shoot.to_mut());
@@ -71,6 +75,21 @@ pub fn upgrades(
         }
     }
     Ok(events)
+}
+
+fn is_in_passing_state(shoot: &Shoot) -> bool {
+    shoot.is_migrating() || !shoot.status.pools_updating_in_place.is_empty()
+}
+
+/// Ends a move and the automatic updates in place. They hold up a maintenance now, but not one in a later window.
+fn settle(shoot: &mut Shoot) {
+    if shoot.is_migrating() {
+        shoot.status.seed_name.clone_from(&shoot.spec.seed_name);
+        shoot.status.last_operation = None;
+    }
+    let manual = shoot.spec.provider.workers.iter().filter(|pool| pool.update_strategy == "ManualInPlaceUpdate");
+    let waiting = manual.filter(|pool| shoot.status.pools_updating_in_place.contains(&pool.name));
+    shoot.status.pools_updating_in_place = waiting.map(|pool| pool.name.clone()).collect();
 }
 
 /// The deletion of a Shoot at the end of the lifetime that its Quotas give it.
@@ -109,6 +128,7 @@ mod tests {
     use super::*;
     use crate::{
         resources::gardener::cloud_profile::CloudProfile,
+        rules::forecast::EventKind,
         testing::{seeded, view},
     };
 
@@ -116,10 +136,33 @@ mod tests {
         Timestamp::from_second(1_774_000_800 + count * 3600).unwrap()
     }
 
-    proptest! {
-        #![proptest_config(seeded())]
+    #[test]
+    fn a_lasting_refusal_blocks_an_upgrade_once_and_a_passing_one_not_at_all() {
+        let foresee = |constraint: &str, status: serde_json::Value| {
+            let versions = json!([{"version": "1.34.3"}, {"version": "1.33.5", "expirationDate": hour(48)}]);
+            let image =
+                json!({"name": "os", "versions": [{"version": "1.0.0", "kubeletVersionConstraint": constraint}]});
+            let offer = json!({"kubernetes": {"versions": versions}, "machineTypes": [{"name": "m"}], "machineImages": [image]});
+            let catalog = Catalog::new(view::<CloudProfile>(json!({"spec": offer})).spec).unwrap();
+            let pool = json!({"name": "a", "machine": {"type": "m", "image": {"name": "os", "version": "1.0.0"}}});
+            let spec = json!({
+                "seedName": "eu", "kubernetes": {"version": "1.33.5"}, "provider": {"workers": [pool]},
+                "maintenance": {"timeWindow": {"begin": "120000+0000", "end": "130000+0000"}},
+            });
+            let shoot = view(json!({"spec": spec, "status": status}));
+            let events = upgrades(&shoot, &catalog, &(hour(0)..=hour(240)), &mut |_| Ok(())).unwrap();
+            events.iter().map(|event| event.detail.kind()).collect::<Vec<_>>()
+        };
+        assert_eq!(foresee("< 1.34", json!({})), [EventKind::BlockedUpgrade]);
+        for passing in [
+            json!({"lastOperation": {"type": "Restore", "state": "Processing"}}),
+            json!({"inPlaceUpdates": {"pendingWorkerUpdates": {"autoInPlaceUpdate": ["a"]}}}),
+        ] {
+            assert_eq!(foresee("< 1.40", passing), [EventKind::ForcedUpgrade]);
+        }
+    }
 
-        /// The period holds Europe's change to summer time.
+    proptest! { #![proptest_config(seeded())] /// The period holds Europe's change to summer time.
         #[test]
         fn the_forecast_is_what_hourly_decisions_come_to(start in 0..24, end in 0..24, day in 0..7, asleep: bool) {
             let start = format!("0 {start} * * *");

@@ -59,9 +59,24 @@ pub fn unhealthy_components(cluster: &Cluster) -> Vec<&'static str> {
     REQUIRED_COMPONENTS.into_iter().filter(|component| !is_healthy(component)).collect()
 }
 
-/// Whether KKP keeps this component's health current. It leaves that of the unused tunnel as it was.
+/// Whether KKP keeps this component's health current. It leaves that of one that was switched off as it was.
 pub fn is_in_use(cluster: &Cluster, component: &str) -> bool {
-    component != if cluster.spec.cluster_network.konnectivity_enabled { "openvpn" } else { "konnectivity" }
+    let spec = &cluster.spec;
+    match component {
+        "konnectivity" => spec.cluster_network.konnectivity_enabled,
+        "openvpn" => !spec.cluster_network.konnectivity_enabled,
+        "kubernetesDashboard" => spec.kubernetes_dashboard.is_none_or(|feature| feature.enabled),
+        "kubelb" => spec.kubelb.is_some_and(|feature| feature.enabled),
+        "kyverno" => spec.kyverno.is_some_and(|feature| feature.enabled),
+        _ => true,
+    }
+}
+
+/// Whether a condition of this type turns True when its controller has succeeded.
+///
+/// KKP writes False whenever a controller asks to run again, which that of the CNI does after each success.
+pub fn reports_success(r#type: &str) -> bool {
+    r#type.ends_with("Successfully") && r#type != "CNIControllerReconciledSuccessfully"
 }
 
 /// The names of the Deployments or StatefulSets in the Cluster's namespace that stand behind a component.

@@ -119,6 +119,14 @@ pub fn give_up(shoot: &Shoot, now: Timestamp) -> Option<Value> {
         .build()
 }
 
+/// The patch that removes a confirmed plan whose request was taken back, so that it binds no later request.
+pub fn withdraw_confirmation(shoot: &Shoot) -> Option<Value> {
+    if super::schedule::is_requested(shoot) {
+        return None;
+    }
+    MetaPatch::new(shoot).annotation(CONFIRMED_PLAN_ANNOTATION, None).build()
+}
+
 #[cfg(test)]
 mod tests {
     use serde_json::{Value, json};

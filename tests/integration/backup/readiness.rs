@@ -185,11 +185,11 @@ async fn a_list_names_the_same_obstacles_as_the_call_for_one_shoot() {
 
     let selective = json!({"spec": {"seedSelector": {"matchLabels": {"tier": "gold"}}}});
     fleet.kube.object(CORE, "CloudProfile", "", &fleet.id).create(selective).await;
-    shoot.shoot.patch(json!({"spec": {"cloudProfileName": fleet.id}})).await;
+    shoot.shoot.patch(json!({"spec": {"cloudProfile": {"name": fleet.id}}})).await;
     says(&[&format!("the seedSelector of its CloudProfile does not match the labels of Seed {to}")]).await;
     destination.patch(json!({"metadata": {"labels": {"tier": "gold"}}})).await;
     says(&[]).await;
-let _down = fleet.proxy.fail("/apis/machine.sapcloud.io/", 503);
+    let _down = fleet.proxy.fail("/apis/machine.sapcloud.io/", 503);
     says(&["its state could not be read from its seed"]).await;
     let said = server.cli(&["backups", "readiness", "-n", &fleet.namespace, "--target-seed", to]).await.success();
     assert!(said.contains("could not be read from its seed") && !said.contains("can migrate"), "{said}");

@@ -109,6 +109,9 @@ async fn a_confirmed_plan_that_has_changed_is_refused_at_the_request_and_by_the_
     api.ok("MaintainShoot", confirmed().await).await;
     let maintained = shoot.becomes(json!({"spec": {"kubernetes": {"version": "1.27.21"}}})).await;
     assert_includes(&maintained, &annotated("espalier.dev/confirmed-plan", Value::Null));
+    // A confirmation whose request was taken back binds no later request.
+    shoot.annotate("espalier.dev/confirmed-plan", "left-over").await;
+    shoot.becomes(annotated("espalier.dev/confirmed-plan", Value::Null)).await;
 }
 
 #[tokio::test]

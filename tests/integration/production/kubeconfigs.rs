@@ -148,8 +148,28 @@ async fn readyz_tells_when_the_garden_refuses_reviews() {
     server.api(Protocol::Rest).call("ListShoots", json!({})).await.unwrap_err();
     eventually(async || (server.status_of("/readyz").await == 503).then_some(()).ok_or("ready".to_owned())).await;
     assert_eq!(server.status_of("/healthz").await, 200);
+    let _outage = fleet.proxy.fail("tokenreviews", 503);
     refusal.lift();
+    // A garden that is merely down refuses nothing.
     server.ready().await;
+}
+
+#[tokio::test]
+async fn what_a_failing_exec_plugin_prints_reaches_no_log_and_no_answer() {
+    let fleet = Fleet::new().await;
+    let (mut user, issue) = exec_user(&fleet);
+    // A token that is about to end has the plugin run for each request.
+    issue(json!({"token": fleet.token, "expirationTimestamp": jiff::Timestamp::now()}));
+    let exit_code = fleet.file("exit-code", "0");
+    let credential = user["exec"]["args"][0].take();
+    user["exec"]["command"] = json!("sh");
+    user["exec"]["args"] = json!(["-c", r#"cat "$0"; exit "$(cat "$1")""#, credential, exit_code]);
+    let server = Server::spawn(&kubeconfig(&fleet, &json!({}), &user), &fleet, &[], "info").await.ready().await;
+
+    fleet.file("exit-code", "1");
+    let refusal = server.api(Protocol::Rest).fails("ListShoots", json!({}), tonic::Code::Unavailable, "").await;
+    server.process.line_with(&["the garden refuses Espalier", "its exec plugin has ended"]).await;
+    assert!([refusal, server.process.output()].iter().all(|text| !text.contains(&fleet.token)));
 }
 
 #[tokio::test]

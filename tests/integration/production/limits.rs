@@ -170,3 +170,19 @@ async fn rights_are_checked_before_a_body_is_decoded_and_its_values_are_limited(
         api.with_token(Some(&nobody)).fails("PreviewMaintenance", json!({"shoot": zeros}), Code::OutOfRange, "").await;
     }
 }
+
+#[tokio::test]
+async fn large_rows_make_shorter_messages_and_a_watch_still_gets_them_all() {
+    let fleet = Fleet::new().await;
+    let labels: Value = (0..1000).map(|index| (format!("label-{index}"), "x".repeat(60))).collect();
+    let names: Vec<String> = (0..10).map(|index| format!("s{index}")).collect();
+    join_all(names.iter().map(|name| fleet.shoot(name, json!({"metadata": {"labels": labels}})))).await;
+    let server = fleet.serve(&[]).await;
+    let mut watch = server.api(Protocol::Grpc).watch("WatchShoots", json!({"namespace": fleet.namespace})).await;
+    let mut rows = 0;
+    while rows < names.len() {
+        let in_message = watch.read().await.unwrap()["shoots"].as_array().map_or(0, Vec::len);
+        assert!(in_message <= 4, "{in_message} rows");
+        rows += in_message;
+    }
+}

@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use super::{EXTENSIONS, Landscape, OPERATION, constrained, workerless};
-use crate::support::{CORE, Object, PROJECT, Sandbox, assert_includes, merged, processes_in};
+use crate::support::{CORE, Object, PROJECT, Sandbox, assert_includes, eventually, merged, processes_in};
 
 #[tokio::test]
 async fn a_shoot_that_waits_or_fails_says_why_and_holds_up_no_other() {
@@ -29,7 +29,21 @@ async fn a_shoot_that_waits_or_fails_says_why_and_holds_up_no_other() {
     let step = description["tree"]["children"].as_array().unwrap().iter().find(|node| node["kind"] == "Step");
     assert_eq!(step.unwrap()["name"], "Reconciling the DNS records");
 
-    tokio::join!(fails_until_it_is_retried(&stuck, &record), moves_in_its_sleep(sandbox, &sleeper));
+    let fails_twice = async {
+        fails_until_it_is_retried(&stuck, &record).await;
+        names_an_unknown_feature_gate(sandbox, &stuck).await;
+    };
+    tokio::join!(fails_twice, moves_in_its_sleep(sandbox, &sleeper));
+}
+
+async fn names_an_unknown_feature_gate(sandbox: &Sandbox, shoot: &Object) {
+    shoot.patch(json!({"spec": {"kubernetes": {"kubeAPIServer": {"featureGates": {"NoSuchGate": true}}}}})).await;
+    eventually(async || {
+        let description = sandbox.api.ok("DescribeShoot", json!({"namespace": PROJECT, "name": shoot.name})).await;
+        let cause = description["rootCause"].to_string();
+        if cause.contains("unrecognized feature gate: NoSuchGate") { Ok(()) } else { Err(cause) }
+    })
+    .await;
 }
 
 async fn fails_until_it_is_retried(shoot: &Object, record: &Object) {
