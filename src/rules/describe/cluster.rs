@@ -8,7 +8,7 @@ use crate::{
     rules::{
         attention::{self, Attention, cluster::Topic},
         fleet::{Health, facets},
-        kubermatic::lifecycle,
+        kubermatic::lifecycle::{self, SEED_RESOURCES_UP_TO_DATE},
     },
 };
 
@@ -36,8 +36,9 @@ pub fn tree(cluster: &Cluster, around: &Surroundings<'_>, attention: &Attention,
     let summary = format!("{}{paused} on seed {seed}", facets.state);
     Node::root("Cluster", &cluster.metadata.name, attention, summary)
         .with(signals.map(signal))
-        .with([initialization(&waiting_for)])
         .with(components(cluster, is_initialized, &around.workloads))
+        .with([initialization(&waiting_for)])
+        .with(rollout(cluster))
         .with(conditions(cluster, kkp_version, is_initialized, now))
 }
 
@@ -47,6 +48,13 @@ fn initialization(waiting_for: &[String]) -> Node {
     }
     let requirements = waiting_for.iter().map(|cause| Node::new("Requirement", "", Health::Progressing, cause));
     Node::new("Initialization", "", Health::Progressing, "not done").with(requirements)
+}
+
+/// What KKP says while its workloads are not all up to date. It never names the one that holds it up.
+fn rollout(cluster: &Cluster) -> Option<Node> {
+    let condition = cluster.status.conditions.get(SEED_RESOURCES_UP_TO_DATE).filter(|it| !it.is_true())?;
+    let node = Node::new("Condition", SEED_RESOURCES_UP_TO_DATE, Health::Progressing, condition.status.to_string());
+    Some(node.saying(&condition.message).since(attention::cluster::since(condition)))
 }
 
 /// A node for each component that is not up, with the workloads behind it, and one for all that are.

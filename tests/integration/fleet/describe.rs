@@ -78,10 +78,14 @@ async fn a_cluster_says_what_holds_it_uninitialised() {
         |version| json!({"status": "True", "kubermaticVersion": version, "lastHeartbeatTime": "2026-01-01T00:00:00Z"});
     let mut conditions: Value = REQUIRED_CONDITIONS.into_iter().map(|r#type| (r#type, holds(KKP_VERSION))).collect();
     conditions[REQUIRED_CONDITIONS[2]] = holds("v2.30.0");
+    conditions["SeedResourcesUpToDate"] = holds(KKP_VERSION);
+    conditions["SeedResourcesUpToDate"]["status"] = json!("False");
+    conditions["SeedResourcesUpToDate"]["message"] = json!("some did not finish");
     let cluster = fleet.cluster("a", json!({"status": {"conditions": conditions}})).await;
     let description =
         fleet.serve(&[]).await.api(Protocol::Grpc).ok("DescribeCluster", json!({"name": cluster.name})).await;
     let cause = format!("condition {} is from v2.30.0, not {KKP_VERSION}", REQUIRED_CONDITIONS[2]);
     assert_includes(&description, &json!({"rootCause": {"kind": "Requirement", "summary": cause}}));
+    assert!(description["tree"].to_string().contains("some did not finish"));
     assert!(!description.to_string().contains("secret-admin-token"));
 }

@@ -151,3 +151,19 @@ async fn a_forecast_of_more_events_than_are_kept_has_its_pages_in_order_and_coun
         assert_eq!(names, ["s0", "s1", "s2", "s3", "s4", "s5", "s6", "s7"]);
     }
 }
+
+#[tokio::test]
+async fn a_namespace_that_costs_too_much_is_foreseen_only_by_itself() {
+    let garden = Garden::new().await;
+    for index in 0..12 {
+        let profile = json!({"kind": "NamespacedCloudProfile", "name": format!("missing-{index}")});
+        garden.shoot(&format!("s{index}"), json!({"spec": {"cloudProfile": profile, "cloudProfileName": null}})).await;
+    }
+    let server = crate::support::Fleet::serve(&garden, &[]).await;
+    let api = server.api(Protocol::Rest);
+    for (request, is_cut_short) in [(json!({"seed": garden.id}), true), (json!({"namespace": garden.namespace}), false)]
+    {
+        let forecast = api.ok("GetForecast", request).await.to_string();
+        assert_eq!(forecast.contains("ask for it alone"), is_cut_short, "{forecast}");
+    }
+}

@@ -186,3 +186,33 @@ async fn large_rows_make_shorter_messages_and_a_watch_still_gets_them_all() {
         rows += in_message;
     }
 }
+
+#[tokio::test]
+async fn bodies_that_never_end_take_their_pool_and_fail_no_list() {
+    let fleet = Fleet::new().await;
+    let labels: Value = (0..1000).map(|index| (format!("label-{index}"), "x".repeat(60))).collect();
+    fleet.shoot("a", json!({"metadata": {"labels": labels}})).await;
+    let server = limited(&fleet, "memoryInFlightBytes: 1048576, slowClientTimeout: 5m").await;
+    let mut stalled = Vec::new();
+    for name in ["nobody-1", "nobody-2"] {
+        let token = fleet.user(name, "", json!([])).await;
+        let head = format!(
+            "POST /v1/maintenance/preview HTTP/1.1\r\nhost: a\r\nauthorization: Bearer {token}\r\ncontent-length: 300000\r\n\r\n"
+        );
+        let mut connection = TcpStream::connect(server.url.trim_start_matches("http://")).await.unwrap();
+        connection.write_all((head + &" ".repeat(200_000)).as_bytes()).await.unwrap();
+        stalled.push(connection);
+    }
+    // Once they count as calls, what they have sent is read at once.
+    eventually(async || {
+        let metrics = server.get("/metrics").await.text().await.unwrap();
+        if metrics.contains("in_flight 2") { Ok(()) } else { Err(metrics) }
+    })
+    .await;
+    let api = server.api(Protocol::Rest);
+    api.shows("ListShoots", json!({"namespace": fleet.namespace}), json!({"totalSize": 1})).await;
+    let large = json!({"shoot": {"spec": {}, "note": "x".repeat(40_000)}});
+    api.fails("ComputeMcmReplicas", large.clone(), Code::Unavailable, "").await;
+    drop(stalled);
+    api.shows("ComputeMcmReplicas", large, json!({})).await;
+}
