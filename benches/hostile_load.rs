@@ -31,7 +31,7 @@ use support::{CORE, Cluster, Fleet, Protocol, Server, operation};
 const CAP_MIB: u64 = 512;
 const AT_ONCE: usize = 20;
 const BODY_BYTES: usize = 3 * 1024 * 1024;
-const BODY_VALUES: usize = 100_000;
+const BODY_VALUES: usize = 120_000;
 const SHOOTS: usize = 1900;
 const WATCHES: usize = 2000;
 
@@ -77,21 +77,21 @@ fn worst_requests() -> Vec<(&'static str, &'static str, Bytes)> {
     let preview = "/v1/maintenance/preview";
     let zeros = vec![0; 1_500_000];
     // An object with one member takes the most memory for each value, and nesting makes every value such an object.
-    let chain = (0..25).fold(json!("x".repeat(600)), |inner, _| json!({"a": inner}));
-    let chains = vec![chain; BODY_VALUES / 26 - 10];
+    let chain = (0..25).fold(json!("x".repeat(2400)), |inner, _| json!({"a": inner}));
+    let chains = vec![chain; BODY_VALUES / (25 * 4 + 1) - 1];
     let small_profile = json!({"spec": {"kubernetes": {"versions": [{"version": "1.34.3"}]}}});
     let nested = json!({"spec": {"kubernetes": {"version": "1.34.3"}, "provider": {"controlPlaneConfig": chains}}});
-    let empty_pools = json!({"spec": {"provider": {"workers": vec![json!({}); BODY_VALUES - 20]}}});
+    let empty_pools = json!({"spec": {"provider": {"workers": vec![json!({}); BODY_VALUES - 50]}}});
     let requests = [
         ("1.5 million zeros", preview, json!({"shoot": {"a": zeros}})),
         ("The same without the right", "/v1/clusters/a/status", json!({"patch": {"a": zeros}})),
         ("3 MB in one string", "/v1/forecast/preview", json!({"kinds": format!("WAKE{}", " ".repeat(3_000_000))})),
-        ("100,000 nested objects", preview, json!({"shoot": nested, "cloudProfile": small_profile})),
-        ("100,000 empty pools", preview, json!({"shoot": empty_pools, "cloudProfile": small_profile})),
+        ("30,000 nested objects", preview, json!({"shoot": nested, "cloudProfile": small_profile})),
+        ("120,000 empty pools", preview, json!({"shoot": empty_pools, "cloudProfile": small_profile})),
         (
-            "100,000 MachineDeployments",
+            "120,000 MachineDeployments",
             "/v1/mcm-replicas/compute",
-            json!({"shoot": {"spec": {}}, "machineDeployments": vec![json!({}); BODY_VALUES - 20]}),
+            json!({"shoot": {"spec": {}}, "machineDeployments": vec![json!({}); BODY_VALUES - 50]}),
         ),
         ("200 pools, 4,990 constraints", preview, worst_preview()),
     ];

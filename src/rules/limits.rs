@@ -17,8 +17,8 @@ const MIB: u32 = 1024 * 1024;
 block!(Limits {
     /// Kubernetes' own limit on a request.
     body_bytes: Count = Count::new(3 * MIB),
-    /// The members and list items in one request. A CloudProfile of 1.5 MB has about 60,000.
-    body_values: Count = Count::new(100_000),
+    /// The values in one request. A member or a list item is one, and an object with members three more.
+    body_values: Count = Count::new(120_000),
     /// Half is for bodies and answers in transit, and half for decoded requests. One caller may have half of each.
     memory_in_flight_bytes: Count = Count::new(256 * MIB),
     nesting: Count = Count::new(31),

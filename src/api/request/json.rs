@@ -10,7 +10,10 @@ use serde::{
 };
 use serde_json::{Map, Value, value::RawValue};
 
-use super::fields::{holds_objects, is_simple};
+use super::{
+    VALUES_PER_OBJECT,
+    fields::{holds_objects, is_simple},
+};
 use crate::{
     api::json,
     error::{Error, Result},
@@ -98,7 +101,7 @@ impl Fields {
         self.0.iter().map(|(_, text)| text.len()).sum()
     }
 
-    /// Counts the members and items of all objects and lists. It stops soon after `most`.
+    /// Counts the objects, their members and the items of lists. It stops soon after `most`.
     pub fn count_values(&self, most: usize, deepest: usize) -> Result<usize> {
         let mut count = 0;
         for (field, text) in &self.0 {
@@ -226,8 +229,8 @@ impl Counter<'_> {
         if self.depth >= self.deepest { Err(E::custom("is nested too deeply")) } else { Ok(()) }
     }
 
-    fn add_one<E: de::Error>(&mut self) -> Result<(), E> {
-        *self.count += 1;
+    fn add<E: de::Error>(&mut self, values: usize) -> Result<(), E> {
+        *self.count += values;
         if *self.count > self.most { Err(E::custom("has too many values")) } else { Ok(()) }
     }
 }
@@ -264,16 +267,17 @@ impl<'de> Visitor<'de> for Counter<'_> {
     fn visit_seq<A: SeqAccess<'de>>(mut self, mut items: A) -> Result<(), A::Error> {
         self.check_depth()?;
         while items.next_element_seed(self.inner())?.is_some() {
-            self.add_one()?;
+            self.add(1)?;
         }
         Ok(())
     }
 
     fn visit_map<A: MapAccess<'de>>(mut self, mut members: A) -> Result<(), A::Error> {
         self.check_depth()?;
+        let mut for_the_object = VALUES_PER_OBJECT;
         while members.next_key::<IgnoredAny>()?.is_some() {
             members.next_value_seed(self.inner())?;
-            self.add_one()?;
+            self.add(1 + std::mem::take(&mut for_the_object))?;
         }
         Ok(())
     }

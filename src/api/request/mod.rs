@@ -14,8 +14,10 @@ use tonic::Status;
 
 use crate::rules::limits::Limits;
 
-/// The memory that one decoded value may take while its request is served. A JSON object with one member is the worst.
+/// The memory that one decoded value may take while its request is served.
 const BYTES_PER_VALUE: usize = 512;
+/// What an object counts for beside its members. Its first member makes it allocate room for many.
+const VALUES_PER_OBJECT: usize = 3;
 /// How many copies of a request's text exist at most while it is served.
 const COPIES_OF_TEXT: usize = 4;
 
@@ -73,7 +75,7 @@ impl Undecoded {
         };
         if values > most {
             return Err(Status::out_of_range(format!(
-                "the request has more than {most} members and list items; send less, or raise limits.bodyValues"
+                "the request has more than {most} values; send less, or raise limits.bodyValues"
             )));
         }
         Ok(bytes.saturating_mul(COPIES_OF_TEXT).saturating_add(values.saturating_mul(BYTES_PER_VALUE)))

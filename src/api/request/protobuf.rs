@@ -7,7 +7,7 @@ use prost::{
 use prost_reflect::{DynamicMessage, Kind, MessageDescriptor};
 use tonic::Status;
 
-use super::fields::is_simple;
+use super::{VALUES_PER_OBJECT, fields::is_simple};
 
 /// A gRPC message starts with a compression flag and its length.
 const FRAME_HEADER_BYTES: usize = 5;
@@ -78,6 +78,9 @@ fn count_in(
         let Some(field) = message.get_field(record.number) else { continue };
         *count += usize::from(field.is_list() || field.is_map());
         if let Kind::Message(inner) = field.kind() {
+            if inner.full_name() == "google.protobuf.Struct" && !record.content.is_empty() {
+                *count += VALUES_PER_OBJECT;
+            }
             let too_deep = || Status::invalid_argument("the request is nested too deeply");
             count_in(&inner, record.content, levels_left.checked_sub(1).ok_or_else(too_deep)?, most, count)?;
         }

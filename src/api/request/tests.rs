@@ -40,7 +40,9 @@ fn any_json() -> impl Strategy<Value = Value> {
 fn values_in(value: &Value) -> usize {
     match value {
         Value::Array(items) => items.iter().map(|item| 1 + values_in(item)).sum(),
-        Value::Object(members) => members.values().map(|member| 1 + values_in(member)).sum(),
+        Value::Object(members) if !members.is_empty() => {
+            VALUES_PER_OBJECT + members.values().map(|member| 1 + values_in(member)).sum::<usize>()
+        }
         _ => 0,
     }
 }
