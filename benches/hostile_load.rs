@@ -33,7 +33,8 @@ const AT_ONCE: usize = 20;
 const BODY_BYTES: usize = 3 * 1024 * 1024;
 const BODY_VALUES: usize = 120_000;
 const SHOOTS: usize = 1900;
-const WATCHES: usize = 2000;
+/// One address may have 2,000 connections, and the probe comes from the same one.
+const WATCHES: usize = 1950;
 
 #[tokio::main(flavor = "current_thread")]
 async fn main() -> ExitCode {
@@ -130,7 +131,7 @@ async fn post_all(server: &Server, path: &str, body: &Bytes, tokens: &[String]) 
     statuses.iter().map(|(status, count)| format!("{count} × {status}")).collect::<Vec<_>>().join(", ")
 }
 
-/// Opens as many watches as the server allows, and keeps them until each has the whole fleet.
+/// Opens nearly as many watches as the server allows, and keeps them until each has the whole fleet.
 async fn watch_all(server: &Server, protocol: Protocol, readers: &[String; 2]) -> String {
     let open = async |index: usize| {
         let api = server.api(protocol).with_token(Some(&readers[index % 2]));
