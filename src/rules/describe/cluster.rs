@@ -53,7 +53,7 @@ fn initialization(waiting_for: &[String]) -> Node {
 /// What KKP says while its workloads are not all up to date. It never names the one that holds it up.
 fn rollout(cluster: &Cluster) -> Option<Node> {
     let condition = cluster.status.conditions.get(SEED_RESOURCES_UP_TO_DATE).filter(|it| !it.is_true())?;
-    let node = Node::new("Condition", SEED_RESOURCES_UP_TO_DATE, Health::Progressing, condition.status.to_string());
+    let node = Node::new("Condition", SEED_RESOURCES_UP_TO_DATE, Health::Progressing, &condition.status);
     Some(node.saying(&condition.message).since(attention::cluster::since(condition)))
 }
 
