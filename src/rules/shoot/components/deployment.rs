@@ -184,8 +184,6 @@ impl ProgramDeployment {
             startup_probe: Some(probe(program.liveness_path, 30)),
             liveness_probe: Some(probe(program.liveness_path, 3)),
             readiness_probe: Some(probe(program.readiness_path, 3)),
-            // This puts the words of a program that exits into its Pod's status, where a description finds them.
-            termination_message_policy: Some("FallbackToLogsOnError".into()),
             resources: Some(ResourceRequirements { requests: Some(requests.into()), ..Default::default() }),
             security_context: Some(SecurityContext { allow_privilege_escalation: Some(false), ..Default::default() }),
             ..Container::default()
