@@ -146,11 +146,7 @@ impl Gateway {
             let identity = sender.identity.clone();
             let (caller, narrowing) = Caller::authorize(&self.reviews, identity, &operation, &simple_fields).await?;
             let memory = undecoded.memory_needed(&self.limits)?.saturating_add(memory_for_text(&simple_fields));
-            let decoded = permit.reserve_decoded(memory).await;
-            if !decoded.is_empty() {
-                // Large requests that take turns would otherwise keep the runtime from reading any socket.
-                tokio::task::yield_now().await;
-            }
+            let _decoded = permit.reserve_decoded(memory).await;
             drop(body);
             let answers = self.dispatch(&operation, caller, &simple_fields, undecoded).await?;
             Ok(narrowing.release(answers)?)

@@ -174,13 +174,6 @@ impl Permit {
     }
 }
 
-impl Reservation {
-    /// Whether what it covers is too small to count.
-    pub fn is_empty(&self) -> bool {
-        self.blocks == 0
-    }
-}
-
 impl Memory {
     /// What is within the limits on one request is always served, if need be with the caller's whole share.
     fn blocks_for(&self, bytes: usize) -> u32 {

@@ -2,6 +2,9 @@
 
 use prost_reflect::{FieldDescriptor, Kind};
 
+/// What an object counts for beside its members. Its first member makes it allocate room for many.
+pub const VALUES_PER_OBJECT: usize = 3;
+
 /// Whether the field holds one string, number, flag or enum, which takes no more memory than its text.
 pub fn is_simple(field: &FieldDescriptor) -> bool {
     !field.is_list() && !matches!(field.kind(), Kind::Message(_))

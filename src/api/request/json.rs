@@ -10,10 +10,7 @@ use serde::{
 };
 use serde_json::{Map, Value, value::RawValue};
 
-use super::{
-    VALUES_PER_OBJECT,
-    fields::{holds_objects, is_simple},
-};
+use super::fields::{VALUES_PER_OBJECT, holds_objects, is_simple};
 use crate::{
     api::json,
     error::{Error, Result},

@@ -16,8 +16,6 @@ use crate::rules::limits::Limits;
 
 /// The memory that one decoded value may take while its request is served.
 const BYTES_PER_VALUE: usize = 512;
-/// What an object counts for beside its members. Its first member makes it allocate room for many.
-const VALUES_PER_OBJECT: usize = 3;
 /// How many copies of a request's text exist at most while it is served.
 const COPIES_OF_TEXT: usize = 4;
 

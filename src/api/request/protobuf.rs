@@ -7,7 +7,7 @@ use prost::{
 use prost_reflect::{DynamicMessage, Kind, MessageDescriptor};
 use tonic::Status;
 
-use super::{VALUES_PER_OBJECT, fields::is_simple};
+use super::fields::{VALUES_PER_OBJECT, is_simple};
 
 /// A gRPC message starts with a compression flag and its length.
 const FRAME_HEADER_BYTES: usize = 5;

@@ -5,7 +5,7 @@ use prost::Message;
 use serde_json::{Value, json};
 use tonic::Code;
 
-use super::*;
+use super::{fields::VALUES_PER_OBJECT, *};
 use crate::{
     api::{catalog::Catalog, json::to_dynamic},
     rules::limits::Count,
