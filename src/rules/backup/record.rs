@@ -1,4 +1,4 @@
-//! The document inside a version. Later releases must read it. `docs/backups.md` describes it.
+//! The document inside a version. Later releases must read it. `docs/reference/backups.md` describes it.
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};

@@ -1,6 +1,6 @@
 //! A version in history, as its name in the store tells of it. So saving and retention need no private key.
 //!
-//! Later releases must read these names. `docs/backups.md` describes them.
+//! Later releases must read these names. `docs/reference/backups.md` describes them.
 
 use jiff::{SignedDuration, Timestamp, civil::DateTime, tz::Offset};
 
