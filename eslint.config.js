@@ -27,7 +27,7 @@ export default [
       ],
     },
   },
-  { files: ['tests/chart/**'], languageOptions: { globals: globals.node } },
+  { files: ['scripts/**', 'tests/chart/**'], languageOptions: { globals: globals.node } },
   // The tests also hold functions that run in the page.
   { files: ['tests/web/**'], languageOptions: { globals: { ...globals.node, ...globals.browser } } },
 ];

@@ -78,43 +78,93 @@ impl fmt::Debug for Source {
     }
 }
 
-/// The stable reasons of a refusal.
+/// The stable reasons of a refusal. The manual shows the comment of each.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display, strum::IntoStaticStr)]
-#[cfg_attr(test, derive(strum::VariantNames))]
+#[cfg_attr(test, derive(strum::EnumMessage, strum::VariantArray, strum::VariantNames))]
 pub enum Refusal {
+    /// The server runs with `--read-only`. Send the write to a server that runs without it.
     ReadOnly,
+    /// A gardenlet does this job on the Shoot's seed, or has built the Shoot. Leave the job to the gardenlet, or hand
+    /// it over.
     OwnedByGardenlet,
+    /// gardener-controller-manager owns the garden. Leave the job to the manager, or hand the garden over.
     OwnedByGardener,
+    /// KKP owns the Clusters that have no `worker-name` label. Start Espalier with `--worker-name`, and label the
+    /// Clusters that it should own.
     OwnedByKubermatic,
+    /// The Shoot has no seed or no API server yet. Wait until its creation has got that far.
     NoControlPlane,
+    /// The server is not connected to the Shoot's seed. Add the seed with `--seed`, or call the server that has it.
     UnknownSeed,
+    /// An object that the answer depends on cannot be decoded. Correct the field that the message names.
     UnreadableObject,
+    /// The cluster's schema or admission has refused the write, or would refuse it. The message says why.
     RejectedByCluster,
+    /// A backup is larger than `backups.maxSizeBytes`, or than the garden or the history accepts. Shrink the entries
+    /// that the message names.
     TooLarge,
+    /// The Shoot is still being created, so a backup would be incomplete. Wait until the creation has succeeded.
     ShootNotCreated,
+    /// The Shoot is moving to another seed. Wait until its restore on the new seed has succeeded.
     ShootMigrating,
+    /// The Shoot is being deleted. Only a failed deletion can still be retried.
     ShootDeleting,
+    /// The seed has lost a CA or a key that the last backup holds, and a new backup would overwrite that copy. Bring
+    /// the key back, or set `force` if it is meant to go.
     WouldDropSecrets,
+    /// The seed's gardenlet is older than v1.141, and could not restore from the format that Espalier writes. Upgrade
+    /// the gardenlet, or set `force`.
     GardenletTooOld,
+    /// A KKP condition carries KKP's version, and no KubermaticConfiguration reports one. Set `--kubermatic-version`.
     UnknownKubermaticVersion,
+    /// Only a Shoot whose last operation is in the state `Failed` can be retried.
     ShootNotFailed,
+    /// The Shoot has no worker pools, so it needs no machine-controller-manager.
     ShootWorkerless,
+    /// The Shoot has machines, and nothing would look after them without its machine-controller-manager. Hibernate the
+    /// Shoot first, or set `force`.
     MachinesExist,
+    /// The Shoot's annotation `gardener.cloud/operation` holds another request, which would be lost. Let that request
+    /// start, or remove the annotation.
     OperationPending,
+    /// A namespace that a controller needs exists already, and was not made for this object. Delete it if it is a
+    /// leftover. Only controllers give this reason.
     NamespaceTaken,
+    /// A Seed needs an extension that no ControllerRegistration offers. Register the extension. Only controllers give
+    /// this reason.
     ExtensionNotRegistered,
+    /// A binding names credentials that do not exist. Create them. Only controllers give this reason.
     CredentialsMissing,
+    /// In a garden of CRDs, a binding names an object in a namespace that is not in `controllers.sharedNamespaces`.
+    /// Only controllers give this reason.
     ReferenceNotFollowed,
+    /// A Secret in the namespace `garden` is invalid, or two have a role that only one may have. Correct the Secret
+    /// that the message names. Only controllers give this reason.
     InvalidGardenSecret,
+    /// The garden's Kubernetes is too old for the garden controllers. Upgrade it. Only controllers give this reason.
     UnsupportedVersion,
+    /// Controller `shoot` serves a Seed only while Gardener's scheduler does not use it. Set the Seed's
+    /// `spec.settings.scheduling.visible` to `false`. Only controllers give this reason.
     SeedNotHidden,
+    /// The Shoot cannot move to the seed in `spec.seedName`. Correct what the message names, or set the name back. Only
+    /// controllers give this reason.
     MigrationImpossible,
+    /// The server keeps no history of backups. Start it with `--backup-url`, or call a server that has it.
     NoHistory,
+    /// The server has no private key that opens this version. Add the key to the file in `--backup-identity`.
     NoMatchingKey,
+    /// The version was truncated, altered or moved in the store, or one of its entries cannot be read. Use another
+    /// version.
     BackupDamaged,
+    /// The server checks signatures, and the version has none. If the version is from before signing began, set
+    /// `allowUnsigned`.
     NotSigned,
+    /// No key that the server trusts has signed the version. If an earlier key of yours signed it, add that key to
+    /// `--backup-verify-key`.
     BadSignature,
+    /// The version belongs to an earlier Shoot of the same name. If that was the same cluster, set `force`.
     AnotherShoot,
+    /// The maintenance plan is no longer the one that `planId` names. Preview the maintenance again.
     PlanChanged,
 }
 

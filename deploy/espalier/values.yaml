@@ -1,4 +1,4 @@
-# docs/operating.md explains these, and examples/ has a file for each topology.
+# docs/guides/install.md explains these, and examples/ has a file for each topology.
 
 # What Espalier does. Its rights follow from this, by rights.yaml.
 
@@ -15,7 +15,7 @@ grants:
   # Also gives the readiness of backups, its metrics, and a backup's age in describe.
   shootStates: false
 
-# Keeps each version of a backup: see docs/backups.md. The store's credentials go into `env`.
+# Keeps each version of a backup: see docs/guides/backups.md. The store's credentials go into `env`.
 history:
   url: ""
   recipients: []
@@ -26,7 +26,7 @@ history:
 
 workerType: ""
 workerName: ""
-# The configuration file: see docs/running.md.
+# The configuration file: see docs/reference/configuration.md.
 config: {}
 extraArgs: []
 

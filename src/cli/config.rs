@@ -56,7 +56,7 @@ impl Config {
     }
 
     /// Also returns the keys that mean nothing here. In a file of our own, such a key is a mistake.
-    fn parse(text: &str) -> Result<(Self, Vec<String>)> {
+    pub fn parse(text: &str) -> Result<(Self, Vec<String>)> {
         // Comments that the parser keeps count against a small budget.
         let options = serde_saphyr::options! { emit_comments: false };
         let mut documents: Vec<Value> = serde_saphyr::from_multiple_with_options(text, options)?;
@@ -121,7 +121,7 @@ impl Config {
         unknown.extend(file.rest.as_object().into_iter().flat_map(|rest| rest.keys().cloned()));
         ensure!(
             is_gardeners || unknown.is_empty(),
-            "it has keys that Espalier does not know: {}; docs/running.md lists its keys, and \
+            "it has keys that Espalier does not know: {}; docs/reference/configuration.md lists its keys, and \
              Gardener's own file needs kind: {GARDENER_KIND}",
             unknown.join(", ")
         );
@@ -232,18 +232,6 @@ mod tests {
             ignored.join(" "),
             "controllers.shootState controllers.project.future controllers.unknown leaderElection.leaderElect logLevel"
         );
-    }
-
-    #[test]
-    fn the_manual_lists_every_controller_with_its_defaults() {
-        let manual = include_str!("../../docs/running.md");
-        let sample = manual.split("```yaml").nth(1).and_then(|rest| rest.split("```").next()).unwrap();
-        let listed = Config::parse(sample).unwrap().0.settings();
-        let default = Config::default().settings();
-        assert_eq!(format!("{listed:?}"), format!("{default:?}"));
-        for key in config_keys() {
-            assert!(sample.contains(&format!("  {key}:")), "{key}");
-        }
     }
 
     #[test]

@@ -127,6 +127,7 @@ async fn start(
     let clusters = sandbox.start(cloud, tasks).await?;
     serve_admission(sandbox, &clusters.garden, settings.limits.clone(), tasks).await?;
     let env_file = sandbox.write_env_file(address)?;
+    sandbox.announce(address);
 
     sandbox.load_garden(&clusters).await?;
     // The directory's lock makes this the only replica.
@@ -142,12 +143,12 @@ async fn start(
     }
     api::wait_until_ready(&server.context).await;
 
-    sandbox.announce(address);
     let token = sandbox.token()?;
     let kubeconfig = sandbox.kubeconfig().display().to_string();
     let env_file = sandbox::shell_quote(&env_file);
+    let suggestions = if has_controllers { suggestions(&env_file) } else { without_controllers(&env_file) };
     print(&format!(
-        r#"
+        r"
 Espalier's sandbox is ready. The demo's clusters and all machines are simulated; a Shoot that you
 create gets a real control plane.
 
@@ -156,7 +157,19 @@ create gets a real control plane.
   API docs    http://{address}/docs/
   kubeconfig  {kubeconfig}
 
-In another terminal, try:
+{suggestions}
+
+Ctrl-C stops it. Its state stays until you start it with --reset.
+"
+    ))?;
+
+    Ok(server)
+}
+
+/// Commands to try on the demo.
+fn suggestions(env_file: &str) -> String {
+    format!(
+        r#"In another terminal, try:
 
   espalier get shoots
   espalier describe failing
@@ -166,12 +179,18 @@ In another terminal, try:
   . {env_file}
   kubectl get shoots -A
   curl -H "Authorization: Bearer $TOKEN" $ESPALIER/v1/namespaces/garden-local/shoots/restoring/mcm
-  grpcurl -plaintext -H "Authorization: Bearer $TOKEN" $ESPALIER_GRPC espalier.v1.FleetService/GetSummary
+  grpcurl -plaintext -H "Authorization: Bearer $TOKEN" $ESPALIER_GRPC espalier.v1.FleetService/GetSummary"#
+    )
+}
 
-Ctrl-C stops it. Its state stays until you start it with --reset.
-"#
-    ))?;
-    Ok(server)
+/// With `--no-controllers` the demo may not be loaded, and the user is about to start a server.
+fn without_controllers(env_file: &str) -> String {
+    format!(
+        "No controller runs. To run some in another terminal:
+
+  . {env_file}
+  espalier serve --listen 127.0.0.1:8090 --seed local --controllers garden"
+    )
 }
 
 /// On a port of its own, since a webhook needs TLS.

@@ -16,13 +16,14 @@ use crate::{landscape::backup_store::Store, operations::backup::history::History
 #[derive(Debug, Default, clap::Args)]
 #[command(next_help_heading = "History of backups")]
 pub struct HistoryFlags {
-    /// Keep each version of a backup there: file:///FOLDER, s3://BUCKET/FOLDER, gs://… or az://…
+    /// Keep each version of a backup in this store: `file:///FOLDER`, `s3://BUCKET/FOLDER`, `gs://BUCKET/FOLDER` or
+    /// `az://CONTAINER/FOLDER`
     #[arg(long = "backup-url", value_name = "URL", requires = "recipients")]
     pub url: Option<String>,
-    /// Encrypt them to this public key of age; repeat for each
+    /// Encrypt the versions to this public key of age; repeat for each
     #[arg(long = "backup-recipient", value_name = "AGE_KEY", num_args = 1.., requires = "url")]
     pub recipients: Vec<String>,
-    /// The private keys, as age-keygen writes them. Needed to inspect and to restore, and not to save
+    /// A file of private keys, as age-keygen writes it. Inspecting and restoring need it, and saving does not
     #[arg(long = "backup-identity", value_name = "FILE", requires = "url")]
     pub identity: Option<PathBuf>,
     /// Sign versions with this Ed25519 key in PEM, and restore only signed ones

@@ -26,10 +26,10 @@ pub struct Listen {
 /// The certificate with which the API is served.
 #[derive(Debug, Default, clap::Args)]
 pub struct Tls {
-    /// The certificate chain, in PEM. It is reloaded when it changes
+    /// The server's certificate chain, in PEM. It is reloaded when it changes
     #[arg(long, value_name = "FILE", requires = "tls_key")]
     tls_cert: Option<PathBuf>,
-    /// Its private key, in PEM
+    /// The private key of that certificate, in PEM
     #[arg(long, value_name = "FILE", requires = "tls_cert")]
     tls_key: Option<PathBuf>,
 }

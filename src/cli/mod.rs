@@ -3,11 +3,14 @@
 mod client;
 mod config;
 mod dev;
+mod examples;
 mod history;
 mod images;
 mod kubeconfigs;
 mod listen;
 mod logging;
+#[cfg(test)]
+mod manual;
 mod output;
 mod selection;
 mod serve;
@@ -26,7 +29,7 @@ use crate::{api, error::with_causes, operations::worker::plugin::Plugin, resourc
 struct Cli {
     #[command(subcommand)]
     command: Command,
-    /// How to write logs [default: json for serve, text for dev]. RUST_LOG sets the level
+    /// The form of log lines. The variable `RUST_LOG` sets their level [default: json for serve, text for dev]
     #[arg(long, global = true, hide_short_help = true, value_name = "FORMAT")]
     log_format: Option<LogFormat>,
 }
@@ -34,16 +37,24 @@ struct Cli {
 #[derive(Debug, Subcommand)]
 enum Command {
     /// Run a sandbox: a real Kubernetes API server with a simulated fleet, and Espalier in front of it
+    #[command(after_help = examples::DEV)]
     Dev(dev::Args),
     /// Serve the API for a garden and its seeds, and run the controllers that are named
+    #[command(after_help = examples::SERVE)]
     Serve(serve::Args),
     #[command(flatten)]
     Client(client::Command),
     /// Print the script that completes commands in a shell
-    Completions { shell: clap_complete::Shell },
+    #[command(after_help = examples::COMPLETIONS)]
+    Completions {
+        /// The shell that will run the script
+        shell: clap_complete::Shell,
+    },
     /// Print CRDs for a cluster that has neither Gardener nor KKP
+    #[command(after_help = examples::CRDS)]
     Crds,
     /// Print the OpenAPI document of the REST API
+    #[command(after_help = examples::OPENAPI)]
     Openapi,
 }
 

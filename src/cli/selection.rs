@@ -12,7 +12,7 @@ use crate::controllers::{
 /// `--controllers` and `--shadow`.
 #[derive(Debug, clap::Args)]
 pub struct ControllerFlags {
-    /// The controllers to run. None runs unless it is named. `garden` stands for the garden's, except
+    /// The controllers to run. None runs unless it is named. `garden` stands for the garden controllers, except
     /// project-stale and shoot-quota, which delete Projects and Shoots
     #[arg(long, value_name = "A,B", value_delimiter = ',', value_parser = names())]
     controllers: Vec<String>,

@@ -35,10 +35,12 @@ pub struct Args {
     listen: Listen,
     #[command(flatten)]
     tls: Tls,
-    /// The garden cluster [default: KUBECONFIG, ~/.kube/config or the pod's ServiceAccount]
+    /// The kubeconfig of the garden cluster. It is reloaded when it changes
+    /// [default: KUBECONFIG, ~/.kube/config or the pod's ServiceAccount]
     #[arg(long, value_name = "FILE")]
     kubeconfig: Option<PathBuf>,
-    /// A seed; repeat for each. NAME alone means that the seed is the garden cluster itself
+    /// A seed, by the name that Shoots use, and its kubeconfig; repeat for each. NAME alone means that the seed is
+    /// the garden cluster itself
     #[arg(long = "seed", value_name = "NAME[=KUBECONFIG]", value_parser = parse_seed)]
     seeds: Vec<(String, Option<PathBuf>)>,
     /// Also take seeds from the Secrets labelled espalier.dev/seed=NAME in this namespace of the garden, or of
@@ -70,7 +72,7 @@ pub struct Args {
     /// The garden's namespace for the Leases by which replicas share the work [default: the kubeconfig's or the pod's]
     #[arg(long, value_name = "NAMESPACE", value_parser = parse_name)]
     lease_namespace: Option<String>,
-    /// Starts the names of those Leases. Deployments that run different controllers need different prefixes
+    /// The prefix of the names of those Leases. Deployments that run different controllers need different prefixes
     #[arg(long, value_name = "PREFIX", default_value = "espalier", value_parser = parse_name)]
     lease_prefix: String,
     /// Act without a Lease. Then no other process may run the same controllers

@@ -24,7 +24,7 @@ use crate::{
     tasks::Tasks,
 };
 
-const DEFAULT_CONCURRENCY: usize = 5;
+pub const DEFAULT_CONCURRENCY: usize = 5;
 
 /// The controllers to run.
 #[derive(Debug, Default)]

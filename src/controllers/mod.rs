@@ -20,6 +20,8 @@ mod triggers;
 mod worker;
 mod worker_state;
 
+#[cfg(test)]
+pub use self::manager::DEFAULT_CONCURRENCY;
 pub use self::manager::{Controllers, Selection};
 use self::{
     controller::{Controller, Reconcile},

@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use jiff::{SignedDuration, Timestamp};
 use serde::Deserialize;
 
+use super::policy::block;
 use crate::{
     error::{Refusal, Result},
     resources::{
@@ -71,22 +72,16 @@ pub fn check(job: GardenletJob, lease: Option<&SeedLease>, now: Timestamp) -> Re
     Ok(())
 }
 
-/// Where gardener-controller-manager elects its leader, by the keys of its own configuration.
-#[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-pub struct ManagerElection {
-    #[serde(alias = "lockObjectName")]
-    pub resource_name: String,
-    #[serde(alias = "lockObjectNamespace")]
-    pub resource_namespace: String,
-}
-
-impl Default for ManagerElection {
-    fn default() -> Self {
-        Self {
-            resource_name: "gardener-controller-manager-leader-election".into(),
-            resource_namespace: GARDEN_NAMESPACE.into(),
-        }
+block! {
+    /// Where gardener-controller-manager elects its leader, by the keys of its own configuration.
+    ManagerElection {
+        /// The name of gardener-controller-manager's leader Lease, by which Espalier sees that the manager owns the
+        /// garden. It is not the name of Espalier's own Leases.
+        #[serde(alias = "lockObjectName")]
+        resource_name: String = "gardener-controller-manager-leader-election".into(),
+        /// A namespace in which Espalier looks for that Lease, beside `garden` and `kube-system`.
+        #[serde(alias = "lockObjectNamespace")]
+        resource_namespace: String = GARDEN_NAMESPACE.into(),
     }
 }
 

@@ -8,20 +8,36 @@ use serde::{Deserialize, Deserializer, de::Error};
 
 use crate::resources::selector::Selector;
 
-/// Declares a block of the configuration file together with its defaults.
+/// Declares a block of the configuration file together with its defaults. The manual shows the comment of each key.
 macro_rules! block {
-    ($(#[$doc:meta])* $name:ident { $($(#[$attribute:meta])* $field:ident: $type:ty = $default:expr),* $(,)? }) => {
+    (
+        $(#[$doc:meta])*
+        $name:ident {
+            $($(#[doc = $meaning:literal])* $(#[serde $options:tt])? $field:ident: $type:ty = $default:expr),* $(,)?
+        }
+    ) => {
         $(#[$doc])*
         #[derive(Clone, Debug, PartialEq, Deserialize)]
         #[serde(default, rename_all = "camelCase")]
         #[allow(clippy::struct_field_names, reason = "the names are Gardener's")]
         pub struct $name {
-            $($(#[$attribute])* pub $field: $type,)*
+            $($(#[doc = $meaning])* $(#[serde $options])? pub $field: $type,)*
         }
 
         impl Default for $name {
             fn default() -> Self {
                 Self { $($field: $default,)* }
+            }
+        }
+
+        #[cfg(test)]
+        impl crate::testing::manual::Setting for $name {
+            fn keys(&self) -> Vec<crate::testing::manual::Key<'_>> {
+                vec![$(crate::testing::manual::Key {
+                    field: stringify!($field),
+                    meaning: concat!($($meaning),*),
+                    value: &self.$field,
+                },)*]
             }
         }
     };
@@ -32,13 +48,17 @@ pub(super) use block;
 block! {
     /// The settings of all controllers.
     Policy {
+        /// How long the garden controllers wait at start-up for the garden to answer, and for their caches to sync.
         cache_sync_timeout: Period = Period(Duration::from_mins(2)),
         plant: PlantPolicy = PlantPolicy::default(),
         project: ProjectPolicy = ProjectPolicy::default(),
         seed: SeedPolicy = SeedPolicy::default(),
+        /// The condition is `BackupBucketsReady`, which controller `seed-lifecycle` writes.
         seed_backup_buckets_check: CheckPolicy = CheckPolicy::default(),
+        /// The condition is `ExtensionsReady`, which controller `seed-extensions` writes.
         seed_extensions_check: CheckPolicy = CheckPolicy::default(),
-        /// Where bindings are a CRD, they may name credentials and Quotas in these namespaces, beside their own.
+        /// In a garden of CRDs, every binding may name the credentials and Quotas in these namespaces, beside those in
+        /// its own.
         shared_namespaces: Vec<String> = Vec::new(),
         shoot: ShootPolicy = ShootPolicy::default(),
         shoot_care: CarePolicy = CarePolicy::default(),
@@ -52,6 +72,7 @@ block! {
 block! {
     /// How often a Plant's cluster is probed.
     PlantPolicy {
+        /// How often controller `plant` checks each Plant's cluster.
         sync_period: Period = Period(Duration::from_secs(30)),
     }
 }
@@ -59,10 +80,16 @@ block! {
 block! {
     /// When a Project is stale and is deleted, and which limits its namespace gets.
     ProjectPolicy {
+        /// A Project can be stale only if it is older than this, and has had no activity for as long.
         minimum_lifetime_days: u32 = 30,
+        /// How long a Project must be stale before its status announces the deletion.
         stale_grace_period_days: u32 = 14,
+        /// How long after a Project became stale controller `project-stale` deletes it.
         stale_expiration_time_days: u32 = 90,
+        /// How often controller `project-stale` checks each Project.
         stale_sync_period: Period = Period(Duration::from_hours(12)),
+        /// The ResourceQuotas for the Projects' namespaces. Each item has a `projectSelector`, and a ResourceQuota as
+        /// its `config`. The first item that matches a Project applies.
         quotas: Vec<ProjectQuota> = Vec::new(),
     }
 }
@@ -79,9 +106,13 @@ block! {
 block! {
     /// How soon a gardenlet that does not renew its Lease counts as silent.
     SeedPolicy {
+        /// How often controller `seed-lifecycle` checks each gardenlet's Lease.
         sync_period: Period = Period(Duration::from_secs(10)),
+        /// How long a gardenlet may fail to renew its Lease before the Seed's condition `GardenletReady` becomes
+        /// `Unknown`.
         monitor_period: Period = Period(Duration::from_secs(40)),
-        /// Five times `monitor_period` by default.
+        /// How long after that the conditions of the Seed's Shoots become `Unknown`. Without a value, it is five times
+        /// `monitorPeriod`.
         shoot_monitor_period: Option<Span> = None,
     }
 }
@@ -96,7 +127,9 @@ impl SeedPolicy {
 block! {
     /// How often one of a Seed's conditions is checked, and how long it may fail before it is false.
     CheckPolicy {
+        /// How often a condition of each Seed is checked.
         sync_period: Period = Period(Duration::from_secs(30)),
+        /// How long a failing condition of a Seed is only `Progressing`. Each item has the condition's `type` and a `duration`.
         condition_thresholds: Vec<Threshold> = Vec::new(),
     }
 }
@@ -131,9 +164,14 @@ impl Threshold {
 block! {
     /// When a Shoot is reconciled, and for how long an operation is retried.
     ShootPolicy {
+        /// How often controller `shoot` reconciles a Shoot that has not changed.
         sync_period: Period = Period(Duration::from_hours(1)),
+        /// How long an operation with errors is retried before its state becomes `Failed`.
         retry_duration: Period = Period(Duration::from_hours(12)),
+        /// Whether the annotations `shoot.gardener.cloud/ignore` and `shoot.gardener.cloud/sync-period` count outside
+        /// the namespace `garden` too.
         respect_sync_period_overwrite: bool = false,
+        /// Whether a Shoot that has not changed is reconciled only in its maintenance window.
         reconcile_in_maintenance_only: bool = false,
     }
 }
@@ -141,7 +179,9 @@ block! {
 block! {
     /// How often a Shoot's health is checked, and how long each condition may fail before it is false.
     CarePolicy {
+        /// How often controller `shoot-care` checks each Shoot.
         sync_period: Period = Period(Duration::from_secs(30)),
+        /// How long a failing condition of each type is only `Progressing`.
         condition_thresholds: Vec<Threshold> = vec![
             Threshold::new("APIServerAvailable", Duration::from_mins(1)),
             Threshold::new("ControlPlaneHealthy", Duration::from_mins(1)),
@@ -153,6 +193,7 @@ block! {
 block! {
     /// How late a hibernation schedule may still be carried out.
     HibernationPolicy {
+        /// How late a hibernation schedule may still be carried out, for example after an outage.
         trigger_deadline_duration: Period = Period(Duration::from_hours(2)),
     }
 }
@@ -160,7 +201,9 @@ block! {
 block! {
     /// What a maintenance restarts.
     MaintenancePolicy {
+        /// Whether each maintenance has the gardenlet restart the controllers of the Shoot's control plane.
         enable_shoot_control_plane_restarter: bool = true,
+        /// Whether each maintenance has the gardenlet restart the Shoot's core add-ons, such as CoreDNS.
         enable_shoot_core_addon_restarter: bool = false,
     }
 }
@@ -168,6 +211,7 @@ block! {
 block! {
     /// How often a Shoot's lifetime is checked.
     QuotaPolicy {
+        /// How often controller `shoot-quota` checks each Shoot's lifetime.
         sync_period: Period = Period(Duration::from_hours(1)),
     }
 }
@@ -175,7 +219,9 @@ block! {
 block! {
     /// How long after a rate limit a Shoot is retried.
     RetryPolicy {
+        /// How long after a failure at a cloud's rate limit controller `shoot-retry` retries the Shoot.
         retry_period: Span = Span(Duration::from_mins(10)),
+        /// The longest random delay that is added, so that many Shoots are not retried at once.
         retry_jitter_period: Span = Span(Duration::from_mins(5)),
     }
 }

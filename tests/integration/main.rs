@@ -13,6 +13,7 @@ mod fleet;
 mod garden;
 mod kubermatic;
 mod landscape;
+mod links;
 mod mcm;
 mod mcm_controller;
 mod mcm_deployer;

@@ -11,18 +11,18 @@ use super::{
     target::{Change, Report, Target},
     text::{age, kibibytes, optional, printable, when},
 };
-use crate::api::proto;
+use crate::{api::proto, cli::examples};
 
 /// The arguments of `espalier backup`.
 #[derive(Debug, clap::Args)]
 pub struct BackupArgs {
-    /// Also if that drops a saved CA or key, or the gardenlet is too old for the format
+    /// Back up even if that drops a saved CA or key, or if the gardenlet is too old for the format
     #[arg(long)]
     force: bool,
-    /// Keep saved entries that the seed no longer has
+    /// Keep the ShootState's entries that the seed no longer has
     #[arg(long)]
     merge: bool,
-    /// Leave the ShootState alone
+    /// Add a version to the history, and leave the ShootState alone
     #[arg(long, conflicts_with = "merge")]
     history_only: bool,
     #[command(flatten)]
@@ -33,34 +33,40 @@ pub struct BackupArgs {
 #[derive(Debug, clap::Subcommand)]
 pub enum Command {
     /// List the versions in a Shoot's history
+    #[command(after_help = examples::BACKUPS_LIST)]
     List {
         #[command(flatten)]
         target: Target,
         #[command(flatten)]
         earlier: Earlier,
     },
-    /// Name the entries of a backup
+    /// List the entries of a backup, without their values
+    #[command(after_help = examples::BACKUPS_DESCRIBE)]
     Describe(BackupChoice),
-    /// Name what differs between two backups, or between one and the seed
+    /// Show which entries differ between two backups, or between a backup and the seed
+    #[command(after_help = examples::BACKUPS_DIFF)]
     Diff {
         #[command(flatten)]
         from: BackupChoice,
-        /// What to compare it with
+        /// The backup to compare it with, in the same terms as ID
         #[arg(default_value = "seed")]
         to: String,
     },
     /// Check a backup's signature, CAs, references and machines. Exits with 1 if it has a flaw
+    #[command(after_help = examples::BACKUPS_VERIFY)]
     Verify(BackupChoice),
-    /// Put a version back as the ShootState, and keep the one that it replaces
+    /// Put a version back as the ShootState. The history keeps the ShootState that it replaces
+    #[command(after_help = examples::BACKUPS_RESTORE)]
     Restore(RestoreArgs),
     /// Show which backups are fresh, how large they are, and whether a migration could start
+    #[command(after_help = examples::BACKUPS_READINESS)]
     Readiness(readiness::Args),
 }
 
 /// The flag that chooses the history of a Shoot that has since been deleted.
 #[derive(Debug, clap::Args)]
 pub struct Earlier {
-    /// Use the history of an earlier Shoot of this name
+    /// Use the history of the earlier Shoot of this name that had this UID
     #[arg(long)]
     uid: Option<String>,
 }
@@ -86,13 +92,13 @@ pub struct RestoreArgs {
     id: String,
     #[command(flatten)]
     earlier: Earlier,
-    /// Also if it is an earlier Shoot's, or the gardenlet is too old for its format
+    /// Restore even if the version is an earlier Shoot's, or if the gardenlet is too old for its format
     #[arg(long)]
     force: bool,
-    /// Also if it is from before signing began
+    /// Restore even if the version has no signature
     #[arg(long)]
     allow_unsigned: bool,
-    /// Also if history cannot keep the present ShootState, which is then lost
+    /// Restore even if the history cannot keep the present ShootState, which is then lost
     #[arg(long)]
     discard_replaced: bool,
 }
@@ -107,7 +113,7 @@ pub async fn take(BackupArgs { force, merge, history_only, change }: BackupArgs)
         warn(warning);
     }
     let mut details = vec![format!(
-        "{} secrets, {} extension states and {} machines, in {} of {} bytes",
+        "{} secret(s), {} extension state(s) and {} machine(s), in {} of {} bytes",
         backup.secret_count, backup.extension_count, backup.machine_count, backup.size_bytes, backup.limit_bytes
     )];
     match (backup.kept, backup.id.as_str()) {

@@ -13,12 +13,12 @@ use crate::api::{catalog::Catalog, json};
 /// The arguments of `espalier call`.
 #[derive(Debug, clap::Args)]
 pub struct Args {
-    /// The RPC
+    /// The name of the RPC
     #[arg(value_parser = clap::builder::PossibleValuesParser::new(rpcs()), ignore_case = true)]
     operation: String,
-    /// Its request, such as '{name: nursery}'
+    /// The request, such as `'{name: nursery}'`
     request: Option<String>,
-    /// A file with the request; - is standard input
+    /// Read the request from this file, or with `-` from standard input
     #[arg(short, long, value_name = "FILE", conflicts_with = "request")]
     filename: Option<PathBuf>,
     #[command(flatten)]

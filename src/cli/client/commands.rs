@@ -16,10 +16,10 @@ use crate::api::proto;
 /// The arguments of a change that takes time, and that can be waited for.
 #[derive(Debug, clap::Args)]
 pub struct AwaitableChange {
-    /// Show the progress, and return only when it is done
+    /// Show the progress, and return only when the operation is done
     #[arg(long, conflicts_with = "dry_run")]
     pub wait: bool,
-    /// How long to wait at most
+    /// How long `--wait` waits at most
     #[arg(long, value_name = "SPAN", default_value = "30m", requires = "wait", value_parser = parse_span)]
     pub timeout: Duration,
     #[command(flatten)]
@@ -39,7 +39,7 @@ pub struct MaintainArgs {
 /// The arguments of `espalier kubeconfig`.
 #[derive(Debug, clap::Args)]
 pub struct KubeconfigArgs {
-    /// For how long it is valid, from 10m to 24h
+    /// How long the kubeconfig is valid, from 10m to 24h
     #[arg(long, value_name = "SPAN", default_value = "1h", value_parser = parse_span)]
     expiration: Duration,
     #[command(flatten)]

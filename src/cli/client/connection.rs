@@ -27,27 +27,29 @@ const DEFAULT_SERVER: &str = "http://127.0.0.1:8080";
 const CONNECT_DEADLINE: Duration = Duration::from_secs(10);
 const PING_INTERVAL: Duration = Duration::from_secs(20);
 
+/// Each flag names its heading, since `next_help_heading` would also take the flags that a command declares later.
+const HEADING: &str = "Connection";
+
 /// The flags that say which server to call, and as whom.
 #[derive(Debug, clap::Args)]
-#[command(next_help_heading = "Connection")]
 pub struct ConnectionArgs {
     /// Espalier's URL [default: a running sandbox, or else 127.0.0.1:8080]
-    #[arg(short, long, env = "ESPALIER", value_name = "URL", value_parser = parse_url)]
+    #[arg(short, long, env = "ESPALIER", value_name = "URL", value_parser = parse_url, help_heading = HEADING)]
     server: Option<Url>,
-    /// Where the token and the namespace come from [default: the sandbox's, KUBECONFIG or ~/.kube/config]
-    #[arg(long, value_name = "FILE")]
+    /// The kubeconfig that has the token and the namespace [default: the sandbox's, KUBECONFIG or ~/.kube/config]
+    #[arg(long, value_name = "FILE", help_heading = HEADING)]
     kubeconfig: Option<PathBuf>,
     /// The kubeconfig's context for the garden
-    #[arg(long, value_name = "NAME")]
+    #[arg(long, value_name = "NAME", help_heading = HEADING)]
     context: Option<String>,
     /// A token of the garden cluster, instead of the kubeconfig's
-    #[arg(long, env = "ESPALIER_TOKEN", hide_env_values = true)]
+    #[arg(long, env = "ESPALIER_TOKEN", hide_env_values = true, help_heading = HEADING)]
     token: Option<String>,
     /// The CA of the server's certificate, in PEM [default: the system's]
-    #[arg(long, env = "ESPALIER_CA", value_name = "FILE")]
+    #[arg(long, env = "ESPALIER_CA", value_name = "FILE", help_heading = HEADING)]
     certificate_authority: Option<PathBuf>,
     /// Send the token without TLS to a server that is not on this machine
-    #[arg(long)]
+    #[arg(long, help_heading = HEADING)]
     insecure_plaintext: bool,
 }
 
@@ -143,8 +145,13 @@ async fn open_channel(url: &Url, certificate_authority: Option<&Path>) -> Result
     };
     endpoint.connect().await.map_err(|error| {
         let cause = anyhow!(error).root_cause().to_string();
-        let message =
-            format!("cannot reach Espalier at {url}: {cause}; name it with --server, or start `espalier dev`");
+        let advice = if cause.contains("certificate") {
+            "check the name in its URL, and name its CA with --certificate-authority"
+        } else {
+            "name it with --server, or start `espalier dev`"
+        };
+        let message = format!("cannot reach Espalier at {url}: {cause}; {advice}");
+
         CommandError::new(Code::Unavailable, message).into()
     })
 }

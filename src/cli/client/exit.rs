@@ -32,8 +32,12 @@ impl CommandError {
 impl From<Status> for CommandError {
     fn from(status: Status) -> Self {
         // Only a connection that broke has a source.
-        let code = if std::error::Error::source(&status).is_some() { Code::Unavailable } else { status.code() };
-        Self::new(code, printable(status.message()))
+        if std::error::Error::source(&status).is_none() {
+            return Self::new(status.code(), printable(status.message()));
+        }
+        let cause = printable(status.message());
+        let advice = "try again, and check that the server's URL has the right one of http and https";
+        Self::new(Code::Unavailable, format!("the connection to Espalier broke: {cause}; {advice}"))
     }
 }
 

@@ -26,29 +26,30 @@ const EDIT_HORIZON: &str = "365d";
 /// The arguments of `espalier forecast`.
 #[derive(Debug, clap::Args)]
 pub struct Args {
-    /// Only the Shoot or Project of this name
+    /// Show only the Shoot or Project of this name
     name: Option<String>,
     #[command(flatten)]
     scope: Scope,
     /// The end of the period, such as 30d, 2027-03-01 or 2027-03-01T12:00:00Z [default: 7d; with an edit, 365d]
     #[arg(long, value_name = "WHEN", value_parser = parse_time)]
     until: Option<Timestamp>,
-    /// Only this seed
+    /// Show only the Shoots on this seed
     #[arg(long)]
     seed: Option<String>,
-    /// Any of hibernate, wake, auto-upgrade, forced-upgrade, blocked-upgrade, shoot-expiry and project-deletion
+    /// Show only these kinds of event: hibernate, wake, auto-upgrade, forced-upgrade, blocked-upgrade, shoot-expiry
+    /// or project-deletion
     #[arg(long, value_name = "A,B")]
     kind: Option<String>,
     /// Show what changes if this version of Kubernetes, or of a machine image, expires; repeat for each
     #[arg(long, value_name = "[IMAGE=]VERSION")]
     expire: Vec<String>,
-    /// When those versions expire [default: now]
+    /// When the versions in `--expire` expire [default: now]
     #[arg(long, value_name = "WHEN", value_parser = parse_time, requires = "expire")]
     at: Option<Timestamp>,
-    /// The CloudProfile in which they expire [default: all]
+    /// The CloudProfile in which those versions expire [default: all]
     #[arg(long, value_name = "NAME", requires = "expire")]
     cloud_profile: Option<String>,
-    /// Show what changes if this edited CloudProfile is applied; - is standard input
+    /// Show what changes if this edited CloudProfile is applied. `-` reads it from standard input
     #[arg(short, long, value_name = "FILE")]
     filename: Option<PathBuf>,
     #[command(flatten)]

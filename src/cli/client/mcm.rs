@@ -7,7 +7,7 @@ use super::{
     target::{Change, Report, Target},
     text::optional,
 };
-use crate::api::proto;
+use crate::{api::proto, cli::examples};
 
 /// The longest that the server waits for a machine-controller-manager.
 const MAX_WAIT_SECONDS: i32 = 300;
@@ -15,15 +15,19 @@ const MAX_WAIT_SECONDS: i32 = 300;
 /// What `espalier mcm` can do.
 #[derive(Debug, clap::Subcommand)]
 pub enum Command {
-    /// Show its replica count and the rule behind it
+    /// Show how many replicas a Shoot's machine-controller-manager needs, and the rule behind that
+    #[command(after_help = examples::MCM_EXPLAIN)]
     Explain(Target),
-    /// Create or update its objects. --wait waits 5 minutes at most
+    /// Create or update a Shoot's machine-controller-manager. `--wait` waits for 5 minutes at most
+    #[command(after_help = examples::MCM_DEPLOY)]
     Deploy(AwaitableChange),
-    /// Stop it
+    /// Scale a Shoot's machine-controller-manager to zero replicas
+    #[command(after_help = examples::MCM_SCALE_TO_ZERO)]
     ScaleToZero(Change),
-    /// Remove its objects. The machines stay
+    /// Remove a Shoot's machine-controller-manager. The machines stay
+    #[command(after_help = examples::MCM_DESTROY)]
     Destroy {
-        /// Also while machines exist
+        /// Remove it even while the Shoot has machines
         #[arg(long)]
         force: bool,
         #[command(flatten)]

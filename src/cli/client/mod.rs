@@ -26,39 +26,52 @@ use anyhow::Result;
 
 pub use self::exit::{HELP as EXIT_CODES, code as exit_code};
 use self::{commands::AwaitableChange, wait::Goal};
+use super::examples;
 
 // The commands that call a server. As a doc comment, this could replace the program's description in `--help`.
 #[derive(Debug, clap::Subcommand)]
 pub enum Command {
     /// List or watch Shoots, KKP Clusters, Seeds, machines, controllers or shadow writes
+    #[command(after_help = examples::GET)]
     Get(get::Args),
     /// Show a Shoot, a KKP Cluster or a Seed as a tree, with the root cause first
+    #[command(after_help = examples::DESCRIBE)]
     Describe(describe::Args),
-    /// Show what is due: hibernation, upgrades and deletions. Or what an edit of a CloudProfile would change
+    /// Show the hibernations, upgrades and deletions that are due, or what an edit of a CloudProfile would change
+    #[command(after_help = examples::FORECAST)]
     Forecast(forecast::Args),
     /// Count the fleet by seed, version and state
+    #[command(after_help = examples::SUMMARY)]
     Summary(summary::Args),
-    /// Back a Shoot up into its ShootState, and into history
+    /// Back a Shoot up into its ShootState, and into the history of backups
+    #[command(after_help = examples::BACKUP)]
     Backup(backups::BackupArgs),
     /// List, compare, verify and restore a Shoot's backups, or show how ready they are
     #[command(subcommand)]
     Backups(backups::Command),
-    /// Put a Shoot to sleep
+    /// Put a Shoot to sleep: remove its machines and stop its control plane
+    #[command(after_help = examples::HIBERNATE)]
     Hibernate(AwaitableChange),
-    /// Wake a Shoot
+    /// Wake a hibernated Shoot
+    #[command(after_help = examples::WAKE)]
     Wake(AwaitableChange),
-    /// Have a Shoot maintained now, outside its window
+    /// Have a Shoot maintained now, outside its maintenance window
+    #[command(after_help = examples::MAINTAIN)]
     Maintain(commands::MaintainArgs),
     /// Retry a Shoot's failed operation
+    #[command(after_help = examples::RETRY)]
     Retry(AwaitableChange),
     /// Print an administrator's kubeconfig for a Shoot
+    #[command(after_help = examples::KUBECONFIG)]
     Kubeconfig(commands::KubeconfigArgs),
     /// Show what a Shoot's next maintenance would do, or what its hibernation schedules ask for
+    #[command(after_help = examples::PREVIEW)]
     Preview(preview::Args),
     /// Explain, deploy, stop or remove a Shoot's machine-controller-manager
     #[command(subcommand)]
     Mcm(mcm::Command),
     /// Call any operation of the API, with its request as YAML or JSON
+    #[command(after_help = examples::CALL)]
     Call(call::Args),
 }
 

@@ -15,7 +15,9 @@ use crate::api::{proto, rpc::Answer};
 /// The values of `--output`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
 pub enum Format {
+    /// The API's answer as JSON
     Json,
+    /// The API's answer as YAML
     Yaml,
     /// More columns, or more detail
     Wide,
@@ -26,7 +28,7 @@ pub enum Format {
 /// The flag that chooses the format.
 #[derive(Clone, Copy, Debug, clap::Args)]
 pub struct Output {
-    /// Print the API's answer, or more of it
+    /// The format of the output
     #[arg(short = 'o', long = "output", value_name = "FORMAT")]
     pub format: Option<Format>,
 }

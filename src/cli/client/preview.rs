@@ -19,7 +19,9 @@ pub struct Args {
 
 #[derive(Clone, Copy, Debug, clap::ValueEnum)]
 enum Topic {
+    /// The versions that the next maintenance would update
     Maintenance,
+    /// What the hibernation schedules ask for now and next
     Hibernation,
 }
 

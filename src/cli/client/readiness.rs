@@ -20,14 +20,14 @@ pub const OLD_FORMAT: &str = "from before Gardener v1.141";
 /// The arguments of `espalier backups readiness`.
 #[derive(Debug, clap::Args)]
 pub struct Args {
-    /// Only this Shoot, compared with its seed
+    /// Show only this Shoot, and compare its backup with its seed
     name: Option<String>,
     #[command(flatten)]
     scope: Scope,
-    /// Only the Shoots on this seed
+    /// Show only the Shoots on this seed
     #[arg(long, conflicts_with = "name")]
     seed: Option<String>,
-    /// Only backups of this freshness
+    /// Show only backups of this freshness
     #[arg(long, conflicts_with = "name", value_parser = ["fresh", "overdue", "not-expected", "orphaned"])]
     freshness: Option<String>,
     /// Also show whether a migration to this seed could start. For one Shoot, exits with 5 if not

@@ -5,10 +5,10 @@ use super::grpc::Client;
 /// The namespaces that a list covers.
 #[derive(Clone, Debug, clap::Args)]
 pub struct Scope {
-    /// Only this namespace [default: the kubeconfig's, or else all that you may see]
+    /// Show only this namespace [default: the kubeconfig's, or else all that you may see]
     #[arg(short, long)]
     pub namespace: Option<String>,
-    /// Every namespace that you may see
+    /// Show every namespace that you may see
     #[arg(short = 'A', long, conflicts_with = "namespace")]
     all_namespaces: bool,
 }

@@ -12,10 +12,11 @@ use crate::rules::{
 };
 
 block!(Retention {
+    /// How many versions of each Shoot's backup the history keeps.
     max_versions: Count = Count::new(50),
-    /// Counted from when a version was superseded.
+    /// How long the history keeps a version after a newer one has superseded it.
     max_age: Period = Period(Duration::from_hours(30 * 24)),
-    /// The last version of this many sets of keys stays, whatever the other two say.
+    /// For this many of a Shoot's latest sets of keys, the last version stays whatever the two other limits say.
     max_key_sets: Count = Count::new(100),
 });
 

@@ -50,7 +50,7 @@ pub fn keys(lost: Option<&[String]>) -> Node {
         Some([]) => node(Health::Healthy, "none is known to be lost"),
         Some(lost) => node(Health::Unhealthy, &format!("the seed has lost {}", lost.join(", ")))
             .saying(
-                "Backups are refused until they are back. Restore them from a backup; docs/backups.md has the steps.",
+                "Backups are refused until they are back. Restore them from a backup; docs/guides/backups.md has the steps.",
             )
             .in_role(Role::Origin),
     }

@@ -1,4 +1,4 @@
-//! The drill of `docs/backups.md`, on a real control plane.
+//! The drill of `docs/guides/backups.md`, on a real control plane.
 
 use serde_json::json;
 
@@ -18,7 +18,7 @@ async fn lost_keys_come_back_from_history_by_the_documented_steps() {
         .await;
 
     let section =
-        include_str!("../../../docs/backups.md").split("\n## ").find(|it| it.starts_with("Bringing back")).unwrap();
+        include_str!("../../../docs/guides/backups.md").split("\n## ").find(|it| it.starts_with("Bring back")).unwrap();
     let blocks: Vec<&str> = section.split("```sh\n").skip(1).map(|rest| rest.split("```").next().unwrap()).collect();
     let run = async |block: &str| sandbox.run(&format!(". ~/.espalier/sandbox/env\n{block}")).await;
     run(blocks[0]).await;

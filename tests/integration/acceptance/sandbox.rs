@@ -5,11 +5,11 @@ use std::{fs, process::Command};
 use serde_json::{Value, json};
 
 use crate::support::{
-    CORE, Kube, Process, Sandbox, espalier, eventually, no_process_is_left_in, processes_in, scratch_dir,
+    CORE, Kube, Process, Sandbox, espalier, eventually, follow, no_process_is_left_in, processes_in, scratch_dir,
 };
 
 #[tokio::test]
-async fn the_demo_tells_its_stories_and_every_printed_example_runs() {
+async fn the_demo_tells_its_stories_and_the_tutorial_holds() {
     let home = scratch_dir();
     let sandbox = Sandbox::start(home.path(), &[]).await;
     let Sandbox { api, kube, .. } = &sandbox;
@@ -53,7 +53,7 @@ async fn the_demo_tells_its_stories_and_every_printed_example_runs() {
     kube.object(CORE, "Project", "", "local").becomes(json!({"status": {"phase": "Ready"}})).await;
     kube.object(CORE, "Seed", "", "local").reports("ExtensionsReady", "True", "AllExtensionsReady").await;
 
-    run_examples(&sandbox, |line| !needs_other_client(line)).await;
+    follow(&sandbox, include_str!("../../../docs/tutorial.md")).await;
 
     if processes_in(home.path()).iter().any(|line| line.contains("kube-controller-manager")) {
         let namespace = kube.object("v1", "Namespace", "", "shoot--local--workerless");
@@ -65,32 +65,17 @@ async fn the_demo_tells_its_stories_and_every_printed_example_runs() {
 }
 
 #[tokio::test]
-#[ignore = "needs curl and grpcurl"]
-async fn the_examples_for_other_clients_run() {
+#[ignore = "needs curl, grpcurl and jq"]
+async fn the_readme_holds_and_the_banners_examples_run() {
     let home = scratch_dir();
-    run_examples(&Sandbox::start(home.path(), &[]).await, needs_other_client).await;
-}
+    let sandbox = Sandbox::start(home.path(), &[]).await;
+    follow(&sandbox, include_str!("../../../README.md")).await;
 
-/// Runs the commands in the README and in the sandbox's banner that `is_chosen` accepts.
-async fn run_examples(sandbox: &Sandbox, is_chosen: impl Fn(&str) -> bool) {
-    let readme = include_str!("../../../README.md").replace("\\\n", "");
-    for text in [readme, sandbox.process.output()] {
-        let starts = [". ", "espalier ", "curl ", "grpcurl ", "kubectl "];
-        let mut lines: Vec<&str> = text.lines().map(str::trim).filter(|line| starts_with_any(line, &starts)).collect();
-        assert!(lines.len() >= 5);
-        lines.retain(|line| !starts_with_any(line, &["espalier dev", "espalier serve"]));
-        lines.retain(|line| line.starts_with(". ") || is_chosen(line));
-        sandbox.run(&lines.join("\n")).await;
-    }
-}
-
-/// Whether an example needs curl or grpcurl, or waits for what one of those has asked for.
-fn needs_other_client(line: &str) -> bool {
-    starts_with_any(line, &["curl ", "grpcurl ", "kubectl wait deployment "])
-}
-
-fn starts_with_any(line: &str, starts: &[&str]) -> bool {
-    starts.iter().any(|start| line.starts_with(start))
+    let banner = sandbox.process.output();
+    let (_, examples) = banner.split_once("try:").unwrap();
+    let examples: Vec<&str> = examples.lines().filter(|line| line.starts_with("  ")).collect();
+    assert!(examples.len() >= 5);
+    sandbox.run(&examples.join("\n")).await;
 }
 
 /// The port that the API server's Service gets in a new namespace. All these namespaces prefer the same one.

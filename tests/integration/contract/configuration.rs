@@ -2,6 +2,7 @@
 
 use std::{collections::BTreeSet, fs};
 
+use regex::Regex;
 use serde_json::{Value, json};
 
 use super::{hold_to, promises};
@@ -11,12 +12,13 @@ const CONTRACT: &str = "tests/contracts/configuration.txt";
 
 #[tokio::test]
 async fn every_promised_key_is_accepted_and_each_one_in_the_manual_is_recorded() {
-    let manual = include_str!("../../../docs/running.md");
-    let sample = manual.split("```yaml").nth(1).and_then(|rest| rest.split("```").next()).unwrap();
+    let manual = include_str!("../../../docs/reference/configuration.md");
+    let key_and_default = Regex::new(r"(?m)^\| `(\S+)` \| `(.+?)` \|").unwrap();
     let mut lines = promises(CONTRACT);
-    for (key, value) in leaves("", &serde_saphyr::from_str(sample).unwrap()) {
-        // A controller without settings is listed as an empty block, and still takes this one.
-        let (key, value) = if value == json!({}) { (format!("{key}.concurrentSyncs"), json!(5)) } else { (key, value) };
+    for row in key_and_default.captures_iter(manual) {
+        let (_, [key, default]) = row.extract();
+        let value: Value = serde_saphyr::from_str(default).unwrap();
+
         if !lines.iter().any(|line| line.starts_with(&format!("{key} = "))) {
             lines.insert(format!("{key} = {value}"));
         }

@@ -18,6 +18,10 @@ async fn both_protocols_are_served_and_a_new_certificate_is_picked_up() {
     eventually(async || is_served_with(old.cert.pem()).await).await;
     Ran::of(server.command(&["summary", "--certificate-authority", &cert]).env("ESPALIER", &url)).await.success();
     assert!(server.api(Protocol::Grpc).call("GetSummary", json!({})).await.is_err());
+    for (url, way_out) in [(url.clone(), "--certificate-authority"), (url.replace("https:", "http:"), "https")] {
+        let ran = Ran::of(server.command(&["summary"]).env("ESPALIER", url)).await;
+        assert!(ran.code == 6 && ran.stderr.contains(way_out), "{}", ran.stderr);
+    }
 
     // Between the two writes the pair does not match.
     fleet.file("tls.crt", &new.cert.pem().replace('\n', "\r\n"));

@@ -14,6 +14,7 @@ mod proxy;
 mod reference;
 mod sandbox;
 mod server;
+mod transcript;
 mod watch;
 
 use std::time::{Duration, Instant};
@@ -30,6 +31,7 @@ pub use reference::{observed, reference_documents, reference_path};
 pub use sandbox::{PROJECT, Sandbox, no_process_is_left_in, processes_in};
 use serde_json::Value;
 pub use server::Server;
+pub use transcript::follow;
 
 /// Enough for three sandboxes that share two slow cores. It stays below the controllers' timers of
 /// three minutes and more, so that those cannot hide a missed event.

@@ -37,7 +37,7 @@ impl Sandbox {
         Kube::connect(&self.dir.join(format!("seeds/{name}.kubeconfig"))).await
     }
 
-    /// The README's, with `patch` applied.
+    /// The tutorial's, with `patch` applied.
     pub async fn create_shoot(&self, name: &str, patch: &Value) -> Object {
         let example = serde_saphyr::from_str(include_str!("../../../examples/shoot.yaml")).unwrap();
         self.kube.object(CORE, "Shoot", PROJECT, name).create(merged(example, patch)).await
@@ -45,12 +45,17 @@ impl Sandbox {
 
     /// Runs commands as its user would in a shell, and fails with the first that does.
     pub async fn run(&self, lines: &str) -> String {
+        let ran = self.try_run(lines).await;
+        assert_eq!(ran.code, 0, "{}{}", ran.stdout, ran.stderr);
+        ran.stdout + &ran.stderr
+    }
+
+    /// Like [`Self::run`], for commands that may fail.
+    pub async fn try_run(&self, lines: &str) -> Ran {
         let functions = format!("espalier() {{ '{}' \"$@\"; }}", env!("CARGO_BIN_EXE_espalier"));
         let script = format!("{functions}\ncurl() {{ command curl --fail-with-body \"$@\"; }}\n{lines}");
         let home = self.dir.ancestors().nth(2).unwrap();
-        let ran = Ran::of(Command::new("/bin/sh").args(["-ec", &script]).env("HOME", home)).await;
-        assert_eq!(ran.code, 0, "{}{}", ran.stdout, ran.stderr);
-        ran.stdout + &ran.stderr
+        Ran::of(Command::new("/bin/sh").args(["-ec", &script]).env("HOME", home)).await
     }
 
     /// Waits for a kubeconfig, and returns a client that has nothing else.

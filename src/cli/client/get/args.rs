@@ -5,18 +5,22 @@ use crate::cli::client::{connection::ConnectionArgs, exit::CommandError, output:
 /// What `get` can list.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
 pub enum Kind {
+    /// Gardener's clusters
     #[value(alias = "shoot")]
     Shoots,
-    /// KKP's
+    /// KKP's clusters
     #[value(alias = "cluster")]
     Clusters,
+    /// Gardener's Seeds
     #[value(alias = "seed")]
     Seeds,
     /// The machines of each Shoot
     #[value(aliases = ["worker-state", "workers", "worker", "machines"])]
     WorkerStates,
+    /// The server's controllers, with their state and last error
     #[value(alias = "controller")]
     Controllers,
+    /// What the server's shadows would write
     #[value(aliases = ["shadow-write", "shadow"])]
     ShadowWrites,
 }
@@ -27,7 +31,7 @@ pub struct Args {
     /// What to list
     #[arg(ignore_case = true)]
     pub kind: Kind,
-    /// Only the one of this name
+    /// Show only the object of this name
     pub name: Option<String>,
     #[command(flatten)]
     pub scope: Scope,
@@ -45,34 +49,35 @@ pub struct Args {
 /// The flags that narrow or order a list. A request takes those that it has a field for, and no other may be left.
 #[derive(Debug, clap::Args)]
 pub struct Filters {
-    /// Labels, as for kubectl
+    /// Show only objects with these labels, written as for kubectl
     #[arg(short = 'l', long, value_name = "SELECTOR")]
     pub selector: Option<String>,
-    /// Only this seed
+    /// Show only what is on this seed
     #[arg(long)]
     pub seed: Option<String>,
-    /// Only this provider
+    /// Show only clusters of this provider, such as aws
     #[arg(long)]
     pub provider: Option<String>,
-    /// Only these versions of Kubernetes, such as 1.33,1.34.1 or '<1.34.3'
+    /// Show only these versions of Kubernetes, such as `1.33,1.34.1` or `'<1.34.3'`
     #[arg(long, value_name = "VERSION")]
     pub kubernetes_version: Option<String>,
-    /// Only Shoots with a worker pool on such a version
+    /// Show only Shoots that have a worker pool on one of these versions
     #[arg(long, value_name = "VERSION")]
     pub pool_version: Option<String>,
-    /// Any of ok, working, stuck, failing and unknown
+    /// Show only these levels of attention: ok, working, stuck, failing or unknown
     #[arg(long, value_name = "A,B")]
     pub attention: Option<String>,
-    /// Any of healthy, progressing, unknown and unhealthy
+    /// Show only these states of health: healthy, progressing, unknown or unhealthy
     #[arg(long, value_name = "A,B")]
     pub health: Option<String>,
-    /// Only those that are asleep, or with =false those that are not
+    /// Show only hibernated Shoots, or with `=false` only those that are awake
     #[arg(long, value_name = "BOOL", num_args = 0..=1, require_equals = true, default_missing_value = "true")]
     pub hibernated: Option<bool>,
-    /// Words that must each occur in what a row shows
+    /// Show only rows that contain each of these words
     #[arg(long, value_name = "WORDS")]
     pub search: Option<String>,
-    /// name, namespace, seed, provider, version, attention, health, state or createTime; add " desc" to reverse
+    /// Sort by name, namespace, seed, provider, version, attention, health, state or createTime. Add " desc" to
+    /// reverse the order
     #[arg(long, value_name = "FIELD")]
     pub sort_by: Option<String>,
 }

@@ -1,0 +1,172 @@
+//! The examples in each command's `--help`. The names of Shoots and Clusters are the sandbox's.
+
+pub const DEV: &str = "\
+Examples:
+  # Start the sandbox, or go on with the one that was stopped
+  espalier dev
+
+  # Start afresh on another port
+  espalier dev --reset --listen 127.0.0.1:9090";
+
+pub const SERVE: &str = "\
+Examples:
+  # Look at a landscape without being able to change it
+  espalier serve --read-only --kubeconfig garden.yaml --seed eu-1=eu-1.yaml
+
+  # Report what the garden's controllers would write
+  espalier serve --read-only --kubeconfig garden.yaml --shadow garden
+
+  # Back up the Shoots of one seed
+  espalier serve --kubeconfig garden.yaml --seed eu-1=eu-1.yaml --controllers shoot-state";
+
+pub const GET: &str = "\
+Examples:
+  # List the Shoots that need a person, the most urgent first
+  espalier get shoots -A --attention failing,stuck --sort-by attention
+
+  # List the Shoots on an old version of Kubernetes
+  espalier get shoots -A --kubernetes-version '<1.34.3'
+
+  # Follow KKP's Clusters as they change
+  espalier get clusters --watch";
+
+pub const DESCRIBE: &str = "\
+Examples:
+  # Find out why the Shoot named failing needs attention
+  espalier describe failing
+
+  # Find out what a KKP Cluster waits for
+  espalier describe cluster nursery";
+
+pub const FORECAST: &str = "\
+Examples:
+  # Show what is due in the next 30 days
+  espalier forecast -A --until 30d
+
+  # Show what would change if Kubernetes 1.34.3 expired in 60 days
+  espalier forecast -A --expire 1.34.3 --at 60d";
+
+pub const SUMMARY: &str = "\
+Examples:
+  # Count the Shoots of one project
+  espalier summary -n garden-local";
+
+pub const BACKUP: &str = "\
+Examples:
+  # Back a Shoot up now
+  espalier backup healthy
+
+  # See what a backup would write
+  espalier backup healthy --dry-run";
+
+pub const BACKUPS_LIST: &str = "\
+Examples:
+  # List the versions of a Shoot, the newest first
+  espalier backups list healthy";
+
+pub const BACKUPS_DESCRIBE: &str = "\
+Examples:
+  # Show what the ShootState in the garden holds
+  espalier backups describe healthy shootstate";
+
+pub const BACKUPS_DIFF: &str = "\
+Examples:
+  # Show what has changed on the seed since the newest version
+  espalier backups diff healthy latest seed";
+
+pub const BACKUPS_VERIFY: &str = "\
+Examples:
+  # Check the newest version
+  espalier backups verify healthy latest";
+
+pub const BACKUPS_RESTORE: &str = "\
+Examples:
+  # Read the warnings first, and then restore the newest version
+  espalier backups restore healthy latest --dry-run
+  espalier backups restore healthy latest";
+
+pub const BACKUPS_READINESS: &str = "\
+Examples:
+  # List the Shoots whose backup is overdue
+  espalier backups readiness -A --freshness overdue
+
+  # Show which Shoots could move to another seed
+  espalier backups readiness --target-seed local-2";
+
+pub const HIBERNATE: &str = "\
+Examples:
+  # Hibernate a Shoot, and wait until it sleeps
+  espalier hibernate mine --wait";
+
+pub const WAKE: &str = "\
+Examples:
+  # Wake a Shoot, and wait for it for up to 10 minutes
+  espalier wake mine --wait --timeout 10m";
+
+pub const MAINTAIN: &str = "\
+Examples:
+  # See what the maintenance would do, and then run it
+  espalier preview maintenance large
+  espalier maintain large --wait";
+
+pub const RETRY: &str = "\
+Examples:
+  # Retry a Shoot whose last operation is in the state Failed
+  espalier retry mine --wait";
+
+pub const KUBECONFIG: &str = "\
+Examples:
+  # Write a kubeconfig that lasts for a working day
+  espalier kubeconfig mine --expiration 8h > mine.yaml";
+
+pub const PREVIEW: &str = "\
+Examples:
+  # Show which versions the next maintenance would update
+  espalier preview maintenance large
+
+  # Show when a Shoot next sleeps or wakes
+  espalier preview hibernation empty";
+
+pub const MCM_EXPLAIN: &str = "\
+Examples:
+  # Find out why a Shoot's machine-controller-manager is stopped
+  espalier mcm explain restoring";
+
+pub const MCM_DEPLOY: &str = "\
+Examples:
+  # See which fields would change, and then deploy
+  espalier mcm deploy healthy --dry-run
+  espalier mcm deploy healthy --wait";
+
+pub const MCM_SCALE_TO_ZERO: &str = "\
+Examples:
+  # Stop a Shoot's machine-controller-manager
+  espalier mcm scale-to-zero healthy";
+
+pub const MCM_DESTROY: &str = "\
+Examples:
+  # Remove the machine-controller-manager of a Shoot that has no machines
+  espalier mcm destroy hibernated --wait";
+
+pub const CALL: &str = "\
+Examples:
+  # Get a KKP Cluster
+  espalier call GetCluster '{name: nursery}'
+
+  # Look up the image that Espalier would deploy
+  espalier call ResolveImage '{name: machine-controller-manager}'";
+
+pub const COMPLETIONS: &str = "\
+Examples:
+  # Install the completions for bash
+  espalier completions bash > ~/.local/share/bash-completion/completions/espalier";
+
+pub const CRDS: &str = "\
+Examples:
+  # Install the CRDs in a cluster for trying Espalier out
+  espalier crds | kubectl create -f -";
+
+pub const OPENAPI: &str = "\
+Examples:
+  # Save the document, to generate a client from it
+  espalier openapi > espalier.json";
