@@ -89,8 +89,8 @@ pub enum Refusal {
     OwnedByGardenlet,
     /// gardener-controller-manager owns the garden. Leave the job to the manager, or hand the garden over.
     OwnedByGardener,
-    /// KKP owns the Clusters that have no `worker-name` label. Start Espalier with `--worker-name`, and label the
-    /// Clusters that it should own.
+    /// KKP's controllers own the Cluster, because it has no `worker-name` label. Leave its status to them. Only
+    /// controllers give this reason.
     OwnedByKubermatic,
     /// The Shoot has no seed or no API server yet. Wait until its creation has got that far.
     NoControlPlane,
@@ -112,8 +112,8 @@ pub enum Refusal {
     /// The seed has lost a CA or a key that the last backup holds, and a new backup would overwrite that copy. Bring
     /// the key back, or set `force` if it is meant to go.
     WouldDropSecrets,
-    /// The seed's gardenlet is older than v1.141, and could not restore from the format that Espalier writes. Upgrade
-    /// the gardenlet, or set `force`.
+    /// The ShootState holds Secrets in the format of a gardenlet before v1.141, which could not restore from the format
+    /// that Espalier writes. Upgrade the gardenlet, or set `force`.
     GardenletTooOld,
     /// A KKP condition carries KKP's version, and no KubermaticConfiguration reports one. Set `--kubermatic-version`.
     UnknownKubermaticVersion,

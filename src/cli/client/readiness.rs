@@ -59,7 +59,7 @@ pub async fn run(args: Args) -> Result<()> {
     let list = client.list(request).await?;
     warn_of_gaps(&list.sources, &list.unreadable);
     if list.shoots.is_empty() && args.output.is_for_people() {
-        eprintln!("No Shoots or ShootStates found.");
+        eprintln!("No Shoot or ShootState that you may see matches.");
     }
     let mut table = Table::new(&["NAMESPACE", "NAME", "SEED", "FRESHNESS", "AGE", "SIZE", "UNSAVED MACHINES", "NOTES"]);
     args.output.print_list(&list, &table.render(list.shoots.iter().map(row).collect()))

@@ -117,8 +117,11 @@ pub fn due_rotations(shoot: &full::gardener::Shoot, now: Timestamp) -> Vec<Opera
 pub fn describe_tasks(policy: &MaintenancePolicy) -> Vec<String> {
     let tasks = [
         (true, "Reconciles the Shoot, with its Infrastructure and its DNS records."),
-        (policy.enable_shoot_control_plane_restarter, "Has a gardenlet restart the controllers of the control plane."),
-        (policy.enable_shoot_core_addon_restarter, "Has a gardenlet restart the core add-ons, such as CoreDNS."),
+        (
+            policy.enable_shoot_control_plane_restarter,
+            "Asks the gardenlet to restart the controllers of the control plane.",
+        ),
+        (policy.enable_shoot_core_addon_restarter, "Asks the gardenlet to restart the core add-ons, such as CoreDNS."),
     ];
     tasks.into_iter().filter(|(applies, _)| *applies).map(|(_, words)| words.to_owned()).collect()
 }
