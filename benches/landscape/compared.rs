@@ -11,8 +11,8 @@ use serde_json::{Value, json};
 
 use crate::{
     objects::{NEW_VERSION, OLD_VERSION, Size},
-    rig::{Rig, free_ports},
-    support::{CORE, Process, Protocol, Server, program},
+    rig::Rig,
+    support::{CORE, Process, Protocol, Server, peers::free_ports, program},
     usage::{Usage, milliseconds, percentile},
 };
 

@@ -2,18 +2,24 @@
 
 use std::{
     fs,
-    net::TcpListener,
-    os::unix::fs::PermissionsExt,
     path::{Path, PathBuf},
     time::{Duration, Instant},
 };
 
-use serde_json::{Value, json};
+use serde_json::json;
 
 use crate::{
-    support::{CORE, Cluster, Fleet, Kube, Process, espalier, eventually, own_crds, program},
+    support::{CORE, Cluster, Fleet, Kube, Process, own_crds, peers::gardener},
     usage::Usage,
 };
+
+/// What gardener-apiserver v1.83 serves.
+const API_VERSIONS: [&str; 4] = [
+    "core.gardener.cloud/v1beta1",
+    "operations.gardener.cloud/v1alpha1",
+    "seedmanagement.gardener.cloud/v1alpha1",
+    "settings.gardener.cloud/v1alpha1",
+];
 
 const QUIET_FOR: Duration = Duration::from_secs(10);
 /// Timers and heartbeats take less than this in that time.
@@ -36,15 +42,12 @@ pub struct Requests {
 
 impl Rig {
     pub async fn start(dir: PathBuf, gardener_apiserver: Option<&Path>) -> Self {
-        let programs = programs().await;
-        let mut command = espalier(["dev", "--cluster-only", "--dir"]);
-        command.arg(dir.join("sandbox")).env("KUBEBUILDER_ASSETS", with_audit_and_aggregation(&programs, &dir));
-        let mut servers = vec![Process::spawn(&mut command)];
-        servers[0].line_with(&["The cluster is ready"]).await;
+        let mut servers = vec![start_with_audit_log(&dir).await];
+
         let cluster = Cluster::at(dir.join("sandbox/kubeconfig"));
         let kube = cluster.kube().await;
         match gardener_apiserver {
-            Some(path) => servers.extend(aggregate(path, &programs, &dir, &kube).await),
+            Some(path) => servers.extend(gardener::start_api_server(path, &API_VERSIONS, &dir, &kube).await),
             None if kube.serves(CORE, "shoots").await => {}
             None => kube.install(own_crds()).await,
         }
@@ -88,84 +91,21 @@ impl Rig {
     }
 }
 
-/// The folder of etcd and kube-apiserver, which a sandbox installs.
-async fn programs() -> PathBuf {
-    drop(Cluster::bare().await);
-    std::env::var_os("KUBEBUILDER_ASSETS").map_or_else(
-        || {
-            let installed = fs::read_dir(dirs::cache_dir().unwrap().join("espalier")).unwrap().flatten();
-            installed.map(|entry| entry.path()).filter(|path| path.join("kube-apiserver").exists()).max().unwrap()
-        },
-        Into::into,
-    )
-}
-
-/// Returns a folder of programs for the sandbox, in which kube-apiserver gets more flags.
-fn with_audit_and_aggregation(programs: &Path, dir: &Path) -> PathBuf {
-    const API_SERVER: &str = r#"cd "$(dirname "$0")/.."
-{ cat sandbox/pki/tokens.csv; echo "measured-$(cat sandbox/token),measured,measured,system:masters"; } > tokens.csv
-exec "$PROGRAMS/kube-apiserver" "$@" --token-auth-file=tokens.csv \
-  --audit-policy-file=audit.json --audit-log-path=audit.log --audit-log-maxsize=10000 \
-  --proxy-client-cert-file=sandbox/pki/loopback.crt --proxy-client-key-file=sandbox/pki/loopback.key \
-  --requestheader-client-ca-file=sandbox/pki/ca.crt --requestheader-username-headers=X-Remote-User \
-  --requestheader-group-headers=X-Remote-Group --requestheader-extra-headers-prefix=X-Remote-Extra-"#;
+/// Starts a cluster that knows the user `measured`, and logs that user's requests.
+async fn start_with_audit_log(dir: &Path) -> Process {
+    const ADD_USER: &str = r#"{ cat sandbox/pki/tokens.csv
+  echo "measured-$(cat sandbox/token),measured,measured,system:masters"; } > tokens.csv"#;
+    const FLAGS: &str = "--token-auth-file=tokens.csv --audit-policy-file=audit.json --audit-log-path=audit.log \
+        --audit-log-maxsize=10000";
     let unlogged =
         ["coordination.k8s.io", "authentication.k8s.io", "authorization.k8s.io"].map(|group| json!({"group": group}));
     let rules = json!([
         {"level": "None", "resources": unlogged}, {"level": "None", "nonResourceURLs": ["*"]},
         {"level": "Metadata", "users": ["measured"], "omitStages": ["RequestReceived"]},
     ]);
-    let assets = dir.join("programs");
-    fs::create_dir_all(&assets).unwrap();
-    fs::write(
-        dir.join("audit.json"),
-        json!({"apiVersion": "audit.k8s.io/v1", "kind": "Policy", "rules": rules}).to_string(),
-    )
-    .unwrap();
+    let policy = json!({"apiVersion": "audit.k8s.io/v1", "kind": "Policy", "rules": rules});
+    fs::create_dir_all(dir).unwrap();
+    fs::write(dir.join("audit.json"), policy.to_string()).unwrap();
     fs::write(dir.join("audit.log"), "").unwrap();
-    for (name, script) in [("kube-apiserver", API_SERVER), ("etcd", r#"exec "$PROGRAMS/etcd" "$@""#)] {
-        fs::write(assets.join(name), format!("#!/bin/sh\nPROGRAMS='{}'\n{script}\n", programs.display())).unwrap();
-        fs::set_permissions(assets.join(name), fs::Permissions::from_mode(0o700)).unwrap();
-    }
-    assets
-}
-
-/// Starts gardener-apiserver with an etcd of its own, and registers it.
-async fn aggregate(gardener_apiserver: &Path, programs: &Path, dir: &Path, kube: &Kube) -> [Process; 2] {
-    let [port, etcd_port, peer_port] = free_ports();
-    let etcd_url = format!("http://127.0.0.1:{etcd_port}");
-    let mut etcd = program(&programs.join("etcd"));
-    etcd.args(["--data-dir=gardener-etcd", "--listen-client-urls", &etcd_url, "--advertise-client-urls", &etcd_url]);
-    let etcd = Process::spawn(etcd.arg(format!("--listen-peer-urls=http://127.0.0.1:{peer_port}")).current_dir(dir));
-
-    let mut server = program(&std::path::absolute(gardener_apiserver).unwrap());
-    server.args(["--bind-address=127.0.0.1", &format!("--secure-port={port}"), "--etcd-servers", &etcd_url]);
-    server.args(["--tls-cert-file=sandbox/pki/loopback.crt", "--tls-private-key-file=sandbox/pki/loopback.key"]);
-    server.args(["", "authentication-", "authorization-"].map(|it| format!("--{it}kubeconfig=sandbox/kubeconfig")));
-    let server = Process::spawn(
-        server.args(["--cluster-identity=bench", "--enable-priority-and-fairness=false"]).current_dir(dir),
-    );
-
-    let service = json!({"spec": {"type": "ExternalName", "externalName": "localhost"}});
-    kube.object("v1", "Service", "default", "gardener").put(service).await;
-    let versions =
-        [("core", "v1beta1"), ("seedmanagement", "v1alpha1"), ("operations", "v1alpha1"), ("settings", "v1alpha1")];
-    for (group, version) in versions.map(|(group, version)| (format!("{group}.gardener.cloud"), version)) {
-        let spec = json!({
-            "group": group, "version": version, "groupPriorityMinimum": 10_000, "versionPriority": 10,
-            "service": {"namespace": "default", "name": "gardener", "port": port}, "insecureSkipTLSVerify": true,
-        });
-        let api = kube.object("apiregistration.k8s.io/v1", "APIService", "", &format!("{version}.{group}"));
-        api.put(json!({"spec": spec})).await;
-        eventually(async || {
-            let request = http::Request::get(format!("/apis/{group}/{version}")).body(Vec::new()).unwrap();
-            kube.client.request::<Value>(request).await.map_err(|error| error.to_string())
-        })
-        .await;
-    }
-    [server, etcd]
-}
-
-pub fn free_ports<const N: usize>() -> [u16; N] {
-    [(); N].map(|()| TcpListener::bind("127.0.0.1:0").unwrap()).map(|it| it.local_addr().unwrap().port())
+    gardener::start_cluster(dir, ADD_USER, FLAGS).await
 }

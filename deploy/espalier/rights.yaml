@@ -98,7 +98,7 @@ features:
       - {group: "", resources: [events], verbs: [get, create, patch]}
       - {group: "coordination.k8s.io", resources: [leases], verbs: [get, list, watch]}
       - {group: "", resources: [namespaces], verbs: [create]}
-      - {group: "", resources: [secrets], verbs: [get, list, create], namespace: garden}
+      - {group: "", resources: [secrets], verbs: [get, list], namespace: garden}
   # Scales each Shoot's machine-controller-manager.
   mcm:
     with: [scale-mcm]

@@ -17,6 +17,7 @@ mod links;
 mod mcm;
 mod mcm_controller;
 mod mcm_deployer;
+mod peers;
 mod previews;
 mod production;
 mod programs;

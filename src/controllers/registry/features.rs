@@ -131,7 +131,7 @@ pub static START_UP: Feature = Feature {
         EVENTS,
         cache(COORDINATION, &["leases"]),
         allow(&[Create], KUBERNETES, &["namespaces"]),
-        allow(&[Get, List, Create], KUBERNETES, &["secrets"]).within(GARDEN_NAMESPACE),
+        allow(&[Get, List], KUBERNETES, &["secrets"]).within(GARDEN_NAMESPACE),
     ],
     seed: &[],
 };

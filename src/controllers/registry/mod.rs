@@ -2,7 +2,7 @@
 //!
 //! Flags, help, configuration keys and start-up follow from it. So do the chart's `rights.yaml`, the names in its
 //! schema and the tables in the docs, which a test keeps current: after a change, run
-//! `UPDATE_EXPECT=1 cargo test --lib registry`. To add a controller, write its file and add an entry to `entries.rs`.
+//! `UPDATE_EXPECT=1 cargo test --lib registry`. To add a controller, write its file and add an entry below `entries/`.
 
 mod entries;
 mod entry;

@@ -1,6 +1,6 @@
 //! What the garden must offer before any garden controller acts.
 
-use std::{collections::BTreeMap, sync::Arc};
+use std::sync::Arc;
 
 use k8s_openapi::api::core::v1::Secret;
 
@@ -11,14 +11,11 @@ use crate::{
         Meta,
         annotations::{DNS_DOMAIN_ANNOTATION, DNS_PROVIDER_ANNOTATION},
         full::Typed,
-        gardener::{GARDEN_NAMESPACE, ROLE_LABEL},
+        gardener::GARDEN_NAMESPACE,
         kubernetes,
     },
     rules::versions,
 };
-
-/// The name under which the monitoring credentials are created.
-pub const MONITORING_SECRET: &str = "monitoring-ingress-credentials";
 
 /// The oldest that today's Gardener supports.
 const OLDEST_KUBERNETES: (u64, u64) = (1, 32);
@@ -84,19 +81,4 @@ pub fn domain_warnings(secrets: &[Arc<kubernetes::Secret>]) -> Vec<String> {
 /// The metadata of those Secrets that have this role.
 pub fn with_role(secrets: &[Arc<kubernetes::Secret>], role: Role) -> impl Iterator<Item = &Meta> {
     secrets.iter().map(|secret| &secret.metadata).filter(move |secret| secrets::role(secret) == Some(role))
-}
-
-/// Whether the Secret makes new monitoring credentials needless.
-///
-/// A second Secret with their role would stop every gardenlet, so one of any name counts.
-pub fn is_monitoring_secret(secret: &Meta) -> bool {
-    secrets::role(secret) == Some(Role::GlobalMonitoring) || secret.name == MONITORING_SECRET
-}
-
-/// New monitoring credentials, to be created as [`MONITORING_SECRET`].
-pub fn monitoring_secret(password: &str) -> Secret {
-    let values = BTreeMap::from([("username".into(), "admin".into()), ("password".into(), password.into())]);
-    let mut secret = Secret { type_: Some("Opaque".into()), string_data: Some(values), ..Secret::default() };
-    secret.set_label(ROLE_LABEL, Role::GlobalMonitoring.as_ref());
-    secret
 }

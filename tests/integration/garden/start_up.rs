@@ -1,12 +1,10 @@
 //! What happens before any garden controller acts.
 
-use base64::{Engine, prelude::BASE64_STANDARD};
 use serde_json::{Value, json};
 
 use super::held_by;
 use crate::support::{Cluster, Fleet, Garden, Protocol, ago, assert_includes, reference_path};
 
-const MONITORING: &str = "monitoring-ingress-credentials";
 const HAND_OVER: &str = "espalier.dev/hand-over";
 
 #[tokio::test]
@@ -21,52 +19,35 @@ async fn an_empty_cluster_is_bootstrapped_once_and_only_by_garden_controllers() 
         let server = fleet.spawn(&["--controllers", "csr,plant"]).await.ready().await;
         let states = json!([{"state": "CONTROLLER_STATE_RUNNING"}, {"state": "CONTROLLER_STATE_UNAVAILABLE"}]);
         server.api(Protocol::Rest).shows("ListControllers", json!({}), json!({"controllers": states})).await;
-        assert_eq!(fleet.proxy.all_writes(), ["POST /api/v1/namespaces", "POST /api/v1/namespaces/garden/secrets"]);
-
-        let secret = fleet.kube.object("v1", "Secret", "garden", MONITORING).get().await;
-        let value = |key: &str| {
-            String::from_utf8(BASE64_STANDARD.decode(secret["data"][key].as_str().unwrap()).unwrap()).unwrap()
-        };
-        assert_includes(
-            &secret,
-            &json!({"metadata": {"labels": {"gardener.cloud/role": "global-monitoring"}}, "type": "Opaque"}),
-        );
-        assert_eq!((value("username").as_str(), value("password").len()), ("admin", 32));
-        assert!(!server.process.output().contains(&value("password")));
+        assert_eq!(fleet.proxy.all_writes(), ["POST /api/v1/namespaces"]);
     }
 }
 
 #[tokio::test]
-async fn the_garden_secrets_are_checked_and_never_doubled() {
+async fn unusable_garden_secrets_are_named_and_stop_nothing() {
     let garden = Garden::new().await;
-    let generated = garden.kube.object("v1", "Secret", "garden", MONITORING);
-    if generated.try_get().await.is_some() {
-        generated.delete().await;
-    }
-    garden.garden_secret("-monitoring", "global-monitoring", json!({})).await;
     garden.garden_secret("-default", "default-domain", json!({})).await;
-    garden.serve("csr").await.process.line_with(&["WARN", "-default", "dns.gardener.cloud/provider"]).await;
-
     let alerting = garden.garden_secret("-alerting", "alerting", json!({"stringData": {"auth_type": "private"}})).await;
-    let failure = garden.spawn("project", json!({})).await.process.failure().await;
-    assert!(failure.contains("needs an auth_type") && !failure.contains("private"), "{failure}");
-    runs_and_warns(&garden, "--shadow", "needs an auth_type").await;
-    alerting.patch(json!({"stringData": {"auth_type": "smtp"}})).await;
     for suffix in ["-a", "-b"] {
         garden.garden_secret(suffix, "internal-domain", json!({})).await;
     }
+    let warnings = ["dns.gardener.cloud/provider", "role internal-domain; keep one", "needs an auth_type"];
     for mode in ["--controllers", "--shadow"] {
-        runs_and_warns(&garden, mode, "role internal-domain; keep one").await;
+        runs_and_warns(&garden, mode, &warnings).await;
     }
-    garden.garden_secret("-second", "global-monitoring", json!({})).await;
-    let failure = garden.spawn("project", json!({})).await.process.failure().await;
-    assert!(failure.contains("role global-monitoring; keep one"), "{failure}");
+    alerting.delete().await;
+    for suffix in ["-first", "-second"] {
+        garden.garden_secret(suffix, "global-monitoring", json!({})).await;
+    }
+    runs_and_warns(&garden, "--controllers", &["role global-monitoring; keep one"]).await;
     assert_eq!(garden.proxy.all_writes(), [""; 0]);
 }
 
-async fn runs_and_warns(garden: &Garden, mode: &str, warning: &str) {
+async fn runs_and_warns(garden: &Garden, mode: &str, warnings: &[&str]) {
     let server = Fleet::serve(garden, &[mode, "csr"]).await;
-    server.process.line_with(&["WARN", warning]).await;
+    for warning in warnings {
+        assert!(!server.process.line_with(&["WARN", warning]).await.contains("private"));
+    }
     let running = json!({"controllers": [{"state": "CONTROLLER_STATE_RUNNING"}]});
     server.api(Protocol::Rest).shows("ListControllers", json!({}), running).await;
 }
@@ -152,6 +133,6 @@ mod reference {
     async fn gardeners_own_configuration_file_is_taken_as_it_is() {
         let example = reference_path("upstream/examples/gardener/20-componentconfig-gardener-controller-manager.yaml");
         let text = std::fs::read_to_string(example.expect("ESPALIER_REFERENCE_DIR is set")).unwrap();
-        assert_is_taken_as_it_is(&text, "controllers.bastion").await;
+        assert_is_taken_as_it_is(&text, "logLevel").await;
     }
 }

@@ -13,7 +13,14 @@ use serde_json::{Value, json};
 use tempfile::TempDir;
 use tokio::sync::{Semaphore, SemaphorePermit};
 
-use super::{Kube, Process, espalier, reference_documents, scratch_dir};
+use super::{
+    Kube, Process, espalier,
+    peers::{
+        self,
+        gardener::{self, API_VERSIONS},
+    },
+    reference_documents, scratch_dir,
+};
 
 /// As many tests as this can have a cluster to themselves at once.
 const CLUSTERS_TO_LEND: usize = 3;
@@ -25,6 +32,8 @@ pub struct Cluster {
     kubeconfig: PathBuf,
     /// `None` for a cluster that was there before.
     own: Option<(Process, TempDir)>,
+    /// Gardener's own programs, if they serve its kinds here.
+    gardener: Vec<Process>,
 }
 
 /// A cluster that one test has to itself. See [`Cluster::borrow`].
@@ -42,7 +51,7 @@ impl Drop for Loan {
 impl Cluster {
     /// One that is there already.
     pub fn at(kubeconfig: PathBuf) -> Self {
-        Self { kubeconfig, own: None }
+        Self { kubeconfig, own: None, gardener: Vec::new() }
     }
 
     /// With no CRDs.
@@ -54,7 +63,34 @@ impl Cluster {
         let dir = scratch_dir();
         let process = Process::spawn(espalier(["dev", "--cluster-only", "--dir"]).arg(dir.path()).args(args));
         process.line_with(&["The cluster is ready"]).await;
-        Self { kubeconfig: dir.path().join("kubeconfig"), own: Some((process, dir)) }
+        Self { kubeconfig: dir.path().join("kubeconfig"), own: Some((process, dir)), gardener: Vec::new() }
+    }
+
+    /// With Gardener's own API server and admission controller, and no CRDs.
+    pub async fn gardeners() -> Self {
+        let dir = scratch_dir();
+        let process = gardener::start_cluster(dir.path(), "", "").await;
+        let kubeconfig = dir.path().join("sandbox/kubeconfig");
+        let kube = Kube::connect(&kubeconfig).await;
+        create_namespaces(&kube).await;
+        let api_server = peers::path("gardener-apiserver");
+        let mut programs = Vec::from(gardener::start_api_server(&api_server, &API_VERSIONS, dir.path(), &kube).await);
+        programs.push(gardener::start_admission(dir.path(), &kube).await);
+        Self { kubeconfig, own: Some((process, dir)), gardener: programs }
+    }
+
+    /// Like [`Self::gardeners`], with the CRDs of a seed and of KKP.
+    async fn gardeners_with_seed() -> Self {
+        let cluster = Self::gardeners().await;
+        let is_aggregated =
+            |crd: &Value| API_VERSIONS.iter().any(|it| crd["spec"]["group"] == it.split('/').next().unwrap());
+        cluster.kube().await.install(all_crds().await.into_iter().filter(|crd| !is_aggregated(crd))).await;
+        cluster
+    }
+
+    /// Whether Gardener's own API server serves its kinds here.
+    pub fn is_gardeners(&self) -> bool {
+        !self.gardener.is_empty()
     }
 
     /// With Gardener's and KKP's own CRDs where there is a reference copy, and ours for the rest.
@@ -68,32 +104,23 @@ impl Cluster {
     }
 
     async fn with_crds(args: &[&str]) -> Self {
-        let reference =
-            tokio::task::spawn_blocking(|| ["crds/gardener", "crds/kubermatic"].map(reference_documents).concat());
-        let cluster = Self::start(args).await;
-        let mut crds: BTreeMap<String, Value> =
-            own_crds().into_iter().map(|crd| (crd["metadata"]["name"].to_string(), crd)).collect();
-        for crd in reference.await.unwrap() {
-            crds.entry(crd["metadata"]["name"].to_string()).and_modify(|own| *own = crd);
-        }
+        let (cluster, crds) = tokio::join!(Self::start(args), all_crds());
         let kube = cluster.kube().await;
-        kube.install(crds.into_values()).await;
-        for name in ["garden", "gardener-system-seed-lease"] {
-            kube.object("v1", "Namespace", "", name).create(json!({})).await;
-        }
+        kube.install(crds).await;
+        create_namespaces(&kube).await;
         cluster
     }
 
     /// The complete cluster that most tests share.
     pub fn shared() -> &'static Self {
-        static SHARED: LazyLock<(Cluster, Option<Child>)> = LazyLock::new(Cluster::start_for_all_tests);
-        &SHARED.0
+        static SHARED: LazyLock<&Cluster> = LazyLock::new(|| Cluster::for_all_tests(Cluster::complete));
+        &SHARED
     }
 
     /// A complete cluster that no other test uses until the loan is dropped.
     ///
-    /// Starting one takes longer than most tests, so they are used again. If `ESPALIER_TEST_KUBECONFIG` names a cluster,
-    /// the tests take turns on that.
+    /// Starting one takes longer than most tests, so they are used again. With `ESPALIER_PEERS_DIR`, it has Gardener's
+    /// own API server. If `ESPALIER_TEST_KUBECONFIG` names a cluster, the tests take turns on that.
     pub async fn borrow() -> Loan {
         static EXTERNAL: LazyLock<Option<OsString>> = LazyLock::new(|| std::env::var_os("ESPALIER_TEST_KUBECONFIG"));
         static TURNS: LazyLock<Semaphore> =
@@ -102,22 +129,23 @@ impl Cluster {
         let idle = IDLE.lock().pop();
         let cluster = idle.unwrap_or_else(|| match &*EXTERNAL {
             Some(path) => Box::leak(Box::new(Self::at(path.into()))),
-            None => &Box::leak(Box::new(Self::start_for_all_tests())).0,
+            None if peers::are_present() => Self::for_all_tests(Self::gardeners_with_seed),
+            None => Self::for_all_tests(Self::complete),
         });
         Loan { cluster, _turn: turn }
     }
 
-    fn start_for_all_tests() -> (Self, Option<Child>) {
+    /// Starts a cluster that lasts until the tests exit.
+    pub fn for_all_tests(start: impl AsyncFnOnce() -> Self + Send + 'static) -> &'static Self {
         // Each test has a runtime of its own, which ends with it.
-        let start = || tokio::runtime::Runtime::new().unwrap().block_on(Self::complete());
-        let cluster = std::thread::spawn(start).join().unwrap();
-        // A static is never dropped, so this removes the directory once the tests have exited.
-        let sweeper = cluster.own.as_ref().map(|(_, dir)| {
+        let cluster = std::thread::spawn(|| tokio::runtime::Runtime::new().unwrap().block_on(start())).join().unwrap();
+        // It is never dropped, so this removes the directory once the tests have exited.
+        let sweeper: Option<Child> = cluster.own.as_ref().map(|(_, dir)| {
             let mut sweeper = Command::new("/bin/sh");
             sweeper.args(["-c", r#"read -r _; sleep 1; rm -rf "$0""#]).arg(dir.path());
             sweeper.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap()
         });
-        (cluster, sweeper)
+        &Box::leak(Box::new((cluster, sweeper))).0
     }
 
     /// Kills etcd and the API server, and starts them again on the same data and port.
@@ -142,6 +170,25 @@ impl Cluster {
     pub async fn kube(&self) -> Kube {
         Kube::connect(&self.kubeconfig()).await
     }
+}
+
+async fn create_namespaces(kube: &Kube) {
+    for name in ["garden", "gardener-system-seed-lease"] {
+        kube.object("v1", "Namespace", "", name).create(json!({})).await;
+    }
+}
+
+/// Gardener's and KKP's own CRDs where there is a reference copy, and ours for the rest.
+async fn all_crds() -> Vec<Value> {
+    let read = || {
+        let mut crds: BTreeMap<String, Value> =
+            own_crds().into_iter().map(|crd| (crd["metadata"]["name"].to_string(), crd)).collect();
+        for crd in ["crds/gardener", "crds/kubermatic"].map(reference_documents).concat() {
+            crds.entry(crd["metadata"]["name"].to_string()).and_modify(|own| *own = crd);
+        }
+        crds.into_values().collect()
+    };
+    tokio::task::spawn_blocking(read).await.unwrap()
 }
 
 /// The output of `espalier crds`.

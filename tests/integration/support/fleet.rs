@@ -13,7 +13,10 @@ use http::Method;
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
-use super::{AgeKey, CORE, Cluster, Kube, Object, Proxy, Server, eventually, merged, reference_documents, scratch_dir};
+use super::{
+    AgeKey, CORE, Cluster, Kube, Object, Proxy, Server, eventually, merged, peers::chart, reference_documents,
+    scratch_dir,
+};
 
 pub const KKP_VERSION: &str = "v2.31.0";
 pub const REQUIRED_CONDITIONS: [&str; 5] = [
@@ -27,6 +30,7 @@ pub const REQUIRED_CONDITIONS: [&str; 5] = [
 const MACHINE: &str = "machine.sapcloud.io/v1alpha1";
 const KUBERMATIC: &str = "kubermatic.k8c.io/v1";
 const RBAC: &str = "rbac.authorization.k8s.io/v1";
+const ALL_LOGS: &str = "debug,h2=off,hyper_util=off,tower=off,rustls=off";
 
 fn example(path: &str) -> Value {
     let example = reference_documents(&format!("examples/{path}")).pop().unwrap_or(json!({}));
@@ -53,6 +57,8 @@ pub struct Fleet {
     /// In front of the cluster, for the servers of this fleet.
     pub proxy: Proxy,
     pub token: String,
+    /// Whether Gardener's own API server serves its kinds. Its servers then have only the chart's rights.
+    pub is_gardeners: bool,
     dir: TempDir,
 }
 
@@ -69,7 +75,15 @@ impl Fleet {
     pub async fn named(cluster: &Cluster, id: String) -> Self {
         let (kube, namespace) = (cluster.kube().await, format!("garden-{id}"));
         kube.object("v1", "Namespace", "", &namespace).create(json!({})).await;
-        Self { id, namespace, proxy: Proxy::start(&kube).await, kube, token: cluster.admin_token(), dir: scratch_dir() }
+        Self {
+            id,
+            namespace,
+            proxy: Proxy::start(&kube).await,
+            kube,
+            token: cluster.admin_token(),
+            is_gardeners: cluster.is_gardeners(),
+            dir: scratch_dir(),
+        }
     }
 
     /// A server for this fleet's seed, Worker type and worker name.
@@ -87,7 +101,16 @@ impl Fleet {
     /// A server with only these flags, which may not be ready yet. It logs all it can, so that
     /// tests can look for leaks.
     pub async fn spawn(&self, args: &[&str]) -> Server {
-        Server::spawn(&self.proxy.kubeconfig(), self, args, "debug,h2=off,hyper_util=off,tower=off,rustls=off").await
+        if self.is_gardeners {
+            return self.spawn_with_rights(&chart::values_for(args), args).await;
+        }
+        Server::spawn(&self.proxy.kubeconfig(), self, args, ALL_LOGS).await
+    }
+
+    /// Like [`Self::spawn`], with only the rights that the chart grants for these values.
+    pub async fn spawn_with_rights(&self, values: &Value, args: &[&str]) -> Server {
+        let token = chart::install_account(&self.kube, values).await;
+        Server::spawn(&self.proxy.kubeconfig_with(&token), self, args, ALL_LOGS).await
     }
 
     /// Returns the path.

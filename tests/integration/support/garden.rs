@@ -1,6 +1,6 @@
 //! A garden to one test. Its controllers act on the whole cluster, so each test borrows one.
 //!
-//! The objects are ones that Gardener's own API server accepts, from v1.83 on.
+//! The objects are ones that Gardener's own API server accepts.
 
 use std::ops::Deref;
 
@@ -14,7 +14,7 @@ pub const CORE: &str = "core.gardener.cloud/v1beta1";
 const SECURITY: &str = "security.gardener.cloud/v1alpha1";
 /// Every name that these tests choose starts with it.
 const PREFIX: &str = "zt";
-const MANAGER_LEASE: &str = "gardener-controller-manager-leader-election";
+pub const MANAGER_LEASE: &str = "gardener-controller-manager-leader-election";
 
 pub struct Garden {
     fleet: Fleet,
@@ -24,7 +24,8 @@ pub struct Garden {
     pub seed: Object,
     pub secret: Object,
     pub binding: Object,
-    loan: Loan,
+    cluster: &'static Cluster,
+    loan: Option<Loan>,
 }
 
 impl Deref for Garden {
@@ -39,9 +40,21 @@ impl Garden {
     /// With all that a Shoot needs. The fleet's id is the name of each, and every provider's type.
     pub async fn new() -> Self {
         let loan = Cluster::borrow().await;
-        let cluster = loan.cluster;
+        let mut garden = Self::on(loan.cluster, Self::new_id()).await;
+        garden.loan = Some(loan);
+        garden
+    }
+
+    /// A name for a garden.
+    pub fn new_id() -> String {
+        format!("{PREFIX}{:05x}", fastrand::u32(..1 << 20))
+    }
+
+    /// Like [`Self::new`], in a cluster that the caller has to itself.
+    pub async fn on(cluster: &'static Cluster, id: String) -> Self {
         sweep(&cluster.kube().await).await;
-        let fleet = Fleet::named(cluster, format!("{PREFIX}{:05x}", fastrand::u32(..1 << 20))).await;
+        let fleet = Fleet::named(cluster, id).await;
+
         let (kube, id, namespace) = (&fleet.kube, &fleet.id, &fleet.namespace);
         let labels = json!({"gardener.cloud/role": "project", "project.gardener.cloud/name": id});
         kube.object("v1", "Namespace", "", namespace).patch(json!({"metadata": {"labels": labels}})).await;
@@ -52,6 +65,7 @@ impl Garden {
         let registration = kube.object(CORE, "ControllerRegistration", "", &format!("{id}-provider"));
         let secret =
             kube.object("v1", "Secret", namespace, "cloud").create(json!({"stringData": {"key": "private"}})).await;
+        kube.object("v1", "Secret", "garden", &format!("{id}-dns")).create(json!({})).await;
         let binding = json!({"secretRef": {"namespace": namespace, "name": "cloud"}, "provider": {"type": id}});
         Self {
             registration: registration.create(json!({"spec": {"resources": resources}})).await,
@@ -61,19 +75,25 @@ impl Garden {
             binding: kube.object(CORE, "SecretBinding", namespace, "cloud").create(binding).await,
             secret,
             fleet,
-            loan,
+            cluster,
+            loan: None,
         }
     }
 
     /// The cluster that this garden is in.
     pub fn cluster(&self) -> &Cluster {
-        self.loan.cluster
+        self.cluster
     }
 
     /// `config` is what the file has below `controllers`.
     pub async fn spawn(&self, controllers: &str, config: Value) -> Server {
         let file = self.file("config.yaml", &json!({"controllers": config}).to_string());
         self.fleet.spawn(&["--controllers", controllers, "--config", &file]).await
+    }
+
+    /// A ready server with only these flags.
+    pub async fn spawn_with_flags(&self, args: &[&str]) -> Server {
+        self.fleet.spawn(args).await.ready().await
     }
 
     pub async fn serve_with(&self, controllers: &str, config: Value) -> Server {
@@ -132,6 +152,18 @@ impl Garden {
 
     pub async fn another_seed(&self, suffix: &str, patch: Value) -> Object {
         self.global("Seed", suffix).create(merged(seed(&self.id), &patch)).await
+    }
+
+    /// Reports that a Seed is well, and gives it a Lease that does not lapse during a test. Returns the Lease.
+    pub async fn report_as_gardenlet(&self, seed: &Object) -> Object {
+        let generation = seed.get().await["metadata"]["generation"].take();
+        let conditions = ["GardenletReady", "SeedSystemComponentsHealthy"].map(|it| condition(it, "True"));
+        let gardener = json!({"id": "1", "name": "gardenlet", "version": "v1.149.3"});
+        seed.set_status(json!({"observedGeneration": generation, "gardener": gardener, "conditions": conditions}))
+            .await;
+        let spec = json!({"holderIdentity": seed.name, "renewTime": format!("{:.6}", ago(-60))});
+        let lease = self.kube.object("coordination.k8s.io/v1", "Lease", "gardener-system-seed-lease", &seed.name);
+        lease.create(json!({"spec": spec})).await
     }
 
     pub async fn quota(&self, name: &str, lifetime_days: Option<i32>) -> Object {
@@ -196,7 +228,8 @@ pub fn condition(r#type: &str, status: &str) -> Value {
 }
 
 fn offer(id: &str) -> Value {
-    let image = |version: &str| json!({"version": version, "architectures": ["amd64"], "cri": [{"name": "containerd"}, {"name": "docker"}]});
+    let image =
+        |version: &str| json!({"version": version, "architectures": ["amd64"], "cri": [{"name": "containerd"}]});
     json!({
         "type": id,
         "regions": [{"name": "north"}],
@@ -212,9 +245,13 @@ fn offer(id: &str) -> Value {
 }
 
 fn seed(id: &str) -> Value {
+    let credentials = json!({"apiVersion": "v1", "kind": "Secret", "namespace": "garden", "name": format!("{id}-dns")});
     json!({"metadata": {"labels": {"fleet": id}}, "spec": {
         "provider": {"type": id, "region": "north"},
-        "dns": {"provider": {"type": id, "secretRef": {"namespace": "garden", "name": "dns"}}},
+        "dns": {
+            "provider": {"type": id, "credentialsRef": credentials},
+            "internal": {"type": id, "domain": "internal.example.com", "credentialsRef": credentials},
+        },
         "ingress": {"domain": "ingress.example.com", "controller": {"kind": "nginx"}},
         "networks": {"nodes": "10.240.0.0/16", "pods": "10.241.128.0/17", "services": "10.241.0.0/17"},
     }})

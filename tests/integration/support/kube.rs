@@ -129,7 +129,6 @@ impl Object {
     }
 
     /// Creates it, or merges into it.
-    #[allow(dead_code, reason = "for the benchmarks")]
     pub async fn put(self, object: Value) {
         if self.try_get().await.is_some() { self.patch(object).await } else { drop(self.create(object).await) }
     }

@@ -90,6 +90,16 @@ impl Proxy {
         self.dir.path().join("kubeconfig")
     }
 
+    /// A kubeconfig whose requests go on with this token, and not as the administrator's.
+    pub fn kubeconfig_with(&self, token: &str) -> PathBuf {
+        let mut kubeconfig: Value = serde_json::from_slice(&std::fs::read(self.kubeconfig()).unwrap()).unwrap();
+        kubeconfig["users"] = json!([{"name": "own", "user": {"token": token}}]);
+        kubeconfig["contexts"][0]["context"]["user"] = json!("own");
+        let path = self.dir.path().join(format!("kubeconfig-{}", fastrand::u64(..)));
+        std::fs::write(&path, kubeconfig.to_string()).unwrap();
+        path
+    }
+
     pub fn hold(&self, pattern: &str) -> Fault {
         self.add(pattern, None)
     }

@@ -1,0 +1,199 @@
+//! The controllers that work on seeds.
+
+use super::{ON_SEEDS, on_seeds};
+use crate::{
+    controllers::{
+        backup, cluster_status, mcm,
+        registry::{
+            entry::{Entry, Place, QueueSpec, Requirement},
+            features::{
+                BACKUP_AGE, BACKUPS, DEPLOY_MCM, EVENTS, EXTENSION_KINDS, MACHINES, MANAGE, MANAGE_AND_LIST,
+                MANAGED_SEEDS, SCALE_MCM, SEED_LEASES,
+            },
+            rights::{
+                APPS, COORDINATION, DRUID, EXTENSIONS, Feature, GARDENER, KKP, KUBERNETES, MCM, Right,
+                Verb::{Create, Delete, Get, List, Patch},
+                allow, cache, cache_only,
+            },
+        },
+        shoot, worker, worker_state,
+    },
+    resources::gardener::SEED_LEASE_NAMESPACE,
+    rules::ownership::GardenletJob,
+};
+
+/// What a backup is made of.
+const SAVED_OBJECTS: &[Right] = &[
+    cache(KUBERNETES, &["secrets"]),
+    cache(EXTENSIONS, &["backupentries", "workers"]),
+    cache(EXTENSIONS, EXTENSION_KINDS),
+    MACHINES,
+    allow(&[Get], KUBERNETES, &["configmaps"]),
+];
+
+pub const MCM_SCALER: Entry = Entry {
+    feature: Feature {
+        name: "mcm",
+        help: "Scales each Shoot's machine-controller-manager",
+        includes: &[&SCALE_MCM],
+        garden: &[cache(GARDENER, &["shoots"]), SEED_LEASES, EVENTS],
+        seed: &[cache(APPS, &["deployments"]), cache(MCM, &["machinedeployments"]), cache(EXTENSIONS, &["workers"])],
+    },
+    queues: &[on_seeds("mcm", mcm::controller)],
+    job: Some(GardenletJob::Mcm),
+    ..ON_SEEDS
+};
+
+pub const WORKER: Entry = Entry {
+    feature: Feature {
+        name: "worker",
+        help: "Turns Workers into machines",
+        includes: &[],
+        garden: &[allow(&[Get], GARDENER, &["shootstates"])],
+        seed: &[
+            cache(EXTENSIONS, &["workers", "clusters"]),
+            cache(MCM, &["machinedeployments", "machinesets"]),
+            EVENTS,
+            allow(&[Patch], EXTENSIONS, &["workers", "workers/status"]),
+            allow(&[Patch], APPS, &["deployments/scale"]),
+            allow(MANAGE_AND_LIST, KUBERNETES, &["secrets"]),
+            allow(MANAGE_AND_LIST, MCM, &["machineclasses"]),
+            allow(&[Create, Patch, Delete], MCM, &["machinedeployments", "machines"]),
+            allow(&[Create, Delete], MCM, &["machinesets"]),
+        ],
+    },
+    queues: &[on_seeds("worker", worker::controller)],
+    requires: Some(Requirement::WorkerType),
+    ..ON_SEEDS
+};
+
+pub const WORKER_STATE: Entry = Entry {
+    feature: Feature {
+        name: "worker-state",
+        help: "Keeps the state of machines in each Worker's status",
+        includes: &[],
+        garden: &[cache(GARDENER, &["shoots", "seeds"]), SEED_LEASES],
+        seed: &[cache(EXTENSIONS, &["workers"]), MACHINES, EVENTS, allow(&[Patch], EXTENSIONS, &["workers/status"])],
+    },
+    queues: &[on_seeds("workerState", worker_state::controller)],
+    requires: Some(Requirement::WorkerType),
+    ..ON_SEEDS
+};
+
+pub const SHOOT: Entry = Entry {
+    feature: Feature {
+        name: "shoot",
+        help: "Creates, updates, moves and deletes control planes, in place of a gardenlet",
+        includes: &[&DEPLOY_MCM, &SCALE_MCM, &BACKUPS],
+        garden: &[
+            cache(GARDENER, &["shoots", "seeds", "projects", "controllerregistrations"]),
+            SEED_LEASES,
+            EVENTS,
+            allow(&[Create, Patch], COORDINATION, &["leases"]).within(SEED_LEASE_NAMESPACE),
+            allow(&[Patch], GARDENER, &["shoots", "shoots/status", "seeds/status"]),
+            allow(&[Get, Create, Patch], GARDENER, &["backupbuckets"]),
+            allow(MANAGE, GARDENER, &["backupentries", "internalsecrets", "shootstates"]),
+            allow(MANAGE, KUBERNETES, &["configmaps"]),
+            allow(&[Get], KUBERNETES, &["secrets"]),
+            allow(&[List], "operations.gardener.cloud", &["bastions"]),
+        ],
+        seed: &[
+            cache_only(KUBERNETES, &["namespaces", "services"]),
+            cache_only(APPS, &["deployments"]),
+            cache_only(DRUID, &["etcds", "etcdopstasks", "etcdcopybackupstasks"]),
+            cache_only(
+                EXTENSIONS,
+                &["backupbuckets", "backupentries", "containerruntimes", "controlplanes", "dnsrecords"],
+            ),
+            cache_only(EXTENSIONS, &["extensions", "infrastructures", "networks", "operatingsystemconfigs", "workers"]),
+            allow(MANAGE, KUBERNETES, &["namespaces"]),
+            allow(&[Get, Create, Patch], KUBERNETES, &["configmaps"]),
+            allow(&[List], KUBERNETES, &["pods"]),
+            allow(MANAGE, DRUID, &["etcds", "etcdopstasks", "etcdcopybackupstasks"]),
+            allow(&[Get, Create, Patch], EXTENSIONS, &["backupbuckets"]),
+            allow(MANAGE_AND_LIST, EXTENSIONS, &["backupentries", "clusters", "workers"]),
+            allow(MANAGE_AND_LIST, EXTENSIONS, EXTENSION_KINDS),
+            allow(&[Patch], EXTENSIONS, &["backupentries/status", "containerruntimes/status", "controlplanes/status"]),
+            allow(&[Patch], EXTENSIONS, &["dnsrecords/status", "extensions/status", "infrastructures/status"]),
+            allow(&[Patch], EXTENSIONS, &["networks/status", "operatingsystemconfigs/status", "workers/status"]),
+            allow(&[Get, List, Patch], MCM, &["machineclasses", "machinedeployments", "machinesets", "machines"]),
+        ],
+    },
+    queues: &[
+        on_seeds("shoot", shoot::controller),
+        // The heartbeat would always differ from that of the gardenlet beside it.
+        QueueSpec { runs_in_shadow: false, ..on_seeds("shoot", shoot::lease) },
+    ],
+    job: Some(GardenletJob::Shoot),
+    ..ON_SEEDS
+};
+
+pub const SHOOT_CARE: Entry = Entry {
+    feature: Feature {
+        name: "shoot-care",
+        help: "Checks each Shoot's health, and writes its conditions",
+        includes: &[],
+        garden: &[
+            cache(GARDENER, &["shoots", "controllerregistrations"]),
+            SEED_LEASES,
+            EVENTS,
+            allow(&[Patch], GARDENER, &["shoots/status"]),
+        ],
+        seed: &[
+            allow(&[Get, List], KUBERNETES, &["secrets"]),
+            allow(&[Get], KUBERNETES, &["services"]),
+            allow(&[List], COORDINATION, &["leases"]),
+            allow(&[List], DRUID, &["etcds"]),
+        ],
+    },
+    queues: &[on_seeds("shootCare", shoot::care)],
+    ..ON_SEEDS
+};
+
+pub const SHOOT_STATE: Entry = Entry {
+    feature: Feature {
+        name: "shoot-state",
+        help: "Backs each Shoot up into its ShootState",
+        includes: &[&BACKUPS, &BACKUP_AGE],
+        garden: &[cache(GARDENER, &["shoots", "shootstates"]), SEED_LEASES, MANAGED_SEEDS, EVENTS],
+        seed: SAVED_OBJECTS,
+    },
+    queues: &[on_seeds("shootState", backup::shoot_state)],
+    job: Some(GardenletJob::ShootState),
+    ..ON_SEEDS
+};
+
+pub const SHOOT_ARCHIVE: Entry = Entry {
+    feature: Feature {
+        name: "shoot-archive",
+        help: "Keeps each version of a Shoot's backup in the history",
+        includes: &[],
+        garden: &[cache(GARDENER, &["shoots"]), EVENTS],
+        seed: SAVED_OBJECTS,
+    },
+    queues: &[on_seeds("shootArchive", backup::shoot_archive)],
+    requires: Some(Requirement::History),
+    accompanies: Some(GardenletJob::ShootState),
+    ..ON_SEEDS
+};
+
+pub const CLUSTER_STATUS: Entry = Entry {
+    feature: Feature {
+        name: "cluster-status",
+        help: "Derives the status of each KKP Cluster",
+        includes: &[],
+        garden: &[cache(KKP, &["kubermaticconfigurations"])],
+        seed: &[
+            cache(KKP, &["clusters"]),
+            cache(APPS, &["deployments", "statefulsets"]),
+            EVENTS,
+            allow(&[Patch], KKP, &["clusters/status"]),
+        ],
+    },
+    queues: &[QueueSpec {
+        config_key: "clusterStatus",
+        place: Place::EachSeedCluster(cluster_status::controller),
+        runs_in_shadow: true,
+    }],
+    ..ON_SEEDS
+};

@@ -1,0 +1,47 @@
+//! The differences from Gardener's manager that are meant. `docs/compatibility.md` gives the reason for each.
+
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+/// One kind of difference.
+struct Known {
+    /// Matches a whole [place](super::snapshot::Difference::place), such as `Shoot garden-dev/a /metadata/generation`.
+    place: &'static str,
+    /// Words of the row in the compatibility page that explains it.
+    explained_by: &'static str,
+}
+
+const KNOWN: &[Known] = &[
+    Known { place: r".* /metadata/annotations/espalier\.dev~1.*", explained_by: "Espalier's own annotations" },
+    Known { place: r".* /status/(conditions|constraints)/[^/]+/message", explained_by: "The message of a condition" },
+    // Only a shadow's report has these. It would renew the time together with the message.
+    Known {
+        place: r".* /status/(conditions|constraints)/\d+/lastUpdateTime",
+        explained_by: "The message of a condition",
+    },
+    Known {
+        place: r"ControllerInstallation \S+ /metadata/generation",
+        explained_by: "A ControllerInstallation's `seedRef.resourceVersion`",
+    },
+Known {
+        place: r"Shoot \S+ /metadata/finalizers/core.gardener.cloud~1controllerregistration",
+        explained_by: "The `controllerregistration` finalizer on Shoots",
+    },
+];
+
+/// Whether a difference at this place is meant.
+pub fn is_known(place: &str) -> bool {
+    static PLACES: LazyLock<Regex> = LazyLock::new(|| {
+        let places: Vec<&str> = KNOWN.iter().map(|known| known.place).collect();
+        Regex::new(&format!("^(?:{})$", places.join("|"))).unwrap()
+    });
+    PLACES.is_match(place)
+}
+
+#[test]
+fn the_compatibility_page_explains_each() {
+    let page = include_str!("../../../../docs/compatibility.md").replace('\n', " ");
+    let unexplained: Vec<_> = KNOWN.iter().map(|it| it.explained_by).filter(|words| !page.contains(words)).collect();
+    assert!(unexplained.is_empty(), "{unexplained:#?}");
+}

@@ -1,0 +1,3 @@
+//! Espalier beside the real programs of Gardener and KKP. These tests need `ESPALIER_PEERS_DIR`, and `helm` on `PATH`.
+
+mod differential;
