@@ -3,13 +3,27 @@
 use serde_json::{Value, json};
 
 use super::held_by;
-use crate::support::{Garden, assert_includes, merged};
+use crate::support::{Garden, Object, assert_includes, eventually, merged};
 
 const OLD: (&str, &str) = ("reference.gardener.cloud/secretbinding", "gardener.cloud/secretbinding");
 const NEW: (&str, &str) = ("reference.gardener.cloud/credentialsbinding", "gardener.cloud/credentialsbinding");
 
 fn labelled(label: &str, is_set: bool) -> Value {
     json!({"metadata": {"labels": {label: is_set.then_some("true")}}})
+}
+
+/// Gardener's admission controller puts a provider label back while the binding exists, which it does until after its
+/// credentials were released. The next write of the credentials then loses the label.
+async fn let_the_webhook_catch_up(garden: &Garden, credentials: &Object, provider: &str) {
+    if !garden.is_gardeners {
+        return;
+    }
+    eventually(async || {
+        credentials.annotate("written", fastrand::u32(..).to_string()).await;
+        let labels = credentials.get().await["metadata"]["labels"].take();
+        labels[provider].is_null().then_some(()).ok_or(format!("no {provider} in {labels}"))
+    })
+    .await;
 }
 
 #[tokio::test]
@@ -42,6 +56,7 @@ async fn a_secret_is_held_until_the_last_binding_that_is_in_use_goes() {
 
     shoot.confirm_and_delete().await;
     used.disappears().await;
+    let_the_webhook_catch_up(&garden, secret, &provider).await;
     assert_includes(
         &secret.get().await,
         &json!({"metadata": {"labels": null, "finalizers": null}, "data": {"key": "cHJpdmF0ZQ=="}}),
@@ -68,7 +83,7 @@ async fn missing_credentials_are_reported_and_block_nothing() {
 }
 
 #[tokio::test]
-async fn a_credentials_binding_holds_each_kind_and_leaves_the_other_bindings_marks_in_a_current_garden() {
+async fn a_credentials_binding_holds_each_kind_and_leaves_the_other_bindings_marks() {
     let garden = Garden::new().await;
     let provider = format!("provider.shoot.gardener.cloud/{}", garden.id);
     let quota = garden.quota("trial", None).await;
@@ -76,11 +91,17 @@ async fn a_credentials_binding_holds_each_kind_and_leaves_the_other_bindings_mar
     server.concludes("secretbinding", "cloud", "protected").await;
     for kind in ["Secret", "InternalSecret", "WorkloadIdentity"] {
         let credentials = garden.local(kind, "cloud");
-        if kind != "Secret" {
-            credentials.clone().create(json!({})).await;
+        match kind {
+            "InternalSecret" => credentials.clone().put(json!({})).await,
+            "WorkloadIdentity" => {
+                let spec = json!({"audiences": ["cloud"], "targetSystem": {"type": garden.id}});
+                credentials.clone().put(json!({"spec": spec})).await;
+            }
+            _ => {}
         }
+        let api_version = credentials.get().await["apiVersion"].take();
         let binding = json!({
-            "credentialsRef": {"kind": kind, "namespace": garden.namespace, "name": "cloud"},
+            "credentialsRef": {"apiVersion": api_version, "kind": kind, "namespace": garden.namespace, "name": "cloud"},
             "provider": {"type": garden.id}, "quotas": [{"namespace": garden.namespace, "name": "trial"}],
         });
         let binding = garden.local("CredentialsBinding", "new").create(binding).await;
@@ -96,6 +117,9 @@ async fn a_credentials_binding_holds_each_kind_and_leaves_the_other_bindings_mar
         binding.event("ResourceReferenced").await;
         shoot.confirm_and_delete().await;
         binding.disappears().await;
+        if kind == "InternalSecret" {
+            let_the_webhook_catch_up(&garden, &credentials, &provider).await;
+        }
         for expected in [labelled(NEW.0, false), held_by(&others), labelled(&provider, kind == "Secret")] {
             assert_includes(&credentials.get().await, &expected);
         }

@@ -94,15 +94,15 @@ async fn a_need_that_nothing_offers_stops_the_pass() {
     let extra = extension(&garden, "extra").await;
     let unneeded = json!({"spec": {"seedRef": {"name": garden.id}, "registrationRef": {"name": extra.name}}});
     let unneeded = garden.global("ControllerInstallation", "-extra").create(unneeded).await;
-    garden.shoot("a", json!({})).await;
-    let domain = json!({"metadata": {"annotations": {"dns.gardener.cloud/provider": "cloud-dns", "dns.gardener.cloud/domain": "a.example"}}});
-    garden.garden_secret("-internal", "internal-domain", domain).await;
+    // Gardener admits a Shoot only while its extensions are registered.
+    let withdrawn = extension(&garden, "dns").await;
+    garden.shoot("a", json!({"spec": {"extensions": [{"type": "dns"}]}})).await;
+    withdrawn.delete().await;
     let _server = garden.serve(NAME).await;
-    assert!(garden.seed.event("ExtensionNotRegistered").await.contains("DNSRecord/cloud-dns"));
+    assert!(garden.seed.event("ExtensionNotRegistered").await.contains("Extension/dns"));
     installed(&garden, &garden.seed, &[&extra]).await;
 
-    let dns = json!({"spec": {"resources": [{"kind": "DNSRecord", "type": "cloud-dns"}]}});
-    let dns = garden.global("ControllerRegistration", "-dns").create(dns).await;
+    let dns = extension(&garden, "dns").await;
     installed(&garden, &garden.seed, &[&dns, &garden.registration]).await;
     unneeded.disappears().await;
 }
@@ -141,7 +141,7 @@ async fn a_change_that_no_hash_shows_still_reaches_the_gardenlet() {
     if is_v1 {
         let secret = garden.garden_secret("-values", "resource-reference", json!({})).await;
         deployment
-            .patch(json!({"resources": [{"name": "values", "resourceRef": {"kind": "Secret", "name": secret.name}}]}))
+            .patch(json!({"resources": [{"name": "values", "resourceRef": {"apiVersion": "v1", "kind": "Secret", "name": secret.name}}]}))
             .await;
         installation.gets("/spec/resourceRefs/0").await;
         secret.patch(json!({"stringData": {"key": "new"}})).await;

@@ -25,7 +25,8 @@ async fn what_the_forecast_says_is_what_the_controllers_then_do() {
     let mut versions = garden.profile.gets("/spec/kubernetes/versions").await;
     versions[2]["expirationDate"] = json!(ago(-330 * DAY));
     garden.profile.patch(json!({"spec": {"kubernetes": {"versions": versions}}})).await;
-    garden.bind(&garden.namespace, "trial", &[&garden.quota("trial", Some(7)).await]).await;
+    let quota = garden.quota("trial", Some(7)).await;
+    garden.bind(&garden.namespace, "trial", &[&quota]).await;
     let trial = merged(maintained(false, 6), &json!({"spec": {"secretBindingName": "trial"}}));
     let auto = garden.shoot("auto", maintained(true, 0)).await;
     let manual = garden.shoot("manual", maintained(false, 0)).await;
@@ -81,8 +82,9 @@ async fn what_the_forecast_says_is_what_the_controllers_then_do() {
     assert!(!garden.project.is_deleting().await);
     server.api(Protocol::Rest).shows("GetForecast", json!({}), json!({"events": [events[4]]})).await;
 
-    extended.annotate(EXPIRATION, ago(-20 * DAY)).await;
-    let flagged = json!({"cause": "Its lifetime was extended by more than the 7 day(s) that its Quota allows."});
+    // Gardener's API server refuses such an extension, but not a Quota that shrinks afterwards.
+    quota.patch(json!({"spec": {"clusterLifetimeDays": 2}})).await;
+    let flagged = json!({"cause": "Its lifetime was extended by more than the 2 day(s) that its Quota allows."});
     let later = json!({"until": ago(-365 * DAY), "name": "extended"});
     server.api(Protocol::Rest).shows("GetForecast", later, json!({"events": [flagged]})).await;
 }
@@ -154,7 +156,8 @@ async fn a_forecast_of_more_events_than_are_kept_has_its_pages_in_order_and_coun
 
 #[tokio::test]
 async fn a_namespace_that_costs_too_much_is_foreseen_only_by_itself() {
-    let garden = Garden::new().await;
+    // Gardener's API server admits no Shoot whose profile is missing.
+    let garden = Garden::of_crds().await;
     for index in 0..12 {
         let profile = json!({"kind": "NamespacedCloudProfile", "name": format!("missing-{index}")});
         garden.shoot(&format!("s{index}"), json!({"spec": {"cloudProfile": profile, "cloudProfileName": null}})).await;

@@ -135,19 +135,20 @@ async fn an_update_that_is_refused_is_reported_and_one_that_is_cut_short_is_fini
 }
 
 #[tokio::test]
-async fn a_namespaced_profile_counts_and_never_its_parent_in_a_current_garden() {
+async fn a_namespaced_profile_counts_and_never_its_parent() {
     let garden = Garden::new().await;
     let reference = json!({"kind": "NamespacedCloudProfile", "name": garden.id});
     let own = json!({"spec": {"cloudProfileName": null, "cloudProfile": reference}});
-    let shoot = garden.shoot("a", merged(merged(manual(), &own), &annotated(OPERATION, "maintain"))).await;
+    // Gardener admits a Shoot only while its profile is there.
+    let profile = garden.namespaced_profile(&garden.id, &garden.profile).await;
+    let shoot = garden.shoot("a", merged(own, &manual())).await;
+    shoot.annotate(OPERATION, "maintain").await;
+    profile.delete().await;
     let extended = garden.profile.get().await["spec"].take();
     expire(&garden.profile, "/kubernetes/versions", "1.27.4").await;
     let server = garden.serve(NAME).await;
     assert!(shoot.event("MaintenanceFailed").await.contains("NamespacedCloudProfile"));
-    let profile = garden
-        .local("NamespacedCloudProfile", &garden.id)
-        .create(json!({"spec": {"parent": {"name": garden.id}}}))
-        .await;
+    let profile = profile.create(json!({"spec": {"parent": {"kind": "CloudProfile", "name": garden.id}}})).await;
     server.concludes(NAME, "a", "must not be empty").await;
     profile.set_status(json!({"cloudProfileSpec": garden.profile.get().await["spec"], "observedGeneration": 0})).await;
     server.concludes(NAME, "a", "behind the spec").await;
@@ -160,30 +161,32 @@ async fn a_namespaced_profile_counts_and_never_its_parent_in_a_current_garden() 
 }
 
 #[tokio::test]
-async fn a_forced_update_leaves_a_shoot_that_its_new_version_accepts_in_a_current_garden() {
+async fn a_forced_update_leaves_a_shoot_that_its_new_version_accepts() {
     let garden = Garden::new().await;
-    let offer = async |versions: &[&str]| {
-        let versions: Value = versions.iter().map(|version| json!({"version": version})).collect();
+    let offer = async |versions: Value| {
         garden.profile.patch(json!({"spec": {"kubernetes": {"versions": versions}}})).await;
     };
-    let kubernetes =
-        json!({"version": "1.33.1", "kubelet": {"featureGates": {"DevicePluginCDIDevices": true, "Future": true}}});
-    let outdated = merged(annotated(OPERATION, "maintain"), &json!({"spec": {"kubernetes": kubernetes}}));
-    offer(&["1.35.0"]).await;
-    let shoot = garden.shoot("a", outdated.clone()).await;
+    let gates = json!({"DevicePluginCDIDevices": true, "GracefulNodeShutdown": true});
+    let outdated = json!({"spec": {"kubernetes": {"version": "1.33.1", "kubelet": {"featureGates": gates}}}});
+    offer(json!([{"version": "1.35.0"}, {"version": "1.33.1"}])).await;
+    let (shoot, second) = (garden.shoot("a", outdated.clone()).await, garden.shoot("b", outdated).await);
+    let expired = json!({"version": "1.33.1", "expirationDate": ago(60)});
+    offer(json!([{"version": "1.35.0"}, expired])).await;
+    shoot.annotate(OPERATION, "maintain").await;
     let _server = garden.serve(NAME).await;
     let stuck = shoot.becomes(merged(reported("Failed"), &at_version("1.33.1"))).await;
-    assert!(stuck["status"]["lastMaintenance"]["failureReason"].as_str().unwrap().contains("neither 1.33.1 nor"));
+    assert!(stuck["status"]["lastMaintenance"]["failureReason"].as_str().unwrap().contains("1.33.1 has expired"));
 
-    offer(&["1.35.0", "1.34.2"]).await;
+    offer(json!([{"version": "1.35.0"}, {"version": "1.34.2"}, expired])).await;
     shoot.annotate(OPERATION, "maintain").await;
-    let kubernetes =
-        json!({"version": "1.34.2", "kubelet": {"featureGates": {"DevicePluginCDIDevices": null, "Future": true}}});
+    let gates = json!({"DevicePluginCDIDevices": null, "GracefulNodeShutdown": true});
+    let kubernetes = json!({"version": "1.34.2", "kubelet": {"featureGates": gates}});
     let migrated = json!({"spec": {
         "kubernetes": kubernetes, "secretBindingName": null, "credentialsBindingName": "force-migrated-cloud",
     }});
     shoot.becomes(migrated.clone()).await;
-    garden.shoot("b", outdated).await.becomes(migrated).await;
+    second.annotate(OPERATION, "maintain").await;
+    second.becomes(migrated).await;
     let credentials = json!({"apiVersion": "v1", "kind": "Secret", "namespace": garden.namespace, "name": "cloud"});
     let binding = garden.local("CredentialsBinding", "force-migrated-cloud").get().await;
     assert_includes(&binding, &json!({"credentialsRef": credentials, "provider": {"type": garden.id}}));

@@ -1,6 +1,7 @@
-//! The garden controllers. With `ESPALIER_TEST_KUBECONFIG`, these run against an existing cluster.
+//! The garden controllers. These tests run on CRDs, or with `ESPALIER_PEERS_DIR` behind Gardener's own API server.
 //!
-//! For one that lacks Plants or today's kinds, add `--skip garden::plant` or `--skip in_a_current_garden`.
+//! With `ESPALIER_TEST_KUBECONFIG`, they run against an existing cluster. Those that take `Garden::of_crds` always run
+//! on CRDs of their own.
 
 mod bindings;
 mod commands;

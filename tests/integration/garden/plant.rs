@@ -1,4 +1,6 @@
 //! Controller `plant`. The outside cluster is the garden itself.
+//!
+//! Gardener's API server no longer has Plants, so these tests always run on CRDs.
 
 use serde_json::{Value, json};
 
@@ -21,7 +23,7 @@ async fn plant(garden: &Garden, name: &str) -> Object {
 
 #[tokio::test]
 async fn a_plant_shows_its_clusters_health_and_writes_only_changes() {
-    let garden = Garden::new().await;
+    let garden = Garden::of_crds().await;
     let as_is = json!({});
     let conditions = |pressure: &str| json!({"conditions": [{"type": "Ready", "status": "True"}, {"type": "DiskPressure", "status": pressure}]});
     let node = json!({"metadata": {"labels": {"topology.kubernetes.io/zone": "north-a"}}, "spec": {"providerID": "cloud://a"}});
@@ -69,7 +71,7 @@ async fn a_plant_shows_its_clusters_health_and_writes_only_changes() {
 
 #[tokio::test]
 async fn a_kubeconfig_runs_nothing_and_reads_no_file() {
-    let garden = Garden::new().await;
+    let garden = Garden::of_crds().await;
     let marker = format!("{}.ran", garden.file("marker", ""));
     let plant = plant(&garden, "a").await;
     let server = garden.serve("plant").await;
@@ -92,7 +94,7 @@ async fn a_kubeconfig_runs_nothing_and_reads_no_file() {
 
 #[tokio::test]
 async fn a_secret_is_held_for_as_long_as_any_plant_names_it() {
-    let garden = Garden::new().await;
+    let garden = Garden::of_crds().await;
     let (first, second) = (plant(&garden, "first").await, plant(&garden, "second").await);
     let next = garden.local("Secret", "next").create(json!({})).await;
     let _server = garden.serve("plant").await;

@@ -89,8 +89,7 @@ async fn a_namespace_that_was_made_for_a_project_goes_with_it_after_its_last_sho
     project.event("NamespaceReconcileSuccessful").await;
 
     garden.bind(&name, "cloud", &[]).await;
-    let spec = garden.shoot("template", json!({})).await.get().await["spec"].take();
-    let shoot = garden.kube.object(CORE, "Shoot", &name, "a").create(json!({"spec": spec})).await;
+    let shoot = garden.shoot_in(&name, "a", json!({})).await;
     project.confirm_and_delete().await;
     assert!(project.event("NamespaceNotEmpty").await.contains(&format!("Shoot {name}/a")));
     project.becomes(in_phase("Terminating")).await;

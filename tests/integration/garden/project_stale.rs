@@ -65,7 +65,6 @@ async fn a_project_that_is_young_or_serves_anyone_is_not_stale() {
 
     let shoot = garden.shoot("a", json!({})).await;
     is_saved_by("has Shoots").await;
-    let spec = shoot.get().await["spec"].take();
     shoot.confirm_and_delete().await;
     let entry = json!({"spec": {"seedName": garden.id, "bucketName": garden.bucket("").await.name}});
     let entry = garden.local("BackupEntry", "a").create(entry).await;
@@ -84,7 +83,7 @@ async fn a_project_that_is_young_or_serves_anyone_is_not_stale() {
     let binding =
         json!({"secretRef": {"namespace": other, "name": "cloud"}, "provider": {"type": garden.id}, "quotas": quotas});
     garden.kube.object(CORE, "SecretBinding", &other, "cloud").create(binding).await;
-    garden.kube.object(CORE, "Shoot", &other, "a").create(json!({"spec": spec})).await;
+    garden.shoot_in(&other, "a", json!({})).await;
     is_saved_by("credentials or Quotas").await;
 }
 

@@ -22,9 +22,10 @@ async fn a_profile_stays_while_a_shoot_uses_it_even_one_that_the_cache_has_not_s
 }
 
 #[tokio::test]
-async fn references_hold_a_profile_and_its_status_follows_the_clock_in_a_current_garden() {
-    let garden = Garden::new().await;
-    let server = garden.serve("cloudprofile").await;
+async fn a_profiles_status_follows_the_clock() {
+    // Gardener's API server takes a lifecycle only with a feature gate that is off by default.
+    let garden = Garden::of_crds().await;
+    let _server = garden.serve("cloudprofile").await;
     let soon = jiff::Timestamp::now() + jiff::SignedDuration::from_secs(2);
     let stages =
         json!([{"classification": "supported"}, {"classification": "deprecated", "startTime": format!("{soon:.0}")}]);
@@ -34,12 +35,22 @@ async fn references_hold_a_profile_and_its_status_follows_the_clock_in_a_current
     let status =
         json!({"kubernetes": {"versions": versions}, "machineImages": [{"name": garden.id, "versions": [{}, {}, {}]}]});
     garden.profile.becomes(json!({"status": status})).await;
+}
 
+#[tokio::test]
+async fn a_child_holds_a_profile_and_so_does_a_shoot_but_not_one_that_names_a_namesake() {
+    let garden = Garden::new().await;
+    let server = garden.serve("cloudprofile").await;
+    garden.profile.becomes(held_by(&["gardener"])).await;
     let naming =
         |kind: &str| json!({"spec": {"cloudProfileName": null, "cloudProfile": {"kind": kind, "name": garden.id}}});
     let parent = json!({"spec": {"parent": {"kind": "CloudProfile", "name": garden.id}}});
     let child = garden.local("NamespacedCloudProfile", "child").create(parent).await;
     let shoot = garden.shoot("a", naming("CloudProfile")).await;
+    let other = garden.global("CloudProfile", "-other");
+    let offer = garden.profile.get().await["spec"].take();
+    other.clone().create(json!({"spec": offer})).await;
+    garden.namespaced_profile(&garden.id, &other).await;
     garden.shoot("namesake", naming("NamespacedCloudProfile")).await;
     garden.profile.delete().await;
     server.concludes("cloudprofile", &garden.id, "NamespacedCloudProfile").await;

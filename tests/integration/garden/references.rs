@@ -22,16 +22,13 @@ struct Borrower {
 
 impl Borrower {
     async fn new(garden: &Garden) -> Self {
-        let template = garden.shoot("template", json!({})).await;
-        let spec = template.get().await["spec"].take();
-        template.confirm_and_delete().await;
         garden.binding.delete().await;
         let home = format!("{}o", garden.namespace);
         garden.kube.object("v1", "Namespace", "", &home).create(json!({})).await;
         garden.global("Project", "o").create(json!({"spec": {"namespace": home}})).await;
         let quota = garden.quota("trial", Some(7)).await;
         let binding = garden.bind(&home, "cloud", &[&quota]).await;
-        let shoot = garden.kube.object(CORE, "Shoot", &home, "a").create(json!({"spec": spec})).await;
+        let shoot = garden.shoot_in(&home, "a", json!({})).await;
         Self { quota, binding, shoot }
     }
 
@@ -42,14 +39,12 @@ impl Borrower {
     }
 }
 
-/// Has discovery show Gardener's own API server or CRDs, whichever the garden is.
-async fn pretend(garden: &Garden, is_gardeners: bool) -> Fault {
+/// Has discovery show CRDs as Gardener's own API server.
+async fn pretend_to_be_gardeners(garden: &Garden) -> Fault {
     let mut discovery = garden.kube.request(http::Method::GET, &format!("/apis/{CORE}"), &Value::Null).await.unwrap();
     let binding =
         json!({"name": "shoots/binding", "singularName": "", "kind": "Shoot", "namespaced": true, "verbs": []});
-    let resources = discovery["resources"].as_array_mut().unwrap();
-    resources.retain(|resource| resource["name"] != binding["name"]);
-    resources.extend(is_gardeners.then_some(binding));
+    discovery["resources"].as_array_mut().unwrap().push(binding);
     garden.proxy.answer(&format!("GET /apis/{CORE} "), 200, &discovery)
 }
 
@@ -57,15 +52,16 @@ async fn pretend(garden: &Garden, is_gardeners: bool) -> Fault {
 async fn behind_gardeners_api_server_they_are_followed() {
     let garden = Garden::new().await;
     let borrower = Borrower::new(&garden).await;
-    let _discovery = pretend(&garden, true).await;
+    if !garden.is_gardeners {
+        pretend_to_be_gardeners(&garden).await;
+    }
     let _server = garden.serve(CONTROLLERS).await;
     borrower.is_followed(&garden).await;
 }
 
 #[tokio::test]
 async fn on_crds_they_are_followed_only_into_a_shared_namespace() {
-    let garden = Garden::new().await;
-    let _discovery = pretend(&garden, false).await;
+    let garden = Garden::of_crds().await;
     let borrower = Borrower::new(&garden).await;
     let Borrower { quota, binding, shoot } = &borrower;
     let server = garden.serve_with(CONTROLLERS, json!({"sharedNamespaces": [garden.namespace]})).await;

@@ -76,18 +76,17 @@ async fn a_watch_that_lags_is_not_taken_for_a_silent_gardenlet() {
 }
 
 #[tokio::test]
-async fn an_expired_certificate_has_the_managed_seed_reconciled_once_in_a_current_garden() {
+async fn an_expired_certificate_has_the_managed_seed_reconciled_once() {
     let garden = Garden::new().await;
-    let managed = garden
-        .kube
-        .object("seedmanagement.gardener.cloud/v1alpha1", "ManagedSeed", "garden", &garden.id)
-        .create(json!({}))
-        .await;
+    let managed = garden.managed_seed().await;
     let status =
         json!({"conditions": [condition("GardenletReady", "Unknown")], "clientCertificateExpirationTimestamp": ago(1)});
     garden.seed.set_status(status).await;
     let server = garden.serve(LIFECYCLE).await;
-    managed.becomes(annotated(OPERATION, "reconcile")).await;
+    server.has_said(LIFECYCLE, &garden.id, "marked as unknown").await;
+    // Gardener's API server takes the annotation away and raises the generation.
+    let asked = managed.get().await["metadata"].take();
+    assert!(asked["annotations"][OPERATION] == "reconcile" || asked["generation"] == 2, "{asked}");
     drop(server);
     managed.annotate(OPERATION, Value::Null).await;
     garden.serve(LIFECYCLE).await.has_said(LIFECYCLE, &garden.id, "marked as unknown").await;

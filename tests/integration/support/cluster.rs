@@ -28,6 +28,9 @@ const CLUSTERS_TO_LEND: usize = 3;
 /// The clusters that were lent before, and are free again.
 static IDLE: Mutex<Vec<&'static Cluster>> = Mutex::new(Vec::new());
 
+/// The kubeconfig of a cluster that is lent in place of our own.
+static EXTERNAL: LazyLock<Option<OsString>> = LazyLock::new(|| std::env::var_os("ESPALIER_TEST_KUBECONFIG"));
+
 pub struct Cluster {
     kubeconfig: PathBuf,
     /// `None` for a cluster that was there before.
@@ -122,17 +125,27 @@ impl Cluster {
     /// Starting one takes longer than most tests, so they are used again. With `ESPALIER_PEERS_DIR`, it has Gardener's
     /// own API server. If `ESPALIER_TEST_KUBECONFIG` names a cluster, the tests take turns on that.
     pub async fn borrow() -> Loan {
-        static EXTERNAL: LazyLock<Option<OsString>> = LazyLock::new(|| std::env::var_os("ESPALIER_TEST_KUBECONFIG"));
+        match &*EXTERNAL {
+            Some(path) => Self::lend(|it| it.own.is_none(), || Box::leak(Box::new(Self::at(path.into())))).await,
+            None if peers::are_present() => {
+                Self::lend(Self::is_gardeners, || Self::for_all_tests(Self::gardeners_with_seed)).await
+            }
+            None => Self::borrow_crds().await,
+        }
+    }
+
+    /// Like [`Self::borrow`], but Gardener's kinds are CRDs whatever the environment says.
+    pub async fn borrow_crds() -> Loan {
+        Self::lend(|it| it.own.is_some() && !it.is_gardeners(), || Self::for_all_tests(Self::complete)).await
+    }
+
+    /// Lends an idle cluster that `fits`, or else a new one.
+    async fn lend(fits: impl Fn(&Self) -> bool, start: impl FnOnce() -> &'static Self) -> Loan {
         static TURNS: LazyLock<Semaphore> =
             LazyLock::new(|| Semaphore::new(if EXTERNAL.is_some() { 1 } else { CLUSTERS_TO_LEND }));
         let turn = TURNS.acquire().await.unwrap();
-        let idle = IDLE.lock().pop();
-        let cluster = idle.unwrap_or_else(|| match &*EXTERNAL {
-            Some(path) => Box::leak(Box::new(Self::at(path.into()))),
-            None if peers::are_present() => Self::for_all_tests(Self::gardeners_with_seed),
-            None => Self::for_all_tests(Self::complete),
-        });
-        Loan { cluster, _turn: turn }
+        let idle = IDLE.lock().extract_if(.., |cluster| fits(cluster)).next();
+        Loan { cluster: idle.unwrap_or_else(start), _turn: turn }
     }
 
     /// Starts a cluster that lasts until the tests exit.

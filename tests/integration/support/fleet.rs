@@ -122,18 +122,25 @@ impl Fleet {
 
     /// An awake, reconciled Shoot on this fleet's seed, changed by `patch`.
     pub async fn shoot(&self, name: &str, patch: Value) -> TestShoot {
-        let control_plane = format!("shoot--{}--{name}", self.id);
-        self.kube.object("v1", "Namespace", "", &control_plane).create(json!({})).await;
+        let hosted = self.control_plane_for(name).await;
         let mut shoot = merged(
             SHOOT.clone(),
             &json!({
                 "spec": {"seedName": self.id, "provider": {"type": self.id}},
-                "status": {"seedName": self.id, "technicalID": control_plane, "uid": "1234", "lastOperation": operation("Reconcile", "Succeeded")},
+                "status": {"seedName": self.id, "technicalID": hosted.control_plane, "uid": "1234", "lastOperation": operation("Reconcile", "Succeeded")},
             }),
         );
         shoot["spec"]["provider"].as_object_mut().unwrap().entry("workers").or_insert(json!([{"name": "pool"}]));
+        hosted.shoot.clone().create(merged(shoot, &patch)).await;
+        hosted
+    }
+
+    /// Creates the namespace on the seed for a Shoot that does not exist yet.
+    pub(super) async fn control_plane_for(&self, name: &str) -> TestShoot {
+        let control_plane = format!("shoot--{}--{name}", self.id);
+        self.kube.object("v1", "Namespace", "", &control_plane).create(json!({})).await;
         TestShoot {
-            shoot: self.kube.object(CORE, "Shoot", &self.namespace, name).create(merged(shoot, &patch)).await,
+            shoot: self.kube.object(CORE, "Shoot", &self.namespace, name),
             state: self.kube.object(CORE, "ShootState", &self.namespace, name),
             key: json!({"namespace": self.namespace, "name": name}),
             seed: self.kube.clone(),

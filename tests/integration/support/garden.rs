@@ -8,10 +8,11 @@ use http::Method;
 use jiff::{SignedDuration, Timestamp};
 use serde_json::{Value, json};
 
-use super::{Cluster, Fleet, Kube, Object, Server, cluster::Loan, merged, operation};
+use super::{Cluster, Fleet, Kube, Object, Server, cluster::Loan, fleet::TestShoot, merged, operation};
 
 pub const CORE: &str = "core.gardener.cloud/v1beta1";
 const SECURITY: &str = "security.gardener.cloud/v1alpha1";
+const SEED_MANAGEMENT: &str = "seedmanagement.gardener.cloud/v1alpha1";
 /// Every name that these tests choose starts with it.
 const PREFIX: &str = "zt";
 pub const MANAGER_LEASE: &str = "gardener-controller-manager-leader-election";
@@ -39,7 +40,15 @@ impl Deref for Garden {
 impl Garden {
     /// With all that a Shoot needs. The fleet's id is the name of each, and every provider's type.
     pub async fn new() -> Self {
-        let loan = Cluster::borrow().await;
+        Self::in_borrowed(Cluster::borrow().await).await
+    }
+
+    /// Like [`Self::new`], but never behind Gardener's API server. It is for what that server lacks or refuses.
+    pub async fn of_crds() -> Self {
+        Self::in_borrowed(Cluster::borrow_crds().await).await
+    }
+
+    async fn in_borrowed(loan: Loan) -> Self {
         let mut garden = Self::on(loan.cluster, Self::new_id()).await;
         garden.loan = Some(loan);
         garden
@@ -123,6 +132,24 @@ impl Garden {
 
     /// A reconciled Shoot whose maintenance window is hours away, changed by `patch`.
     pub async fn shoot(&self, name: &str, patch: Value) -> Object {
+        self.shoot_in(&self.namespace, name, patch).await
+    }
+
+    /// Like [`Self::shoot`], in another project's namespace, which needs a binding of its own.
+    pub async fn shoot_in(&self, namespace: &str, name: &str, patch: Value) -> Object {
+        self.kube.object(CORE, "Shoot", namespace, name).create(self.shoot_manifest(&patch)).await
+    }
+
+    /// Like [`Self::shoot`], with a namespace for its control plane on the seed, which is the garden's own cluster.
+    pub async fn hosted_shoot(&self, name: &str, patch: Value) -> TestShoot {
+        let hosted = self.control_plane_for(name).await;
+        let status = json!({"status": {"technicalID": hosted.control_plane, "uid": "1234"}});
+        hosted.shoot.clone().create(merged(self.shoot_manifest(&status), &patch)).await;
+        hosted
+    }
+
+    /// What [`Self::shoot`] creates.
+    pub fn shoot_manifest(&self, patch: &Value) -> Value {
         let id = &self.id;
         let shoot = json!({
             "spec": {
@@ -135,7 +162,25 @@ impl Garden {
             },
             "status": {"seedName": id, "lastOperation": operation("Reconcile", "Succeeded")},
         });
-        self.local("Shoot", name).create(merged(shoot, &patch)).await
+        merged(shoot, patch)
+    }
+
+    /// A ManagedSeed with the name of the garden's Seed. Its Shoot has that name too, in a Project for `garden`.
+    pub async fn managed_seed(&self) -> Object {
+        let id = &self.id;
+        self.global("Project", "g").create(json!({"spec": {"namespace": "garden"}})).await;
+        self.bind("garden", id, &[]).await;
+        let spec = json!({
+            "secretBindingName": id, "dns": {"domain": "managed.example.org"},
+            "kubernetes": {"verticalPodAutoscaler": {"enabled": true}},
+        });
+        self.shoot_in("garden", id, json!({"spec": spec})).await;
+        let config = json!({
+            "apiVersion": "gardenlet.config.gardener.cloud/v1alpha1", "kind": "GardenletConfiguration",
+            "seedConfig": {"spec": {"dns": seed(id)["spec"]["dns"]}},
+        });
+        let spec = json!({"shoot": {"name": id}, "gardenlet": {"config": config}});
+        self.kube.object(SEED_MANAGEMENT, "ManagedSeed", "garden", id).create(json!({"spec": spec})).await
     }
 
     pub fn pool(&self, name: &str, image: &str) -> Value {
@@ -148,6 +193,13 @@ impl Garden {
     pub fn window(hours: i64) -> Value {
         let [begin, end] = [hours - 1, hours + 1].map(|hours| ago(-60 * hours).strftime("%H%M%S+0000").to_string());
         json!({"begin": begin, "end": end})
+    }
+
+    /// A NamespacedCloudProfile that adds nothing to `parent`, with the status that a Shoot needs to use it.
+    pub async fn namespaced_profile(&self, name: &str, parent: &Object) -> Object {
+        let status = json!({"cloudProfileSpec": parent.get().await["spec"], "observedGeneration": 1});
+        let spec = json!({"parent": {"kind": "CloudProfile", "name": parent.name}});
+        self.local("NamespacedCloudProfile", name).create(json!({"spec": spec, "status": status})).await
     }
 
     pub async fn another_seed(&self, suffix: &str, patch: Value) -> Object {
@@ -189,7 +241,7 @@ impl Garden {
     pub async fn bucket(&self, suffix: &str) -> Object {
         let spec = json!({
             "seedName": self.id, "provider": {"type": self.id, "region": "north"},
-            "secretRef": {"namespace": self.namespace, "name": "cloud"},
+            "credentialsRef": {"apiVersion": "v1", "kind": "Secret", "namespace": self.namespace, "name": "cloud"},
         });
         self.global("BackupBucket", suffix).create(json!({"spec": spec})).await
     }
@@ -279,11 +331,19 @@ async fn sweep(kube: &Kube) {
         ("coordination.k8s.io/v1", "Lease", ""),
         ("certificates.k8s.io/v1", "CertificateSigningRequest", ""),
     ];
-    for (api_version, kind, namespace) in core.split(' ').map(|kind| (CORE, kind, "")).chain(others) {
+    // Gardener deletes no Shoot that a ManagedSeed names.
+    let first = [(SEED_MANAGEMENT, "ManagedSeed", "garden")];
+    let core = core.split(' ').map(|kind| (CORE, kind, ""));
+    for (api_version, kind, namespace) in first.into_iter().chain(core).chain(others) {
         for found in kube.list(api_version, kind, namespace).await.iter().filter(|object| is_ours(object)) {
             let [namespace, name] =
                 ["namespace", "name"].map(|field| found["metadata"][field].as_str().unwrap_or_default());
             let path = kube.object(api_version, kind, namespace, name).path();
+            if kind == "Shoot" && found["status"]["lastOperation"].is_object() {
+                // Gardener deletes no Shoot in the midst of a move.
+                let settled = json!({"status": {"lastOperation": {"type": "Reconcile"}}});
+                kube.request(Method::PATCH, &format!("{path}/status"), &settled).await;
+            }
             if ["Shoot", "Project"].contains(&kind) {
                 let confirmed = json!({"metadata": {"annotations": {"confirmation.gardener.cloud/deletion": "true"}}});
                 kube.request(Method::PATCH, &path, &confirmed).await;
