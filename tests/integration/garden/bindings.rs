@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::held_by;
-use crate::support::{Garden, Object, assert_includes, eventually, merged};
+use crate::support::{Garden, assert_includes, merged};
 
 const OLD: (&str, &str) = ("reference.gardener.cloud/secretbinding", "gardener.cloud/secretbinding");
 const NEW: (&str, &str) = ("reference.gardener.cloud/credentialsbinding", "gardener.cloud/credentialsbinding");
@@ -12,18 +12,10 @@ fn labelled(label: &str, is_set: bool) -> Value {
     json!({"metadata": {"labels": {label: is_set.then_some("true")}}})
 }
 
-/// Gardener's admission controller puts a provider label back while the binding exists, which it does until after its
-/// credentials were released. The next write of the credentials then loses the label.
-async fn let_the_webhook_catch_up(garden: &Garden, credentials: &Object, provider: &str) {
-    if !garden.is_gardeners {
-        return;
-    }
-    eventually(async || {
-        credentials.annotate("written", fastrand::u32(..).to_string()).await;
-        let labels = credentials.get().await["metadata"]["labels"].take();
-        labels[provider].is_null().then_some(()).ok_or(format!("no {provider} in {labels}"))
-    })
-    .await;
+/// Whether credentials keep their provider label after their last binding. Gardener's admission controller puts the
+/// label back at the write that releases them, since the binding still exists then.
+fn keeps_provider_label(garden: &Garden) -> bool {
+    garden.is_gardeners
 }
 
 #[tokio::test]
@@ -56,11 +48,9 @@ async fn a_secret_is_held_until_the_last_binding_that_is_in_use_goes() {
 
     shoot.confirm_and_delete().await;
     used.disappears().await;
-    let_the_webhook_catch_up(&garden, secret, &provider).await;
-    assert_includes(
-        &secret.get().await,
-        &json!({"metadata": {"labels": null, "finalizers": null}, "data": {"key": "cHJpdmF0ZQ=="}}),
-    );
+    let released = secret.get().await;
+    assert_includes(&released, &json!({"metadata": {"finalizers": null}, "data": {"key": "cHJpdmF0ZQ=="}}));
+    assert_eq!(released["metadata"]["labels"], json!(keeps_provider_label(&garden).then(|| json!({&provider: "true"}))));
     assert_includes(&shared.get().await, &labelled(OLD.0, false));
     assert!(!server.process.output().contains("cHJpdmF0ZQ"));
 }
@@ -117,10 +107,8 @@ async fn a_credentials_binding_holds_each_kind_and_leaves_the_other_bindings_mar
         binding.event("ResourceReferenced").await;
         shoot.confirm_and_delete().await;
         binding.disappears().await;
-        if kind == "InternalSecret" {
-            let_the_webhook_catch_up(&garden, &credentials, &provider).await;
-        }
-        for expected in [labelled(NEW.0, false), held_by(&others), labelled(&provider, kind == "Secret")] {
+        let is_labelled = kind == "Secret" || (kind == "InternalSecret" && keeps_provider_label(&garden));
+        for expected in [labelled(NEW.0, false), held_by(&others), labelled(&provider, is_labelled)] {
             assert_includes(&credentials.get().await, &expected);
         }
     }

@@ -150,11 +150,12 @@ async fn a_namespaced_profile_counts_and_never_its_parent() {
     assert!(shoot.event("MaintenanceFailed").await.contains("NamespacedCloudProfile"));
     let profile = profile.create(json!({"spec": {"parent": {"kind": "CloudProfile", "name": garden.id}}})).await;
     server.concludes(NAME, "a", "must not be empty").await;
-    profile.set_status(json!({"cloudProfileSpec": garden.profile.get().await["spec"], "observedGeneration": 0})).await;
+    profile.patch(json!({"spec": {"volumeTypes": [{"name": "fast", "class": "premium"}]}})).await;
+    profile.set_status(json!({"cloudProfileSpec": garden.profile.get().await["spec"], "observedGeneration": 1})).await;
     server.concludes(NAME, "a", "behind the spec").await;
     assert_eq!(garden.writes_to(&shoot), [""; 0]);
 
-    profile.set_status(json!({"cloudProfileSpec": extended, "observedGeneration": 1})).await;
+    profile.set_status(json!({"cloudProfileSpec": extended, "observedGeneration": 2})).await;
     let after = shoot.becomes(annotated(OPERATION, "reconcile")).await;
     assert_includes(&after, &at_version("1.27.4"));
     assert_eq!(after["status"]["lastMaintenance"], Value::Null);
