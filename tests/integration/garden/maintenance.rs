@@ -156,7 +156,10 @@ async fn a_namespaced_profile_counts_and_never_its_parent() {
     assert_eq!(garden.writes_to(&shoot), [""; 0]);
 
     profile.set_status(json!({"cloudProfileSpec": extended, "observedGeneration": 2})).await;
-    let after = shoot.becomes(annotated(OPERATION, "reconcile")).await;
+    server.has_said(NAME, "a", "was maintained").await;
+    let after = shoot.get().await;
+    // Gardener's API server takes the annotation away and raises the generation.
+    assert!(after["metadata"]["annotations"][OPERATION] == "reconcile" || after["metadata"]["generation"] == 2);
     assert_includes(&after, &at_version("1.27.4"));
     assert_eq!(after["status"]["lastMaintenance"], Value::Null);
 }
