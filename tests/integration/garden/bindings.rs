@@ -50,7 +50,10 @@ async fn a_secret_is_held_until_the_last_binding_that_is_in_use_goes() {
     used.disappears().await;
     let released = secret.get().await;
     assert_includes(&released, &json!({"metadata": {"finalizers": null}, "data": {"key": "cHJpdmF0ZQ=="}}));
-    assert_eq!(released["metadata"]["labels"], json!(keeps_provider_label(&garden).then(|| json!({&provider: "true"}))));
+    assert_eq!(
+        released["metadata"]["labels"],
+        json!(keeps_provider_label(&garden).then(|| json!({&provider: "true"})))
+    );
     assert_includes(&shared.get().await, &labelled(OLD.0, false));
     assert!(!server.process.output().contains("cHJpdmF0ZQ"));
 }

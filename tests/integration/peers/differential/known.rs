@@ -24,7 +24,7 @@ const KNOWN: &[Known] = &[
         place: r"ControllerInstallation \S+ /metadata/generation",
         explained_by: "A ControllerInstallation's `seedRef.resourceVersion`",
     },
-Known {
+    Known {
         place: r"Shoot \S+ /metadata/finalizers/core.gardener.cloud~1controllerregistration",
         explained_by: "The `controllerregistration` finalizer on Shoots",
     },
