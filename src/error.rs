@@ -139,7 +139,7 @@ pub enum Refusal {
     /// Only controllers give this reason.
     ReferenceNotFollowed,
     /// A Secret in the namespace `garden` is invalid, or two have a role that only one may have. Correct the Secret
-    /// that the message names. Only controllers give this reason.
+    /// that the message names. Espalier only logs this as a warning.
     InvalidGardenSecret,
     /// The garden's Kubernetes is too old for the garden controllers. Upgrade it. Only controllers give this reason.
     UnsupportedVersion,

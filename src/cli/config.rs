@@ -34,6 +34,7 @@ pub struct Config {
     limits: Limits,
     shadow_grace_period: Option<Period>,
     manager_election: ManagerElection,
+    is_gardeners: bool,
 }
 
 #[derive(Debug, Default, PartialEq, Deserialize)]
@@ -88,10 +89,11 @@ impl Config {
             backup_period.is_none_or(|it| it.0.as_secs() >= 1),
             "controllers.shootState.syncPeriod must be at least 1s"
         );
-        if is_gardeners && concurrency.remove("shootState").is_some() {
+        if is_gardeners && let Some(count) = concurrency.remove("shootState") {
             // There it is another controller, which keeps a finalizer on ShootStates.
-            file.unknown.push("controllers.shootState".into());
+            concurrency.insert("shootStateFinalizer", count);
         }
+
         let config = Self {
             concurrency,
             backup_period,
@@ -100,6 +102,7 @@ impl Config {
             limits: file.take("limits")?.unwrap_or_default(),
             shadow_grace_period: file.take("shadow.gracePeriod")?,
             manager_election: file.take("leaderElection")?.unwrap_or_default(),
+            is_gardeners,
         };
 
         let has_limits = |quota: &ProjectQuota| quota.config.get("spec").is_some_and(|spec| spec.get("hard").is_some());
@@ -145,6 +148,7 @@ impl Config {
             shadow_grace_period: self.shadow_grace_period.map_or(default.shadow_grace_period, |period| period.0),
             limits: self.limits.clone(),
             policy: self.policy.clone(),
+            is_from_managers_file: self.is_gardeners,
             manager_election: self.manager_election.clone(),
             ..default
         }
@@ -223,14 +227,14 @@ mod tests {
              project: {{concurrentSyncs: 2, minimumLifetimeDays: 3, future: 1}}"
         );
         let (config, ignored) = Config::parse(&text).unwrap();
-        assert_eq!(config.concurrency, [("project", 2)].into());
+        assert_eq!(config.concurrency, [("project", 2), ("shootStateFinalizer", 0)].into());
         assert_eq!(
             (config.policy.project.minimum_lifetime_days, config.manager_election.resource_name.as_str()),
             (3, "own")
         );
         assert_eq!(
             ignored.join(" "),
-            "controllers.shootState controllers.project.future controllers.unknown leaderElection.leaderElect logLevel"
+            "controllers.project.future controllers.unknown leaderElection.leaderElect logLevel"
         );
     }
 

@@ -21,17 +21,34 @@ use crate::{
 
 const RETRY_AFTER: Duration = Duration::from_secs(1);
 
+/// The garden's controllers once they are started, to which a late one can be added.
+#[derive(Clone)]
+pub struct Started {
+    lease: Arc<LeaderLease>,
+    ownership: watch::Receiver<ControllerState>,
+    tasks: Tasks,
+}
+
+impl Started {
+    /// Runs one more queue, which acts whenever the others do.
+    pub fn add(&self, runner: Runner) {
+        runner.spawn(&self.tasks, Arc::clone(&self.lease), self.ownership.clone());
+    }
+}
+
 /// Runs the start-up, and then the controllers.
 ///
 /// A start-up that fails ends the process, so that it never looks like a garden that is looked after.
-pub fn start(garden: Arc<Garden>, runners: Vec<Runner>, tasks: &Tasks) {
+pub fn start(garden: Arc<Garden>, runners: Vec<Runner>, tasks: &Tasks) -> Started {
     let ownership = watch::Sender::new(ControllerState::Starting);
     let lease = garden.context().leader_lease("garden");
+    let started = Started { lease: Arc::clone(&lease), ownership: ownership.subscribe(), tasks: tasks.clone() };
     let mut caches = BTreeMap::from([("the manager's leases".to_owned(), garden.manager_leases().states())]);
     for runner in runners {
         caches.extend(runner.caches().iter().map(|cache| (cache.kind().plural.to_string(), cache.states())));
-        runner.spawn(tasks, Arc::clone(&lease), ownership.subscribe());
+        started.add(runner);
     }
+
     let all_tasks = tasks.clone();
     tasks.spawn("the start-up of the garden controllers".into(), async move {
         let run = async {
@@ -43,6 +60,7 @@ pub fn start(garden: Arc<Garden>, runners: Vec<Runner>, tasks: &Tasks) {
         let Err(error) = run.await;
         all_tasks.fail(format!("cannot start the garden controllers: {error}"));
     });
+    started
 }
 
 type StartUpStep = for<'a> fn(&'a Garden) -> BoxFuture<'a, Result<()>>;
@@ -93,6 +111,7 @@ async fn follow_ownership(
     garden.manager_leases().on_update(move |_| listener.notify_one());
     let mut is_bootstrapped = false;
     loop {
+        garden.look_for_operator();
         let allowed = garden.check_ownership(Read::Cached).await;
         // Beside the manager not even a Lease is written. A cache that stumbles is no reason to give it up.
         if !matches!(allowed, Err(Error::Unavailable(_))) {

@@ -8,6 +8,7 @@ use super::{
     controller::Controller,
     garden_start,
     monitor::Monitor,
+    own_rights,
     registry::{Entry, Place, QueueSpec},
     runner::Runner,
     scope::Scope,
@@ -38,8 +39,8 @@ pub struct Selection {
 /// The controllers of this process.
 #[derive(Debug)]
 pub struct Controllers {
-    acting: ControllerSet,
-    shadows: ControllerSet,
+    acting: Arc<ControllerSet>,
+    shadows: Arc<ControllerSet>,
 }
 
 impl Controllers {
@@ -47,8 +48,8 @@ impl Controllers {
     pub fn start(selection: Selection, context: &Arc<Context>, metrics: &Arc<Metrics>, tasks: &Tasks) -> Self {
         let Selection { acting, shadows, concurrency } = selection;
         let shadow_context = Arc::new(context.for_shadows());
-        let acting = ControllerSet::new(&acting, &concurrency, context, metrics);
-        let shadows = ControllerSet::new(&shadows, &concurrency, &shadow_context, metrics);
+        let acting = Arc::new(ControllerSet::new(&acting, &concurrency, context, metrics));
+        let shadows = Arc::new(ControllerSet::new(&shadows, &concurrency, &shadow_context, metrics));
         acting.start_in_garden(tasks);
         shadows.start_in_garden(tasks);
         if let Some(election) = context.election.clone() {
@@ -72,10 +73,10 @@ struct ControllerSet {
     queues: Vec<EnabledQueue>,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Copy, Debug)]
 struct EnabledQueue {
     entry: &'static Entry,
-    place: Place,
+    spec: QueueSpec,
     workers: usize,
 }
 
@@ -102,23 +103,42 @@ impl ControllerSet {
         } else if workers == 0 {
             "its concurrentSyncs is 0"
         } else {
-            self.queues.push(EnabledQueue { entry, place: queue.place, workers });
+            self.queues.push(EnabledQueue { entry, spec: *queue, workers });
             return;
         };
         tracing::warn!(controller = entry.name(), "controller is off: {reason}");
         self.context.controllers.add(self.status(entry, "", ControllerState::Off(reason)));
     }
 
-    fn start_in_garden(&self, tasks: &Tasks) {
+    fn start_in_garden(self: &Arc<Self>, tasks: &Tasks) {
         let garden = Arc::new(Garden::new(Arc::clone(&self.context)));
         let mut runners = Vec::new();
-        for queue in &self.queues {
-            if let Place::Garden(build) = queue.place {
-                runners.push(self.runner(queue, None, &|| build(&garden)));
+        let mut waiting = Vec::new();
+        for &queue in &self.queues {
+            let Place::Garden(build) = queue.spec.place else { continue };
+            if queue.spec.waits_for_rights {
+                waiting.push((queue, build));
+            } else {
+                runners.push(self.runner(&queue, None, &|| build(&garden)));
             }
         }
-        if !runners.is_empty() {
-            garden_start::start(garden, runners, tasks);
+        if runners.is_empty() && waiting.is_empty() {
+            return;
+        }
+        let started = garden_start::start(Arc::clone(&garden), runners, tasks);
+        for (queue, build) in waiting {
+            // It stands for the queue in the list of controllers, until the queue has a monitor of its own.
+            let monitor = self.monitor(queue.entry, "");
+            let set = Arc::clone(self);
+            let garden = Arc::clone(&garden);
+            let started = started.clone();
+            tasks.spawn(format!("the start of controller {}", queue.entry.name()), async move {
+                own_rights::wait_for(queue.entry, &monitor).await;
+                started.add(set.runner(&queue, None, &|| build(&garden)));
+                drop(monitor);
+                // A task that ends would stop the process.
+                std::future::pending::<()>().await;
+            });
         }
     }
 
@@ -126,7 +146,7 @@ impl ControllerSet {
         let scope = Scope::new(&self.context, name, seed);
         let mut runners = Vec::new();
         for queue in &self.queues {
-            let build = match queue.place {
+            let build = match queue.spec.place {
                 Place::EachSeed(build) => build,
                 Place::EachSeedCluster(build) if is_new_cluster => build,
                 Place::EachSeedCluster(_) | Place::Garden(_) => continue,
@@ -149,8 +169,11 @@ impl ControllerSet {
         let declared = queue.entry.declared_caches(&self.context.landscape.garden, scope.map(|scope| &*scope.seed));
         let controller = Arc::clone(&declared).enforce_now(build);
         let seed = scope.map_or("", |scope| &scope.seed_name);
-        let status = self.status(queue.entry, seed, ControllerState::Starting);
-        Runner::new(controller, declared, Monitor::new(&self.context, &self.metrics, status), queue.workers)
+        Runner::new(controller, declared, self.monitor(queue.entry, seed), queue.workers)
+    }
+
+    fn monitor(&self, entry: &Entry, seed: &str) -> Monitor {
+        Monitor::new(&self.context, &self.metrics, self.status(entry, seed, ControllerState::Starting))
     }
 
     fn status(&self, entry: &Entry, seed: &str, state: ControllerState) -> ControllerStatus {

@@ -11,6 +11,7 @@ mod garden_start;
 mod manager;
 mod mcm;
 mod monitor;
+mod own_rights;
 pub mod registry;
 mod runner;
 mod scope;

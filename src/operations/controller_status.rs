@@ -20,6 +20,8 @@ pub enum ControllerState {
     Standby(String),
     /// Another program owns its job.
     Refused(String),
+    /// Espalier may not do its job. The message names the rights.
+    LacksRights(String),
     /// A flag or a setting has switched it off.
     Off(&'static str),
 }

@@ -20,6 +20,8 @@ pub struct Settings {
     pub history: Option<Arc<History>>,
     /// The settings of Gardener's controllers.
     pub policy: Policy,
+    /// Whether the configuration file is that of Gardener's manager, which leaves nothing to assume.
+    pub is_from_managers_file: bool,
     pub manager_election: ManagerElection,
     pub images: Vector,
     pub limits: Limits,
@@ -53,6 +55,7 @@ impl Default for Settings {
             backups: BackupSettings { period: DEFAULT_BACKUP_PERIOD, max_bytes: DEFAULT_MAX_BACKUP_BYTES },
             history: None,
             policy: Policy::default(),
+            is_from_managers_file: false,
             manager_election: ManagerElection::default(),
             images: Vector::built_in(),
             limits: Limits::default(),

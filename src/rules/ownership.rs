@@ -22,6 +22,10 @@ const LEASE_LIFETIME: SignedDuration = SignedDuration::from_secs(40);
 const HOLDER: &str = "espalier:shoot";
 const HEIR: &str = "espalier:shoot:handed-over";
 
+/// A step that must never be advised without its price.
+const STOP_GARDENLET: &str =
+    "stop the gardenlet, after which nobody reconciles, checks, moves or deletes the Shoots that it has built,";
+
 /// A job of the gardenlet's, named like the controller that would take it over.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, strum::AsRefStr)]
 #[strum(serialize_all = "kebab-case")]
@@ -53,8 +57,10 @@ pub fn check(job: GardenletJob, lease: Option<&SeedLease>, now: Timestamp) -> Re
     let name: &str = job.as_ref();
     if !is_handed_over(&lease.metadata, name) {
         let first = match job {
-            GardenletJob::Mcm | GardenletJob::Shoot => "stop the gardenlet",
-            GardenletJob::ShootState => "set the gardenlet's controllers.shootState.concurrentSyncs to 0",
+            GardenletJob::Mcm | GardenletJob::Shoot => STOP_GARDENLET,
+            GardenletJob::ShootState => {
+                "set the gardenlet's controllers.shootState.concurrentSyncs to 0, which stops its periodic backups,"
+            }
         };
         return Err(Refusal::OwnedByGardenlet.because(format!(
             "a gardenlet owns seed {seed}; to hand over, {first} and add {name} to the annotation \
@@ -65,8 +71,8 @@ pub fn check(job: GardenletJob, lease: Option<&SeedLease>, now: Timestamp) -> Re
     let is_running = lease.spec.renew_time.is_some_and(|renewed| now.duration_since(renewed) < LEASE_LIFETIME);
     if job != GardenletJob::ShootState && is_running {
         return Err(Refusal::OwnedByGardenlet.because(format!(
-            "the gardenlet of seed {seed} still renews its Lease and would do the job of {name} too; stop it to \
-             complete the hand-over"
+            "the gardenlet of seed {seed} still renews its Lease and would do the job of {name} too; to complete \
+             the hand-over, {STOP_GARDENLET} and wait 40 seconds"
         )));
     }
     Ok(())
@@ -86,9 +92,15 @@ block! {
 }
 
 impl ManagerElection {
-    /// Where its Lease may be. The Helm chart puts it into `garden`, and gardener-operator into `kube-system`.
+    /// Where its Lease may be. Gardener's former Helm chart put it into `garden`.
     pub fn leases(&self) -> BTreeSet<Key> {
-        [&self.resource_namespace, GARDEN_NAMESPACE, "kube-system"].map(|it| Key::new(it, &self.resource_name)).into()
+        let others = [&self.resource_namespace, GARDEN_NAMESPACE].map(|it| Key::new(it, &self.resource_name));
+        others.into_iter().chain([self.operators_lease()]).collect()
+    }
+
+    /// Where its Lease is if gardener-operator has installed it.
+    pub fn operators_lease(&self) -> Key {
+        Key::new("kube-system", &self.resource_name)
     }
 }
 
@@ -98,7 +110,8 @@ pub fn check_manager(lease: &ManagerLease, now: Timestamp) -> Result<()> {
     let key = metadata.key();
     if !is_handed_over(metadata, "garden") {
         return Err(Refusal::OwnedByGardener.because(format!(
-            "gardener-controller-manager owns this garden; to hand over, stop it and annotate Lease {key} with \
+            "gardener-controller-manager owns this garden. Stopping it ends all of its jobs, and Espalier then does \
+             only those of the controllers that it runs. To hand over, stop it and annotate Lease {key} with \
              {HAND_OVER_ANNOTATION}=garden"
         )));
     }
@@ -106,7 +119,8 @@ pub fn check_manager(lease: &ManagerLease, now: Timestamp) -> Result<()> {
     // A manager that shuts down in order clears the holder.
     if !spec.holder_identity.is_empty() && spec.renew_time.is_some_and(|time| now.duration_since(time) < lifetime) {
         return Err(Refusal::OwnedByGardener.because(format!(
-            "gardener-controller-manager still renews Lease {key}; stop it to complete the hand-over"
+            "gardener-controller-manager still renews Lease {key}; to complete the hand-over, stop it, which ends all of \
+             its jobs"
         )));
     }
     Ok(())

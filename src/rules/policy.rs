@@ -69,6 +69,21 @@ block! {
     }
 }
 
+impl Policy {
+    /// Adds what gardener-operator always configures for Gardener's manager, where these settings say nothing.
+    pub fn with_operators_defaults(mut self) -> Self {
+        self.seed.shoot_monitor_period.get_or_insert(Span(Duration::from_mins(5)));
+        for (check, r#type) in [
+            (&mut self.seed_extensions_check, "ExtensionsReady"),
+            (&mut self.seed_backup_buckets_check, "BackupBucketsReady"),
+        ] {
+            // The first threshold of a type counts.
+            check.condition_thresholds.push(Threshold::new(r#type, Duration::from_mins(1)));
+        }
+        self
+    }
+}
+
 block! {
     /// How often a Plant's cluster is probed.
     PlantPolicy {
@@ -273,4 +288,18 @@ pub fn end_of(start: Timestamp, span: Duration) -> Timestamp {
 pub fn time_left(start: Timestamp, span: Duration, now: Timestamp) -> Option<Duration> {
     let end = start.checked_add(span).unwrap_or(Timestamp::MAX);
     (end > now).then(|| end.duration_since(now).unsigned_abs())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_operators_defaults_fill_only_what_is_not_set() {
+        let own = serde_json::json!({"seedExtensionsCheck": {"conditionThresholds": [{"type": "ExtensionsReady", "duration": "0s"}]}});
+        let policy = Policy::deserialize(own).unwrap().with_operators_defaults();
+        assert_eq!(policy.seed.shoot_grace_period(), Duration::from_mins(5));
+        assert_eq!(policy.seed_backup_buckets_check.threshold("BackupBucketsReady"), Duration::from_mins(1));
+        assert_eq!(policy.seed_extensions_check.threshold("ExtensionsReady"), Duration::ZERO);
+    }
 }

@@ -50,6 +50,7 @@ fn controller(status: ControllerStatus) -> proto::Controller {
         }
         ControllerState::Standby(message) => (proto::ControllerState::Standby, message),
         ControllerState::Refused(message) => (proto::ControllerState::Refused, message),
+        ControllerState::LacksRights(message) => (proto::ControllerState::Unavailable, message),
         ControllerState::Off(reason) => (proto::ControllerState::Off, reason.into()),
     };
     let error = |FailedReconcile { time, object, reason, message }| proto::ControllerError {

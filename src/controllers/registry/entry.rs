@@ -46,6 +46,9 @@ pub struct QueueSpec {
     pub(in crate::controllers) place: Place,
     /// Whether it runs when its controller is a shadow.
     pub runs_in_shadow: bool,
+    /// Whether it starts only once Espalier has all its controller's rights. An upgrade adds such a queue to every
+    /// installation that names the group `garden`, whose roles may be from before that.
+    pub waits_for_rights: bool,
 }
 
 /// Where a queue runs, and what builds it there.

@@ -16,4 +16,5 @@ mod tests;
 pub use self::{
     entries::{ENTRIES, GROUP, select},
     entry::{Entry, Place, QueueSpec, Requirement},
+    rights::{Right, Verb},
 };

@@ -7,7 +7,10 @@ use std::{net::IpAddr, sync::Arc, time::Duration};
 use aws_lc_rs::digest::{SHA256, digest};
 use k8s_openapi::api::{
     authentication::v1::{TokenReview, TokenReviewSpec, UserInfo},
-    authorization::v1::{ResourceAttributes, SubjectAccessReview, SubjectAccessReviewSpec},
+    authorization::v1::{
+        ResourceAttributes, SelfSubjectAccessReview, SelfSubjectAccessReviewSpec, SubjectAccessReview,
+        SubjectAccessReviewSpec,
+    },
 };
 use serde_json::Value;
 use tokio::sync::Semaphore;
@@ -23,6 +26,8 @@ use crate::{
 const TOKEN_REVIEW: Kind = Kind::cluster_scoped("authentication.k8s.io/v1", "TokenReview", "tokenreviews");
 const ACCESS_REVIEW: Kind =
     Kind::cluster_scoped("authorization.k8s.io/v1", "SubjectAccessReview", "subjectaccessreviews");
+const OWN_REVIEW: Kind =
+    Kind::cluster_scoped("authorization.k8s.io/v1", "SelfSubjectAccessReview", "selfsubjectaccessreviews");
 
 /// How long a revoked token or right may still be honoured.
 const REMEMBER_FOR: Duration = Duration::from_secs(5);
@@ -163,8 +168,31 @@ async fn authenticate(cluster: &Connection, token: &str) -> Result<Option<UserIn
 /// Asks a cluster whether `user` has this right. Unlike [`Reviews::allows`], it remembers nothing.
 pub async fn is_allowed(cluster: &Connection, user: &UserInfo, right: &Right) -> Result<bool> {
     let UserInfo { username, uid, groups, extra } = user.clone();
+    let spec = SubjectAccessReviewSpec {
+        user: username,
+        uid,
+        groups,
+        extra,
+        resource_attributes: Some(attributes(right)),
+        non_resource_attributes: None,
+    };
+    let request = full::to_json(&SubjectAccessReview { spec, ..Default::default() });
+    let review: SubjectAccessReview = full::from_json(&ACCESS_REVIEW, create(cluster, &ACCESS_REVIEW, request).await?)?;
+    Ok(review.status.is_some_and(|status| status.allowed))
+}
+
+/// Asks a cluster whether Espalier itself has this right. Every authenticated user may ask that.
+pub async fn is_own(cluster: &Connection, right: &Right) -> Result<bool> {
+    let spec =
+        SelfSubjectAccessReviewSpec { resource_attributes: Some(attributes(right)), non_resource_attributes: None };
+    let request = full::to_json(&SelfSubjectAccessReview { spec, ..Default::default() });
+    let review: SelfSubjectAccessReview = full::from_json(&OWN_REVIEW, create(cluster, &OWN_REVIEW, request).await?)?;
+    Ok(review.status.is_some_and(|status| status.allowed))
+}
+
+fn attributes(right: &Right) -> ResourceAttributes {
     let Right { verb, group, resource, subresource, namespace, name } = right.clone();
-    let attributes = ResourceAttributes {
+    ResourceAttributes {
         verb: Some(verb),
         group: Some(group),
         resource: Some(resource),
@@ -172,18 +200,7 @@ pub async fn is_allowed(cluster: &Connection, user: &UserInfo, right: &Right) ->
         namespace: Some(namespace),
         name: Some(name),
         ..Default::default()
-    };
-    let spec = SubjectAccessReviewSpec {
-        user: username,
-        uid,
-        groups,
-        extra,
-        resource_attributes: Some(attributes),
-        non_resource_attributes: None,
-    };
-    let request = full::to_json(&SubjectAccessReview { spec, ..Default::default() });
-    let review: SubjectAccessReview = full::from_json(&ACCESS_REVIEW, create(cluster, &ACCESS_REVIEW, request).await?)?;
-    Ok(review.status.is_some_and(|status| status.allowed))
+    }
 }
 
 /// Sends a review and returns the answer. A review stores nothing, so it does not go through the writer.

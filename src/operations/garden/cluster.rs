@@ -1,6 +1,6 @@
 //! The garden cluster as its controllers see it: cached and live reads, and a client that guards every write.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use futures::future::BoxFuture;
 use jiff::Timestamp;
@@ -27,7 +27,11 @@ pub enum Read {
 /// A kind that the garden does not serve has no objects. The exception is a live read of a kind that
 /// [must be served](View::MUST_BE_SERVED), which fails instead.
 #[derive(Debug)]
-pub struct Garden(pub Arc<Context>);
+pub struct Garden {
+    context: Arc<Context>,
+    /// Set once gardener-operator is known to have installed the manager.
+    operators_policy: OnceLock<Policy>,
+}
 
 /// Selects objects. It is boxed so that a list is compiled once for each kind, and not once for each caller.
 type Predicate<'a, K> = Box<dyn Fn(&K) -> bool + Send + Sync + 'a>;
@@ -38,12 +42,12 @@ pub type Listing<'a, K> = BoxFuture<'a, Result<Vec<Arc<K>>>>;
 impl Garden {
     /// The garden of this context. Its caches start when they are first read.
     pub fn new(context: Arc<Context>) -> Self {
-        Self(context)
+        Self { context, operators_policy: OnceLock::new() }
     }
 
     /// What the garden controllers share with all other operations.
     pub fn context(&self) -> &Arc<Context> {
-        &self.0
+        &self.context
     }
 
     /// The connection to the garden cluster.
@@ -51,9 +55,27 @@ impl Garden {
         &self.context().landscape.garden
     }
 
-    /// The operator's settings for the controllers.
+    /// The settings for the controllers.
     pub fn policy(&self) -> &Policy {
-        &self.context().settings.policy
+        self.operators_policy.get().unwrap_or(&self.context.settings.policy)
+    }
+
+    /// Goes on with gardener-operator's settings if that has installed the manager, as the place of its Lease shows.
+    ///
+    /// The manager's own configuration file has those settings and more, so with that file nothing changes.
+    pub fn look_for_operator(&self) {
+        let settings = &self.context.settings;
+        if settings.is_from_managers_file || self.operators_policy.get().is_some() {
+            return;
+        }
+        let key = settings.manager_election.operators_lease();
+        if matches!(self.manager_leases().fresh().and_then(|leases| leases.get(&key)), Ok(Some(_))) {
+            tracing::warn!(
+                "gardener-operator has installed Gardener's manager, so its fixed settings apply. The Garden's \
+                 defaultProjectQuotas and feature gates are unknown here; pass the manager's file with --config"
+            );
+            self.operators_policy.get_or_init(|| settings.policy.clone().with_operators_defaults());
+        }
     }
 
     /// The client for every write of a garden controller. It refuses while Gardener's manager owns the garden.

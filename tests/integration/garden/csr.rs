@@ -7,10 +7,16 @@ use serde_json::{Value, json};
 
 use crate::support::{Garden, Object};
 
-const SEEDS: (&str, &str) = ("gardener.cloud:system:seeds", "gardener.cloud:system:seed:eu");
+pub const SEEDS: (&str, &str) = ("gardener.cloud:system:seeds", "gardener.cloud:system:seed:eu");
 
 /// Creates it as `user`, who is in `group`.
-async fn request(garden: &Garden, suffix: &str, (organization, name): (&str, &str), user: &str, group: &str) -> Object {
+pub async fn request(
+    garden: &Garden,
+    suffix: &str,
+    (organization, name): (&str, &str),
+    user: &str,
+    group: &str,
+) -> Object {
     let mut params = CertificateParams::default();
     params.distinguished_name = DistinguishedName::new();
     params.distinguished_name.push(DnType::OrganizationName, organization);

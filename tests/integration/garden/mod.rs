@@ -7,7 +7,7 @@ mod bindings;
 mod commands;
 mod confirmation;
 mod controller_registration;
-mod csr;
+pub mod csr;
 mod forecast;
 mod hibernation;
 mod maintenance;

@@ -1,3 +1,5 @@
 //! Espalier beside the real programs of Gardener and KKP. These tests need `ESPALIER_PEERS_DIR`, and `helm` on `PATH`.
 
 mod differential;
+mod hand_over;
+mod operator;

@@ -35,16 +35,21 @@ impl Kube {
 
     /// Gardener's admission learns of other objects through watches, so a refusal may pass.
     async fn attempt(&self, method: &Method, path: &str, body: &Value) -> Result<Option<Value>, String> {
-        let media_type = if method == Method::PATCH { "application/merge-patch+json" } else { "application/json" };
-        let body = if body.is_null() { Vec::new() } else { body.to_string().into_bytes() };
-        let request =
-            http::Request::builder().method(method).uri(path).header(CONTENT_TYPE, media_type).body(body).unwrap();
-        match self.client.request(request).await {
+        match self.client.request(build(method, path, body)).await {
             Ok(answer) => Ok(Some(answer)),
             Err(kube::Error::Api(status)) if status.code == 404 => Ok(None),
             Err(kube::Error::Api(status)) if status.code == 403 || status.message.contains("not found") => {
                 Err(format!("{method} {path}: {}", status.message))
             }
+            Err(error) => panic!("{method} {path}: {error:.3000}"),
+        }
+    }
+
+    /// Sends a request once, for a test that expects some to be refused. Returns the refusal's HTTP code.
+    pub async fn try_once(&self, method: &Method, path: &str, body: &Value) -> Result<(), u16> {
+        match self.client.request::<Value>(build(method, path, body)).await {
+            Ok(_) => Ok(()),
+            Err(kube::Error::Api(status)) => Err(status.code),
             Err(error) => panic!("{method} {path}: {error:.3000}"),
         }
     }
@@ -107,6 +112,12 @@ impl Kube {
     }
 }
 
+fn build(method: &Method, path: &str, body: &Value) -> http::Request<Vec<u8>> {
+    let media_type = if method == Method::PATCH { "application/merge-patch+json" } else { "application/json" };
+    let body = if body.is_null() { Vec::new() } else { body.to_string().into_bytes() };
+    http::Request::builder().method(method).uri(path).header(CONTENT_TYPE, media_type).body(body).unwrap()
+}
+
 /// The address of an object, which may not exist yet.
 #[derive(Clone)]
 pub struct Object {
@@ -147,6 +158,11 @@ impl Object {
 
     pub async fn patch(&self, patch: Value) {
         self.kube.request(Method::PATCH, &self.path(), &patch).await.unwrap();
+    }
+
+    /// Like [`Self::patch`], for one that may be refused. Returns the refusal's HTTP code.
+    pub async fn try_patch(&self, patch: &Value) -> Result<(), u16> {
+        self.kube.try_once(&Method::PATCH, &self.path(), patch).await
     }
 
     /// Merges into the status.

@@ -1,6 +1,6 @@
 //! The garden's controllers for Projects, credentials, Seeds and Shoots' schedules.
 
-use super::{IN_GARDEN, in_garden};
+use super::{IN_GARDEN, from_the_start};
 use crate::{
     controllers::{
         garden,
@@ -27,7 +27,7 @@ pub const CLOUDPROFILE: Entry = Entry {
         ],
         ..IN_GARDEN.feature
     },
-    queues: &[in_garden("cloudProfile", garden::cloud_profile::controller)],
+    queues: &[from_the_start("cloudProfile", garden::cloud_profile::controller)],
     ..IN_GARDEN
 };
 
@@ -46,10 +46,10 @@ pub const CONTROLLERREGISTRATION: Entry = Entry {
         ..IN_GARDEN.feature
     },
     queues: &[
-        in_garden("controllerRegistration", garden::controller_registration::controller),
-        in_garden("controllerRegistration", garden::controller_registration::registration_finalizer),
-        in_garden("controllerRegistration", garden::controller_registration::seed_finalizer),
-        in_garden("controllerRegistration", garden::controller_registration::shoot_finalizer),
+        from_the_start("controllerRegistration", garden::controller_registration::controller),
+        from_the_start("controllerRegistration", garden::controller_registration::registration_finalizer),
+        from_the_start("controllerRegistration", garden::controller_registration::seed_finalizer),
+        from_the_start("controllerRegistration", garden::controller_registration::shoot_finalizer),
     ],
     ..IN_GARDEN
 };
@@ -68,7 +68,7 @@ pub const CREDENTIALSBINDING: Entry = Entry {
         ],
         ..IN_GARDEN.feature
     },
-    queues: &[in_garden("credentialsBinding", garden::credentials_binding::controller)],
+    queues: &[from_the_start("credentialsBinding", garden::credentials_binding::controller)],
     ..IN_GARDEN
 };
 
@@ -84,7 +84,7 @@ pub const CSR: Entry = Entry {
         ],
         ..IN_GARDEN.feature
     },
-    queues: &[in_garden("certificateSigningRequest", garden::csr::controller)],
+    queues: &[from_the_start("certificateSigningRequest", garden::csr::controller)],
     ..IN_GARDEN
 };
 
@@ -100,7 +100,7 @@ pub const PLANT: Entry = Entry {
         ],
         ..IN_GARDEN.feature
     },
-    queues: &[in_garden("plant", garden::plant::controller)],
+    queues: &[from_the_start("plant", garden::plant::controller)],
     ..IN_GARDEN
 };
 
@@ -121,7 +121,7 @@ pub const PROJECT: Entry = Entry {
         ],
         ..IN_GARDEN.feature
     },
-    queues: &[in_garden("project", garden::project::controller)],
+    queues: &[from_the_start("project", garden::project::controller)],
     ..IN_GARDEN
 };
 
@@ -137,7 +137,7 @@ pub const PROJECT_ACTIVITY: Entry = Entry {
         ],
         ..IN_GARDEN.feature
     },
-    queues: &[in_garden("project", garden::project_activity::controller)],
+    queues: &[from_the_start("project", garden::project_activity::controller)],
     ..IN_GARDEN
 };
 
@@ -152,7 +152,7 @@ pub const QUOTA: Entry = Entry {
         ],
         ..IN_GARDEN.feature
     },
-    queues: &[in_garden("quota", garden::quota::controller)],
+    queues: &[from_the_start("quota", garden::quota::controller)],
     ..IN_GARDEN
 };
 
@@ -168,7 +168,7 @@ pub const SECRETBINDING: Entry = Entry {
         ],
         ..IN_GARDEN.feature
     },
-    queues: &[in_garden("secretBinding", garden::secret_binding::controller)],
+    queues: &[from_the_start("secretBinding", garden::secret_binding::controller)],
     ..IN_GARDEN
 };
 
@@ -179,7 +179,7 @@ pub const SEED_EXTENSIONS: Entry = Entry {
         garden: &[cache(GARDENER, &["seeds", "controllerinstallations"]), allow(&[Patch], GARDENER, &["seeds/status"])],
         ..IN_GARDEN.feature
     },
-    queues: &[in_garden("seedExtensionsCheck", garden::seed_extensions::controller)],
+    queues: &[from_the_start("seedExtensionsCheck", garden::seed_extensions::controller)],
     ..IN_GARDEN
 };
 
@@ -197,8 +197,8 @@ pub const SEED_LIFECYCLE: Entry = Entry {
         ..IN_GARDEN.feature
     },
     queues: &[
-        in_garden("seed", garden::seed_lifecycle::controller),
-        in_garden("seedBackupBucketsCheck", garden::seed_lifecycle::backup_buckets),
+        from_the_start("seed", garden::seed_lifecycle::controller),
+        from_the_start("seedBackupBucketsCheck", garden::seed_lifecycle::backup_buckets),
     ],
     ..IN_GARDEN
 };
@@ -215,7 +215,7 @@ pub const SEED_SECRETS: Entry = Entry {
         ],
         ..IN_GARDEN.feature
     },
-    queues: &[in_garden("seedSecrets", garden::seed_secrets::controller)],
+    queues: &[from_the_start("seedSecrets", garden::seed_secrets::controller)],
     ..IN_GARDEN
 };
 
@@ -226,7 +226,7 @@ pub const SHOOT_HIBERNATION: Entry = Entry {
         garden: &[cache(GARDENER, &["shoots"]), allow(&[Patch], GARDENER, &["shoots", "shoots/status"])],
         ..IN_GARDEN.feature
     },
-    queues: &[in_garden("shootHibernation", garden::shoot_hibernation::controller)],
+    queues: &[from_the_start("shootHibernation", garden::shoot_hibernation::controller)],
     ..IN_GARDEN
 };
 
@@ -243,7 +243,7 @@ pub const SHOOT_MAINTENANCE: Entry = Entry {
         ],
         ..IN_GARDEN.feature
     },
-    queues: &[in_garden("shootMaintenance", garden::shoot_maintenance::controller)],
+    queues: &[from_the_start("shootMaintenance", garden::shoot_maintenance::controller)],
     ..IN_GARDEN
 };
 
@@ -254,7 +254,7 @@ pub const SHOOT_RETRY: Entry = Entry {
         garden: &[cache(GARDENER, &["shoots"]), allow(&[Patch], GARDENER, &["shoots"])],
         ..IN_GARDEN.feature
     },
-    queues: &[in_garden("shootRetry", garden::shoot_retry::controller)],
+    queues: &[from_the_start("shootRetry", garden::shoot_retry::controller)],
     ..IN_GARDEN
 };
 
@@ -265,7 +265,7 @@ pub const SHOOT_STATUS_LABEL: Entry = Entry {
         garden: &[cache(GARDENER, &["shoots"]), allow(&[Patch], GARDENER, &["shoots"])],
         ..IN_GARDEN.feature
     },
-    queues: &[in_garden("shootStatusLabel", garden::shoot_status_label::controller)],
+    queues: &[from_the_start("shootStatusLabel", garden::shoot_status_label::controller)],
     ..IN_GARDEN
 };
 
@@ -283,7 +283,7 @@ pub const PROJECT_STALE: Entry = Entry {
         ],
         ..IN_GARDEN.feature
     },
-    queues: &[in_garden("project", garden::project_stale::controller)],
+    queues: &[from_the_start("project", garden::project_stale::controller)],
     in_group: false,
     ..IN_GARDEN
 };
@@ -299,7 +299,7 @@ pub const SHOOT_QUOTA: Entry = Entry {
         ],
         ..IN_GARDEN.feature
     },
-    queues: &[in_garden("shootQuota", garden::shoot_quota::controller)],
+    queues: &[from_the_start("shootQuota", garden::shoot_quota::controller)],
     in_group: false,
     ..IN_GARDEN
 };

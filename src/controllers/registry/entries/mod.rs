@@ -39,11 +39,17 @@ const IN_GARDEN: Entry =
     Entry { feature: Feature { includes: &[&START_UP], ..ON_SEEDS.feature }, in_group: true, ..ON_SEEDS };
 
 const fn on_seeds(config_key: &'static str, build: fn(&Arc<Scope>) -> Controller) -> QueueSpec {
-    QueueSpec { config_key, place: Place::EachSeed(build), runs_in_shadow: true }
+    QueueSpec { config_key, place: Place::EachSeed(build), runs_in_shadow: true, waits_for_rights: false }
 }
 
 const fn in_garden(config_key: &'static str, build: fn(&Arc<Garden>) -> Controller) -> QueueSpec {
-    QueueSpec { config_key, place: Place::Garden(build), runs_in_shadow: true }
+    QueueSpec { config_key, place: Place::Garden(build), runs_in_shadow: true, waits_for_rights: true }
+}
+
+/// A garden queue of the first release. It starts without asking, since an installation may have narrowed its rights to
+/// those that its landscape uses.
+const fn from_the_start(config_key: &'static str, build: fn(&Arc<Garden>) -> Controller) -> QueueSpec {
+    QueueSpec { waits_for_rights: false, ..in_garden(config_key, build) }
 }
 
 /// All controllers, in the order in which help and docs list them.

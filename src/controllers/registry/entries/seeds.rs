@@ -194,6 +194,7 @@ pub const CLUSTER_STATUS: Entry = Entry {
         config_key: "clusterStatus",
         place: Place::EachSeedCluster(cluster_status::controller),
         runs_in_shadow: true,
+        waits_for_rights: false,
     }],
     ..ON_SEEDS
 };

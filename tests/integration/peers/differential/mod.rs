@@ -2,9 +2,31 @@
 //!
 //! Espalier also shadows the manager, and must report no write that the compatibility page does not explain.
 
-mod first_controllers;
+mod credentials;
 mod known;
+mod projects;
+mod random;
+mod schedules;
 mod snapshot;
 mod twins;
 
 use self::twins::Twins;
+
+/// A controller without a scenario would agree with Gardener only by never being asked.
+#[test]
+fn every_garden_controller_has_a_scenario() {
+    let chart: serde_json::Value =
+        serde_saphyr::from_str(include_str!("../../../../deploy/espalier/rights.yaml")).unwrap();
+    let mut controllers: Vec<&str> = chart["group"].as_array().unwrap().iter().map(|it| it.as_str().unwrap()).collect();
+    controllers.extend(["project-stale", "shoot-quota"]);
+    // Gardener has retired Plants.
+    controllers.retain(|name| *name != "plant");
+
+    let call = regex::Regex::new(r"has_exercised\(&\[[^\]]*").unwrap();
+    for file in std::fs::read_dir("tests/integration/peers/differential").unwrap() {
+        let source = std::fs::read_to_string(file.unwrap().path()).unwrap();
+        controllers
+            .retain(|name| !call.find_iter(&source).any(|found| found.as_str().contains(&format!("\"{name}\""))));
+    }
+    assert_eq!(controllers, [""; 0]);
+}

@@ -111,6 +111,10 @@ fn comparable(object: &Value) -> Value {
     let finalizers = object["metadata"]["finalizers"].take();
     let finalizers = finalizers.as_array().into_iter().flatten();
     object["metadata"]["finalizers"] = finalizers.map(|name| (name.as_str().unwrap().to_owned(), true)).collect();
+    // A certificate request has a random key.
+    if let Some(request) = object.pointer_mut("/spec/request") {
+        *request = json!("*");
+    }
     for reference in ["seedRef", "shootRef", "registrationRef", "deploymentRef"] {
         if let Some(version) = object.pointer_mut(&format!("/spec/{reference}/resourceVersion")) {
             *version = json!("*");

@@ -72,7 +72,8 @@ impl Twins {
         assert!(refusals.is_empty(), "the chart's rights do not suffice: {refusals:#?}");
     }
 
-    async fn agree(&self, what: &str) {
+    /// Waits until both gardens are quiet, and fails unless they agree and the shadow has nothing to report.
+    pub async fn agree(&self, what: &str) {
         let started = Instant::now();
         loop {
             let before = self.snapshots().await;

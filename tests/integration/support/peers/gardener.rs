@@ -50,7 +50,7 @@ pub async fn start_cluster(dir: &Path, prelude: &str, flags: &str) -> Process {
 }
 
 /// The folder of etcd and Kubernetes. If it is not there yet, a sandbox installs it.
-async fn kubernetes_programs() -> &'static Path {
+pub async fn kubernetes_programs() -> &'static Path {
     static FOLDER: OnceCell<PathBuf> = OnceCell::const_new();
     let installed = || {
         let folders = fs::read_dir(dirs::cache_dir()?.join("espalier")).ok()?.flatten().map(|entry| entry.path());

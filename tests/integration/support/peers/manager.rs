@@ -9,7 +9,7 @@ use super::{free_ports, gardener::wait_until_ready};
 use crate::support::{Cluster, Process, eventually, merged, program, scratch_dir};
 
 pub struct Manager {
-    pub process: Process,
+    process: Process,
     metrics_port: u16,
     dir: TempDir,
 }

@@ -1,0 +1,92 @@
+//! Holds a controller back until Espalier has its rights, and says which are lacking.
+//!
+//! Its caches must not start before that, since one that is forbidden would keep the whole server from being ready.
+
+use std::time::Duration;
+
+use futures::future::try_join_all;
+use tokio::time::sleep;
+
+use super::{
+    monitor::Monitor,
+    registry::{self, Entry, Verb},
+};
+use crate::{
+    error::Result,
+    landscape::reviews::{self, Right},
+    operations::{Context, controller_status::ControllerState},
+};
+
+const FIRST_RETRY: Duration = Duration::from_secs(1);
+const LONGEST_RETRY: Duration = Duration::from_secs(30);
+
+/// Returns once Espalier has all of the entry's own rights in the garden. Until then, `monitor` shows what it lacks.
+pub async fn wait_for(entry: &Entry, monitor: &Monitor) {
+    let needed = needed(entry, monitor.context.is_shadow());
+    let mut reported = None;
+    let mut delay = FIRST_RETRY;
+    loop {
+        match lacking(&monitor.context, &needed).await {
+            Ok(lacking) if lacking.is_empty() => return,
+            Ok(lacking) => {
+                let detail = explain(&lacking);
+                if reported.as_ref() != Some(&detail) {
+                    tracing::warn!(controller = entry.name(), detail, "a controller lacks rights");
+                }
+                monitor.set_state(ControllerState::LacksRights(detail.clone()));
+                reported = Some(detail);
+            }
+            // The start-up reports a garden that does not answer.
+            Err(error) => tracing::debug!(error = error.to_string(), "cannot review Espalier's own rights"),
+        }
+        sleep(delay).await;
+        delay = LONGEST_RETRY.min(delay * 2);
+    }
+}
+
+/// The entry's rights, one for each verb and resource. A shadow only reads.
+fn needed(entry: &Entry, is_shadow: bool) -> Vec<Right> {
+    let mut needed = Vec::new();
+    for registry::Right { group, resources, verbs, namespace, names } in entry.feature.garden {
+        let verbs = verbs.iter().filter(|verb| !is_shadow || matches!(verb, Verb::Get | Verb::List | Verb::Watch));
+        for path in *resources {
+            let (resource, subresource) = path.split_once('/').unwrap_or((path, ""));
+            needed.extend(verbs.clone().map(|verb| Right {
+                verb: verb.as_ref().to_owned(),
+                group: (*group).to_owned(),
+                resource: resource.to_owned(),
+                subresource: subresource.to_owned(),
+                namespace: namespace.unwrap_or_default().to_owned(),
+                name: names.first().copied().unwrap_or_default().to_owned(),
+            }));
+        }
+    }
+    needed
+}
+
+async fn lacking<'a>(context: &Context, needed: &'a [Right]) -> Result<Vec<&'a Right>> {
+    let answers = try_join_all(needed.iter().map(|right| reviews::is_own(&context.landscape.garden, right))).await?;
+    Ok(needed.iter().zip(answers).filter(|(_, is_allowed)| !is_allowed).map(|(right, _)| right).collect())
+}
+
+fn explain(lacking: &[&Right]) -> String {
+    let alike = lacking.chunk_by(|one, next| object(one) == object(next));
+    let parts: Vec<String> = alike
+        .map(|rights| {
+            let verbs: Vec<&str> = rights.iter().map(|right| right.verb.as_str()).collect();
+            format!("{} {}", verbs.join(", "), rights.first().map(|right| object(right)).unwrap_or_default())
+        })
+        .collect();
+    format!(
+        "its job is not done, because Espalier lacks these rights in the garden: {}. It starts once they are granted, \
+         as an upgrade of the Helm chart does",
+        parts.join("; ")
+    )
+}
+
+/// What a right is on, as in `secrets in garden`.
+fn object(Right { resource, subresource, namespace, .. }: &Right) -> String {
+    let subresource = if subresource.is_empty() { String::new() } else { format!("/{subresource}") };
+    let namespace = if namespace.is_empty() { String::new() } else { format!(" in {namespace}") };
+    format!("{resource}{subresource}{namespace}")
+}
