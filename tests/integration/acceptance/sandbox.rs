@@ -45,9 +45,8 @@ async fn the_demo_tells_its_stories_and_the_tutorial_holds() {
             it["state"] == "CONTROLLER_STATE_RUNNING"
                 && it["failing"] == i32::from(it["name"] == "worker" && it["seed"] == "local")
         };
-        (controllers.as_array().unwrap().iter().filter(is_well).count() == 34)
-            .then_some(())
-            .ok_or(controllers.to_string())
+        let all = controllers.as_array().unwrap();
+        (all.len() > 30 && all.iter().all(|it| is_well(&it))).then_some(()).ok_or(controllers.to_string())
     })
     .await;
     kube.object(CORE, "Project", "", "local").becomes(json!({"status": {"phase": "Ready"}})).await;

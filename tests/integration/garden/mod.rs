@@ -8,6 +8,7 @@ mod commands;
 mod confirmation;
 mod controller_registration;
 pub mod csr;
+mod earlier_rights;
 mod forecast;
 mod hibernation;
 mod maintenance;

@@ -189,9 +189,11 @@ impl Garden {
         json!({"name": name, "minimum": 1, "maximum": 2, "cri": {"name": "containerd"}, "machine": machine, "volume": volume})
     }
 
-    /// A window of two hours whose middle is that many hours away.
+    /// A window of two hours whose middle is about that many hours away. It is rounded, so that two gardens get the same.
     pub fn window(hours: i64) -> Value {
-        let [begin, end] = [hours - 1, hours + 1].map(|hours| ago(-60 * hours).strftime("%H%M%S+0000").to_string());
+        let rounded = |hours: i64| Timestamp::from_second(ago(-60 * hours).as_second() / 600 * 600).unwrap();
+        let [begin, end] = [hours - 1, hours + 1].map(|hours| rounded(hours).strftime("%H%M%S+0000").to_string());
+
         json!({"begin": begin, "end": end})
     }
 

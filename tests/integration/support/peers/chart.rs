@@ -40,15 +40,20 @@ pub async fn install_account(kube: &Kube, values: &Value) -> String {
     let mut helm = Command::new("helm");
     helm.args(["template", &release, "deploy/espalier", "--namespace=default", "--show-only=templates/rbac.yaml"]);
     let manifests = Ran::of(helm.arg("--values").arg(file)).await.success();
-    for object in serde_saphyr::from_multiple::<Value>(&manifests).unwrap() {
+    install_rendered(kube, &release, &manifests).await
+}
+
+/// Like [`install_account`], from what the chart has rendered for `release`.
+pub async fn install_rendered(kube: &Kube, release: &str, manifests: &str) -> String {
+    for object in serde_saphyr::from_multiple::<Value>(manifests).unwrap() {
         let text = |pointer: &str| object.pointer(pointer).and_then(Value::as_str).unwrap_or_default();
         let address =
             kube.object(text("/apiVersion"), text("/kind"), text("/metadata/namespace"), text("/metadata/name"));
-        address.create(object.clone()).await;
+        address.put(object.clone()).await;
     }
     let path = format!("/api/v1/namespaces/default/serviceaccounts/{release}/token");
     let mut issued = kube.request(Method::POST, &path, &json!({"spec": {}})).await.unwrap();
-    wait_for_rights(kube, &release).await;
+    wait_for_rights(kube, release).await;
     serde_json::from_value(issued["status"]["token"].take()).unwrap()
 }
 
