@@ -7,10 +7,15 @@
 
 # What `garden` stands for.
 group:
+  - bastion
   - cloudprofile
+  - controllerdeployment
+  - controllerdeployment-reference
   - controllerregistration
   - credentialsbinding
   - csr
+  - event
+  - exposureclass
   - plant
   - project
   - project-activity
@@ -18,9 +23,11 @@ group:
   - secretbinding
   - seed-extensions
   - seed-lifecycle
+  - seed-reference
   - seed-secrets
   - shoot-hibernation
   - shoot-maintenance
+  - shoot-reference
   - shoot-retry
   - shoot-status-label
 
@@ -197,11 +204,31 @@ features:
       - {group: "apps", resources: [statefulsets], verbs: [get, watch]}
       - {group: "", resources: [events], verbs: [get, create, patch]}
       - {group: "kubermatic.k8c.io", resources: [clusters/status], verbs: [patch]}
+  # Deletes Bastions that have expired, or whose Shoot goes or moves.
+  bastion:
+    with: [start-up]
+    garden:
+      - {group: "operations.gardener.cloud", resources: [bastions], verbs: [get, list, watch]}
+      - {group: "operations.gardener.cloud", resources: [bastions], verbs: [delete]}
   # Protects CloudProfiles that are in use, and classifies their versions.
   cloudprofile:
     with: [start-up]
     garden:
       - {group: "core.gardener.cloud", resources: [cloudprofiles, cloudprofiles/status], verbs: [patch]}
+  # Protects ControllerDeployments that a ControllerRegistration names.
+  controllerdeployment:
+    with: [start-up]
+    garden:
+      - {group: "core.gardener.cloud", resources: [controllerdeployments, controllerregistrations], verbs: [get, list, watch]}
+      - {group: "core.gardener.cloud", resources: [controllerdeployments], verbs: [patch]}
+  # Protects the Secrets and ConfigMaps that ControllerDeployments name.
+  controllerdeployment-reference:
+    with: [start-up]
+    garden:
+      - {group: "core.gardener.cloud", resources: [controllerdeployments], verbs: [get, list, watch]}
+      - {group: "", resources: [secrets, configmaps], verbs: [get, list, watch]}
+      - {group: "core.gardener.cloud", resources: [controllerdeployments], verbs: [patch]}
+      - {group: "", resources: [secrets, configmaps], verbs: [patch], namespace: garden}
   # Installs the extensions that each Seed needs.
   controllerregistration:
     with: [start-up]
@@ -230,6 +257,18 @@ features:
       - {group: "certificates.k8s.io", resources: [certificatesigningrequests/approval], verbs: [patch]}
       - {group: "certificates.k8s.io", resources: [signers], verbs: [approve], names: [kubernetes.io/kube-apiserver-client]}
       - {group: "", resources: [secrets], verbs: [get], namespace: kube-system}
+  # Deletes old Events that are not about a Shoot.
+  event:
+    with: [start-up]
+    garden:
+      - {group: "", resources: [events], verbs: [list, watch]}
+      - {group: "", resources: [events], verbs: [delete]}
+  # Protects ExposureClasses that are in use.
+  exposureclass:
+    with: [start-up]
+    garden:
+      - {group: "core.gardener.cloud", resources: [exposureclasses], verbs: [get, list, watch]}
+      - {group: "core.gardener.cloud", resources: [exposureclasses], verbs: [patch]}
   # Checks the health of outside clusters.
   plant:
     with: [start-up]
@@ -281,6 +320,16 @@ features:
       - {group: "seedmanagement.gardener.cloud", resources: [managedseeds], verbs: [get, list, watch], namespace: garden}
       - {group: "core.gardener.cloud", resources: [seeds/status, shoots/status], verbs: [patch]}
       - {group: "seedmanagement.gardener.cloud", resources: [managedseeds], verbs: [patch], namespace: garden}
+  # Protects the Secrets, ConfigMaps and WorkloadIdentities that Seeds name.
+  seed-reference:
+    with: [start-up]
+    garden:
+      - {group: "core.gardener.cloud", resources: [controllerdeployments], verbs: [get, list, watch]}
+      - {group: "", resources: [secrets, configmaps], verbs: [get, list, watch]}
+      - {group: "security.gardener.cloud", resources: [workloadidentities], verbs: [get, list, watch]}
+      - {group: "core.gardener.cloud", resources: [seeds], verbs: [patch]}
+      - {group: "", resources: [secrets, configmaps], verbs: [patch], namespace: garden}
+      - {group: "security.gardener.cloud", resources: [workloadidentities], verbs: [patch], namespace: garden}
   # Copies the garden's shared Secrets into each Seed's namespace.
   seed-secrets:
     with: [start-up]
@@ -300,6 +349,16 @@ features:
       - {group: "core.gardener.cloud", resources: [shoots, shoots/status], verbs: [patch]}
       - {group: "security.gardener.cloud", resources: [credentialsbindings], verbs: [create]}
       - {group: "", resources: [secrets], verbs: [get]}
+  # Protects the Secrets, ConfigMaps and WorkloadIdentities that Shoots name.
+  shoot-reference:
+    with: [start-up]
+    garden:
+      - {group: "core.gardener.cloud", resources: [controllerdeployments], verbs: [get, list, watch]}
+      - {group: "", resources: [secrets, configmaps], verbs: [get, list, watch]}
+      - {group: "security.gardener.cloud", resources: [workloadidentities], verbs: [get, list, watch]}
+      - {group: "core.gardener.cloud", resources: [shoots], verbs: [patch]}
+      - {group: "", resources: [secrets, configmaps], verbs: [patch]}
+      - {group: "security.gardener.cloud", resources: [workloadidentities], verbs: [patch]}
   # Retries Shoots that have failed at a cloud's rate limit.
   shoot-retry:
     with: [start-up]

@@ -28,6 +28,8 @@ const MAX_CONCURRENCY: usize = 1000;
 pub struct Config {
     /// By the `config_key` of a controller. 0 switches it off.
     pub concurrency: BTreeMap<&'static str, usize>,
+    /// Whether the file has the block `controllers.event`. As in Gardener, even an empty one turns that controller on.
+    pub has_event_settings: bool,
     backup_period: Option<Period>,
     policy: Policy,
     backups: Backups,
@@ -75,6 +77,7 @@ impl Config {
             ensure!(is_gardeners, "its kind is {kind}; it must be {GARDENER_KIND}, or absent in a file for Espalier");
             file.take::<String>("apiVersion")?;
         }
+        let has_event_settings = file.rest["controllers"]["event"].is_object();
         let mut concurrency = BTreeMap::new();
         for key in config_keys() {
             let path = format!("controllers.{key}.concurrentSyncs");
@@ -96,6 +99,7 @@ impl Config {
 
         let config = Self {
             concurrency,
+            has_event_settings,
             backup_period,
             policy: file.take("controllers")?.unwrap_or_default(),
             backups: file.take("backups")?.unwrap_or_default(),
@@ -236,6 +240,19 @@ mod tests {
             ignored.join(" "),
             "controllers.project.future controllers.unknown leaderElection.leaderElect logLevel"
         );
+    }
+
+    #[test]
+    fn any_block_for_events_turns_their_controller_on() {
+        for (block, is_on) in
+            [("{}", true), ("{concurrentSyncs: 2}", true), ("{ttlNonShootEvents: 2h}", true), ("", false)]
+        {
+            assert_eq!(
+                Config::parse(&format!("{CLEAN}  event: {block}")).unwrap().0.has_event_settings,
+                is_on,
+                "{block}"
+            );
+        }
     }
 
     #[test]

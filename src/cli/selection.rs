@@ -30,9 +30,9 @@ fn names() -> PossibleValuesParser {
 impl ControllerFlags {
     /// The controllers to run. `is_met` says what the other flags provide.
     pub fn select(&self, config: &Config, is_met: &dyn Fn(Requirement) -> bool) -> Result<Selection> {
-        let mut acting = registry::select(&self.controllers);
+        let mut acting = entries(&self.controllers, is_met);
         acting.extend(companions(&acting, is_met));
-        let shadows = registry::select(&self.shadow);
+        let shadows = entries(&self.shadow, is_met);
         if let Some(entry) = acting.iter().find(|entry| contains(&shadows, entry)) {
             bail!("controller {} is in both --controllers and --shadow; choose one", entry.name());
         }
@@ -40,6 +40,7 @@ impl ControllerFlags {
             (Requirement::Seeds, "works on seeds; name one with --seed"),
             (Requirement::WorkerType, "needs --worker-type, the spec.type of the Workers it answers for"),
             (Requirement::History, "needs a place for history; name one with --backup-url"),
+            (Requirement::EventSettings, "needs the block controllers.event in the file that --config names"),
         ] {
             if !is_met(requirement)
                 && let Some(entry) = acting.iter().chain(&shadows).find(|entry| entry.needs(requirement))
@@ -49,6 +50,13 @@ impl ControllerFlags {
         }
         Ok(Selection { acting, shadows, concurrency: config.concurrency.clone() })
     }
+}
+
+/// The controllers that these names stand for. The group leaves out a member that is not configured.
+fn entries(names: &[String], is_met: &dyn Fn(Requirement) -> bool) -> Vec<&'static Entry> {
+    let mut entries = registry::select(names);
+    entries.retain(|entry| entry.requires.is_none_or(is_met) || names.iter().any(|name| name == entry.name()));
+    entries
 }
 
 /// The controllers that run unasked beside those that were named.
@@ -84,12 +92,19 @@ mod tests {
     }
 
     #[test]
+    fn the_group_deletes_events_only_if_that_is_configured() {
+        assert!(acting("garden", "", None).unwrap().contains(",event,"));
+        assert!(!acting("garden", "", Some(Requirement::EventSettings)).unwrap().contains(",event,"));
+    }
+
+    #[test]
     fn what_a_controller_lacks_is_named() {
         for (controllers, shadow, lacking, message) in [
             ("garden", "quota", None, "quota is in both"),
             ("", "shoot", Some(Requirement::Seeds), "shoot works on seeds"),
             ("worker-state", "", Some(Requirement::WorkerType), "worker-state needs --worker-type"),
             ("", "shoot-archive", Some(Requirement::History), "shoot-archive needs a place"),
+            ("garden,event", "", Some(Requirement::EventSettings), "event needs the block controllers.event"),
         ] {
             assert!(acting(controllers, shadow, lacking).unwrap_err().to_string().contains(message), "{message}");
         }

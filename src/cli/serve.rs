@@ -105,11 +105,12 @@ fn parse_label_value(text: &str) -> Result<String, &'static str> {
 }
 
 impl Args {
-    fn provides(&self, requirement: Requirement) -> bool {
+    fn provides(&self, config: &Config, requirement: Requirement) -> bool {
         match requirement {
             Requirement::Seeds => !self.seeds.is_empty() || self.seed_secrets.is_some(),
             Requirement::WorkerType => self.worker_type.is_some(),
             Requirement::History => self.history.url.is_some(),
+            Requirement::EventSettings => config.has_event_settings,
         }
     }
 
@@ -141,7 +142,7 @@ impl Args {
 /// Connects to the clusters, and serves until `tasks` stop.
 pub async fn run(args: Args, worker_plugin: Plugin, tasks: Tasks) -> Result<()> {
     let config = args.config.as_deref().map(Config::load).transpose()?.unwrap_or_default();
-    let controllers = args.controllers.select(&config, &|requirement| args.provides(requirement))?;
+    let controllers = args.controllers.select(&config, &|requirement| args.provides(&config, requirement))?;
     let settings = args.settings(&config, worker_plugin)?;
     let limits = RequestLimits {
         requests_per_second: settings.limits.cluster_requests_per_second.get(),

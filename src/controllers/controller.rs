@@ -48,6 +48,12 @@ impl Controller {
     ) -> Self {
         Self { triggers, work: Work::new(cluster, Box::new(answers_for), bind(state, reconcile)) }
     }
+
+    /// The same controller, which tells what happens only in the log and the metrics.
+    pub fn without_events(mut self) -> Self {
+        self.work.involved_object = Box::new(|_| None);
+        self
+    }
 }
 
 impl Work {

@@ -96,6 +96,7 @@ pub fn events(client: Client, request: &WatchRequest<'_>, action: String) -> Eve
             run::<false>(Api::all_with(client, kind), config.fields(&format!("metadata.name={name}")))
         }
         (Watch::All, None) => run::<false>(Api::all_with(client, kind), config),
+        (Watch::WithFields(fields), None) => run::<false>(Api::all_with(client, kind), config.fields(fields)),
         (Watch::MetadataOnly, None) => run::<true>(Api::all_with(client, kind), config),
         (Watch::MetadataOf(labels), None) => run::<true>(Api::all_with(client, kind), config.labels(labels)),
         (Watch::InNamespace(namespace), None) => run::<false>(Api::namespaced_with(client, namespace, kind), config),

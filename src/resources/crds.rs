@@ -87,6 +87,8 @@ mod tests {
             assert_fits::<cloud_profile::CloudProfile>,
             assert_fits::<cloud_profile::NamespacedCloudProfile>,
             assert_fits::<extensions::Worker>,
+            assert_fits::<gardener::bastion::Bastion>,
+            assert_fits::<gardener::ExposureClass>,
             assert_fits::<gardener::Seed>,
             assert_fits::<gardener::Shoot>,
             assert_fits::<installations::ControllerDeployment>,

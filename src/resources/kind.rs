@@ -53,6 +53,8 @@ pub enum Watch {
     All,
     Named(&'static str),
     InNamespace(&'static str),
+    /// Those that this field selector matches.
+    WithFields(&'static str),
     /// All of them, but the server sends nothing beyond `metadata`.
     MetadataOnly,
     /// The same, of those with these labels.

@@ -1,5 +1,6 @@
 //! Kubernetes' own kinds, other than workloads and RBAC.
 
+use jiff::Timestamp;
 use serde::Deserialize;
 
 use super::{Kind, View, Watch, gardener::GARDEN_NAMESPACE, opaque, view};
@@ -13,6 +14,7 @@ pub const SYSTEM_NAMESPACE: &str = "kube-system";
 pub const NODE_LEASE_NAMESPACE: &str = "kube-node-lease";
 
 opaque! {
+    ConfigMap: namespaced("v1", "configmaps");
     Service: namespaced("v1", "services");
 }
 
@@ -62,6 +64,30 @@ impl View for GardenConfigMap {
     const KIND: Kind = CONFIG_MAP;
     const WATCH: Watch = Watch::InNamespace(GARDEN_NAMESPACE);
     const KEEPS_VERSION: bool = true;
+}
+
+view! {
+    /// An Event that is not about a Shoot. Its text is not kept.
+    NonShootEvent { involved_object: Involved, series: EventSeries, event_time: Option<Timestamp>, last_timestamp: Option<Timestamp> }
+}
+
+impl View for NonShootEvent {
+    const KIND: Kind = Kind::namespaced("v1", "Event", "events");
+    const WATCH: Watch = Watch::WithFields("involvedObject.kind!=Shoot");
+}
+
+/// What an Event is about.
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[serde(default)]
+pub struct Involved {
+    pub kind: Box<str>,
+}
+
+/// The repetitions of an Event.
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct EventSeries {
+    pub last_observed_time: Option<Timestamp>,
 }
 
 view! {

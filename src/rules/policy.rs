@@ -48,8 +48,11 @@ pub(super) use block;
 block! {
     /// The settings of all controllers.
     Policy {
+        bastion: BastionPolicy = BastionPolicy::default(),
         /// How long the garden controllers wait at start-up for the garden to answer, and for their caches to sync.
         cache_sync_timeout: Period = Period(Duration::from_mins(2)),
+        /// Controller `event` runs only if the file has the block `controllers.event`, even an empty one.
+        event: EventPolicy = EventPolicy::default(),
         plant: PlantPolicy = PlantPolicy::default(),
         project: ProjectPolicy = ProjectPolicy::default(),
         seed: SeedPolicy = SeedPolicy::default(),
@@ -81,6 +84,22 @@ impl Policy {
             check.condition_thresholds.push(Threshold::new(r#type, Duration::from_mins(1)));
         }
         self
+    }
+}
+
+block! {
+    /// How long a Bastion may stay open.
+    BastionPolicy {
+        /// How long after its creation controller `bastion` deletes a Bastion, even one that is still in use.
+        max_lifetime: Period = Period(Duration::from_hours(24)),
+    }
+}
+
+block! {
+    /// How long Events are kept.
+    EventPolicy {
+        /// How long after its last occurrence an Event that is not about a Shoot is deleted.
+        ttl_non_shoot_events: Span = Span(Duration::from_hours(1)),
     }
 }
 

@@ -110,6 +110,7 @@ function everythingTests() {
     const config = { controllers: {
       project: { minimumLifetimeDays: 0, staleGracePeriodDays: 0, quotas: [quota] },
       seed: { syncPeriod: '1s', shootMonitorPeriod: '1s' },
+      event: {},
     } };
     const values = { config, controllers: ['garden', 'project-stale', 'shoot-quota', ...seedControllers] };
     pod = await installOnSeed({ name: 'everything', example: 'all-in-one', values });
@@ -212,6 +213,20 @@ function everythingTests() {
       ]);
       const patched = ['internalsecrets', 'workloadidentities', 'cloudprofiles/status', 'plants/status', 'secrets'];
       await wrote(pod, ...patched.map((it) => `patch ${it}`));
+    });
+
+    it('named objects, a Bastion and an old Event', async () => {
+      const resourceRef = { apiVersion: 'v1', kind: 'ConfigMap', name: 'named' };
+      const involvedObject = { kind: 'ConfigMap', namespace: 'garden', name: 'named' };
+      await apply([
+        object('v1', 'ConfigMap', 'garden/named'),
+        object('core.gardener.cloud/v1', 'ControllerDeployment', 'naming', { resources: [{ resourceRef }] }),
+        object(CORE, 'ExposureClass', 'private'),
+        object('operations.gardener.cloud/v1alpha1', 'Bastion', 'garden-local/stray'),
+        object('v1', 'Event', 'garden/old', { involvedObject, lastTimestamp: LONG_AGO }),
+      ]);
+      await wrote(pod, 'patch configmaps named', 'patch controllerdeployments naming', 'patch exposureclasses');
+      await wrote(pod, 'delete bastions stray', 'delete events garden/old');
     });
 
     it('a Seed with its extension and Secrets, whose gardenlet is lost', async () => {

@@ -36,6 +36,8 @@ pub enum Requirement {
     WorkerType,
     /// `--backup-url`.
     History,
+    /// The block `controllers.event` in the configuration file.
+    EventSettings,
 }
 
 /// One work queue of a controller.

@@ -61,6 +61,7 @@ fn the_manual_lists_every_controller() {
             let remark = match entry.requires {
                 Some(Requirement::WorkerType) => " It needs `--worker-type`.",
                 Some(Requirement::History) => " It needs `--backup-url`.",
+                Some(Requirement::EventSettings) => " It runs only if the configuration has `controllers.event`.",
                 _ if !on_seeds && !entry.in_group => " **It is not in the group, and must be named.**",
                 _ => "",
             };

@@ -8,13 +8,17 @@
 //!
 //! [`Garden`] reads, and gives out the client. The private modules hold the ways of writing that controllers share.
 
+pub mod bastion;
 pub mod bindings;
 pub mod cloud_profile;
 mod cluster;
+pub mod controller_deployment;
 pub mod controller_registration;
 pub mod csr;
 mod deletion;
 mod edits;
+pub mod event;
+pub mod exposure_class;
 mod finalizers;
 pub mod plant;
 pub mod project;
@@ -22,6 +26,7 @@ pub mod project_activity;
 pub mod project_stale;
 mod protection;
 pub mod quota;
+pub mod reference;
 mod seed_conditions;
 pub mod seed_extensions;
 pub mod seed_lifecycle;

@@ -61,8 +61,18 @@ spec:
                   providers:
                     items:
                       properties:
+                        credentialsRef:
+                          properties:
+                            kind:
+                              type: string
+                            name:
+                              type: string
+                          type: object
+                          x-kubernetes-preserve-unknown-fields: true
                         primary:
                           type: boolean
+                        secretName:
+                          type: string
                         type:
                           type: string
                       type: object
@@ -70,6 +80,8 @@ spec:
                     type: array
                 type: object
                 x-kubernetes-preserve-unknown-fields: true
+              exposureClassName:
+                type: string
               extensions:
                 items:
                   properties:
@@ -106,6 +118,52 @@ spec:
                 x-kubernetes-preserve-unknown-fields: true
               kubernetes:
                 properties:
+                  kubeAPIServer:
+                    properties:
+                      admissionPlugins:
+                        items:
+                          properties:
+                            kubeconfigSecretName:
+                              type: string
+                          type: object
+                          x-kubernetes-preserve-unknown-fields: true
+                        type: array
+                      auditConfig:
+                        properties:
+                          auditPolicy:
+                            properties:
+                              configMapRef:
+                                properties:
+                                  name:
+                                    type: string
+                                type: object
+                                x-kubernetes-preserve-unknown-fields: true
+                            type: object
+                            x-kubernetes-preserve-unknown-fields: true
+                        type: object
+                        x-kubernetes-preserve-unknown-fields: true
+                      structuredAuthentication:
+                        properties:
+                          configMapName:
+                            type: string
+                        type: object
+                        x-kubernetes-preserve-unknown-fields: true
+                      structuredAuthorization:
+                        properties:
+                          configMapName:
+                            type: string
+                          kubeconfigs:
+                            items:
+                              properties:
+                                secretName:
+                                  type: string
+                              type: object
+                              x-kubernetes-preserve-unknown-fields: true
+                            type: array
+                        type: object
+                        x-kubernetes-preserve-unknown-fields: true
+                    type: object
+                    x-kubernetes-preserve-unknown-fields: true
                   version:
                     nullable: true
                     type: string
@@ -199,6 +257,20 @@ spec:
                 x-kubernetes-preserve-unknown-fields: true
               region:
                 type: string
+              resources:
+                items:
+                  properties:
+                    resourceRef:
+                      properties:
+                        kind:
+                          type: string
+                        name:
+                          type: string
+                      type: object
+                      x-kubernetes-preserve-unknown-fields: true
+                  type: object
+                  x-kubernetes-preserve-unknown-fields: true
+                type: array
               secretBindingName:
                 type: string
               seedName:
@@ -392,6 +464,20 @@ spec:
                     type: string
                 type: object
                 x-kubernetes-preserve-unknown-fields: true
+              resources:
+                items:
+                  properties:
+                    resourceRef:
+                      properties:
+                        kind:
+                          type: string
+                        name:
+                          type: string
+                      type: object
+                      x-kubernetes-preserve-unknown-fields: true
+                  type: object
+                  x-kubernetes-preserve-unknown-fields: true
+                type: array
             type: object
             x-kubernetes-preserve-unknown-fields: true
           status:
@@ -1231,6 +1317,83 @@ spec:
 apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
 metadata:
+  name: bastions.operations.gardener.cloud
+spec:
+  group: operations.gardener.cloud
+  names:
+    kind: Bastion
+    plural: bastions
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .metadata.labels.espalier\.dev/simulated
+      name: Simulated
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        properties:
+          spec:
+            properties:
+              seedName:
+                type: string
+              shootRef:
+                properties:
+                  name:
+                    type: string
+                type: object
+                x-kubernetes-preserve-unknown-fields: true
+            type: object
+            x-kubernetes-preserve-unknown-fields: true
+          status:
+            properties:
+              expirationTimestamp:
+                format: date-time
+                nullable: true
+                type: string
+            type: object
+            x-kubernetes-preserve-unknown-fields: true
+        title: Bastion
+        type: object
+        x-kubernetes-preserve-unknown-fields: true
+    served: true
+    storage: true
+    subresources:
+      status: {}
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: exposureclasses.core.gardener.cloud
+spec:
+  group: core.gardener.cloud
+  names:
+    kind: ExposureClass
+    plural: exposureclasses
+  scope: Cluster
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .metadata.labels.espalier\.dev/simulated
+      name: Simulated
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    name: v1beta1
+    schema:
+      openAPIV3Schema:
+        title: ExposureClass
+        type: object
+        x-kubernetes-preserve-unknown-fields: true
+    served: true
+    storage: true
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
   name: plants.core.gardener.cloud
 spec:
   group: core.gardener.cloud
@@ -1798,6 +1961,26 @@ spec:
           An extension's Helm chart and values. Only their hash is kept, as values can be
           secret.
         properties:
+          helm:
+            properties:
+              ociRepository:
+                properties:
+                  caBundleSecretRef:
+                    properties:
+                      name:
+                        type: string
+                    type: object
+                    x-kubernetes-preserve-unknown-fields: true
+                  pullSecretRef:
+                    properties:
+                      name:
+                        type: string
+                    type: object
+                    x-kubernetes-preserve-unknown-fields: true
+                type: object
+                x-kubernetes-preserve-unknown-fields: true
+            type: object
+            x-kubernetes-preserve-unknown-fields: true
           resources:
             items:
               properties:

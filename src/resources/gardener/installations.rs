@@ -72,6 +72,13 @@ impl View for ControllerRegistration {
     const KEEPS_VERSION: bool = true;
 }
 
+impl ControllerRegistration {
+    /// The ControllerDeployments that it names.
+    pub fn deployments(&self) -> Vec<Key> {
+        self.spec.deployment.deployment_refs.iter().map(|deployment| Key::cluster_scoped(&deployment.name)).collect()
+    }
+}
+
 /// What an extension handles, and where it is installed.
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]
 #[serde(default)]
@@ -138,7 +145,7 @@ pub enum DeploymentPolicy {
 view! {
     /// An extension's Helm chart and values. Only their hash is kept, as values can be secret.
     ControllerDeployment {
-        helm: Option<Hashed<IgnoredAny>>,
+        helm: Option<Hashed<Helm>>,
         resources: Vec<NamedResource>
     }
 }
@@ -157,11 +164,26 @@ impl View for ControllerDeployment {
     const KEEPS_VERSION: bool = true;
 }
 
-/// An object that an extension's values refer to.
+/// How an extension is deployed.
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Helm {
+    pub oci_repository: OciRepository,
+}
+
+/// The Secrets in namespace `garden` with which a chart is pulled.
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct OciRepository {
+    pub pull_secret_ref: Option<Reference>,
+    pub ca_bundle_secret_ref: Option<Reference>,
+}
+
+/// An object that an extension's values or settings refer to.
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct NamedResource {
-    /// A ConfigMap or Secret in namespace `garden`.
+    /// An object in the Shoot's namespace, or for a Seed or ControllerDeployment in namespace `garden`.
     pub resource_ref: Reference,
 }
 

@@ -1,7 +1,7 @@
 //! Gardener's kinds of which no cache holds more than the metadata.
 
 use super::names::{CORE, GARDEN_NAMESPACE, SEED_MANAGEMENT};
-use crate::resources::{Kind, View, Watch, view};
+use crate::resources::{Kind, View, Watch, opaque, view};
 
 view! {
     /// What a Shoot needs to be restored on another seed, its private keys included.
@@ -12,6 +12,11 @@ impl View for ShootState {
     const KIND: Kind = Kind::namespaced(CORE, "ShootState", "shootstates");
     const WATCH: Watch = Watch::MetadataOnly;
     const KEEPS_VERSION: bool = true;
+}
+
+opaque! {
+    /// A way of making Shoots' API servers reachable, such as only from a company's network.
+    ExposureClass: cluster_scoped(CORE, "exposureclasses");
 }
 
 view! {

@@ -1,6 +1,7 @@
 //! The views of Gardener's objects in the garden cluster.
 
 mod agent;
+pub mod bastion;
 pub mod bindings;
 pub mod cloud_profile;
 pub mod conditions;
@@ -14,6 +15,7 @@ mod operation;
 pub mod plant;
 pub mod project;
 pub mod references;
+pub mod referrers;
 pub mod seed;
 pub mod shoot;
 pub mod shoot_status;
@@ -21,7 +23,7 @@ pub mod shoot_status;
 pub use self::{
     agent::Agent,
     leases::{ManagerLease, SeedLease},
-    metadata_only::{ManagedSeed, ShootState},
+    metadata_only::{ExposureClass, ManagedSeed, ShootState},
     names::{CORE, FINALIZER, GARDEN_NAMESPACE, ROLE_LABEL, SEED_LEASE_NAMESPACE},
     operation::{LastOperation, Operation, OperationState, OperationType},
     seed::Seed,

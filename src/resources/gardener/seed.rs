@@ -6,7 +6,7 @@ use serde::Deserialize;
 use super::{
     Agent, CORE,
     conditions::Condition,
-    installations::Hashed,
+    installations::{Hashed, NamedResource},
     operation::OperationState,
     references::{Extension, Taint, Typed},
 };
@@ -41,6 +41,7 @@ pub struct SeedSpec {
     pub provider: SeedProvider,
     pub backup: Option<Backup>,
     pub dns: SeedDns,
+    pub resources: Vec<NamedResource>,
     pub extensions: Vec<Extension>,
     /// Only a Shoot that tolerates each of these may move here.
     pub taints: Vec<Taint>,

@@ -5,6 +5,7 @@ use serde::{Deserialize, de::IgnoredAny};
 use super::{
     CORE, Operation, OperationState, OperationType,
     cloud_profile::{ContainerInterface, NamespacedCloudProfile},
+    installations::NamedResource,
     kubernetes::Kubernetes,
     maintenance::Maintenance,
     references::{Extension, Taint, Typed},
@@ -38,6 +39,8 @@ pub struct ShootSpec {
     pub provider: Provider,
     pub networking: Typed,
     pub dns: Dns,
+    pub exposure_class_name: Option<Box<str>>,
+    pub resources: Box<[NamedResource]>,
     pub extensions: Box<[Extension]>,
     pub hibernation: Hibernation,
     pub maintenance: Maintenance,
@@ -120,10 +123,13 @@ pub struct Dns {
 
 /// A DNS service of the user's own.
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]
-#[serde(default)]
+#[serde(default, rename_all = "camelCase")]
 pub struct DnsProvider {
     pub r#type: String,
     pub primary: bool,
+    pub credentials_ref: Option<Box<Reference>>,
+    /// The older way to name the credentials.
+    pub secret_name: Option<Box<str>>,
 }
 
 /// Whether the Shoot should be hibernated now, and when that changes by itself.
@@ -171,6 +177,11 @@ impl Shoot {
     /// update that cannot be undone.
     pub fn has_namespaced_profile(&self) -> bool {
         self.spec.cloud_profile.kind == NamespacedCloudProfile::KIND.name
+    }
+
+    /// The ExposureClass that it names, if any.
+    pub fn exposure_class(&self) -> Option<Key> {
+        self.spec.exposure_class_name.as_deref().map(Key::cluster_scoped)
     }
 
     /// Whether the Shoot has a control plane and no nodes.

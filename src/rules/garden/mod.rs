@@ -3,16 +3,19 @@
 //! [`bindings`], [`confirmation`], [`protection`] and [`secrets`] are shared by several of them. Hibernation and
 //! maintenance, which the API also previews, are one level up.
 
+pub mod bastion;
 pub mod bindings;
 pub mod cloud_profile;
 pub mod confirmation;
 pub mod controller_registration;
 pub mod csr;
+pub mod event;
 pub mod plant;
 pub mod project;
 pub mod project_activity;
 pub mod project_stale;
 pub mod protection;
+pub mod reference;
 pub mod secrets;
 pub mod seed_extensions;
 pub mod seed_lifecycle;

@@ -4,6 +4,7 @@
 //! on CRDs of their own.
 
 mod bindings;
+mod clean_up;
 mod commands;
 mod confirmation;
 mod controller_registration;
@@ -12,6 +13,7 @@ mod earlier_rights;
 mod forecast;
 mod hibernation;
 mod maintenance;
+mod named_objects;
 mod plant;
 mod project;
 mod project_stale;

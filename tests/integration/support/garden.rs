@@ -330,6 +330,11 @@ async fn sweep(kube: &Kube) {
     let others = [
         (SECURITY, "CredentialsBinding", ""),
         ("v1", "Secret", "garden"),
+        ("v1", "ConfigMap", "garden"),
+        (SECURITY, "WorkloadIdentity", "garden"),
+        (CORE, "ExposureClass", ""),
+        ("core.gardener.cloud/v1", "ControllerDeployment", ""),
+        ("operations.gardener.cloud/v1alpha1", "Bastion", ""),
         ("coordination.k8s.io/v1", "Lease", ""),
         ("certificates.k8s.io/v1", "CertificateSigningRequest", ""),
     ];

@@ -9,6 +9,7 @@ pub mod fleet;
 mod garden;
 mod keys;
 mod kube;
+pub mod naming;
 pub mod peers;
 mod process;
 mod proxy;

@@ -1,6 +1,8 @@
 //! Every controller, with what it watches, may do and needs.
 
+mod clean_up;
 mod garden;
+mod protection;
 mod seeds;
 
 use std::sync::Arc;
@@ -62,10 +64,15 @@ pub static ENTRIES: &[Entry] = &[
     seeds::SHOOT_STATE,
     seeds::SHOOT_ARCHIVE,
     seeds::CLUSTER_STATUS,
+    clean_up::BASTION,
     garden::CLOUDPROFILE,
+    protection::CONTROLLERDEPLOYMENT,
+    protection::CONTROLLERDEPLOYMENT_REFERENCE,
     garden::CONTROLLERREGISTRATION,
     garden::CREDENTIALSBINDING,
     garden::CSR,
+    clean_up::EVENT,
+    protection::EXPOSURECLASS,
     garden::PLANT,
     garden::PROJECT,
     garden::PROJECT_ACTIVITY,
@@ -73,9 +80,11 @@ pub static ENTRIES: &[Entry] = &[
     garden::SECRETBINDING,
     garden::SEED_EXTENSIONS,
     garden::SEED_LIFECYCLE,
+    protection::SEED_REFERENCE,
     garden::SEED_SECRETS,
     garden::SHOOT_HIBERNATION,
     garden::SHOOT_MAINTENANCE,
+    protection::SHOOT_REFERENCE,
     garden::SHOOT_RETRY,
     garden::SHOOT_STATUS_LABEL,
     garden::PROJECT_STALE,

@@ -3,6 +3,7 @@
 mod care;
 mod guards;
 mod life;
+mod named_objects;
 mod trouble;
 
 use std::fs;

@@ -20,6 +20,11 @@ const KNOWN: &[Known] = &[
         place: r".* /status/(conditions|constraints)/\d+/lastUpdateTime",
         explained_by: "The message of a condition",
     },
+    // A snapshot names the finalizer. A shadow's report has only the list.
+    Known {
+        place: r"(Secret|ConfigMap|WorkloadIdentity) garden/\S+ /metadata/finalizers(/gardener\.cloud~1reference-protection)?",
+        explained_by: "An object in `garden` that a Seed, a ControllerDeployment or a Shoot names",
+    },
     Known {
         place: r"ControllerInstallation \S+ /metadata/generation",
         explained_by: "A ControllerInstallation's `seedRef.resourceVersion`",

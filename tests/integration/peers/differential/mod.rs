@@ -2,8 +2,10 @@
 //!
 //! Espalier also shadows the manager, and must report no write that the compatibility page does not explain.
 
+mod clean_up;
 mod credentials;
 mod known;
+mod named_objects;
 mod projects;
 mod random;
 mod schedules;
