@@ -133,7 +133,8 @@ async fn start(
     // The directory's lock makes this the only replica.
     let context =
         operations::Context::new(Landscape::new(Arc::clone(&clusters.garden), WritePolicy::default()), settings, None);
-    let acting = registry::ENTRIES.iter().filter(|_| has_controllers).collect();
+    let needs_config = |entry: &registry::Entry| entry.needs(registry::Requirement::EventSettings);
+    let acting = registry::ENTRIES.iter().filter(|entry| has_controllers && !needs_config(entry)).collect();
     let server = Server::start(context, Selection { acting, ..Selection::default() }, tasks);
     for (name, seed) in clusters.seeds() {
         server.add_seed(name, seed, tasks);

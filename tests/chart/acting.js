@@ -78,7 +78,7 @@ export function actingTests() {
 
   it('runs all in one, with every metric that an alert reads', () => {
     return withPod(install({ name: 'all', example: 'all-in-one' }), async (pod) => {
-      assert.equal((await pod.settled()).size, 21);
+      assert.equal((await pod.settled()).size, 27);
       await get(`lease espalier-garden espalier-seed-local -n${HOST}`);
       const { text } = await pod.send('GET /metrics');
       const read = new Set((await readFile(`${CHART}/alerts.yaml`, 'utf8')).match(/espalier_\w+/g));

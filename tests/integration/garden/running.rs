@@ -17,13 +17,16 @@ async fn the_group_leaves_out_what_deletes_and_zero_workers_switch_one_off() {
             list["controllers"].as_array().unwrap().iter().map(|it| it["name"].as_str().unwrap()).collect();
         assert_eq!(
             names.join(" "),
-            "cloudprofile controllerregistration credentialsbinding csr plant project project-activity quota secretbinding \
-             seed-extensions seed-lifecycle seed-secrets shoot-hibernation shoot-maintenance shoot-retry shoot-status-label"
+            "bastion cloudprofile controllerdeployment controllerdeployment-reference controllerregistration \
+             credentialsbinding csr exposureclass plant project project-activity quota secretbinding seed-extensions \
+             seed-lifecycle seed-reference seed-secrets shoot-hibernation shoot-maintenance shoot-reference shoot-retry \
+             shoot-status-label"
         );
-        assert_includes(&list["controllers"][7], &json!({"state": "CONTROLLER_STATE_OFF", "workers": 0}));
-        let first = api.ok("ListControllers", json!({"pageSize": 15})).await;
+        let quota = names.iter().position(|name| *name == "quota").unwrap();
+        assert_includes(&list["controllers"][quota], &json!({"state": "CONTROLLER_STATE_OFF", "workers": 0}));
+        let first = api.ok("ListControllers", json!({"pageSize": names.len() - 1})).await;
         let rest = api.ok("ListControllers", json!({"pageToken": first["nextPageToken"]})).await;
-        assert_includes(&rest, &json!({"controllers": [{"name": "shoot-status-label"}], "totalSize": 16}));
+        assert_includes(&rest, &json!({"controllers": [{"name": names.last()}], "totalSize": names.len()}));
     }
 }
 
