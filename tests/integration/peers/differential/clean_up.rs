@@ -72,5 +72,5 @@ async fn bastions_and_events_go_after_the_configured_time() {
             }
         })
         .await;
-    twins.has_exercised(&["bastion"]);
+    twins.has_exercised(&["bastion", "event"]);
 }

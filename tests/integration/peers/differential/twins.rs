@@ -62,8 +62,8 @@ impl Twins {
     /// Fails unless each of these controllers has written, so that a scenario cannot agree by doing nothing.
     pub fn has_exercised(&self, controllers: &[&str]) {
         let log = self.espalier.process.output();
-        let writes =
-            log.lines().filter(|line| line.contains(r#""message":"wrote""#) && !line.contains(r#""kind":"Event""#));
+        let records_event = |line: &str| line.contains(r#""kind":"Event""#) && !line.contains(r#""verb":"delete""#);
+        let writes = log.lines().filter(|line| line.contains(r#""message":"wrote""#) && !records_event(line));
         let writers: Vec<Value> =
             writes.map(|line| serde_json::from_str::<Value>(line).unwrap()["span"]["controller"].take()).collect();
         let idle: Vec<_> = controllers.iter().filter(|name| !writers.contains(&json!(name))).collect();
