@@ -27,8 +27,10 @@ pub fn check_absent(seed: &str, configurations: &[Arc<Configuration>], seed_has_
     let is_real = |it: &Arc<Configuration>| !it.metadata.is_simulated() && !it.status.kubermatic_version.is_empty();
     if seed_has_controllers || configurations.iter().any(is_real) {
         return Err(Refusal::OwnedByKubermatic.because(format!(
-            "KKP runs in {seed} and owns the Clusters without a worker-name label; start Espalier with --worker-name \
-             and give that label to the Clusters it should own"
+            "KKP runs in {seed} and owns the Clusters without a worker-name label; use --shadow cluster-status to \
+             compare, which stops nothing. With --worker-name, Espalier acts on the Clusters that have that label, \
+             but the label stops KKP from keeping their control plane, certificates, etcd backups, updates and \
+             add-ons, and from cleaning up on deletion. Espalier takes over none of that"
         )));
     }
     Ok(())
@@ -53,6 +55,14 @@ mod tests {
         {
             let configurations: Vec<_> = reported.iter().map(|version| configuration(version, false)).collect();
             assert_eq!(version(&configurations).ok().as_deref(), expected, "{reported:?}");
+        }
+    }
+
+    #[test]
+    fn the_refusal_names_what_a_worker_name_stops() {
+        let refusal = check_absent("eu", &[], true).unwrap_err().to_string();
+        for stopped in ["control plane", "certificates", "etcd backups", "updates", "add-ons", "deletion"] {
+            assert!(refusal.contains(stopped), "{refusal}");
         }
     }
 
