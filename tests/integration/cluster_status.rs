@@ -122,3 +122,23 @@ async fn beside_kkp_it_takes_kkps_version_and_needs_a_worker_name() {
     kkp.delete().await;
     unnamed.becomes(json!({"status": {"conditions": {OURS: {"kubermaticVersion": "v3"}}}})).await;
 }
+
+#[tokio::test]
+async fn a_shadow_reports_what_it_derives_and_not_its_own_condition() {
+    let fleet = Fleet::new().await;
+    let cluster = fleet.cluster("a", json!({})).await;
+    let config = fleet.file("config.yaml", "shadow: {gracePeriod: 1s}");
+    let shadow = fleet.serve(&["--shadow", "cluster-status", "--config", &config]).await;
+    let api = shadow.api(Protocol::Rest);
+    let report =
+        api.shows("ListShadowWrites", json!({}), json!({"writes": [{"name": cluster.name}]})).await.to_string();
+    assert!(report.contains("/status/phase") && !report.contains(OURS), "{report}");
+
+    // KKP writes the same status, but never that condition.
+    let owner = fleet.serve(&CLUSTER_STATUS).await;
+    owner.concludes("cluster-status", &cluster.name, "the status is current").await;
+    drop(owner);
+    cluster.set_status(json!({"conditions": {OURS: null}})).await;
+    let shadow = fleet.serve(&["--shadow", "cluster-status"]).await;
+    shadow.concludes("cluster-status", &cluster.name, "the status is current").await;
+}

@@ -49,12 +49,14 @@ pub async fn reconcile(context: &Context, seed: &Arc<Connection>, key: &Key) -> 
     let version = version(context)?;
     let derive = |cluster: &Cluster| Ok(derive_status(cluster, &control_plane(seed, cluster)?, &version));
     let is_idle = |edit: StatusEdit| edit.changes_nothing(&cluster.status, &version);
-    if derive(&cluster).is_ok_and(is_idle) && is_idle(wrapper::report(CONDITION_TYPE, true)) {
+    // Nobody else writes our condition, so in a shadow's report it would always stand, and hide the real differences.
+    let condition_type = if context.is_shadow() { "" } else { CONDITION_TYPE };
+    if derive(&cluster).is_ok_and(is_idle) && is_idle(wrapper::report(condition_type, true)) {
         return Ok(Derived::Current);
     }
 
     let status = StatusEditor { client: context.client(seed), version: &version };
-    let wrapper = Wrapper { status, worker_name, condition_type: CONDITION_TYPE };
+    let wrapper = Wrapper { status, worker_name, condition_type };
     let patched = wrapper.edit(key, &derive).await;
     // A failure is reported too, and is then the error that counts.
     let reported = wrapper.report_unless_gone(key, patched.is_ok()).await;
