@@ -99,6 +99,13 @@ features:
       - {group: "kubermatic.k8c.io", resources: [seeds/status, kubermaticconfigurations/status, resourcequotas/status], verbs: [patch]}
     seed:
       - {group: "kubermatic.k8c.io", resources: [clusters/status], verbs: [patch]}
+  # Asks the seeds for callers' rights to KKP Clusters. On with `kubermaticRights`.
+  kubermatic-rights:
+    garden:
+      - {group: "kubermatic.k8c.io", resources: [userprojectbindings], verbs: [get, list, watch]}
+    seed:
+      - {group: "authorization.k8s.io", resources: [subjectaccessreviews], verbs: [create]}
+      - {group: "rbac.authorization.k8s.io", resources: [clusterroles, clusterrolebindings], verbs: [get, list, watch]}
   # Starts the garden's controllers, and looks for the Lease of Gardener's manager.
   start-up:
     garden:

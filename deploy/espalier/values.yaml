@@ -42,6 +42,11 @@ seeds: []
 # Also takes seeds from the Secrets labelled espalier.dev/seed. Espalier can then read every Secret in the release's
 # namespace.
 seedSecrets: false
+# Also takes seeds from KKP's Seeds in this namespace of the garden, usually `kubermatic`. It needs grants.secrets.
+# Espalier can then read every Secret there, and uses KKP's own kubeconfigs: it is administrator of each seed.
+kubermaticSeeds: ""
+# Also admits a caller to a KKP Cluster if its seed grants the right, as KKP does for a project's members.
+kubermaticRights: false
 # Releases that run different controllers for the same seed or garden need different prefixes.
 leasePrefix: espalier
 

@@ -2,9 +2,9 @@
 
 use std::{collections::BTreeSet, net::IpAddr, sync::Arc, time::Duration};
 
-use futures::{StreamExt, stream};
+use futures::{FutureExt, StreamExt, stream};
 use http::{Extensions, HeaderMap, HeaderValue, header::AUTHORIZATION};
-use prost_reflect::DynamicMessage;
+use prost_reflect::{DynamicMessage, Value};
 use tokio::time::Instant;
 use tonic::Status;
 
@@ -16,8 +16,15 @@ use super::{
 use crate::{
     error::{Error, Result},
     landscape::reviews::{Reviews, Right, User},
-    operations::lists::{Query, Visibility},
-    resources::{Key, Kind, rbac::RoleBinding},
+    operations::{
+        Context,
+        kubermatic::{
+            clusters::ClusterName,
+            seed_rights::{self, SeedRights},
+        },
+        lists::{Query, Visibility},
+    },
+    resources::{Key, Kind, View, kubermatic::Cluster, rbac::RoleBinding},
     rules::{access::bound_namespaces, fleet::filter::Filter},
 };
 
@@ -62,11 +69,14 @@ fn bearer_token(header: &HeaderValue) -> Option<&str> {
 /// A user who has passed the check of one operation. Handlers find it in the request's extensions.
 #[derive(Clone, Debug)]
 pub struct Caller {
+    context: Arc<Context>,
     reviews: Arc<Reviews>,
     identity: Identity,
     operation: Arc<ApiOperation>,
     /// What the request names and the right was checked on. An empty namespace or name stands for all.
     target: Key,
+    /// The seed that the request names, if any.
+    seed: String,
     narrowing: Narrowing,
     /// The right that decides what the answer may include, if it is not the operation's own.
     counted: Option<Box<Permission>>,
@@ -76,12 +86,14 @@ pub struct Caller {
 impl Caller {
     /// Checks the operation's right on what `request` names.
     ///
-    /// The handler's answer must pass through the [`Narrowing`] that comes with the caller.
+    /// The handler's answer must pass through the [`Narrowing`] that comes with the caller. If it is a seed that
+    /// grants the right to a KKP Cluster, `request` is made to name that seed, so that it reaches no other.
     pub async fn authorize(
+        context: &Arc<Context>,
         reviews: &Arc<Reviews>,
         identity: Identity,
         operation: &Arc<ApiOperation>,
-        request: &DynamicMessage,
+        request: &mut DynamicMessage,
     ) -> Result<(Self, Narrowing)> {
         let target = match operation.permission.scope() {
             Scope::Object | Scope::Filtered => {
@@ -89,29 +101,62 @@ impl Caller {
             }
             Scope::Unspecified | Scope::Authenticated | Scope::Cluster => Key::new("", ""),
         };
-        let narrowing = Narrowing::for_operation(operation);
-        let caller = Self {
+        let mut caller = Self {
+            context: Arc::clone(context),
             reviews: Arc::clone(reviews),
             identity,
             operation: Arc::clone(operation),
             target,
-            narrowing: narrowing.clone(),
+            seed: catalog::text(request, "seed"),
+            narrowing: Narrowing::for_operation(operation),
             counted: None,
             checked: Instant::now(),
         };
-        caller.check().await?;
+        if caller.is_list_by_seeds() {
+            caller.narrowing = Narrowing::needed();
+        }
+        if !caller.passes_in_garden().await? {
+            let seed = caller.granting_seed().await?.ok_or_else(|| caller.refusal())?;
+            let unnamed = |_| Error::internal("the request has no field for the seed that grants its right");
+            request.try_set_field_by_name("seed", Value::String(seed)).map_err(unnamed)?;
+        }
+        let narrowing = caller.narrowing.clone();
         Ok((caller, narrowing))
     }
 
-    async fn check(&self) -> Result<()> {
+    async fn passes_in_garden(&self) -> Result<bool> {
         let permission = &self.operation.permission;
-        let is_allowed = match permission.scope() {
-            Scope::Authenticated => true,
+        match permission.scope() {
+            Scope::Authenticated => Ok(true),
             // Anyone may ask, because the answer is withheld unless it comes from `query`.
-            Scope::Filtered if self.target.namespace.is_empty() => true,
-            _ => self.may_in(&self.target.namespace, permission).await?,
-        };
-        if is_allowed { Ok(()) } else { Err(self.refusal()) }
+            Scope::Filtered if self.target.namespace.is_empty() => Ok(true),
+            Scope::Cluster if self.is_list_by_seeds() => Ok(true),
+            _ => self.may_in(&self.target.namespace, permission).await,
+        }
+    }
+
+    /// Whether the operation is about KKP's Clusters, and a right on their seeds counts too.
+    fn asks_seeds(&self) -> bool {
+        let Permission { group, resource, .. } = &self.operation.permission;
+        let is_about_clusters = group == Cluster::KIND.group_and_version().0 && *resource == *Cluster::KIND.plural;
+        is_about_clusters && self.context.settings.kubermatic.asks_seeds
+    }
+
+    fn is_list_by_seeds(&self) -> bool {
+        self.asks_seeds() && self.operation.permission.scope() == Scope::Cluster
+    }
+
+    fn seed_rights(&self) -> Result<SeedRights<'_>> {
+        SeedRights::of(&self.context, &self.reviews, &self.identity.user)
+    }
+
+    async fn granting_seed(&self) -> Result<Option<String>> {
+        if !self.asks_seeds() {
+            return Ok(None);
+        }
+        let Permission { verbs, subresource, .. } = &self.operation.permission;
+        let target = ClusterName { name: &self.target.name, seed: &self.seed };
+        self.seed_rights()?.granting_seed(target, verbs, subresource).boxed().await
     }
 
     /// The caller that the gateway has put into a handler's request.
@@ -164,9 +209,15 @@ impl Caller {
             return Ok(None);
         }
         self.identity = identify(&self.reviews, Some(&self.identity.authorization), None).await?;
-        self.check().await?;
+        if !self.passes_in_garden().await? {
+            return Err(self.refusal().into());
+        }
         let visibility = self.visibility().await?;
-        if !visibility.covers(seen) {
+        let seen = seed_rights::without_the_gone(&self.context, seen);
+        if let Some(seed) = visibility.seed_no_longer_known(&seen) {
+            return Err(Status::unavailable(format!("cannot check the caller's rights on seed {seed}; watch again")));
+        }
+        if !visibility.covers(&seen) {
             return Err(Status::permission_denied("a right that this watch relied on has been revoked; watch again"));
         }
         self.checked = Instant::now();
@@ -177,6 +228,9 @@ impl Caller {
         let permission = self.counted.as_deref().unwrap_or(&self.operation.permission);
         if self.may_in("", permission).await? {
             return Ok(Visibility::Everywhere);
+        }
+        if self.is_list_by_seeds() {
+            return self.seed_rights()?.visibility(&self.seed).boxed().await;
         }
         if !self.target.namespace.is_empty() {
             return Ok(Visibility::In([self.target.namespace.clone()].into()));
@@ -235,6 +289,7 @@ impl Caller {
 
     fn refusal(&self) -> Error {
         let place = match self.target.namespace.as_str() {
+            "" if self.asks_seeds() => "on the garden cluster or on the Cluster's seed".to_owned(),
             "" => "across the garden cluster".to_owned(),
             namespace => format!("in namespace {namespace}"),
         };

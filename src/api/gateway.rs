@@ -141,10 +141,12 @@ impl Gateway {
 
     /// Authorises the call, runs its handler, and audits it if it is a write.
     async fn serve(self: Arc<Self>, call: Admitted) -> Result<Reply, Status> {
-        let Admitted { operation, sender, permit, request: Opened { simple_fields, undecoded }, body } = call;
+        let Admitted { operation, sender, permit, request: Opened { mut simple_fields, undecoded }, body } = call;
         let answering = async {
             let identity = sender.identity.clone();
-            let (caller, narrowing) = Caller::authorize(&self.reviews, identity, &operation, &simple_fields).await?;
+            let (caller, narrowing) =
+                Caller::authorize(&self.handlers.context, &self.reviews, identity, &operation, &mut simple_fields)
+                    .await?;
             let memory = undecoded.memory_needed(&self.limits)?.saturating_add(memory_for_text(&simple_fields));
             let _decoded = permit.reserve_decoded(memory).await;
             drop(body);

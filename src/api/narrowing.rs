@@ -30,8 +30,13 @@ impl Narrowing {
     pub fn for_operation(operation: &ApiOperation) -> Self {
         match operation.permission.scope() {
             Scope::Authenticated | Scope::Object | Scope::Cluster => Self::NotNeeded,
-            Scope::Filtered | Scope::Unspecified => Self::Needed { is_done: Arc::default() },
+            Scope::Filtered | Scope::Unspecified => Self::needed(),
         }
+    }
+
+    /// The state of a call whose answer is still to be narrowed.
+    pub fn needed() -> Self {
+        Self::Needed { is_done: Arc::default() }
     }
 
     /// Holds `query` to the namespace and name on which the right was `checked`, whatever filter the handler made.

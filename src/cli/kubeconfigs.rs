@@ -1,20 +1,20 @@
-//! Follows the kubeconfigs of the garden and the seeds while the server runs: files, and labelled Secrets.
+//! Follows the kubeconfigs of the garden and the seeds while the server runs: files, and Secrets.
 
 use std::{collections::BTreeMap, path::PathBuf, sync::Arc, time::Duration};
 
-use k8s_openapi::api::core::v1::Secret;
+use serde_json::Value;
 
-use super::server::Server;
+use super::{
+    seed_sources::{SeedSource, SourceKind},
+    server::Server,
+};
 use crate::{
     error::{Error, Result},
-    landscape::{Access, Client, Connection, Filter, RequestLimits, writer::WritePolicy},
-    resources::{full::Typed, hash::sha256, is_valid_name},
-    rules::garden::plant::vet_kubeconfig,
+    landscape::{Access, Connection, RequestLimits},
+    resources::hash::sha256,
     tasks::Tasks,
 };
 
-/// Marks a Secret that holds a seed's kubeconfig. Its value is the seed's name.
-const SEED_LABEL: &str = "espalier.dev/seed";
 const POLL_INTERVAL: Duration = Duration::from_secs(5);
 
 /// Reloads a kubeconfig when its file changes. One that cannot be used, as in the middle of a write, is skipped.
@@ -35,31 +35,23 @@ pub fn follow_file(cluster: &Arc<Connection>, path: PathBuf, tasks: &Tasks) {
     });
 }
 
-/// The seeds that come from Secrets.
-pub struct SeedSecrets {
-    home: Arc<Connection>,
-    namespace: String,
+/// The seeds that come from one source.
+pub struct FoundSeeds {
+    source: SeedSource,
     server: Server,
     limits: RequestLimits,
     tasks: Tasks,
     /// What was last tried for each name, so that nothing is tried or reported twice.
-    fingerprints: BTreeMap<String, String>,
+    fingerprints: BTreeMap<String, Result<String>>,
     connected: BTreeMap<String, (Arc<Connection>, Tasks)>,
     last_failure: Option<Error>,
 }
 
-impl SeedSecrets {
-    /// Keeps the server's seeds in line with the Secrets in `namespace` of `home`. It returns after the first look.
-    pub async fn follow(
-        home: Arc<Connection>,
-        namespace: String,
-        server: &Server,
-        limits: RequestLimits,
-        tasks: &Tasks,
-    ) {
+impl FoundSeeds {
+    /// Keeps the server's seeds in line with `source`. It returns after the first look.
+    pub async fn follow(source: SeedSource, server: &Server, limits: RequestLimits, tasks: &Tasks) {
         let mut seeds = Self {
-            home,
-            namespace,
+            source,
             server: server.clone(),
             limits,
             tasks: tasks.clone(),
@@ -78,58 +70,51 @@ impl SeedSecrets {
 
     /// A list that fails removes no seed.
     async fn look(&mut self) {
-        let client = Client::new(&self.home, WritePolicy::ReadOnly).within(&self.namespace);
-        let secrets = client.list::<Secret>(Filter::Labels(SEED_LABEL)).await;
-        let earlier = std::mem::replace(&mut self.last_failure, secrets.as_ref().err().cloned());
-        let secrets = match secrets {
-            Ok(secrets) => secrets,
+        let found = self.source.read().await;
+        let earlier = std::mem::replace(&mut self.last_failure, found.as_ref().err().cloned());
+        let found = match found {
+            Ok(found) => found,
             Err(error) if Some(&error) == earlier.as_ref() => return,
             Err(error) => return tracing::warn!(error = error.to_string(), "the seeds stay as they are"),
         };
-        let mut by_seed: BTreeMap<&str, Vec<&Secret>> = BTreeMap::new();
-        for secret in &secrets {
-            by_seed.entry(secret.label(SEED_LABEL).unwrap_or_default()).or_default().push(secret);
-        }
-        self.fingerprints.retain(|name, _| by_seed.contains_key(name.as_str()));
-        for (name, (_, tasks)) in self.connected.extract_if(.., |name, _| !by_seed.contains_key(name.as_str())) {
+        self.fingerprints.retain(|name, _| found.contains_key(name));
+        for (name, (_, tasks)) in self.connected.extract_if(.., |name, _| !found.contains_key(name)) {
             self.server.remove_seed(&name, &tasks);
             tracing::info!(seed = name, "a seed was removed");
         }
-        for (name, secrets) in by_seed {
-            let fingerprint: String =
-                secrets.iter().map(|secret| sha256(&hex::encode(kubeconfig_in(secret).unwrap_or_default()))).collect();
-            if self.fingerprints.insert(name.to_owned(), fingerprint.clone()) != Some(fingerprint) {
-                report(&format!("seed {name}"), self.connect(name, &secrets).await);
+        for (name, kubeconfig) in found {
+            let fingerprint = kubeconfig.as_ref().map(|it| sha256(&it.to_string())).map_err(Error::clone);
+            if self.fingerprints.insert(name.clone(), fingerprint.clone()) != Some(fingerprint) {
+                report(&format!("seed {name}"), self.connect(&name, kubeconfig).await);
             }
         }
     }
 
-    async fn connect(&mut self, name: &str, secrets: &[&Secret]) -> Result<()> {
-        let keys: Vec<String> = secrets.iter().map(|secret| secret.key().to_string()).collect();
-        let unusable =
-            |problem: &str| Error::unavailable(format!("cannot use Secret {}: {problem}", keys.join(" and ")));
-        let [secret] = secrets else { return Err(unusable("they name the same seed; remove the label from one")) };
-        if !is_valid_name(name) {
-            return Err(unusable(&format!("its label {SEED_LABEL} must hold the name of a Seed")));
-        }
-        let text = kubeconfig_in(secret).ok_or_else(|| unusable("it has no key kubeconfig"))?;
-        let kubeconfig = vet_kubeconfig(text).map_err(|problem| unusable(&problem))?;
+    async fn connect(&mut self, name: &str, kubeconfig: Result<Value>) -> Result<()> {
         if let Some((seed, _)) = self.connected.get(name) {
-            return seed.rotate(Access::Given(&kubeconfig)).await;
-        } else if self.server.context.landscape.seed(name).is_ok() {
-            return Err(unusable("--seed names this seed too"));
+            return seed.rotate(Access::Given(&kubeconfig?)).await;
         }
-        let tasks = self.tasks.part();
-        let seed =
-            Connection::open(format!("seed {name}"), Access::Given(&kubeconfig), self.limits, tasks.clone()).await?;
+        let (cluster, tasks) = (format!("seed {name}"), self.tasks.part());
+        let opened = match kubeconfig {
+            Ok(it) => Connection::open(cluster.clone(), Access::Given(&it), self.limits, tasks.clone()).await,
+            Err(error) => Err(error),
+        };
+        if self.server.context.landscape.seed(name).is_ok() {
+            let sources = "--seed, --seed-secrets and --kubermatic-seeds";
+            return Err(Error::unavailable(format!("two of {sources} name {cluster}, and the first stays in use")));
+        }
+        let seed = match &opened {
+            Ok(seed) => Arc::clone(seed),
+            // KKP has this seed, so a list must say that its Clusters are missing.
+            Err(cause) if self.source.kind == SourceKind::KubermaticSeeds => {
+                Connection::without_kubeconfig(cluster, cause.clone(), self.limits, tasks.clone())
+            }
+            Err(cause) => return Err(cause.clone()),
+        };
         self.server.add_seed(name, &seed, &tasks);
         self.connected.insert(name.to_owned(), (seed, tasks));
-        Ok(())
+        opened.map(drop)
     }
-}
-
-fn kubeconfig_in(secret: &Secret) -> Option<&[u8]> {
-    Some(&secret.data.as_ref()?.get("kubeconfig")?.0)
 }
 
 fn report(cluster: &str, result: Result<()>) {

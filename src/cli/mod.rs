@@ -12,6 +12,7 @@ mod logging;
 #[cfg(test)]
 mod manual;
 mod output;
+mod seed_sources;
 mod selection;
 mod serve;
 mod server;

@@ -9,8 +9,9 @@ use super::{
     config::Config,
     history::HistoryFlags,
     images::Images,
-    kubeconfigs::{self, SeedSecrets},
+    kubeconfigs::{self, FoundSeeds},
     listen::{Listen, Tls},
+    seed_sources::{SeedSource, SourceKind},
     selection::ControllerFlags,
     server::Server,
 };
@@ -47,6 +48,13 @@ pub struct Args {
     /// another cluster. They are added, rotated and removed without a restart
     #[arg(long, value_name = "NAMESPACE[=KUBECONFIG]", value_parser = parse_seed)]
     seed_secrets: Option<(String, Option<PathBuf>)>,
+    /// Also take seeds from KKP's Seeds in this namespace of the garden, usually kubermatic. Espalier then uses
+    /// KKP's own kubeconfigs, which make it administrator of each seed
+    #[arg(long, value_name = "NAMESPACE", value_parser = parse_name)]
+    kubermatic_seeds: Option<String>,
+    /// Also admit a caller to a KKP Cluster if its seed grants the right, as KKP does for a project's members
+    #[arg(long)]
+    kubermatic_rights: bool,
     #[command(flatten)]
     controllers: ControllerFlags,
     /// The spec.type of the Workers that the controllers worker and worker-state answer for
@@ -107,7 +115,9 @@ fn parse_label_value(text: &str) -> Result<String, &'static str> {
 impl Args {
     fn provides(&self, config: &Config, requirement: Requirement) -> bool {
         match requirement {
-            Requirement::Seeds => !self.seeds.is_empty() || self.seed_secrets.is_some(),
+            Requirement::Seeds => {
+                !self.seeds.is_empty() || self.seed_secrets.is_some() || self.kubermatic_seeds.is_some()
+            }
             Requirement::WorkerType => self.worker_type.is_some(),
             Requirement::History => self.history.url.is_some(),
             Requirement::EventSettings => config.has_event_settings,
@@ -128,6 +138,7 @@ impl Args {
         let kubermatic = KubermaticSettings {
             version: self.kubermatic_version.clone(),
             worker_name: self.worker_name.clone().unwrap_or_default(),
+            asks_seeds: self.kubermatic_rights,
         };
         Ok(Settings {
             workers,
@@ -176,9 +187,14 @@ pub async fn run(args: Args, worker_plugin: Plugin, tasks: Tasks) -> Result<()> 
     if let Some((namespace, kubeconfig)) = args.seed_secrets {
         let home = match kubeconfig {
             Some(_) => connect("the cluster of the seeds' Secrets".into(), kubeconfig, limits, &tasks).await?,
-            None => garden,
+            None => Arc::clone(&garden),
         };
-        Box::pin(SeedSecrets::follow(home, namespace, &server, limits, &tasks)).await;
+        let source = SeedSource { kind: SourceKind::LabelledSecrets, cluster: home, namespace };
+        Box::pin(FoundSeeds::follow(source, &server, limits, &tasks)).await;
+    }
+    if let Some(namespace) = args.kubermatic_seeds {
+        let source = SeedSource { kind: SourceKind::KubermaticSeeds, cluster: garden, namespace };
+        Box::pin(FoundSeeds::follow(source, &server, limits, &tasks)).await;
     }
     server.serve(listener).await
 }

@@ -85,6 +85,12 @@ impl Connection {
         Self::over(Link::new(name, clients, limits), tasks)
     }
 
+    /// A connection that has no kubeconfig yet. Every read and write fails with `cause` until it is
+    /// [rotated](Self::rotate).
+    pub fn without_kubeconfig(name: String, cause: Error, limits: RequestLimits, tasks: Tasks) -> Arc<Self> {
+        Self::over(Link::new(name, Err(cause), limits), tasks)
+    }
+
     fn over(link: Arc<Link>, tasks: Tasks) -> Arc<Self> {
         let watch_client = link.watch_client();
         Arc::new(Self { link, watch_client, caller: None, tasks, watchers: Mutex::default() })

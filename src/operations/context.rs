@@ -9,6 +9,7 @@ use super::{
     controller_status::ControllerStatuses,
     election::Election,
     fleet::{feeds::Feeds, index::Index},
+    kubermatic::batches::Batches,
     long_work::LongWork,
     settings::Settings,
     shadow::Ledger,
@@ -21,9 +22,10 @@ use crate::{
         writer::WritePolicy,
     },
     resources::{
+        View,
         gardener::Shoot,
-        kubermatic::{ResourceQuota, Seed},
-        rbac::RoleBinding,
+        kubermatic::{ResourceQuota, Seed, UserProjectBinding},
+        rbac::{ClusterRole, ClusterRoleBinding, RoleBinding},
         workloads::McmDeployment,
     },
 };
@@ -41,6 +43,7 @@ pub struct Context {
     pub backup_outlines: Arc<Outlines>,
     pub lost_keys: Arc<Losses>,
     pub long_work: Arc<LongWork>,
+    pub status_batches: Arc<Batches>,
     /// Set once discovery has told.
     pub(super) is_gardener_api_server: Arc<OnceCell<bool>>,
     /// `None` where this process acts alone, or not at all.
@@ -57,6 +60,9 @@ impl Context {
         garden.cache::<RoleBinding>();
         garden.cache::<Seed>();
         garden.cache::<ResourceQuota>();
+        if settings.kubermatic.asks_seeds {
+            garden.optional_cache_of::<UserProjectBinding>(&UserProjectBinding::KIND);
+        }
         Self {
             landscape,
             settings,
@@ -67,6 +73,7 @@ impl Context {
             backup_outlines: Arc::default(),
             lost_keys: Arc::default(),
             long_work: Arc::default(),
+            status_batches: Arc::default(),
             is_gardener_api_server: Arc::default(),
             election: election.map(Arc::new),
         }
@@ -77,6 +84,10 @@ impl Context {
         let is_new = !self.landscape.seeds().values().any(|known| Arc::ptr_eq(known, seed));
         if is_new {
             seed.cache::<McmDeployment>();
+            if self.settings.kubermatic.asks_seeds {
+                seed.optional_cache_of::<ClusterRole>(&ClusterRole::KIND);
+                seed.optional_cache_of::<ClusterRoleBinding>(&ClusterRoleBinding::KIND);
+            }
             self.feeds.add_seed(seed, &self.landscape.garden.cache::<Shoot>());
         }
         self.landscape.add_seed(name, seed);

@@ -36,6 +36,8 @@ pub struct KubermaticSettings {
     pub version: Option<String>,
     /// The `worker-name` label of the Clusters that are ours.
     pub worker_name: String,
+    /// Whether a caller's right to a Cluster also counts if its seed grants it.
+    pub asks_seeds: bool,
 }
 
 /// How often backups are taken, and how large they may be.

@@ -98,6 +98,7 @@ mod tests {
             assert_fits::<kubermatic::Configuration>,
             assert_fits::<kubermatic::ResourceQuota>,
             assert_fits::<kubermatic::Seed>,
+            assert_fits::<kubermatic::UserProjectBinding>,
             assert_fits::<machines::Machine>,
             assert_fits::<machines::MachineDeployment>,
             assert_fits::<machines::MachineSet>,

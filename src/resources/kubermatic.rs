@@ -8,7 +8,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use super::{Kind, View, view};
+use super::{Key, Kind, View, view};
 
 /// The API version of KKP's kinds.
 pub const KUBERMATIC: &str = "kubermatic.k8c.io/v1";
@@ -225,6 +225,65 @@ pub struct SeedStatus {
 
 impl View for Seed {
     const KIND: Kind = Kind::namespaced(KUBERMATIC, "Seed", "seeds");
+}
+
+view! {
+    /// A [`Seed`], for finding its kubeconfig. It is read live, and never cached.
+    SeedAccess { spec: SeedAccessSpec }
+}
+
+/// How KKP reaches a seed.
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[serde(default)]
+pub struct SeedAccessSpec {
+    pub kubeconfig: KubeconfigReference,
+}
+
+/// The Secret on the master that holds a seed's kubeconfig.
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct KubeconfigReference {
+    name: String,
+    namespace: String,
+    field_path: String,
+}
+
+impl SeedAccess {
+    /// The Secret with the kubeconfig. It is in the Seed's namespace, unless the Seed names another.
+    pub fn secret(&self) -> Key {
+        let KubeconfigReference { name, namespace, .. } = &self.spec.kubeconfig;
+        Key::new(if namespace.is_empty() { &self.metadata.namespace } else { namespace }, name)
+    }
+
+    /// The kubeconfig's key in that Secret.
+    pub fn key_in_secret(&self) -> &str {
+        let key = &self.spec.kubeconfig.field_path;
+        if key.is_empty() { "kubeconfig" } else { key }
+    }
+}
+
+impl View for SeedAccess {
+    const KIND: Kind = Seed::KIND;
+}
+
+view! {
+    /// Makes a user a member of a KKP project.
+    UserProjectBinding { spec: Membership }
+}
+
+/// Who is a member of which project, and in which role.
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Membership {
+    pub user_email: String,
+    #[serde(rename = "projectID")]
+    pub project_id: String,
+    /// The role, such as `owners`. KKP's dashboard writes it with the project's ID after a hyphen.
+    pub group: String,
+}
+
+impl View for UserProjectBinding {
+    const KIND: Kind = Kind::cluster_scoped(KUBERMATIC, "UserProjectBinding", "userprojectbindings");
 }
 
 view! {

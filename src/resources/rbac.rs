@@ -34,7 +34,7 @@ impl View for ClusterRole {
     }
 }
 
-/// Some verbs on some resources. It is only compared.
+/// Some verbs on some resources.
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Rule {
@@ -42,6 +42,13 @@ pub struct Rule {
     resources: Box<[Box<str>]>,
     resource_names: Box<[Box<str>]>,
     verbs: Box<[Box<str>]>,
+}
+
+impl Rule {
+    /// The objects to which the rule is limited. A rule without names holds for all.
+    pub fn resource_names(&self) -> impl Iterator<Item = &str> {
+        self.resource_names.iter().map(AsRef::as_ref)
+    }
 }
 
 /// Selects the roles whose rules Kubernetes gathers into this one.

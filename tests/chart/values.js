@@ -19,6 +19,7 @@ export function valuesTests() {
     [{ shadow: ['shoot'], grants: { secrets: true, shootStates: true } }, /shoot works on seeds/],
     [{ shadow: ['mcm'] }, /mcm works on seeds/],
     [{ shadow: ['worker-state'], seedSecrets: true }, /needs workerType/],
+    [{ kubermaticSeeds: 'kubermatic' }, /administrator of each seed: set grants.secrets=true/],
     [{ serviceMonitor: { enabled: true } }, /needs tlsConfig/],
     [{ controllers: ['gardener'] }, /controllers.0/],
     [{ readonly: false }, /readonly/],
@@ -28,6 +29,12 @@ export function valuesTests() {
 
   it('gives nothing for a grant that no feature needs', async () => {
     assert.equal(await render({ values: { grants: { secrets: true } } }), await render());
+  });
+
+  it('passes the values for KKP on as flags', async () => {
+    const values = { kubermaticSeeds: 'kkp', kubermaticRights: true, grants: { secrets: true } };
+    const text = await render({ values: { ...values, shadow: ['cluster-status'] } });
+    assert.match(text, /- --kubermatic-seeds=kkp\n *- --kubermatic-rights\n/);
   });
 
   it('mounts each key of the history where its flag says', async () => {

@@ -63,6 +63,23 @@ async fn conditions_follow_kkps_timestamp_rules() {
 
 /// Scenario: status writers overwrote each other.
 #[tokio::test]
+async fn callers_who_wait_for_a_cluster_share_writes_and_get_their_own_answers() {
+    let fleet = Fleet::new().await;
+    let known = json!({"Known": condition("True", KKP_VERSION)});
+    let cluster = fleet.cluster("a", json!({"status": {"conditions": known}})).await;
+    let server = fleet.serve(&[]).await;
+    let api = server.api(Protocol::Grpc);
+    let call = async |request: Value| api.ok("PatchClusterStatus", request).await["changed"] == true;
+    let types = ["Known", "Twice", "Twice"].map(String::from).into_iter().chain((0..100).map(|it| format!("C{it}")));
+    let dry_run = merged(set(&cluster.name, "Dry", "True"), &json!({"dryRun": true}));
+    let (changed, _) = tokio::join!(join_all(types.map(|it| call(set(&cluster.name, &it, "True")))), call(dry_run));
+
+    assert!(!changed[0] && changed[1] != changed[2] && changed[3..].iter().all(|it| *it), "{changed:?}");
+    assert_eq!(cluster.get().await["status"]["conditions"].as_object().unwrap().len(), 102);
+    assert!(fleet.proxy.writes().len() < 101, "no two callers shared a write");
+}
+
+#[tokio::test]
 async fn concurrent_callers_lose_no_update() {
     let fleet = Fleet::new().await;
     let cluster = fleet.cluster("a", json!({"status": {"inheritedLabels": {"unmodelled": "kept"}}})).await;

@@ -12,6 +12,7 @@ mod contract;
 mod fleet;
 mod garden;
 mod kubermatic;
+mod kubermatic_seeds;
 mod landscape;
 mod links;
 mod mcm;

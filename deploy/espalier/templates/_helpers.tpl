@@ -39,6 +39,7 @@ It fails on values that contradict each other.
 {{- /* Each feature, and whether it acts. */}}
 {{- $acts := dict "reads" true }}
 {{- if $values.grants.shootStates }}{{ $_ := set $acts "backup-age" true }}{{ end }}
+{{- if $values.kubermaticRights }}{{ $_ := set $acts "kubermatic-rights" true }}{{ end }}
 {{- range $list := list "shadow" "controllers" "apiWrites" }}
   {{- range get $values $list }}
     {{- range ternary $rights.group (list .) (eq . "garden") }}
@@ -84,6 +85,13 @@ It fails on values that contradict each other.
   {{- $namespace := include "espalier.leaseNamespace" . }}
   {{- $leases := dict "apiGroups" (list "coordination.k8s.io") "resources" (list "leases") "verbs" (list "list" "create" "patch") }}
   {{- $_ := set $rules.garden $namespace (append (dig $namespace list $rules.garden) $leases) }}
+{{- end }}
+{{- with $values.kubermaticSeeds }}
+  {{- if not $values.grants.secrets }}
+    {{- fail (printf "kubermaticSeeds needs access to secrets in namespace %s, which make Espalier administrator of each seed: set grants.secrets=true to allow it" .) }}
+  {{- end }}
+  {{- $secrets := dict "apiGroups" (list "") "resources" (list "secrets") "verbs" (list "get") }}
+  {{- $_ := set $rules.garden . (append (dig . list $rules.garden) $secrets) }}
 {{- end }}
 {{- toJson $rules }}
 {{- end }}

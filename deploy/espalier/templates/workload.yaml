@@ -7,8 +7,8 @@
   {{- if and (has . $requires.workerType) (not $.Values.workerType) }}
     {{- fail (printf "%s needs workerType, the spec.type of the Workers that it answers for" .) }}
   {{- end }}
-  {{- if and (has . $requires.seeds) (not (or $.Values.seeds $.Values.seedSecrets)) }}
-    {{- fail (printf "%s works on seeds: name one in seeds, or set seedSecrets=true" .) }}
+  {{- if and (has . $requires.seeds) (not (or $.Values.seeds $.Values.seedSecrets $.Values.kubermaticSeeds)) }}
+    {{- fail (printf "%s works on seeds: name one in seeds, or set seedSecrets or kubermaticSeeds" .) }}
   {{- end }}
   {{- if and (has . $requires.history) (not $.Values.history.url) }}
     {{- fail (printf "%s needs history.url" .) }}
@@ -89,6 +89,12 @@ spec:
             {{- end }}
             {{- if .Values.seedSecrets }}
             - --seed-secrets={{ .Release.Namespace }}{{ $ownCluster }}
+            {{- end }}
+            {{- with .Values.kubermaticSeeds }}
+            - --kubermatic-seeds={{ . }}
+            {{- end }}
+            {{- if .Values.kubermaticRights }}
+            - --kubermatic-rights
             {{- end }}
             {{- if .Values.readOnly }}
             - --read-only

@@ -30,7 +30,7 @@ pub struct Entry {
 /// Something that a controller cannot run without.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Requirement {
-    /// `--seed` or `--seed-secrets`.
+    /// `--seed`, `--seed-secrets` or `--kubermatic-seeds`.
     Seeds,
     /// `--worker-type`.
     WorkerType,

@@ -33,7 +33,7 @@ pub const EXTENSION_KINDS: &[&str] = &[
 /// The features that are no controller.
 #[cfg_attr(not(test), expect(dead_code, reason = "the chart and the docs are generated from it by a test"))]
 pub static FEATURES: &[&Feature] =
-    &[&READS, &BACKUP_AGE, &SCALE_MCM, &DEPLOY_MCM, &BACKUPS, &KUBERMATIC_STATUS, &START_UP];
+    &[&READS, &BACKUP_AGE, &SCALE_MCM, &DEPLOY_MCM, &BACKUPS, &KUBERMATIC_STATUS, &KUBERMATIC_RIGHTS, &START_UP];
 
 /// Every installation has these rights.
 pub static READS: Feature = Feature {
@@ -121,6 +121,17 @@ static KUBERMATIC_STATUS: Feature = Feature {
     includes: &[],
     garden: &[allow(&[Patch], KKP, &["seeds/status", "kubermaticconfigurations/status", "resourcequotas/status"])],
     seed: &[allow(&[Patch], KKP, &["clusters/status"])],
+};
+
+static KUBERMATIC_RIGHTS: Feature = Feature {
+    name: "kubermatic-rights",
+    help: "Asks the seeds for callers' rights to KKP Clusters. On with `kubermaticRights`",
+    includes: &[],
+    garden: &[cache(KKP, &["userprojectbindings"])],
+    seed: &[
+        allow(&[Create], "authorization.k8s.io", &["subjectaccessreviews"]),
+        cache(RBAC, &["clusterroles", "clusterrolebindings"]),
+    ],
 };
 
 pub static START_UP: Feature = Feature {

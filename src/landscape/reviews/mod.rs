@@ -1,4 +1,4 @@
-//! Asks the garden cluster who a caller is and what they may do.
+//! Asks the garden cluster who a caller is, and the garden or a seed what they may do.
 
 mod memory;
 
@@ -70,13 +70,15 @@ pub struct Reviews {
     pub garden: Arc<Connection>,
     users: AnswerCache<TokenHash, Option<Arc<User>>>,
     rights: AnswerCache<(TokenHash, Right), bool>,
+    /// The same on the seeds, by their names.
+    seed_rights: AnswerCache<(TokenHash, String, Right), bool>,
     once_valid: ExpiringMap<TokenHash, ()>,
     bad_tokens_per_second: u32,
     /// For the reviews of tokens that turn out bad.
     budget: Bucket,
     /// The same for each address.
     budgets: ExpiringMap<IpAddr, Arc<Bucket>>,
-    /// Limits the access reviews in flight, by user name.
+    /// Limits the access reviews in flight, by user name, and for a seed by both names.
     turns: ExpiringMap<String, Arc<Semaphore>>,
 }
 
@@ -87,6 +89,7 @@ impl Reviews {
             garden,
             users: AnswerCache::new(REMEMBER_FOR),
             rights: AnswerCache::new(REMEMBER_FOR),
+            seed_rights: AnswerCache::new(REMEMBER_FOR),
             once_valid: ExpiringMap::new(TRUSTED_FOR),
             bad_tokens_per_second,
             budget: Bucket::new(bad_tokens_per_second.saturating_mul(ALL_ADDRESSES), BAD_TOKEN_BURST),
@@ -145,6 +148,19 @@ impl Reviews {
         let turns = self.turns.renew(user.name.clone(), &|| Arc::new(Semaphore::new(REVIEWS_IN_FLIGHT_PER_USER)));
         let _turn = turns.acquire().await;
         is_allowed(&self.garden, &user.info, right).await.map_err(|error| withhold(&error))
+    }
+
+    /// Whether a seed grants this right to `known_as`, which is who the user is there. The error is for the log.
+    pub async fn seed_allows(&self, seed: &Connection, user: &User, known_as: &UserInfo, right: Right) -> Result<bool> {
+        let key = (Arc::clone(&user.token_hash), seed.to_string(), right);
+        let review = async || {
+            // A seed that hangs must not take the user's turns with the garden.
+            let line = format!("{seed} {}", user.name);
+            let turns = self.turns.renew(line, &|| Arc::new(Semaphore::new(REVIEWS_IN_FLIGHT_PER_USER)));
+            let _turn = turns.acquire().await;
+            is_allowed(seed, known_as, &key.2).await
+        };
+        self.seed_rights.get_or_ask(&key, &|| Box::pin(review())).await
     }
 }
 

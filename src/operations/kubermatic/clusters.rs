@@ -14,7 +14,7 @@ use crate::{
     landscape::{Connection, writer::Mode},
     operations::{
         Context,
-        lists::{self, List, PageRequest, Query, Source},
+        lists::{self, List, PageRequest, Query, Share, Source},
     },
     resources::{Key, Unreadable, kubermatic::Cluster},
     rules::{
@@ -109,9 +109,13 @@ pub fn last_known(context: &Context, target: ClusterName) -> Result<OnSeed<Arc<C
 /// How current each seed is that the query is about.
 pub fn sources(context: &Context, query: &Query) -> Vec<Source> {
     let seeds = seeds(context, &query.filter.seed).unwrap_or_default();
-    query
-        .visibility
-        .shown(seeds.into_iter().map(|(name, seed)| Source::from_cache(&name, &seed.cache::<Cluster>())).collect())
+    let source = |(name, seed): NamedSeed| {
+        let source = Source::from_cache(&name, &seed.cache::<Cluster>());
+        // Its rows are missing, and the rest must not pass for the whole list.
+        let is_withheld = source.served && query.visibility.share_of(&name) == &Share::Unknown;
+        Source { stale: source.stale || is_withheld, ..source }
+    };
+    query.visibility.shown(seeds.into_iter().map(source).collect())
 }
 
 /// Clusters, each with its key and the name of its seed.
@@ -123,7 +127,7 @@ fn find(context: &Context, query: &Query) -> Result<(Found, Vec<Arc<Unreadable>>
     let mut uids = BTreeSet::new();
     for (name, seed) in seeds(context, &query.filter.seed)? {
         let cache = seed.cache::<Cluster>();
-        let Ok(clusters) = cache.last_known() else { continue };
+        let (Ok(clusters), Some(query)) = (cache.last_known(), query.on_seed(&name)) else { continue };
         // Two kubeconfigs can lead to one cluster.
         let new = query.candidates(&clusters, &mut unreadable).filter(|(_, it)| uids.insert(it.metadata.uid.clone()));
         found.extend(new.map(|(key, cluster)| (key.clone(), name.clone(), Arc::clone(cluster))));
@@ -137,12 +141,12 @@ pub async fn patch_status(
     target: ClusterName<'_>,
     edit: &StatusEdit,
     mode: Mode,
-) -> Result<OnSeed<Patched<Cluster>>> {
+) -> Result<OnSeed<Patched<Arc<Cluster>>>> {
     edit.validate(Cluster::PHASES)?;
     let (name, seed) = locate_for_write(context, target).await?;
     let version = if edit.set_conditions.is_empty() { String::new() } else { version(context)? };
     let status = StatusEditor { client: context.client(&seed).with_mode(mode), version: &version };
-    let value = status.apply(&Key::cluster_scoped(target.name), edit).await?;
+    let value = context.status_batches.apply(status, &name, &Key::cluster_scoped(target.name), edit).await?;
     seed.cache::<Cluster>().catch_up(value.resource_version).await;
     Ok(OnSeed { seed: name, value })
 }
@@ -167,9 +171,10 @@ pub async fn report_reconcile(
     Ok((wrapper::reason_to_skip(&value.object, worker_name), OnSeed { seed: name, value }))
 }
 
-type NamedSeed = (String, Arc<Connection>);
+pub(super) type NamedSeed = (String, Arc<Connection>);
 
-fn seeds(context: &Context, only: &str) -> Result<Vec<NamedSeed>> {
+/// The seed of this name, or each seed cluster once for `""`.
+pub(super) fn seeds(context: &Context, only: &str) -> Result<Vec<NamedSeed>> {
     match only {
         "" => Ok(context.landscape.distinct_seeds()),
         name => Ok(vec![(name.to_owned(), context.landscape.requested_seed(name)?)]),

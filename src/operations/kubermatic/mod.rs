@@ -2,9 +2,11 @@
 //!
 //! Clusters live on the seeds. The other kinds live on KKP's master, which is the garden cluster.
 
+pub mod batches;
 pub mod cluster_status;
 pub mod clusters;
 pub mod master;
+pub mod seed_rights;
 mod status;
 mod version;
 pub mod wrapper;

@@ -1,5 +1,7 @@
 //! The one way in which a KKP status is changed.
 
+use std::sync::Arc;
+
 use jiff::Timestamp;
 use serde_json::json;
 
@@ -52,12 +54,19 @@ impl StatusKind for Configuration {
 impl StatusKind for ResourceQuota {}
 
 /// The result of an edit of a status.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Patched<K> {
     pub changed: bool,
     /// The object afterwards; in a dry run, as it would be.
     pub object: K,
     pub(super) resource_version: Option<u64>,
+}
+
+impl<K> Patched<K> {
+    /// The same result, in a form that many callers can hold.
+    pub(super) fn shared(self) -> Patched<Arc<K>> {
+        Patched { changed: self.changed, object: Arc::new(self.object), resource_version: self.resource_version }
+    }
 }
 
 /// Chooses an edit for the live object. It runs again if another writer gets in first.
@@ -74,7 +83,21 @@ pub struct StatusEditor<'a> {
 impl StatusEditor<'_> {
     /// Applies a caller's edit. If the cluster's schema rejects it, the request was wrong.
     pub async fn apply<K: StatusKind>(self, key: &Key, edit: &StatusEdit) -> Result<Patched<K>> {
-        self.edit::<K>(key, &|_| Ok(edit.clone())).await.map_err(|error| match error.refusal() {
+        self.apply_after(key, edit, &|_| ()).await
+    }
+
+    /// Like [`Self::apply`]. Before each attempt, it shows `look` the object that the edit starts from.
+    pub(super) async fn apply_after<K: StatusKind>(
+        self,
+        key: &Key,
+        edit: &StatusEdit,
+        look: &(dyn Fn(&K) + Sync),
+    ) -> Result<Patched<K>> {
+        let decide = |live: &K| {
+            look(live);
+            Ok(edit.clone())
+        };
+        self.edit::<K>(key, &decide).await.map_err(|error| match error.refusal() {
             Some(Refusal::RejectedByCluster) if !edit.patch.is_empty() => Error::invalid("patch", error.to_string()),
             _ => error,
         })

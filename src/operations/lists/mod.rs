@@ -6,6 +6,6 @@ mod sources;
 
 pub use self::{
     pages::{List, Page, PageRequest, Position},
-    query::{Query, Visibility},
+    query::{Query, Share, Visibility},
     sources::{Source, require_a_seed},
 };

@@ -1,6 +1,9 @@
 //! What a caller asks a list for, and which namespaces they may see.
 
-use std::{collections::BTreeSet, sync::Arc};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+};
 
 use super::sources::Source;
 use crate::{
@@ -33,6 +36,17 @@ impl Query {
     /// Narrows the query to these objects, which a watch has heard of.
     pub fn only(&self, keys: BTreeSet<Arc<Key>>) -> Self {
         Self { filter: self.filter.clone(), visibility: self.visibility.clone(), only: Some(keys) }
+    }
+
+    /// The query for the KKP Clusters of one seed, or `None` if the caller may see none of them.
+    pub fn on_seed(&self, seed: &str) -> Option<Self> {
+        let only = match (self.visibility.share_of(seed), &self.only) {
+            (Share::Unknown, _) => return None,
+            (Share::All, only) => only.clone(),
+            (Share::Only(visible), None) => Some(visible.clone()),
+            (Share::Only(visible), Some(changed)) => Some(visible & changed),
+        };
+        Some(Self { filter: self.filter.clone(), visibility: Visibility::Everywhere, only })
     }
 
     /// Whether the query covers every object of every namespace.
@@ -86,6 +100,17 @@ impl Query {
 pub enum Visibility {
     Everywhere,
     In(BTreeSet<String>),
+    /// Nothing but the KKP Clusters to which their seeds give the caller a right. See [`Query::on_seed`].
+    OnSeeds(BTreeMap<String, Share>),
+}
+
+/// Which of one seed's KKP Clusters a caller may see.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Share {
+    All,
+    Only(BTreeSet<Arc<Key>>),
+    /// The seed could not be asked, so none.
+    Unknown,
 }
 
 impl Visibility {
@@ -96,6 +121,15 @@ impl Visibility {
         match self {
             Self::Everywhere => true,
             Self::In(namespaces) => namespace.is_empty() || namespaces.contains(namespace),
+            Self::OnSeeds(_) => false,
+        }
+    }
+
+    /// The visible part of a seed's KKP Clusters. They have no namespace, so only the seeds' own word narrows it.
+    pub fn share_of(&self, seed: &str) -> &Share {
+        match self {
+            Self::Everywhere | Self::In(_) => &Share::All,
+            Self::OnSeeds(shares) => shares.get(seed).unwrap_or(&Share::Unknown),
         }
     }
 
@@ -104,13 +138,29 @@ impl Visibility {
         match other {
             Self::Everywhere => self == other,
             Self::In(namespaces) => namespaces.iter().all(|namespace| self.includes(namespace)),
+            Self::OnSeeds(shares) => shares.iter().all(|(seed, share)| match (self.share_of(seed), share) {
+                (Share::All, _) | (_, Share::Unknown) => true,
+                (_, Share::All) => false,
+                (Share::Only(own), Share::Only(others)) => own.is_superset(others),
+                (Share::Unknown, Share::Only(others)) => others.is_empty(),
+            }),
         }
+    }
+
+    /// A seed of which `earlier` showed Clusters, and that could not be asked this time.
+    pub fn seed_no_longer_known<'a>(&self, earlier: &'a Self) -> Option<&'a str> {
+        let Self::OnSeeds(shares) = earlier else { return None };
+        let has_rows = |share: &Share| *share != Share::Unknown && *share != Share::Only(BTreeSet::new());
+        let mut with_rows = shares.iter().filter(|(_, share)| has_rows(share)).map(|(seed, _)| seed.as_str());
+        with_rows.find(|seed| *self.share_of(seed) == Share::Unknown)
     }
 
     /// Words an error that stands in a part of the answer. As in [`Self::shown`], tenants do not learn its cause.
     pub fn explain(&self, error: &Error) -> String {
         match (self, error) {
-            (Self::In(_), Error::Unavailable(_)) => "this server cannot read all that it needs".into(),
+            (Self::In(_) | Self::OnSeeds(_), Error::Unavailable(_)) => {
+                "this server cannot read all that it needs".into()
+            }
             _ => error.to_string(),
         }
     }

@@ -152,3 +152,36 @@ spec:
     storage: true
     subresources:
       status: {}
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: userprojectbindings.kubermatic.k8c.io
+spec:
+  group: kubermatic.k8c.io
+  names:
+    kind: UserProjectBinding
+    plural: userprojectbindings
+  scope: Cluster
+  versions:
+  - name: v1
+    schema:
+      openAPIV3Schema:
+        description: Makes a user a member of a KKP project.
+        properties:
+          spec:
+            properties:
+              group:
+                description: The role, such as owners.
+                type: string
+              projectID:
+                type: string
+              userEmail:
+                type: string
+            type: object
+            x-kubernetes-preserve-unknown-fields: true
+        title: UserProjectBinding
+        type: object
+        x-kubernetes-preserve-unknown-fields: true
+    served: true
+    storage: true

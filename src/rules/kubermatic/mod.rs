@@ -1,5 +1,6 @@
-//! The rules behind the status of KKP's objects.
+//! The rules behind the status of KKP's objects, and behind the rights to them.
 
+pub mod access;
 pub mod control_plane;
 pub mod installation;
 pub mod lifecycle;

@@ -132,6 +132,21 @@ impl StatusEdit {
         Ok(())
     }
 
+    /// Takes `other` into this edit if one write can do both: they touch different conditions, and nothing else.
+    pub fn absorb(&mut self, other: &Self) -> bool {
+        let is_shared = |r#type| self.condition_types().any(|own| own == r#type);
+        if !self.patch.is_empty() || !other.patch.is_empty() || other.condition_types().any(is_shared) {
+            return false;
+        }
+        self.set_conditions.extend_from_slice(&other.set_conditions);
+        self.remove_conditions.extend_from_slice(&other.remove_conditions);
+        true
+    }
+
+    fn condition_types(&self) -> impl Iterator<Item = &String> {
+        self.set_conditions.iter().map(|update| &update.r#type).chain(&self.remove_conditions)
+    }
+
     /// The merge patch of a status with these `conditions`. `version` stamps those that change;
     /// it is empty for a Seed, whose conditions carry none.
     pub fn merge_patch(&self, conditions: &Conditions, version: &str, now: Timestamp) -> Map<String, Value> {
@@ -230,6 +245,28 @@ mod tests {
                 prop_assert_eq!((stored.status, stored.reason), (update.status, update.reason));
                 previous = Some(step);
             }
+        }
+    }
+
+    #[test]
+    fn only_edits_of_different_conditions_share_a_write() {
+        let set = |r#type| StatusEdit {
+            set_conditions: vec![ConditionUpdate::new(r#type, true, "", "")],
+            ..StatusEdit::default()
+        };
+        let remove = |r#type: &str| StatusEdit { remove_conditions: vec![r#type.into()], ..StatusEdit::default() };
+        let patch = StatusEdit { patch: Map::from_iter([("phase".into(), "Running".into())]), ..StatusEdit::default() };
+        for (first, second, is_shared) in [
+            (set("A"), set("B"), true),
+            (set("A"), remove("B"), true),
+            (set("A"), set("A"), false),
+            (remove("A"), set("A"), false),
+            (set("A"), patch.clone(), false),
+            (patch, set("A"), false),
+        ] {
+            let mut both = first.clone();
+            assert_eq!(both.absorb(&second), is_shared, "{first:?} {second:?}");
+            assert_eq!(both != first, is_shared);
         }
     }
 }
