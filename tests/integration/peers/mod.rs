@@ -2,4 +2,5 @@
 
 mod differential;
 mod hand_over;
+mod kubermatic;
 mod operator;

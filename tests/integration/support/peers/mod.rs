@@ -2,7 +2,9 @@
 
 pub mod chart;
 pub mod gardener;
+pub mod kubermatic;
 mod manager;
+pub mod offline;
 mod webhooks;
 
 use std::{net::TcpListener, path::PathBuf};

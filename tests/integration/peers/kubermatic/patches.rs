@@ -1,0 +1,122 @@
+//! Status patches while KKP's own controllers write to the same Clusters.
+
+use std::{cell::Cell, collections::BTreeMap, pin::pin};
+
+use futures::{AsyncBufReadExt, TryStreamExt, future::join_all};
+use serde_json::{Map, Value, json};
+
+use crate::support::{
+    KUBERMATIC, Kube, PROTOCOLS,
+    peers::{
+        kubermatic::{ControlPlane, Kubermatic},
+        offline,
+    },
+};
+
+const PATCHES: usize = 1000;
+const CLUSTERS: [&str; 4] = ["a", "b", "c", "d"];
+/// Starts the type of each condition that the test sets through Espalier.
+const OURS: &str = "Ours";
+const END: &str = "test.espalier.dev/end";
+
+/// One version of a Cluster's status, taken apart by writer.
+#[derive(Debug)]
+struct Revision {
+    ours: Map<String, Value>,
+    kkps: Value,
+}
+
+impl Revision {
+    fn of(mut status: Value) -> Self {
+        let conditions = std::mem::take(status["conditions"].as_object_mut().unwrap());
+        let (ours, kkps): (Map<_, _>, Map<_, _>) = conditions.into_iter().partition(|(name, _)| name.starts_with(OURS));
+        status["conditions"] = kkps.into();
+        Self { ours, kkps: status }
+    }
+}
+
+/// Every version of each Cluster, from the one that it has now until it gets the annotation [`END`].
+async fn record(seed: &Kube) -> impl Future<Output = BTreeMap<String, Vec<Revision>>> + use<> {
+    let request = http::Request::get(format!("/apis/{KUBERMATIC}/clusters?watch=true")).body(Vec::new()).unwrap();
+    let stream = seed.client.request_stream(request).await.unwrap();
+    // A task of its own reads it, since the API server drops a watch that falls behind.
+    let reading = tokio::spawn(async move {
+        let (mut lines, mut events, mut ended) = (pin!(stream.lines()), Vec::new(), 0);
+        while ended < CLUSTERS.len() {
+            let line = lines.try_next().await.unwrap().expect("a watch that lasts");
+            ended += usize::from(line.contains(END));
+            events.push(line);
+        }
+        events
+    });
+    async {
+        let mut histories: BTreeMap<String, Vec<Revision>> = BTreeMap::new();
+        for event in reading.await.unwrap() {
+            let mut cluster = serde_json::from_str::<Value>(&event).unwrap()["object"].take();
+            let history = histories.entry(cluster["metadata"]["name"].to_string()).or_default();
+            history.push(Revision::of(cluster["status"].take()));
+        }
+        histories
+    }
+}
+
+/// Has KKP write without a pause: the scheduler fails and recovers, and KKP must report each change.
+async fn keep_kkp_writing(plane: &ControlPlane, is_over: &Cell<bool>) {
+    while !is_over.get() {
+        for (ready, health) in [(1, "HealthStatusUp"), (0, "HealthStatusProvisioning")] {
+            plane.set_ready("Deployment", "scheduler", ready).await;
+            plane.cluster.becomes(json!({"status": {"extendedHealth": {"scheduler": health}}})).await;
+        }
+    }
+}
+
+/// Checks that no write has touched what the other side wrote. Returns how often KKP wrote between two of our writes.
+fn check_history(history: &[Revision]) -> usize {
+    let mut writes_amid_ours = 0;
+    let all = PATCHES / CLUSTERS.len();
+    for (before, after) in history.iter().zip(&history[1..]) {
+        assert!(before.ours.iter().all(|(name, it)| after.ours.get(name) == Some(it)), "one of our updates was lost");
+        if before.ours.len() < after.ours.len() {
+            assert_eq!(before.kkps, after.kkps, "a write of ours changed what KKP had written");
+        } else if before.kkps != after.kkps && (1..all).contains(&after.ours.len()) {
+            writes_amid_ours += 1;
+        }
+    }
+    assert_eq!(history.last().unwrap().ours.len(), all);
+    writes_amid_ours
+}
+
+#[tokio::test(flavor = "multi_thread", worker_threads = 2)]
+#[ignore = "needs ESPALIER_PEERS_DIR"]
+async fn a_thousand_concurrent_patches_lose_no_update_of_kkps_or_ours() {
+    offline::run(async || {
+        let kkp = Kubermatic::start().await;
+        let planes = join_all(CLUSTERS.map(|name| kkp.create_cluster(name, name))).await;
+        let values = json!({"readOnly": false, "apiWrites": ["kubermatic-status"]});
+        let replicas = [kkp.serve(&values, &[]).await, kkp.serve(&values, &[]).await];
+        let apis: Vec<_> = replicas.iter().flat_map(|server| PROTOCOLS.map(|protocol| server.api(protocol))).collect();
+        let histories = record(&kkp.seed).await;
+
+        let patch = async |index: usize| {
+            let (api, cluster) = (&apis[index / planes.len() % apis.len()], &planes[index % planes.len()].cluster);
+            let condition = json!({"type": format!("{OURS}{index}"), "status": "True"});
+            let answer = api.ok("PatchClusterStatus", json!({"name": cluster.name, "conditions": [condition]})).await;
+            assert_eq!(answer["changed"], true);
+        };
+        let is_over = Cell::new(false);
+        let patch_all = async {
+            join_all((0..PATCHES).map(patch)).await;
+            is_over.set(true);
+        };
+        tokio::join!(join_all(planes.iter().map(|plane| keep_kkp_writing(plane, &is_over))), patch_all);
+
+        for plane in &planes {
+            plane.cluster.annotate(END, "now").await;
+        }
+        let writes_amid_ours: usize = histories.await.values().map(|history| check_history(history)).sum();
+        let our_attempts = kkp.seed_proxy.writes().len();
+        println!("Espalier sent {our_attempts} writes, and KKP wrote {writes_amid_ours} times between them");
+        assert!(writes_amid_ours > 0, "KKP never wrote while the patches were under way");
+    })
+    .await;
+}
