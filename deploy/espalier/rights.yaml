@@ -16,6 +16,8 @@ group:
   - csr
   - event
   - exposureclass
+  - extension-clusterrole
+  - managedseedset
   - plant
   - project
   - project-activity
@@ -236,7 +238,7 @@ features:
       - {group: "", resources: [secrets, configmaps], verbs: [get, list, watch]}
       - {group: "core.gardener.cloud", resources: [controllerdeployments], verbs: [patch]}
       - {group: "", resources: [secrets, configmaps], verbs: [patch], namespace: garden}
-  # Installs the extensions that each Seed needs.
+  # Installs the extensions that each Seed and self-hosted Shoot needs.
   controllerregistration:
     with: [start-up]
     garden:
@@ -276,6 +278,27 @@ features:
     garden:
       - {group: "core.gardener.cloud", resources: [exposureclasses], verbs: [get, list, watch]}
       - {group: "core.gardener.cloud", resources: [exposureclasses], verbs: [patch]}
+  # Binds the ClusterRoles for extensions to the ServiceAccounts that they select.
+  extension-clusterrole:
+    with: [start-up]
+    garden:
+      - {group: "rbac.authorization.k8s.io", resources: [clusterroles, clusterrolebindings], verbs: [get, list, watch]}
+      - {group: "", resources: [serviceaccounts], verbs: [get, list, watch]}
+      - {group: "rbac.authorization.k8s.io", resources: [clusterrolebindings], verbs: [create, patch]}
+      - {group: "rbac.authorization.k8s.io", resources: [clusterroles], verbs: [bind]}
+  # Creates and deletes the Shoots and ManagedSeeds of each ManagedSeedSet.
+  managedseedset:
+    with: [start-up]
+    garden:
+      - {group: "seedmanagement.gardener.cloud", resources: [managedseedsets], verbs: [get, list, watch], namespace: garden}
+      - {group: "seedmanagement.gardener.cloud", resources: [managedseeds], verbs: [get, list, watch], namespace: garden}
+      - {group: "seedmanagement.gardener.cloud", resources: [managedseedsets, managedseedsets/status], verbs: [patch], namespace: garden}
+      - {group: "seedmanagement.gardener.cloud", resources: [managedseeds], verbs: [create, delete], namespace: garden}
+      - {group: "core.gardener.cloud", resources: [shoots], verbs: [create, patch, delete], namespace: garden}
+      - {group: "core.gardener.cloud", resources: [shoots/binding], verbs: [update], namespace: garden}
+      - {group: "seedmanagement.gardener.cloud", resources: [managedseedsets/finalizers], verbs: [update], namespace: garden}
+      - {group: "", resources: [configmaps], verbs: [get], namespace: garden}
+      - {group: "security.gardener.cloud", resources: [workloadidentities], verbs: [get], namespace: garden}
   # Checks the health of outside clusters.
   plant:
     with: [start-up]

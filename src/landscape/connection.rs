@@ -2,7 +2,7 @@
 //!
 //! A function that is generic over a view only decodes. The requests are made by functions that are not.
 
-use std::{fmt, sync::Arc};
+use std::{collections::BTreeMap, fmt, sync::Arc};
 
 use futures::future::BoxFuture;
 use http::HeaderValue;
@@ -291,13 +291,41 @@ impl Connection {
     /// The views that `keep` accepts, of one namespace or of all. It reads page by page, so that
     /// the fleet is never in memory whole. A kind that the cluster does not serve has no objects.
     pub async fn scan<K: View>(&self, namespace: Option<&str>, keep: impl Fn(&K) -> bool) -> Result<Vec<Arc<K>>> {
+        self.scan_pages(namespace, ListParams::default(), &keep).await
+    }
+
+    /// Like [`Self::scan`] of all namespaces, but the server sends only the objects that have `value` in one of these
+    /// fields. `keep` must accept no others, since a server that cannot select by those fields sends all.
+    pub async fn scan_by_fields<K: View>(
+        &self,
+        fields: &[&str],
+        value: &str,
+        keep: impl Fn(&K) -> bool,
+    ) -> Result<Vec<Arc<K>>> {
+        let mut found = BTreeMap::new();
+        for field in fields {
+            match self.scan_pages(None, ListParams::default().fields(&format!("{field}={value}")), &keep).await {
+                Ok(objects) => found.extend(objects.into_iter().map(|object| (object.meta().key(), object))),
+                Err(Error::Refused { .. } | Error::Invalid { .. }) => return self.scan(None, keep).await,
+                Err(error) => return Err(error),
+            }
+        }
+        Ok(found.into_values().collect())
+    }
+
+    async fn scan_pages<K: View>(
+        &self,
+        namespace: Option<&str>,
+        params: ListParams,
+        keep: &impl Fn(&K) -> bool,
+    ) -> Result<Vec<Arc<K>>> {
         let mut pages = Pages {
             cluster: self,
             kind: K::KIND,
             namespace,
             is_metadata_only: matches!(K::WATCH, Watch::MetadataOnly),
             must_be_served: K::MUST_BE_SERVED,
-            next: Some(ListParams::default().limit(SCAN_PAGE_SIZE)),
+            next: Some(params.limit(SCAN_PAGE_SIZE)),
         };
         let mut kept = Vec::new();
         while let Some(page) = pages.fetch_next().await? {

@@ -41,6 +41,12 @@ kept! {
     POD_SECURITY_ANNOTATION = "security.gardener.cloud/pod-security-enforce";
     /// The Seed's generation when the installation was last written.
     SEED_GENERATION_ANNOTATION = "espalier.dev/seed-generation";
+    /// On a ControllerInstallation: which state of its Seed or self-hosted Shoot it was last written for.
+    WRITTEN_FOR_ANNOTATION = "espalier.dev/written-for";
+    /// On a ClusterRole for extensions: a label selector in JSON, for the ServiceAccounts that get the role.
+    ACCOUNT_SELECTOR_ANNOTATION = "authorization.gardener.cloud/extensions-serviceaccount-selector";
+    /// On a Shoot or ManagedSeed that its ManagedSeedSet must not delete.
+    PROTECTED_REPLICA_ANNOTATION = "seedmanagement.gardener.cloud/protect-from-deletion";
     /// Operations that wait for the next maintenance.
     DEFERRED_OPERATION_ANNOTATION = "maintenance.gardener.cloud/operation";
     /// When Espalier last maintained the Shoot. It is written together with the versions.

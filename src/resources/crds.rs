@@ -91,6 +91,7 @@ mod tests {
             assert_fits::<gardener::ExposureClass>,
             assert_fits::<gardener::Seed>,
             assert_fits::<gardener::Shoot>,
+            assert_fits::<gardener::managed_seed_set::ManagedSeedSet>,
             assert_fits::<installations::ControllerDeployment>,
             assert_fits::<installations::ControllerInstallation>,
             assert_fits::<installations::ControllerRegistration>,

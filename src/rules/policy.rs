@@ -53,6 +53,7 @@ block! {
         cache_sync_timeout: Period = Period(Duration::from_mins(2)),
         /// Controller `event` runs only if the file has the block `controllers.event`, even an empty one.
         event: EventPolicy = EventPolicy::default(),
+        managed_seed_set: ManagedSeedSetPolicy = ManagedSeedSetPolicy::default(),
         plant: PlantPolicy = PlantPolicy::default(),
         project: ProjectPolicy = ProjectPolicy::default(),
         seed: SeedPolicy = SeedPolicy::default(),
@@ -100,6 +101,17 @@ block! {
     EventPolicy {
         /// How long after its last occurrence an Event that is not about a Shoot is deleted.
         ttl_non_shoot_events: Span = Span(Duration::from_hours(1)),
+    }
+}
+
+block! {
+    /// How often the failed Shoot of a ManagedSeedSet is retried.
+    ManagedSeedSetPolicy {
+        /// How often controller `managedseedset` checks a set that has not changed, and how long it pauses after
+        /// `maxShootRetries`.
+        sync_period: Period = Period(Duration::from_mins(30)),
+        /// How many times in a row controller `managedseedset` retries a Shoot whose operation has failed.
+        max_shoot_retries: u32 = 3,
     }
 }
 

@@ -78,7 +78,7 @@ export function actingTests() {
 
   it('runs all in one, with every metric that an alert reads', () => {
     return withPod(install({ name: 'all', example: 'all-in-one' }), async (pod) => {
-      assert.equal((await pod.settled()).size, 27);
+      assert.equal((await pod.settled()).size, 29);
       await get(`lease espalier-garden espalier-seed-local -n${HOST}`);
       const { text } = await pod.send('GET /metrics');
       const read = new Set((await readFile(`${CHART}/alerts.yaml`, 'utf8')).match(/espalier_\w+/g));
@@ -251,6 +251,28 @@ function everythingTests() {
       await wrote(pod, 'delete controllerinstallations always');
     });
 
+    it('the rights of an extension, and a ManagedSeedSet', async () => {
+      const metadata = {
+        labels: { 'authorization.gardener.cloud/custom-extensions-permissions': 'true' },
+        annotations: { 'authorization.gardener.cloud/extensions-serviceaccount-selector': '{}' },
+      };
+      const labelled = { labels: { set: 'pool' } };
+      const spec = {
+        selector: { matchLabels: labelled.labels },
+        template: { metadata: labelled },
+        shootTemplate: { metadata: labelled, spec: { ...(await shoot('pool')).spec, seedName: undefined } },
+      };
+      await apply([
+        object('rbac.authorization.k8s.io/v1', 'ClusterRole', 'for-extensions', { metadata }),
+        object('seedmanagement.gardener.cloud/v1alpha1', 'ManagedSeedSet', 'garden/pool', { spec }),
+      ]);
+      await wrote(pod, 'create clusterrolebindings for-extensions', 'create shoots pool-0');
+      const status = { observedGeneration: 1, lastOperation: { type: 'Create', state: 'Succeeded' } };
+      await patch(`shoot pool-0 -ngarden ${STATUS}`, { status });
+      await wrote(pod, 'create managedseeds pool-0');
+      await kubectl('delete managedseedset pool -ngarden --timeout=90s');
+    });
+
     it('a gardenlet\'s certificate', async () => {
       const subject = '/O=gardener.cloud:system:seeds/CN=gardener.cloud:system:seed:local';
       const key = ['-newkey', 'ed25519', '-nodes', '-keyout', '/dev/null'];
@@ -294,7 +316,7 @@ function everythingTests() {
   it('has used every right to write', () => {
     const used = new Set(writes(pod).map((write) => write.right));
     // These verbs are asked for as part of another write, and the tests above have seen the Leases.
-    const implied = /^(bind|escalate|approve) | leases$/;
+    const implied = /^(bind|escalate|approve) | (leases|\S+\/(binding|finalizers))$/;
     assert.deepEqual(writeRights(pod.objects).filter((right) => !used.has(right) && !implied.test(right)), []);
   });
 }

@@ -9,6 +9,8 @@ pub mod credentials_binding;
 pub mod csr;
 pub mod event;
 pub mod exposure_class;
+pub mod extension_cluster_role;
+pub mod managed_seed_set;
 pub mod plant;
 pub mod project;
 pub mod project_activity;

@@ -1,4 +1,5 @@
-//! Controller `seed-lifecycle`: one queue for the gardenlets, and one for the backup buckets.
+//! Controller `seed-lifecycle`: one queue each for the gardenlets of Seeds and of self-hosted Shoots, and one
+//! for the backup buckets.
 
 use std::sync::Arc;
 
@@ -6,11 +7,12 @@ use futures::FutureExt;
 
 use super::wiring::{for_each, triggers};
 use crate::{
-    controllers::Controller,
-    operations::garden::{Garden, seed_lifecycle},
+    controllers::{Controller, Wake},
+    landscape::Update,
+    operations::garden::{Garden, seed_lifecycle, self_hosted_lifecycle},
     resources::{
         Key,
-        gardener::{ManagedSeed, Seed, SeedLease, Shoot, seed::BackupBucket},
+        gardener::{ManagedSeed, Seed, SeedLease, Shoot, seed::BackupBucket, self_hosted::GardenShoot},
     },
 };
 
@@ -21,6 +23,16 @@ pub fn controller(garden: &Arc<Garden>) -> Controller {
     let triggers =
         triggers(garden).on_change::<Seed>().reading::<SeedLease>().reading::<Shoot>().reading::<ManagedSeed>();
     for_each::<Seed>(garden, triggers, |garden, key| seed_lifecycle::reconcile(garden, key).boxed())
+}
+
+/// Notices when the gardenlet of a self-hosted Shoot falls silent.
+pub fn self_hosted_shoots(garden: &Arc<Garden>) -> Controller {
+    let triggers = triggers(garden).reading::<Shoot>().on(|update: &Update<GardenShoot>| {
+        update.sides().any(GardenShoot::is_self_hosted).then(|| Wake::One(update.key.clone()))
+    });
+    Controller::new(garden.cluster(), GardenShoot::is_self_hosted, triggers, garden, |garden, key| {
+        self_hosted_lifecycle::reconcile(garden, key).boxed()
+    })
 }
 
 /// Sums up the BackupBuckets of each Seed in its condition `BackupBucketsReady`.

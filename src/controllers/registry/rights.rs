@@ -20,6 +20,7 @@ pub enum Verb {
     List,
     Watch,
     Create,
+    Update,
     Patch,
     Delete,
     Approve,

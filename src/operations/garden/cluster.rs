@@ -148,6 +148,15 @@ impl Garden {
         }
     }
 
+    /// Like [`Self::referring`]. A live read asks only for the objects that have the target's name in one of `fields`.
+    pub fn referring_by<'a, K: View>(&'a self, read: Read, target: &'a Key, fields: &'a [&str]) -> Listing<'a, K> {
+        let refers_to_it = |object: &K| object.references().contains(target);
+        match read {
+            Read::Cached => self.referring(read, target),
+            Read::Live => Box::pin(self.cluster().scan_by_fields(fields, &target.name, refers_to_it)),
+        }
+    }
+
     fn select<'a, K: View>(&'a self, read: Read, namespace: Option<&'a str>, keep: Predicate<'a, K>) -> Listing<'a, K> {
         match read {
             Read::Cached => Box::pin(async move {

@@ -27,9 +27,19 @@ pub async fn delete_if<K: View>(garden: &Garden, key: &Key, is_due: &IsDue<'_, K
 ///
 /// A controller that calls this must begin each reconcile with [`withdraw_leftover_confirmation`].
 pub async fn confirm_and_delete_if<K: View>(garden: &Garden, key: &Key, is_due: &IsDue<'_, K>) -> Result<bool> {
+    confirm_by_and_delete_if(garden, key, &|object| confirmation::confirm(object, Timestamp::now()), is_due).await
+}
+
+/// Like [`confirm_and_delete_if`], with the confirmation that `rule` gives.
+pub async fn confirm_by_and_delete_if<K: View>(
+    garden: &Garden,
+    key: &Key,
+    rule: &edits::MetadataRule<'_>,
+    is_due: &IsDue<'_, K>,
+) -> Result<bool> {
     let confirm = || async {
         let Some(live) = get_if_due(garden, key, is_due).await? else { return Ok((None, false)) };
-        let patch = confirmation::confirm(live.typed.meta(), Timestamp::now());
+        let patch = rule(live.typed.meta());
         Ok((patch.map(|patch| Change::merge(live, Part::Main, &patch)), true))
     };
     let was_due = garden.client().write(&|| Box::pin(confirm())).await?.value;

@@ -48,7 +48,7 @@ pub async fn reconcile_backup_buckets(garden: &Garden, key: &Key) -> Result<Outc
 
 async fn judge(garden: &Garden, read: Read, seed: &Seed) -> Result<Liveness> {
     let lease = garden.get::<SeedLease>(read, &lease_key(&seed.metadata.name)).await?;
-    Ok(gardenlet::judge(seed, lease.as_deref(), &garden.policy().seed, Timestamp::now()))
+    Ok(gardenlet::judge(&seed.status.conditions, lease.as_deref(), &garden.policy().seed, Timestamp::now()))
 }
 
 /// A watch that lags looks just like a gardenlet that is gone, so the Lease is read live.
@@ -58,7 +58,7 @@ async fn mark_seed(garden: &Garden, key: &Key) -> Result<Outcome> {
         if judge(garden, Read::Live, &seed.typed).await? != Liveness::Silent {
             return Ok((None, ()));
         }
-        let mark = |seed: &mut StatusOnly| gardenlet::mark_seed(&mut seed.status, Timestamp::now());
+        let mark = |seed: &mut StatusOnly| gardenlet::mark_silent(&mut seed.status, Timestamp::now());
         let change = edits::change(&seed, Part::Status, &mark)?;
         Ok((Some(change), ()))
     };

@@ -560,6 +560,59 @@ spec:
 apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
 metadata:
+  name: managedseedsets.seedmanagement.gardener.cloud
+spec:
+  group: seedmanagement.gardener.cloud
+  names:
+    kind: ManagedSeedSet
+    plural: managedseedsets
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .spec.replicas
+      name: Wanted
+      type: integer
+    - jsonPath: .status.readyReplicas
+      name: Ready
+      type: integer
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: Asks for a number of seeds that are made from the same templates.
+        properties:
+          spec:
+            properties:
+              replicas:
+                format: int32
+                minimum: 0
+                type: integer
+              selector:
+                description: The labels by which the replicas are found.
+                type: object
+                x-kubernetes-preserve-unknown-fields: true
+              shootTemplate:
+                description: The template of each replica's Shoot.
+                type: object
+                x-kubernetes-preserve-unknown-fields: true
+              template:
+                description: The template of each replica's ManagedSeed.
+                type: object
+                x-kubernetes-preserve-unknown-fields: true
+            type: object
+            x-kubernetes-preserve-unknown-fields: true
+        type: object
+        x-kubernetes-preserve-unknown-fields: true
+    served: true
+    storage: true
+    subresources:
+      status: {}
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
   name: managedseeds.seedmanagement.gardener.cloud
 spec:
   group: seedmanagement.gardener.cloud
@@ -2134,6 +2187,10 @@ spec:
         title: ControllerInstallation
         type: object
         x-kubernetes-preserve-unknown-fields: true
+    selectableFields:
+    - jsonPath: .spec.registrationRef.name
+    - jsonPath: .spec.seedRef.name
+    - jsonPath: .spec.shootRef.name
     served: true
     storage: true
     subresources:

@@ -49,7 +49,7 @@ impl<T> Deref for Hashed<T> {
 }
 
 /// Gardener's hash of a JSON value. Names, numbers and lists add nothing to it.
-fn hash(value: &Value) -> String {
+pub(super) fn hash(value: &Value) -> String {
     match value {
         Value::String(text) => sha256(text),
         Value::Bool(flag) => sha256(&flag.to_string()),
@@ -233,7 +233,7 @@ impl View for ControllerInstallation {
     const KIND: Kind = Kind::cluster_scoped(CORE, "ControllerInstallation", "controllerinstallations");
 
     fn references(&self) -> Vec<Key> {
-        vec![Key::cluster_scoped(&self.spec.seed_ref.name)]
+        [self.seed()].into_iter().chain(self.shoot()).collect()
     }
 }
 

@@ -2,6 +2,7 @@
 
 use jiff::Timestamp;
 use serde::Deserialize;
+use serde_json::Value;
 
 use super::{
     Agent, CORE,
@@ -10,18 +11,30 @@ use super::{
     operation::OperationState,
     references::{Extension, Taint, Typed},
 };
-use crate::resources::{Excerpt, Key, Kind, Reference, View, view};
+use crate::resources::{Excerpt, Key, Kind, Reference, View, hash::sha256_of_members, view};
 
 /// Marks a Seed whose extensions are installed for the self-hosted Shoot that it runs on.
 pub const SELF_HOSTED_LABEL: &str = "seed.gardener.cloud/self-hosted-shoot-cluster";
 
 view! {
     /// A cluster that hosts the control planes of Shoots.
-    Seed { spec: Hashed<SeedSpec>, status: SeedStatus }
+    Seed {
+        spec: Hashed<SeedSpec>,
+        status: SeedStatus,
+        /// A hash of all labels and annotations, also of those that `metadata` does not keep.
+        metadata_hash: String
+    }
 }
 
 impl View for Seed {
     const KIND: Kind = Kind::cluster_scoped(CORE, "Seed", "seeds");
+
+    fn redact(object: &mut Value) {
+        let hash = sha256_of_members(object, &["/metadata/labels", "/metadata/annotations"]);
+        if let Some(object) = object.as_object_mut() {
+            object.insert("metadataHash".into(), hash.into());
+        }
+    }
 }
 
 /// The Seed's own namespace in the garden.
@@ -90,7 +103,7 @@ pub struct SeedStatus {
     pub gardener: Agent,
     pub kubernetes_version: String,
     /// Quantities by resource.
-    pub allocatable: serde_json::Map<String, serde_json::Value>,
+    pub allocatable: serde_json::Map<String, Value>,
     pub conditions: Vec<Condition>,
     pub client_certificate_expiration_timestamp: Option<Timestamp>,
     pub observed_generation: Option<i64>,
@@ -120,6 +133,8 @@ impl View for BackupBucket {
 #[serde(default, rename_all = "camelCase")]
 pub struct BucketSpec {
     pub seed_name: String,
+    /// The self-hosted Shoot that looks after it in place of a seed.
+    pub shoot_ref: Option<Box<Reference>>,
     pub provider: Typed,
 }
 
@@ -142,11 +157,18 @@ view! {
     BackupEntry { spec: EntrySpec }
 }
 
+impl BackupEntry {
+    /// The self-hosted Shoot that looks after it, if any.
+    pub fn shoot(&self) -> Option<Key> {
+        self.spec.shoot_ref.as_ref().map(|shoot| shoot.key(&self.metadata.namespace))
+    }
+}
+
 impl View for BackupEntry {
     const KIND: Kind = Kind::namespaced(CORE, "BackupEntry", "backupentries");
 
     fn references(&self) -> Vec<Key> {
-        vec![Key::cluster_scoped(&self.spec.seed_name)]
+        [Key::cluster_scoped(&self.spec.seed_name)].into_iter().chain(self.shoot()).collect()
     }
 }
 
@@ -155,5 +177,7 @@ impl View for BackupEntry {
 #[serde(default, rename_all = "camelCase")]
 pub struct EntrySpec {
     pub seed_name: String,
+    /// The self-hosted Shoot that looks after it in place of a seed.
+    pub shoot_ref: Option<Box<Reference>>,
     pub bucket_name: String,
 }

@@ -15,6 +15,8 @@ use crate::resources::{Key, Kind, Reference, View, annotations::OPERATION_ANNOTA
 
 /// The label that sums up a Shoot's health in one word.
 pub const STATUS_LABEL: &str = "shoot.gardener.cloud/status";
+/// The fields in which a Shoot names its seeds. Gardener's API server can select by them.
+pub const SEED_FIELDS: &[&str] = &["spec.seedName", "status.seedName"];
 /// The label with the Shoot's UID, on the objects that controller `shoot` creates.
 pub const BUILT_FOR_LABEL: &str = "espalier.dev/shoot-uid";
 

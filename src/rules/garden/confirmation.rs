@@ -23,6 +23,15 @@ pub fn confirm(object: &Meta, now: Timestamp) -> Option<Value> {
     annotate(object, Some("true"), now)
 }
 
+/// Like [`confirm`], but it notes no time on the object.
+pub fn confirm_undated(object: &Meta) -> Option<Value> {
+    if object.is_annotated_true(CONFIRMATION_ANNOTATION) {
+        return None;
+    }
+    let patch = MetaPatch::new(object).annotation(CONFIRMATION_ANNOTATION, Some("true"));
+    patch.annotation(OWN_CONFIRMATION_ANNOTATION, Some("true")).build()
+}
+
 /// The merge patch that takes Espalier's own confirmation back from an object that still stands.
 pub fn withdraw(object: &Meta, now: Timestamp) -> Option<Value> {
     if !is_ours(object) || object.is_deleting() {

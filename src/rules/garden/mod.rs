@@ -10,6 +10,8 @@ pub mod confirmation;
 pub mod controller_registration;
 pub mod csr;
 pub mod event;
+pub mod extension_cluster_role;
+pub mod managed_seed_set;
 pub mod plant;
 pub mod project;
 pub mod project_activity;

@@ -3,9 +3,7 @@
 use serde_json::{Value, json};
 
 use super::{annotated, held_by};
-use crate::support::{
-    CORE, Cluster, Fleet, Garden, Object, assert_includes, condition, eventually, merged, observed, own_crds,
-};
+use crate::support::{CORE, Cluster, Fleet, Garden, Object, condition, eventually, merged, observed, own_crds};
 
 const NAME: &str = "controllerregistration";
 const FINALIZER: &str = "core.gardener.cloud/controllerregistration";
@@ -41,14 +39,12 @@ async fn an_extension_is_installed_where_it_is_needed_and_removed_when_nothing_r
     let shoot = garden.shoot("a", json!({"spec": {"extensions": [{"type": "extra"}]}})).await;
     let installation = installed(&garden, seed, &[&extra, provider]).await.remove(0);
     installed(&garden, &other_seed, &[provider]).await;
-    assert_includes(&shoot.get().await, &held_by(&[]));
+    shoot.becomes(held_by(&[FINALIZER])).await;
     installation.set_status(json!({"conditions": [condition("Required", "True")]})).await;
     installation.patch(held_by(&["example.com/gardenlet"])).await;
     extra.delete().await;
     assert!(extra.event("ResourceReferenced").await.contains(&installation.name));
 
-    // What Gardener's manager has left on a Shoot must not keep it for ever.
-    shoot.patch(held_by(&[FINALIZER])).await;
     shoot.confirm_and_delete().await;
     shoot.disappears().await;
     other_seed.delete().await;
@@ -80,7 +76,7 @@ async fn caches_that_lag_cause_no_duplicate_and_no_removal() {
     let server = garden.serve(NAME).await;
     let installation = installed(&garden, seed, &[&extra, provider]).await.remove(0);
     garden.shoot("unseen", json!({"spec": {"extensions": [{"type": "extra"}]}})).await;
-    let recheck = garden.proxy.fail("/shoots?&limit", 500);
+    let recheck = garden.proxy.fail("/shoots?&fieldSelector", 500);
     extra.patch(json!({"spec": {"deployment": {"policy": "OnDemand"}}})).await;
     server.concludes(NAME, &garden.id, "cannot list shoots").await;
     recheck.lift();
@@ -148,6 +144,66 @@ async fn a_change_that_no_hash_shows_still_reaches_the_gardenlet() {
         let reference = json!({"kind": "Secret", "namespace": "garden", "name": secret.name, "resourceVersion": secret.version().await});
         installation.becomes(json!({"spec": {"resourceRefs": [reference]}})).await;
     }
+}
+
+#[tokio::test]
+async fn a_creation_that_arrives_twice_makes_one_installation_and_a_second_one_is_reported() {
+    const CREATION: &str = "POST /apis/core.gardener.cloud/v1beta1/controllerinstallations";
+    let garden = Garden::new().await;
+    let creations = garden.proxy.hold(CREATION);
+    let _servers = tokio::join!(garden.serve(NAME), garden.serve(NAME));
+    let has_twice = |count: usize| (count >= 2).then_some(()).ok_or("two creations".to_owned());
+    eventually(async || has_twice(garden.proxy.requests(CREATION))).await;
+    creations.lift();
+    eventually(async || has_twice(garden.proxy.writes().iter().filter(|write| *write == CREATION).count())).await;
+    let first = installed(&garden, &garden.seed, &[&garden.registration]).await.remove(0);
+
+    let spec = first.get().await["spec"].take();
+    let second = garden.global("ControllerInstallation", "-again").create(json!({"spec": spec})).await;
+    assert!(garden.seed.event("InstallationDuplicated").await.contains(&second.name));
+    installed(&garden, &garden.seed, &[&garden.registration, &garden.registration]).await;
+}
+
+#[tokio::test]
+async fn a_seeds_labels_and_annotations_reach_its_extensions_but_taking_over_deploys_none() {
+    let garden = Garden::new().await;
+    let lists_by = |parameter: &str| garden.proxy.requests(&format!("/controllerinstallations?&{parameter}"));
+    let seed = &garden.seed;
+    let mut server = garden.serve(NAME).await;
+    let installation = installed(&garden, seed, &[&garden.registration]).await.remove(0);
+    let is_deployed = async || {
+        installation.becomes(json!({"spec": {"seedRef": {"resourceVersion": seed.version().await}}})).await;
+    };
+    let by_manager = json!({"metadata": {"annotations": null}});
+    let by_last_release = annotated("espalier.dev/written-for", Value::Null);
+    let by_manager_after_us = json!({"spec": {"seedRef": {"resourceVersion": "1"}}});
+    for (round, written) in [by_manager, by_last_release, by_manager_after_us].into_iter().enumerate() {
+        drop(server);
+        seed.annotate("example.com/earlier", round.to_string()).await;
+        installation.patch(written).await;
+        let version = installation.version().await;
+        server = garden.serve(NAME).await;
+        server.has_said(NAME, &garden.id, "current").await;
+        assert_eq!(installation.version().await, version);
+
+        let lists = lists_by("fieldSelector") + lists_by("limit");
+        let member = if round == 0 { "labels" } else { "annotations" };
+        seed.patch(json!({"metadata": {member: {"example.com/round": round.to_string()}}})).await;
+        is_deployed().await;
+        assert_eq!(lists_by("fieldSelector") + lists_by("limit"), lists);
+    }
+
+    drop(server);
+    seed.annotate("example.com/round", Value::Null).await;
+    let _server = garden.serve(NAME).await;
+    is_deployed().await;
+
+    let shoot = garden.shoot("a", json!({})).await;
+    shoot.becomes(held_by(&[FINALIZER])).await;
+    let full_lists = lists_by("limit");
+    shoot.confirm_and_delete().await;
+    shoot.disappears().await;
+    assert_eq!(lists_by("limit"), full_lists);
 }
 
 mod reference {

@@ -18,7 +18,8 @@ async fn the_group_leaves_out_what_deletes_and_zero_workers_switch_one_off() {
         assert_eq!(
             names.join(" "),
             "bastion cloudprofile controllerdeployment controllerdeployment-reference controllerregistration \
-             credentialsbinding csr exposureclass plant project project-activity quota secretbinding seed-extensions \
+             credentialsbinding csr exposureclass extension-clusterrole managedseedset \
+             plant project project-activity quota secretbinding seed-extensions \
              seed-lifecycle seed-reference seed-secrets shoot-hibernation shoot-maintenance shoot-reference shoot-retry \
              shoot-status-label"
         );

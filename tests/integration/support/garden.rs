@@ -335,11 +335,12 @@ async fn sweep(kube: &Kube) {
         (CORE, "ExposureClass", ""),
         ("core.gardener.cloud/v1", "ControllerDeployment", ""),
         ("operations.gardener.cloud/v1alpha1", "Bastion", ""),
+        ("rbac.authorization.k8s.io/v1", "ClusterRole", ""),
         ("coordination.k8s.io/v1", "Lease", ""),
         ("certificates.k8s.io/v1", "CertificateSigningRequest", ""),
     ];
     // Gardener deletes no Shoot that a ManagedSeed names.
-    let first = [(SEED_MANAGEMENT, "ManagedSeed", "garden")];
+    let first = ["ManagedSeedSet", "ManagedSeed"].map(|kind| (SEED_MANAGEMENT, kind, "garden"));
     let core = core.split(' ').map(|kind| (CORE, kind, ""));
     for (api_version, kind, namespace) in first.into_iter().chain(core).chain(others) {
         for found in kube.list(api_version, kind, namespace).await.iter().filter(|object| is_ours(object)) {

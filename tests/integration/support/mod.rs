@@ -7,6 +7,7 @@ mod api;
 mod cluster;
 pub mod fleet;
 mod garden;
+mod hosting;
 mod keys;
 mod kube;
 mod master_and_seed;

@@ -1,6 +1,6 @@
 //! The garden's controllers for Projects, credentials, Seeds and Shoots' schedules.
 
-use super::{IN_GARDEN, from_the_start};
+use super::{IN_GARDEN, from_the_start, in_garden};
 use crate::{
     controllers::{
         garden,
@@ -34,7 +34,7 @@ pub const CLOUDPROFILE: Entry = Entry {
 pub const CONTROLLERREGISTRATION: Entry = Entry {
     feature: Feature {
         name: "controllerregistration",
-        help: "Installs the extensions that each Seed needs",
+        help: "Installs the extensions that each Seed and self-hosted Shoot needs",
         garden: &[
             cache(GARDENER, &["controllerregistrations", "controllerdeployments", "controllerinstallations"]),
             cache(GARDENER, &["seeds", "shoots", "backupbuckets", "backupentries"]),
@@ -47,6 +47,7 @@ pub const CONTROLLERREGISTRATION: Entry = Entry {
     },
     queues: &[
         from_the_start("controllerRegistration", garden::controller_registration::controller),
+        in_garden("controllerRegistration", garden::controller_registration::self_hosted_shoots),
         from_the_start("controllerRegistration", garden::controller_registration::registration_finalizer),
         from_the_start("controllerRegistration", garden::controller_registration::seed_finalizer),
         from_the_start("controllerRegistration", garden::controller_registration::shoot_finalizer),
@@ -190,6 +191,8 @@ pub const SEED_LIFECYCLE: Entry = Entry {
         garden: &[
             cache(GARDENER, &["seeds", "shoots", "backupbuckets"]),
             SEED_LEASES,
+            // The heartbeats of self-hosted Shoots.
+            allow(&[Get], "coordination.k8s.io", &["leases"]).within(GARDEN_NAMESPACE),
             MANAGED_SEEDS,
             allow(&[Patch], GARDENER, &["seeds/status", "shoots/status"]),
             allow(&[Patch], "seedmanagement.gardener.cloud", &["managedseeds"]).within(GARDEN_NAMESPACE),
@@ -198,6 +201,7 @@ pub const SEED_LIFECYCLE: Entry = Entry {
     },
     queues: &[
         from_the_start("seed", garden::seed_lifecycle::controller),
+        in_garden("seed", garden::seed_lifecycle::self_hosted_shoots),
         from_the_start("seedBackupBucketsCheck", garden::seed_lifecycle::backup_buckets),
     ],
     ..IN_GARDEN

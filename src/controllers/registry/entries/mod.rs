@@ -1,6 +1,7 @@
 //! Every controller, with what it watches, may do and needs.
 
 mod clean_up;
+mod extensions;
 mod garden;
 mod protection;
 mod seeds;
@@ -73,6 +74,8 @@ pub static ENTRIES: &[Entry] = &[
     garden::CSR,
     clean_up::EVENT,
     protection::EXPOSURECLASS,
+    extensions::EXTENSION_CLUSTERROLE,
+    extensions::MANAGEDSEEDSET,
     garden::PLANT,
     garden::PROJECT,
     garden::PROJECT_ACTIVITY,

@@ -1,41 +1,65 @@
-//! Keeps one ControllerInstallation for each extension that a Seed needs.
+//! Keeps one ControllerInstallation for each extension that a Seed or a self-hosted Shoot needs.
 
-use super::deployment;
+use futures::future::BoxFuture;
+
+use super::{Installer, facts};
 use crate::{
-    error::Result,
-    landscape::writer::{Change, Part, Verb},
+    error::{Error, Result},
+    landscape::writer::Part,
     operations::{
         Outcome,
         events::Event,
-        garden::{Garden, Read},
+        garden::{Garden, Read, edits},
     },
     resources::{
-        Key, View,
-        full::{self, AnyObject},
+        Key,
         gardener::{
-            GARDEN_NAMESPACE, Seed,
-            installations::{ControllerInstallation, ControllerRegistration},
-            seed,
+            Seed,
+            installations::ControllerInstallation,
+            self_hosted::{self, GardenShoot},
         },
-        kubernetes::Secret,
     },
-    rules::garden::{
-        controller_registration::{self as rules, InstallationSources, InstallationStep, Reason, SeedFacts},
-        secrets,
-    },
+    rules::garden::controller_registration::{self as rules, Host, InstallationPlan, Reason},
 };
 
+/// Makes the plan for one cluster from cached or from live objects. It gives `None` if the cluster is gone.
+type Planner<'a> = dyn Fn(Read) -> BoxFuture<'a, Result<Option<InstallationPlan>>> + Sync + 'a;
+
 /// Reconciles the installations of one Seed.
-pub async fn reconcile(garden: &Garden, key: &Key) -> Result<Outcome> {
-    let Some(facts) = gather(garden, Read::Cached, key).await? else { return Ok(Outcome::gone()) };
-    if rules::is_self_hosted(&facts.seed) {
+pub async fn reconcile_seed(installer: &Installer, key: &Key) -> Result<Outcome> {
+    let garden = installer.garden();
+    if garden.cached::<Seed>(key)?.is_some_and(|seed| rules::is_self_hosted(&seed)) {
+        return leave_to_shoot(garden, key);
+    }
+    let plan = |read| async move { facts::of_seed(garden, read, key).await?.as_ref().map(rules::plan).transpose() };
+    carry_out(installer, &|read| Box::pin(plan(read))).await
+}
+
+/// Reconciles the installations of one self-hosted Shoot, and with them those of the Seed that runs on it.
+pub async fn reconcile_shoot(installer: &Installer, key: &Key) -> Result<Outcome> {
+    let plan = |read| async move {
+        facts::of_shoot(installer.garden(), read, key).await?.as_ref().map(rules::plan_self_hosted).transpose()
+    };
+    carry_out(installer, &|read| Box::pin(plan(read))).await
+}
+
+fn leave_to_shoot(garden: &Garden, seed: &Key) -> Result<Outcome> {
+    let shoot = self_hosted::shoot_of(&seed.name);
+    if garden.cached::<GardenShoot>(&shoot)?.is_some_and(|shoot| shoot.is_self_hosted()) {
         return Ok(Outcome::quiet("the Seed runs on a self-hosted Shoot"));
     }
-    let plan = rules::plan(&facts)?;
+    Err(Error::not_found(format!(
+        "cannot install the extensions of Seed {seed}: by its label it runs on the self-hosted Shoot {shoot}, and there \
+         is no such Shoot"
+    )))
+}
+
+async fn carry_out(installer: &Installer, planner: &Planner<'_>) -> Result<Outcome> {
+    let Some(plan) = planner(Read::Cached).await? else { return Ok(Outcome::gone()) };
     let mut events = Vec::new();
     let mut first_error = None;
-    for registration in &plan.install {
-        match install(garden, &facts, registration).await {
+    for wanted in &plan.install {
+        match installer.install(wanted).await {
             Ok(event) => events.extend(event),
             // One broken extension holds up no other.
             Err(error) => first_error = first_error.or(Some(error)),
@@ -44,91 +68,36 @@ pub async fn reconcile(garden: &Garden, key: &Key) -> Result<Outcome> {
     if let Some(error) = first_error {
         return Ok(Outcome::from(error).with_events(events));
     }
-    if !plan.remove.is_empty() {
-        events.extend(remove_unneeded(garden, key).await?);
-    }
-    Ok(Outcome::quiet("the installations are current").with_events(events))
-}
-
-async fn gather(garden: &Garden, read: Read, key: &Key) -> Result<Option<SeedFacts>> {
-    let Some(seed) = garden.get::<Seed>(read, key).await? else { return Ok(None) };
-    let is_domain = |secret: &Secret| secrets::domain(&secret.metadata).is_some();
-    // The originals count too, as their copies may not be made yet.
-    let mut domain_secrets = garden.list(read, Some(GARDEN_NAMESPACE), is_domain).await?;
-    domain_secrets.extend(garden.list(read, Some(&seed::namespace_of(&key.name)), is_domain).await?);
-    let registrations = garden.list(read, None, |_| true).await?;
-    let buckets = garden.list(read, None, |_| true).await?;
-    let mut installations = garden.referring::<ControllerInstallation>(read, key).await?;
-    installations.retain(|installation| rules::is_on(installation, &key.name));
-    let shoots = garden.referring(read, key).await?;
-    let entries = garden.referring(read, key).await?;
-    Ok(Some(SeedFacts { seed, registrations, buckets, installations, shoots, entries, domain_secrets }))
-}
-
-/// Deletes the installations that nothing needs by a plan made from live objects alone.
-async fn remove_unneeded(garden: &Garden, seed: &Key) -> Result<Vec<Event>> {
-    let Some(facts) = gather(garden, Read::Live, seed).await? else { return Ok(Vec::new()) };
-    let mut events = Vec::new();
-    for unneeded in rules::plan(&facts)?.remove {
-        let key = unneeded.metadata.key();
-        let installation = garden.client().view::<ControllerInstallation>(&key);
-        if installation.delete_if(&|live| Ok(live.typed == *unneeded)).await?.is_some() {
-            let message = format!("Deleted ControllerInstallation {key}, which is no longer needed.");
-            events.push(Event::normal(Reason::Deleted, message));
+    if !plan.remove.is_empty() || !plan.take_from_seed.is_empty() {
+        // Only a plan that is made from live objects alone may take something away.
+        let live = planner(Read::Live).await?.unwrap_or_default();
+        for unneeded in &live.remove {
+            events.extend(remove(installer.garden(), unneeded).await?);
+        }
+        for shared in &live.take_from_seed {
+            events.extend(take_from_seed(installer.garden(), shared).await?);
         }
     }
-    Ok(events)
+    let duplicates = plan.duplicates().map(|message| Event::warning(Reason::Duplicated, message));
+    Ok(Outcome::quiet("the installations are current").with_events(events).with_lasting(duplicates))
 }
 
-/// Creates or updates the installation of one extension, unless the caches show a current one.
-async fn install(garden: &Garden, facts: &SeedFacts, registration: &ControllerRegistration) -> Result<Option<Event>> {
-    let deployment = deployment::find(garden, Read::Cached, registration).await?;
-    let cached = InstallationSources { seed: &facts.seed, registration, deployment };
-    let is_installed = facts.installations.iter().any(|installation| {
-        installation.spec.registration_ref.name == registration.metadata.name
-            && !installation.metadata.is_deleting()
-            && cached.is_current(installation)
-    });
-    if is_installed {
-        return Ok(None);
-    }
-    let seed_key = facts.seed.metadata.key();
-    let registration_key = registration.metadata.key();
-    let plan = || async { Ok((plan_installation(garden, &seed_key, &registration_key).await?, ())) };
-    let Some(write) = garden.client().write(&|| Box::pin(plan())).await?.write else { return Ok(None) };
-    Ok(Some(if write.verb == Verb::Create {
-        Event::normal(Reason::Created, format!("Created ControllerInstallation {}.", write.key))
-    } else {
-        Event::normal(Reason::Updated, format!("Updated ControllerInstallation {}.", write.key))
-    }))
+async fn remove(garden: &Garden, unneeded: &ControllerInstallation) -> Result<Option<Event>> {
+    let key = unneeded.metadata.key();
+    let installation = garden.client().view::<ControllerInstallation>(&key);
+    let write = installation.delete_if(&|live| Ok(live.typed == *unneeded)).await?;
+    let message = format!("Deleted ControllerInstallation {key}, which is no longer needed.");
+    Ok(write.map(|_| Event::normal(Reason::Deleted, message)))
 }
 
-/// Everything is read live here. A cache that has not seen the last creation yet would cause a duplicate.
-async fn plan_installation(garden: &Garden, seed_key: &Key, registration_key: &Key) -> Result<Option<Change>> {
-    let cluster = garden.cluster();
-    let (seed, registration) = tokio::try_join!(
-        cluster.require::<Seed>(seed_key),
-        cluster.require::<ControllerRegistration>(registration_key),
-    )?;
-    if !rules::may_install(&seed.typed, &registration.typed) {
-        return Ok(None);
-    }
-    let seed_version = full::from_json::<AnyObject>(&Seed::KIND, seed.json)?.metadata.resource_version;
-    let deployment = deployment::find(garden, Read::Live, &registration.typed).await?;
-    let sources = InstallationSources { seed: &seed.typed, registration: &registration.typed, deployment };
-    let is_its = |installation: &ControllerInstallation| {
-        rules::is_on(installation, &seed_key.name) && installation.spec.registration_ref.name == registration_key.name
+async fn take_from_seed(garden: &Garden, shared: &ControllerInstallation) -> Result<Option<Event>> {
+    let key = shared.metadata.key();
+    let plan = || async {
+        let live = garden.client().view::<ControllerInstallation>(&key).get().await?;
+        let unchanged = live.filter(|live| live.typed == *shared);
+        Ok((unchanged.map(|live| edits::change(&live, Part::Main, &Host::remove_seed_from)).transpose()?, ()))
     };
-    let existing = garden.list(Read::Live, None, is_its).await?;
-    Ok(match sources.next_step(&existing) {
-        None => None,
-        Some(InstallationStep::Create) => Some(Change::create(&sources.new_installation(seed_version.as_deref()))),
-        Some(InstallationStep::Update(key)) => {
-            let installation = garden.client().object_at::<full::gardener::ControllerInstallation>(&key);
-            let live = installation.with_json().require().await?;
-            let mut updated = live.typed.clone();
-            sources.update(&mut updated, seed_version.as_deref());
-            Some(Change::edit(&live, Part::Main, &updated))
-        }
-    })
+    let write = garden.client().write(&|| Box::pin(plan())).await?.write;
+    let message = format!("Updated ControllerInstallation {key}, which the Seed no longer needs.");
+    Ok(write.map(|_| Event::normal(Reason::Updated, message)))
 }

@@ -23,7 +23,9 @@ pub struct ControllerInstallation {
 #[serde(default, rename_all = "camelCase")]
 pub struct ControllerInstallationSpec {
     pub registration_ref: ObjectReference,
-    pub seed_ref: ObjectReference,
+    pub seed_ref: Option<ObjectReference>,
+    /// The self-hosted Shoot that it is installed on.
+    pub shoot_ref: Option<ObjectReference>,
     pub deployment_ref: Option<ObjectReference>,
     /// The ConfigMaps and Secrets that the ControllerDeployment names.
     #[serde(skip_serializing_if = "Vec::is_empty")]

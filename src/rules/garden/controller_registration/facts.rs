@@ -1,4 +1,4 @@
-//! The objects from which a Seed's extensions follow.
+//! The objects from which the extensions of a Seed or a self-hosted Shoot follow.
 
 use std::sync::Arc;
 
@@ -7,6 +7,7 @@ use crate::resources::{
         Seed, Shoot,
         installations::{ControllerInstallation, ControllerRegistration},
         seed::{BackupBucket, BackupEntry},
+        self_hosted::GardenShoot,
     },
     kubernetes::Secret,
 };
@@ -23,6 +24,20 @@ pub struct SeedFacts {
     pub shoots: Vec<Arc<Shoot>>,
     pub entries: Vec<Arc<BackupEntry>>,
     pub domain_secrets: Vec<Arc<Secret>>,
+}
+
+/// Everything that bears on the installations of one self-hosted Shoot.
+#[derive(Debug)]
+pub struct ShootFacts {
+    pub shoot: Arc<GardenShoot>,
+    /// All that the garden has.
+    pub registrations: Vec<Arc<ControllerRegistration>>,
+    /// Those that the Shoot looks after.
+    pub buckets: Vec<Arc<BackupBucket>>,
+    pub entries: Vec<Arc<BackupEntry>>,
+    pub installations: Vec<Arc<ControllerInstallation>>,
+    /// Those of the Seed that runs on the same cluster, if there is one.
+    pub seed: Option<SeedFacts>,
 }
 
 /// Whether an installation is this Seed's. One with a `shootRef` belongs to a self-hosted Shoot instead.

@@ -4,19 +4,19 @@ use std::sync::Arc;
 
 use k8s_openapi::api::core::v1::ObjectReference;
 
+use super::host::{Host, Stamp, Versions, shorten};
 use crate::resources::{
-    Key, Reference,
-    annotations::{POD_SECURITY_ANNOTATION, SEED_GENERATION_ANNOTATION},
+    Reference,
+    annotations::POD_SECURITY_ANNOTATION,
     full::{self, Typed},
-    gardener::{
-        Seed,
-        installations::{ControllerInstallation, ControllerRegistration, FINALIZER},
-    },
+    gardener::installations::{ControllerInstallation, ControllerRegistration, FINALIZER},
+    hash::sha256,
 };
 
-const SEED_HASH: &str = "seed-spec-hash";
 const REGISTRATION_HASH: &str = "registration-spec-hash";
 const DEPLOYMENT_HASH: &str = "deployment-hash";
+/// About one name in a million is taken by each other installation of the same extension.
+const NAMES_TO_TRY: u8 = 8;
 
 /// A ControllerDeployment, and the ConfigMaps and Secrets that it names.
 #[derive(Debug)]
@@ -29,66 +29,70 @@ pub struct Deployment {
 /// What one installation is made from.
 #[derive(Debug)]
 pub struct InstallationSources<'a> {
-    pub seed: &'a Seed,
+    pub host: &'a Host,
     pub registration: &'a ControllerRegistration,
     pub deployment: Option<Deployment>,
 }
 
-/// The write that gives a Seed a current installation of one extension.
-#[derive(Debug, PartialEq, Eq)]
-pub enum InstallationStep {
-    Create,
-    Update(Key),
-}
-
-/// Whether an installation may be written yet.
-///
-/// Without its finalizer, the Seed or the registration could vanish from under the installation. Getting the finalizer
-/// wakes the controller again.
-pub fn may_install(seed: &Seed, registration: &ControllerRegistration) -> bool {
-    seed.metadata.has_finalizer(FINALIZER)
-        && registration.metadata.has_finalizer(FINALIZER)
-        && !registration.metadata.is_deleting()
+/// Which of a host's installations of one extension is kept current. If there are several, it is the one that
+/// Gardener's manager would choose.
+pub fn one_to_keep_current(existing: &[Arc<ControllerInstallation>]) -> Option<&ControllerInstallation> {
+    existing.iter().map(Arc::as_ref).filter(|it| !it.metadata.is_deleting()).max_by_key(|it| &it.metadata.name)
 }
 
 impl InstallationSources<'_> {
+    /// Whether an installation may be written yet.
+    ///
+    /// Without its finalizer, the host or the registration could vanish from under the installation. Getting the
+    /// finalizer wakes the controller again.
+    pub fn may_install(&self) -> bool {
+        self.host.deployer().has_finalizer(FINALIZER)
+            && self.host.seed().is_none_or(|seed| seed.metadata.has_finalizer(FINALIZER))
+            && self.registration.metadata.has_finalizer(FINALIZER)
+            && !self.registration.metadata.is_deleting()
+    }
+
+    /// Whether the installation is one of this extension on this host.
+    pub fn is_installed_by(&self, installation: &ControllerInstallation) -> bool {
+        self.host.runs(installation) && installation.spec.registration_ref.name == self.registration.metadata.name
+    }
+
     /// Whether the installation is made from these sources, so that the gardenlet has nothing to deploy.
     ///
-    /// A Seed's version moves with every write of its status, so its hash stands in, and its generation for what the
-    /// hash misses.
-    pub fn is_current(&self, installation: &ControllerInstallation) -> bool {
+    /// `assumed` counts for an installation that has no valid stamp of its own.
+    pub fn is_current(&self, installation: &ControllerInstallation, assumed: Option<&Stamp>) -> bool {
         let ControllerInstallation { metadata, spec, .. } = installation;
         let registration = &self.registration.metadata;
-        let seed_generation = metadata.annotation(SEED_GENERATION_ANNOTATION);
-        self.hashes().iter().all(|(label, hash)| metadata.labels.get(label) == hash.as_deref())
-            && seed_generation.is_none_or(|generation| generation == self.seed.metadata.generation.to_string())
+        self.host.is_current_in(installation, assumed)
+            && self.hashes().iter().all(|(label, hash)| metadata.labels.get(label) == hash.as_deref())
             && metadata.annotation(POD_SECURITY_ANNOTATION) == registration.annotation(POD_SECURITY_ANNOTATION)
             && spec.registration_ref.resource_version == *registration.resource_version
             && spec.deployment_ref.as_ref() == self.deployment.as_ref().map(|deployment| &deployment.reference)
             && spec.resource_refs == self.resources()
     }
 
-    /// What to write, given the installations that the Seed has of this extension.
-    pub fn next_step(&self, existing: &[Arc<ControllerInstallation>]) -> Option<InstallationStep> {
-        match existing.iter().find(|installation| !installation.metadata.is_deleting()) {
-            Some(installation) if self.is_current(installation) => None,
-            Some(installation) => Some(InstallationStep::Update(installation.metadata.key())),
-            // The gardenlet has to finish removing the old one first.
-            None if !existing.is_empty() => None,
-            None => Some(InstallationStep::Create),
-        }
+    /// The names that a new installation may have, of which the first free one is taken.
+    ///
+    /// They look like the ones that the API server generates. But they follow from the sources, so a request that is
+    /// sent twice cannot create two installations.
+    pub fn names(&self) -> impl Iterator<Item = String> {
+        (0..NAMES_TO_TRY).map(|attempt| {
+            let suffix = sha256(&format!("{} {} {attempt}", self.host.deployer().uid, self.registration.metadata.uid));
+            format!("{:.58}{suffix:.5}", self.name_prefix())
+        })
     }
 
-    /// A new installation, which the API server names after the registration.
-    pub fn new_installation(&self, seed_version: Option<&str>) -> full::gardener::ControllerInstallation {
+    /// A new installation with one of [`Self::names`].
+    pub fn new_installation(&self, name: String, versions: &Versions) -> full::gardener::ControllerInstallation {
         let mut installation = full::gardener::ControllerInstallation::default();
-        installation.metadata.generate_name = Some(format!("{}-", self.registration.metadata.name));
-        self.update(&mut installation, seed_version);
+        installation.metadata.name = Some(name);
+        installation.metadata.generate_name = Some(self.name_prefix());
+        self.update(&mut installation, versions);
         installation
     }
 
-    /// Makes an installation current. `seed_version` is the Seed's `resourceVersion`, which its view lacks.
-    pub fn update(&self, installation: &mut full::gardener::ControllerInstallation, seed_version: Option<&str>) {
+    /// Makes an installation current.
+    pub fn update(&self, installation: &mut full::gardener::ControllerInstallation, versions: &Versions) {
         let registration = &self.registration.metadata;
         for (label, hash) in self.hashes() {
             match hash {
@@ -100,18 +104,13 @@ impl InstallationSources<'_> {
             Some(level) => installation.set_annotation(POD_SECURITY_ANNOTATION, level),
             None => installation.remove_annotation(POD_SECURITY_ANNOTATION),
         }
-        installation.set_annotation(SEED_GENERATION_ANNOTATION, &self.seed.metadata.generation.to_string());
+        self.host.write_into(installation, versions);
 
         let spec = &mut installation.spec;
-        point_at(&mut spec.seed_ref, &self.seed.metadata.name, seed_version);
-        point_at(&mut spec.registration_ref, &registration.name, Some(&registration.resource_version));
+        point_at(&mut spec.registration_ref, &registration.name, &registration.resource_version);
         match &self.deployment {
             Some(Deployment { reference, .. }) => {
-                point_at(
-                    spec.deployment_ref.get_or_insert_default(),
-                    &reference.name,
-                    Some(&reference.resource_version),
-                );
+                point_at(spec.deployment_ref.get_or_insert_default(), &reference.name, &reference.resource_version);
             }
             None => spec.deployment_ref = None,
         }
@@ -122,20 +121,22 @@ impl InstallationSources<'_> {
         self.deployment.as_ref().map_or(&[], |deployment| &deployment.resources)
     }
 
-    /// The labels that hold the hashes of the sources, which Gardener shortens to 16 characters.
-    fn hashes(&self) -> [(&'static str, Option<String>); 3] {
-        let shorten = |hash: &str| format!("{hash:.16}");
+    fn name_prefix(&self) -> String {
+        format!("{}-", self.registration.metadata.name)
+    }
+
+    /// The labels that hold the hashes of the registration and the deployment.
+    fn hashes(&self) -> [(&'static str, Option<String>); 2] {
         [
-            (SEED_HASH, Some(shorten(&self.seed.spec.hash))),
             (REGISTRATION_HASH, Some(shorten(&self.registration.spec.hash))),
             (DEPLOYMENT_HASH, self.deployment.as_ref().map(|deployment| shorten(&deployment.hash))),
         ]
     }
 }
 
-fn point_at(reference: &mut ObjectReference, name: &str, version: Option<&str>) {
+fn point_at(reference: &mut ObjectReference, name: &str, version: &str) {
     reference.name = Some(name.to_owned());
-    reference.resource_version = version.map(str::to_owned);
+    reference.resource_version = Some(version.to_owned());
 }
 
 fn resource_reference(resource: &Reference) -> ObjectReference {

@@ -1,14 +1,18 @@
-//! Which extensions are installed on a Seed, and what their ControllerInstallations hold.
+//! Which extensions are installed on a Seed or a self-hosted Shoot, and what their ControllerInstallations hold.
 
 mod facts;
+mod host;
 mod installation;
 pub mod needs;
 mod plan;
+mod self_hosted;
 #[cfg(test)]
 mod tests;
 
 pub use self::{
-    facts::{SeedFacts, is_on},
-    installation::{Deployment, InstallationSources, InstallationStep, may_install},
-    plan::{Reason, is_self_hosted, plan},
+    facts::{SeedFacts, ShootFacts, is_on},
+    host::{Host, Stamp, Versions},
+    installation::{Deployment, InstallationSources, one_to_keep_current},
+    plan::{InstallationPlan, Reason, Wanted, is_self_hosted, plan},
+    self_hosted::plan_self_hosted,
 };

@@ -1,23 +1,24 @@
-//! The kinds and types of extension that a Seed needs.
+//! The kinds and types of extension that a Seed or a self-hosted Shoot needs.
 
-use std::collections::BTreeSet;
+use std::{collections::BTreeSet, sync::Arc};
 
-use super::facts::SeedFacts;
+use super::facts::{SeedFacts, ShootFacts};
 use crate::{
     resources::gardener::{
         Shoot,
         installations::{ControllerRegistration, Handled},
         references::Extension,
-        seed::Domain,
+        seed::{BackupBucket, BackupEntry, Domain},
     },
     rules::garden::secrets::{self, Role},
 };
 
 const DNS_RECORD: &str = "DNSRecord";
 const EXTENSION: &str = "Extension";
+const BACKUP_KINDS: [&str; 2] = ["BackupBucket", "BackupEntry"];
 const PROVIDER_KINDS: [&str; 3] = ["ControlPlane", "Infrastructure", "Worker"];
 
-/// A kind and type of resource that some extension on the Seed must handle.
+/// A kind and type of resource that some extension on the cluster must handle.
 #[derive(Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Need {
     pub kind: &'static str,
@@ -33,25 +34,57 @@ impl Need {
 
 /// What the Seed itself, its backups and its Shoots need.
 pub fn collect(facts: &SeedFacts) -> BTreeSet<Need> {
+    collect_beside(facts, &BTreeSet::new())
+}
+
+/// Like [`collect`], for a Seed on a self-hosted Shoot. What the Seed needs only for backups is left to that Shoot if
+/// it is among `of_shoot`.
+pub fn collect_beside(facts: &SeedFacts, of_shoot: &BTreeSet<Need>) -> BTreeSet<Need> {
     let mut needs = Needs::default();
-    needs.add_backups(facts);
+    needs.add_backups(&facts.buckets, &facts.entries, &|bucket| bucket.spec.seed_name == facts.seed.metadata.name);
+    needs.0.retain(|need| !of_shoot.contains(need));
     needs.add_seed(facts);
     let default_domains = domains(facts, &facts.seed.spec.dns.defaults, Role::DefaultDomain);
     for shoot in &facts.shoots {
-        needs.add_shoot(facts, shoot, &default_domains);
+        needs.add_shoot(&facts.registrations, shoot, &default_domains);
     }
     needs.0
 }
+
+/// What a self-hosted Shoot and its backups need. Once it is being deleted, only the backups count.
+pub fn collect_self_hosted(facts: &ShootFacts) -> BTreeSet<Need> {
+    let mut needs = Needs::default();
+    needs.add_backups(&facts.buckets, &facts.entries, &|_| true);
+    let shoot = facts.shoot.as_shoot();
+    let Some(pool) = facts.shoot.spec.control_plane.as_ref().filter(|_| !shoot.metadata.is_deleting()) else {
+        return needs.0;
+    };
+    needs.add_shoot(&facts.registrations, &shoot, &[]);
+    if let Some(backup) = &pool.backup {
+        needs.add_all(&BACKUP_KINDS, &backup.provider);
+    }
+    if let Some(exposure) = &pool.exposure.extension {
+        let r#type = if exposure.r#type.is_empty() { &shoot.spec.provider.r#type } else { &exposure.r#type };
+        needs.add("SelfHostedShootExposure", r#type);
+    }
+    needs.0
+}
+
+type Registrations = [Arc<ControllerRegistration>];
 
 #[derive(Default)]
 struct Needs(BTreeSet<Need>);
 
 impl Needs {
-    fn add_backups(&mut self, facts: &SeedFacts) {
-        let buckets_in_use: BTreeSet<&str> =
-            facts.entries.iter().map(|entry| entry.spec.bucket_name.as_str()).collect();
-        for bucket in &facts.buckets {
-            if bucket.spec.seed_name == facts.seed.metadata.name {
+    fn add_backups(
+        &mut self,
+        buckets: &[Arc<BackupBucket>],
+        entries: &[Arc<BackupEntry>],
+        is_own: &dyn Fn(&BackupBucket) -> bool,
+    ) {
+        let buckets_in_use: BTreeSet<&str> = entries.iter().map(|entry| entry.spec.bucket_name.as_str()).collect();
+        for bucket in buckets {
+            if is_own(bucket) {
                 self.add("BackupBucket", &bucket.spec.provider.r#type);
             }
             // After a migration, an entry's bucket is on another seed.
@@ -66,12 +99,12 @@ impl Needs {
         if !seed.metadata.is_deleting() {
             self.add_all(&PROVIDER_KINDS, &seed.spec.provider.r#type);
             self.add(DNS_RECORD, &seed.spec.dns.provider.r#type);
-            self.add_extensions(facts, &seed.spec.extensions, &Handled::is_automatic_for_seeds);
+            self.add_extensions(&facts.registrations, &seed.spec.extensions, &Handled::is_automatic_for_seeds);
         }
         if !facts.shoots.is_empty() {
             self.add("ControlPlane", &seed.spec.provider.r#type);
             if let Some(backup) = &seed.spec.backup {
-                self.add_all(&["BackupBucket", "BackupEntry"], &backup.provider);
+                self.add_all(&BACKUP_KINDS, &backup.provider);
             }
             for internal in domains(facts, seed.spec.dns.internal.as_slice(), Role::InternalDomain) {
                 self.add(DNS_RECORD, &internal.r#type);
@@ -79,7 +112,7 @@ impl Needs {
         }
     }
 
-    fn add_shoot(&mut self, facts: &SeedFacts, shoot: &Shoot, default_domains: &[Domain]) {
+    fn add_shoot(&mut self, registrations: &Registrations, shoot: &Shoot, default_domains: &[Domain]) {
         let spec = &shoot.spec;
         if !shoot.is_workerless() {
             self.add_all(&PROVIDER_KINDS, &spec.provider.r#type);
@@ -99,14 +132,19 @@ impl Needs {
         for default in default_domains.iter().filter(contains_shoot) {
             self.add(DNS_RECORD, &default.r#type);
         }
-        self.add_extensions(facts, &spec.extensions, &|it| it.is_automatic_for(shoot));
+        self.add_extensions(registrations, &spec.extensions, &|it| it.is_automatic_for(shoot));
     }
 
-    fn add_extensions(&mut self, facts: &SeedFacts, listed: &[Extension], is_automatic: &dyn Fn(&Handled) -> bool) {
+    fn add_extensions(
+        &mut self,
+        registrations: &Registrations,
+        listed: &[Extension],
+        is_automatic: &dyn Fn(&Handled) -> bool,
+    ) {
         for extension in listed.iter().filter(|extension| !extension.disabled) {
             self.add(EXTENSION, &extension.r#type);
         }
-        for handled in facts.registrations.iter().flat_map(|registration| &registration.spec.resources) {
+        for handled in registrations.iter().flat_map(|registration| &registration.spec.resources) {
             if handled.kind == EXTENSION
                 && is_automatic(handled)
                 && !listed.iter().any(|it| it.r#type == handled.r#type)

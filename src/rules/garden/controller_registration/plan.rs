@@ -1,9 +1,10 @@
 //! Which installations a Seed gets, and which it loses.
 
-use std::sync::Arc;
+use std::{collections::BTreeSet, sync::Arc};
 
 use super::{
     facts::SeedFacts,
+    host::Host,
     needs::{self, Need},
 };
 use crate::{
@@ -14,7 +15,7 @@ use crate::{
         installations::{ControllerInstallation, ControllerRegistration, DeploymentPolicy},
         seed::SELF_HOSTED_LABEL,
     },
-    rules::conditions::name_some,
+    rules::{conditions::name_some, garden::protection},
 };
 
 /// The reasons of this controller's Events.
@@ -24,14 +25,44 @@ pub enum Reason {
     Created,
     Updated,
     Deleted,
+    Duplicated,
 }
 
-/// What is to be done about a Seed's installations.
+/// What is to be done about the installations on one cluster.
 #[derive(Debug, Default)]
 pub struct InstallationPlan {
-    /// The registrations whose installation is to exist and be current.
-    pub install: Vec<Arc<ControllerRegistration>>,
+    pub install: Vec<Wanted>,
     pub remove: Vec<Arc<ControllerInstallation>>,
+    /// Those that a self-hosted Shoot keeps, and that are to stop naming the Seed on the same cluster.
+    pub take_from_seed: Vec<Arc<ControllerInstallation>>,
+}
+
+/// An extension whose installation is to exist and be current.
+#[derive(Debug)]
+pub struct Wanted {
+    pub host: Host,
+    pub registration: Arc<ControllerRegistration>,
+    /// The installations that the host has of it.
+    pub installed: Vec<Arc<ControllerInstallation>>,
+}
+
+impl InstallationPlan {
+    /// Warns of an extension that is installed twice. Which installation can go is for a person to say.
+    pub fn duplicates(&self) -> Option<String> {
+        let names = self.install.iter().find_map(|wanted| {
+            let standing = wanted.installed.iter().filter(|it| !it.metadata.is_deleting());
+            Some(standing.map(|it| &it.metadata.name).collect::<Vec<_>>()).filter(|names| names.len() > 1)
+        })?;
+        Some(format!(
+            "The ControllerInstallations {} install the same extension, and only the last by name is kept current. \
+             Deleting another one also deletes the objects that its chart shares with that one, such as CRDs.",
+            name_some(&names)
+        ))
+    }
+
+    pub(super) fn remove_all(&mut self, installed: Vec<Arc<ControllerInstallation>>) {
+        self.remove.extend(installed.into_iter().filter(|it| !it.metadata.is_deleting()));
+    }
 }
 
 /// Whether the Seed runs on a self-hosted Shoot, whose installations serve the Seed too.
@@ -41,39 +72,48 @@ pub fn is_self_hosted(seed: &Seed) -> bool {
 
 /// Decides on every registration. With one missing the picture is incomplete, so nothing is created or deleted.
 pub fn plan(facts: &SeedFacts) -> Result<InstallationPlan> {
-    let needs = Vec::from_iter(needs::collect(facts));
-    check_registered(facts, &needs)?;
+    let needs = needs::collect(facts);
+    check_registered(&protection::describe(&*facts.seed), &facts.registrations, &facts.installations, &needs)?;
     let mut plan = InstallationPlan::default();
     for registration in &facts.registrations {
-        let installed: Vec<&Arc<ControllerInstallation>> = facts
-            .installations
-            .iter()
-            .filter(|it| it.spec.registration_ref.name == registration.metadata.name)
-            .collect();
+        let installed = installations_of(registration, &facts.installations);
         let is_needed = is_wanted_by_policy(facts, registration)
             || installed.iter().any(|installation| is_required(installation))
             || needs.iter().any(|need| need.is_met_by(registration));
         let selects_seed = registration.spec.deployment.seed_selector.matches(&facts.seed.metadata);
         if !is_needed || !selects_seed {
-            plan.remove.extend(installed.into_iter().filter(|it| !it.metadata.is_deleting()).cloned());
+            plan.remove_all(installed);
         } else if !registration.metadata.is_deleting() {
-            plan.install.push(Arc::clone(registration));
+            let host = Host::Seed(Arc::clone(&facts.seed));
+            plan.install.push(Wanted { host, registration: Arc::clone(registration), installed });
         }
     }
     Ok(plan)
 }
 
+pub(super) fn installations_of(
+    registration: &ControllerRegistration,
+    all: &[Arc<ControllerInstallation>],
+) -> Vec<Arc<ControllerInstallation>> {
+    all.iter().filter(|it| it.spec.registration_ref.name == registration.metadata.name).cloned().collect()
+}
+
 /// Refuses if a need or an installation has no registration.
-fn check_registered(facts: &SeedFacts, needs: &[Need]) -> Result<()> {
+pub(super) fn check_registered(
+    cluster: &str,
+    registrations: &[Arc<ControllerRegistration>],
+    installations: &[Arc<ControllerInstallation>],
+    needs: &BTreeSet<Need>,
+) -> Result<()> {
     let mut missing = Vec::new();
     for need in needs {
-        if !facts.registrations.iter().any(|registration| need.is_met_by(registration)) {
+        if !registrations.iter().any(|registration| need.is_met_by(registration)) {
             missing.push(format!("one for {}/{:.60}", need.kind, need.r#type));
         }
     }
-    for installation in &facts.installations {
+    for installation in installations {
         let name = &installation.spec.registration_ref.name;
-        if !facts.registrations.iter().any(|registration| registration.metadata.name == *name) {
+        if !registrations.iter().any(|registration| registration.metadata.name == *name) {
             missing.push(format!("{name:.60}, which is installed"));
         }
     }
@@ -81,8 +121,7 @@ fn check_registered(facts: &SeedFacts, needs: &[Need]) -> Result<()> {
         return Ok(());
     }
     Err(Refusal::ExtensionNotRegistered.because(format!(
-        "the installations of Seed {} stay as they are until these ControllerRegistrations exist: {}",
-        facts.seed.metadata.name,
+        "the installations of {cluster} stay as they are until these ControllerRegistrations exist: {}",
         name_some(&missing)
     )))
 }
@@ -99,6 +138,6 @@ fn is_wanted_by_policy(facts: &SeedFacts, registration: &ControllerRegistration)
 }
 
 /// The gardenlet says so while objects of that extension are left on the seed.
-fn is_required(installation: &ControllerInstallation) -> bool {
+pub(super) fn is_required(installation: &ControllerInstallation) -> bool {
     conditions::find(&installation.status.conditions, "Required").is_some_and(|it| it.status == Status::True)
 }

@@ -2,7 +2,7 @@ use std::sync::Arc;
 
 use serde_json::{Value, json};
 
-use super::{needs::Need, plan::InstallationPlan, *};
+use super::{needs::Need, *};
 use crate::{
     resources::{View, json::merged},
     testing::view,
@@ -120,8 +120,8 @@ fn policy_use_and_selector_decide_in_this_order() {
         let conditions = json!([{"type": "Required", "status": required}]);
         let installation = json!({"spec": {"registrationRef": {"name": "x"}}, "status": {"conditions": conditions}});
         let given = merged(given.clone(), &json!({"registrations": [provider, x], "installations": [installation]}));
-        let InstallationPlan { install, remove } = plan(&facts(&given)).unwrap();
-        let actual = match (install.iter().any(|it| it.metadata.name == "x"), remove.len()) {
+        let InstallationPlan { install, remove, .. } = plan(&facts(&given)).unwrap();
+        let actual = match (install.iter().any(|it| it.registration.metadata.name == "x"), remove.len()) {
             (true, 0) => "install",
             (false, 0) => "keep",
             (false, 1) => "remove",
@@ -136,9 +136,18 @@ fn policy_use_and_selector_decide_in_this_order() {
     }
 }
 
+fn seed_host(patch: &Value) -> Host {
+    Host::Seed(Arc::new(view(merged(json!({"metadata": {"name": "s", "uid": "1", "generation": 3}}), patch))))
+}
+
+fn created(sources: &InstallationSources) -> Value {
+    let versions = Versions { seed: Some("6".into()), shoot: Some("5".into()) };
+    crate::resources::full::to_json(&sources.new_installation("x-1".into(), &versions))
+}
+
 #[test]
-fn a_new_installation_is_current_and_waits_for_one_that_is_being_removed() {
-    let seed = view(json!({"metadata": {"name": "s", "generation": 3}}));
+fn a_new_installation_is_current_until_a_source_changes() {
+    let host = seed_host(&json!({}));
     let registration = view(json!({"metadata": {"name": "x", "resourceVersion": "7"}}));
     let reference = |reference: Value| serde_json::from_value(reference).unwrap();
     let deployment = Deployment {
@@ -146,13 +155,108 @@ fn a_new_installation_is_current_and_waits_for_one_that_is_being_removed() {
         hash: "0123456789abcdef0".into(),
         resources: vec![reference(json!({"kind": "Secret", "namespace": "a", "name": "b", "resourceVersion": "9"}))],
     };
-    let sources = InstallationSources { seed: &seed, registration: &registration, deployment: Some(deployment) };
-    assert_eq!(sources.next_step(&[]), Some(InstallationStep::Create));
-    let created = crate::resources::full::to_json(&sources.new_installation(Some("6")));
-    assert_eq!(sources.next_step(&[Arc::new(view(created.clone()))]), None);
+    let sources = InstallationSources { host: &host, registration: &registration, deployment: Some(deployment) };
+    let installation = view(created(&sources));
+    assert!(sources.is_current(&installation, None) && sources.is_installed_by(&installation));
+    assert!(!InstallationSources { deployment: None, ..sources }.is_current(&installation, None));
+}
 
-    let changed = InstallationSources { deployment: None, ..sources };
-    assert!(matches!(changed.next_step(&[Arc::new(view(created.clone()))]), Some(InstallationStep::Update(_))));
-    let deleting = merged(created, &json!({"metadata": {"deletionTimestamp": DELETED}}));
-    assert_eq!(changed.next_step(&[Arc::new(view(deleting))]), None);
+#[test]
+fn a_change_of_the_seed_counts_only_against_what_is_known_of_the_installation() {
+    let registration = view(json!({"metadata": {"name": "x"}}));
+    let is_current = |host: &Host, installation: &Value, assumed: Option<&Stamp>| {
+        let sources = InstallationSources { host, registration: &registration, deployment: None };
+        sources.is_current(&view(installation.clone()), assumed)
+    };
+    let before = seed_host(&json!({}));
+    let ours = created(&InstallationSources { host: &before, registration: &registration, deployment: None });
+    let managers = merged(ours.clone(), &json!({"metadata": {"annotations": null}}));
+    let last_releases = merged(ours.clone(), &json!({"metadata": {"annotations": {"espalier.dev/written-for": null}}}));
+    let rewritten_by_manager = merged(ours.clone(), &json!({"spec": {"seedRef": {"resourceVersion": "60"}}}));
+
+    assert!(is_current(&seed_host(&json!({"status": {"kubernetesVersion": "1"}})), &ours, None));
+    for change in [json!({"labels": {"a": "b"}}), json!({"annotations": {"a": "b"}}), json!({"generation": 4})] {
+        let after = seed_host(&json!({"metadata": change}));
+        assert!(!is_current(&after, &ours, None), "{change}");
+        assert_eq!(is_current(&after, &last_releases, None), change.get("generation").is_none());
+        assert!(is_current(&after, &managers, None) && is_current(&after, &rewritten_by_manager, None));
+        for unstamped in [&managers, &last_releases, &rewritten_by_manager] {
+            let first_seen = before.stamp_for(&view(unstamped.clone()));
+            assert!(is_current(&before, unstamped, Some(&first_seen)));
+            assert!(!is_current(&after, unstamped, Some(&first_seen)), "{change}");
+        }
+    }
+}
+
+#[test]
+fn names_follow_from_the_sources_and_are_as_long_as_generated_ones() {
+    let names = |seed_uid: &str, registration: &str| {
+        let host = seed_host(&json!({"metadata": {"uid": seed_uid}}));
+        let registration = view(json!({"metadata": {"name": registration}}));
+        InstallationSources { host: &host, registration: &registration, deployment: None }.names().collect::<Vec<_>>()
+    };
+    assert_eq!(names("1", "x"), names("1", "x"));
+    assert_ne!(names("1", "x")[0], names("1", "x")[1]);
+    assert_ne!(names("1", "x")[0], names("2", "x")[0]);
+    assert_eq!([names("1", "x")[0].len(), names("1", &"x".repeat(70))[0].len()], [7, 63]);
+}
+
+#[test]
+fn a_self_hosted_shoot_and_its_seed_keep_what_either_needs() {
+    let kinds = ["ControlPlane", "Infrastructure", "Worker", "SelfHostedShootExposure", "BackupBucket", "BackupEntry"];
+    let provider = json!({"spec": {"resources": kinds.map(|kind| json!({"kind": kind, "type": "p"}))}});
+    let pool = json!({"controlPlane": {"backup": {"provider": "p"}, "exposure": {"extension": {}}}});
+    let shoot = json!({"metadata": {"namespace": "garden"}, "spec": {"provider": {"type": "p", "workers": [pool]}}});
+    let none = json!({});
+    let lists = json!({"spec": {"extensions": [{"type": "x"}]}});
+    let leaves = merged(lists.clone(), &json!({"metadata": {"deletionTimestamp": DELETED}}));
+    let with_shoots = json!({"spec": {"deployment": {"policy": "AlwaysExceptNoShoots"}}});
+    let elsewhere = json!({"spec": {"deployment": {"seedSelector": {"matchLabels": {"tier": "b"}}}}});
+    let required = json!({"status": {"conditions": [{"type": "Required", "status": "True"}]}});
+    let shared = json!({"spec": {"seedRef": {"name": "s"}}});
+    let seeds = merged(shared.clone(), &json!({"metadata": {"labels": {"seed-ref-name": "s"}}}));
+    // Changes to the Shoot, to the Seed if there is one, to registration `x` and to its installation.
+    for (of_shoot, of_seed, of_x, of_installation, expected) in [
+        (&none, None, &none, &none, "remove"),
+        (&lists, None, &elsewhere, &none, "shoot"),
+        (&none, None, &with_shoots, &none, "shoot"),
+        (&leaves, None, &with_shoots, &none, "remove"),
+        (&leaves, None, &none, &required, "shoot"),
+        (&lists, Some(&lists), &none, &seeds, "shared"),
+        (&none, Some(&lists), &none, &shared, "seed"),
+        (&leaves, Some(&lists), &none, &shared, "seed"),
+        (&none, Some(&lists), &none, &required, "shared"),
+        (&none, Some(&lists), &none, &merged(seeds.clone(), &required), "seed"),
+        (&none, Some(&lists), &elsewhere, &seeds, "remove"),
+        (&lists, Some(&leaves), &none, &shared, "shoot, taken from the seed"),
+        (&none, Some(&none), &none, &merged(seeds.clone(), &required), "shoot, taken from the seed"),
+    ] {
+        let x = json!({"metadata": {"name": "x"}, "spec": {"resources": [{"kind": "Extension", "type": "x"}]}});
+        let registrations = json!([provider, merged(x, of_x)]);
+        let installation = merged(json!({"spec": {"registrationRef": {"name": "x"}}}), of_installation);
+        let facts = ShootFacts {
+            shoot: Arc::new(view(merged(shoot.clone(), of_shoot))),
+            registrations: all(&registrations),
+            buckets: Vec::new(),
+            entries: Vec::new(),
+            installations: all(&json!([installation])),
+            seed: of_seed.map(|seed| facts(&json!({"seed": seed, "registrations": registrations}))),
+        };
+        assert_eq!(needs::collect_self_hosted(&facts).len() >= kinds.len(), of_shoot != &leaves);
+        let plan = plan_self_hosted(&facts).unwrap();
+        let wanted = plan.install.iter().find(|it| it.registration.metadata.name == "x");
+        let actual = match (wanted.map(|it| &it.host), plan.remove.len(), plan.take_from_seed.len()) {
+            (None, 1, 0) => "remove",
+            (Some(Host::Shoot(_)), 0, 0) => "shoot",
+            (Some(Host::Shoot(_)), 0, 1) => "shoot, taken from the seed",
+            (Some(Host::Shared(..)), 0, 0) => "shared",
+            (Some(Host::SeedOnShoot(..)), 0, 0) => "seed",
+            other => panic!("{other:?}"),
+        };
+        assert_eq!(actual, expected, "{of_shoot} {of_seed:?} {of_x} {of_installation}");
+        if let Some(Wanted { host, registration, .. }) = wanted {
+            let sources = InstallationSources { host, registration, deployment: None };
+            assert!(sources.is_current(&view(created(&sources)), None));
+        }
+    }
 }

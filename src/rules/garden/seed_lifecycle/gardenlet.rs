@@ -13,7 +13,7 @@ use crate::{
         full::status::CommonStatus,
         gardener::{
             Operation, Seed, SeedLease, Shoot,
-            conditions::{GARDENLET_READY, ShootCondition, ShootConditionType, Status, find},
+            conditions::{Condition, GARDENLET_READY, ShootCondition, ShootConditionType, Status, find},
         },
     },
     rules::{
@@ -49,9 +49,8 @@ pub enum Liveness {
     Lost,
 }
 
-/// Judges a gardenlet by its Lease, and by what its Seed says so far.
-pub fn judge(seed: &Seed, lease: Option<&SeedLease>, policy: &SeedPolicy, now: Timestamp) -> Liveness {
-    let conditions = &seed.status.conditions;
+/// Judges a gardenlet by its Lease, and by the conditions that its Seed or self-hosted Shoot has so far.
+pub fn judge(conditions: &[Condition], lease: Option<&SeedLease>, policy: &SeedPolicy, now: Timestamp) -> Liveness {
     // These two come from the garden, and are no sign of a gardenlet.
     if conditions.iter().all(|it| [EXTENSIONS_READY, BACKUP_BUCKETS_READY].contains(&it.r#type.as_str())) {
         return Liveness::NeverReported;
@@ -67,8 +66,8 @@ pub fn judge(seed: &Seed, lease: Option<&SeedLease>, policy: &SeedPolicy, now: T
     left.map_or(Liveness::Lost, Liveness::InGracePeriod)
 }
 
-/// Says on the Seed that its gardenlet has fallen silent.
-pub fn mark_seed(status: &mut CommonStatus, now: Timestamp) {
+/// Says on a Seed or a self-hosted Shoot that its gardenlet has fallen silent.
+pub fn mark_silent(status: &mut CommonStatus, now: Timestamp) {
     let message = "The gardenlet no longer renews its Lease.";
     let finding = Finding::new(GARDENLET_READY, Status::Unknown, Reason::StatusUnknown, message);
     conditions::record(&mut status.conditions, &[finding], now);
@@ -90,17 +89,24 @@ pub fn managed_seed_patch(seed: &Seed, managed_seed: &Meta, now: Timestamp) -> O
 
 /// Whether the Shoot runs on this seed and still shows something that its gardenlet said.
 pub fn needs_marking(shoot: &Shoot, seed: &str) -> bool {
+    shoot.status.seed_name == seed && !is_marked(shoot)
+}
+
+/// Whether everything is unknown that the gardenlet has reported on the Shoot.
+pub fn is_marked(shoot: &Shoot) -> bool {
     let are_unknown = |list: &[ShootCondition], types: &[ShootConditionType]| {
         types.iter().all(|&r#type| list.contains(&ShootCondition { r#type, status: Status::Unknown }))
     };
-    let is_marked = are_unknown(&shoot.status.conditions, &condition_types(shoot.is_workerless()))
-        && are_unknown(&shoot.status.constraints, &CONSTRAINTS);
-    shoot.status.seed_name == seed && !is_marked
+    are_unknown(&shoot.status.conditions, &condition_types(shoot.is_workerless()))
+        && are_unknown(&shoot.status.constraints, &CONSTRAINTS)
 }
 
 /// Makes everything unknown that the gardenlet has reported on the Shoot.
 pub fn mark_shoot(shoot: &Shoot, status: &mut CommonStatus, now: Timestamp) {
-    let message = "The gardenlet of this Shoot's seed no longer renews its Lease.";
+    let message = match shoot.seed_name() {
+        Some(_) => "The gardenlet of this Shoot's seed no longer renews its Lease.",
+        None => "This Shoot's own gardenlet no longer renews its Lease.",
+    };
     let unknown =
         |r#type: ShootConditionType| Finding::new(r#type.to_string(), Status::Unknown, Reason::StatusUnknown, message);
     let findings: Vec<Finding> = condition_types(shoot.is_workerless()).into_iter().map(unknown).collect();
@@ -139,9 +145,9 @@ mod tests {
             (GARDENLET_READY, "Unknown", 200, Some(9999), Liveness::Lost),
         ] {
             let condition = json!({"type": r#type, "status": status, "lastTransitionTime": ago(since)});
-            let seed = view(json!({"status": {"conditions": [condition]}}));
+            let seed: Seed = view(json!({"status": {"conditions": [condition]}}));
             let lease = renewed.map(|seconds| view(json!({"spec": {"renewTime": ago(seconds)}})));
-            assert_eq!(judge(&seed, lease.as_ref(), &SeedPolicy::default(), now), expected);
+            assert_eq!(judge(&seed.status.conditions, lease.as_ref(), &SeedPolicy::default(), now), expected);
         }
     }
 }

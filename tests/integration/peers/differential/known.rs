@@ -26,12 +26,12 @@ const KNOWN: &[Known] = &[
         explained_by: "An object in `garden` that a Seed, a ControllerDeployment or a Shoot names",
     },
     Known {
-        place: r"ControllerInstallation \S+ /metadata/generation",
-        explained_by: "A ControllerInstallation's `seedRef.resourceVersion`",
+        place: r"Shoot garden/\S+-\d+ /metadata/annotations/gardener\.cloud~1created-by",
+        explained_by: "The creator of a ManagedSeedSet's Shoot",
     },
     Known {
-        place: r"Shoot \S+ /metadata/finalizers/core.gardener.cloud~1controllerregistration",
-        explained_by: "The `controllerregistration` finalizer on Shoots",
+        place: r"ControllerInstallation \S+ /metadata/generation",
+        explained_by: "A ControllerInstallation's `seedRef.resourceVersion`",
     },
 ];
 

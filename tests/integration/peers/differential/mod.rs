@@ -4,11 +4,14 @@
 
 mod clean_up;
 mod credentials;
+mod extensions;
 mod known;
+mod managed_seed_set;
 mod named_objects;
 mod projects;
 mod random;
 mod schedules;
+mod seeds;
 mod snapshot;
 mod twins;
 
