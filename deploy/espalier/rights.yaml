@@ -18,20 +18,25 @@ group:
   - exposureclass
   - extension-clusterrole
   - managedseedset
+  - namespacedcloudprofile
   - plant
   - project
   - project-activity
+  - project-resourcequota
   - quota
   - secretbinding
   - seed-extensions
   - seed-lifecycle
   - seed-reference
   - seed-secrets
+  - shoot-conditions
   - shoot-hibernation
   - shoot-maintenance
+  - shoot-migration
   - shoot-reference
   - shoot-retry
   - shoot-status-label
+  - shootstate-finalizer
 
 # The controllers that cannot run without these values.
 requires:
@@ -299,6 +304,11 @@ features:
       - {group: "seedmanagement.gardener.cloud", resources: [managedseedsets/finalizers], verbs: [update], namespace: garden}
       - {group: "", resources: [configmaps], verbs: [get], namespace: garden}
       - {group: "security.gardener.cloud", resources: [workloadidentities], verbs: [get], namespace: garden}
+  # Merges each NamespacedCloudProfile with its parent, and protects those that are in use.
+  namespacedcloudprofile:
+    with: [start-up]
+    garden:
+      - {group: "core.gardener.cloud", resources: [namespacedcloudprofiles, namespacedcloudprofiles/status], verbs: [patch]}
   # Checks the health of outside clusters.
   plant:
     with: [start-up]
@@ -324,6 +334,12 @@ features:
       - {group: "core.gardener.cloud", resources: [internalsecrets], verbs: [list, watch]}
       - {group: "", resources: [secrets], verbs: [list, watch]}
       - {group: "core.gardener.cloud", resources: [projects/status], verbs: [patch]}
+  # Raises each Project's ResourceQuota to fit the Secrets and ConfigMaps of its Shoots.
+  project-resourcequota:
+    with: [start-up]
+    garden:
+      - {group: "", resources: [resourcequotas], verbs: [get, list, watch]}
+      - {group: "", resources: [resourcequotas], verbs: [patch]}
   # Protects Quotas that are in use.
   quota:
     with: [start-up]
@@ -367,6 +383,12 @@ features:
       - {group: "", resources: [secrets], verbs: [get, list, watch]}
       - {group: "", resources: [namespaces], verbs: [patch]}
       - {group: "", resources: [secrets], verbs: [create, patch, delete]}
+  # Copies each managed Seed's conditions to its Shoot.
+  shoot-conditions:
+    with: [start-up]
+    garden:
+      - {group: "seedmanagement.gardener.cloud", resources: [managedseeds], verbs: [get, list, watch], namespace: garden}
+      - {group: "core.gardener.cloud", resources: [shoots/status], verbs: [patch]}
   # Hibernates and wakes Shoots by their schedules.
   shoot-hibernation:
     with: [start-up]
@@ -379,6 +401,11 @@ features:
       - {group: "core.gardener.cloud", resources: [shoots, shoots/status], verbs: [patch]}
       - {group: "security.gardener.cloud", resources: [credentialsbindings], verbs: [create]}
       - {group: "", resources: [secrets], verbs: [get]}
+  # Tells a gardenlet when a Shoot's new Seed is ready for it.
+  shoot-migration:
+    with: [start-up]
+    garden:
+      - {group: "core.gardener.cloud", resources: [shoots/status], verbs: [patch]}
   # Protects the Secrets, ConfigMaps and WorkloadIdentities that Shoots name.
   shoot-reference:
     with: [start-up]
@@ -399,6 +426,12 @@ features:
     with: [start-up]
     garden:
       - {group: "core.gardener.cloud", resources: [shoots], verbs: [patch]}
+  # Protects the ShootState of each Shoot that moves to another Seed.
+  shootstate-finalizer:
+    with: [start-up]
+    garden:
+      - {group: "core.gardener.cloud", resources: [shootstates], verbs: [get, list, watch]}
+      - {group: "core.gardener.cloud", resources: [shootstates], verbs: [patch]}
   # Marks unused Projects as stale, and later deletes them.
   project-stale:
     with: [start-up]

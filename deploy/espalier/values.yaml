@@ -13,6 +13,7 @@ apiWrites: []
 grants:
   secrets: false
   # Also gives the readiness of backups, its metrics, and a backup's age in describe.
+  # Without it, shootstate-finalizer in the group garden waits, so no ShootState gets or loses the finalizer of a move.
   shootStates: false
 
 # Keeps each version of a backup: see docs/guides/backups.md. The store's credentials go into `env`.

@@ -14,7 +14,7 @@ use crate::{
         backup::retention::Retention,
         limits::{DEEPEST_NESTING, LARGEST_PAGE, Limits},
         ownership::ManagerElection,
-        policy::{Period, Policy, ProjectQuota},
+        policy::{FeatureGates, Period, Policy, ProjectQuota},
     },
 };
 
@@ -33,6 +33,7 @@ pub struct Config {
     backup_period: Option<Period>,
     policy: Policy,
     backups: Backups,
+    feature_gates: FeatureGates,
     limits: Limits,
     shadow_grace_period: Option<Period>,
     manager_election: ManagerElection,
@@ -103,6 +104,7 @@ impl Config {
             backup_period,
             policy: file.take("controllers")?.unwrap_or_default(),
             backups: file.take("backups")?.unwrap_or_default(),
+            feature_gates: file.take("featureGates")?.unwrap_or_default(),
             limits: file.take("limits")?.unwrap_or_default(),
             shadow_grace_period: file.take("shadow.gracePeriod")?,
             manager_election: file.take("leaderElection")?.unwrap_or_default(),
@@ -150,6 +152,7 @@ impl Config {
         Settings {
             backups,
             shadow_grace_period: self.shadow_grace_period.map_or(default.shadow_grace_period, |period| period.0),
+            feature_gates: self.feature_gates,
             limits: self.limits.clone(),
             policy: self.policy.clone(),
             is_from_managers_file: self.is_gardeners,

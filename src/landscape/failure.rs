@@ -9,7 +9,7 @@ use kube::{
     core::{Status, response::StatusCause},
 };
 
-use super::{credentials::describe_auth_failure, throttle::Throttled};
+use super::{credentials::describe_auth_failure, explanations, throttle::Throttled};
 use crate::{
     error::{Error, Refusal, with_causes},
     resources::{Key, Kind},
@@ -81,8 +81,10 @@ pub fn explain_status(action: &str, status: &Status) -> Error {
         409 | 410 => Error::conflict(message),
         413 | 500 if status.code == 413 || is_too_large => Refusal::TooLarge.because(message),
         422 => {
+            let is_open = status.details.as_ref().is_some_and(explanations::may_be_shown);
+            let words = |it| explanations::of(it).filter(|_| is_open).unwrap_or_else(|| cause(it));
             let mut causes: Vec<String> =
-                status.details.iter().flat_map(|details| &details.causes).map(cause).collect();
+                status.details.iter().flat_map(|details| &details.causes).map(words).collect();
             causes.dedup();
             Refusal::RejectedByCluster.because(format!("cannot {action}: it would be invalid: {}", causes.join("; ")))
         }
@@ -91,6 +93,8 @@ pub fn explain_status(action: &str, status: &Status) -> Error {
         }
         // A body that cannot be decoded is quoted whole.
         400 => Refusal::RejectedByCluster.because(message.split('{').next().unwrap_or_default()),
+        // Admission says so until its caches have synced, after each start of an API server.
+        403 if message.ends_with("not yet ready to handle request") => Error::unavailable(message),
         403 => Refusal::RejectedByCluster.because(message),
         _ => Error::unavailable(message),
     }

@@ -8,6 +8,7 @@ mod clusters;
 mod connection;
 mod credentials;
 mod declared;
+mod explanations;
 mod failure;
 mod handle;
 pub mod leadership;

@@ -9,10 +9,7 @@ use super::{
 };
 use crate::{
     error::{Error, Refusal, Result},
-    landscape::{
-        Connection,
-        writer::{Change, Part},
-    },
+    landscape::writer::{Change, Part},
     operations::long_work::on_own_thread,
     resources::{
         Key, Parsed, View,
@@ -24,8 +21,9 @@ use crate::{
             cloud_profile::{CloudProfile, NamespacedCloudProfile, Offer},
         },
     },
-    rules::maintenance::{
-        self, Catalog, MaintenanceReason, Plan, VersionPlan, bindings, inheritance, report, schedule,
+    rules::{
+        maintenance::{self, Catalog, MaintenanceReason, Plan, VersionPlan, bindings, inheritance, report, schedule},
+        policy::FeatureGates,
     },
 };
 
@@ -39,7 +37,7 @@ pub async fn preview(context: &Context, caller: &str, key: &Key, now: Timestamp)
 
 /// Plans on one of the threads that the user named `caller` may take.
 pub async fn plan_for_caller(context: &Context, caller: &str, shoot: &Parsed<Shoot>, now: Timestamp) -> Result<Plan> {
-    let planning = Planning::read(&context.landscape.garden, shoot, now).await?;
+    let planning = Planning::read(context, shoot, now).await?;
     context.long_work.run(caller, |_| planning.finish()).await
 }
 
@@ -48,12 +46,14 @@ struct Planning {
     shoot: Parsed<Shoot>,
     profile_name: String,
     offer: Result<Offer>,
+    gates: FeatureGates,
     now: Timestamp,
 }
 
 impl Planning {
     /// Reads the live profile, since an update that an old copy forced could not be undone.
-    async fn read(garden: &Connection, shoot: &Parsed<Shoot>, now: Timestamp) -> Result<Self> {
+    async fn read(context: &Context, shoot: &Parsed<Shoot>, now: Timestamp) -> Result<Self> {
+        let garden = &context.landscape.garden;
         let key = shoot.typed.metadata.key();
         let unnamed =
             || Error::invalid("spec.cloudProfile.name", "must name a profile").in_object(&format!("Shoot {key}"));
@@ -68,15 +68,15 @@ impl Planning {
         } else {
             garden.require::<CloudProfile>(&profile).await?.typed.into_offer()
         };
-        Ok(Self { shoot: shoot.clone(), profile_name: profile.name, offer, now })
+        Ok(Self { shoot: shoot.clone(), profile_name: profile.name, offer, gates: context.settings.feature_gates, now })
     }
 
     fn finish(self) -> Result<Plan> {
-        let Self { shoot, profile_name, offer, now } = self;
+        let Self { shoot, profile_name, offer, gates, now } = self;
         let key = shoot.typed.metadata.key();
         let in_profile = |error: Error| error.in_object(&format!("the profile {profile_name} of Shoot {key}"));
         let catalog = offer.and_then(Catalog::new).map_err(in_profile)?;
-        maintenance::plan(&shoot, &catalog, now).map_err(|error| error.in_object(&format!("Shoot {key}")))
+        maintenance::plan(&shoot, &catalog, gates, now).map_err(|error| error.in_object(&format!("Shoot {key}")))
     }
 }
 
@@ -93,7 +93,7 @@ pub async fn reconcile(garden: &Garden, key: &Key) -> Result<Outcome> {
     let now = Timestamp::now();
     let outcome = if schedule::is_due(&shoot, now) {
         let failed = |error| Outcome::failed(MaintenanceReason::MaintenanceFailed, error);
-        maintain(garden, key, now).await.unwrap_or_else(failed)
+        maintain(garden, &shoot, now).await.unwrap_or_else(failed)
     } else {
         Outcome::quiet(NOT_DUE)
     };
@@ -101,7 +101,8 @@ pub async fn reconcile(garden: &Garden, key: &Key) -> Result<Outcome> {
 }
 
 /// The status is written first, so that the reason for an update is on record whatever happens next.
-async fn maintain(garden: &Garden, key: &Key, now: Timestamp) -> Result<Outcome> {
+async fn maintain(garden: &Garden, cached: &Shoot, now: Timestamp) -> Result<Outcome> {
+    let key = &cached.metadata.key();
     let client = garden.client();
     let is_due = client.write(&|| Box::pin(plan_announcement(garden, key, now))).await?.value;
     if !is_due {
@@ -114,6 +115,7 @@ async fn maintain(garden: &Garden, key: &Key, now: Timestamp) -> Result<Outcome>
             shoot.patch(Part::Status, &|live| Ok(report::finished(&plan, &live.typed, now))).await?;
             Ok(Outcome::quiet("the Shoot was maintained").with_events(events(&plan.versions)))
         }
+        Err(error) if bindings::is_not_yet_seen(cached, &error) => Err(error),
         Err(error) if matches!(error.refusal(), Some(Refusal::RejectedByCluster | Refusal::PlanChanged)) => {
             shoot.patch(Part::Status, &|_| Ok(Some(report::refused(&error, now)))).await?;
             shoot.patch(Part::Main, &|live| Ok(maintenance::give_up(&live.typed, now))).await?;
@@ -148,7 +150,7 @@ async fn plan_update(garden: &Garden, key: &Key, now: Timestamp) -> Result<(Opti
 async fn plan_if_due(garden: &Garden, key: &Key, now: Timestamp) -> Result<Option<(Parsed<Shoot>, Plan)>> {
     let shoot = garden.cluster().get::<Shoot>(key).await?;
     let Some(shoot) = shoot.filter(|shoot| schedule::is_due(&shoot.typed, now)) else { return Ok(None) };
-    let planning = Planning::read(garden.cluster(), &shoot, now).await?;
+    let planning = Planning::read(garden.context(), &shoot, now).await?;
     let plan = on_own_thread(|| planning.finish()).await?;
     Ok(Some((shoot, plan)))
 }

@@ -3,7 +3,12 @@
 use std::{sync::Arc, time::Duration};
 
 use super::{backup::history::History, worker::plugin::WorkerSettings};
-use crate::rules::{images::Vector, limits::Limits, ownership::ManagerElection, policy::Policy};
+use crate::rules::{
+    images::Vector,
+    limits::Limits,
+    ownership::ManagerElection,
+    policy::{FeatureGates, Policy},
+};
 
 const DEFAULT_BACKUP_PERIOD: Duration = Duration::from_hours(6);
 /// etcd's default limit on one request.
@@ -22,6 +27,7 @@ pub struct Settings {
     pub policy: Policy,
     /// Whether the configuration file is that of Gardener's manager, which leaves nothing to assume.
     pub is_from_managers_file: bool,
+    pub feature_gates: FeatureGates,
     pub manager_election: ManagerElection,
     pub images: Vector,
     pub limits: Limits,
@@ -58,6 +64,7 @@ impl Default for Settings {
             history: None,
             policy: Policy::default(),
             is_from_managers_file: false,
+            feature_gates: FeatureGates::default(),
             manager_election: ManagerElection::default(),
             images: Vector::built_in(),
             limits: Limits::default(),

@@ -63,6 +63,12 @@ kept! {
     SKIP_STALE_CHECK_ANNOTATION = "project.gardener.cloud/skip-stale-check";
     /// On a Project's namespace: the Project's UID.
     UID_ANNOTATION = "namespace.gardener.cloud/project";
+    /// On a Project's ResourceQuota: how many ConfigMaps for each Shoot its limit allows for.
+    CONFIG_MAPS_PER_SHOOT_ANNOTATION = "quota.gardener.cloud/configmaps-per-shoot";
+    /// On a Project's ResourceQuota: how many Secrets for each Shoot its limit allows for.
+    SECRETS_PER_SHOOT_ANNOTATION = "quota.gardener.cloud/secrets-per-shoot";
+    /// On a NamespacedCloudProfile with a `providerConfig`: a hash of the parent's, as it was last merged.
+    PARENT_CONFIG_ANNOTATION = "espalier.dev/parent-provider-config";
     /// On a Seed: none of its Shoots is reconciled.
     EMERGENCY_STOP_ANNOTATION = "shoot.gardener.cloud/emergency-stop-reconciliations";
     /// On a ManagedSeed: the end of the gardenlet's certificate for which a new one has been asked for.

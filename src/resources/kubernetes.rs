@@ -1,5 +1,7 @@
 //! Kubernetes' own kinds, other than workloads and RBAC.
 
+use std::collections::BTreeMap;
+
 use jiff::Timestamp;
 use serde::Deserialize;
 
@@ -88,6 +90,23 @@ pub struct Involved {
 #[serde(default, rename_all = "camelCase")]
 pub struct EventSeries {
     pub last_observed_time: Option<Timestamp>,
+}
+
+view! {
+    /// The limits of a namespace. The view lacks the usage, which changes with every object there.
+    ResourceQuota { spec: ResourceQuotaSpec }
+}
+
+impl View for ResourceQuota {
+    const KIND: Kind = Kind::namespaced("v1", "ResourceQuota", "resourcequotas");
+}
+
+/// What a ResourceQuota allows.
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[serde(default)]
+pub struct ResourceQuotaSpec {
+    /// Quantities by resource.
+    pub hard: BTreeMap<String, String>,
 }
 
 view! {

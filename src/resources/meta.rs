@@ -117,6 +117,12 @@ impl Meta {
         self.annotations.get(name)
     }
 
+    /// Drops an annotation from this copy, to judge the object as it will be without it.
+    pub fn forget_annotation(&mut self, name: &str) {
+        let others = self.annotations.iter().filter(|(key, _)| *key != name);
+        self.annotations = others.map(|(key, value)| (key.to_owned(), value.to_owned())).collect::<Labels>().into();
+    }
+
     /// Whether the annotation is one of the spellings that Go reads as true.
     pub fn is_annotated_true(&self, name: &str) -> bool {
         matches!(self.annotation(name), Some("true" | "True" | "TRUE" | "t" | "T" | "1"))

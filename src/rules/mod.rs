@@ -31,6 +31,7 @@ pub mod metadata;
 pub mod operation;
 pub mod ownership;
 pub mod policy;
+pub mod profile_overlay;
 pub mod references;
 pub mod shadow;
 pub mod shoot;

@@ -254,6 +254,14 @@ block! {
     }
 }
 
+/// The feature gates of Gardener's manager, which its configuration has below `featureGates`.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
+#[serde(default, rename_all = "PascalCase")]
+pub struct FeatureGates {
+    /// Whether maintenance switches the add-on `nginxIngress` off.
+    pub disable_nginx_ingress_in_shoot: bool,
+}
+
 block! {
     /// How often a Shoot's lifetime is checked.
     QuotaPolicy {

@@ -78,7 +78,7 @@ export function actingTests() {
 
   it('runs all in one, with every metric that an alert reads', () => {
     return withPod(install({ name: 'all', example: 'all-in-one' }), async (pod) => {
-      assert.equal((await pod.settled()).size, 29);
+      assert.equal((await pod.settled()).size, 34);
       await get(`lease espalier-garden espalier-seed-local -n${HOST}`);
       const { text } = await pod.send('GET /metrics');
       const read = new Set((await readFile(`${CHART}/alerts.yaml`, 'utf8')).match(/espalier_\w+/g));
@@ -271,6 +271,18 @@ function everythingTests() {
       await patch(`shoot pool-0 -ngarden ${STATUS}`, { status });
       await wrote(pod, 'create managedseeds pool-0');
       await kubectl('delete managedseedset pool -ngarden --timeout=90s');
+    });
+
+    it('a namespaced profile, and the ShootState of a Shoot that moves', async () => {
+      await apply([
+        object(CORE, 'NamespacedCloudProfile', 'garden-local/own', { spec: { parent: { name: 'local' } } }),
+        object(CORE, 'ShootState', 'garden-local/moving'),
+        await shoot('moving', { seedName: 'nowhere' }),
+      ]);
+      const status = { seedName: 'elsewhere', lastOperation: { type: 'Migrate', state: 'Processing' } };
+      await patch(`shoot moving -ngarden-local ${STATUS}`, { status });
+      await wrote(pod, 'patch namespacedcloudprofiles own', 'patch namespacedcloudprofiles/status own');
+      await wrote(pod, 'patch shootstates moving', 'patch shoots/status moving');
     });
 
     it('a gardenlet\'s certificate', async () => {

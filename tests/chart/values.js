@@ -37,6 +37,13 @@ export function valuesTests() {
     assert.match(text, /- --kubermatic-seeds=kkp\n *- --kubermatic-rights\n/);
   });
 
+  it('gives the group garden rights on ShootStates only with their grant', async () => {
+    for (const shootStates of [false, true]) {
+      const values = { readOnly: false, controllers: ['garden'], grants: { secrets: true, shootStates } };
+      assert.equal(/- shootstates$|"shootstates"/m.test(await render({ values })), shootStates);
+    }
+  });
+
   it('mounts each key of the history where its flag says', async () => {
     const secrets = { identitySecret: 'a', signingKeySecret: 'b', verifyKeySecret: 'c' };
     const text = await render({ values: { history: { url: 's3://a', recipients: ['age1a'], ...secrets } } });

@@ -61,6 +61,11 @@ It fails on values that contradict each other.
         {{- range $rule.verbs }}
           {{- if or $isActing (has . (list "get" "list" "watch")) }}{{ $verbs = append $verbs . }}{{ end }}
         {{- end }}
+        {{- /* Values that name the group need not grant ShootStates. Its controller for them then waits for its rights. */}}
+        {{- $isNamed := has $name (concat $values.controllers $values.shadow) }}
+        {{- if and (has $name $rights.group) (not $isNamed) (has "shootstates" $rule.resources) (not $values.grants.shootStates) }}
+          {{- $verbs = list }}
+        {{- end }}
         {{- if $verbs }}
           {{- range $rule.resources }}
             {{- $grant := get $grantFor . }}

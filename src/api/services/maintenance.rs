@@ -17,7 +17,7 @@ use crate::{
     },
     rules::{
         maintenance::{BlockedUpdate, Catalog, Cause, Plan, PoolVersions, VersionChange, describe_tasks, plan},
-        policy::MaintenancePolicy,
+        policy::{FeatureGates, MaintenancePolicy},
     },
 };
 
@@ -29,8 +29,9 @@ impl MaintenanceService for Api {
     ) -> Reply<proto::MaintenancePreview> {
         let caller = Caller::from_request(&request)?;
         let request = request.into_inner();
+        let gates = self.context.settings.feature_gates;
         let (plan, simulated) =
-            self.context.long_work.run(caller.user_name(), |budget| plan_given(request, budget)).await?;
+            self.context.long_work.run(caller.user_name(), move |budget| plan_given(request, gates, budget)).await?;
         Ok(Response::new(preview(plan, &self.context.settings.policy.shoot_maintenance, simulated)))
     }
 
@@ -48,7 +49,7 @@ impl MaintenanceService for Api {
 }
 
 /// Plans for the objects in the request, and says whether the Shoot is simulated.
-fn plan_given(request: proto::PreviewMaintenanceRequest, budget: &Budget) -> Result<(Plan, bool)> {
+fn plan_given(request: proto::PreviewMaintenanceRequest, gates: FeatureGates, budget: &Budget) -> Result<(Plan, bool)> {
     let shoot = convert::shoot(request.shoot)?;
     let profile = request.cloud_profile.unwrap_or_default();
     let offer = if shoot.typed.has_namespaced_profile() {
@@ -58,7 +59,7 @@ fn plan_given(request: proto::PreviewMaintenanceRequest, budget: &Budget) -> Res
     };
     let catalog = offer.and_then(Catalog::new).map_err(|error| error.within("cloudProfile"))?;
     budget.check("send a smaller profile")?;
-    let plan = plan(&shoot, &catalog, convert::now(request.now)?).map_err(|error| error.within("shoot"))?;
+    let plan = plan(&shoot, &catalog, gates, convert::now(request.now)?).map_err(|error| error.within("shoot"))?;
     Ok((plan, shoot.typed.metadata.is_simulated()))
 }
 

@@ -71,6 +71,12 @@ fn sections() -> [(&'static str, Vec<Leaf>); 4] {
         Span(settings.shadow_grace_period).value(),
         "How long a shadow waits for the real owner to make a write, before it reports the write as a difference.",
     ));
+    others.push(Leaf::new(
+        "featureGates.DisableNginxIngressInShoot",
+        json!(settings.feature_gates.disable_nginx_ingress_in_shoot),
+        "Whether each maintenance switches the Shoot's add-on `nginxIngress` off, which ends all traffic through it. \
+         It is the only feature gate of Gardener's manager.",
+    ));
     others.extend(leaves("leaderElection", &settings.manager_election, ""));
     [
         ("the controllers' settings", controllers),

@@ -86,7 +86,7 @@ impl Profiles {
         let parent = &cached.spec.parent.name;
         let mut child = NamespacedCloudProfile::clone(&cached);
         if let Some(edited) = self.edited.get(parent) {
-            inheritance::inherit(&mut child, edited);
+            inheritance::inherit(&mut child, edited)?;
         } else if inheritance::has_inherited(&child) {
             inheritance::follow_postponements_during(&mut child, &self.cached(parent)?.spec, &self.period);
         }

@@ -3,12 +3,12 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use jiff::Timestamp;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 
 use super::CORE;
 use crate::{
     error::{Error, Result},
-    resources::{Kind, Reference, View, selector::Selector, view},
+    resources::{Key, Kind, Reference, View, Watch, selector::Selector, view},
 };
 
 /// The container runtime of a pool that names none.
@@ -34,6 +34,17 @@ impl View for CloudProfile {
 }
 
 view! {
+    /// Changes with every write to a CloudProfile. Gardener gives those no generation, and their view lacks most fields.
+    CloudProfileRevision {}
+}
+
+impl View for CloudProfileRevision {
+    const KIND: Kind = CloudProfile::KIND;
+    const WATCH: Watch = Watch::MetadataOnly;
+    const KEEPS_VERSION: bool = true;
+}
+
+view! {
     /// A project's extension of a CloudProfile, which may postpone expiry dates.
     NamespacedCloudProfile { spec: Additions, status: MergedOffer }
 }
@@ -41,9 +52,12 @@ view! {
 impl NamespacedCloudProfile {
     /// What the profile offers together with its parent. It also fails while that is out of date.
     pub fn into_offer(self) -> Result<Offer> {
+        // The start of a deletion raises the generation too, and nothing is merged after it.
+        let last_edit = self.metadata.generation.saturating_sub(self.metadata.is_deleting().into());
         // An expiry date that its owner has just postponed would still count as passed.
-        if self.status.observed_generation.is_some_and(|observed| observed < self.metadata.generation) {
-            let problem = "is behind the spec; Gardener's manager has not merged the latest change yet";
+        if self.status.observed_generation.is_some_and(|observed| observed < last_edit) {
+            let problem = "is behind the spec; neither controller namespacedcloudprofile nor Gardener's manager has \
+                           merged the latest change";
             return Err(Error::invalid("status.cloudProfileSpec", problem));
         }
         self.status.cloud_profile_spec.checked("status.cloudProfileSpec")
@@ -52,19 +66,24 @@ impl NamespacedCloudProfile {
 
 impl View for NamespacedCloudProfile {
     const KIND: Kind = Kind::namespaced(CORE, "NamespacedCloudProfile", "namespacedcloudprofiles");
+
+    fn references(&self) -> Vec<Key> {
+        vec![Key::cluster_scoped(&self.spec.parent.name)]
+    }
 }
 
 /// What a project adds to a CloudProfile.
-#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Additions {
     pub parent: Reference,
     /// The versions that it adds or whose dates it overrides.
     pub kubernetes: KubernetesOffer,
     pub machine_images: Vec<Image>,
+    pub machine_types: Vec<MachineType>,
 }
 
-/// The parent's offer with the additions, as Gardener's manager has merged them.
+/// The parent's offer with the additions, as they were last merged.
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct MergedOffer {
@@ -73,13 +92,14 @@ pub struct MergedOffer {
 }
 
 /// The versions and machines that a profile offers.
-#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Offer {
     pub kubernetes: KubernetesOffer,
     pub machine_images: Vec<Image>,
     pub machine_types: Vec<MachineType>,
     pub machine_capabilities: Vec<CapabilityDefinition>,
+    #[serde(skip_serializing)]
     pub seed_selector: SeedSelector,
 }
 
@@ -120,14 +140,14 @@ impl Offer {
 }
 
 /// The versions of Kubernetes on offer.
-#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct KubernetesOffer {
     pub versions: Vec<Release>,
 }
 
 /// One version of Kubernetes or of a machine image. Only an image's has the fields from `architectures` on.
-#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Release {
     pub version: String,
@@ -196,7 +216,7 @@ impl Classification {
 }
 
 /// One stage in a version's life, and when it begins.
-#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Stage {
     pub classification: String,
@@ -204,7 +224,7 @@ pub struct Stage {
 }
 
 /// A container runtime, with the further runtimes that go with it.
-#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct ContainerInterface {
     pub name: String,
@@ -218,14 +238,14 @@ impl Default for ContainerInterface {
 }
 
 /// A further runtime, such as gVisor.
-#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(default)]
 pub struct ContainerRuntime {
     pub r#type: String,
 }
 
 /// Whether a running machine can be updated to this version, and from which one on.
-#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct InPlaceUpdates {
     pub supported: bool,
@@ -233,7 +253,7 @@ pub struct InPlaceUpdates {
 }
 
 /// An operating system, with its versions.
-#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Image {
     pub name: String,
@@ -246,15 +266,16 @@ pub struct Image {
 pub type Capabilities = BTreeMap<String, BTreeSet<String>>;
 
 /// A size of machine.
-#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct MachineType {
     pub name: String,
+    pub architecture: Option<String>,
     pub capabilities: Capabilities,
 }
 
 /// A property in which machines and images differ, with all its values.
-#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct CapabilityDefinition {
     pub name: String,

@@ -5,7 +5,9 @@ use serde::Deserialize;
 
 /// The condition by which a Seed says that it is served.
 pub const GARDENLET_READY: &str = "GardenletReady";
-/// The constraint by which a Shoot says that it cannot move.
+/// The condition by which a Seed says that its own components run.
+pub const SYSTEM_COMPONENTS_HEALTHY: &str = "SeedSystemComponentsHealthy";
+/// The constraint by which a Shoot says whether it can move.
 pub const READY_FOR_MIGRATION: &str = "ReadyForMigration";
 /// The one condition that is bad when it is `True`: none of the Seed's Shoots is reconciled.
 pub const EMERGENCY_STOP: &str = "EmergencyStopShootReconciliations";
@@ -78,6 +80,7 @@ pub enum ShootConditionType {
     SystemComponentsHealthy,
     HibernationPossible,
     MaintenancePreconditionsSatisfied,
+    ReadyForMigration,
     #[default]
     #[serde(other)]
     Other,

@@ -19,6 +19,7 @@ pub mod project;
 pub mod references;
 pub mod referrers;
 pub mod seed;
+pub mod seed_host;
 pub mod self_hosted;
 pub mod shoot;
 pub mod shoot_status;

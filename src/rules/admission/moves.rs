@@ -6,14 +6,13 @@ use crate::{
         gardener::{
             OperationType, Seed, Shoot,
             cloud_profile::SeedSelector,
-            conditions::{GARDENLET_READY, Status, find},
+            conditions::{GARDENLET_READY, SYSTEM_COMPONENTS_HEALTHY, Status, find},
             references::Taint,
         },
     },
     rules::fleet::facets::capacity,
 };
 
-const SYSTEM_COMPONENTS_HEALTHY: &str = "SeedSystemComponentsHealthy";
 /// A control plane that tolerates the loss of a zone needs this many.
 const ZONES_FOR_TOLERANCE: usize = 3;
 

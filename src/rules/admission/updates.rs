@@ -22,7 +22,8 @@ use crate::{
 const MAX_SKEW: u64 = 3;
 /// The first minor version that rejects the two steps of rotating the etcd encryption key.
 const ONE_STEP_ETCD_ROTATION: u64 = 34;
-const FORCE_IN_PLACE_UPDATE: &str = "force-in-place-update";
+/// The operation that lets a pool be changed though its last update in place has not ended.
+pub const FORCE_IN_PLACE_UPDATE: &str = "force-in-place-update";
 
 /// Fails with the reason if `old` cannot be given the versions of `new`.
 pub fn check(old: &Shoot, new: &Shoot, offer: &Offer, now: Timestamp) -> Result<(), String> {

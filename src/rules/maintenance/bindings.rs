@@ -4,10 +4,16 @@ use std::collections::BTreeSet;
 
 use k8s_openapi::api::core::v1::ObjectReference;
 
-use crate::resources::{
-    Key,
-    full::{self, Typed},
-    gardener::bindings::{Binding, CredentialsBinding, SecretBinding},
+use crate::{
+    error::Error,
+    resources::{
+        Key,
+        full::{self, Typed},
+        gardener::{
+            Shoot,
+            bindings::{Binding, CredentialsBinding, SecretBinding},
+        },
+    },
 };
 
 /// Gardener's mark on a binding that maintenance has made, both as its label's value and as the start of its name.
@@ -39,4 +45,15 @@ pub fn migrated(old: &full::gardener::SecretBinding) -> full::gardener::Credenti
     };
     new.set_label(STATUS_LABEL, MIGRATED);
     new
+}
+
+/// Whether the API server has refused the Shoot's new CredentialsBinding only because its cache lacks that yet.
+///
+/// Maintenance has just read or made the binding, so this refusal passes. That of a binding which the Shoot named
+/// before does not.
+pub fn is_not_yet_seen(shoot: &Shoot, refusal: &Error) -> bool {
+    let words = refusal.to_string().to_lowercase();
+    shoot.spec.credentials_binding_name.is_empty()
+        && words.contains("credentialsbinding")
+        && words.contains("\" not found")
 }

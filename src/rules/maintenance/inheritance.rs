@@ -1,14 +1,21 @@
-//! Keeps a NamespacedCloudProfile from forcing an update that its parent has called off.
+//! What a NamespacedCloudProfile has from its parent, where its status does not show that yet.
 //!
-//! Only Gardener's manager merges the two, so after a hand-over the merged dates grow old.
+//! The status lags while no controller merges the two. It must not force an update that the parent has called off.
 
 use std::{collections::HashMap, ops::RangeInclusive, time::Duration};
 
 use jiff::Timestamp;
 
-use crate::resources::gardener::cloud_profile::{Classification, Image, NamespacedCloudProfile, Offer, Release};
+use crate::{
+    error::Result,
+    resources::{
+        View, full,
+        gardener::cloud_profile::{Classification, Image, NamespacedCloudProfile, Offer, Release},
+    },
+    rules::profile_overlay::overlay,
+};
 
-/// Whether Gardener's manager has ever merged the parent in. Until then there are no inherited dates to correct.
+/// Whether the parent has ever been merged in. Until then there are no inherited dates to correct.
 pub fn has_inherited(child: &NamespacedCloudProfile) -> bool {
     child.status.observed_generation.is_some()
 }
@@ -40,14 +47,13 @@ pub fn follow_postponements_during(
     });
 }
 
-/// Gives the child the versions that Gardener's manager would merge from this parent.
-pub fn inherit(child: &mut NamespacedCloudProfile, parent: &Offer) {
-    for_each_list(child, parent, &|merged, own, inherited| {
-        let own = by_version(own);
-        let is_own = |release: &Release| own.contains_key(release.version.as_str());
-        merged.retain(is_own);
-        merged.extend(inherited.iter().filter(|release| !is_own(release)).cloned());
-    });
+/// Gives the child the status that controller `namespacedcloudprofile` would merge from this parent.
+pub fn inherit(child: &mut NamespacedCloudProfile, parent: &Offer) -> Result<()> {
+    let kind = &NamespacedCloudProfile::KIND;
+    let merged = overlay(full::read(kind, &full::to_json(parent))?, full::read(kind, &full::to_json(&child.spec))?);
+    let offer: Offer = full::read(kind, &full::to_json(&merged))?;
+    child.status.cloud_profile_spec = Offer { seed_selector: parent.seed_selector.clone(), ..offer };
+    Ok(())
 }
 
 fn by_version(releases: &[Release]) -> HashMap<&str, &Release> {
@@ -98,6 +104,38 @@ mod tests {
             for release in [&merged.kubernetes.versions[0], &merged.machine_images[0].versions[0]] {
                 assert_eq!(release.classification_at(now), expected, "{own:?} {inherited:?}");
             }
+        }
+    }
+
+    #[test]
+    fn an_edit_of_the_parent_arrives_as_the_controller_would_merge_it() {
+        let own = json!({
+            "kubernetes": {"versions": [{"version": "1.1", "expirationDate": "2030-01-01T00:00:00Z"}, {"version": "1.0"}]},
+            "machineTypes": [{"name": "own", "architecture": "arm64"}],
+        });
+        let parent = json!({"spec": {
+            "kubernetes": {"versions": [{"version": "1.1", "classification": "deprecated"}]},
+            "machineImages": [{"name": "new", "updateStrategy": "patch", "versions": [{"version": "2"}]}],
+            "machineTypes": [{"name": "new"}],
+        }});
+        let mut child: NamespacedCloudProfile = view(json!({"spec": own, "status": {"cloudProfileSpec": own}}));
+        inherit(&mut child, &view::<CloudProfile>(parent.clone()).spec).unwrap();
+        let layer = |spec: &serde_json::Value| serde_json::from_value(spec.clone()).unwrap();
+        let merged = full::to_json(&overlay(layer(&parent["spec"]), layer(&own)));
+        let offer = child.status.cloud_profile_spec;
+        assert_eq!(offer, view::<CloudProfile>(json!({"spec": merged})).spec);
+        assert_eq!([offer.kubernetes.versions.len(), offer.machine_images.len(), offer.machine_types.len()], [1, 1, 2]);
+    }
+
+    #[test]
+    fn the_start_of_its_deletion_does_not_put_a_profile_behind_its_spec() {
+        for (generation, deleted, is_usable) in [(1, false, true), (2, false, false), (2, true, true), (3, true, false)]
+        {
+            let child: NamespacedCloudProfile = view(json!({
+                "metadata": {"generation": generation, "deletionTimestamp": deleted.then_some("2026-01-01T00:00:00Z")},
+                "status": {"observedGeneration": 1, "cloudProfileSpec": {"kubernetes": {"versions": [{"version": "1"}]}}},
+            }));
+            assert_eq!(child.into_offer().is_ok(), is_usable, "{generation} {deleted}");
         }
     }
 }

@@ -15,12 +15,15 @@ use crate::{
     resources::{
         Parsed,
         annotations::{CONFIRMED_PLAN_ANNOTATION, MAINTAINED_ANNOTATION, OPERATION_ANNOTATION},
-        full::{self, Resource, Typed},
+        full::{self, Resource, Typed, gardener::shoot::Addons},
         gardener::{Shoot, maintenance::TASKS_ANNOTATION},
         hash::sha256,
         json,
     },
-    rules::{metadata::MetaPatch, policy::MaintenancePolicy},
+    rules::{
+        metadata::MetaPatch,
+        policy::{FeatureGates, MaintenancePolicy},
+    },
 };
 
 /// One maintenance of one Shoot. The default changes nothing.
@@ -38,7 +41,7 @@ pub struct Plan {
 }
 
 /// Plans the maintenance that would run at `now`, whether or not it is due. Errors name a field of the Shoot.
-pub fn plan(shoot: &Parsed<Shoot>, catalog: &Catalog, now: Timestamp) -> Result<Plan> {
+pub fn plan(shoot: &Parsed<Shoot>, catalog: &Catalog, gates: FeatureGates, now: Timestamp) -> Result<Plan> {
     let versions = plan_versions(&shoot.typed, catalog, now)?;
     let before = full::gardener::Shoot::decode(shoot.json.clone())
         .map_err(|unreadable| unreadable.in_request(unreadable.field.clone()))?;
@@ -47,6 +50,9 @@ pub fn plan(shoot: &Parsed<Shoot>, catalog: &Catalog, now: Timestamp) -> Result<
     let mut adjustments = Vec::new();
     for path in retired::drop_rejected(&before, &mut after) {
         adjustments.push(format!("Removed {path}, which the new Kubernetes version does not accept."));
+    }
+    if gates.disable_nginx_ingress_in_shoot && after.spec.addons.as_mut().is_some_and(Addons::switch_nginx_off) {
+        adjustments.push("Switched the add-on nginxIngress off, which this garden does not allow.".into());
     }
     let needs_credentials_binding = retired::needs_credentials_binding(&before, &after);
     if needs_credentials_binding {
@@ -151,6 +157,7 @@ mod tests {
             let plan = plan(
                 &Parsed::decode(input["shoot"].clone()).unwrap(),
                 &Catalog::new(profile.spec).unwrap(),
+                FeatureGates::default(),
                 text(input, "/now").parse().unwrap(),
             )
             .unwrap();
@@ -183,11 +190,26 @@ mod tests {
         }}));
         let now = Timestamp::UNIX_EPOCH;
         let before = Parsed::decode(shoot("1.33.1", "1.0.0")).unwrap();
-        let plan = plan(&before, &Catalog::new(profile.spec).unwrap(), now).unwrap();
+        let plan = plan(&before, &Catalog::new(profile.spec).unwrap(), FeatureGates::default(), now).unwrap();
         let after = plan.maintained(before.json, None, &MaintenancePolicy::default(), now);
         assert_eq!(after["spec"], shoot("1.33.2", "1.0.1")["spec"]);
         assert_eq!(after["metadata"]["annotations"][MAINTAINED_ANNOTATION], "1970-01-01T00:00:00Z");
         assert_eq!(after.get("status"), None);
+    }
+
+    #[test]
+    fn the_feature_gate_switches_nginx_off_and_keeps_its_settings() {
+        let profile: CloudProfile = view(json!({"spec": {"kubernetes": {"versions": [{"version": "1.33.1"}]}}}));
+        let catalog = Catalog::new(profile.spec).unwrap();
+        let addons = |enabled| json!({"nginxIngress": {"enabled": enabled, "config": {"a": "b"}}, "future": 1});
+        for (is_gated, before, after) in [(false, true, true), (true, true, false), (true, false, false)] {
+            let shoot = json!({"spec": {"kubernetes": {"version": "1.33.1"}, "addons": addons(before)}});
+            let gates = FeatureGates { disable_nginx_ingress_in_shoot: is_gated };
+            let plan = plan(&Parsed::decode(shoot.clone()).unwrap(), &catalog, gates, Timestamp::UNIX_EPOCH).unwrap();
+            let maintained = plan.maintained(shoot, None, &MaintenancePolicy::default(), Timestamp::UNIX_EPOCH);
+            assert_eq!(maintained["spec"]["addons"], addons(after));
+            assert_eq!(plan.adjustments.len(), usize::from(before != after));
+        }
     }
 
     /// The plan for a Shoot at 1.33.5 with one pool on this image.
@@ -209,6 +231,19 @@ mod tests {
         let plan = versions_with(&kubernetes, "1.0.0", &images);
         assert_eq!((plan.kubernetes_version.as_str(), plan.changes.len(), plan.blocked.len()), ("1.33.5", 0, 1));
         assert!(["pool a", "< 1.34"].iter().all(|part| plan.blocked[0].message.contains(part)), "{plan:?}");
+    }
+
+    #[test]
+    fn a_users_permission_to_disturb_an_update_in_place_does_not_extend_to_maintenance() {
+        let offer = json!({"kubernetes": {"versions": [{"version": "1.33.1"}, {"version": "1.33.2"}]}});
+        let catalog = Catalog::new(view::<CloudProfile>(json!({"spec": offer})).spec).unwrap();
+        let shoot = view(json!({
+            "metadata": {"annotations": {OPERATION_ANNOTATION: "force-in-place-update"}},
+            "spec": {"kubernetes": {"version": "1.33.1"}, "provider": {"workers": [{"name": "a"}]}},
+            "status": {"inPlaceUpdates": {"pendingWorkerUpdates": {"autoInPlaceUpdate": ["a"]}}},
+        }));
+        let plan = plan_versions(&shoot, &catalog, Timestamp::UNIX_EPOCH).unwrap();
+        assert!(plan.changes.is_empty() && plan.blocked[0].message.contains("in place"), "{plan:?}");
     }
 
     #[test]

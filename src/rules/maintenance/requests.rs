@@ -14,7 +14,7 @@ use crate::{
         },
         gardener::{Operation, Shoot, maintenance::Task},
     },
-    rules::{commands, cron::parse_duration, policy::MaintenancePolicy},
+    rules::{admission::updates::FORCE_IN_PLACE_UPDATE, commands, cron::parse_duration, policy::MaintenancePolicy},
 };
 
 /// The first minor version of Gardener that takes several operations in one annotation.
@@ -33,7 +33,9 @@ impl OperationRequests {
     /// Asks for a reconcile, together with `rotations` and what the user has deferred, or for a retry.
     pub fn new(shoot: &Shoot, rotations: &[Operation]) -> Self {
         // An operation that waits makes the gardenlet act anyway, and must not be lost.
-        let is_busy = commands::pending(shoot).any(|operation| operation != Operation::Maintain.as_str());
+        // `force-in-place-update` only permits a change, and cannot stand beside another operation, so it is replaced.
+        let is_idle = |operation: &str| [Operation::Maintain.as_str(), FORCE_IN_PLACE_UPDATE].contains(&operation);
+        let is_busy = !commands::pending(shoot).all(is_idle);
         let needs_retry = shoot.metadata.is_annotated_true(NEEDS_RETRY_ANNOTATION);
         if is_busy || shoot.status.last_operation.is_none() || (shoot.has_failed() && !needs_retry) {
             return Self::none(shoot);
@@ -167,6 +169,7 @@ mod tests {
             (vec![state("Failed")], ""),
             (vec![state("Failed"), annotated(NEEDS_RETRY_ANNOTATION, "true")], "retry"),
             (vec![state("Succeeded")], "reconcile"),
+            (vec![state("Succeeded"), annotated(OPERATION_ANNOTATION, FORCE_IN_PLACE_UPDATE)], "reconcile"),
             (vec![state("Error"), deferred.clone()], "rotate-ca-start;reconcile"),
             (vec![state("Succeeded"), deferred.clone(), old], "rotate-ca-start"),
             (

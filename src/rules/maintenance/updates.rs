@@ -11,7 +11,10 @@ use super::{
 };
 use crate::{
     error::{Error, Result},
-    resources::gardener::{Shoot, shoot::Pool},
+    resources::{
+        annotations::OPERATION_ANNOTATION,
+        gardener::{Shoot, shoot::Pool},
+    },
     rules::{
         admission,
         versions::{self, Version},
@@ -54,6 +57,10 @@ pub fn plan_versions(shoot: &Shoot, catalog: &Catalog, now: Timestamp) -> Result
     let Some(first) = plan.changes.first() else { return Ok(plan) };
     let mut updated = shoot.clone();
     plan.set_versions(&mut updated);
+    if shoot.requested_operations().eq([admission::updates::FORCE_IN_PLACE_UPDATE]) {
+        // That permission was given for the user's own change, and maintenance replaces it by a reconcile.
+        updated.metadata.forget_annotation(OPERATION_ANNOTATION);
+    }
     let frozen = admission::spec::check_changeable(shoot).map_err(|error| error.to_string());
     let Err(reason) = frozen.and_then(|()| admission::updates::check(shoot, &updated, &catalog.offer, now)) else {
         return Ok(plan);

@@ -27,6 +27,7 @@ mod self_hosted;
 mod shadow;
 mod shoots;
 mod start_up;
+mod upkeep;
 mod vanishing;
 
 use serde_json::{Value, json};

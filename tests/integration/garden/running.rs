@@ -18,10 +18,11 @@ async fn the_group_leaves_out_what_deletes_and_zero_workers_switch_one_off() {
         assert_eq!(
             names.join(" "),
             "bastion cloudprofile controllerdeployment controllerdeployment-reference controllerregistration \
-             credentialsbinding csr exposureclass extension-clusterrole managedseedset \
-             plant project project-activity quota secretbinding seed-extensions \
-             seed-lifecycle seed-reference seed-secrets shoot-hibernation shoot-maintenance shoot-reference shoot-retry \
-             shoot-status-label"
+             credentialsbinding csr exposureclass extension-clusterrole managedseedset namespacedcloudprofile plant \
+             project project-activity \
+             project-resourcequota quota secretbinding seed-extensions seed-lifecycle seed-reference seed-secrets \
+             shoot-conditions shoot-hibernation shoot-maintenance shoot-migration shoot-reference shoot-retry \
+             shoot-status-label shootstate-finalizer"
         );
         let quota = names.iter().position(|name| *name == "quota").unwrap();
         assert_includes(&list["controllers"][quota], &json!({"state": "CONTROLLER_STATE_OFF", "workers": 0}));

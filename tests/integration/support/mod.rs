@@ -19,6 +19,7 @@ mod reference;
 mod sandbox;
 mod server;
 mod transcript;
+mod upkeep;
 mod watch;
 
 use std::time::{Duration, Instant};

@@ -5,6 +5,7 @@ mod extensions;
 mod garden;
 mod protection;
 mod seeds;
+mod upkeep;
 
 use std::sync::Arc;
 
@@ -76,20 +77,25 @@ pub static ENTRIES: &[Entry] = &[
     protection::EXPOSURECLASS,
     extensions::EXTENSION_CLUSTERROLE,
     extensions::MANAGEDSEEDSET,
+    upkeep::NAMESPACEDCLOUDPROFILE,
     garden::PLANT,
     garden::PROJECT,
     garden::PROJECT_ACTIVITY,
+    upkeep::PROJECT_RESOURCEQUOTA,
     garden::QUOTA,
     garden::SECRETBINDING,
     garden::SEED_EXTENSIONS,
     garden::SEED_LIFECYCLE,
     protection::SEED_REFERENCE,
     garden::SEED_SECRETS,
+    upkeep::SHOOT_CONDITIONS,
     garden::SHOOT_HIBERNATION,
     garden::SHOOT_MAINTENANCE,
+    upkeep::SHOOT_MIGRATION,
     protection::SHOOT_REFERENCE,
     garden::SHOOT_RETRY,
     garden::SHOOT_STATUS_LABEL,
+    upkeep::SHOOTSTATE_FINALIZER,
     garden::PROJECT_STALE,
     garden::SHOOT_QUOTA,
 ];

@@ -14,6 +14,7 @@ pub mod kubernetes;
 pub mod maintenance;
 mod plant;
 pub mod pool;
+pub mod profile_layers;
 mod project;
 pub mod seed;
 pub mod shoot;

@@ -76,8 +76,28 @@ pub struct ShootSpec {
     pub resources: Vec<NamedResource>,
     pub hibernation: Hibernation,
     pub maintenance: Maintenance,
-    /// Only carried, until maintenance drops it.
-    pub addons: Option<Value>,
+    pub addons: Option<Addons>,
+}
+
+/// The optional programs that a gardenlet runs in the cluster. Only maintenance reads them.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Addons {
+    pub nginx_ingress: Option<Addon>,
+}
+
+impl Addons {
+    /// Switches the ingress controller off, and says whether it was on.
+    pub fn switch_nginx_off(&mut self) -> bool {
+        self.nginx_ingress.as_mut().is_some_and(|nginx| std::mem::take(&mut nginx.enabled))
+    }
+}
+
+/// One add-on.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Addon {
+    pub enabled: bool,
 }
 
 /// Names a CloudProfile or a NamespacedCloudProfile.

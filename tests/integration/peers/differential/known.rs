@@ -25,6 +25,15 @@ const KNOWN: &[Known] = &[
         place: r"(Secret|ConfigMap|WorkloadIdentity) garden/\S+ /metadata/finalizers(/gardener\.cloud~1reference-protection)?",
         explained_by: "An object in `garden` that a Seed, a ControllerDeployment or a Shoot names",
     },
+    // Only for a Shoot of this name, since any other must get the same reconciles in both gardens.
+    Known {
+        place: r"Shoot \S+/refused /metadata/(generation|annotations/shoot\.gardener\.cloud~1tasks)",
+        explained_by: "The new versions would be refused",
+    },
+    Known {
+        place: r"Shoot \S+ /status/lastMaintenance/(description|failureReason)",
+        explained_by: "The texts in `status.lastMaintenance`",
+    },
     Known {
         place: r"Shoot garden/\S+-\d+ /metadata/annotations/gardener\.cloud~1created-by",
         explained_by: "The creator of a ManagedSeedSet's Shoot",

@@ -6,6 +6,7 @@ mod clean_up;
 mod credentials;
 mod extensions;
 mod known;
+mod maintenance;
 mod managed_seed_set;
 mod named_objects;
 mod projects;
@@ -14,6 +15,7 @@ mod schedules;
 mod seeds;
 mod snapshot;
 mod twins;
+mod upkeep;
 
 use self::twins::Twins;
 

@@ -17,13 +17,15 @@ pub fn values_for(args: &[&str]) -> Value {
     let list = |flag: &str| after(flag).into_iter().flat_map(|names| names.split(',')).collect::<Vec<_>>();
     let is_read_only = args.contains(&"--read-only");
     let has_seed = after("--seed").is_some();
+    let named = [list("--controllers"), list("--shadow")].concat();
+    let keeps_states = named.iter().any(|name| ["garden", "shootstate-finalizer"].contains(name));
     let api_writes = ["scale-mcm", "deploy-mcm", "backups", "kubermatic-status"];
     json!({
         "readOnly": is_read_only,
         "controllers": if is_read_only { Vec::new() } else { list("--controllers") },
         "shadow": list("--shadow"),
         "apiWrites": if has_seed && !is_read_only { api_writes.as_slice() } else { &[] },
-        "grants": {"secrets": true, "shootStates": has_seed},
+        "grants": {"secrets": true, "shootStates": has_seed || keeps_states},
         "seeds": if has_seed { json!([{"name": "local"}]) } else { json!([]) },
         "workerType": after("--worker-type").unwrap_or_default(),
         "history": after("--backup-url").map_or(json!({}), |url| json!({"url": url, "recipients": list("--backup-recipient")})),

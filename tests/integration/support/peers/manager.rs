@@ -15,7 +15,8 @@ pub struct Manager {
 }
 
 impl Manager {
-    /// Starts with the settings that gardener-operator gives it. `controllers` is merged into that block of them.
+    /// Starts with the settings that gardener-operator gives it. `controllers` is merged into that block of them,
+    /// but for its member `featureGates`, which goes to the top level.
     pub async fn start(cluster: &Cluster, controllers: &Value) -> Self {
         let [probe_port, metrics_port] = free_ports();
         let a_minute = |r#type: &str| json!({"conditionThresholds": [{"type": r#type, "duration": "1m"}]});
@@ -29,7 +30,8 @@ impl Manager {
             "apiVersion": "controllermanager.config.gardener.cloud/v1alpha1",
             "kind": "ControllerManagerConfiguration",
             "gardenClientConnection": {"kubeconfig": cluster.kubeconfig(), "qps": 100, "burst": 130},
-            "controllers": merged(operators, controllers),
+            "controllers": merged(merged(operators, controllers), &json!({"featureGates": null})),
+            "featureGates": controllers["featureGates"],
             "leaderElection": {"leaderElect": true, "resourceNamespace": "kube-system"},
             "server": {
                 "healthProbes": {"bindAddress": "127.0.0.1", "port": probe_port},
