@@ -88,12 +88,13 @@ async fn a_secret_in_garden_is_held_while_an_object_of_any_kind_names_it() {
         protection_becomes(object, true).await;
     }
 
-    garden.registration.patch(json!({"spec": {"deployment": {"deploymentRefs": [{"name": garden.id}]}}})).await;
+    let spec = json!({"deployment": {"deploymentRefs": [{"name": garden.id}]}});
+    let registration = garden.global("ControllerRegistration", "-unused").create(json!({"spec": spec})).await;
     server.concludes("controllerdeployment", &garden.id, "protected").await;
     deployment.delete().await;
     server.concludes("controllerdeployment", &garden.id, "need it: ControllerRegistration").await;
     deployment.becomes(held_by(&["core.gardener.cloud/controllerdeployment"])).await;
-    garden.registration.delete().await;
+    registration.delete().await;
     deployment.disappears().await;
     assert_eq!(garden.writes_to(&namesake), [""; 0]);
 
