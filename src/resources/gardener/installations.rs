@@ -8,7 +8,7 @@ use serde::{
 };
 use serde_json::Value;
 
-use super::{CORE, Shoot, conditions::Condition};
+use super::{CORE, Shoot, conditions::Condition, references::NamedResource};
 use crate::resources::{
     Key, Kind, Reference, View,
     annotations::{MIGRATED_CONFIG_ANNOTATION, MIGRATED_TYPE_ANNOTATION},
@@ -177,14 +177,6 @@ pub struct Helm {
 pub struct OciRepository {
     pub pull_secret_ref: Option<Reference>,
     pub ca_bundle_secret_ref: Option<Reference>,
-}
-
-/// An object that an extension's values or settings refer to.
-#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-pub struct NamedResource {
-    /// An object in the Shoot's namespace, or for a Seed or ControllerDeployment in namespace `garden`.
-    pub resource_ref: Reference,
 }
 
 view! {

@@ -1,6 +1,8 @@
-//! The small blocks by which Shoots, Seeds and bindings name a provider or an extension.
+//! The small blocks by which Shoots, Seeds and bindings name a provider, an extension or another object.
 
 use serde::Deserialize;
+
+use crate::resources::Reference;
 
 /// Any block of which only the type matters.
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]
@@ -23,4 +25,12 @@ pub struct Extension {
 pub struct Taint {
     pub key: String,
     pub value: Option<String>,
+}
+
+/// An object that an extension's values or settings refer to.
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct NamedResource {
+    /// An object in the Shoot's namespace, or for a Seed or ControllerDeployment in namespace `garden`.
+    pub resource_ref: Reference,
 }

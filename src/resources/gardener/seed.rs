@@ -7,9 +7,9 @@ use serde_json::Value;
 use super::{
     Agent, CORE,
     conditions::Condition,
-    installations::{Hashed, NamedResource},
+    installations::Hashed,
     operation::OperationState,
-    references::{Extension, Taint, Typed},
+    references::{Extension, NamedResource, Taint, Typed},
 };
 use crate::resources::{Excerpt, Key, Kind, Reference, View, hash::sha256_of_members, view};
 

@@ -5,10 +5,9 @@ use serde::{Deserialize, de::IgnoredAny};
 use super::{
     CORE, Operation, OperationState, OperationType,
     cloud_profile::{ContainerInterface, NamespacedCloudProfile},
-    installations::NamedResource,
     kubernetes::Kubernetes,
     maintenance::Maintenance,
-    references::{Extension, Taint, Typed},
+    references::{Extension, NamedResource, Taint, Typed},
     shoot_status::ShootStatus,
 };
 use crate::resources::{Key, Kind, Reference, View, annotations::OPERATION_ANNOTATION, is_valid_name, view};

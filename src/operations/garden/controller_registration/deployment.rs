@@ -7,7 +7,8 @@ use crate::{
         Key, Meta, Reference, View,
         gardener::{
             GARDEN_NAMESPACE,
-            installations::{ControllerDeployment, ControllerRegistration, NamedResource, OldControllerDeployment},
+            installations::{ControllerDeployment, ControllerRegistration, OldControllerDeployment},
+            references::NamedResource,
         },
         kubernetes::{GardenConfigMap, Secret},
     },
