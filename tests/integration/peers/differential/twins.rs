@@ -114,7 +114,8 @@ impl Twins {
             }
             let changes = write["differences"].as_array().filter(|_| text("verb") == "patch");
             let unknown = |(place, detail): (String, &Value)| {
-                (!is_known(&place)).then(|| format!("{place} by {}: {:.600}", text("controller"), detail.to_string()))
+                (!is_known(&place) && !is_same_activity(detail))
+                    .then(|| format!("{place} by {}: {:.600}", text("controller"), detail.to_string()))
             };
             match changes {
                 Some(changes) => places.extend(
@@ -125,6 +126,13 @@ impl Twins {
         }
         places
     }
+}
+
+/// Each program records the second in which it saw a Project's activity, and under load those can differ.
+fn is_same_activity(difference: &Value) -> bool {
+    let time = |side: &str| serde_json::from_str::<jiff::Timestamp>(difference[side].as_str()?).ok();
+    let gap = time("before").zip(time("after")).map(|(before, after)| after.duration_since(before).unsigned_abs());
+    difference["path"] == "/status/lastActivityTimestamp" && gap.is_some_and(|gap| gap <= QUIET_FOR)
 }
 
 async fn is_idle(server: &Server) -> bool {
