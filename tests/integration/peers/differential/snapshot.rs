@@ -111,6 +111,12 @@ fn comparable(object: &Value) -> Value {
     let finalizers = object["metadata"]["finalizers"].take();
     let finalizers = finalizers.as_array().into_iter().flatten();
     object["metadata"]["finalizers"] = finalizers.map(|name| (name.as_str().unwrap().to_owned(), true)).collect();
+    // Gardener's API server shuffles a list of operations with every write.
+    if let Some(Value::String(list)) = object.pointer_mut("/metadata/annotations/gardener.cloud~1operation") {
+        let mut operations: Vec<&str> = list.split(';').collect();
+        operations.sort_unstable();
+        *list = operations.join(";");
+    }
     // A certificate request has a random key.
     if let Some(request) = object.pointer_mut("/spec/request") {
         *request = json!("*");
