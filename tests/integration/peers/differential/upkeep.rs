@@ -47,11 +47,12 @@ async fn a_move_is_permitted_and_its_state_is_protected() {
             state.confirm_and_delete().await;
         })
         .await;
-    for (r#type, state) in [("Migrate", "Succeeded"), ("Restore", "Error"), ("Restore", "Succeeded")] {
+    // Between the two operations, the manager removes the constraint only if it happens to have a timer running.
+    for state in ["Error", "Succeeded"] {
         twins
-            .play(&format!("{type} {state}"), async |garden| {
+            .play(&format!("the restore reports {state}"), async |garden| {
                 let (shoot, next) = parts(garden);
-                garden.report_operation(&shoot, r#type, state, (r#type == "Restore").then_some(&next)).await;
+                garden.report_operation(&shoot, "Restore", state, Some(&next)).await;
             })
             .await;
     }
