@@ -17,7 +17,7 @@ use crate::{
         full::{
             self, AnyObject, ObjectMeta, Typed,
             extensions::{NamedResourceReference, ResourceReference},
-            shoot_state::{ExtensionEntry, GardenerEntry, MACHINE_STATE, ResourceEntry, SecretPayload, ShootStateSpec},
+            shoot_state::{ExtensionEntry, GardenerEntry, MACHINE_STATE, ResourceEntry, ShootStateSpec},
             typed,
         },
         gardener::ShootState,
@@ -171,11 +171,12 @@ impl Content {
         self
     }
 
-    /// Wraps the Secrets that an old gardenlet saved as a bare map, which today's restore rejects.
+    /// Converts the Secrets that today's restore rejects: those that are a bare map, and those without one.
     pub fn in_todays_format(mut self) -> Self {
-        for entry in self.0.gardener.iter_mut().filter(|entry| secret::has_old_format(entry)) {
-            let data = SavedSecret::read(entry).and_then(|secret| secret.payload.data);
-            entry.data = json::to_value(&SecretPayload { data, ..SecretPayload::default() });
+        for entry in &mut self.0.gardener {
+            if let Some(data) = secret::restorable_form(entry) {
+                entry.data = data;
+            }
         }
         self
     }

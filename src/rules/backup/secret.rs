@@ -102,10 +102,12 @@ fn salvage(saved: &Value) -> SecretPayload {
 }
 
 /// The entry that saves a Secret, in today's format.
+///
+/// A Secret without values gets an empty map of them. Gardener saves `null` there, on which its own restore fails.
 pub(super) fn entry_for(secret: &Secret) -> GardenerEntry {
     let encode = |(key, value): (&String, &ByteString)| (key.clone(), BASE64_STANDARD.encode(&value.0));
     let payload = SecretPayload {
-        data: secret.data.as_ref().map(|data| data.iter().map(encode).collect()),
+        data: Some(secret.data.iter().flatten().map(encode).collect()),
         immutable: secret.immutable,
         r#type: secret.type_.clone(),
     };
@@ -116,6 +118,15 @@ pub(super) fn entry_for(secret: &Secret) -> GardenerEntry {
         data: json::to_value(&payload),
         ..GardenerEntry::default()
     }
+}
+
+/// The entry's `data` in a form that today's Gardener restores, if it has another one now and is not damaged.
+pub(super) fn restorable_form(entry: &GardenerEntry) -> Option<Value> {
+    let payload = SavedSecret::read(entry).filter(|secret| !secret.is_damaged)?.payload;
+    if payload.data.is_some() && !has_old_format(entry) {
+        return None;
+    }
+    Some(json::to_value(&SecretPayload { data: Some(payload.data.unwrap_or_default()), ..payload }))
 }
 
 /// Whether an old gardenlet saved this Secret as a bare map of its values.
@@ -130,7 +141,24 @@ pub(super) fn has_old_format(entry: &GardenerEntry) -> bool {
 mod tests {
     use serde_json::json;
 
+    use super::*;
     use crate::rules::backup::{keys, samples::content};
+
+    #[test]
+    fn whatever_is_saved_or_converted_has_a_map_of_values() {
+        assert_eq!(entry_for(&Secret::default()).data, json!({"data": {}}));
+        for (saved, expected) in [
+            (json!({"data": null, "type": "Opaque"}), json!({"data": {}, "type": "Opaque"})),
+            (json!({"type": "Opaque", "immutable": true}), json!({"data": {}, "type": "Opaque", "immutable": true})),
+            (json!({}), json!({"data": {}})),
+            (json!({"key": "YQ=="}), json!({"data": {"key": "YQ=="}})),
+            (json!({"data": {"key": "YQ=="}, "future": 1}), json!({"data": {"key": "YQ=="}, "future": 1})),
+            (json!({"data": {"key": 1}}), json!({"data": {"key": 1}})),
+        ] {
+            let saved = content(&json!({"gardener": [{"name": "a", "type": "secret", "data": saved}]}));
+            assert_eq!(saved.in_todays_format().entries()[0].1["data"], expected);
+        }
+    }
 
     #[test]
     fn a_damaged_entry_is_never_restored_and_its_key_is_still_protected() {
