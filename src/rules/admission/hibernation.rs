@@ -1,13 +1,11 @@
 //! When a Shoot cannot be hibernated. Waking has no refusal of its own.
 
-use std::collections::BTreeSet;
-
+use super::rotations::is_changing_encryption;
 use crate::resources::{
     annotations::DEFERRED_OPERATION_ANNOTATION,
     gardener::{
         Shoot,
         conditions::{ShootConditionType, Status},
-        kubernetes::Setting,
         shoot_status::RotationPhase::{Completing, Preparing, PreparingWithoutWorkersRollout},
     },
 };
@@ -54,10 +52,5 @@ pub fn obstacle(shoot: &Shoot) -> Option<Obstacle> {
     if matches!(status.rotations.service_account_key.phase, Preparing | PreparingWithoutWorkersRollout | Completing) {
         return Some(passing("its service account key is being rotated"));
     }
-    let wanted = shoot.spec.kubernetes.settings.iter().filter_map(|setting| match setting {
-        Setting::EncryptedResource(resource) => Some(resource),
-        _ => None,
-    });
-    (wanted.collect::<BTreeSet<_>>() != status.encrypted_resources.iter().collect())
-        .then(|| passing("a change to its encrypted resources is not rolled out yet"))
+    is_changing_encryption(shoot).then(|| passing("a change to its encrypted resources is not rolled out yet"))
 }

@@ -6,6 +6,7 @@
 pub mod hibernation;
 mod limits_by_version;
 pub mod moves;
+pub mod rotations;
 pub mod spec;
 #[cfg(test)]
 mod tests;

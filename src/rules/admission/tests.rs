@@ -3,10 +3,10 @@
 use jiff::Timestamp;
 use serde_json::{Value, json};
 
-use super::{hibernation, moves, spec, updates};
+use super::{hibernation, moves, rotations, spec, updates};
 use crate::{
     resources::{
-        gardener::{Shoot, cloud_profile::CloudProfile},
+        gardener::{Operation, Shoot, cloud_profile::CloudProfile},
         json::merged,
     },
     testing::view,
@@ -103,6 +103,26 @@ fn hibernation_is_refused_by_the_constraint_a_rotation_and_an_operation_that_nee
     ];
     for (shoot, expected) in cases {
         check(hibernation::obstacle(&view(shoot)).map(|obstacle| obstacle.reason), expected);
+    }
+}
+
+#[test]
+fn the_etcd_key_is_rotated_only_in_a_cluster_that_is_built_and_running() {
+    let last = |r#type: &str, state: &str| json!({"status": {"lastOperation": {"type": r#type, "state": state}}});
+    let cases = [
+        (json!({}), true),
+        (last("Create", "Succeeded"), true),
+        (last("Create", "Processing"), false),
+        (last("Restore", "Error"), false),
+        (last("Migrate", "Succeeded"), false),
+        (json!({"spec": {"hibernation": {"enabled": true}}}), false),
+        (json!({"status": {"hibernated": true}}), false),
+        (kubernetes(&json!({"kubeAPIServer": {"encryptionConfig": {"resources": ["configmaps"]}}})), false),
+    ];
+    for (patch, expected) in cases {
+        let shoot = view(merged(last("Reconcile", "Error"), &patch));
+        assert_eq!(rotations::can_begin(&shoot, Operation::RotateEtcdEncryptionKey), expected, "{patch}");
+        assert!(rotations::can_begin(&shoot, Operation::RotateSshKeypair), "{patch}");
     }
 }
 

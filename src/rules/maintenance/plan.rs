@@ -21,6 +21,7 @@ use crate::{
         json,
     },
     rules::{
+        admission,
         metadata::MetaPatch,
         policy::{FeatureGates, MaintenancePolicy},
     },
@@ -58,7 +59,9 @@ pub fn plan(shoot: &Parsed<Shoot>, catalog: &Catalog, gates: FeatureGates, now: 
     if needs_credentials_binding {
         adjustments.push("Replaced the SecretBinding by a CredentialsBinding, as Kubernetes 1.34 needs one.".into());
     }
-    let requests = OperationRequests::new(&shoot.typed, &requests::due_rotations(&before, now));
+    let mut rotations = requests::due_rotations(&before, now);
+    rotations.retain(|rotation| admission::rotations::can_begin(&shoot.typed, *rotation));
+    let requests = OperationRequests::new(&shoot.typed, &rotations);
     adjustments.extend(requests.started().map(|operation| format!("Requested the operation {operation:.60}.")));
     Ok(Plan { versions, adjustments, needs_credentials_binding, before, after, requests })
 }

@@ -1,0 +1,29 @@
+//! When a rotation of a Shoot's credentials cannot begin.
+
+use std::collections::BTreeSet;
+
+use crate::resources::gardener::{Operation, OperationState, OperationType, Shoot, kubernetes::Setting};
+
+/// Whether the API server takes a request for this automatic rotation now. Maintenance writes the request together with
+/// the new versions, so a refusal would cost the Shoot its update too.
+pub fn can_begin(shoot: &Shoot, rotation: Operation) -> bool {
+    if rotation != Operation::RotateEtcdEncryptionKey {
+        return true;
+    }
+    let is_running = !shoot.spec.hibernation.enabled && !shoot.status.hibernated;
+    let is_built = shoot.status.last_operation.is_some_and(|last| match last.r#type {
+        OperationType::Reconcile => true,
+        OperationType::Create | OperationType::Restore => last.state == OperationState::Succeeded,
+        _ => false,
+    });
+    is_running && is_built && !is_changing_encryption(shoot)
+}
+
+/// Whether the spec asks for other resources to be encrypted than the status reports.
+pub(super) fn is_changing_encryption(shoot: &Shoot) -> bool {
+    let wanted = shoot.spec.kubernetes.settings.iter().filter_map(|setting| match setting {
+        Setting::EncryptedResource(resource) => Some(resource),
+        _ => None,
+    });
+    wanted.collect::<BTreeSet<_>>() != shoot.status.encrypted_resources.iter().collect()
+}
