@@ -4,3 +4,5 @@ mod differential;
 mod hand_over;
 mod kubermatic;
 mod operator;
+mod operations;
+mod previews;

@@ -79,6 +79,10 @@ pub async fn start_api_server(path: &Path, api_versions: &[&str], dir: &Path, ku
     server.args(["--tls-cert-file=sandbox/pki/loopback.crt", "--tls-private-key-file=sandbox/pki/loopback.key"]);
     server.args(["", "authentication-", "authorization-"].map(|it| format!("--{it}kubeconfig=sandbox/kubeconfig")));
     server.args(["--cluster-identity=test", "--enable-priority-and-fairness=false"]);
+    if api_versions == API_VERSIONS {
+        // It only lets Shoots have pools that are updated in place. An older server does not know the gate.
+        server.arg("--feature-gates=InPlaceNodeUpdates=true");
+    }
     let server = Process::spawn(server.current_dir(dir));
 
     let service = json!({"spec": {"type": "ExternalName", "externalName": "localhost"}});
