@@ -9,8 +9,7 @@ use crate::{
     error::Result,
     resources::{FromJson, Parsed, View, extensions::STATEFUL_KINDS, gardener::Shoot, json},
     rules::machine_state::{Form, MachineObjects, MachineState},
-    testing::{items, text},
-    testing::{vectors, view},
+    testing::{items, text, vectors, view},
 };
 
 fn typed<T: FromJson>(objects: Vec<Value>) -> Vec<T> {
@@ -83,6 +82,11 @@ fn vectors_pass() {
         let machine_state = take_machine_state(&mut actual["spec"]);
         take_machine_state(&mut expected["spec"]);
         assert_eq!(without_empty_members(&machine_state), without_empty_members(&expected["machineState"]), "{name}");
+        if name == "secret-without-data" {
+            // Gardener cannot restore the `null` that it saves here.
+            let values = &mut expected["spec"]["gardener"][0]["data"]["data"];
+            assert_eq!(std::mem::replace(values, json!({})), Value::Null);
+        }
         assert_eq!(actual["spec"], expected["spec"], "{name}");
         assert_eq!(actual["metadata"]["annotations"], expected["annotations"], "{name}");
     }

@@ -3,6 +3,6 @@
 mod differential;
 mod hand_over;
 mod kubermatic;
-mod operator;
 mod operations;
+mod operator;
 mod previews;
