@@ -101,7 +101,8 @@ export function lookingTests() {
   describe('has what a shadow reads, and no write, for', { concurrency: 3 }, () => {
     for (const name of CONTROLLERS.filter((name) => name !== 'garden')) {
       const history = { url: `file://${tmpdir()}/never-written-by-a-shadow`, recipients: [RECIPIENT] };
-      const values = { shadow: [name], history, workerType: 'local', grants: { secrets: true, shootStates: true } };
+      const [config, grants] = [{ controllers: { event: {} } }, { secrets: true, shootStates: true }];
+      const values = { shadow: [name], history, workerType: 'local', config, grants };
       it(name, () => withPod(installOnSeed({ name: `shadow-${name}`, values }), async (pod) => {
         assert.deepEqual(await pod.settled(), new Set([name]));
         assert.deepEqual(writeRights(pod.objects), []);
