@@ -151,8 +151,8 @@ impl<'a> SeedRights<'a> {
 
 /// What a watch has shown, less the Clusters and seeds that are gone. KKP removes a Cluster's roles with it, and that
 /// takes no right away from anyone.
-pub fn without_the_gone(context: &Context, seen: &Visibility) -> Visibility {
-    let Visibility::OnSeeds(mut shares) = seen.clone() else { return seen.clone() };
+pub fn without_the_gone(context: &Context, shown: &Visibility) -> Visibility {
+    let Visibility::OnSeeds(mut shares) = shown.clone() else { return shown.clone() };
     shares.retain(|name, share| {
         let Ok(seed) = context.landscape.seed(name) else { return false };
         let cache = seed.cache::<Cluster>();

@@ -1,12 +1,17 @@
 //! Status patches while KKP's own controllers write to the same Clusters.
 
-use std::{cell::Cell, collections::BTreeMap, pin::pin};
+use std::{
+    cell::Cell,
+    collections::{BTreeMap, BTreeSet},
+    pin::pin,
+};
 
 use futures::{AsyncBufReadExt, TryStreamExt, future::join_all};
+use http::Method;
 use serde_json::{Map, Value, json};
 
 use crate::support::{
-    KUBERMATIC, Kube, PROTOCOLS,
+    Kube, PROTOCOLS,
     peers::{
         kubermatic::{ControlPlane, Kubermatic},
         offline,
@@ -17,6 +22,7 @@ const PATCHES: usize = 1000;
 const CLUSTERS: [&str; 4] = ["a", "b", "c", "d"];
 /// Starts the type of each condition that the test sets through Espalier.
 const OURS: &str = "Ours";
+const CLUSTERS_PATH: &str = "/apis/kubermatic.k8c.io/v1/clusters";
 const END: &str = "test.espalier.dev/end";
 
 /// One version of a Cluster's status, taken apart by writer.
@@ -35,29 +41,34 @@ impl Revision {
     }
 }
 
-/// Every version of each Cluster, from the one that it has now until it gets the annotation [`END`].
-async fn record(seed: &Kube) -> impl Future<Output = BTreeMap<String, Vec<Revision>>> + use<> {
-    let request = http::Request::get(format!("/apis/{KUBERMATIC}/clusters?watch=true")).body(Vec::new()).unwrap();
-    let stream = seed.client.request_stream(request).await.unwrap();
-    // A task of its own reads it, since the API server drops a watch that falls behind.
-    let reading = tokio::spawn(async move {
-        let (mut lines, mut events, mut ended) = (pin!(stream.lines()), Vec::new(), 0);
-        while ended < CLUSTERS.len() {
-            let line = lines.try_next().await.unwrap().expect("a watch that lasts");
-            ended += usize::from(line.contains(END));
-            events.push(line);
+/// Every version of each Cluster, from the one in `list` until it gets the annotation [`END`].
+async fn record(seed: Kube, mut list: Value) -> BTreeMap<String, Vec<Revision>> {
+    let mut versions: Vec<Value> = serde_json::from_value(list["items"].take()).unwrap();
+    let (mut position, mut ended) = (list["metadata"]["resourceVersion"].take(), BTreeSet::new());
+    // The API server drops a watch that falls behind, so it may take several.
+    while ended.len() < CLUSTERS.len() {
+        let path = format!("{CLUSTERS_PATH}?watch=true&resourceVersion={}", position.as_str().unwrap());
+        let stream = seed.client.request_stream(http::Request::get(path).body(Vec::new()).unwrap()).await.unwrap();
+        let mut lines = pin!(stream.lines());
+        while ended.len() < CLUSTERS.len()
+            && let Ok(Some(line)) = lines.try_next().await
+        {
+            let mut event: Value = serde_json::from_str(&line).unwrap();
+            assert_eq!(event["type"], "MODIFIED", "{line:.500}");
+            let metadata = &event["object"]["metadata"];
+            position = metadata["resourceVersion"].clone();
+            if metadata["annotations"][END].is_string() {
+                ended.insert(metadata["name"].to_string());
+            }
+            versions.push(event["object"].take());
         }
-        events
-    });
-    async {
-        let mut histories: BTreeMap<String, Vec<Revision>> = BTreeMap::new();
-        for event in reading.await.unwrap() {
-            let mut cluster = serde_json::from_str::<Value>(&event).unwrap()["object"].take();
-            let history = histories.entry(cluster["metadata"]["name"].to_string()).or_default();
-            history.push(Revision::of(cluster["status"].take()));
-        }
-        histories
     }
+    let mut histories: BTreeMap<String, Vec<Revision>> = BTreeMap::new();
+    for mut cluster in versions {
+        let history = histories.entry(cluster["metadata"]["name"].to_string()).or_default();
+        history.push(Revision::of(cluster["status"].take()));
+    }
+    histories
 }
 
 /// Has KKP write without a pause: the scheduler fails and recovers, and KKP must report each change.
@@ -95,7 +106,8 @@ async fn a_thousand_concurrent_patches_lose_no_update_of_kkps_or_ours() {
         let values = json!({"readOnly": false, "apiWrites": ["kubermatic-status"]});
         let replicas = [kkp.serve(&values, &[]).await, kkp.serve(&values, &[]).await];
         let apis: Vec<_> = replicas.iter().flat_map(|server| PROTOCOLS.map(|protocol| server.api(protocol))).collect();
-        let histories = record(&kkp.seed).await;
+        let list = kkp.seed.request(Method::GET, CLUSTERS_PATH, &Value::Null).await.unwrap();
+        let histories = tokio::spawn(record(kkp.seed.clone(), list));
 
         let patch = async |index: usize| {
             let (api, cluster) = (&apis[index / planes.len() % apis.len()], &planes[index % planes.len()].cluster);
@@ -113,7 +125,7 @@ async fn a_thousand_concurrent_patches_lose_no_update_of_kkps_or_ours() {
         for plane in &planes {
             plane.cluster.annotate(END, "now").await;
         }
-        let writes_amid_ours: usize = histories.await.values().map(|history| check_history(history)).sum();
+        let writes_amid_ours: usize = histories.await.unwrap().values().map(|history| check_history(history)).sum();
         let our_attempts = kkp.seed_proxy.writes().len();
         println!("Espalier sent {our_attempts} writes, and KKP wrote {writes_amid_ours} times between them");
         assert!(writes_amid_ours > 0, "KKP never wrote while the patches were under way");
