@@ -37,8 +37,8 @@ async fn grant(kkp: &MasterAndSeed, subject: Value, rule: Value) -> Object {
     let name = format!("{}-{}", kkp.fleet.id, fastrand::u64(..));
     let rule = merged(json!({"apiGroups": ["kubermatic.k8c.io"], "resources": ["clusters"]}), &rule);
     kkp.seed.object(RBAC, "ClusterRole", "", &name).create(json!({"rules": [rule]})).await;
-    let role = json!({"apiGroup": "rbac.authorization.k8s.io", "kind": "ClusterRole", "name": name});
-    let binding = json!({"roleRef": role, "subjects": [subject]});
+    let reference = json!({"apiGroup": "rbac.authorization.k8s.io", "kind": "ClusterRole", "name": name});
+    let binding = json!({"roleRef": reference, "subjects": [subject]});
     kkp.seed.object(RBAC, "ClusterRoleBinding", "", &name).create(binding).await
 }
 
