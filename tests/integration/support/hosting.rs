@@ -42,8 +42,11 @@ impl Garden {
 
     /// Gives the namespace `garden` what Gardener asks for before it admits a Shoot there.
     ///
-    /// The namespace lacks the labels by which the Project could adopt it, so it does not go with the Project.
+    /// The namespace must name the Project, or Gardener's manager crashes when a Shoot there goes. It gets no role, so
+    /// that the Project does not adopt it and take it along.
     pub async fn admit_operators_shoots(&self) {
+        let labels = json!({"project.gardener.cloud/name": "ztg", "gardener.cloud/role": null});
+        self.kube.object("v1", "Namespace", "", "garden").patch(json!({"metadata": {"labels": labels}})).await;
         self.kube.object(CORE, "Project", "", "ztg").create(json!({"spec": {"namespace": "garden"}})).await;
         self.bind("garden", &self.id, &[]).await;
     }
