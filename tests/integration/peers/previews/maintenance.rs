@@ -1,14 +1,16 @@
 //! The maintenance preview, beside the versions that the API server then stores.
 
+use http::Method;
 use serde_json::{Value, json};
 
 use super::{
-    garden_of_today, install_all, install_random, key,
+    attempt, garden_of_today, install_all, install_random, key,
     samples::{self, Verdict},
 };
 use crate::support::{Fleet, Garden, MANAGER_LEASE, Object, Protocol, eventually, peers::Manager};
 
 const OPERATION: &str = "gardener.cloud/operation";
+const ROTATE_ETCD_KEY: &str = "rotate-etcd-encryption-key";
 const CONTROLLER: &str = "shoot-maintenance";
 
 /// A Shoot's versions, in the shape that a preview has them.
@@ -54,6 +56,20 @@ async fn unconfirmed_refusals(garden: &Garden, refused: &[(&Object, &Value)]) ->
     differences
 }
 
+/// Says so unless the preview asks for the rotation of an old etcd key exactly if the API server takes that request.
+async fn misjudged_rotation(garden: &Garden, shoot: &Object, preview: &Value) -> Option<String> {
+    let stored = shoot.get().await;
+    let period = &stored["spec"]["maintenance"]["autoRotation"]["credentials"]["etcdEncryptionKey"]["rotationPeriod"];
+    if !period.as_str().is_some_and(|period| period.starts_with("24h")) {
+        return None;
+    }
+    let request = json!({"metadata": {"annotations": {OPERATION: ROTATE_ETCD_KEY}}});
+    let actual = attempt(&garden.kube, Method::PATCH, &format!("{}?dryRun=All", shoot.path()), &request).await;
+    let is_predicted = preview["adjustments"].to_string().contains(ROTATE_ETCD_KEY);
+    Some(format!("{}: {}, but Gardener: {actual:?}", shoot.name, preview["adjustments"]))
+        .filter(|_| is_predicted != actual.is_ok())
+}
+
 #[tokio::test]
 #[ignore = "needs ESPALIER_PEERS_DIR"]
 async fn the_api_server_stores_the_versions_of_the_preview_and_refuses_what_that_says_it_would() {
@@ -73,6 +89,7 @@ async fn the_api_server_stores_the_versions_of_the_preview_and_refuses_what_that
         if predicted_verdict(preview) != verdict || (verdict == Verdict::Accepted && preview["changes"] == json!([])) {
             differences.push(format!("{} should be {verdict:?}: {preview}", shoot.name));
         }
+        differences.extend(misjudged_rotation(&garden, shoot, preview).await);
     }
     let refused: Vec<_> = cases().filter(|(_, preview)| predicted_verdict(preview) == Verdict::Refused).collect();
     differences.extend(unconfirmed_refusals(&garden, &refused).await);

@@ -21,13 +21,14 @@ async fn attempt(kube: &Kube, method: Method, path: &str, body: &Value) -> Resul
     }
 }
 
-/// A garden with a CredentialsBinding `new` beside its SecretBinding, since Kubernetes 1.34 needs one.
+/// A garden with a CredentialsBinding `new`, since Kubernetes 1.34 needs one, and a SecretBinding `limited` with a Quota.
 async fn garden_of_today() -> Garden {
     let garden = Garden::new().await;
     assert!(garden.is_gardeners, "this test needs ESPALIER_PEERS_DIR");
     let secret = json!({"apiVersion": "v1", "kind": "Secret", "namespace": garden.namespace, "name": "cloud"});
     let binding = json!({"credentialsRef": secret, "provider": {"type": garden.id}});
     garden.local("CredentialsBinding", "new").create(binding).await;
+    garden.bind(&garden.namespace, "limited", &[&garden.quota("limited", None).await]).await;
     garden
 }
 
@@ -88,7 +89,7 @@ async fn install_random(garden: &Garden, change: impl Fn(&mut fastrand::Rng, Val
         sample.shoots = sample.shoots.into_iter().map(|shoot| change(&mut random, shoot)).collect();
         admitted.extend(install(garden, &format!("r{}", seed % 10_000), &sample).await.into_iter().flatten());
     }
-    let expected = 10 * seeds.split(',').count();
+    let expected = 5 * seeds.split(',').count();
     assert!(admitted.len() >= expected, "Gardener has admitted only {} random Shoots", admitted.len());
     admitted
 }

@@ -47,6 +47,7 @@ pub fn hand_written(garden: &Garden) -> (Sample, Vec<Verdict>) {
         (33, own_gates(json!({"NodeSwap": false})), Verdict::Refused),
         (33, own_gates(json!({"DevicePluginCDIDevices": true})), Verdict::Accepted),
         (34, in_place.clone(), Verdict::Accepted),
+        (33, json!({"spec": {"secretBindingName": "limited", "credentialsBindingName": null}}), Verdict::Accepted),
         (34, merged(in_place, &pending), Verdict::Refused),
     ];
     let cases = with_pools.into_iter().chain(settings(garden)).chain(states());
@@ -151,14 +152,15 @@ fn image(version: &str) -> Value {
 pub fn random(garden: &Garden, random: &mut Rng) -> Sample {
     let versions = MINORS.flat_map(|minor| [1, 2].map(|patch| json!({"version": format!("1.{minor}.{patch}")})));
     let mut versions: Vec<Value> = versions.collect();
-    let mut images: Vec<Value> = IMAGES.iter().map(|version| random_image(version, random)).collect();
+    let has_capabilities = random.bool();
+    let mut images: Vec<Value> = IMAGES.iter().map(|version| random_image(version, has_capabilities, random)).collect();
     for release in versions.iter_mut().chain(&mut images) {
         release["classification"] = json!(random.choice([None, None, Some("deprecated"), Some("preview")]).unwrap());
     }
     let strategy = random.choice(["patch", "minor", "major"]).unwrap();
     let offer = |versions: &[Value], images: &[Value]| {
         let images = json!([{"name": garden.id, "updateStrategy": strategy, "versions": images}]);
-        json!({"kubernetes": {"versions": versions}, "machineImages": images})
+        merged(machines(has_capabilities), &json!({"kubernetes": {"versions": versions}, "machineImages": images}))
     };
     let young = offer(&versions, &images);
     // The newest Kubernetes may not expire.
@@ -169,7 +171,26 @@ pub fn random(garden: &Garden, random: &mut Rng) -> Sample {
     Sample { offer: young, aged_offer: offer(&versions, &images), shoots }
 }
 
-fn random_image(version: &str, random: &mut Rng) -> Value {
+/// The machine types `small` and `arm`, described in the older way or by capabilities.
+fn machines(has_capabilities: bool) -> Value {
+    let machine = |(name, architecture): (&str, &str)| {
+        let capabilities = has_capabilities.then(|| json!({"architecture": [architecture], "boot": ["uefi"]}));
+        json!({"name": name, "cpu": "2", "gpu": "0", "memory": "8Gi", "architecture": architecture, "capabilities": capabilities})
+    };
+    let definitions =
+        json!([{"name": "architecture", "values": ["amd64", "arm64"]}, {"name": "boot", "values": ["uefi", "bios"]}]);
+    let types = [("small", "amd64"), ("arm", "arm64")].map(machine);
+    json!({"machineTypes": types, "machineCapabilities": has_capabilities.then_some(definitions)})
+}
+
+fn random_image(version: &str, has_capabilities: bool, random: &mut Rng) -> Value {
+    let architectures = if random.u8(..4) == 0 { ["amd64"].as_slice() } else { &["amd64", "arm64"] };
+    let flavor = |architecture| {
+        let boot = if random.u8(..8) == 0 { "bios" } else { "uefi" };
+        json!({"architecture": [architecture], "boot": [boot]})
+    };
+    let flavors: Option<Value> = has_capabilities.then(|| architectures.iter().map(flavor).collect());
+    let builds = json!({"architectures": architectures, "capabilityFlavors": flavors});
     let demands = match random.u8(..10) {
         0 => json!({"kubeletVersionConstraint": format!("< 1.{}", random.u32(34..=36))}),
         1 => json!({"kubeletVersionConstraint": format!(">= 1.{}", random.u32(33..=34))}),
@@ -177,7 +198,7 @@ fn random_image(version: &str, random: &mut Rng) -> Value {
         3 => json!({"inPlaceUpdates": {"minVersionForUpdate": version}}),
         _ => json!({}),
     };
-    merged(image(version), &demands)
+    merged(merged(image(version), &builds), &demands)
 }
 
 fn random_shoot(garden: &Garden, random: &mut Rng) -> Value {
@@ -195,6 +216,10 @@ fn random_shoot(garden: &Garden, random: &mut Rng) -> Value {
             let mut pool = garden.pool(name, random.choice(IMAGES).unwrap());
             if random.u8(..3) == 0 {
                 pool["kubernetes"] = json!({"version": format!("1.{}.1", random.u32(*MINORS.start()..=minor))});
+            }
+            if random.u8(..5) == 0 {
+                pool["machine"]["type"] = "arm".into();
+                pool["machine"]["architecture"] = "arm64".into();
             }
             if random.u8(..5) == 0 {
                 pool["updateStrategy"] = "AutoInPlaceUpdate".into();
