@@ -17,6 +17,8 @@ async fn attempt(kube: &Kube, method: Method, path: &str, body: &Value) -> Resul
     match kube.client.request::<Value>(request.body(body.to_string().into_bytes()).unwrap()).await {
         Ok(_) => Ok(()),
         Err(kube::Error::Api(status)) if [403, 422].contains(&status.code) => Err(status.message),
+        // Admission reports a profile that it has not seen yet as an internal error.
+        Err(kube::Error::Api(status)) if status.message.contains("not found") => Err(status.message),
         Err(error) => panic!("{path}: {error}"),
     }
 }
