@@ -104,6 +104,7 @@ async fn start_controllers(cluster: &Cluster, dir: &std::path::Path) -> [Process
         "apiVersion": "resourcemanager.config.gardener.cloud/v1alpha1",
         "kind": "ResourceManagerConfiguration",
         "sourceClientConnection": {"kubeconfig": cluster.kubeconfig()},
+        "targetClientConnection": {"kubeconfig": cluster.kubeconfig()},
         "leaderElection": {"leaderElect": false},
         "server": {
             "webhooks": {"bindAddress": "127.0.0.1", "port": webhook_port, "tls": {"serverCertDir": dir}},
@@ -113,7 +114,7 @@ async fn start_controllers(cluster: &Cluster, dir: &std::path::Path) -> [Process
     });
     fs::write(dir.join("config.json"), config.to_string()).unwrap();
     let mut resource_manager = program(&peers::path("gardener-resource-manager"));
-    resource_manager.arg("--config").arg(dir.join("config.json")).env("KUBECONFIG", cluster.kubeconfig());
+    resource_manager.arg("--config").arg(dir.join("config.json"));
     let programs = [Process::spawn(kubernetes.arg(cluster.kubeconfig())), Process::spawn(&mut resource_manager)];
     programs[1].line_with(&["Starting workers"]).await;
     programs
