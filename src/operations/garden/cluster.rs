@@ -72,7 +72,8 @@ impl Garden {
         if matches!(self.manager_leases().fresh().and_then(|leases| leases.get(&key)), Ok(Some(_))) {
             tracing::warn!(
                 "gardener-operator has installed Gardener's manager, so its fixed settings apply. The Garden's \
-                 defaultProjectQuotas and feature gates are unknown here; pass the manager's file with --config"
+                 defaultProjectQuotas and feature gates are unknown here, and controller event is off unless it is \
+                 configured; pass the manager's file with --config"
             );
             self.operators_policy.get_or_init(|| settings.policy.clone().with_operators_defaults());
         }

@@ -72,7 +72,9 @@ impl Cluster {
     /// With Gardener's own API server and admission controller, and no CRDs.
     pub async fn gardeners() -> Self {
         let dir = scratch_dir();
-        let process = gardener::start_cluster(dir.path(), "", "").await;
+        // This plugin is off by default, and asks more of the chart's rights.
+        let strict = "--enable-admission-plugins=OwnerReferencesPermissionEnforcement";
+        let process = gardener::start_cluster(dir.path(), "", strict).await;
         let kubeconfig = dir.path().join("sandbox/kubeconfig");
         let kube = Kube::connect(&kubeconfig).await;
         create_namespaces(&kube).await;

@@ -9,7 +9,7 @@ use crate::{
             features::{MANAGED_SEEDS, SEED_LEASES},
             rights::{
                 CERTIFICATES, Feature, GARDENER, KUBERNETES, RBAC, SECURITY,
-                Verb::{Approve, Bind, Create, Delete, Escalate, Get, Patch},
+                Verb::{Approve, Bind, Create, Delete, Escalate, Get, Patch, Update},
                 allow, cache, cache_only,
             },
         },
@@ -114,6 +114,8 @@ pub const PROJECT: Entry = Entry {
             cache(KUBERNETES, &["namespaces"]),
             cache(RBAC, &["clusterroles", "clusterrolebindings", "rolebindings"]),
             allow(&[Patch], GARDENER, &["projects", "projects/status"]),
+            // Where OwnerReferencesPermissionEnforcement is on, the namespace's owner reference needs this.
+            allow(&[Update], GARDENER, &["projects/finalizers"]),
             allow(&[Create, Patch, Delete], KUBERNETES, &["namespaces"]),
             allow(&[Get, Create, Patch], KUBERNETES, &["resourcequotas"]),
             allow(&[Create, Patch, Delete], RBAC, &["clusterroles", "rolebindings"]),
@@ -215,6 +217,8 @@ pub const SEED_SECRETS: Entry = Entry {
             cache(GARDENER, &["seeds"]),
             cache(KUBERNETES, &["namespaces", "secrets"]),
             allow(&[Create, Patch], KUBERNETES, &["namespaces"]),
+            // Where OwnerReferencesPermissionEnforcement is on, the namespace's owner reference needs this.
+            allow(&[Update], GARDENER, &["seeds/finalizers"]),
             allow(&[Create, Patch, Delete], KUBERNETES, &["secrets"]),
         ],
         ..IN_GARDEN.feature
