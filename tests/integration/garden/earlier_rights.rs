@@ -8,7 +8,7 @@ const RELEASE: &str = "first-release";
 
 #[tokio::test]
 async fn the_first_releases_rights_keep_its_controllers_running_and_the_others_say_what_they_lack() {
-    let garden = Garden::new().await;
+    let garden = Garden::of_crds().await;
     let manifests = include_str!("../../fixtures/first-release-rights.yaml");
     let token = chart::install_rendered(&garden.kube, RELEASE, manifests).await;
     let kubeconfig = garden.proxy.kubeconfig_with(&token);

@@ -28,7 +28,8 @@ async fn nothing_hangs_and_no_extension_is_deployed_again() {
     let has_version =
         async |version: &str| maintained.becomes(json!({"spec": {"kubernetes": {"version": version}}})).await;
 
-    // The manager begins.
+    // The manager begins. It picks a random time in the window, unless it is asked.
+    maintained.annotate("gardener.cloud/operation", "maintain").await;
     has_version("1.27.6").await;
     let first = Deletion::begin(&garden, "first").await;
     begin_move(&garden, &moving, &state, &other_seed).await;
@@ -56,6 +57,7 @@ async fn nothing_hangs_and_no_extension_is_deployed_again() {
 
     // The manager ends that.
     let _manager = Manager::start(garden.cluster(), &json!({})).await;
+    maintained.annotate("gardener.cloud/operation", "maintain").await;
     has_version("1.27.9").await;
     second.end().await;
     end_move(&moving, &state, &garden.seed).await;

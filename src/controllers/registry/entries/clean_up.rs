@@ -1,6 +1,6 @@
 //! The garden's controllers that delete what is meant to be short-lived.
 
-use super::{IN_GARDEN, in_garden};
+use super::defaults::{IN_GARDEN, in_garden};
 use crate::controllers::{
     garden,
     registry::{

@@ -1,6 +1,6 @@
 //! The garden's controllers that give extensions their rights, and that keep sets of seeds.
 
-use super::{IN_GARDEN, in_garden};
+use super::defaults::{IN_GARDEN, in_garden};
 use crate::{
     controllers::{
         garden,

@@ -1,6 +1,6 @@
 //! The garden's controllers for Projects, credentials, Seeds and Shoots' schedules.
 
-use super::{IN_GARDEN, from_the_start, in_garden};
+use super::defaults::{IN_GARDEN, from_the_start, in_garden};
 use crate::{
     controllers::{
         garden,

@@ -1,23 +1,14 @@
 //! Every controller, with what it watches, may do and needs.
 
 mod clean_up;
+mod defaults;
 mod extensions;
 mod garden;
 mod protection;
 mod seeds;
 mod upkeep;
 
-use std::sync::Arc;
-
-use super::{
-    entry::{Entry, Place, QueueSpec},
-    features::START_UP,
-    rights::Feature,
-};
-use crate::{
-    controllers::{controller::Controller, scope::Scope},
-    operations::garden::Garden,
-};
+use super::entry::Entry;
 
 /// The name that stands for every entry that is `in_group`.
 pub const GROUP: &str = "garden";
@@ -26,34 +17,6 @@ pub const GROUP: &str = "garden";
 pub fn select(names: &[String]) -> Vec<&'static Entry> {
     let is_named = |entry: &&Entry| names.iter().any(|name| name == entry.name() || (entry.in_group && name == GROUP));
     ENTRIES.iter().filter(is_named).collect()
-}
-
-/// The defaults of a controller that works on seeds.
-const ON_SEEDS: Entry = Entry {
-    feature: Feature { name: "", help: "", includes: &[], garden: &[], seed: &[] },
-    queues: &[],
-    in_group: false,
-    requires: None,
-    job: None,
-    accompanies: None,
-};
-
-/// The defaults of a controller that does a job of Gardener's manager.
-const IN_GARDEN: Entry =
-    Entry { feature: Feature { includes: &[&START_UP], ..ON_SEEDS.feature }, in_group: true, ..ON_SEEDS };
-
-const fn on_seeds(config_key: &'static str, build: fn(&Arc<Scope>) -> Controller) -> QueueSpec {
-    QueueSpec { config_key, place: Place::EachSeed(build), runs_in_shadow: true, waits_for_rights: false }
-}
-
-const fn in_garden(config_key: &'static str, build: fn(&Arc<Garden>) -> Controller) -> QueueSpec {
-    QueueSpec { config_key, place: Place::Garden(build), runs_in_shadow: true, waits_for_rights: true }
-}
-
-/// A garden queue of the first release. It starts without asking, since an installation may have narrowed its rights to
-/// those that its landscape uses.
-const fn from_the_start(config_key: &'static str, build: fn(&Arc<Garden>) -> Controller) -> QueueSpec {
-    QueueSpec { waits_for_rights: false, ..in_garden(config_key, build) }
 }
 
 /// All controllers, in the order in which help and docs list them.

@@ -1,6 +1,6 @@
 //! The garden's controllers that keep what Shoots, Seeds and extensions name from being deleted.
 
-use super::{IN_GARDEN, in_garden};
+use super::defaults::{IN_GARDEN, in_garden};
 use crate::{
     controllers::{
         garden::{controller_deployment, exposure_class, reference},

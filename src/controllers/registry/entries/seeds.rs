@@ -1,6 +1,6 @@
 //! The controllers that work on seeds.
 
-use super::{ON_SEEDS, on_seeds};
+use super::defaults::{ON_SEEDS, on_seeds};
 use crate::{
     controllers::{
         backup, cluster_status, mcm,

@@ -1,6 +1,6 @@
 //! The garden's controllers that keep an object in step with others: profiles, quotas, and Shoots that move or are seeds.
 
-use super::{IN_GARDEN, in_garden};
+use super::defaults::{IN_GARDEN, in_garden};
 use crate::controllers::{
     garden,
     registry::{
