@@ -78,7 +78,7 @@ impl Config {
             ensure!(is_gardeners, "its kind is {kind}; it must be {GARDENER_KIND}, or absent in a file for Espalier");
             file.take::<String>("apiVersion")?;
         }
-        let has_event_settings = file.rest["controllers"]["event"].is_object();
+        let has_event_settings = file.rest.pointer("/controllers/event").is_some_and(Value::is_object);
         let mut concurrency = BTreeMap::new();
         for key in config_keys() {
             let path = format!("controllers.{key}.concurrentSyncs");

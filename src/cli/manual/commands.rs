@@ -91,7 +91,7 @@ fn row(argument: &Arg) -> [String; 2] {
             _ if argument.is_hide_possible_values_set() => {}
             0 => {}
             1..=MOST_VALUES => {
-                sentences.push(format!("Values: {}", quoted(values.iter().map(|it| it.get_name().to_owned()))))
+                sentences.push(format!("Values: {}", quoted(values.iter().map(|it| it.get_name().to_owned()))));
             }
             _ => sentences.push("`--help` lists the values".into()),
         }

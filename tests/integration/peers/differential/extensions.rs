@@ -110,7 +110,7 @@ async fn a_self_hosted_shoot_and_its_seed_get_the_same_extensions() {
         .await;
     twins
         .play("it becomes a Seed", async |garden| {
-            drop(garden.self_hosted_seed(&garden.listing(&["-a", "-b", "-c"])).await)
+            drop(garden.self_hosted_seed(&garden.listing(&["-a", "-b", "-c"])).await);
         })
         .await;
     twins.play("the Shoot needs more", async |garden| shoot(garden).patch(garden.listing(&["-a", "-b"])).await).await;

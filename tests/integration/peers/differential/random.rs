@@ -24,7 +24,7 @@ struct Step {
 async fn the_gardens_agree_after_every_step() {
     let seeds = std::env::var("ESPALIER_SCENARIO_SEEDS").unwrap_or("1,2".into());
     for seed in seeds.split(',') {
-        play(seed.parse().unwrap()).await;
+        Box::pin(play(seed.parse().unwrap())).await;
     }
 }
 

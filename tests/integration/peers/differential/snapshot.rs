@@ -143,7 +143,7 @@ fn compare(place: &str, gardeners: &Value, ours: &Value, found: &mut Vec<Differe
             }
         }
         _ => {
-            found.push(Difference { place: place.trim().to_owned(), gardeners: gardeners.clone(), ours: ours.clone() })
+            found.push(Difference { place: place.trim().to_owned(), gardeners: gardeners.clone(), ours: ours.clone() });
         }
     }
 }

@@ -64,9 +64,9 @@ impl Twins {
         let log = self.espalier.process.output();
         let records_event = |line: &str| line.contains(r#""kind":"Event""#) && !line.contains(r#""verb":"delete""#);
         let writes = log.lines().filter(|line| line.contains(r#""message":"wrote""#) && !records_event(line));
-        let writers: Vec<Value> =
+        let active: Vec<Value> =
             writes.map(|line| serde_json::from_str::<Value>(line).unwrap()["span"]["controller"].take()).collect();
-        let idle: Vec<_> = controllers.iter().filter(|name| !writers.contains(&json!(name))).collect();
+        let idle: Vec<_> = controllers.iter().filter(|name| !active.contains(&json!(name))).collect();
         assert!(idle.is_empty(), "the scenario gave these nothing to do: {idle:?}");
         let refusals: Vec<_> = log.lines().filter(|line| line.contains("check Espalier's own credentials")).collect();
         assert!(refusals.is_empty(), "the chart's rights do not suffice: {refusals:#?}");
