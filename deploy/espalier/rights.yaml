@@ -322,6 +322,7 @@ features:
     garden:
       - {group: "rbac.authorization.k8s.io", resources: [clusterroles, clusterrolebindings], verbs: [get, list, watch]}
       - {group: "core.gardener.cloud", resources: [projects, projects/status], verbs: [patch]}
+      - {group: "core.gardener.cloud", resources: [projects/finalizers], verbs: [update]}
       - {group: "", resources: [namespaces], verbs: [patch, delete]}
       - {group: "", resources: [resourcequotas], verbs: [get, create, patch]}
       - {group: "rbac.authorization.k8s.io", resources: [clusterroles, rolebindings], verbs: [create, patch, delete]}
@@ -382,6 +383,7 @@ features:
     garden:
       - {group: "", resources: [secrets], verbs: [get, list, watch]}
       - {group: "", resources: [namespaces], verbs: [patch]}
+      - {group: "core.gardener.cloud", resources: [seeds/finalizers], verbs: [update]}
       - {group: "", resources: [secrets], verbs: [create, patch, delete]}
   # Copies each managed Seed's conditions to its Shoot.
   shoot-conditions:
