@@ -154,6 +154,8 @@ fn lax_crds(group: &str) -> Vec<Value> {
     for crd in &mut crds {
         crd["spec"]["versions"][0]["schema"]["openAPIV3Schema"] =
             json!({"type": "object", "x-kubernetes-preserve-unknown-fields": true});
+        // A field selector needs its field in the schema.
+        crd["spec"]["versions"][0]["selectableFields"] = Value::Null;
     }
     crds
 }

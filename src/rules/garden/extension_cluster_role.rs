@@ -95,7 +95,7 @@ pub fn bind(binding: &mut full::ClusterRoleBinding, role: &ExtensionRole, accoun
     };
     binding.metadata.name = Some(role.metadata.name.clone());
     binding.metadata.owner_references = Some(vec![controlled_by(role, false)]);
-    binding.role_ref.api_group = rbac::GROUP.to_owned();
+    rbac::GROUP.clone_into(&mut binding.role_ref.api_group);
     binding.role_ref.kind = ExtensionRole::KIND.name.into_owned();
     binding.role_ref.name.clone_from(&role.metadata.name);
     binding.subjects = (!accounts.is_empty()).then(|| accounts.iter().map(subject).collect());
