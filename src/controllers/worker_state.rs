@@ -18,7 +18,7 @@ use crate::{
         gardener::{Seed, Shoot},
         machines::{Machine, MachineDeployment, MachineSet},
     },
-    rules::worker_state::Objection,
+    rules::{backup::changes::machine_identity, worker_state::Objection},
 };
 
 /// The reasons of this controller's Events.
@@ -32,9 +32,11 @@ pub fn controller(scope: &Arc<Scope>) -> Controller {
     let workers = scope.seed.cache::<Worker>();
     let triggers = Triggers::within(&scope.seed)
         .on_change::<Worker>()
-        .on(workers_beside::<MachineDeployment>(scope))
-        .on(workers_beside::<MachineSet>(scope))
-        .on(workers_beside::<Machine>(scope))
+        .on(workers_beside(scope, has_other_metadata::<MachineDeployment>))
+        .on(workers_beside(scope, has_other_metadata::<MachineSet>))
+        .on(workers_beside::<Machine>(scope, |old, new| {
+            has_other_metadata(old, new) || machine_identity(old) != machine_identity(new)
+        }))
         .and_within(scope.garden())
         .on_hand_over(scope)
         .on_seed_object::<Seed>(scope)
@@ -47,10 +49,23 @@ pub fn controller(scope: &Arc<Scope>) -> Controller {
     Controller::new(&scope.seed, is_ours, triggers, scope, |scope, key| reconcile(scope, key).boxed())
 }
 
-/// A change of a `K` wakes the Workers in its namespace.
-fn workers_beside<K: View>(scope: &Scope) -> impl Fn(&Update<K>) -> Vec<Wake> + use<K> {
+/// A `K` wakes the Workers in its namespace when it comes or goes, and when `is_relevant` holds for its two states.
+fn workers_beside<K: View>(
+    scope: &Scope,
+    is_relevant: fn(&K, &K) -> bool,
+) -> impl Fn(&Update<K>) -> Vec<Wake> + use<K> {
     let workers = scope.seed.cache::<Worker>();
-    move |update| wake_matching(&workers, &update.key.namespace, |_| true)
+    move |update| {
+        if !update.differs_by(is_relevant) {
+            return Vec::new();
+        }
+        wake_matching(&workers, &update.key.namespace, |_| true)
+    }
+}
+
+/// The state holds metadata and specs, whose changes show in the generation. MCM's progress reports are no part of it.
+fn has_other_metadata<K: View>(old: &K, new: &K) -> bool {
+    old.meta() != new.meta()
 }
 
 async fn reconcile(scope: &Scope, key: &Key) -> Result<Outcome> {

@@ -89,11 +89,16 @@ async fn a_restart_on_a_settled_fleet_looks_once_and_writes_nothing() {
     for (controller, name, text) in settled {
         second.concludes(controller, name, text).await;
     }
-    // A heartbeat wakes nothing. The change after it shows that the heartbeat has been seen.
-    shoots[0].1[2].set_status(json!({"currentStatus": {"lastUpdateTime": "2026-02-02T00:00:00Z"}})).await;
-    shoots[1].1[2].set_status(json!({"currentStatus": {"phase": "Unknown"}})).await;
-    let unknown = json!({"workerStates": [{"machineDeployments": [{"machines": [{"phase": "Unknown"}, {}]}]}]});
-    second.api(Protocol::Rest).shows("ListWorkerStates", json!({"shoot": "withheld"}), unknown).await;
+    // MCM's reports wake nothing. The change after them does, and so shows that they have been seen.
+    let report = json!({"currentStatus": {"phase": "Unknown", "lastUpdateTime": "2026-02-02T00:00:00Z"}});
+    shoots[0].1[2].set_status(report).await;
+    shoots[1].1[2].patch(json!({"metadata": {"labels": {"node": "another"}}})).await;
+    eventually(async || {
+        let reconciles = second.reconciles("worker-state", "withheld");
+        (reconciles.len() > 1).then_some(()).ok_or(format!("a second look, after {reconciles:?}"))
+    })
+    .await;
+    eventually(async || second.is_idle().await.then_some(()).ok_or("idle controllers".into())).await;
     for (controller, name, _) in settled.into_iter().filter(|(_, name, _)| *name != "withheld") {
         assert_eq!(second.reconciles(controller, name).len(), 1, "{controller}");
     }

@@ -2,7 +2,7 @@
 
 use std::{path::Path, process::Command};
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::{Api, Fleet, Process, Protocol, Ran, espalier, eventually};
 
@@ -71,6 +71,15 @@ impl Server {
 
     pub async fn status_of(&self, path: &str) -> u16 {
         self.get(path).await.status().as_u16()
+    }
+
+    /// Whether every controller has started, and none has work in hand or in its queue. Timers do not count.
+    pub async fn is_idle(&self) -> bool {
+        let list = self.api(Protocol::Rest).ok("ListControllers", json!({})).await;
+        let is_idle = |it: &Value| {
+            it["state"] != "CONTROLLER_STATE_STARTING" && it["queueDepth"] == 0 && it["activeWorkers"] == 0
+        };
+        list["controllers"].as_array().unwrap().iter().all(is_idle)
     }
 
     /// The summaries of a controller's reconciles of this fleet's object of that name, oldest first.
