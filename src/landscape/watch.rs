@@ -30,15 +30,16 @@ const FIRST_RETRY: Duration = Duration::from_millis(250);
 pub enum Importance {
     /// Something reads it.
     Required,
-    /// It only spares a controller the wait for its timer, and an installation may lack the right to watch it.
+    /// The server works without it, and an installation may lack the right to watch it.
     Optional,
 }
 
 impl Importance {
-    fn longest_retry(self) -> Duration {
+    /// An optional watch that has never worked most likely lacks its right, which stays so until someone acts.
+    fn longest_retry(self, has_synced: bool) -> Duration {
         match self {
-            Self::Required => Duration::from_secs(15),
-            Self::Optional => Duration::from_mins(5),
+            Self::Optional if !has_synced => Duration::from_mins(5),
+            Self::Required | Self::Optional => Duration::from_secs(15),
         }
     }
 }
@@ -77,7 +78,8 @@ impl Watcher {
             }
             self.report(error);
 
-            retry = if had_recovered { FIRST_RETRY } else { self.importance.longest_retry().min(retry * 2) };
+            let longest_retry = self.importance.longest_retry(self.cache.states().borrow().has_synced());
+            retry = if had_recovered { FIRST_RETRY } else { longest_retry.min(retry * 2) };
             sleep(retry.mul_f64(0.5 + fastrand::f64() / 2.0)).await;
         }
     }

@@ -24,7 +24,7 @@ impl CacheState {
     }
 
     /// Whether the cache has ever known what the cluster holds.
-    pub(super) fn has_synced(&self) -> bool {
+    pub(in crate::landscape) fn has_synced(&self) -> bool {
         self.is_settled() || matches!(self, Self::Broken { has_synced: true, .. })
     }
 }

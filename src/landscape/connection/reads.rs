@@ -1,46 +1,30 @@
-//! One cluster: its live reads and its caches.
+//! Live reads of one cluster.
 //!
 //! A function that is generic over a view only decodes. The requests are made by functions that are not.
 
-use std::{collections::BTreeMap, fmt, sync::Arc};
+use std::{collections::BTreeMap, sync::Arc};
 
 use futures::future::BoxFuture;
-use http::HeaderValue;
 use k8s_openapi::apimachinery::pkg::{apis::meta::v1::ListMeta, version::Info};
 use kube::{
     api::{GetParams, ListParams, PostParams},
     core::{Request, request},
 };
-use parking_lot::Mutex;
 use serde::{Deserialize, de::DeserializeOwned};
 use serde_json::Value;
 
-use super::{
-    access::Access,
-    cache::{Cache, CacheState, Stale, UntypedCache, ViewType},
-    declared,
-    failure::{self, absent_if_not_found},
-    link::{self, Action, Link, RequestLimits},
-    stream::Raw,
-    watch::{Importance, Watcher},
-};
+use super::Connection;
 use crate::{
     error::{Error, Result},
+    landscape::{
+        failure::{self, absent_if_not_found},
+        link::{self, Action},
+        stream::Raw,
+    },
     resources::{Key, Kind, Parsed, View, Watch, decode_text, is_valid_name},
-    tasks::Tasks,
 };
 
 const SCAN_PAGE_SIZE: u32 = 100;
-
-/// The way to read one cluster, live or from caches. Writes go through a [`Client`](super::Client).
-pub struct Connection {
-    link: Arc<Link>,
-    watch_client: kube::Client,
-    /// The `Authorization` header, on a connection that speaks for a caller.
-    caller: Option<HeaderValue>,
-    tasks: Tasks,
-    watchers: Mutex<Vec<Watcher>>,
-}
 
 type Built = Result<http::Request<Vec<u8>>, request::Error>;
 
@@ -61,182 +45,6 @@ pub enum Filter<'a> {
     SomeLabelled(&'a str),
 }
 
-impl Connection {
-    /// Reads the kubeconfig. Nothing is sent yet, so a cluster that is down does not stop the start.
-    ///
-    /// `name` is how messages name the cluster, such as "the garden" or "seed eu-1". Its watches end with `tasks`.
-    pub async fn open(name: String, access: Access<'_>, limits: RequestLimits, tasks: Tasks) -> Result<Arc<Self>> {
-        let clients = access.clients(&name).await?;
-        Ok(Self::over(Link::new(name, Ok(clients), limits), tasks))
-    }
-
-    /// Like [`Self::open`]. If the kubeconfig cannot be used, every read and write says so until it is
-    /// [rotated](Self::rotate).
-    pub async fn open_even_if_unusable(
-        name: String,
-        access: Access<'_>,
-        limits: RequestLimits,
-        tasks: Tasks,
-    ) -> Arc<Self> {
-        let clients = access.clients(&name).await;
-        if let Err(error) = &clients {
-            tracing::warn!(cluster = name, error = error.to_string(), "a kubeconfig was not loaded");
-        }
-        Self::over(Link::new(name, clients, limits), tasks)
-    }
-
-    /// A connection that has no kubeconfig yet. Every read and write fails with `cause` until it is
-    /// [rotated](Self::rotate).
-    pub fn without_kubeconfig(name: String, cause: Error, limits: RequestLimits, tasks: Tasks) -> Arc<Self> {
-        Self::over(Link::new(name, Err(cause), limits), tasks)
-    }
-
-    fn over(link: Arc<Link>, tasks: Tasks) -> Arc<Self> {
-        let watch_client = link.watch_client();
-        Arc::new(Self { link, watch_client, caller: None, tasks, watchers: Mutex::default() })
-    }
-
-    /// Waits until the cluster has refused Espalier's own credentials, or its right to review callers, since the last
-    /// such wait.
-    pub async fn next_refusal(&self) {
-        // The sender lives as long as the link.
-        drop(self.link.has_refused.subscribe().wait_for(|has_refused| *has_refused).await);
-        self.take_refusal();
-    }
-
-    /// Whether the cluster has refused Espalier since this was last asked.
-    pub fn take_refusal(&self) -> bool {
-        self.link.has_refused.send_replace(false)
-    }
-
-    /// Replaces the credentials and the address. A watch uses them once it is renewed.
-    pub async fn rotate(&self, access: Access<'_>) -> Result<()> {
-        self.link.rotate(access).await
-    }
-
-    /// The namespace of the kubeconfig's context, or the pod's.
-    pub fn default_namespace(&self) -> &str {
-        self.watch_client.default_namespace()
-    }
-
-    /// The same cluster for requests that carry a caller's token, so that its RBAC, admission and
-    /// audit log see the caller.
-    pub fn as_caller(&self, authorization: HeaderValue) -> Self {
-        Self { caller: Some(authorization), ..self.without_caches() }
-    }
-
-    /// A copy that can make requests, and can be owned.
-    fn without_caches(&self) -> Self {
-        Self {
-            link: Arc::clone(&self.link),
-            watch_client: self.watch_client.clone(),
-            caller: self.caller.clone(),
-            tasks: self.tasks.clone(),
-            watchers: Mutex::default(),
-        }
-    }
-}
-
-/// Caches.
-impl Connection {
-    /// The cache of `K`. The first call starts its watch, which lasts as long as the connection's tasks.
-    pub fn cache<K: View>(self: &Arc<Self>) -> Arc<Cache<K>> {
-        self.cache_of(&K::KIND)
-    }
-
-    /// Like [`Self::cache`], for a view that fits several kinds. The view's own kind is ignored.
-    pub fn cache_of<K: View>(self: &Arc<Self>, kind: &Kind) -> Arc<Cache<K>> {
-        Cache::new(self.find_or_start(ViewType::new::<K>(), kind, None, Importance::Required))
-    }
-
-    /// Like [`Self::cache`]. With a name, it is a cache of its own, which holds only the objects of that name.
-    pub fn cache_named<K: View>(self: &Arc<Self>, only: Option<&str>) -> Arc<Cache<K>> {
-        Cache::new(self.find_or_start(ViewType::new::<K>(), &K::KIND, only, Importance::Required))
-    }
-
-    /// Like [`Self::cache_of`], for a cache that may fail. It counts neither for readiness nor as stale.
-    pub fn optional_cache_of<K: View>(self: &Arc<Self>, kind: &Kind) -> Arc<Cache<K>> {
-        Cache::new(self.find_or_start(ViewType::new::<K>(), kind, None, Importance::Optional))
-    }
-
-    /// Like [`Self::cache`], but it starts nothing.
-    pub fn started_cache<K: View>(&self) -> Option<Arc<Cache<K>>> {
-        find(&self.watchers.lock(), ViewType::new::<K>(), &K::KIND, None, Importance::Required).map(Cache::new)
-    }
-
-    /// How each required cache that has been started is doing.
-    pub fn staleness(&self) -> Vec<Option<Stale>> {
-        self.required_caches().iter().map(|cache| cache.staleness()).collect()
-    }
-
-    /// Waits until each required cache started so far has synced, or has found that its kind is not served.
-    pub async fn caches_synced(&self) {
-        for cache in self.required_caches() {
-            // The sender lives as long as the cache.
-            drop(cache.states().wait_for(CacheState::is_settled).await);
-        }
-    }
-
-    /// Waits until each required cache started so far has synced or failed to.
-    pub async fn caches_tried(&self) {
-        for cache in self.required_caches() {
-            cache.tried().await;
-        }
-    }
-
-    /// The kind of each cache that has been started.
-    #[cfg(test)]
-    pub fn watched_kinds(&self) -> Vec<Kind> {
-        self.watchers.lock().iter().map(|watcher| watcher.cache.kind().clone()).collect()
-    }
-
-    fn required_caches(&self) -> Vec<Arc<UntypedCache>> {
-        let watchers = self.watchers.lock();
-        let required = watchers.iter().filter(|watcher| watcher.importance == Importance::Required);
-        required.map(|watcher| Arc::clone(&watcher.cache)).collect()
-    }
-
-    fn find_or_start(
-        &self,
-        view: ViewType,
-        kind: &Kind,
-        name: Option<&str>,
-        importance: Importance,
-    ) -> Arc<UntypedCache> {
-        declared::check(&self.link.cluster, kind, view.watch);
-        let mut watchers = self.watchers.lock();
-        if let Some(cache) = find(&watchers, view, kind, name, importance) {
-            return cache;
-        }
-        let cache = Arc::new(UntypedCache::new(self.link.cluster.clone(), kind.clone(), view));
-        let watcher = Watcher {
-            link: Arc::clone(&self.link),
-            client: self.watch_client.clone(),
-            cache: Arc::clone(&cache),
-            view,
-            name: name.map(str::to_owned),
-            importance,
-        };
-        self.tasks.spawn(format!("the watch of {} in {self}", kind.plural), watcher.clone().keep_current());
-        watchers.push(watcher);
-        cache
-    }
-}
-
-fn find(
-    watchers: &[Watcher],
-    view: ViewType,
-    kind: &Kind,
-    name: Option<&str>,
-    importance: Importance,
-) -> Option<Arc<UntypedCache>> {
-    let is_wanted = |it: &&Watcher| {
-        it.view.id == view.id && it.importance == importance && it.name.as_deref() == name && it.cache.kind() == kind
-    };
-    watchers.iter().find(is_wanted).map(|watcher| Arc::clone(&watcher.cache))
-}
-
-/// Live reads.
 impl Connection {
     /// The live object, or `None` if it does not exist.
     pub async fn get<K: View>(&self, key: &Key) -> Result<Option<Parsed<K>>> {
@@ -403,7 +211,7 @@ impl Connection {
     }
 
     /// Sends a request, and reads its answer. `action` completes "cannot ...", without the cluster's name.
-    pub(super) async fn send<T: DeserializeOwned>(
+    pub(in crate::landscape) async fn send<T: DeserializeOwned>(
         &self,
         action: impl Fn() -> String + Sync,
         request: Built,
@@ -477,7 +285,7 @@ fn across_namespaces(kind: &Kind) -> Kind {
 }
 
 /// Builds requests for the objects of `kind` in one namespace, which a cluster-scoped kind ignores.
-pub(super) fn collection(kind: &Kind, namespace: &str) -> Result<Request> {
+pub(in crate::landscape) fn collection(kind: &Kind, namespace: &str) -> Result<Request> {
     let root = link::api_path(&kind.api_version);
     let plural = &kind.plural;
     if !kind.namespaced {
@@ -486,17 +294,5 @@ pub(super) fn collection(kind: &Kind, namespace: &str) -> Result<Request> {
         Ok(Request::new(format!("{root}/namespaces/{namespace}/{plural}")))
     } else {
         Err(Error::invalid("namespace", format!("{namespace:?} is not the name of a namespace")))
-    }
-}
-
-impl fmt::Display for Connection {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.link.cluster)
-    }
-}
-
-impl fmt::Debug for Connection {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_tuple("Connection").field(&self.link.cluster).finish()
     }
 }
