@@ -1,6 +1,11 @@
 //! Follows the kubeconfigs of the garden and the seeds while the server runs: files, and Secrets.
 
-use std::{collections::BTreeMap, path::PathBuf, sync::Arc, time::Duration};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    path::PathBuf,
+    sync::Arc,
+    time::Duration,
+};
 
 use serde_json::Value;
 
@@ -44,6 +49,8 @@ pub struct FoundSeeds {
     /// What was last tried for each name, so that nothing is tried or reported twice.
     fingerprints: BTreeMap<String, Result<String>>,
     connected: BTreeMap<String, (Arc<Connection>, Tasks)>,
+    /// The names that another source has. They are tried again when it lets go of them.
+    taken: BTreeSet<String>,
     last_failure: Option<Error>,
 }
 
@@ -57,6 +64,7 @@ impl FoundSeeds {
             tasks: tasks.clone(),
             fingerprints: BTreeMap::new(),
             connected: BTreeMap::new(),
+            taken: BTreeSet::new(),
             last_failure: None,
         };
         seeds.look().await;
@@ -78,13 +86,17 @@ impl FoundSeeds {
             Err(error) => return tracing::warn!(error = error.to_string(), "the seeds stay as they are"),
         };
         self.fingerprints.retain(|name, _| found.contains_key(name));
+        self.taken.retain(|name| found.contains_key(name));
         for (name, (_, tasks)) in self.connected.extract_if(.., |name, _| !found.contains_key(name)) {
             self.server.remove_seed(&name, &tasks);
             tracing::info!(seed = name, "a seed was removed");
         }
         for (name, kubeconfig) in found {
             let fingerprint = kubeconfig.as_ref().map(|it| sha256(&it.to_string())).map_err(Error::clone);
-            if self.fingerprints.insert(name.clone(), fingerprint.clone()) != Some(fingerprint) {
+            let has_changed = self.fingerprints.insert(name.clone(), fingerprint.clone()) != Some(fingerprint);
+            let is_taken = !self.connected.contains_key(&name) && self.server.context.landscape.seed(&name).is_ok();
+            let was_taken = if is_taken { !self.taken.insert(name.clone()) } else { self.taken.remove(&name) };
+            if has_changed || (was_taken && !is_taken) {
                 report(&format!("seed {name}"), self.connect(&name, kubeconfig).await);
             }
         }

@@ -131,6 +131,44 @@ async fn a_watch_follows_the_rights_on_the_seed() {
 }
 
 #[tokio::test]
+async fn a_membership_ends_as_soon_as_its_deletion_begins() {
+    let kkp = landscape().await;
+    let (own, _) = project_cluster(&kkp, "own").await;
+    let server = serve(&kkp, &["--kubermatic-rights"]).await;
+    let api = viewer(&kkp, &server).await;
+    api.shows("GetCluster", named(&own), json!({})).await;
+
+    let bindings = kkp.fleet.kube.list(KUBERMATIC, "UserProjectBinding", "").await;
+    let binding = bindings.iter().find(|it| it["spec"]["projectID"] == kkp.fleet.id).unwrap();
+    let binding =
+        kkp.fleet.kube.object(KUBERMATIC, "UserProjectBinding", "", binding["metadata"]["name"].as_str().unwrap());
+    binding.set_finalizer("example.com/a-seed-that-is-down", true).await;
+    binding.delete().await;
+    api.comes_to_fail("GetCluster", named(&own), Code::PermissionDenied).await;
+}
+
+#[tokio::test]
+async fn a_seed_that_two_sources_name_stays_when_the_first_lets_go() {
+    let kkp = landscape().await;
+    let (master, namespace) = (&kkp.fleet.kube, &kkp.fleet.namespace);
+    let cluster = kkp.cluster("a").create(json!({})).await;
+    let labels = json!({"espalier.dev/seed": "eu"});
+    let secret = json!({"metadata": {"labels": labels}, "stringData": {"kubeconfig": kkp.seed_kubeconfig.to_string()}});
+    let secret = master.object("v1", "Secret", namespace, "access").create(secret).await;
+    let server = kkp.fleet.spawn(&["--seed-secrets", namespace, "--kubermatic-seeds", namespace]).await;
+    server.process.line_with(&["a kubeconfig was loaded"]).await;
+    master
+        .object(KUBERMATIC, "Seed", namespace, "eu")
+        .create(json!({"spec": {"kubeconfig": {"name": "access"}}}))
+        .await;
+    server.process.line_with(&["the first stays in use"]).await;
+
+    secret.patch(json!({"metadata": {"labels": null}})).await;
+    server.process.line_with(&["a seed was removed"]).await;
+    server.api(Protocol::Rest).shows("GetCluster", named(&cluster), json!({"seed": "eu", "stale": false})).await;
+}
+
+#[tokio::test]
 async fn a_seed_that_cannot_be_asked_grants_nothing_and_stops_nothing_else() {
     let kkp = landscape().await;
     let (own, _) = project_cluster(&kkp, "own").await;

@@ -42,7 +42,9 @@ impl<'a> SeedRights<'a> {
     pub fn of(context: &'a Context, reviews: &'a Reviews, user: &'a User) -> Result<Self> {
         let cache = context.landscape.garden.optional_cache_of::<UserProjectBinding>(&UserProjectBinding::KIND);
         let bindings = cache.fresh_or_unserved().map_err(|error| withhold(&error))?;
-        let known_as = SeedUser::new(&user.name, &user.groups, bindings.readable().map(|binding| &binding.spec));
+        // KKP holds a deleted binding until every seed has answered, and the membership must not last that long.
+        let standing = bindings.readable().filter(|binding| !binding.metadata.is_deleting());
+        let known_as = SeedUser::new(&user.name, &user.groups, standing.map(|binding| &binding.spec));
         Ok(Self { context, reviews, user, known_as })
     }
 

@@ -179,6 +179,19 @@ impl Object {
         self.patch(json!({"metadata": {"annotations": {name: value}}})).await;
     }
 
+    /// Adds or removes one finalizer, and leaves the others, although their controllers write meanwhile.
+    pub async fn set_finalizer(&self, name: &str, is_wanted: bool) {
+        eventually(async || {
+            let metadata = self.get().await["metadata"].take();
+            let mut finalizers = metadata["finalizers"].as_array().cloned().unwrap_or_default();
+            finalizers.retain(|other| other != name);
+            finalizers.extend(is_wanted.then(|| json!(name)));
+            let patch = json!({"metadata": {"finalizers": finalizers, "resourceVersion": metadata["resourceVersion"]}});
+            self.try_patch(&patch).await.map_err(|code| format!("a patch of {}, not {code}", self.path()))
+        })
+        .await;
+    }
+
     /// For the kinds that Gardener does not delete otherwise.
     pub async fn confirm_and_delete(&self) {
         self.annotate("confirmation.gardener.cloud/deletion", "true").await;

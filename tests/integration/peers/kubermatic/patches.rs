@@ -11,7 +11,7 @@ use http::Method;
 use serde_json::{Map, Value, json};
 
 use crate::support::{
-    Kube, PROTOCOLS,
+    Fault, Kube, PROTOCOLS,
     peers::{
         kubermatic::{ControlPlane, Kubermatic},
         offline,
@@ -71,30 +71,36 @@ async fn record(seed: Kube, mut list: Value) -> BTreeMap<String, Vec<Revision>> 
     histories
 }
 
-/// Has KKP write without a pause: the scheduler fails and recovers, and KKP must report each change.
-async fn keep_kkp_writing(plane: &ControlPlane, is_over: &Cell<bool>) {
-    while !is_over.get() {
-        for (ready, health) in [(1, "HealthStatusUp"), (0, "HealthStatusProvisioning")] {
-            plane.set_ready("Deployment", "scheduler", ready).await;
-            plane.cluster.becomes(json!({"status": {"extendedHealth": {"scheduler": health}}})).await;
-        }
+/// The scheduler fails and recovers, and KKP must report each change.
+async fn make_kkp_write(plane: &ControlPlane) {
+    for (ready, health) in [(1, "HealthStatusUp"), (0, "HealthStatusProvisioning")] {
+        plane.set_ready("Deployment", "scheduler", ready).await;
+        plane.cluster.becomes(json!({"status": {"extendedHealth": {"scheduler": health}}})).await;
     }
 }
 
-/// Checks that no write has touched what the other side wrote. Returns how often KKP wrote between two of our writes.
+/// Has KKP write without a pause. It begins while a write of Espalier's is `held`, which is then sure to be stale.
+async fn keep_kkp_writing(plane: &ControlPlane, held: &Fault, is_over: &Cell<bool>) {
+    held.reached().await;
+    make_kkp_write(plane).await;
+    held.lift();
+    while !is_over.get() {
+        make_kkp_write(plane).await;
+    }
+}
+
+/// Checks that no write has touched what the other side wrote. Returns how many of the writes were Espalier's.
 fn check_history(history: &[Revision]) -> usize {
-    let mut writes_amid_ours = 0;
-    let all = PATCHES / CLUSTERS.len();
+    let mut our_writes = 0;
     for (before, after) in history.iter().zip(&history[1..]) {
         assert!(before.ours.iter().all(|(name, it)| after.ours.get(name) == Some(it)), "one of our updates was lost");
         if before.ours.len() < after.ours.len() {
             assert_eq!(before.kkps, after.kkps, "a write of ours changed what KKP had written");
-        } else if before.kkps != after.kkps && (1..all).contains(&after.ours.len()) {
-            writes_amid_ours += 1;
+            our_writes += 1;
         }
     }
-    assert_eq!(history.last().unwrap().ours.len(), all);
-    writes_amid_ours
+    assert_eq!(history.last().unwrap().ours.len(), PATCHES / CLUSTERS.len());
+    our_writes
 }
 
 #[tokio::test(flavor = "multi_thread", worker_threads = 2)]
@@ -120,15 +126,18 @@ async fn a_thousand_concurrent_patches_lose_no_update_of_kkps_or_ours() {
             join_all((0..PATCHES).map(patch)).await;
             is_over.set(true);
         };
-        tokio::join!(join_all(planes.iter().map(|plane| keep_kkp_writing(plane, &is_over))), patch_all);
+        let hold = |plane: &ControlPlane| kkp.seed_proxy.hold(&format!("PATCH {}/status", plane.cluster.path()));
+        let held: Vec<Fault> = planes.iter().map(hold).collect();
+        let kkps_writes = planes.iter().zip(&held).map(|(plane, held)| keep_kkp_writing(plane, held, &is_over));
+        tokio::join!(join_all(kkps_writes), patch_all);
 
         for plane in &planes {
             plane.cluster.annotate(END, "now").await;
         }
-        let writes_amid_ours: usize = histories.await.unwrap().values().map(|history| check_history(history)).sum();
-        let our_attempts = kkp.seed_proxy.writes().len();
-        println!("Espalier sent {our_attempts} writes, and KKP wrote {writes_amid_ours} times between them");
-        assert!(writes_amid_ours > 0, "KKP never wrote while the patches were under way");
+        let our_writes: usize = histories.await.unwrap().values().map(|history| check_history(history)).sum();
+        let conflicts = kkp.seed_proxy.writes().len() - our_writes;
+        println!("Espalier stored the patches in {our_writes} writes, and met {conflicts} conflicts");
+        assert!(conflicts >= CLUSTERS.len(), "a stale write was accepted");
     })
     .await;
 }
