@@ -128,7 +128,7 @@ pub enum Refusal {
     /// start, or remove the annotation.
     OperationPending,
     /// A namespace that a controller needs exists already, and was not made for this object. Delete it if it is a
-    /// leftover. Only controllers give this reason.
+    /// leftover, which destroys all that is in it. Only controllers give this reason.
     NamespaceTaken,
     /// A Seed needs an extension that no ControllerRegistration offers. Register the extension. Only controllers give
     /// this reason.

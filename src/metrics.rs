@@ -31,6 +31,7 @@ pub struct Metrics {
     backups: Family<Labels<1>, Gauge>,
     /// Workers, active workers and queue depth.
     controller_gauges: [Family<Labels<1>, Gauge>; 3],
+    lacks_rights: Family<Labels<1>, Gauge>,
     shadow_writes: Family<Labels<1>, Gauge>,
     caches: Family<Labels<2>, Gauge>,
     staleness: Family<Labels<1>, Gauge>,
@@ -70,6 +71,7 @@ impl Default for Metrics {
                 add(all, "controller_active_workers", "Reconciles that are running"),
                 add(all, "controller_queue_depth", "Objects that wait for a worker"),
             ],
+            lacks_rights: add(all, "controller_lacks_rights", "1 while a controller waits for rights, and otherwise 0"),
             shadow_writes: add(all, "shadow_writes", "Writes of shadow controllers that outlasted the grace period"),
             caches: add(all, "caches", "Watch caches. The cluster is garden or seed, and the state is fresh or stale"),
             staleness: add(all, "cache_staleness_seconds", "For how long the stalest cache has heard nothing"),
@@ -106,6 +108,11 @@ impl Metrics {
         for (freshness, count) in counts {
             set(&self.backups, &[("freshness", freshness.into())], count);
         }
+    }
+
+    /// Sets whether a controller of the garden waits for rights.
+    pub fn set_lacks_rights(&self, controller: &str, lacks_rights: bool) {
+        set(&self.lacks_rights, &[("controller", controller.into())], usize::from(lacks_rights));
     }
 
     /// Sets how many of a shadow's writes have outlasted the grace period.

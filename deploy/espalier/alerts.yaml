@@ -54,6 +54,12 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: Controller {{ $labels.controller }} keeps failing. GET /v1/controllers has its last error.
+      - alert: EspalierControllerLacksRights
+        expr: max by (namespace, service, controller) (espalier_controller_lacks_rights) > 0
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: Controller {{ $labels.controller }} does not do its job. GET /v1/controllers names the rights that it lacks.
       - alert: EspalierQueueBacklog
         expr: sum by (namespace, service, controller) (espalier_controller_queue_depth) > 100
         for: 15m

@@ -16,7 +16,7 @@ use super::grpc;
 use crate::{
     landscape::{Stale, leadership::Leadership, reviews},
     metrics::Metrics,
-    operations::{Context, backup::readiness},
+    operations::{Context, backup::readiness, controller_status::ControllerState},
     rules::backup::readiness::Freshness,
     tasks::Tasks,
 };
@@ -99,6 +99,9 @@ async fn follow_readiness(context: Arc<Context>, state: watch::Sender<Readiness>
 /// Renders the metrics. Some gauges are counted only now that they are asked for.
 fn scrape(context: &Context, metrics: &Metrics) -> String {
     count_shadow_writes(context, metrics);
+    for row in context.controllers.list().iter().filter(|row| row.seed.is_empty()) {
+        metrics.set_lacks_rights(row.controller, matches!(row.state, ControllerState::LacksRights(_)));
+    }
     let backups = readiness::counts(context).into_iter().flatten();
     metrics.set_backups(Freshness::ALL.map(Freshness::name).into_iter().zip(backups));
 

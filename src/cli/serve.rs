@@ -66,7 +66,8 @@ pub struct Args {
     /// KKP's version, such as v2.31.0 [default: the KubermaticConfiguration's]
     #[arg(long, value_name = "V", value_parser = NonEmptyStringValueParser::new())]
     kubermatic_version: Option<String>,
-    /// The worker-name label of the KKP Clusters that controller cluster-status answers for
+    /// The worker-name label of the KKP Clusters that controller cluster-status answers for. That label stops all
+    /// of KKP's own work for a Cluster, including its etcd backups
     #[arg(long, value_name = "N", value_parser = parse_label_value)]
     worker_name: Option<String>,
     /// A YAML file of Espalier's settings, or Gardener's ControllerManagerConfiguration

@@ -26,19 +26,19 @@ pub async fn wait_for(entry: &Entry, monitor: &Monitor) {
     let mut reported = None;
     let mut delay = FIRST_RETRY;
     loop {
-        match lacking(&monitor.context, &needed).await {
+        let (warning, detail) = match lacking(&monitor.context, &needed).await {
             Ok(lacking) if lacking.is_empty() => return,
             Ok(lacking) => {
                 let detail = explain(&lacking);
-                if reported.as_ref() != Some(&detail) {
-                    tracing::warn!(controller = entry.name(), detail, "a controller lacks rights");
-                }
                 monitor.set_state(ControllerState::LacksRights(detail.clone()));
-                reported = Some(detail);
+                ("a controller lacks rights", detail)
             }
-            // The start-up reports a garden that does not answer.
-            Err(error) => tracing::debug!(error = error.to_string(), "cannot review Espalier's own rights"),
+            Err(error) => ("a controller waits for the review of its rights", error.to_string()),
+        };
+        if reported.as_ref() != Some(&detail) {
+            tracing::warn!(controller = entry.name(), detail, "{warning}");
         }
+        reported = Some(detail);
         sleep(delay).await;
         delay = LONGEST_RETRY.min(delay * 2);
     }
@@ -77,9 +77,12 @@ fn explain(lacking: &[&Right]) -> String {
             format!("{} {}", verbs.join(", "), rights.first().map(|right| object(right)).unwrap_or_default())
         })
         .collect();
+    // The chart never implies this right.
+    let grant =
+        if lacking.iter().any(|right| right.resource == "shootstates") { " with grants.shootStates" } else { "" };
     format!(
         "its job is not done, because Espalier lacks these rights in the garden: {}. It starts once they are granted, \
-         as an upgrade of the Helm chart does",
+         as an upgrade of the Helm chart{grant} does",
         parts.join("; ")
     )
 }

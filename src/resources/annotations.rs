@@ -53,7 +53,7 @@ kept! {
     MAINTAINED_ANNOTATION = "espalier.dev/maintained-at";
     /// The ID of the plan that was confirmed together with the request for maintenance.
     CONFIRMED_PLAN_ANNOTATION = "espalier.dev/confirmed-plan";
-/// On a Shoot whose next maintenance is to retry its failed operation.
+    /// On a Shoot whose next maintenance is to retry its failed operation.
     NEEDS_RETRY_ANNOTATION = "maintenance.shoot.gardener.cloud/needs-retry-operation";
     /// On a Project's namespace that the project controller made.
     CREATED_ANNOTATION = "namespace.gardener.cloud/created-by-project-controller";
@@ -67,7 +67,7 @@ kept! {
     CONFIG_MAPS_PER_SHOOT_ANNOTATION = "quota.gardener.cloud/configmaps-per-shoot";
     /// On a Project's ResourceQuota: how many Secrets for each Shoot its limit allows for.
     SECRETS_PER_SHOOT_ANNOTATION = "quota.gardener.cloud/secrets-per-shoot";
-    /// On a NamespacedCloudProfile with a `providerConfig`: a hash of the parent's, as it was last merged.
+    /// On a NamespacedCloudProfile with a `providerConfig`: a hash of the parent as it was last merged.
     PARENT_CONFIG_ANNOTATION = "espalier.dev/parent-provider-config";
     /// On a Seed: none of its Shoots is reconciled.
     EMERGENCY_STOP_ANNOTATION = "shoot.gardener.cloud/emergency-stop-reconciliations";

@@ -193,6 +193,19 @@ pub fn is_valid_name(name: &str) -> bool {
     name.len() <= 253 && name.split('.').all(is_label)
 }
 
+/// Whether Kubernetes accepts this as the value of a label. It may be empty.
+pub fn is_valid_label_value(value: &str) -> bool {
+    let is_alphanumeric = |c: char| c.is_ascii_alphanumeric();
+    let has_good_ends = value.is_empty() || (value.starts_with(is_alphanumeric) && value.ends_with(is_alphanumeric));
+    has_good_ends && value.len() <= 63 && value.chars().all(|c| is_alphanumeric(c) || "-_.".contains(c))
+}
+
+/// Whether Kubernetes accepts this as the key of a label, such as `tier` or `example.com/tier`.
+pub fn is_valid_label_key(key: &str) -> bool {
+    let is_name = |name: &str| !name.is_empty() && is_valid_label_value(name);
+    key.split_once('/').map_or(is_name(key), |(prefix, name)| is_valid_name(prefix) && is_name(name))
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

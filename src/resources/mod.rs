@@ -27,7 +27,7 @@ pub mod workloads;
 
 pub use excerpt::Excerpt;
 pub use kind::{FromJson, Kind, Parsed, Unreadable, View, Watch, decode, decode_text};
-pub use meta::{Key, Meta, Pairs, Reference, SIMULATED_LABEL, is_valid_name};
+pub use meta::{Key, Meta, Pairs, Reference, SIMULATED_LABEL, is_valid_label_key, is_valid_label_value, is_valid_name};
 
 /// Declares a view with `metadata` and further members, each of which may be absent on the wire.
 macro_rules! view {

@@ -42,6 +42,14 @@ pub fn patch(shoot: &Shoot, command: Command, now: Timestamp) -> Result<Option<V
     }
 }
 
+/// The merge patch that retries a failed Shoot in place of whatever else it asks for.
+///
+/// This is for a Shoot that no person looks after. Gardener takes up no other operation until the Shoot is retried.
+pub fn insist_on_retry(shoot: &Shoot) -> Option<Value> {
+    let retry = MetaPatch::new(shoot).annotation(OPERATION_ANNOTATION, Some(Operation::Retry.as_str()));
+    retry.build().filter(|_| shoot.has_failed())
+}
+
 /// Fails if Gardener's API server would refuse to hibernate or wake the Shoot now.
 pub fn check_hibernation(shoot: &Shoot, enabled: bool) -> Result<()> {
     if shoot.spec.hibernation.enabled == enabled {

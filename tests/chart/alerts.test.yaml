@@ -30,9 +30,10 @@ tests:
       - {series: 'espalier_requests_total{code="ResourceExhausted"}', values: 0+120x90}
       - {series: 'espalier_reconciles_total{controller="mcm", result="error"}', values: 0+1x90}
       - {series: 'espalier_controller_queue_depth{controller="mcm"}', values: 200x90}
+      - {series: 'espalier_controller_lacks_rights{controller="bastion"}', values: 1x90}
       - {series: 'espalier_shadow_writes{controller="quota"}', values: 1x90}
       - {series: 'espalier_reconcile_warnings_total{reason="WouldDropSecrets"}', values: 0+1x90}
       - {series: 'espalier_reconcile_warnings_total{controller="shoot-state", reason="TooLarge"}', values: 0+1x90}
       - {series: 'espalier_backups{freshness="overdue"}', values: 1x90}
     promql_expr_test:
-      - {expr: 'count(ALERTS{alertstate="firing"})', eval_time: 90m, exp_samples: [{labels: '{}', value: 13}]}
+      - {expr: 'count(ALERTS{alertstate="firing"})', eval_time: 90m, exp_samples: [{labels: '{}', value: 14}]}

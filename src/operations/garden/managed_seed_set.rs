@@ -20,7 +20,7 @@ use crate::{
         },
     },
     rules::{
-        commands::{self, Command},
+        commands,
         garden::{
             confirmation,
             managed_seed_set::{self as rules, Action, Plan, Replica, Step, templates},
@@ -116,7 +116,7 @@ async fn act(garden: &Garden, set: &Parsed<ManagedSeedSet>, action: Action, name
             create::<ManagedSeedReport>(garden, &key, &templates::managed_seed(set, name)?).await
         }
         Action::RetryShoot => {
-            let retry = |live: &Parsed<Shoot>| commands::patch(&live.typed, Command::Retry, Timestamp::now());
+            let retry = |live: &Parsed<Shoot>| Ok(commands::insist_on_retry(&live.typed));
             Ok(garden.client().view::<Shoot>(&key).patch(Part::Main, &retry).await?.changed())
         }
         Action::DeleteManagedSeed => {

@@ -19,8 +19,10 @@ pub async fn reconcile(garden: &Garden, key: &Key) -> Result<Outcome> {
     if garden.cluster().cache::<Project>().fresh_or_unserved()?.owners_of(&key.namespace).next().is_none() {
         return Ok(Outcome::quiet("the namespace is no Project's"));
     }
-    let shoots = garden.list(Read::Cached, Some(&key.namespace), |_: &Shoot| true).await?.len();
-    if patch(&quota, shoots)?.is_some() {
+    let list_shoots = |read| garden.list(read, Some(&key.namespace), |_: &Shoot| true);
+    if patch(&quota, list_shoots(Read::Cached).await?.len())?.is_some() {
+        // The raise is made only once, so a count that is too low would never be corrected.
+        let shoots = list_shoots(Read::Live).await?.len();
         garden.client().view::<ResourceQuota>(key).patch(Part::Main, &|live| patch(&live.typed, shoots)).await?;
     }
     Ok(Outcome::quiet("the limits allow for the Shoots' objects"))

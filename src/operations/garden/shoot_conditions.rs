@@ -1,5 +1,7 @@
 //! Copies a Seed's conditions to the Shoot that it runs on.
 
+use std::time::Duration;
+
 use super::{Garden, Read};
 use crate::{
     error::Result,
@@ -12,6 +14,9 @@ use crate::{
     rules::garden::shoot_conditions::{has_leftovers, status_patch},
 };
 
+/// Nothing else brings back the copies that another writer of the Shoot has dropped.
+const COPY_AGAIN_AFTER: Duration = Duration::from_hours(1);
+
 /// Gives one Shoot the conditions of its Seed, or takes them away if it has no Seed any more.
 pub async fn reconcile(garden: &Garden, key: &Key) -> Result<Outcome> {
     let Some(shoot) = garden.cached::<Shoot>(key)? else { return Ok(Outcome::gone()) };
@@ -22,7 +27,8 @@ pub async fn reconcile(garden: &Garden, key: &Key) -> Result<Outcome> {
         return Ok(Outcome::quiet("the Shoot is no seed"));
     }
     garden.client().write(&|| Box::pin(plan(garden, key, seed.as_ref()))).await?;
-    Ok(Outcome::quiet("the conditions are current"))
+    let outcome = Outcome::quiet("the conditions are current");
+    Ok(if seed.is_some() { outcome.requeue_after(COPY_AGAIN_AFTER) } else { outcome })
 }
 
 /// Both are read live, since the views lack the texts and times of conditions.

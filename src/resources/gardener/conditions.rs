@@ -7,6 +7,8 @@ use serde::Deserialize;
 pub const GARDENLET_READY: &str = "GardenletReady";
 /// The condition by which a Seed says that its own components run.
 pub const SYSTEM_COMPONENTS_HEALTHY: &str = "SeedSystemComponentsHealthy";
+/// The condition that sums up the BackupBuckets of a Seed or of a self-hosted Shoot.
+pub const BACKUP_BUCKETS_READY: &str = "BackupBucketsReady";
 /// The constraint by which a Shoot says whether it can move.
 pub const READY_FOR_MIGRATION: &str = "ReadyForMigration";
 /// The one condition that is bad when it is `True`: none of the Seed's Shoots is reconciled.
@@ -52,6 +54,11 @@ pub struct Condition {
 /// The condition of this type.
 pub fn find<'a>(conditions: &'a [Condition], r#type: &str) -> Option<&'a Condition> {
     conditions.iter().find(|condition| condition.r#type == r#type)
+}
+
+/// Whether the condition of this type exists, and holds.
+pub fn is_true(conditions: &[Condition], r#type: &str) -> bool {
+    find(conditions, r#type).is_some_and(|condition| condition.status == Status::True)
 }
 
 /// A condition or constraint without its text, since there are several for each Shoot of the fleet.

@@ -231,9 +231,14 @@ impl Shoot {
         self.is_leaving_its_seed() || self.is_unfinished(OperationType::Restore)
     }
 
-    /// Whether it waits to be scheduled. A self-hosted Shoot runs its control plane in a pool, and never gets a seed.
+    /// Whether it runs its control plane in one of its own pools. Such a Shoot never gets a seed.
+    pub fn is_self_hosted(&self) -> bool {
+        self.spec.provider.workers.iter().any(|pool| pool.control_plane.is_some())
+    }
+
+    /// Whether it waits to be scheduled.
     pub fn lacks_a_seed(&self) -> bool {
-        self.seed_name().is_none() && self.spec.provider.workers.iter().all(|pool| pool.control_plane.is_none())
+        self.seed_name().is_none() && !self.is_self_hosted()
     }
 }
 

@@ -10,12 +10,10 @@ use crate::resources::{
     annotations::EMERGENCY_STOP_ANNOTATION,
     gardener::{
         OperationState, Seed,
-        conditions::GARDENLET_READY,
+        conditions::{BACKUP_BUCKETS_READY, GARDENLET_READY},
         shoot_status::{ConditionReport, reports},
     },
 };
-
-const BACKUP_BUCKETS_READY: &str = "BackupBucketsReady";
 
 /// The most urgent of a Seed's signals.
 pub fn judge(seed: &Seed, reach: Reach, now: Timestamp) -> Attention {

@@ -69,7 +69,7 @@ pub fn check_key_count(shoot: &Key, versions: &[Version], new: &Content) -> Resu
         None => Ok(()),
         Some(Version { id, key_count, .. }) => Err(Refusal::WouldDropSecrets.because(format!(
             "cannot back up Shoot {shoot}: the seed has only {count} of the {key_count} CAs and keys in version {id}; \
-             restore them from there, or take a backup with force"
+             restore them from there, or take a backup with force, after which the newest version lacks them"
         ))),
     }
 }
@@ -122,7 +122,8 @@ pub fn format_warning(shoot: &Shoot) -> Option<Warning> {
 pub fn check_format(shoot: &Shoot, saved: &Content, seed_has_gardenlet: bool) -> Result<()> {
     match format_warning(shoot).filter(|_| seed_has_gardenlet && saved.has_old_secrets()) {
         Some(warning) => Err(Refusal::GardenletTooOld.because(format!(
-            "cannot replace the backup of Shoot {}: {}; upgrade the gardenlet, or take a backup with force",
+            "cannot replace the backup of Shoot {}: {}; upgrade the gardenlet, or take a backup with force, which \
+             overwrites the one that this gardenlet can restore",
             shoot.metadata.key(),
             warning.message
         ))),

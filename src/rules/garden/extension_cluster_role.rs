@@ -10,6 +10,7 @@ use crate::{
         Key, View,
         annotations::ACCOUNT_SELECTOR_ANNOTATION,
         gardener::extension_rights::{ExtensionRole, ServiceAccount},
+        is_valid_label_key, is_valid_label_value,
         rbac::{self, ClusterRoleBinding},
         selector::Selector,
     },
@@ -28,8 +29,7 @@ pub enum Reason {
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase", deny_unknown_fields)]
 struct StrictSelector {
-    #[serde(rename = "matchLabels")]
-    _match_labels: BTreeMap<String, String>,
+    match_labels: BTreeMap<String, String>,
     match_expressions: Vec<StrictExpression>,
 }
 
@@ -41,10 +41,19 @@ struct StrictExpression {
     values: Vec<String>,
 }
 
+impl StrictSelector {
+    fn is_valid(&self) -> bool {
+        self.match_labels.iter().all(|(key, value)| is_valid_label_key(key) && is_valid_label_value(value))
+            && self.match_expressions.iter().all(StrictExpression::is_valid)
+    }
+}
+
 impl StrictExpression {
     fn is_valid(&self) -> bool {
         let takes_values = matches!(self.operator.as_str(), "In" | "NotIn");
-        !self.key.is_empty() && takes_values != self.values.is_empty()
+        is_valid_label_key(&self.key)
+            && takes_values != self.values.is_empty()
+            && self.values.iter().all(|value| is_valid_label_value(value))
     }
 }
 
@@ -52,8 +61,7 @@ impl StrictExpression {
 pub fn selector(role: &ExtensionRole) -> Result<Selector, String> {
     let text = role.metadata.annotation(ACCOUNT_SELECTOR_ANNOTATION).unwrap_or_default();
     let is_valid = text.trim_start().starts_with('{')
-        && serde_json::from_str::<StrictSelector>(text)
-            .is_ok_and(|strict| strict.match_expressions.iter().all(StrictExpression::is_valid));
+        && serde_json::from_str::<StrictSelector>(text).is_ok_and(|strict| strict.is_valid());
     serde_json::from_str(text).ok().filter(|_| is_valid).ok_or_else(|| {
         format!(
             "The role's binding stays as it is until the annotation {ACCOUNT_SELECTOR_ANNOTATION} holds a label \
@@ -124,6 +132,10 @@ mod tests {
             r#"{"matchExpressions":[{"key":"a","operator":"NotIn"}]}"#,
             r#"{"matchExpressions":[{"key":"a","operator":"Exists","values":["b"]}]}"#,
             r#"{"matchExpressions":[{"key":"a","operator":"Near"}]}"#,
+            r#"{"matchExpressions":[{"key":"a","operator":"NotIn","values":["b, c"]}]}"#,
+            r#"{"matchExpressions":[{"key":"a ","operator":"DoesNotExist"}]}"#,
+            r#"{"matchExpressions":[{"key":"Example.com/a","operator":"DoesNotExist"}]}"#,
+            r#"{"matchLabels":{"a":"-b"}}"#,
         ] {
             assert!(selector(&role(text)).is_err(), "{text}");
         }

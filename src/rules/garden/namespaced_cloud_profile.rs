@@ -39,15 +39,14 @@ pub struct Merge {
 /// write, in a way that only the provider knows. So a hash tells whether the result still rests on the parent's.
 pub fn merge(child: &Parsed<NamespacedCloudProfile>, parent: &Value) -> Result<Merge> {
     let metadata = &child.typed.metadata;
-    let parent = full::read::<LayeredProfile>(&CloudProfile::KIND, &json::without_nulls(parent.clone()))?.spec;
-    let LayeredProfile { spec: own, status: mut current } =
+    let parent: LayeredProfile = full::read(&CloudProfile::KIND, &json::without_nulls(parent.clone()))?;
+    let LayeredProfile { spec: own, status: mut current, .. } =
         full::read(&NamespacedCloudProfile::KIND, &json::without_nulls(child.json.clone()))?;
-    let parent_config = own
-        .provider_config
-        .as_ref()
-        .map(|_| format!("{:.16}", sha256(&full::to_json(&parent.provider_config).to_string())));
+    // With the generation, a parent that was changed and changed back is merged again too.
+    let revision = format!("{} {}", parent.metadata.generation, full::to_json(&parent.spec.provider_config));
+    let parent_config = own.provider_config.as_ref().map(|_| format!("{:.16}", sha256(&revision)));
 
-    let mut merged = overlay(parent, own);
+    let mut merged = overlay(parent.spec, own);
     keep_order_of_architectures(&mut merged, &current.cloud_profile_spec);
     let wanted = LayeredStatus { cloud_profile_spec: merged, observed_generation: Some(metadata.generation) };
     // A webhook gets the parent's `providerConfig` with every write, so that it starts afresh.

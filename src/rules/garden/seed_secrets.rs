@@ -30,7 +30,8 @@ pub fn mark_namespace(seed: &Seed, namespace: &mut AnyObject) -> Result<()> {
     }
     if !namespace.metadata.owner_references.iter().flatten().any(|owner| owner.uid == seed.metadata.uid) {
         return Err(Refusal::NamespaceTaken.because(format!(
-            "namespace {} is not owned by Seed {}, so it gets no Secrets; delete it to have it made anew",
+            "namespace {} is not owned by Seed {}, so it gets no Secrets; correct its owner reference, or delete it to \
+             have it made anew, which ends the garden tokens of that seed's extensions",
             namespace.name(),
             seed.metadata.name
         )));

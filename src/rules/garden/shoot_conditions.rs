@@ -7,7 +7,10 @@ use crate::{
     error::Result,
     resources::{
         Kind, Parsed, View, full,
-        gardener::{Seed, Shoot},
+        gardener::{
+            Seed, Shoot,
+            conditions::{BACKUP_BUCKETS_READY, GARDENLET_READY},
+        },
     },
     rules::care::names::CONDITIONS,
 };
@@ -35,14 +38,14 @@ struct Conditions {
 
 /// Whether a Shoot that is no seed has conditions to lose. Any but a Shoot's own count as those of a former Seed.
 pub fn has_leftovers(shoot: &Shoot) -> bool {
-    !is_self_hosted(shoot) && shoot.status.conditions.iter().any(|it| !CONDITIONS.contains(&it.r#type.into()))
+    shoot.status.conditions.iter().any(|it| !is_own(shoot, it.r#type.into()))
 }
 
 /// The merge patch for the Shoot's status, unless its conditions are right. `seed` is the Seed that runs on it.
 pub fn status_patch(shoot: &Parsed<Shoot>, seed: Option<&Parsed<Seed>>) -> Result<Option<Value>> {
     let current = conditions_of(&Shoot::KIND, &shoot.json)?;
     let mut wanted = current.clone();
-    wanted.retain(|condition| is_self_hosted(&shoot.typed) || CONDITIONS.contains(&condition.r#type.as_str()));
+    wanted.retain(|condition| is_own(&shoot.typed, &condition.r#type));
     let copies = seed.map(|seed| conditions_of(&Seed::KIND, &seed.json)).transpose()?;
     for copy in copies.unwrap_or_default() {
         match wanted.iter_mut().find(|condition| condition.r#type == copy.r#type) {
@@ -55,9 +58,10 @@ pub fn status_patch(shoot: &Parsed<Shoot>, seed: Option<&Parsed<Seed>>) -> Resul
     Ok((!is_right).then(|| json!({"status": {"conditions": (!wanted.is_empty()).then_some(wanted)}})))
 }
 
-/// Such a Shoot has a gardenlet of its own, and so further conditions, such as `GardenletReady`.
-fn is_self_hosted(shoot: &Shoot) -> bool {
-    shoot.spec.provider.workers.iter().any(|pool| pool.control_plane.is_some())
+/// A self-hosted Shoot has a gardenlet and backups of its own, and so two more conditions.
+fn is_own(shoot: &Shoot, r#type: &str) -> bool {
+    CONDITIONS.contains(&r#type)
+        || (shoot.is_self_hosted() && [GARDENLET_READY, BACKUP_BUCKETS_READY].contains(&r#type))
 }
 
 fn conditions_of(kind: &Kind, object: &Value) -> Result<Vec<Verbatim>> {
@@ -90,12 +94,14 @@ mod tests {
     }
 
     #[test]
-    fn a_self_hosted_shoot_keeps_what_its_gardenlet_reports() {
+    fn a_self_hosted_shoot_keeps_what_its_gardenlet_reports_and_nothing_of_a_former_seed() {
+        let own = json!({"type": "GardenletReady", "status": "True"});
         let shoot = json!({
             "spec": {"provider": {"workers": [{"controlPlane": {}}]}},
-            "status": {"conditions": [{"type": "GardenletReady", "status": "True"}]},
+            "status": {"conditions": [own, {"type": "SeedSystemComponentsHealthy", "status": "Unknown"}]},
         });
         let shoot = Parsed::decode(shoot).unwrap();
-        assert!(!has_leftovers(&shoot.typed) && status_patch(&shoot, None).unwrap().is_none());
+        assert!(has_leftovers(&shoot.typed));
+        assert_eq!(status_patch(&shoot, None).unwrap(), Some(json!({"status": {"conditions": [own]}})));
     }
 }

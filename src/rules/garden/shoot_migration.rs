@@ -4,7 +4,7 @@ use crate::{
     resources::gardener::{
         OperationType, Seed, Shoot,
         conditions::{
-            GARDENLET_READY, READY_FOR_MIGRATION, SYSTEM_COMPONENTS_HEALTHY, ShootConditionType, Status, find,
+            GARDENLET_READY, READY_FOR_MIGRATION, SYSTEM_COMPONENTS_HEALTHY, ShootConditionType, Status, is_true,
         },
     },
     rules::conditions::Finding,
@@ -78,8 +78,8 @@ fn obstacle(from: Option<&Seed>, to: Option<&Seed>) -> Option<String> {
     if to.status.observed_generation.unwrap_or_default() < to.metadata.generation {
         return Some("has a change that its gardenlet has not taken up yet".into());
     }
-    let is_true = |r#type: &&str| find(&to.status.conditions, r#type).is_some_and(|it| it.status == Status::True);
-    let unmet = [GARDENLET_READY, SYSTEM_COMPONENTS_HEALTHY].into_iter().find(|r#type| !is_true(r#type))?;
+    let required = [GARDENLET_READY, SYSTEM_COMPONENTS_HEALTHY];
+    let unmet = required.into_iter().find(|r#type| !is_true(&to.status.conditions, r#type))?;
     Some(format!("does not report its condition {unmet} as True"))
 }
 

@@ -37,7 +37,8 @@ pub fn check_single_roles(secrets: &[Arc<kubernetes::Secret>]) -> Result<()> {
         let names: Vec<&str> = with_role(secrets, role).map(|secret| secret.name.as_str()).collect();
         if names.len() > 1 {
             return Err(Refusal::InvalidGardenSecret.because(format!(
-                "the Secrets {} in namespace {GARDEN_NAMESPACE} all have role {role}; keep one",
+                "the Secrets {} in namespace {GARDEN_NAMESPACE} all have role {role}; keep one, and expect \
+                 whatever uses the credentials of the others to stop",
                 names.join(", ")
             )));
         }

@@ -148,7 +148,8 @@ fn check_buildable(blueprint: &Blueprint, seed: Place<'_>) -> Progress {
 fn check_no_bastion(blueprint: &Blueprint, garden: Place<'_>) -> Progress {
     let bastions: Vec<Bastion> = garden.list(&Bastion::KIND, Selection::All)?;
     let user: Option<Key> = bastions.iter().find(|it| it.spec.shoot_ref.name == blueprint.name()).map(Typed::key);
-    user.map_or(Ok(()), |key| Err(Fault::new(format!("Bastion {key} still uses it; delete that")).into()))
+    let fault = |key| Fault::new(format!("Bastion {key} still uses it; delete that, which ends its SSH sessions"));
+    user.map_or(Ok(()), |key| Err(fault(key).into()))
 }
 
 fn check_movable(blueprint: &Blueprint, garden: Place<'_>, seed: Place<'_>) -> Progress {

@@ -22,6 +22,10 @@ async fn the_first_releases_rights_keep_its_controllers_running_and_the_others_s
     let message = bastion["message"].as_str().unwrap();
     assert!(message.contains("lacks these rights") && message.contains("bastions"), "{message}");
     assert!(!message.contains("shoots"), "it has that right: {message}");
+    let metrics = server.get("/metrics").await.text().await.unwrap();
+    assert!(metrics.contains(r#"espalier_controller_lacks_rights{controller="bastion"} 1"#), "{metrics}");
+    let keeper = controller_in_state(&server, "shootstate-finalizer", "CONTROLLER_STATE_UNAVAILABLE").await;
+    assert!(keeper["message"].as_str().unwrap().contains("grants.shootStates"), "{keeper}");
     let log = server.process.output();
     assert!(log.contains("a controller lacks rights") && !log.contains("forbidden"), "{log}");
 

@@ -39,6 +39,8 @@ async fn a_set_grows_one_by_one_and_deletes_only_its_own_empty_and_unprotected_r
     let spec = merged(spec, &json!({"dns": {"domain": "other.example.org"}}));
     let stranger = garden.operators("Shoot", "-other").create(merged(labelled, &json!({"spec": spec}))).await;
 
+    // A request that a failed Shoot cannot take up must not stop the set.
+    first.annotate(OPERATION, "maintain").await;
     garden.end_operation("-0", "Create", "Failed").await;
     set.becomes(json!({"status": {"pendingReplica": {"retries": 1}}})).await;
     first.annotate(OPERATION, Value::Null).await;

@@ -40,6 +40,17 @@ async fn a_self_hosted_shoot_shares_its_extensions_with_its_seed_and_outlives_th
     a.disappears().await;
     assert!(!garden.proxy.writes().contains(&format!("DELETE {}", b.path())));
 
+    // What the Seed lacks holds up nothing that the Shoot needs.
+    let lost = garden.register("-lost", Value::Null).await;
+    drop(server);
+    seed.patch(garden.listing(&["-b", "-lost"])).await;
+    lost.patch(held_by(&[])).await;
+    lost.delete().await;
+    shoot.patch(garden.listing(&["-a"])).await;
+    let _server = garden.serve("controllerregistration").await;
+    assert!(shoot.event("ExtensionNotRegistered").await.contains(&lost.name));
+    garden.installation("-a", &shoot.name).await;
+
     seed.delete().await;
     seed.disappears().await;
     provider.becomes(for_shoot).await;

@@ -43,6 +43,22 @@ async fn unusable_garden_secrets_are_named_and_stop_nothing() {
     assert_eq!(garden.proxy.all_writes(), [""; 0]);
 }
 
+#[tokio::test]
+async fn the_operators_settings_apply_once_its_managers_lease_shows_up() {
+    let garden = Garden::new().await;
+    let lease = garden.manager_lease("kube-system", ago(60)).await;
+    lease.annotate(HAND_OVER, "garden").await;
+    garden.report_as_gardenlet(&garden.seed).await;
+    let bucket = garden.bucket("").await;
+    let server = Fleet::serve(&garden, &["--controllers", "seed-lifecycle"]).await;
+    server.process.line_with(&["fixed settings apply"]).await;
+    garden.seed.reports("BackupBucketsReady", "True", "BackupBucketsAvailable").await;
+
+    // Without the operator's minute of grace, this would be False at once.
+    bucket.set_status(json!({"lastError": {"description": "access denied"}})).await;
+    garden.seed.reports("BackupBucketsReady", "Progressing", "BackupBucketsError").await;
+}
+
 async fn runs_and_warns(garden: &Garden, mode: &str, warnings: &[&str]) {
     let server = Fleet::serve(garden, &[mode, "csr"]).await;
     for warning in warnings {

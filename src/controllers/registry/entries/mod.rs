@@ -5,6 +5,7 @@ mod defaults;
 mod extensions;
 mod garden;
 mod protection;
+mod seed_sets;
 mod seeds;
 mod upkeep;
 
@@ -39,7 +40,7 @@ pub static ENTRIES: &[Entry] = &[
     clean_up::EVENT,
     protection::EXPOSURECLASS,
     extensions::EXTENSION_CLUSTERROLE,
-    extensions::MANAGEDSEEDSET,
+    seed_sets::MANAGEDSEEDSET,
     upkeep::NAMESPACEDCLOUDPROFILE,
     garden::PLANT,
     garden::PROJECT,

@@ -55,6 +55,6 @@ pub async fn of_shoot(garden: &Garden, read: Read, key: &Key) -> Result<Option<S
         buckets: garden.list(read, None, is_its).await?,
         entries: garden.referring_by(read, key, SHOOT_FIELD).await?,
         installations: installations(garden, read, key).await?,
-        seed: seed.filter(|facts| rules::is_self_hosted(&facts.seed)),
+        seed: seed.filter(|facts| rules::runs_on_self_hosted_shoot(&facts.seed)),
     }))
 }

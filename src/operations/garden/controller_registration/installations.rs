@@ -28,7 +28,7 @@ type Planner<'a> = dyn Fn(Read) -> BoxFuture<'a, Result<Option<InstallationPlan>
 /// Reconciles the installations of one Seed.
 pub async fn reconcile_seed(installer: &Installer, key: &Key) -> Result<Outcome> {
     let garden = installer.garden();
-    if garden.cached::<Seed>(key)?.is_some_and(|seed| rules::is_self_hosted(&seed)) {
+    if garden.cached::<Seed>(key)?.is_some_and(|seed| rules::runs_on_self_hosted_shoot(&seed)) {
         return leave_to_shoot(garden, key);
     }
     let plan = |read| async move { facts::of_seed(garden, read, key).await?.as_ref().map(rules::plan).transpose() };
@@ -55,9 +55,13 @@ fn leave_to_shoot(garden: &Garden, seed: &Key) -> Result<Outcome> {
 }
 
 async fn carry_out(installer: &Installer, planner: &Planner<'_>) -> Result<Outcome> {
-    let Some(plan) = planner(Read::Cached).await? else { return Ok(Outcome::gone()) };
+    let plan = match planner(Read::Cached).await? {
+        Some(cached) if cached.changes_an_owner() => planner(Read::Live).await?,
+        cached => cached,
+    };
+    let Some(plan) = plan else { return Ok(Outcome::gone()) };
     let mut events = Vec::new();
-    let mut first_error = None;
+    let mut first_error = plan.seed_refusal.clone();
     for wanted in &plan.install {
         match installer.install(wanted).await {
             Ok(event) => events.extend(event),

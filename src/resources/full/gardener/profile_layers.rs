@@ -8,6 +8,8 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
+use crate::resources::Meta;
+
 /// The supported values by capability, in the profile's order.
 pub type Capabilities = BTreeMap<String, Vec<String>>;
 
@@ -15,6 +17,7 @@ pub type Capabilities = BTreeMap<String, Vec<String>>;
 #[derive(Debug, Default, Deserialize)]
 #[serde(default)]
 pub struct LayeredProfile {
+    pub metadata: Meta,
     pub spec: Layer,
     pub status: LayeredStatus,
 }

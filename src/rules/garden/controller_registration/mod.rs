@@ -13,6 +13,6 @@ pub use self::{
     facts::{SeedFacts, ShootFacts, is_on},
     host::{Host, Stamp, Versions},
     installation::{Deployment, InstallationSources, one_to_keep_current},
-    plan::{InstallationPlan, Reason, Wanted, is_self_hosted, plan},
+    plan::{InstallationPlan, Reason, Wanted, plan, runs_on_self_hosted_shoot},
     self_hosted::plan_self_hosted,
 };

@@ -4,14 +4,13 @@ use std::{collections::BTreeSet, sync::Arc};
 
 use super::{
     facts::SeedFacts,
-    host::Host,
+    host::{Host, is_only_for_seed},
     needs::{self, Need},
 };
 use crate::{
-    error::{Refusal, Result},
+    error::{Error, Refusal, Result},
     resources::gardener::{
-        Seed,
-        conditions::{self, Status},
+        Seed, conditions,
         installations::{ControllerInstallation, ControllerRegistration, DeploymentPolicy},
         seed::SELF_HOSTED_LABEL,
     },
@@ -35,6 +34,8 @@ pub struct InstallationPlan {
     pub remove: Vec<Arc<ControllerInstallation>>,
     /// Those that a self-hosted Shoot keeps, and that are to stop naming the Seed on the same cluster.
     pub take_from_seed: Vec<Arc<ControllerInstallation>>,
+    /// Why the plan leaves out the Seed that runs on a self-hosted Shoot, if it does.
+    pub seed_refusal: Option<Error>,
 }
 
 /// An extension whose installation is to exist and be current.
@@ -60,13 +61,20 @@ impl InstallationPlan {
         ))
     }
 
+    /// Whether an installation passes between a self-hosted Shoot and its Seed, which can last and deploys it again.
+    pub fn changes_an_owner(&self) -> bool {
+        self.install.iter().any(|Wanted { host, installed, .. }| {
+            installed.iter().any(|installation| is_only_for_seed(installation) != matches!(host, Host::SeedOnShoot(..)))
+        })
+    }
+
     pub(super) fn remove_all(&mut self, installed: Vec<Arc<ControllerInstallation>>) {
         self.remove.extend(installed.into_iter().filter(|it| !it.metadata.is_deleting()));
     }
 }
 
 /// Whether the Seed runs on a self-hosted Shoot, whose installations serve the Seed too.
-pub fn is_self_hosted(seed: &Seed) -> bool {
+pub fn runs_on_self_hosted_shoot(seed: &Seed) -> bool {
     seed.metadata.labels.get(SELF_HOSTED_LABEL).is_some()
 }
 
@@ -139,5 +147,5 @@ fn is_wanted_by_policy(facts: &SeedFacts, registration: &ControllerRegistration)
 
 /// The gardenlet says so while objects of that extension are left on the seed.
 pub(super) fn is_required(installation: &ControllerInstallation) -> bool {
-    conditions::find(&installation.status.conditions, "Required").is_some_and(|it| it.status == Status::True)
+    conditions::is_true(&installation.status.conditions, "Required")
 }

@@ -18,9 +18,10 @@ use crate::{
 pub fn plan_self_hosted(facts: &ShootFacts) -> Result<InstallationPlan> {
     let of_shoot = needs::collect_self_hosted(facts);
     let of_seed = facts.seed.as_ref().map(|seed| needs::collect_beside(seed, &of_shoot)).unwrap_or_default();
-    for needs in [&of_shoot, &of_seed] {
-        check_registered(&protection::describe(&*facts.shoot), &facts.registrations, &facts.installations, needs)?;
-    }
+    let check = |needs| {
+        check_registered(&protection::describe(&*facts.shoot), &facts.registrations, &facts.installations, needs)
+    };
+    check(&of_shoot)?;
     let mut plan = InstallationPlan::default();
     for registration in &facts.registrations {
         let installed = installations_of(registration, &facts.installations);
@@ -48,6 +49,15 @@ pub fn plan_self_hosted(facts: &ShootFacts) -> Result<InstallationPlan> {
         if !registration.metadata.is_deleting() {
             plan.install.push(Wanted { host, registration: Arc::clone(registration), installed });
         }
+    }
+    // What a Shoot on the Seed asks for must not hold up the extensions of the cluster itself.
+    if let Err(refusal) = check(&of_seed) {
+        plan.install.retain(|wanted| !matches!(wanted.host, Host::SeedOnShoot(..)));
+        return Ok(InstallationPlan {
+            install: plan.install,
+            seed_refusal: Some(refusal),
+            ..InstallationPlan::default()
+        });
     }
     Ok(plan)
 }

@@ -8,12 +8,12 @@ use crate::{
         annotations::PROTECTED_REPLICA_ANNOTATION,
         gardener::{
             Operation, OperationState, OperationType, Seed, Shoot,
-            conditions::{self, Condition, GARDENLET_READY, Status},
+            conditions::{self, BACKUP_BUCKETS_READY, GARDENLET_READY, SYSTEM_COMPONENTS_HEALTHY, Status, is_true},
             managed_seed_set::{ManagedSeedReport, ManagedSeedSet, parse_replica_name},
             shoot::STATUS_LABEL,
         },
     },
-    rules::{fleet::Health, garden::seed_lifecycle::backup_buckets::BACKUP_BUCKETS_READY},
+    rules::fleet::Health,
 };
 
 /// The number of the replica that this Shoot is, if it is one of the set's.
@@ -91,7 +91,7 @@ impl Replica {
             && !metadata.is_deleting()
             && status.observed_generation == Some(metadata.generation)
             && is_true(&status.conditions, GARDENLET_READY)
-            && is_true(&status.conditions, "SeedSystemComponentsHealthy")
+            && is_true(&status.conditions, SYSTEM_COMPONENTS_HEALTHY)
             && buckets.is_none_or(|condition| condition.status == Status::True)
     }
 
@@ -119,8 +119,4 @@ impl Replica {
     pub(super) fn worth(&self, set: &ManagedSeedSet) -> impl Ord + use<> {
         (self.stage(), self.is_seed_ready(set), Reverse(self.health()), self.number)
     }
-}
-
-fn is_true(conditions: &[Condition], r#type: &str) -> bool {
-    conditions::find(conditions, r#type).is_some_and(|condition| condition.status == Status::True)
 }

@@ -68,7 +68,10 @@ fn check_adoption(project: &Project, namespace: &AnyObject) -> Result<()> {
     let problem = if namespace.annotation(UID_ANNOTATION).is_some_and(|uid| uid != project.metadata.uid) {
         format!("its annotation {UID_ANNOTATION} names another Project")
     } else if labels(project).into_iter().any(|(label, value)| namespace.label(label) != Some(value)) {
-        format!("it exists; to adopt it, label it {ROLE_LABEL}={ROLE} and {NAME_LABEL}={project_name}")
+        format!(
+            "it exists; to adopt it, label it {ROLE_LABEL}={ROLE} and {NAME_LABEL}={project_name}, which lets the \
+             Project's members read its Secrets"
+        )
     } else if namespace.is_deleting() {
         "it is being deleted, and will be created anew afterwards".to_owned()
     } else {

@@ -5,14 +5,11 @@ use std::sync::Arc;
 use crate::{
     resources::gardener::{
         Seed,
-        conditions::{self, Status},
+        conditions::{self, BACKUP_BUCKETS_READY, Status},
         seed::BackupBucket,
     },
     rules::conditions::{Finding, name_some},
 };
-
-/// The type of the condition.
-pub const BACKUP_BUCKETS_READY: &str = "BackupBucketsReady";
 
 #[derive(Clone, Copy, Debug, strum::AsRefStr)]
 #[strum(prefix = "BackupBuckets")]
@@ -22,7 +19,7 @@ enum Reason {
     Gone,
 }
 
-/// What the Seed's buckets amount to. `None` is for a Seed that takes no backups and never has.
+/// What the Seed's buckets amount to. `None` is for a Seed that has never had one, as in Gardener.
 pub fn check(seed: &Seed, buckets: &[Arc<BackupBucket>]) -> Option<Finding> {
     let finding = |status, reason, message: &str| Some(Finding::new(BACKUP_BUCKETS_READY, status, reason, message));
     let problems: Vec<String> = buckets.iter().filter_map(|bucket| problem(bucket)).collect();
@@ -31,7 +28,7 @@ pub fn check(seed: &Seed, buckets: &[Arc<BackupBucket>]) -> Option<Finding> {
         finding(Status::False, Reason::Error, &format!("These BackupBuckets have errors: {}", name_some(&problems)))
     } else if !buckets.is_empty() {
         finding(Status::True, Reason::Available, "No BackupBucket has an error.")
-    } else if seed.spec.backup.is_some() || had_buckets {
+    } else if had_buckets {
         finding(Status::Unknown, Reason::Gone, "The Seed has no BackupBucket.")
     } else {
         None

@@ -5,7 +5,6 @@ use std::time::Duration;
 use jiff::Timestamp;
 use serde_json::Value;
 
-use super::backup_buckets::BACKUP_BUCKETS_READY;
 use crate::{
     resources::{
         Meta,
@@ -13,7 +12,9 @@ use crate::{
         full::status::CommonStatus,
         gardener::{
             Operation, Seed, SeedLease, Shoot,
-            conditions::{Condition, GARDENLET_READY, ShootCondition, ShootConditionType, Status, find},
+            conditions::{
+                BACKUP_BUCKETS_READY, Condition, GARDENLET_READY, ShootCondition, ShootConditionType, Status, find,
+            },
         },
     },
     rules::{

@@ -48,7 +48,8 @@ pub fn name_for(shoot: &Shoot, project: &str) -> Result<String, Fault> {
 pub fn check_owner(shoot: &Shoot, namespace: Option<&AnyObject>) -> Result<()> {
     match namespace.filter(|namespace| namespace.label(BUILT_FOR_LABEL) != Some(uid_of(shoot))) {
         Some(taken) => Err(Refusal::NamespaceTaken.because(format!(
-            "namespace {} of the seed was not made for this Shoot; delete it if it is a leftover, or use another name",
+            "namespace {} of the seed was not made for this Shoot; use another name, or delete it if it is a leftover, \
+             which destroys any control plane in it with its data and keys",
             taken.name()
         ))),
         None => Ok(()),
@@ -79,7 +80,8 @@ fn check_not_lost(blueprint: &Blueprint, namespace: Option<&AnyObject>) -> Resul
     if blueprint.operation == OperationType::Reconcile && namespace.is_none_or(Typed::is_deleting) {
         return Err(Fault::new(format!(
             "namespace {} has been deleted, and building it anew would lose the cluster's data and machines; \
-             restore it from a backup of the seed, or delete the Shoot",
+             restore it from a backup of the seed, or give up the cluster by deleting the Shoot, and remove any VMs \
+             that are left by hand",
             blueprint.namespace
         )));
     }
