@@ -6,9 +6,10 @@ use http::Method;
 use serde_json::{Value, json};
 
 use crate::support::{
-    CORE, Fleet, Garden, MANAGER_LEASE, Object, Protocol, Server, eventually, operation, peers::Manager,
+    CORE, Fleet, Garden, MANAGER_LEASE, Object, Protocol, Server, eventually, merged, operation, peers::Manager,
 };
 
+const GARDENLET_FINALIZER: &str = "gardener";
 const HAND_OVER: &str = "espalier.dev/hand-over";
 const SHOOT_STATE_FINALIZER: &str = "core.gardener.cloud/shootstate";
 
@@ -25,12 +26,10 @@ async fn nothing_hangs_and_no_extension_is_deployed_again() {
     let state = garden.local("ShootState", "moving").create(json!({})).await;
     let in_window = json!({"timeWindow": Garden::window(0), "autoUpdate": {"kubernetesVersion": true}});
     let maintained = garden.shoot("window", json!({"spec": {"maintenance": in_window}})).await;
-    let has_version =
-        async |version: &str| maintained.becomes(json!({"spec": {"kubernetes": {"version": version}}})).await;
 
     // The manager begins. It picks a random time in the window, unless it is asked.
     maintained.annotate("gardener.cloud/operation", "maintain").await;
-    has_version("1.27.6").await;
+    has_version(&maintained, "1.27.6").await;
     let first = Deletion::begin(&garden, "first").await;
     begin_move(&garden, &moving, &state, &other_seed).await;
     all_are(&espalier, "CONTROLLER_STATE_REFUSED").await;
@@ -41,10 +40,13 @@ async fn nothing_hangs_and_no_extension_is_deployed_again() {
     // Until Espalier acts, nobody ends a Bastion or takes a new version.
     let bastion = open_bastion(&garden, "window").await;
     release(&garden, "1.27.8").await;
+    let due = garden.shoot("due", json!({"spec": {"maintenance": in_window}})).await;
 
     // Espalier ends what the manager began, and begins the same.
     lease.annotate(HAND_OVER, "garden").await;
-    has_version("1.27.8").await;
+    has_version(&due, "1.27.8").await;
+    espalier.concludes("shoot-maintenance", "window", "not due").await;
+    has_version(&maintained, "1.27.6").await;
     first.end().await;
     end_move(&moving, &state, &other_seed).await;
     let second = Deletion::begin(&garden, "second").await;
@@ -58,14 +60,18 @@ async fn nothing_hangs_and_no_extension_is_deployed_again() {
     // The manager ends that.
     let _manager = Manager::start(garden.cluster(), &json!({})).await;
     maintained.annotate("gardener.cloud/operation", "maintain").await;
-    has_version("1.27.9").await;
+    has_version(&maintained, "1.27.9").await;
     second.end().await;
     end_move(&moving, &state, &garden.seed).await;
-    assert_eq!(installations(&garden).await, deployed);
-    for object in [&moving, &maintained, &state] {
+    // The manager points each installation at its Seed's latest version in every pass, whoever has run before it.
+    let but_for_the_seeds_version = |all: Vec<Value>| -> Vec<Value> {
+        all.into_iter().map(|it| merged(it, &json!({"spec": {"seedRef": {"resourceVersion": null}}}))).collect()
+    };
+    assert_eq!(but_for_the_seeds_version(installations(&garden).await), but_for_the_seeds_version(deployed));
+    for object in [&moving, &maintained, &due, &state] {
         object.confirm_and_delete().await;
     }
-    for object in [&moving, &maintained, &state, &bastion] {
+    for object in [&moving, &maintained, &due, &state, &bastion] {
         object.disappears().await;
     }
     assert_eq!(garden.proxy.all_writes(), writes);
@@ -92,7 +98,8 @@ async fn two_seeds(garden: &Garden) -> Object {
 /// What makes a gardenlet deploy each extension again when it changes.
 async fn installations(garden: &Garden) -> Vec<Value> {
     let all = garden.kube.list(CORE, "ControllerInstallation", "").await;
-    let summary = |it: &Value| json!([it["metadata"]["uid"], it["metadata"]["labels"], it["spec"]]);
+    let summary =
+        |it: &Value| json!({"uid": it["metadata"]["uid"], "labels": it["metadata"]["labels"], "spec": it["spec"]});
     all.iter().map(summary).collect()
 }
 
@@ -103,6 +110,10 @@ async fn all_are(espalier: &Server, state: &str) {
         other.map_or(Ok(()), |other| Err(format!("{state}, not {other}")))
     })
     .await;
+}
+
+async fn has_version(shoot: &Object, version: &str) {
+    shoot.becomes(json!({"spec": {"kubernetes": {"version": version}}})).await;
 }
 
 /// Adds a patch version to the CloudProfile, as its only supported one.
@@ -175,8 +186,8 @@ impl Deletion {
             "cloudProfileName": null, "cloudProfile": {"kind": "NamespacedCloudProfile", "name": name},
             "resources": [{"name": "own", "resourceRef": {"apiVersion": "v1", "kind": "Secret", "name": name}}],
         });
-        let shoot =
-            garden.shoot(name, json!({"metadata": {"finalizers": ["example.com/gardenlet"]}, "spec": spec})).await;
+        let shoot = garden.shoot(name, json!({"spec": spec})).await;
+        shoot.set_finalizer(GARDENLET_FINALIZER, true).await;
         let used = vec![secret, quota, binding, class, profile];
         for object in &used {
             object.gets("/metadata/finalizers/0").await;
@@ -192,13 +203,8 @@ impl Deletion {
     }
 
     async fn end(self) {
-        eventually(async || {
-            let mut metadata = self.shoot.get().await["metadata"].take();
-            metadata["finalizers"].as_array_mut().unwrap().retain(|name| name != "example.com/gardenlet");
-            let patch = json!({"metadata": {"finalizers": metadata["finalizers"], "resourceVersion": metadata["resourceVersion"]}});
-            self.shoot.try_patch(&patch).await.map_err(|code| code.to_string())
-        })
-        .await;
+        self.shoot.set_status(json!({"lastOperation": operation("Delete", "Succeeded")})).await;
+        self.shoot.set_finalizer(GARDENLET_FINALIZER, false).await;
         for object in self.used.iter().chain([&self.shoot]) {
             object.disappears().await;
         }

@@ -35,9 +35,11 @@ const KNOWN: &[Known] = &[
         explained_by: "The texts in `status.lastMaintenance`",
     },
     Known {
-        place: r"Shoot garden/\S+-\d+ /metadata/annotations/gardener\.cloud~1created-by",
-        explained_by: "The creator of a ManagedSeedSet's Shoot",
+        place: r"Shoot garden/\S+-\d+ /metadata/annotations/(gardener\.cloud~1created-by|deletion\.gardener\.cloud~1confirmed-by)",
+        explained_by: "Who has created a ManagedSeedSet's Shoot",
     },
+    // Only the whole role. Its scenario checks that both gardens have it for as long as a member does.
+    Known { place: r"ClusterRole gardener\.cloud:extension:project:\S+", explained_by: "The last member with an extension role" },
     Known {
         place: r"ControllerInstallation \S+ /metadata/generation",
         explained_by: "A ControllerInstallation's `seedRef.resourceVersion`",

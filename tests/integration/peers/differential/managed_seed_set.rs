@@ -5,16 +5,12 @@ use serde_json::{Value, json};
 use super::Twins;
 use crate::support::{Garden, Object, condition};
 
-const GARDENLET: &str = "example.com/gardenlet";
+const GARDENLET: &str = "gardener";
 const PROTECTED: &str = "seedmanagement.gardener.cloud/protect-from-deletion";
 
 /// Adds or removes the finalizer of the gardenlet, and leaves the others.
 async fn hold(object: &Object, is_held: bool) {
-    let present = object.get().await["metadata"]["finalizers"].take();
-    let mut finalizers: Vec<Value> =
-        present.as_array().into_iter().flatten().filter(|it| *it != GARDENLET).cloned().collect();
-    finalizers.extend(is_held.then(|| json!(GARDENLET)));
-    object.patch(json!({"metadata": {"finalizers": finalizers}})).await;
+    object.set_finalizer(GARDENLET, is_held).await;
 }
 
 /// Adds the gardenlet's conditions to those that the garden has written.
@@ -73,7 +69,12 @@ async fn a_set_grows_and_shrinks_alike() {
     for state in ["Error", "Failed"] {
         twins.play("the deletion goes wrong", async |garden| garden.end_operation("-1", "Delete", state).await).await;
     }
-    twins.play("the Shoot is gone", async |garden| hold(&garden.operators("Shoot", "-1"), false).await).await;
+    twins
+        .play("the Shoot is gone", async |garden| {
+            garden.end_operation("-1", "Delete", "Succeeded").await;
+            hold(&garden.operators("Shoot", "-1"), false).await;
+        })
+        .await;
     twins
         .play("the set is deleted, but its replica is protected", async |garden| {
             garden.operators("ManagedSeed", "-0").annotate(PROTECTED, "true").await;

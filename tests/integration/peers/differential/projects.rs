@@ -31,6 +31,8 @@ async fn a_project_gets_its_namespace_rights_and_quota_and_takes_them_along() {
         .await;
     twins
         .play("members leave", async |garden| {
+            let role = format!("gardener.cloud:extension:project:{}n:billing", garden.id);
+            garden.kube.object("rbac.authorization.k8s.io/v1", "ClusterRole", "", &role).get().await;
             garden.global("Project", "n").patch(json!({"spec": {"members": [member("guest", "admin", &[])]}})).await;
         })
         .await;

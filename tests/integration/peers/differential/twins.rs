@@ -78,7 +78,7 @@ impl Twins {
         loop {
             let before = self.snapshots().await;
             tokio::time::sleep(QUIET_FOR).await;
-            let is_idle = self.manager.is_idle().await && is_idle(&self.espalier).await && is_idle(&self.shadow).await;
+            let is_idle = self.manager.is_idle().await && self.espalier.is_idle().await && self.shadow.is_idle().await;
             let (gardeners, ours) = self.snapshots().await;
             let mut differences = gardeners.differences(&ours);
             differences.retain(|difference| !is_known(&difference.place));
@@ -133,11 +133,4 @@ fn is_same_activity(difference: &Value) -> bool {
     let time = |side: &str| serde_json::from_str::<jiff::Timestamp>(difference[side].as_str()?).ok();
     let gap = time("before").zip(time("after")).map(|(before, after)| after.duration_since(before).unsigned_abs());
     difference["path"] == "/status/lastActivityTimestamp" && gap.is_some_and(|gap| gap <= QUIET_FOR)
-}
-
-async fn is_idle(server: &Server) -> bool {
-    let list = server.api(Protocol::Rest).ok("ListControllers", json!({})).await;
-    let is_idle =
-        |it: &Value| it["state"] != "CONTROLLER_STATE_STARTING" && it["queueDepth"] == 0 && it["activeWorkers"] == 0;
-    list["controllers"].as_array().unwrap().iter().all(is_idle)
 }
