@@ -22,6 +22,7 @@ fn full_scrape() -> String {
     metrics.count_warning("mcm", "ReconcileFailed");
     metrics.set_backups([("fresh", 1)].into_iter());
     metrics.set_shadow_writes("mcm", 1);
+    metrics.set_lacks_rights("mcm", false);
     metrics.set_caches("garden", 1, 0, 0);
     metrics.set_leases([("held", 1), ("elsewhere", 0), ("vacant", 0)], 1);
     metrics.move_controller_gauges("mcm", [0; 3], [1; 3]);

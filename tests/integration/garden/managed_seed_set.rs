@@ -36,7 +36,7 @@ async fn a_set_grows_one_by_one_and_deletes_only_its_own_empty_and_unprotected_r
     let spec =
         first.becomes(json!({"spec": {"dns": {"domain": format!("{}.example.org", first.name)}}})).await["spec"].take();
     let labelled = json!({"metadata": {"labels": {"set": garden.id}}});
-    let spec = merged(spec, &json!({"dns": {"domain": "other.example.org"}}));
+    let spec = merged(spec, &json!({"cloudProfileName": null, "dns": {"domain": "other.example.org"}}));
     let stranger = garden.operators("Shoot", "-other").create(merged(labelled, &json!({"spec": spec}))).await;
 
     // A request that a failed Shoot cannot take up must not stop the set.

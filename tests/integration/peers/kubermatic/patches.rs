@@ -127,8 +127,8 @@ async fn a_thousand_concurrent_patches_lose_no_update_of_kkps_or_ours() {
             is_over.set(true);
         };
         let hold = |plane: &ControlPlane| kkp.seed_proxy.hold(&format!("PATCH {}/status", plane.cluster.path()));
-        let held: Vec<Fault> = planes.iter().map(hold).collect();
-        let kkps_writes = planes.iter().zip(&held).map(|(plane, held)| keep_kkp_writing(plane, held, &is_over));
+        let faults: Vec<Fault> = planes.iter().map(hold).collect();
+        let kkps_writes = planes.iter().zip(&faults).map(|(plane, fault)| keep_kkp_writing(plane, fault, &is_over));
         tokio::join!(join_all(kkps_writes), patch_all);
 
         for plane in &planes {
