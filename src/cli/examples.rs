@@ -30,6 +30,14 @@ Examples:
   # Follow KKP's Clusters as they change
   espalier get clusters --watch";
 
+pub const PROBLEMS: &str = "\
+Examples:
+  # Find out what is wrong across the fleet, and what the clusters with each problem have in common
+  espalier problems
+
+  # Show only what is failing on one seed
+  espalier problems --seed local --attention failing";
+
 pub const DESCRIBE: &str = "\
 Examples:
   # Find out why the Shoot named failing needs attention
@@ -37,6 +45,14 @@ Examples:
 
   # Find out what a KKP Cluster waits for
   espalier describe cluster nursery";
+
+pub const TIMELINE: &str = "\
+Examples:
+  # Find out what has led up to a Shoot's failure
+  espalier timeline failing
+
+  # Show what has happened to a KKP Cluster
+  espalier timeline cluster nursery";
 
 pub const FORECAST: &str = "\
 Examples:
@@ -51,13 +67,70 @@ Examples:
   # Count the Shoots of one project
   espalier summary -n garden-local";
 
+pub const POOLS: &str = "\
+Examples:
+  # Find out who runs an old version of Kubernetes
+  espalier pools --kubernetes-version '<1.34.3'
+
+  # Save the pools with an expired version for a spreadsheet
+  espalier pools --expired -o csv > expired.csv";
+
+pub const METRICS: &str = "\
+Examples:
+  # See which Shoots the metrics know
+  espalier metrics | grep garden_shoot_info";
+
+pub const ROLLOUT_CREATE: &str = "\
+Examples:
+  # See the waves of an upgrade and the clusters that it would skip, and then start it
+  espalier rollout create patch-day --all --from 1.34 --kubernetes-version 1.34.3 --dry-run
+  espalier rollout create patch-day --all --from 1.34 --kubernetes-version 1.34.3
+
+  # Replace a bad image now, also where it has done harm already
+  espalier rollout create fix -l team=a --image gardenlinux --from 1877.2 --image-version 1877.3 \\
+    --wave-sizes 1,10 --soak 30m --ignore-windows --include-unhealthy";
+
+pub const ROLLOUT_LIST: &str = "\
+Examples:
+  # See how far each rollout has come
+  espalier rollout list";
+
+pub const ROLLOUT_STATUS: &str = "\
+Examples:
+  # Show the waves, and the state of each cluster
+  espalier rollout status patch-day
+
+  # Wait for up to 8 hours, and fail unless the rollout succeeds
+  espalier rollout status patch-day --wait --timeout 8h";
+
+pub const ROLLOUT_PAUSE: &str = "\
+Examples:
+  # Change no further cluster for now
+  espalier rollout pause patch-day";
+
+pub const ROLLOUT_RESUME: &str = "\
+Examples:
+  # Give the clusters that have halted a rollout another try
+  espalier rollout resume patch-day
+
+  # Go on without one Shoot
+  espalier rollout resume patch-day --skip garden-local/failing";
+
+pub const ROLLOUT_CANCEL: &str = "\
+Examples:
+  # End a rollout, and leave each cluster as it is now
+  espalier rollout cancel patch-day";
+
 pub const BACKUP: &str = "\
 Examples:
   # Back a Shoot up now
   espalier backup healthy
 
   # See what a backup would write
-  espalier backup healthy --dry-run";
+  espalier backup healthy --dry-run
+
+  # Back up all Shoots of one team
+  espalier backup -A -l team=a --yes";
 
 pub const BACKUPS_LIST: &str = "\
 Examples:
@@ -91,28 +164,44 @@ Examples:
   espalier backups readiness -A --freshness overdue
 
   # Show which Shoots could move to another seed
-  espalier backups readiness --target-seed local-2";
+  espalier backups readiness --target-seed local-2
+
+  # Show how old the last backup of a KKP Cluster's etcd is
+  espalier backups readiness cluster/nursery";
 
 pub const HIBERNATE: &str = "\
 Examples:
   # Hibernate a Shoot, and wait until it sleeps
-  espalier hibernate mine --wait";
+  espalier hibernate mine --wait
+
+  # See which Shoots a selector means, and then hibernate them
+  espalier hibernate -l team=a --dry-run
+  espalier hibernate -l team=a --yes";
 
 pub const WAKE: &str = "\
 Examples:
   # Wake a Shoot, and wait for it for up to 10 minutes
-  espalier wake mine --wait --timeout 10m";
+  espalier wake mine --wait --timeout 10m
+
+  # Wake all Shoots of one team
+  espalier wake -l team=a --yes";
 
 pub const MAINTAIN: &str = "\
 Examples:
   # See what the maintenance would do, and then run it
   espalier preview maintenance large
-  espalier maintain large --wait";
+  espalier maintain large --wait
+
+  # Maintain all Shoots of one team at once. A rollout would do it in waves
+  espalier maintain -l team=a --yes";
 
 pub const RETRY: &str = "\
 Examples:
   # Retry a Shoot whose last operation is in the state Failed
-  espalier retry mine --wait";
+  espalier retry mine --wait
+
+  # Retry the Shoots of one team, in every namespace
+  espalier retry -A -l team=a --yes";
 
 pub const KUBECONFIG: &str = "\
 Examples:

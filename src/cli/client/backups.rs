@@ -4,11 +4,12 @@ use anyhow::{Result, ensure};
 use tonic::Code;
 
 use super::{
+    batch::Batch,
     exit::CommandError,
     output::warn,
     readiness,
     table::Table,
-    target::{Change, Report, Target},
+    target::{Change, Report, ShootClient, Target},
     text::{age, kibibytes, optional, printable, when},
 };
 use crate::{api::proto, cli::examples};
@@ -26,7 +27,7 @@ pub struct BackupArgs {
     #[arg(long, conflicts_with = "merge")]
     history_only: bool,
     #[command(flatten)]
-    change: Change,
+    batch: Batch,
 }
 
 /// What `espalier backups` can do.
@@ -103,14 +104,19 @@ pub struct RestoreArgs {
     discard_replaced: bool,
 }
 
-/// Backs a Shoot up. Fails after its report if the ShootState was written and the history was not.
-pub async fn take(BackupArgs { force, merge, history_only, change }: BackupArgs) -> Result<()> {
-    let shoot = change.connect().await?;
+/// Backs up the Shoot that is named, or each that is selected.
+pub async fn take(BackupArgs { force, merge, history_only, batch }: BackupArgs) -> Result<()> {
+    let options = proto::CreateBackupRequest { force, merge, history_only, ..Default::default() };
+    batch.for_each(async |shoot: &ShootClient| take_one(shoot, options.clone()).await).await
+}
+
+/// Fails after its report if the ShootState was written and the history was not.
+async fn take_one(shoot: &ShootClient, options: proto::CreateBackupRequest) -> Result<()> {
     let (namespace, name) = shoot.key();
-    let request = proto::CreateBackupRequest { namespace, name, dry_run: shoot.dry_run, force, merge, history_only };
+    let request = proto::CreateBackupRequest { namespace, name, dry_run: shoot.dry_run, ..options };
     let backup = shoot.client.call(&request).await?;
     for warning in backup.warnings.iter().filter(|warning| **warning != backup.history_error) {
-        warn(warning);
+        shoot.warn(warning);
     }
     let mut details = vec![format!(
         "{} secret(s), {} extension state(s) and {} machine(s), in {} of {} bytes",

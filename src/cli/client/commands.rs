@@ -6,34 +6,32 @@ use anyhow::Result;
 use clap::builder::NonEmptyStringValueParser;
 
 use super::{
+    batch::Batch,
+    exit::CommandError,
     span::parse_span,
-    target::{Change, Report, Target},
+    target::{Report, ShootClient, Target},
     text::{printable, when},
-    wait::{self, Goal},
+    wait::{self, Goal, WaitArgs},
 };
 use crate::api::proto;
 
-/// The arguments of a change that takes time, and that can be waited for.
+/// The arguments of `espalier hibernate`, `wake` and `retry`.
 #[derive(Debug, clap::Args)]
-pub struct AwaitableChange {
-    /// Show the progress, and return only when the operation is done
-    #[arg(long, conflicts_with = "dry_run")]
-    pub wait: bool,
-    /// How long `--wait` waits at most
-    #[arg(long, value_name = "SPAN", default_value = "30m", requires = "wait", value_parser = parse_span)]
-    pub timeout: Duration,
+pub struct ActionArgs {
     #[command(flatten)]
-    pub change: Change,
+    waiting: WaitArgs,
+    #[command(flatten)]
+    batch: Batch,
 }
 
 /// The arguments of `espalier maintain`.
 #[derive(Debug, clap::Args)]
 pub struct MaintainArgs {
     /// Refuse unless the plan is still the one with this ID, which `espalier preview maintenance` prints
-    #[arg(long, value_name = "ID", value_parser = NonEmptyStringValueParser::new())]
+    #[arg(long, value_name = "ID", conflicts_with = "selector", value_parser = NonEmptyStringValueParser::new())]
     pub plan: Option<String>,
     #[command(flatten)]
-    pub change: AwaitableChange,
+    pub action: ActionArgs,
 }
 
 /// The arguments of `espalier kubeconfig`.
@@ -46,9 +44,17 @@ pub struct KubeconfigArgs {
     target: Target,
 }
 
-/// Asks for `goal`, and with `--wait` follows the Shoot until it is reached. Only maintenance has a `plan_id`.
-pub async fn request(args: AwaitableChange, goal: Goal, plan_id: String) -> Result<()> {
-    let shoot = args.change.connect().await?;
+/// Asks each Shoot for `goal`, and with `--wait` follows it until that is reached. Only maintenance has a `plan_id`.
+pub async fn request(ActionArgs { waiting, batch }: ActionArgs, goal: Goal, plan_id: String) -> Result<()> {
+    if waiting.wait && batch.has_selector() {
+        let message =
+            "--wait follows one Shoot; to follow several, use `espalier get shoots --watch` with the selector";
+        return Err(CommandError::usage(message).into());
+    }
+    batch.for_each(async |shoot: &ShootClient| request_of(shoot, goal, plan_id.clone(), &waiting).await).await
+}
+
+async fn request_of(shoot: &ShootClient, goal: Goal, plan_id: String, waiting: &WaitArgs) -> Result<()> {
     let (namespace, name) = shoot.key();
     let dry_run = shoot.dry_run;
     let result = match goal {
@@ -59,7 +65,7 @@ pub async fn request(args: AwaitableChange, goal: Goal, plan_id: String) -> Resu
     };
     let outcome = format!("{} {}requested", goal.noun(), when(!result.changed, "already "));
     shoot.print(&result, Report { outcome, simulated: result.simulated, details: Vec::new() })?;
-    if args.wait { wait::until(&shoot, goal, &result, args.timeout).await } else { Ok(()) }
+    if waiting.wait { wait::until(shoot, goal, &result, waiting.timeout).await } else { Ok(()) }
 }
 
 /// Prints an administrator's kubeconfig.

@@ -8,6 +8,7 @@ use super::{
     connection::ConnectionArgs,
     exit::CommandError,
     forecast::{self, Names},
+    object::Object,
     output::{Output, warn},
     text::{BOLD, DIM, age, printable, style_of},
 };
@@ -34,15 +35,15 @@ pub struct Args {
 /// Shows a Shoot, a KKP Cluster or a Seed as a tree, with the root cause first.
 pub async fn run(args: Args) -> Result<()> {
     let client = args.connection.connect().await?;
-    let object = args.object.join("/");
-    let (kind, name) = object.split_once('/').unwrap_or(("", &object));
+    let object = Object::parse(&args.object.join("/"));
+    let (kind, name) = (object.kind.as_str(), object.name.as_str());
     let cluster = proto::DescribeClusterRequest { name: name.into(), seed: args.seed.unwrap_or_default() };
     let seed = proto::DescribeSeedRequest { name: name.into() };
     let shoot = async || {
         let namespace = client.shoot_namespace(args.namespace.clone(), name)?;
         client.call(&proto::DescribeShootRequest { namespace, name: name.into() }).await
     };
-    let description = match kind.to_ascii_lowercase().trim_end_matches('s') {
+    let description = match kind {
         "shoot" => shoot().await?,
         "cluster" => client.call(&cluster).await?,
         "seed" => client.call(&seed).await?,

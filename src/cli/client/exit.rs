@@ -41,6 +41,11 @@ impl From<Status> for CommandError {
     }
 }
 
+/// Whether the server or a cluster did not answer, so that a later try may succeed.
+pub fn is_unavailable(error: &anyhow::Error) -> bool {
+    error.downcast_ref::<CommandError>().is_some_and(|failure| failure.code == Code::Unavailable)
+}
+
 /// The exit code for the error that ended a command.
 pub fn code(error: &anyhow::Error) -> u8 {
     match error.downcast_ref::<CommandError>().map(|failure| failure.code) {

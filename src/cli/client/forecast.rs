@@ -13,7 +13,7 @@ use super::{
     output::{Output, show_hints, warn_of_gaps, warn_of_object},
     scope::Scope,
     table::Table,
-    text::{age, enum_word, local_time, optional, when},
+    text::{age, enum_word, local_time, marked_name, optional, when},
 };
 use crate::api::{
     json,
@@ -26,14 +26,14 @@ const EDIT_HORIZON: &str = "365d";
 /// The arguments of `espalier forecast`.
 #[derive(Debug, clap::Args)]
 pub struct Args {
-    /// Show only the Shoot or Project of this name
+    /// Show only the Shoot, KKP Cluster or Project of this name
     name: Option<String>,
     #[command(flatten)]
     scope: Scope,
     /// The end of the period, such as 30d, 2027-03-01 or 2027-03-01T12:00:00Z [default: 7d; with an edit, 365d]
     #[arg(long, value_name = "WHEN", value_parser = parse_time)]
     until: Option<Timestamp>,
-    /// Show only the Shoots on this seed
+    /// Show only the clusters on this seed
     #[arg(long)]
     seed: Option<String>,
     /// Show only these kinds of event: hibernate, wake, auto-upgrade, forced-upgrade, blocked-upgrade, shoot-expiry
@@ -146,7 +146,7 @@ pub fn table(events: &[proto::ForecastEvent], names: Names) -> String {
     let row = |event: &proto::ForecastEvent| {
         let mut cells = vec![local_time(event.time), age(event.time)];
         if names == Names::Shown {
-            cells.extend([event.namespace.clone(), event.name.clone()]);
+            cells.extend([event.namespace.clone(), marked_name(&event.object_kind, &event.name)]);
         }
         let effect = when(event.effect() == EditEffect::Removed, "no longer: ");
         cells.push(format!("{effect}{}", enum_word(event.kind, kind_word)));

@@ -22,6 +22,7 @@ const MAX_RESPONSE_BYTES: usize = 256 * 1024 * 1024;
 const PAGE_SIZE: i32 = 1000;
 
 /// A connection to a server, signed in.
+#[derive(Clone)]
 pub struct Client {
     grpc: Grpc<Channel>,
     authorization: HeaderValue,
@@ -47,20 +48,18 @@ impl Client {
         decode(&self.call_encoded(R::PATH, request.encode_to_vec()).await?)
     }
 
-    /// Follows the pages of a list. Returns the last page, with the rows of all.
+    /// Follows the pages of a list. Returns the first page, which may say more than the others, with the rows of all.
     pub async fn list<R: ListRpc>(&self, mut request: R) -> Result<R::Response> {
-        let mut all_rows = Vec::new();
         request.set_page(String::new());
-        loop {
+        let mut list = self.call(&request).await?;
+        let mut token = R::take_page_token(&mut list);
+        while !token.is_empty() {
+            request.set_page(token);
             let mut page = self.call(&request).await?;
-            all_rows.append(R::rows(&mut page));
-            let token = R::next_page_token(&page);
-            if token.is_empty() {
-                *R::rows(&mut page) = all_rows;
-                return Ok(page);
-            }
-            request.set_page(token.to_owned());
+            R::rows(&mut list).append(R::rows(&mut page));
+            token = R::take_page_token(&mut page);
         }
+        Ok(list)
     }
 
     /// Calls an RPC that has a stream of responses.
@@ -124,8 +123,8 @@ pub trait ListRpc: UnaryRpc {
     fn set_page(&mut self, token: String);
     /// The rows of a page.
     fn rows(page: &mut Self::Response) -> &mut Vec<Self::Row>;
-    /// The token of the page that follows, which is empty on the last.
-    fn next_page_token(page: &Self::Response) -> &str;
+    /// Takes out the token of the page that follows, which is empty on the last.
+    fn take_page_token(page: &mut Self::Response) -> String;
 }
 
 /// Implements [`ListRpc`] for each request, given the field of its response that holds the rows.
@@ -143,8 +142,8 @@ macro_rules! list_rpcs {
                 &mut page.$rows
             }
 
-            fn next_page_token(page: &Self::Response) -> &str {
-                &page.next_page_token
+            fn take_page_token(page: &mut Self::Response) -> String {
+                std::mem::take(&mut page.next_page_token)
             }
         }
     )*};
@@ -156,6 +155,9 @@ list_rpcs! {
     ListBackupsRequest => backups: BackupVersion;
     ListClustersRequest => clusters: Cluster;
     ListControllersRequest => controllers: Controller;
+    ListPoolsRequest => pools: Pool;
+    ListProblemsRequest => problems: Problem;
+    ListRolloutsRequest => rollouts: Rollout;
     ListSeedsRequest => seeds: Seed;
     ListShadowWritesRequest => writes: ShadowWrite;
     ListShootsRequest => shoots: Shoot;

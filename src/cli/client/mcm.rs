@@ -3,9 +3,9 @@
 use anyhow::Result;
 
 use super::{
-    commands::AwaitableChange,
     target::{Change, Report, Target},
     text::optional,
+    wait::WaitArgs,
 };
 use crate::{api::proto, cli::examples};
 
@@ -35,6 +35,15 @@ pub enum Command {
     },
 }
 
+/// The arguments of a change that the server can wait for.
+#[derive(Debug, clap::Args)]
+pub struct AwaitableChange {
+    #[command(flatten)]
+    waiting: WaitArgs,
+    #[command(flatten)]
+    change: Change,
+}
+
 /// Runs one of the commands about a Shoot's machine-controller-manager.
 pub async fn run(command: Command) -> Result<()> {
     match command {
@@ -59,7 +68,7 @@ async fn explain(target: Target) -> Result<()> {
 }
 
 async fn deploy(args: AwaitableChange) -> Result<()> {
-    let wait_seconds = wait_seconds(&args);
+    let wait_seconds = wait_seconds(&args.waiting);
     let shoot = args.change.connect().await?;
     let (namespace, name) = shoot.key();
     let request = proto::DeployMcmRequest { namespace, name, dry_run: shoot.dry_run, wait_seconds };
@@ -79,7 +88,7 @@ async fn scale_to_zero(change: Change) -> Result<()> {
 }
 
 async fn destroy(args: AwaitableChange, force: bool) -> Result<()> {
-    let wait_seconds = wait_seconds(&args);
+    let wait_seconds = wait_seconds(&args.waiting);
     let shoot = args.change.connect().await?;
     let (namespace, name) = shoot.key();
     let request = proto::DestroyMcmRequest { namespace, name, dry_run: shoot.dry_run, wait_seconds, force };
@@ -88,7 +97,7 @@ async fn destroy(args: AwaitableChange, force: bool) -> Result<()> {
 }
 
 /// Zero asks the server not to wait.
-fn wait_seconds(args: &AwaitableChange) -> i32 {
+fn wait_seconds(args: &WaitArgs) -> i32 {
     let seconds = i32::try_from(args.timeout.as_secs()).unwrap_or(i32::MAX);
     if args.wait { seconds.clamp(1, MAX_WAIT_SECONDS) } else { 0 }
 }

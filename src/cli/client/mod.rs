@@ -1,31 +1,40 @@
 //! The commands that call a server. They speak gRPC only, and decide nothing themselves.
 
 mod backups;
+mod batch;
 mod call;
 mod commands;
 mod connection;
 mod describe;
 mod document;
+mod download;
 mod exit;
 mod forecast;
 mod get;
 mod grpc;
 mod mcm;
+mod metrics;
+mod object;
 mod output;
+mod pools;
 mod preview;
+mod problems;
 mod readiness;
+mod rollout;
 mod scope;
+mod selector;
 mod span;
 mod summary;
 mod table;
 mod target;
 mod text;
+mod timeline;
 mod wait;
 
 use anyhow::Result;
 
 pub use self::exit::{HELP as EXIT_CODES, code as exit_code};
-use self::{commands::AwaitableChange, wait::Goal};
+use self::{commands::ActionArgs, wait::Goal};
 use super::examples;
 
 // The commands that call a server. As a doc comment, this could replace the program's description in `--help`.
@@ -34,15 +43,30 @@ pub enum Command {
     /// List or watch Shoots, KKP Clusters, Seeds, machines, controllers or shadow writes
     #[command(after_help = examples::GET)]
     Get(get::Args),
+    /// Group the clusters that need attention by their cause, the largest group first
+    #[command(after_help = examples::PROBLEMS)]
+    Problems(problems::Args),
     /// Show a Shoot, a KKP Cluster or a Seed as a tree, with the root cause first
     #[command(after_help = examples::DESCRIBE)]
     Describe(describe::Args),
+    /// Show what has happened to a Shoot or a KKP Cluster, the newest first
+    #[command(after_help = examples::TIMELINE)]
+    Timeline(timeline::Args),
     /// Show the hibernations, upgrades and deletions that are due, or what an edit of a CloudProfile would change
     #[command(after_help = examples::FORECAST)]
     Forecast(forecast::Args),
     /// Count the fleet by seed, version and state
     #[command(after_help = examples::SUMMARY)]
     Summary(summary::Args),
+    /// List worker pools with their versions, images and owners, or export them as CSV
+    #[command(after_help = examples::POOLS)]
+    Pools(pools::Args),
+    /// Print the fleet's metrics in Prometheus' text format
+    #[command(after_help = examples::METRICS)]
+    Metrics(metrics::Args),
+    /// Bring many clusters to a version, in waves that stop at the first sign of harm
+    #[command(subcommand)]
+    Rollout(rollout::Command),
     /// Back a Shoot up into its ShootState, and into the history of backups
     #[command(after_help = examples::BACKUP)]
     Backup(backups::BackupArgs),
@@ -51,16 +75,16 @@ pub enum Command {
     Backups(backups::Command),
     /// Put a Shoot to sleep: remove its machines and stop its control plane
     #[command(after_help = examples::HIBERNATE)]
-    Hibernate(AwaitableChange),
+    Hibernate(ActionArgs),
     /// Wake a hibernated Shoot
     #[command(after_help = examples::WAKE)]
-    Wake(AwaitableChange),
+    Wake(ActionArgs),
     /// Have a Shoot maintained now, outside its maintenance window
     #[command(after_help = examples::MAINTAIN)]
     Maintain(commands::MaintainArgs),
     /// Retry a Shoot's failed operation
     #[command(after_help = examples::RETRY)]
-    Retry(AwaitableChange),
+    Retry(ActionArgs),
     /// Print an administrator's kubeconfig for a Shoot
     #[command(after_help = examples::KUBECONFIG)]
     Kubeconfig(commands::KubeconfigArgs),
@@ -80,15 +104,20 @@ pub fn run(command: Command) -> Result<()> {
     let run = async {
         match command {
             Command::Get(args) => get::run(args).await,
+            Command::Problems(args) => problems::run(args).await,
             Command::Describe(args) => describe::run(args).await,
+            Command::Timeline(args) => timeline::run(args).await,
             Command::Forecast(args) => forecast::run(args).await,
             Command::Summary(args) => summary::run(args).await,
+            Command::Pools(args) => pools::run(args).await,
+            Command::Metrics(args) => metrics::run(args).await,
+            Command::Rollout(command) => rollout::run(command).await,
             Command::Backup(args) => backups::take(args).await,
             Command::Backups(command) => backups::run(command).await,
             Command::Hibernate(args) => commands::request(args, Goal::Hibernate, String::new()).await,
             Command::Wake(args) => commands::request(args, Goal::Wake, String::new()).await,
             Command::Maintain(args) => {
-                commands::request(args.change, Goal::Maintain, args.plan.unwrap_or_default()).await
+                commands::request(args.action, Goal::Maintain, args.plan.unwrap_or_default()).await
             }
             Command::Retry(args) => commands::request(args, Goal::Retry, String::new()).await,
             Command::Kubeconfig(args) => commands::kubeconfig(args).await,

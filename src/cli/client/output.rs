@@ -63,12 +63,17 @@ impl Output {
 
     /// Prints JSON if that was asked for, and otherwise YAML.
     pub fn print_document(self, document: &Value) -> Result<()> {
+        print(&self.render_document(document)?)
+    }
+
+    /// The text that [`Self::print_document`] prints.
+    pub fn render_document(self, document: &Value) -> Result<String> {
         match self.format {
-            Some(Format::Json) => print(&escape_controls(&format!("{document:#}\n"))),
+            Some(Format::Json) => Ok(escape_controls(&format!("{document:#}\n"))),
             Some(Format::Name) => {
                 Err(CommandError::usage("this command has no names to print; use -o json or yaml").into())
             }
-            _ => print(&format!("---\n{}", serde_saphyr::to_string(document)?)),
+            _ => Ok(format!("---\n{}", serde_saphyr::to_string(document)?)),
         }
     }
 }

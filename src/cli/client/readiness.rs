@@ -7,12 +7,13 @@ use super::{
     connection::ConnectionArgs,
     exit::CommandError,
     grpc::Client,
-    output::{Output, warn_of_gaps},
+    object::Object,
+    output::{Output, warn, warn_of_gaps},
     scope::Scope,
     table::Table,
-    text::{age, kibibytes, optional, printable, when},
+    text::{age, fact_sheet, kibibytes, optional, paragraphs, when},
 };
-use crate::api::proto::{self, BackupOutline, BackupReadiness};
+use crate::api::proto::{self, BackupOutline, BackupReadiness, ClusterBackupReadiness};
 
 /// How a backup in the old format is described.
 pub const OLD_FORMAT: &str = "from before Gardener v1.141";
@@ -20,12 +21,12 @@ pub const OLD_FORMAT: &str = "from before Gardener v1.141";
 /// The arguments of `espalier backups readiness`.
 #[derive(Debug, clap::Args)]
 pub struct Args {
-    /// Show only this Shoot, and compare its backup with its seed
+    /// Show only this Shoot, and compare its backup with its seed. Name a KKP Cluster as cluster/NAME
     name: Option<String>,
     #[command(flatten)]
     scope: Scope,
-    /// Show only the Shoots on this seed
-    #[arg(long, conflicts_with = "name")]
+    /// Show only the clusters on this seed
+    #[arg(long)]
     seed: Option<String>,
     /// Show only backups of this freshness
     #[arg(long, conflicts_with = "name", value_parser = ["fresh", "overdue", "not-expected", "orphaned"])]
@@ -39,33 +40,66 @@ pub struct Args {
     connection: ConnectionArgs,
 }
 
-/// Shows how ready the backup of one Shoot is, or those of many.
+/// Shows how ready the backup of one Shoot or KKP Cluster is, or those of many.
 pub async fn run(args: Args) -> Result<()> {
     let client = args.connection.connect().await?;
     let namespace = args.scope.resolve(&client);
+    let seed = args.seed.unwrap_or_default();
     let target_seed = args.target_seed.unwrap_or_default();
-    if let Some(name) = args.name {
-        let name = name.trim_start_matches("shoot/").to_owned();
-        let namespace = client.shoot_namespace(namespace, &name)?;
-        return show_one(&client, proto::GetBackupReadinessRequest { namespace, name, target_seed }, args.output).await;
-    }
-    let request = proto::ListBackupReadinessRequest {
-        namespace: namespace.unwrap_or_default(),
-        seed: args.seed.unwrap_or_default(),
-        freshness: args.freshness.unwrap_or_default(),
-        target_seed,
-        ..Default::default()
+    let Some(Object { kind, name }) = args.name.as_deref().map(Object::parse) else {
+        let request = proto::ListBackupReadinessRequest {
+            namespace: namespace.unwrap_or_default(),
+            seed,
+            freshness: args.freshness.unwrap_or_default(),
+            target_seed,
+            ..Default::default()
+        };
+        return show_many(&client, request, args.output).await;
     };
-    let list = client.list(request).await?;
-    warn_of_gaps(&list.sources, &list.unreadable);
-    if list.shoots.is_empty() && args.output.is_for_people() {
-        eprintln!("No Shoot or ShootState that you may see matches.");
+    match kind.as_str() {
+        "" | "shoot" => {
+            ensure!(seed.is_empty(), CommandError::usage("--seed does not apply to one Shoot"));
+            let namespace = client.shoot_namespace(namespace, &name)?;
+            show_shoot(&client, proto::GetBackupReadinessRequest { namespace, name, target_seed }, args.output).await
+        }
+        "cluster" => {
+            ensure!(target_seed.is_empty(), CommandError::usage("--target-seed does not apply to a KKP Cluster"));
+            let readiness = client.call(&proto::GetClusterBackupReadinessRequest { name, seed }).await?;
+            args.output.print(&readiness, &cluster_details(&readiness))
+        }
+        _ => Err(CommandError::usage(format!("a {kind:?} has no backups; the kinds are shoot and cluster")).into()),
     }
-    let mut table = Table::new(&["NAMESPACE", "NAME", "SEED", "FRESHNESS", "AGE", "SIZE", "UNSAVED MACHINES", "NOTES"]);
-    args.output.print_list(&list, &table.render(list.shoots.iter().map(row).collect()))
 }
 
-async fn show_one(client: &Client, request: proto::GetBackupReadinessRequest, output: Output) -> Result<()> {
+async fn show_many(client: &Client, request: proto::ListBackupReadinessRequest, output: Output) -> Result<()> {
+    let freshness = request.freshness.clone();
+    let list = client.list(request).await?;
+    warn_of_gaps(&list.sources, &list.unreadable);
+    warn_of_further_clusters(&list, &freshness);
+    if list.shoots.is_empty() && list.clusters.is_empty() && output.is_for_people() {
+        eprintln!("No Shoot, ShootState or KKP Cluster that you may see matches.");
+    }
+    let mut shoots =
+        Table::new(&["NAMESPACE", "NAME", "SEED", "FRESHNESS", "AGE", "SIZE", "UNSAVED MACHINES", "NOTES"]);
+    let mut clusters = Table::new(&["KKP CLUSTER", "SEED", "FRESHNESS", "AGE", "REASON"]);
+    let tables = [
+        shoots.render(list.shoots.iter().map(row).collect()),
+        clusters.render(list.clusters.iter().map(cluster_row).collect()),
+    ];
+    output.print_list(&list, &paragraphs(&tables))
+}
+
+/// KKP Clusters do not come in pages, so there may be more of this freshness than the answer holds.
+fn warn_of_further_clusters(list: &proto::ListBackupReadinessResponse, freshness: &str) {
+    let wanted = list.cluster_counts.iter().filter(|(name, _)| freshness.is_empty() || name.as_str() == freshness);
+    let total: usize = wanted.filter_map(|(_, count)| usize::try_from(*count).ok()).sum();
+    let shown = list.clusters.len();
+    if shown < total {
+        warn(&format!("only {shown} of {total} KKP Clusters are shown; narrow the list with --seed or --freshness"));
+    }
+}
+
+async fn show_shoot(client: &Client, request: proto::GetBackupReadinessRequest, output: Output) -> Result<()> {
     let readiness = client.call(&request).await?;
     output.print(&readiness, &details(&readiness))?;
     ensure!(
@@ -114,9 +148,23 @@ fn details(readiness: &BackupReadiness) -> String {
         ("Not known", readiness.gaps.join("; ")),
     ];
     let headline = format!("shoot/{name} {freshness}: {reason}{}", when(readiness.simulated, " (simulated)"));
-    let known = facts.iter().filter(|(_, value)| !value.is_empty());
-    let lines = std::iter::once(headline).chain(known.map(|(title, value)| format!("  {title:18}{value}")));
-    lines.map(|line| printable(&line) + "\n").collect()
+    fact_sheet(headline, &facts)
+}
+
+fn cluster_row(readiness: &ClusterBackupReadiness) -> Vec<String> {
+    vec![
+        readiness.name.clone(),
+        readiness.seed.clone(),
+        readiness.freshness.clone(),
+        age(readiness.save_time),
+        format!("{}{}", readiness.reason, when(readiness.simulated, " (simulated)")),
+    ]
+}
+
+fn cluster_details(readiness: &ClusterBackupReadiness) -> String {
+    let ClusterBackupReadiness { name, freshness, reason, .. } = readiness;
+    let headline = format!("cluster/{name} {freshness}: {reason}{}", when(readiness.simulated, " (simulated)"));
+    fact_sheet(headline, &[("Seed", readiness.seed.clone()), ("Age", age(readiness.save_time))])
 }
 
 fn has_old_format(readiness: &BackupReadiness) -> bool {

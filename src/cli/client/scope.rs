@@ -19,3 +19,21 @@ impl Scope {
         if self.all_namespaces { None } else { self.namespace.or_else(|| client.namespace.clone()) }
     }
 }
+
+/// The namespaces that a question about the fleet covers. The kubeconfig's does not narrow it.
+#[derive(Clone, Debug, clap::Args)]
+pub struct FleetScope {
+    /// Cover only this namespace, and so no KKP Cluster
+    #[arg(short, long)]
+    namespace: Option<String>,
+    /// Cover all that you may see, which is the default
+    #[arg(short = 'A', long, conflicts_with = "namespace")]
+    all_namespaces: bool,
+}
+
+impl FleetScope {
+    /// The namespace for a request, where empty text stands for the whole fleet.
+    pub fn into_namespace(self) -> String {
+        self.namespace.unwrap_or_default()
+    }
+}

@@ -15,15 +15,38 @@ pub fn printable(text: &str) -> String {
     text.chars().map(|character| if character.is_control() { ' ' } else { character }).collect()
 }
 
+/// Like [`printable`], for a document. The ends of its lines stay as they are.
+pub fn printable_lines(text: &str) -> String {
+    let clean = |line: &str| {
+        let content = line.trim_end_matches(['\r', '\n']);
+        let ending = line.strip_prefix(content).unwrap_or_default();
+        printable(content) + ending
+    };
+    text.split_inclusive('\n').map(clean).collect()
+}
+
+/// A headline, and below it a line for each fact that has a value.
+pub fn fact_sheet(headline: String, facts: &[(&str, String)]) -> String {
+    let known = facts.iter().filter(|(_, value)| !value.is_empty());
+    let lines = std::iter::once(headline).chain(known.map(|(title, value)| format!("  {title:18}{value}")));
+    lines.map(|line| printable(&line) + "\n").collect()
+}
+
+/// Joins the parts that are not empty, with a blank line between them. Each part ends its own last line.
+pub fn paragraphs(parts: &[String]) -> String {
+    let filled: Vec<&str> = parts.iter().map(String::as_str).filter(|part| !part.is_empty()).collect();
+    filled.join("\n")
+}
+
 /// The colour of a word that says how well something is.
 pub fn style_of(word: &str) -> Style {
     match word {
         "ok" | "healthy" | "fresh" | "good" => AnsiColor::Green.on_default(),
-        "working" | "progressing" | "unknown" | "forced upgrade" | "orphaned" | "flawed" => {
+        "working" | "progressing" | "unknown" | "forced upgrade" | "orphaned" | "flawed" | "warning" | "Paused" => {
             AnsiColor::Yellow.on_default()
         }
         "stuck" | "failing" | "unhealthy" | "overdue" | "Error" | "Failed" | "blocked upgrade" | "shoot expiry"
-        | "project deletion" => AnsiColor::Red.on_default(),
+        | "project deletion" | "Halted" => AnsiColor::Red.on_default(),
         _ => Style::new(),
     }
 }
@@ -38,6 +61,16 @@ pub fn when(condition: bool, text: &str) -> &str {
     if condition { text } else { "" }
 }
 
+/// Both parts with a slash between them, or the one that is not empty.
+pub fn slashed(first: &str, second: &str) -> String {
+    format!("{first}/{second}").trim_matches('/').to_owned()
+}
+
+/// A name in a list that is mostly of Shoots. That of a KKP Cluster is marked, in the way that commands take it.
+pub fn marked_name(kind: &str, name: &str) -> String {
+    format!("{}{name}", when(kind == "Cluster", "cluster/"))
+}
+
 /// How long ago, or how long from now.
 pub fn age(time: Option<prost_types::Timestamp>) -> String {
     optional(timestamp(time).map(|time| roughly(Timestamp::now().duration_since(time).unsigned_abs())))
@@ -46,6 +79,11 @@ pub fn age(time: Option<prost_types::Timestamp>) -> String {
 /// A time in this machine's zone, to the minute.
 pub fn local_time(time: Option<prost_types::Timestamp>) -> String {
     optional(timestamp(time).map(|time| time.to_zoned(TimeZone::system()).strftime("%a %F %R %Z")))
+}
+
+/// A time in this machine's zone, to the second.
+pub fn exact_local_time(time: Option<prost_types::Timestamp>) -> String {
+    optional(timestamp(time).map(|time| time.to_zoned(TimeZone::system()).strftime("%F %T %Z")))
 }
 
 fn timestamp(time: Option<prost_types::Timestamp>) -> Option<Timestamp> {
@@ -67,4 +105,14 @@ pub fn enum_word<E: TryFrom<i32>>(number: i32, word: fn(E) -> &'static str) -> S
 pub fn last_operation(shoot: &proto::Shoot) -> String {
     let last = shoot.last_operation.as_ref().filter(|last| !last.state.is_empty());
     optional(last.map(|last| format!("{} {} ({}%)", last.r#type, last.state, last.progress)))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_document_keeps_the_ends_of_its_lines_and_no_other_control_character() {
+        assert_eq!(printable_lines("a\x1b[2J\r\n\nb\rc\u{9b}\nd"), "a [2J\r\n\nb c \nd");
+    }
 }

@@ -7,6 +7,7 @@ use tonic::Code;
 
 use super::{
     exit::CommandError,
+    span::parse_span,
     target::ShootClient,
     text::{last_operation, optional, printable},
 };
@@ -15,6 +16,17 @@ use crate::{
     resources::gardener::{Operation, OperationState},
     rules::attention::Level,
 };
+
+/// The flags of a change that takes time, and that can be waited for.
+#[derive(Debug, clap::Args)]
+pub struct WaitArgs {
+    /// Show the progress, and return only when the operation is done
+    #[arg(long, conflicts_with = "dry_run")]
+    pub wait: bool,
+    /// How long `--wait` waits at most
+    #[arg(long, value_name = "SPAN", default_value = "30m", requires = "wait", value_parser = parse_span)]
+    pub timeout: Duration,
+}
 
 /// What a command asks of a Shoot.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -5,7 +5,7 @@ use crate::{
         proto::{self, ControllerState},
         rpc::Answer,
     },
-    cli::client::text::{age, enum_word, last_operation, optional},
+    cli::client::text::{age, enum_word, last_operation, optional, slashed},
 };
 
 /// A row of a list that `get` shows.
@@ -95,6 +95,8 @@ impl TableRow for proto::Cluster {
         plain("ATTENTION", |cluster| level(cluster.attention.as_ref())),
         plain("AGE", |cluster| age(cluster.create_time)),
         wide("PROVIDER", |cluster| cluster.provider.clone()),
+        wide("PROJECT", |cluster| cluster.project.clone()),
+        wide("OWNER", |cluster| cluster.owner.clone()),
         wide("WAITING FOR", |cluster| optional(cluster.waiting_for.first())),
         column("NOTES", ColumnRole::Notes, |cluster| notes(cluster.stale, cluster.stale_since, cluster.simulated)),
         plain("CAUSE", |cluster| cause(cluster.attention.as_ref())),
@@ -225,11 +227,6 @@ fn notes(is_stale: bool, stale_since: Option<prost_types::Timestamp>, is_simulat
         notes.push("simulated".to_owned());
     }
     notes.join(", ")
-}
-
-/// Both parts with a slash between them, or the one that is not empty.
-fn slashed(first: &str, second: &str) -> String {
-    format!("{first}/{second}").trim_matches('/').to_owned()
 }
 
 fn joined<Item>(items: &[Item], text: fn(&Item) -> &str) -> String {
