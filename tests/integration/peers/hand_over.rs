@@ -11,6 +11,7 @@ use crate::support::{
 
 const GARDENLET_FINALIZER: &str = "gardener";
 const HAND_OVER: &str = "espalier.dev/hand-over";
+const REFERENCE_FINALIZER: &str = "gardener.cloud/reference-protection";
 const SHOOT_STATE_FINALIZER: &str = "core.gardener.cloud/shootstate";
 
 #[tokio::test]
@@ -113,7 +114,12 @@ async fn all_are(espalier: &Server, state: &str) {
 }
 
 async fn has_version(shoot: &Object, version: &str) {
-    shoot.becomes(json!({"spec": {"kubernetes": {"version": version}}})).await;
+    eventually(async || {
+        let found = shoot.get().await;
+        let (runs, last) = (&found["spec"]["kubernetes"]["version"], &found["status"]["lastMaintenance"]);
+        (runs == version).then_some(()).ok_or(format!("{version} and not {runs}, after the maintenance {last}"))
+    })
+    .await;
 }
 
 /// Adds a patch version to the CloudProfile, as its only supported one.
@@ -192,6 +198,7 @@ impl Deletion {
         for object in &used {
             object.gets("/metadata/finalizers/0").await;
         }
+        has_finalizer(&shoot, REFERENCE_FINALIZER, true).await;
         let bastion = open_bastion(garden, name).await;
         shoot.confirm_and_delete().await;
         bastion.disappears().await;
@@ -199,6 +206,7 @@ impl Deletion {
             object.delete().await;
             assert!(object.is_deleting().await);
         }
+        has_finalizer(&shoot, REFERENCE_FINALIZER, true).await;
         Self { shoot, used }
     }
 
