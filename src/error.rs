@@ -166,6 +166,10 @@ pub enum Refusal {
     AnotherShoot,
     /// The maintenance plan is no longer the one that `planId` names. Preview the maintenance again.
     PlanChanged,
+    /// The rollout selects no cluster that it could change. A dry run says why each is skipped.
+    NothingToRollOut,
+    /// The rollout has succeeded or was cancelled, so it cannot be paused or resumed. Create another.
+    RolloutEnded,
 }
 
 impl Refusal {

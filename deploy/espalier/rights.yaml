@@ -56,19 +56,21 @@ features:
       - {group: "core.gardener.cloud", resources: [quotas, secretbindings, backupentries, plants], verbs: [get, list, watch]}
       - {group: "security.gardener.cloud", resources: [credentialsbindings], verbs: [get, list, watch]}
       - {group: "kubermatic.k8c.io", resources: [seeds, kubermaticconfigurations, resourcequotas], verbs: [get, list, watch]}
+      - {group: "seedmanagement.gardener.cloud", resources: [managedseeds, gardenlets], verbs: [get, list, watch]}
+      - {group: "espalier.dev", resources: [rollouts], verbs: [get, list, watch]}
+      - {group: "", resources: [events], verbs: [list]}
     seed:
       - {group: "apps", resources: [deployments], verbs: [get, list, watch]}
       - {group: "machine.sapcloud.io", resources: [machinedeployments, machinesets, machines], verbs: [get, list, watch]}
-      - {group: "kubermatic.k8c.io", resources: [clusters], verbs: [get, list, watch]}
+      - {group: "kubermatic.k8c.io", resources: [clusters, etcdbackupconfigs], verbs: [get, list, watch]}
       - {group: "extensions.gardener.cloud", resources: [infrastructures, workers], verbs: [get, list, watch]}
       - {group: "extensions.gardener.cloud", resources: [containerruntimes, controlplanes, dnsrecords, extensions, infrastructures, networks, operatingsystemconfigs, selfhostedshootexposures], verbs: [list]}
       - {group: "apps", resources: [statefulsets], verbs: [list]}
-      - {group: "", resources: [pods], verbs: [list]}
+      - {group: "", resources: [pods, events], verbs: [list]}
   # Says how old the fleet's backups are. On with `grants.shootStates`.
   backup-age:
     garden:
       - {group: "core.gardener.cloud", resources: [shootstates], verbs: [get, list, watch]}
-      - {group: "seedmanagement.gardener.cloud", resources: [managedseeds], verbs: [get, list, watch], namespace: garden}
   # Scales a Shoot's machine-controller-manager.
   scale-mcm:
     garden:
@@ -113,6 +115,14 @@ features:
     seed:
       - {group: "authorization.k8s.io", resources: [subjectaccessreviews], verbs: [create]}
       - {group: "rbac.authorization.k8s.io", resources: [clusterroles, clusterrolebindings], verbs: [get, list, watch]}
+  # Reads the machines inside KKP's user clusters, for describe. On with `kubermaticMachines`.
+  kubermatic-machines:
+    seed:
+      - {group: "", resources: [secrets], verbs: [get], names: [viewer-kubeconfig]}
+  # Writes the plan and the creator into the rollouts that callers create.
+  rollouts:
+    garden:
+      - {group: "espalier.dev", resources: [rollouts/status], verbs: [patch]}
   # Starts the garden's controllers, and looks for the Lease of Gardener's manager.
   start-up:
     garden:
@@ -275,7 +285,7 @@ features:
   event:
     with: [start-up]
     garden:
-      - {group: "", resources: [events], verbs: [list, watch]}
+      - {group: "", resources: [events], verbs: [watch]}
       - {group: "", resources: [events], verbs: [delete]}
   # Protects ExposureClasses that are in use.
   exposureclass:
@@ -296,7 +306,6 @@ features:
     with: [start-up]
     garden:
       - {group: "seedmanagement.gardener.cloud", resources: [managedseedsets], verbs: [get, list, watch], namespace: garden}
-      - {group: "seedmanagement.gardener.cloud", resources: [managedseeds], verbs: [get, list, watch], namespace: garden}
       - {group: "seedmanagement.gardener.cloud", resources: [managedseedsets, managedseedsets/status], verbs: [patch], namespace: garden}
       - {group: "seedmanagement.gardener.cloud", resources: [managedseeds], verbs: [create, delete], namespace: garden}
       - {group: "core.gardener.cloud", resources: [shoots], verbs: [create, patch, delete], namespace: garden}
@@ -364,7 +373,6 @@ features:
     with: [start-up]
     garden:
       - {group: "core.gardener.cloud", resources: [backupbuckets], verbs: [get, list, watch]}
-      - {group: "seedmanagement.gardener.cloud", resources: [managedseeds], verbs: [get, list, watch], namespace: garden}
       - {group: "core.gardener.cloud", resources: [seeds/status, shoots/status], verbs: [patch]}
       - {group: "seedmanagement.gardener.cloud", resources: [managedseeds], verbs: [patch], namespace: garden}
   # Protects the Secrets, ConfigMaps and WorkloadIdentities that Seeds name.
@@ -389,7 +397,6 @@ features:
   shoot-conditions:
     with: [start-up]
     garden:
-      - {group: "seedmanagement.gardener.cloud", resources: [managedseeds], verbs: [get, list, watch], namespace: garden}
       - {group: "core.gardener.cloud", resources: [shoots/status], verbs: [patch]}
   # Hibernates and wakes Shoots by their schedules.
   shoot-hibernation:
@@ -445,3 +452,13 @@ features:
     with: [start-up]
     garden:
       - {group: "core.gardener.cloud", resources: [shoots], verbs: [patch, delete]}
+  # Carries out rollouts, through Gardener's and KKP's own agents.
+  rollout:
+    with: [reads, rollouts]
+    garden:
+      - {group: "", resources: [events], verbs: [get, create, patch]}
+      - {group: "core.gardener.cloud", resources: [shoots], verbs: [patch]}
+      - {group: "espalier.dev", resources: [rollouts], verbs: [create]}
+      - {group: "admissionregistration.k8s.io", resources: [validatingadmissionpolicies, validatingadmissionpolicybindings], verbs: [get], names: [rollouts.espalier.dev]}
+    seed:
+      - {group: "kubermatic.k8c.io", resources: [clusters], verbs: [patch]}

@@ -7,7 +7,7 @@ readOnly: true
 # Controllers that only report what they would write, and controllers that act.
 shadow: []
 controllers: []
-# The API's writes that need rights of Espalier's own: scale-mcm, deploy-mcm, backups, kubermatic-status.
+# The API's writes that need rights of Espalier's own: scale-mcm, deploy-mcm, backups, kubermatic-status, rollouts.
 apiWrites: []
 # Rendering fails if one of the above needs a grant that is off. A grant allows only the verbs that they need.
 grants:
@@ -48,6 +48,8 @@ seedSecrets: false
 kubermaticSeeds: ""
 # Also admits a caller to a KKP Cluster if its seed grants the right, as KKP does for a project's members.
 kubermaticRights: false
+# Shows a KKP Cluster's machines in describe. It needs grants.secrets, for the Secrets named viewer-kubeconfig.
+kubermaticMachines: false
 # Releases that run different controllers for the same seed or garden need different prefixes.
 leasePrefix: espalier
 
@@ -96,3 +98,8 @@ prometheusRule:
   # The rules cover every release that a Prometheus scrapes, so one release needs them.
   enabled: false
   labels: {}
+# Scrapes /v1/fleet-metrics, and adds its alert rules and its Grafana dashboard: see docs/guides/fleet-metrics.md.
+fleetMetrics:
+  enabled: false
+  # A Secret in the release's namespace, with a token of the garden under the key `token`.
+  tokenSecret: ""

@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeSet, net::IpAddr, sync::Arc, time::Duration};
 
-use futures::{FutureExt, StreamExt, stream};
+use futures::{FutureExt, StreamExt, TryStreamExt, stream};
 use http::{Extensions, HeaderMap, HeaderValue, header::AUTHORIZATION};
 use prost_reflect::{DynamicMessage, Value};
 use tokio::time::Instant;
@@ -18,6 +18,7 @@ use crate::{
     landscape::reviews::{Reviews, Right, User},
     operations::{
         Context,
+        fleet::members::FleetQuery,
         kubermatic::{
             clusters::ClusterName,
             seed_rights::{self, SeedRights},
@@ -191,7 +192,8 @@ impl Caller {
 
     /// Has [`Self::query`] use the caller's right to `kind`, for an answer that counts such objects, as a Seed's Shoots.
     pub fn with_visibility_of(self, kind: &Kind) -> Self {
-        Self { counted: Some(permission_for(kind, &["list", "get"]).into()), ..self }
+        // The name in the request is that of the other kind's object.
+        Self { counted: Some(permission_for(kind, &["list", "get"]).into()), target: Key::default(), ..self }
     }
 
     /// Narrows `filter` to what the caller may see. A filtered list has no answer without this.
@@ -199,6 +201,48 @@ impl Caller {
         let query = Query::new(filter, self.visibility().await?);
         // The right to another kind says nothing about the operation's own rows.
         Ok(if self.counted.is_some() { query } else { self.narrowing.apply(query, &self.target) })
+    }
+
+    /// Like [`Self::query`] for Shoots, together with the KKP Clusters that the caller may see.
+    pub async fn fleet_query(&self, filter: Filter) -> Result<FleetQuery> {
+        let (shoots, clusters) = tokio::try_join!(self.query(filter.clone()), self.cluster_query(filter))?;
+        Ok(FleetQuery { shoots, clusters })
+    }
+
+    /// Narrows `filter` to the KKP Clusters that the caller may see, beside an answer about another kind.
+    pub async fn cluster_query(&self, filter: Filter) -> Result<Option<Query>> {
+        let visibility = if !filter.namespace.is_empty() {
+            return Ok(None);
+        } else if self.may_list(Cluster::KIND).await? {
+            Visibility::Everywhere
+        } else if self.context.settings.kubermatic.asks_seeds {
+            self.seed_rights()?.visibility("").boxed().await?
+        } else {
+            return Ok(None);
+        };
+        Ok(Some(Query::new(filter, visibility)))
+    }
+
+    /// Those of these cluster-scoped objects that the caller may get.
+    pub async fn may_get_among(&self, kind: Kind, names: BTreeSet<String>) -> Result<BTreeSet<String>> {
+        if self.may_on("", "", &permission_for(&kind, &["list", "get"])).await? {
+            return Ok(names);
+        }
+        let permission = &permission_for(&kind, &["get"]);
+        let review = |name: String| async move { Ok(self.may_on("", &name, permission).await?.then_some(name)) };
+        let reviews = stream::iter(names).map(review).buffer_unordered(CONCURRENT_REVIEWS);
+        let allowed: Result<Vec<Option<String>>> = reviews.try_collect().await;
+        Ok(allowed?.into_iter().flatten().collect())
+    }
+
+    /// Whether the caller may list this kind in one namespace.
+    pub async fn may_list_in(&self, namespace: &str, kind: Kind) -> Result<bool> {
+        self.may_on(namespace, "", &permission_for(&kind, &["list"])).await
+    }
+
+    /// All that the garden has said about the caller.
+    pub fn user(&self) -> &User {
+        &self.identity.user
     }
 
     /// Checks again during a call that lasts. Returns what the caller sees now, or `None` if it is too soon to ask.

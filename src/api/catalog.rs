@@ -23,6 +23,9 @@ pub struct ApiOperation {
     pub rest_path: String,
     pub grpc_path: String,
     pub permission: Permission,
+    /// Set if the answer is one document, which is streamed in pieces of text.
+    pub media_type: Option<String>,
+
     /// The request's fields that have a role.
     roles: Vec<(FieldDescriptor, FieldRole)>,
 }
@@ -76,7 +79,10 @@ impl ApiOperation {
             .find(|(_, path)| !path.is_empty())?;
         let grpc_path = format!("/{}/{}", rpc.parent_service().full_name(), rpc.name());
         let roles = rpc.input().fields().filter_map(|field| role(&field).map(|role| (field, role))).collect();
-        Some(Self { rpc: rpc.clone(), verb, rest_path, grpc_path, permission, roles })
+        let media_type = rpc.parent_pool().get_extension_by_name("espalier.v1.media_type")?;
+        let media_type =
+            rpc.options().get_extension(&media_type).as_str().filter(|it| !it.is_empty()).map(str::to_owned);
+        Some(Self { rpc: rpc.clone(), verb, rest_path, grpc_path, permission, media_type, roles })
     }
 
     /// The request's fields that have this role.

@@ -86,7 +86,10 @@ fn describe(operation: &ApiOperation, schemas: &mut Schemas) -> OperationBuilder
     let response = |description: &str, schema: RefOr<Schema>| {
         ResponseBuilder::new().description(description).content("application/json", Content::new(Some(schema)))
     };
-    let success = if rpc.is_server_streaming() {
+    let success = if let Some(media_type) = &operation.media_type {
+        let text = ObjectBuilder::new().schema_type(Type::String);
+        ResponseBuilder::new().description("Success").content(media_type, Content::new(Some(text)))
+    } else if rpc.is_server_streaming() {
         let output = rpc.output();
         schemas.reference(&output);
         let description = format!(

@@ -1,9 +1,10 @@
 //! REST in front of the gateway: proto3 JSON in and out, for any operation.
 
-use std::{convert::Infallible, sync::Arc};
+use std::{any::Any, convert::Infallible, sync::Arc};
 
 use axum::{
     Router,
+    body::Body,
     extract::{RawPathParams, RawQuery, Request, rejection::RawPathParamsRejection},
     response::{IntoResponse, Response, Sse, sse::Event},
     routing::{MethodFilter, on},
@@ -19,6 +20,7 @@ use super::{
     catalog::{ApiOperation, Verb},
     errors::{self, RestError},
     gateway::Gateway,
+    proto::Text,
     request::Encoding,
     rpc::Answers,
 };
@@ -58,6 +60,9 @@ async fn answer(
 ) -> Result<Response, RestError> {
     let encoding = url_fields(path, query).map(|url_fields| Encoding::Json { url_fields });
     let reply = gateway.call(operation, request, encoding).await?;
+    if let Some(media_type) = &operation.media_type {
+        return Ok(document(media_type, reply.into_stream()));
+    }
     if operation.rpc.is_server_streaming() {
         return Ok(events(reply.into_stream()));
     }
@@ -70,6 +75,15 @@ fn url_fields(path: &PathParams, query: &str) -> Result<Vec<(String, String)>> {
     let path = path.as_ref().map_err(|rejection| Error::invalid("path", rejection.body_text()))?;
     let from_path = path.iter().map(|(name, text)| (name.to_owned(), text.to_owned()));
     Ok(form_urlencoded::parse(query.as_bytes()).into_owned().chain(from_path).collect())
+}
+
+/// Sends the pieces of a document as one body. An error breaks the connection, so that a part cannot pass for all.
+fn document(media_type: &str, answers: Answers) -> Response {
+    let pieces = answers.map(|answer| {
+        let answer: Box<dyn Any> = answer?;
+        answer.downcast::<Text>().map(|piece| piece.text).map_err(|_| Status::internal("the answer is no text"))
+    });
+    ([(CONTENT_TYPE, media_type), (CACHE_CONTROL, "no-store")], Body::from_stream(pieces)).into_response()
 }
 
 /// Sends each answer as a server-sent event, and the status that ends them as an event of the type `error`.

@@ -3,6 +3,8 @@
 //! A request gets its type just before its handler runs, and an answer loses its type right after. So all the code
 //! around the handlers is compiled once, and not once for each RPC.
 
+use std::any::Any;
+
 use futures::{
     Stream, StreamExt,
     future::BoxFuture,
@@ -30,7 +32,7 @@ pub trait StreamingRpc: Message {
 }
 
 /// A response of any RPC, or a message within one.
-pub trait Answer: Send {
+pub trait Answer: Any + Send {
     /// Encodes it for gRPC.
     fn to_protobuf(&self) -> Vec<u8>;
 
@@ -38,7 +40,7 @@ pub trait Answer: Send {
     fn to_json(&self) -> Result<String, Status>;
 }
 
-impl<M: Message + Serialize> Answer for M {
+impl<M: Message + Serialize + Any> Answer for M {
     fn to_protobuf(&self) -> Vec<u8> {
         self.encode_to_vec()
     }

@@ -172,7 +172,9 @@ fn suggestions(env_file: &str) -> String {
     format!(
         r#"In another terminal, try:
 
-  espalier get shoots
+      espalier problems
+    espalier get shoots
+
   espalier describe failing
   espalier forecast
   espalier backups readiness

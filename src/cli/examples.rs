@@ -253,7 +253,10 @@ Examples:
 pub const CRDS: &str = "\
 Examples:
   # Install the CRDs in a cluster for trying Espalier out
-  espalier crds | kubectl create -f -";
+  espalier crds | kubectl create -f -
+
+  # Install the kind Rollout and its admission policy in a real garden
+  espalier crds --rollouts | kubectl apply -f -";
 
 pub const OPENAPI: &str = "\
 Examples:

@@ -53,7 +53,11 @@ enum Command {
     },
     /// Print CRDs for a cluster that has neither Gardener nor KKP
     #[command(after_help = examples::CRDS)]
-    Crds,
+    Crds {
+        /// Print only what a real garden needs for rollouts: their CRD, and the admission policy that guards them
+        #[arg(long)]
+        rollouts: bool,
+    },
     /// Print the OpenAPI document of the REST API
     #[command(after_help = examples::OPENAPI)]
     Openapi,
@@ -112,7 +116,8 @@ fn execute(Cli { command, log_format }: Cli, plugin: Plugin) -> Result<()> {
             clap_complete::generate(shell, &mut Cli::command(), "espalier", &mut script);
             print(&String::from_utf8(script)?)
         }
-        Command::Crds => print(crds::ALL),
+        Command::Crds { rollouts: false } => print(crds::ALL),
+        Command::Crds { rollouts: true } => print(&[crds::ROLLOUTS, crds::ROLLOUT_POLICY].join("---\n")),
         Command::Openapi => print(&api::openapi::to_json()?),
     }
 }

@@ -52,6 +52,8 @@ impl Controllers {
         let shadows = Arc::new(ControllerSet::new(&shadows, &concurrency, &shadow_context, metrics));
         acting.start_in_garden(tasks);
         shadows.start_in_garden(tasks);
+        acting.start_for_fleet(tasks);
+        shadows.start_for_fleet(tasks);
         if let Some(election) = context.election.clone() {
             tasks.spawn("the election".into(), async move { election.run().await });
         }
@@ -142,6 +144,17 @@ impl ControllerSet {
         }
     }
 
+    /// These take over nobody's job, so each needs only a Lease of its own.
+    fn start_for_fleet(&self, tasks: &Tasks) {
+        for queue in &self.queues {
+            let Place::Fleet(build) = queue.spec.place else { continue };
+            let lease = self.context.leader_lease(queue.entry.name());
+            lease.set_candidate(true);
+            let (_, always_ours) = watch::channel(ControllerState::Running);
+            self.runner(queue, None, &|| build(&self.context)).spawn(tasks, lease, always_ours);
+        }
+    }
+
     fn start_on_seed(&self, name: &str, seed: &Arc<Connection>, is_new_cluster: bool, tasks: &Tasks) {
         let scope = Scope::new(&self.context, name, seed);
         let mut runners = Vec::new();
@@ -149,7 +162,7 @@ impl ControllerSet {
             let build = match queue.spec.place {
                 Place::EachSeed(build) => build,
                 Place::EachSeedCluster(build) if is_new_cluster => build,
-                Place::EachSeedCluster(_) | Place::Garden(_) => continue,
+                Place::EachSeedCluster(_) | Place::Garden(_) | Place::Fleet(_) => continue,
             };
             runners.push(self.runner(queue, Some(&scope), &|| build(&scope)));
         }

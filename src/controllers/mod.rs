@@ -13,6 +13,7 @@ mod mcm;
 mod monitor;
 mod own_rights;
 pub mod registry;
+mod rollout;
 mod runner;
 mod scope;
 mod seed_election;

@@ -21,8 +21,8 @@ pub struct DeclaredCaches {
 /// Allows the caches of some resources of one API group, through any view.
 #[derive(Debug)]
 pub struct DeclaredCache {
-    /// The cluster's name, as messages give it.
-    pub cluster: String,
+    /// The cluster's name, as messages give it. `None` stands for any.
+    pub cluster: Option<String>,
     pub group: &'static str,
     pub resources: &'static [&'static str],
     /// With a namespace, the watch must be confined to that.
@@ -42,7 +42,7 @@ impl DeclaredCaches {
 
     fn covers(&self, cluster: &str, kind: &Kind, watch: Watch) -> bool {
         self.caches.iter().any(|declared| {
-            declared.cluster == cluster
+            declared.cluster.as_ref().is_none_or(|name| name == cluster)
                 && declared.group == kind.group_and_version().0
                 && declared.resources.contains(&&*kind.plural)
                 && declared.namespace.is_none_or(|namespace| watch == Watch::InNamespace(namespace))
@@ -68,8 +68,12 @@ mod tests {
 
     fn declared() -> Arc<DeclaredCaches> {
         let cluster = "the garden".to_owned();
-        let caches =
-            vec![DeclaredCache { cluster, group: "coordination.k8s.io", resources: &["leases"], namespace: Some("a") }];
+        let caches = vec![DeclaredCache {
+            cluster: Some(cluster),
+            group: "coordination.k8s.io",
+            resources: &["leases"],
+            namespace: Some("a"),
+        }];
         Arc::new(DeclaredCaches { controller: "example", caches })
     }
 

@@ -9,15 +9,18 @@ use kube::{
     Client, Config,
     config::{KubeConfigOptions, Kubeconfig},
 };
-use serde::Deserialize;
+use serde::{Deserialize, de::DeserializeOwned};
 use serde_json::{Value, value::RawValue};
 
-use crate::resources::kubernetes::Node;
+use crate::resources::{
+    kubernetes::Node,
+    user_machines::{MACHINES_PATH, UserMachine},
+};
 
 const CALL_DEADLINE: Duration = Duration::from_secs(10);
 const LIST_DEADLINE: Duration = Duration::from_secs(30);
 const MAX_BODY_BYTES: usize = 4 * 1024 * 1024;
-const NODES_PER_PAGE: usize = 100;
+const PAGE_SIZE: usize = 100;
 /// Kubernetes itself supports 5,000 nodes.
 const MAX_PAGES: usize = 100;
 
@@ -33,7 +36,7 @@ pub enum ProbeError {
     Unreadable,
 }
 
-/// A connection to a cluster that is no part of the landscape, such as a Plant's.
+/// A connection to a cluster that is no part of the landscape, such as a Plant's or a KKP user cluster.
 pub struct ExternalCluster(Client);
 
 impl ExternalCluster {
@@ -63,32 +66,41 @@ impl ExternalCluster {
 
     /// Lists the cluster's nodes, and keeps of each only what `summarize` returns.
     pub async fn nodes<T>(&self, summarize: fn(&Node) -> T) -> Result<Vec<T>, ProbeError> {
-        tokio::time::timeout(LIST_DEADLINE, self.node_pages(summarize)).await.unwrap_or(Err(ProbeError::Unreachable))
+        self.list("/api/v1/nodes", summarize).await
     }
 
-    async fn node_pages<T>(&self, summarize: fn(&Node) -> T) -> Result<Vec<T>, ProbeError> {
+    /// Lists the Machines of KKP's machine-controller.
+    pub async fn machines(&self) -> Result<Vec<UserMachine>, ProbeError> {
+        self.list(MACHINES_PATH, UserMachine::clone).await
+    }
+
+    async fn list<K: DeserializeOwned, T>(&self, path: &str, summarize: fn(&K) -> T) -> Result<Vec<T>, ProbeError> {
+        tokio::time::timeout(LIST_DEADLINE, self.pages(path, summarize)).await.unwrap_or(Err(ProbeError::Unreachable))
+    }
+
+    async fn pages<K: DeserializeOwned, T>(&self, path: &str, summarize: fn(&K) -> T) -> Result<Vec<T>, ProbeError> {
         #[derive(Deserialize)]
         struct Page<'a> {
             metadata: ListMeta,
             #[serde(borrow)]
             items: Option<Vec<&'a RawValue>>,
         }
-        let mut nodes = Vec::new();
+        let mut kept = Vec::new();
         let mut token = String::new();
         for _ in 0..MAX_PAGES {
             let escaped: String = form_urlencoded::byte_serialize(token.as_bytes()).collect();
-            let body = self.get(&format!("/api/v1/nodes?limit={NODES_PER_PAGE}&continue={escaped}")).await?;
+            let body = self.get(&format!("{path}?limit={PAGE_SIZE}&continue={escaped}")).await?;
             let Page { metadata, items } = parse(&body)?;
             let items = items.unwrap_or_default();
-            if items.len() > NODES_PER_PAGE {
+            if items.len() > PAGE_SIZE {
                 break;
             }
             for item in items {
-                nodes.push(summarize(&parse(item.get().as_bytes())?));
+                kept.push(summarize(&parse(item.get().as_bytes())?));
             }
             token = metadata.continue_.unwrap_or_default();
             if token.is_empty() {
-                return Ok(nodes);
+                return Ok(kept);
             }
         }
         Err(ProbeError::Unreadable)

@@ -94,7 +94,7 @@ impl Context {
         is_new
     }
 
-    /// The Lease for `job`, which is `garden` or `seed-<name>`. Without an election, this process always leads.
+    /// The Lease for `job`, which is `garden`, `rollout` or `seed-<name>`. Without an election, this process always leads.
     pub fn leader_lease(&self, job: &str) -> Arc<LeaderLease> {
         match &self.election {
             Some(election) => election.lease(job),

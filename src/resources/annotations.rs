@@ -69,6 +69,12 @@ kept! {
     SECRETS_PER_SHOOT_ANNOTATION = "quota.gardener.cloud/secrets-per-shoot";
     /// On a NamespacedCloudProfile with a `providerConfig`: a hash of the parent as it was last merged.
     PARENT_CONFIG_ANNOTATION = "espalier.dev/parent-provider-config";
+    /// On a Project: what its costs are booked on.
+    COST_OBJECT_ANNOTATION = "billing.gardener.cloud/costObject";
+    /// On a Project: which sort of thing that is.
+    COST_OBJECT_TYPE_ANNOTATION = "billing.gardener.cloud/costObjectType";
+    /// On a Shoot or a KKP Cluster: the rollout that has changed it last. See [`Claim`](super::rollout::Claim).
+    ROLLOUT_ANNOTATION = "espalier.dev/rollout";
     /// On a Seed: none of its Shoots is reconciled.
     EMERGENCY_STOP_ANNOTATION = "shoot.gardener.cloud/emergency-stop-reconciliations";
     /// On a ManagedSeed: the end of the gardenlet's certificate for which a new one has been asked for.

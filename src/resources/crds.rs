@@ -19,12 +19,20 @@ pub const ALL: &str = concat!(
     include_str!("crds/kubermatic.yaml"),
     "---\n",
     include_str!("crds/seed.yaml"),
+    "---\n",
+    include_str!("crds/rollouts.yaml"),
 );
+
+/// The CRD of Espalier's own kind, which a real garden needs too.
+pub const ROLLOUTS: &str = include_str!("crds/rollouts.yaml");
+
+/// The admission policy that admits a rollout by kubectl only from a user who may patch all that it could select.
+pub const ROLLOUT_POLICY: &str = include_str!("crds/rollout_policy.yaml");
 
 /// The CRDs for a cluster that is a seed and no garden, as YAML documents.
 pub const OF_A_SEED: &str = include_str!("crds/seed.yaml");
 
-/// Splits [`ALL`] or [`OF_A_SEED`] into its objects.
+/// Splits one of these texts into its objects.
 pub fn parse(documents: &str) -> Result<Vec<Value>> {
     serde_saphyr::from_multiple(documents)
         .map_err(|error| Error::internal(format!("cannot read Espalier's own CRDs: {error}")).caused_by(error))
@@ -38,7 +46,7 @@ mod tests {
     use crate::resources::{
         View, decode, extensions,
         gardener::{self, bindings, cloud_profile, installations, plant, project, seed},
-        kubermatic, machines,
+        kubermatic, machines, rollout,
     };
 
     fn schema(crd: &Value) -> &Value {
@@ -105,6 +113,7 @@ mod tests {
             assert_fits::<machines::MachineSet>,
             assert_fits::<plant::Plant>,
             assert_fits::<project::Project>,
+            assert_fits::<rollout::Rollout>,
             assert_fits::<seed::BackupBucket>,
             assert_fits::<seed::BackupEntry>,
         ] {
@@ -123,6 +132,6 @@ mod tests {
             let fields = schema["properties"].as_object().into_iter().flat_map(|fields| fields.values());
             fields.chain(schema.get("items")).chain(schema.get("additionalProperties")).for_each(check);
         }
-        parse(ALL).unwrap().iter().map(schema).for_each(check);
+        parse(ALL).unwrap().iter().filter(|crd| crd["spec"]["group"] != "espalier.dev").map(schema).for_each(check);
     }
 }

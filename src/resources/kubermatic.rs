@@ -8,13 +8,15 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use super::{Key, Kind, View, view};
+use super::{Key, Kind, View, lenient, view};
 
 /// The API version of KKP's kinds.
 pub const KUBERMATIC: &str = "kubermatic.k8c.io/v1";
 
 /// The label that assigns a Cluster to the controllers that were started with this worker name.
 pub const WORKER_NAME_LABEL: &str = "worker-name";
+/// The label with the ID of a Cluster's project.
+pub const PROJECT_LABEL: &str = "project-id";
 
 /// A status's conditions, by type.
 pub type Conditions = BTreeMap<String, Condition>;
@@ -115,6 +117,18 @@ pub struct ClusterSpec {
     pub kubelb: Option<Feature>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub kyverno: Option<Feature>,
+    #[serde(skip_serializing_if = "Option::is_none", deserialize_with = "lenient::or_default")]
+    pub update_window: Option<UpdateWindow>,
+}
+
+/// The time in which the Cluster's user accepts disruptive updates.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct UpdateWindow {
+    /// Such as `22:30` for each day, or `Mon 21:00`.
+    pub start: String,
+    /// A duration such as `2h`.
+    pub length: String,
 }
 
 /// A part of a Cluster that its user can switch on and off.
@@ -168,6 +182,24 @@ pub struct ClusterReport {
 #[serde(default, rename_all = "camelCase")]
 pub struct RunningVersions {
     pub control_plane: String,
+    pub apiserver: String,
+    pub controller_manager: String,
+    pub scheduler: String,
+    /// Empty if it has no nodes.
+    pub oldest_node_version: String,
+}
+
+impl RunningVersions {
+    /// The version of each component that has one, under the name that the API has for it.
+    pub fn by_component(&self) -> impl Iterator<Item = (&'static str, &str)> {
+        let all = [
+            ("apiserver", self.apiserver.as_str()),
+            ("controllerManager", &self.controller_manager),
+            ("scheduler", &self.scheduler),
+            ("oldestNode", &self.oldest_node_version),
+        ];
+        all.into_iter().filter(|(_, version)| !version.is_empty())
+    }
 }
 
 /// How far the encryption of a Cluster's etcd has come.
@@ -186,6 +218,21 @@ impl ClusterStatus {
 }
 
 impl Cluster {
+    /// The ID of its project, or `""`.
+    pub fn project(&self) -> &str {
+        self.metadata.labels.get(PROJECT_LABEL).unwrap_or_default()
+    }
+
+    /// The email address of the user who owns it, or `""`.
+    pub fn owner(&self) -> &str {
+        self.status.other.get("userEmail").and_then(Value::as_str).unwrap_or_default()
+    }
+
+    /// The versions that it runs now. They are empty if its status cannot be read.
+    pub fn running_versions(&self) -> RunningVersions {
+        self.status.report().unwrap_or_default().versions
+    }
+
     /// Whether the Cluster has this condition, and it holds.
     pub fn is_true(&self, condition: &str) -> bool {
         self.status.conditions.get(condition).is_some_and(Condition::is_true)
@@ -288,7 +335,41 @@ impl View for UserProjectBinding {
 
 view! {
     /// The settings of a KKP installation.
-    Configuration { status: ConfigurationStatus }
+    Configuration {
+        /// `None` if its versions cannot be read.
+        #[serde(deserialize_with = "lenient::or_default")]
+        spec: Option<ConfigurationSpec>,
+        status: ConfigurationStatus
+    }
+}
+
+/// The settings of KKP that Espalier reads.
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[serde(default)]
+pub struct ConfigurationSpec {
+    pub versions: VersionSettings,
+}
+
+/// Which versions of Kubernetes KKP offers, and how Clusters move between them.
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[serde(default)]
+pub struct VersionSettings {
+    /// If it is empty, KKP uses a list that is built into it.
+    pub versions: Vec<String>,
+    pub updates: Vec<UpdatePath>,
+}
+
+/// One way from some versions to another.
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct UpdatePath {
+    /// A constraint, such as `1.33.*`.
+    pub from: String,
+    pub to: String,
+    /// Whether KKP updates control planes unasked.
+    pub automatic: bool,
+    /// Whether it updates their nodes too. This implies `automatic`.
+    pub automatic_node_update: bool,
 }
 
 /// Which release of KKP is running.

@@ -6,6 +6,7 @@
 pub mod annotations;
 pub mod crds;
 pub mod etcd;
+pub mod etcd_backups;
 mod excerpt;
 pub mod extension_state;
 pub mod extensions;
@@ -16,12 +17,15 @@ pub mod json;
 mod kind;
 pub mod kubermatic;
 pub mod kubernetes;
+mod lenient;
 pub mod machines;
 mod meta;
 pub mod rbac;
 pub mod reader;
+pub mod rollout;
 pub mod selector;
 mod shallow;
+pub mod user_machines;
 pub mod webhooks;
 pub mod workloads;
 

@@ -95,7 +95,8 @@ pub fn unserved(shoot: &Shoot) -> impl Iterator<Item = &str> {
     shoot.requested_operations().filter(move |operation| shoot.status.gardener.is_espalier() && !is_served(operation))
 }
 
-fn request(shoot: &Shoot, operation: Operation) -> Result<Option<Value>> {
+/// The merge patch that asks for an operation, unless the Shoot asks for it already. It fails if another one waits.
+pub fn request(shoot: &Shoot, operation: Operation) -> Result<Option<Value>> {
     let operation = operation.as_str();
     if let Some(other) = unserved(shoot).next() {
         return Err(Refusal::OperationPending.because(format!(

@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
 use futures::future::{BoxFuture, try_join_all};
+use kube::core::TypeMeta;
 use serde::Deserialize;
 use serde_json::Value;
 use tokio::time::{Instant, sleep};
@@ -41,6 +42,17 @@ pub async fn crds(cluster: &Connection, documents: &str) -> Result<()> {
                 .await
                 .with_context(|| format!("the CRD of {kind} was not established"))?;
         }
+    }
+    Ok(())
+}
+
+/// Installs or updates the objects in these YAML documents, in their order.
+pub async fn manifests(cluster: &Connection, documents: &str) -> Result<()> {
+    for manifest in crds::parse(documents)? {
+        let TypeMeta { api_version, kind } = TypeMeta::deserialize(&manifest)?;
+        let served = cluster.find_kind(&api_version, &kind).await?;
+        apply(cluster, &served.with_context(|| format!("the sandbox does not serve {kind}"))?, Part::Main, &manifest)
+            .await?;
     }
     Ok(())
 }

@@ -67,6 +67,8 @@ impl Sandbox {
         let programs = Programs::find().await?;
         let [garden, second] = self.start_clusters(&programs, [LOCAL, SECOND_SEED], tasks).await?;
         tokio::try_join!(install::crds(&garden, crds::ALL), install::crds(&second, crds::OF_A_SEED))?;
+        install::manifests(&garden, crds::ROLLOUT_POLICY).await?;
+        demo::start_agents(&garden, tasks);
         let clusters = Clusters { garden, second };
         let cloud = cloud.unwrap_or_else(|| self.dir.path(directory::CLOUD));
         self.start_stand_ins(programs, cloud, &clusters.seeds(), tasks);

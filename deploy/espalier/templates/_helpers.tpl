@@ -40,6 +40,7 @@ It fails on values that contradict each other.
 {{- $acts := dict "reads" true }}
 {{- if $values.grants.shootStates }}{{ $_ := set $acts "backup-age" true }}{{ end }}
 {{- if $values.kubermaticRights }}{{ $_ := set $acts "kubermatic-rights" true }}{{ end }}
+{{- if $values.kubermaticMachines }}{{ $_ := set $acts "kubermatic-machines" true }}{{ end }}
 {{- range $list := list "shadow" "controllers" "apiWrites" }}
   {{- range get $values $list }}
     {{- range ternary $rights.group (list .) (eq . "garden") }}

@@ -19,6 +19,10 @@ use crate::{
             readiness,
             restore::{self, RestoreRequest},
         },
+        kubermatic::{
+            backups as etcd_backups,
+            clusters::{self as kkp_clusters, ClusterName},
+        },
         lists::{PageRequest, Position, Visibility},
     },
     resources::{Key, View, gardener::ShootState},
@@ -185,9 +189,19 @@ impl BackupService for Api {
         let request = request.into_inner();
         let page = PageRequest::parse(request.page_size, &request.page_token)?;
         let only = Freshness::parse(&request.freshness)?;
-        let query =
-            caller.query(Filter { namespace: request.namespace, seed: request.seed, ..Filter::default() }).await?;
-        let fleet = readiness::for_fleet(&self.context, &query, only, &page, &request.target_seed).await?;
+        let query = caller
+            .fleet_query(Filter { namespace: request.namespace, seed: request.seed, ..Filter::default() })
+            .await?;
+        let is_first_plain_page = request.page_token.is_empty() && request.target_seed.is_empty();
+        let of_clusters = query.connected_clusters(&self.context).filter(|_| is_first_plain_page);
+        let (clusters, cluster_counts) = match of_clusters {
+            Some(query) => backup_readiness::clusters(etcd_backups::list(&self.context, query).await?, only),
+            None => Default::default(),
+        };
+        let cluster_sources = of_clusters.map(|query| kkp_clusters::sources(&self.context, query)).unwrap_or_default();
+        let query = &query.shoots;
+        let mut fleet = readiness::for_fleet(&self.context, query, only, &page, &request.target_seed).await?;
+        fleet.sources.extend(cluster_sources.into_iter().filter(|source| source.stale));
         let list = fleet.list.map(|readiness| backup_readiness::row(&self.context, &query.visibility, readiness));
         let (shoots, next_page_token, total_size, sources, unreadable) = list_response(list, fleet.sources);
         let counts = Freshness::ALL.map(|it| it.name().to_owned()).into_iter().zip(fleet.counts.map(count)).collect();
@@ -198,7 +212,18 @@ impl BackupService for Api {
             sources,
             unreadable,
             counts,
+            clusters,
+            cluster_counts,
         }))
+    }
+
+    async fn get_cluster_backup_readiness(
+        &self,
+        request: Request<proto::GetClusterBackupReadinessRequest>,
+    ) -> Reply<proto::ClusterBackupReadiness> {
+        let request = request.into_inner();
+        let target = ClusterName { name: &request.name, seed: &request.seed };
+        Ok(Response::new(backup_readiness::cluster(etcd_backups::get(&self.context, target).await?)))
     }
 }
 

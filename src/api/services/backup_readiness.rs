@@ -1,15 +1,18 @@
 //! The messages of `BackupService` that tell of readiness.
 
+use std::collections::BTreeMap;
+
 use crate::{
     api::{
         convert::{self, count},
         proto,
     },
-    operations::{Context, backup::readiness::Readiness, lists::Visibility},
-    rules::backup::readiness::Outline,
+    operations::{Context, backup::readiness::Readiness, kubermatic::backups::ClusterBackups, lists::Visibility},
+    rules::backup::readiness::{Freshness, Outline},
 };
 
 const NAMED_MACHINES: usize = 20;
+const MAX_CLUSTERS: usize = 1000;
 
 /// The message for one Shoot. `visibility` decides how much of an error the caller learns.
 pub fn row(context: &Context, visibility: &Visibility, readiness: Readiness) -> proto::BackupReadiness {
@@ -33,6 +36,32 @@ pub fn row(context: &Context, visibility: &Visibility, readiness: Readiness) -> 
         lost_keys: status.findings.lost_keys,
         namespace: status.key.namespace,
         name: status.key.name,
+    }
+}
+
+/// The messages for the KKP Clusters that have the freshness `only`, and the counts of all.
+pub fn clusters(
+    mut all: Vec<ClusterBackups>,
+    only: Option<Freshness>,
+) -> (Vec<proto::ClusterBackupReadiness>, BTreeMap<String, i32>) {
+    let mut counts = BTreeMap::new();
+    for backups in &all {
+        *counts.entry(backups.readiness.name().to_owned()).or_default() += 1;
+    }
+    all.retain(|backups| only.is_none() || backups.readiness.freshness == only);
+    all.sort_by_key(|backups| backups.readiness.freshness != Some(Freshness::Overdue));
+    (all.into_iter().take(MAX_CLUSTERS).map(cluster).collect(), counts)
+}
+
+/// The message for one KKP Cluster.
+pub fn cluster(ClusterBackups { seed, cluster, readiness }: ClusterBackups) -> proto::ClusterBackupReadiness {
+    proto::ClusterBackupReadiness {
+        name: cluster.metadata.name.clone(),
+        seed,
+        freshness: readiness.name().into(),
+        save_time: convert::time(readiness.last),
+        reason: readiness.reason,
+        simulated: cluster.metadata.is_simulated(),
     }
 }
 

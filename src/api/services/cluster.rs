@@ -164,5 +164,12 @@ fn row(context: &Context, seed: String, cluster: &Cluster) -> proto::Cluster {
         create_time: convert::time(metadata.creation_timestamp),
         stale: stale.is_some(),
         stale_since: convert::stale_since(stale),
+        project: cluster.project().into(),
+        owner: convert::bounded(cluster.owner()),
+        component_versions: cluster
+            .running_versions()
+            .by_component()
+            .map(|(name, version)| (name.into(), convert::bounded(version)))
+            .collect(),
     }
 }

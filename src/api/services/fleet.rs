@@ -21,7 +21,7 @@ use crate::{
             hints,
             seeds::{self, SeedRow},
             shoots::{self, ShootRow},
-            summary::{self, Rights, SeedCounts, Summary},
+            summary::{self, SeedCounts, Summary},
         },
         lists::{List, PageRequest, Query, Source},
     },
@@ -29,7 +29,6 @@ use crate::{
         Key, View,
         annotations::OPERATION_ANNOTATION,
         gardener::{Seed, Shoot},
-        kubermatic::Cluster,
         machines::MachineDeployment,
     },
     rules::{
@@ -83,10 +82,9 @@ impl FleetService for Api {
     async fn get_summary(&self, request: Request<proto::GetSummaryRequest>) -> Reply<proto::Summary> {
         let caller = Caller::from_request(&request)?;
         let request = request.into_inner();
-        let query = caller.query(Filter { namespace: request.namespace, ..Filter::default() });
-        let (query, seeds, clusters) =
-            tokio::try_join!(query, caller.may_list(Seed::KIND), caller.may_list(Cluster::KIND))?;
-        let summary = summary::summarize(&self.context, &query, Rights { seeds, clusters })?;
+        let query = caller.fleet_query(Filter { namespace: request.namespace, ..Filter::default() });
+        let (query, may_list_seeds) = tokio::try_join!(query, caller.may_list(Seed::KIND))?;
+        let summary = summary::summarize(&self.context, &query, may_list_seeds)?;
         let read_only = self.context.landscape.write_policy == WritePolicy::ReadOnly;
         Ok(Response::new(proto::Summary { read_only, ..summary.into() }))
     }

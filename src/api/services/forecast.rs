@@ -18,8 +18,8 @@ use crate::{
         lists::PageRequest,
     },
     rules::{
-        fleet::filter::Filter,
-        forecast::{EditEffect, EventDetail, EventKind, Expiration, ProfileEdit},
+        fleet::{Member, filter::Filter},
+        forecast::{EditEffect, EventKind, Expiration, ProfileEdit},
         policy::end_of,
     },
 };
@@ -84,8 +84,16 @@ impl Api {
         let mut kinds: Vec<EventKind> = kinds.split_terminator(',').map(parse_kind).collect::<Result<_>>()?;
         kinds.sort();
         kinds.dedup();
-        let objects = caller.query(Filter { namespace, name, seed, ..Filter::default() }).await?;
-        let query = ForecastQuery { objects, until: convert::timestamp("until", until)?, kinds, edit, changes_only };
+        let fleet = caller.fleet_query(Filter { namespace, name, seed, ..Filter::default() }).await?;
+        let clusters = fleet.connected_clusters(&self.context).cloned();
+        let query = ForecastQuery {
+            objects: fleet.shoots,
+            clusters,
+            until: convert::timestamp("until", until)?,
+            kinds,
+            edit,
+            changes_only,
+        };
         let Forecast { page, until, gaps, hints, source } =
             forecast::forecast(&self.context, caller.user_name(), query, page).await?;
         let gap = |Gap { key, problem }| proto::Gap { namespace: key.namespace, name: key.name, problem };
@@ -111,7 +119,9 @@ fn parse_kind(text: &str) -> Result<EventKind> {
 
 /// An entry as the API sends it. Only in a preview does it say what the edit does to it.
 pub fn event(ForecastEntry { object, event, effect }: &ForecastEntry, is_preview: bool) -> proto::ForecastEvent {
-    let change = if let EventDetail::Upgrade(change) = &event.detail { Some(change) } else { None };
+    let (from, to) = event.detail.versions().unwrap_or_default();
+    let member = object.member.as_ref();
+    let shoot = if let Some(Member::Shoot(shoot)) = member { Some(&**shoot) } else { None };
     let kind = match event.detail.kind() {
         EventKind::Hibernate => ForecastKind::Hibernate,
         EventKind::Wake => ForecastKind::Wake,
@@ -132,11 +142,12 @@ pub fn event(ForecastEntry { object, event, effect }: &ForecastEntry, is_preview
         kind: kind.into(),
         namespace: object.key.namespace.clone(),
         name: object.key.name.clone(),
-        seed: object.shoot.as_ref().and_then(|shoot| shoot.seed_name()).unwrap_or_default().into(),
-        cause: event.detail.cause(object.shoot.as_deref()),
+        seed: member.map_or("", Member::seed).into(),
+        object_kind: member.map_or("Project", |member| member.kind().into()).into(),
+        cause: event.detail.cause(shoot),
         target: event.detail.target().map(ToString::to_string).unwrap_or_default(),
-        from: change.map(|change| change.from.clone()).unwrap_or_default(),
-        to: change.map(|change| change.to.clone()).unwrap_or_default(),
+        from: from.into(),
+        to: to.into(),
         effect: effect.into(),
         simulated: object.simulated,
     }

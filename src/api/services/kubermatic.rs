@@ -183,7 +183,7 @@ fn seed(Seed { metadata, status }: &Seed) -> proto::KubermaticSeed {
     }
 }
 
-fn configuration(Configuration { metadata, status }: &Configuration) -> proto::KubermaticConfiguration {
+fn configuration(Configuration { metadata, status, .. }: &Configuration) -> proto::KubermaticConfiguration {
     proto::KubermaticConfiguration {
         namespace: metadata.namespace.clone(),
         name: metadata.name.clone(),

@@ -10,12 +10,16 @@ mod fleet;
 mod forecast;
 mod hibernation;
 mod images;
+mod inventory;
 mod kubermatic;
 mod maintenance;
 mod mcm;
+mod problem;
+mod rollout;
 mod shadow;
 mod shared;
 mod shoot;
+mod timeline;
 mod worker_state;
 
 pub use self::shared::Api;

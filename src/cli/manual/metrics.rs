@@ -7,12 +7,15 @@ use serde_json::Value;
 
 use crate::{
     metrics::Metrics,
+    rules::fleet_metrics,
     testing::{
         items,
         manual::{assert_current, quoted, table},
         text,
     },
 };
+
+const FLEET_ALERTS: &str = include_str!("../../../deploy/espalier/fleet-alerts.yaml");
 
 /// A scrape in which every metric has a sample, since only samples show the labels.
 fn full_scrape() -> String {
@@ -50,13 +53,41 @@ fn the_manual_lists_every_metric() {
 }
 
 #[test]
+fn the_manual_lists_every_fleet_metric() {
+    let rows =
+        fleet_metrics::families().into_iter().map(|it| [quoted([it.name]), quoted(it.labels), it.help.to_owned()]);
+    assert_current("fleet-metrics.md", "src/rules/fleet_metrics", &table(["Metric", "Labels", "Meaning"], rows));
+}
+
+/// The dashboard and the alerts would show nothing, and say nothing of it, if a metric that they read were renamed.
+#[test]
+fn the_dashboard_and_the_fleets_alerts_read_only_metrics_that_exist() {
+    let known: BTreeSet<&str> = fleet_metrics::families().into_iter().map(|it| it.name).collect();
+    let metric = Regex::new(r"\b(garden|espalier)_\w+").unwrap();
+    for text in [include_str!("../../../deploy/espalier/dashboard.json"), FLEET_ALERTS] {
+        let names: Vec<&str> = metric.find_iter(text).map(|it| it.as_str()).collect();
+        assert!(!names.is_empty() && names.iter().all(|name| known.contains(name)), "{names:?}");
+    }
+}
+
+#[test]
 fn the_manual_lists_every_alert() {
-    let file: Value = serde_saphyr::from_str(include_str!("../../../deploy/espalier/alerts.yaml")).unwrap();
+    assert_current(
+        "metrics.md",
+        "deploy/espalier/alerts.yaml",
+        &alerts(include_str!("../../../deploy/espalier/alerts.yaml")),
+    );
+    assert_current("fleet-metrics.md", "deploy/espalier/fleet-alerts.yaml", &alerts(FLEET_ALERTS));
+}
+
+fn alerts(yaml: &str) -> String {
+    let file: Value = serde_saphyr::from_str(yaml).unwrap();
+    let placeholder = Regex::new(r"\{\{ \$labels\.(\w+) \}\}").unwrap();
     let rows = items(&file, "/groups/0/rules").iter().map(|rule| {
         let summary = text(rule, "/annotations/summary").replace("{{ $labels.controller }}", "NAME");
+        let summary = placeholder.replace_all(&summary, |found: &regex::Captures| found[1].to_uppercase()).into_owned();
         let delay = Some(text(rule, "/for")).filter(|delay| !delay.is_empty()).unwrap_or("At once");
         [quoted([text(rule, "/alert")]), text(rule, "/labels/severity").to_owned(), delay.to_owned(), summary]
     });
-    let table = table(["Alert", "Severity", "Fires after", "Summary"], rows);
-    assert_current("metrics.md", "deploy/espalier/alerts.yaml", &table);
+    table(["Alert", "Severity", "Fires after", "Summary"], rows)
 }

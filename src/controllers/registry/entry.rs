@@ -2,11 +2,14 @@
 
 use std::sync::Arc;
 
-use super::rights::{Feature, Right};
+use super::{
+    features::KUBERMATIC_RIGHTS,
+    rights::{Feature, Right},
+};
 use crate::{
     controllers::{controller::Controller, scope::Scope},
     landscape::{Connection, DeclaredCache, DeclaredCaches},
-    operations::garden::Garden,
+    operations::{Context, garden::Garden},
     rules::ownership::GardenletJob,
 };
 
@@ -60,6 +63,8 @@ pub enum Place {
     EachSeed(fn(&Arc<Scope>) -> Controller),
     /// KKP Clusters do not name their seed, so two names for one cluster count once.
     EachSeedCluster(fn(&Arc<Scope>) -> Controller),
+    /// Once for the garden and all seeds together, whoever owns them.
+    Fleet(fn(&Arc<Context>) -> Controller),
 }
 
 impl Entry {
@@ -70,25 +75,27 @@ impl Entry {
 
     /// Whether it cannot run without `requirement`.
     pub fn needs(&self, requirement: Requirement) -> bool {
-        let works_on_seeds = self.queues.iter().any(|queue| !matches!(queue.place, Place::Garden(_)));
+        let works_on_seeds = self.queues.iter().any(|queue| !matches!(queue.place, Place::Garden(_) | Place::Fleet(_)));
         self.requires == Some(requirement) || (requirement == Requirement::Seeds && works_on_seeds)
     }
 
     /// The caches that it may use in these clusters: its own, and those of the features that it includes.
     pub fn declared_caches(&self, garden: &Connection, seed: Option<&Connection>) -> Arc<DeclaredCaches> {
         let mut caches = Vec::new();
-        for feature in self.feature.with_included() {
-            declare(&mut caches, garden, feature.garden);
-            if let Some(seed) = seed {
-                declare(&mut caches, seed, feature.seed);
+        // Such a controller also asks about users' rights, which needs these caches if the seeds are asked.
+        let spans_the_fleet = self.queues.iter().any(|queue| matches!(queue.place, Place::Fleet(_)));
+        for feature in self.feature.with_included().chain(spans_the_fleet.then_some(&KUBERMATIC_RIGHTS)) {
+            declare(&mut caches, Some(garden), feature.garden);
+            if seed.is_some() || spans_the_fleet {
+                declare(&mut caches, seed.filter(|_| !spans_the_fleet), feature.seed);
             }
         }
         Arc::new(DeclaredCaches { controller: self.name(), caches })
     }
 }
 
-fn declare(caches: &mut Vec<DeclaredCache>, cluster: &Connection, rights: &[Right]) {
+fn declare(caches: &mut Vec<DeclaredCache>, cluster: Option<&Connection>, rights: &[Right]) {
     for &Right { group, resources, namespace, .. } in rights.iter().filter(|right| right.is_cache()) {
-        caches.push(DeclaredCache { cluster: cluster.to_string(), group, resources, namespace });
+        caches.push(DeclaredCache { cluster: cluster.map(ToString::to_string), group, resources, namespace });
     }
 }

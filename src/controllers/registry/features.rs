@@ -1,7 +1,7 @@
 //! What Espalier does apart from its controllers, and the parts that controllers share.
 
 use super::rights::{
-    APPS, COORDINATION, EXTENSIONS, Feature, GARDENER, KKP, KUBERNETES, MCM, RBAC, Right, SECURITY, Verb,
+    APPS, COORDINATION, ESPALIER, EXTENSIONS, Feature, GARDENER, KKP, KUBERNETES, MCM, RBAC, Right, SECURITY, Verb,
     Verb::{Bind, Create, Delete, Escalate, Get, List, Patch},
     allow, cache,
 };
@@ -32,8 +32,18 @@ pub const EXTENSION_KINDS: &[&str] = &[
 
 /// The features that are no controller.
 #[cfg_attr(not(test), expect(dead_code, reason = "the chart and the docs are generated from it by a test"))]
-pub static FEATURES: &[&Feature] =
-    &[&READS, &BACKUP_AGE, &SCALE_MCM, &DEPLOY_MCM, &BACKUPS, &KUBERMATIC_STATUS, &KUBERMATIC_RIGHTS, &START_UP];
+pub static FEATURES: &[&Feature] = &[
+    &READS,
+    &BACKUP_AGE,
+    &SCALE_MCM,
+    &DEPLOY_MCM,
+    &BACKUPS,
+    &KUBERMATIC_STATUS,
+    &KUBERMATIC_RIGHTS,
+    &KUBERMATIC_MACHINES,
+    &ROLLOUTS,
+    &START_UP,
+];
 
 /// Every installation has these rights.
 pub static READS: Feature = Feature {
@@ -49,15 +59,18 @@ pub static READS: Feature = Feature {
         cache(GARDENER, &["quotas", "secretbindings", "backupentries", "plants"]),
         cache(SECURITY, &["credentialsbindings"]),
         cache(KKP, &["seeds", "kubermaticconfigurations", "resourcequotas"]),
+        cache("seedmanagement.gardener.cloud", &["managedseeds", "gardenlets"]),
+        cache(ESPALIER, &["rollouts"]),
+        allow(&[List], KUBERNETES, &["events"]),
     ],
     seed: &[
         cache(APPS, &["deployments"]),
         MACHINES,
-        cache(KKP, &["clusters"]),
+        cache(KKP, &["clusters", "etcdbackupconfigs"]),
         cache(EXTENSIONS, &["infrastructures", "workers"]),
         allow(&[List], EXTENSIONS, EXTENSION_KINDS),
         allow(&[List], APPS, &["statefulsets"]),
-        allow(&[List], KUBERNETES, &["pods"]),
+        allow(&[List], KUBERNETES, &["pods", "events"]),
     ],
 };
 
@@ -123,7 +136,7 @@ static KUBERMATIC_STATUS: Feature = Feature {
     seed: &[allow(&[Patch], KKP, &["clusters/status"])],
 };
 
-static KUBERMATIC_RIGHTS: Feature = Feature {
+pub static KUBERMATIC_RIGHTS: Feature = Feature {
     name: "kubermatic-rights",
     help: "Asks the seeds for callers' rights to KKP Clusters. On with `kubermaticRights`",
     includes: &[],
@@ -132,6 +145,22 @@ static KUBERMATIC_RIGHTS: Feature = Feature {
         allow(&[Create], "authorization.k8s.io", &["subjectaccessreviews"]),
         cache(RBAC, &["clusterroles", "clusterrolebindings"]),
     ],
+};
+
+static KUBERMATIC_MACHINES: Feature = Feature {
+    name: "kubermatic-machines",
+    help: "Reads the machines inside KKP's user clusters, for describe. On with `kubermaticMachines`",
+    includes: &[],
+    garden: &[],
+    seed: &[allow(&[Get], KUBERNETES, &["secrets"]).named(&["viewer-kubeconfig"])],
+};
+
+pub static ROLLOUTS: Feature = Feature {
+    name: "rollouts",
+    help: "Writes the plan and the creator into the rollouts that callers create",
+    includes: &[],
+    garden: &[allow(&[Patch], ESPALIER, &["rollouts/status"])],
+    seed: &[],
 };
 
 pub static START_UP: Feature = Feature {

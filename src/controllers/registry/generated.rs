@@ -5,7 +5,7 @@ use std::{collections::BTreeSet, fmt::Write};
 use expect_test::expect_file;
 
 use super::{
-    ENTRIES, Entry, GROUP, Requirement,
+    ENTRIES, Entry, GROUP, Place, Requirement,
     features::{FEATURES, READS},
     rights::{Feature, Right, Verb},
 };
@@ -55,14 +55,19 @@ fn the_charts_schema_names_every_controller() {
 
 #[test]
 fn the_manual_lists_every_controller() {
-    for (source, on_seeds) in [("the registry's seed controllers", true), ("the registry's garden controllers", false)]
-    {
-        let rows = ENTRIES.iter().filter(|entry| entry.needs(Requirement::Seeds) == on_seeds).map(|entry| {
+    let part_of = |entry: &Entry| match entry.queues[0].place {
+        Place::Garden(_) => "garden",
+        Place::EachSeed(_) | Place::EachSeedCluster(_) => "seed",
+        Place::Fleet(_) => "fleet",
+    };
+    for part in ["seed", "garden", "fleet"] {
+        let source = &format!("the registry's {part} controllers");
+        let rows = ENTRIES.iter().filter(|entry| part_of(entry) == part).map(|entry| {
             let remark = match entry.requires {
                 Some(Requirement::WorkerType) => " It needs `--worker-type`.",
                 Some(Requirement::History) => " It needs `--backup-url`.",
                 Some(Requirement::EventSettings) => " It runs only if the configuration has `controllers.event`.",
-                _ if !on_seeds && !entry.in_group => " **It is not in the group, and must be named.**",
+                _ if part == "garden" && !entry.in_group => " **It is not in the group, and must be named.**",
                 _ => "",
             };
             let keys: BTreeSet<_> = entry.queues.iter().map(|queue| queue.config_key).collect();

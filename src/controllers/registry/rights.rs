@@ -5,6 +5,7 @@ pub const APPS: &str = "apps";
 pub const CERTIFICATES: &str = "certificates.k8s.io";
 pub const COORDINATION: &str = "coordination.k8s.io";
 pub const DRUID: &str = "druid.gardener.cloud";
+pub const ESPALIER: &str = "espalier.dev";
 pub const EXTENSIONS: &str = "extensions.gardener.cloud";
 pub const GARDENER: &str = "core.gardener.cloud";
 pub const KKP: &str = "kubermatic.k8c.io";

@@ -36,6 +36,7 @@ async fn started_caches(entry: &Entry) -> BTreeSet<String> {
     for queue in entry.queues {
         entry.declared_caches(&garden, Some(&seed)).enforce_now(|| match queue.place {
             Place::Garden(build) => build(&Arc::new(Garden::new(Arc::clone(&context)))),
+            Place::Fleet(build) => build(&context),
             Place::EachSeed(build) | Place::EachSeedCluster(build) => build(&Scope::new(&context, "eu", &seed)),
         });
     }

@@ -10,7 +10,10 @@ use kube::{
     api::{GetParams, ListParams, PostParams},
     core::{Request, request},
 };
-use serde::{Deserialize, de::DeserializeOwned};
+use serde::{
+    Deserialize,
+    de::{DeserializeOwned, IgnoredAny},
+};
 use serde_json::Value;
 
 use super::Connection;
@@ -41,6 +44,9 @@ pub enum Filter<'a> {
     None,
     Labels(&'a str),
     Name(&'a str),
+    /// Those that this field selector matches.
+    Fields(&'a str),
+
     /// One page of those with these labels, for a cluster whose size its users decide.
     SomeLabelled(&'a str),
 }
@@ -153,6 +159,7 @@ impl Connection {
             Filter::None => ListParams::default(),
             Filter::Labels(selector) => ListParams::default().labels(selector),
             Filter::SomeLabelled(selector) => ListParams::default().labels(selector).limit(SCAN_PAGE_SIZE),
+            Filter::Fields(selector) => ListParams::default().fields(selector),
             Filter::Name(name) => ListParams::default().fields(&format!("metadata.name={name}")),
         };
         let list = self.fetch_list(kind, namespace, collection(kind, namespace)?.list(&params)).await?;
@@ -170,6 +177,13 @@ impl Connection {
         let body = request.to_string().into_bytes();
         let request = objects.create_subresource(subresource, &key.name, &PostParams::default(), body);
         self.fetch(&|| format!("request the {subresource} of {} {key}", kind.name), request).await
+    }
+
+    /// Asks whether the cluster would create this object. That stores nothing, so it does not go through the writer.
+    pub async fn try_creating(&self, kind: &Kind, object: &Value) -> Result<()> {
+        let params = PostParams { dry_run: true, ..PostParams::default() };
+        let request = collection(kind, "")?.create(&params, object.to_string().into_bytes());
+        self.fetch::<IgnoredAny>(&|| format!("try creating a {}", kind.name), request).await.map(drop)
     }
 
     /// Whether discovery lists the kind, with a `subresource` such as `/status` or with `""`.

@@ -48,7 +48,7 @@ pub struct User {
     pub groups: Vec<String>,
     token_hash: TokenHash,
     /// All that the TokenReview said about the user, which each access review repeats.
-    info: UserInfo,
+    pub info: UserInfo,
 }
 
 /// A Kubernetes right. An empty namespace or name stands for all.

@@ -12,6 +12,7 @@ use crate::{
     landscape::{Connection, Filter},
     operations::{
         Context,
+        kubermatic::clusters,
         lists::{List, Page, PageRequest, Position, Query, Source},
         placement::Placement,
     },
@@ -238,6 +239,10 @@ pub async fn for_fleet(
     target: &str,
 ) -> Result<FleetReadiness> {
     let garden = &context.landscape.garden;
+    if clusters::are_the_whole_fleet(context) {
+        let list = List { page: Page { items: Vec::new(), next_token: None, total: 0 }, unreadable: Vec::new() };
+        return Ok(FleetReadiness { list, counts: [0; 4], sources: Vec::new() });
+    }
     if garden.started_cache::<ShootState>().is_none() || garden.started_cache::<ManagedSeed>().is_none() {
         // Without the right, a watch would fail for as long as the server runs.
         let states = ShootState::KIND;

@@ -2,14 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use super::{attention::Judge, shoots};
+use super::{attention::Judge, members::FleetQuery, shoots};
 use crate::{
     error::Result,
-    operations::{
-        Context,
-        kubermatic::clusters,
-        lists::{Query, Source},
-    },
+    operations::{Context, kubermatic::clusters, lists::Source},
     resources::gardener::{Seed, Shoot},
     rules::{
         attention::Level,
@@ -43,15 +39,9 @@ pub struct SeedCounts {
     pub capacity: Option<u32>,
 }
 
-/// What the caller may list beside Shoots.
-#[derive(Clone, Copy, Debug)]
-pub struct Rights {
-    pub seeds: bool,
-    pub clusters: bool,
-}
-
 /// Counts the fleet. A kind that the landscape does not serve counts as none.
-pub fn summarize(context: &Context, query: &Query, rights: Rights) -> Result<Summary> {
+pub fn summarize(context: &Context, fleet: &FleetQuery, may_list_seeds: bool) -> Result<Summary> {
+    let query = &fleet.shoots;
     let garden = &context.landscape.garden;
     let mut summary = Summary { sources: shoots::sources(context, query), ..Summary::default() };
     let mut unreadable = Vec::new();
@@ -65,14 +55,14 @@ pub fn summarize(context: &Context, query: &Query, rights: Rights) -> Result<Sum
     }
 
     let seeds = garden.cache::<Seed>();
-    if rights.seeds && seeds.is_served() {
+    if may_list_seeds && seeds.is_served() {
         for seed in seeds.last_known()?.readable() {
             // A part of the count must not pass for the whole.
             let capacity = facets::capacity(seed).filter(|_| query.spans_the_fleet());
             entry(&mut summary.seeds, &seed.metadata.name).capacity = capacity;
         }
     }
-    if rights.clusters && query.filter.namespace.is_empty() {
+    if let Some(query) = &fleet.clusters {
         unreadable.extend(clusters::visit(context, query, &mut |cluster| summary.add_cluster(cluster))?);
         for source in clusters::sources(context, query) {
             summary.add_cluster_source(source);

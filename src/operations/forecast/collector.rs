@@ -2,17 +2,16 @@
 
 use std::{collections::HashMap, sync::Arc};
 
-use super::{
-    profiles::Offers,
-    query::{AffectedObject, ForecastEntry, ForecastQuery, Gap},
-};
+use super::query::{AffectedObject, ForecastEntry, ForecastQuery, Gap};
 use crate::{
     error::{Error, Result},
     landscape::Cache,
     operations::{
         garden::{Garden, Read, project_stale::find_use, shoot_quota},
+        kubermatic::{self, clusters},
         lists::{Page, PageRequest, Query},
         long_work::Budget,
+        offers::Offers,
     },
     resources::{
         Key, View,
@@ -20,7 +19,7 @@ use crate::{
     },
     rules::{
         admission,
-        fleet::{facets, filter::is_wanted},
+        fleet::{Member, facets, filter::is_wanted},
         forecast::{self, EditEffect, EventKind, ForecastEvent, Period},
         hibernation,
         references::Trust,
@@ -92,11 +91,7 @@ impl Collector {
     }
 
     fn add_shoot(&mut self, shoot: &Arc<Shoot>, live: &mut Offers, edited: Option<&mut Offers>, budget: &Budget) {
-        let object = Arc::new(AffectedObject {
-            key: shoot.metadata.key(),
-            shoot: Some(Arc::clone(shoot)),
-            simulated: shoot.metadata.is_simulated(),
-        });
+        let object = AffectedObject::cluster(Member::Shoot(Arc::clone(shoot)));
         let trust = self.trust.as_ref().map_err(Error::clone);
         let quotas = trust.and_then(|trust| shoot_quota::cached_quotas(&self.garden, trust, shoot));
         let expiry = quotas.and_then(|quotas| forecast::expiry(shoot, &quotas, &self.period));
@@ -155,6 +150,30 @@ impl Collector {
         events
     }
 
+    /// Adds the automatic updates of each KKP Cluster.
+    pub fn add_clusters(&mut self) {
+        let Some(query) = self.query.clusters.clone() else { return };
+        let context = Arc::clone(self.garden.context());
+        let (found, unreadable) = self.or_gap(&Key::default(), clusters::find(&context, &query));
+        self.gaps.extend(unreadable.iter().map(|object| Gap { key: object.key.clone(), problem: object.message() }));
+        for source in clusters::sources(&context, &query).into_iter().filter(|source| source.stale) {
+            let has_clusters = found.iter().any(|(_, seed, _)| *seed == source.name);
+            let problem = format!("the KKP Clusters of seed {} are out of date, as it does not answer", source.name);
+            self.gaps.extend(has_clusters.then(|| Gap { key: Key::default(), problem }));
+        }
+        if found.is_empty() {
+            return;
+        }
+        let settings = self.or_gap(&Key::default(), kubermatic::version_settings(&context));
+        for (_, seed, cluster) in found.into_iter().filter(|(.., cluster)| !cluster.metadata.is_deleting()) {
+            let events = forecast::cluster_upgrades(&cluster, &settings, *self.period.start());
+            let object = AffectedObject::cluster(Member::Cluster { seed, cluster });
+            for event in events {
+                self.add(&object, event, EditEffect::None);
+            }
+        }
+    }
+
     /// Adds the deletion of each Project that nothing uses.
     pub async fn add_projects(&mut self) {
         let is_asked_for = |project: &Project| is_about(&self.query.objects, project);
@@ -165,7 +184,7 @@ impl Collector {
             let key = Key::new(&project.spec.namespace, &project.metadata.name);
             let is_unused = find_use(&self.garden, Read::Cached, &project).await.map(|found| found.is_none());
             if self.or_gap(&key, is_unused) {
-                let object = AffectedObject { key, shoot: None, simulated: project.metadata.is_simulated() };
+                let object = AffectedObject { key, member: None, simulated: project.metadata.is_simulated() };
                 self.add(&Arc::new(object), deletion, EditEffect::None);
             }
         }

@@ -6,8 +6,11 @@ use jiff::Timestamp;
 
 use crate::{
     operations::lists::{Page, Position, Query, Source},
-    resources::{Key, gardener::Shoot},
-    rules::forecast::{EditEffect, EventKind, ForecastEvent, ProfileEdit},
+    resources::Key,
+    rules::{
+        fleet::{Member, order::version_rank},
+        forecast::{EditEffect, EventDetail, EventKind, ForecastEvent, ProfileEdit},
+    },
 };
 
 /// Which events a caller wants to know of.
@@ -15,6 +18,9 @@ use crate::{
 pub struct ForecastQuery {
     /// Selects the Shoots and Projects.
     pub objects: Query,
+    /// Selects the KKP Clusters, if any count.
+    pub clusters: Option<Query>,
+
     /// By default a week from now.
     pub until: Option<Timestamp>,
     /// Empty for all.
@@ -27,7 +33,7 @@ pub struct ForecastQuery {
 impl ForecastQuery {
     /// Asks for all that the next week brings to these objects.
     pub fn new(objects: Query) -> Self {
-        Self { objects, until: None, kinds: Vec::new(), edit: None, changes_only: false }
+        Self { objects, clusters: None, until: None, kinds: Vec::new(), edit: None, changes_only: false }
     }
 
     /// Whether an event of this kind, with this effect of the edit, is part of the answer.
@@ -64,14 +70,21 @@ pub struct ForecastEntry {
     pub effect: EditEffect,
 }
 
-/// The Shoot or Project that an event happens to. All its events share it.
+/// The cluster or the Project that an event happens to. All its events share it.
 #[derive(Debug)]
 pub struct AffectedObject {
     /// A Project's is its namespace and its name.
     pub key: Key,
     /// `None` for a Project.
-    pub shoot: Option<Arc<Shoot>>,
+    pub member: Option<Member>,
     pub simulated: bool,
+}
+
+impl AffectedObject {
+    /// A Shoot or a KKP Cluster.
+    pub fn cluster(member: Member) -> Arc<Self> {
+        Arc::new(Self { key: member.meta().key(), simulated: member.meta().is_simulated(), member: Some(member) })
+    }
 }
 
 impl ForecastEntry {
@@ -79,9 +92,13 @@ impl ForecastEntry {
     /// keep its place from page to page.
     pub fn position(&self, now: Timestamp) -> Position<'_> {
         let ForecastEvent { time, detail } = &self.event;
-        let position = match detail.target() {
-            Some(target) => Position::new(&self.object.key, format!("{target} {}", self.effect)),
-            None => Position::new(&self.object.key, <&str>::from(detail.kind())),
+        let seed = self.object.member.as_ref().map_or("", Member::seed);
+        let position = match (detail, detail.target()) {
+            (EventDetail::ClusterUpgrade(update), _) => {
+                Position::new(&self.object.key, format!("{seed} {:020}", version_rank(&update.from)))
+            }
+            (_, Some(target)) => Position::new(&self.object.key, format!("{target} {}", self.effect)),
+            (_, None) => Position::new(&self.object.key, <&str>::from(detail.kind())),
         };
         position.ranked(if *time > now { time.as_second() } else { 0 })
     }

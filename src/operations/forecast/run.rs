@@ -15,7 +15,8 @@ use crate::{
         Context,
         fleet::hints,
         garden::Garden,
-        lists::{PageRequest, Source},
+        kubermatic::clusters,
+        lists::{PageRequest, Source, wait_for_caches},
         long_work::Budget,
         references,
     },
@@ -38,7 +39,6 @@ use crate::{
 
 const DEFAULT_DAYS: u32 = 7;
 const MAX_DAYS: u32 = 366;
-const CACHE_DEADLINE: Duration = Duration::from_secs(10);
 
 /// Works out all events that `query` asks for, and returns one page of them. `caller` is whose turn that takes.
 pub async fn forecast(
@@ -53,8 +53,12 @@ pub async fn forecast(
     let cache = garden.cache::<Shoot>();
     let trust = references::trust(context).await;
     let mut collector = Collector::new(Garden::new(Arc::clone(context)), trust, query, period);
-    let shoots = collector.select_shoots(&cache)?;
-    collector.add_projects().await;
+    let mut shoots = Vec::new();
+    if !clusters::are_the_whole_fleet(context) {
+        shoots = collector.select_shoots(&cache)?;
+        collector.add_projects().await;
+    }
+    collector.add_clusters();
     let is_about_nothing = shoots.is_empty() && collector.entries.is_empty();
     let hints = if is_about_nothing { hints::for_no_shoots(context, &collector.query.objects) } else { Vec::new() };
     let work = move |budget: &Budget| {
@@ -92,5 +96,5 @@ async fn load_caches(garden: &Arc<Connection>) {
         garden.cache::<Plant>().tried(),
     ];
     // One that has not loaded by then shows as a gap.
-    drop(tokio::time::timeout(CACHE_DEADLINE, futures::future::join_all(tried)).await);
+    wait_for_caches(tried).await;
 }

@@ -16,7 +16,7 @@ use crate::{
         Context,
         lists::{self, List, PageRequest, Query, Share, Source},
     },
-    resources::{Key, Unreadable, kubermatic::Cluster},
+    resources::{Key, Unreadable, gardener::Shoot, kubermatic::Cluster},
     rules::{
         attention::{self, Attention, Reach},
         fleet::{Facets, facets},
@@ -94,9 +94,20 @@ pub fn attention(
     kkp_version: Option<&str>,
     now: Timestamp,
 ) -> Attention {
+    attention::cluster::judge(cluster, reach(context, seed), kkp_version, now)
+}
+
+/// Whether this is a landscape of KKP alone: the garden does not serve Shoots, and a seed serves Clusters.
+pub fn are_the_whole_fleet(context: &Context) -> bool {
+    let landscape = &context.landscape;
+    !landscape.garden.cache::<Shoot>().is_served()
+        && landscape.seeds().values().any(|seed| seed.cache::<Cluster>().is_served())
+}
+
+/// Whether this server can see the Clusters on a seed.
+pub fn reach(context: &Context, seed: &str) -> Reach {
     let stale = context.landscape.seed(seed).ok().and_then(|seed| seed.cache::<Cluster>().staleness());
-    let reach = stale.map_or(Reach::Answering, |stale| Reach::Silent(stale.since));
-    attention::cluster::judge(cluster, reach, kkp_version, now)
+    stale.map_or(Reach::Answering, |stale| Reach::Silent(stale.since))
 }
 
 /// Like [`get`], from whatever the cache last saw.
@@ -119,9 +130,11 @@ pub fn sources(context: &Context, query: &Query) -> Vec<Source> {
 }
 
 /// Clusters, each with its key and the name of its seed.
-type Found = Vec<(Key, String, Arc<Cluster>)>;
+pub type Found = Vec<(Key, String, Arc<Cluster>)>;
 
-fn find(context: &Context, query: &Query) -> Result<(Found, Vec<Arc<Unreadable>>)> {
+/// The visible Clusters of the seeds that the query is about, and those that are unreadable. The rest of the filter is
+/// left to the caller.
+pub fn find(context: &Context, query: &Query) -> Result<(Found, Vec<Arc<Unreadable>>)> {
     let mut found = Vec::new();
     let mut unreadable = Vec::new();
     let mut uids = BTreeSet::new();

@@ -2,6 +2,7 @@
 //!
 //! Clusters live on the seeds. The other kinds live on KKP's master, which is the garden cluster.
 
+pub mod backups;
 pub mod batches;
 pub mod cluster_status;
 pub mod clusters;
@@ -13,5 +14,5 @@ pub mod wrapper;
 
 pub use self::{
     status::{StatusEditor, StatusKind},
-    version::version,
+    version::{version, version_settings},
 };

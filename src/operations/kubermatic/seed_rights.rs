@@ -11,7 +11,7 @@ use crate::{
     error::{Error, Result},
     landscape::{
         Connection,
-        reviews::{Reviews, Right, User},
+        reviews::{self, Reviews, Right, User},
     },
     operations::{
         Context,
@@ -40,12 +40,7 @@ pub struct SeedRights<'a> {
 impl<'a> SeedRights<'a> {
     /// Finds out who the caller is on a seed. It fails if their projects cannot be read.
     pub fn of(context: &'a Context, reviews: &'a Reviews, user: &'a User) -> Result<Self> {
-        let cache = context.landscape.garden.optional_cache_of::<UserProjectBinding>(&UserProjectBinding::KIND);
-        let bindings = cache.fresh_or_unserved().map_err(|error| withhold(&error))?;
-        // KKP holds a deleted binding until every seed has answered, and the membership must not last that long.
-        let standing = bindings.readable().filter(|binding| !binding.metadata.is_deleting());
-        let known_as = SeedUser::new(&user.name, &user.groups, standing.map(|binding| &binding.spec));
-        Ok(Self { context, reviews, user, known_as })
+        Ok(Self { context, reviews, user, known_as: seed_user(context, &user.name, &user.groups)? })
     }
 
     /// The seed that has this Cluster and grants one of `verbs` on it. `subresource` may be empty.
@@ -145,10 +140,30 @@ impl<'a> SeedRights<'a> {
             namespace: String::new(),
             name: name.to_owned(),
         };
-        let SeedUser { name, groups } = self.known_as.clone();
-        let known_as = UserInfo { username: name, groups: Some(groups.into_iter().collect()), ..UserInfo::default() };
-        self.reviews.seed_allows(seed, self.user, &known_as, right).await
+        self.reviews.seed_allows(seed, self.user, &user_info(self.known_as.clone()), right).await
     }
+}
+
+/// Asks a seed whether it grants a right to a user of the garden who has sent no request. Nothing is remembered.
+pub async fn allows_now(context: &Context, seed: &str, user: &UserInfo, right: &Right) -> Result<bool> {
+    let known_as =
+        seed_user(context, user.username.as_deref().unwrap_or_default(), user.groups.as_deref().unwrap_or_default())?;
+    if known_as.is_nobody() {
+        return Ok(false);
+    }
+    reviews::is_allowed(&*context.landscape.seed(seed)?, &user_info(known_as), right).await
+}
+
+fn seed_user(context: &Context, name: &str, groups: &[String]) -> Result<SeedUser> {
+    let cache = context.landscape.garden.optional_cache_of::<UserProjectBinding>(&UserProjectBinding::KIND);
+    let bindings = cache.fresh_or_unserved().map_err(|error| withhold(&error))?;
+    // KKP holds a deleted binding until every seed has answered, and the membership must not last that long.
+    let standing = bindings.readable().filter(|binding| !binding.metadata.is_deleting());
+    Ok(SeedUser::new(name, groups, standing.map(|binding| &binding.spec)))
+}
+
+fn user_info(SeedUser { name, groups }: SeedUser) -> UserInfo {
+    UserInfo { username: name, groups: Some(groups.into_iter().collect()), ..UserInfo::default() }
 }
 
 /// What a watch has shown, less the Clusters and seeds that are gone. KKP removes a Cluster's roles with it, and that

@@ -1,9 +1,12 @@
-//! Finds out which version of KKP is running.
+//! Finds out which version of KKP is running, and which versions of Kubernetes it offers.
 
 use std::sync::Arc;
 
 use crate::{
-    error::Result, operations::Context, resources::kubermatic::Configuration, rules::kubermatic::installation,
+    error::{Refusal, Result},
+    operations::Context,
+    resources::kubermatic::{Configuration, VersionSettings},
+    rules::kubermatic::installation,
 };
 
 /// The version of the running KKP. KKP takes a condition with any other stamp for missing.
@@ -17,4 +20,20 @@ pub fn version(context: &Context) -> Result<String> {
 /// The garden's KubermaticConfigurations. A garden that does not serve the kind has none.
 pub fn configurations(context: &Context) -> Result<Vec<Arc<Configuration>>> {
     context.landscape.garden.cache::<Configuration>().fresh_or_unserved()?.list("")
+}
+
+/// The versions and the updates of the one KubermaticConfiguration. Without one, KKP's built-in ones apply.
+pub fn version_settings(context: &Context) -> Result<VersionSettings> {
+    let configurations = configurations(context)?;
+    let mut all = configurations.iter().map(|it| it.spec.as_ref().map(|spec| &spec.versions));
+    let unusable = |problem: &str| Refusal::UnreadableObject.because(format!("cannot tell KKP's versions: {problem}"));
+    match all.next() {
+        None => Ok(VersionSettings::default()),
+        Some(first) if all.any(|other| other != first) => {
+            Err(unusable("the KubermaticConfigurations disagree about them"))
+        }
+        Some(first) => {
+            first.cloned().ok_or_else(|| unusable("the KubermaticConfiguration has no readable spec.versions"))
+        }
+    }
 }

@@ -897,3 +897,26 @@ spec:
     storage: true
     subresources:
       status: {}
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: etcdbackupconfigs.kubermatic.k8c.io
+spec:
+  group: kubermatic.k8c.io
+  names:
+    kind: EtcdBackupConfig
+    plural: etcdbackupconfigs
+  scope: Namespaced
+  versions:
+  - name: v1
+    schema:
+      openAPIV3Schema:
+        description: Asks for backups of a KKP Cluster's etcd, and records those that are kept.
+        title: EtcdBackupConfig
+        type: object
+        x-kubernetes-preserve-unknown-fields: true
+    served: true
+    storage: true
+    subresources:
+      status: {}

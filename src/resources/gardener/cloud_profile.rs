@@ -191,6 +191,14 @@ impl Release {
         }
     }
 
+    /// When the version expires or has expired, if it has such a date.
+    pub fn expiry(&self) -> Option<Timestamp> {
+        if self.lifecycle.is_empty() {
+            return self.expiration_date;
+        }
+        self.lifecycle.iter().find(|stage| stage.classification == Classification::Expired.as_str())?.start_time
+    }
+
     /// The times at which the version enters another stage.
     pub fn dates(&self) -> impl Iterator<Item = Timestamp> {
         self.lifecycle.iter().filter_map(|stage| stage.start_time).chain(self.expiration_date)

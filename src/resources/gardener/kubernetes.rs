@@ -2,12 +2,13 @@
 
 use std::collections::BTreeMap;
 
-use serde::Deserialize;
+use serde::{Deserialize, de::IgnoredAny};
 use serde_json::Value;
 
 use crate::resources::{
     Reference,
     kubernetes::{CONFIG_MAP, Secret},
+    lenient,
 };
 
 /// A version of Kubernetes, with the settings that can stand in the way of another one.
@@ -18,20 +19,56 @@ pub struct Kubernetes {
     pub settings: Box<[Setting]>,
     /// The ConfigMaps and Secrets that configure the API server's audit, authentication, authorization and admission.
     pub configuration: Box<[Reference]>,
+    pub options: Options,
 }
 
-/// One setting on which an update or hibernation depends.
+/// The settings that the fleet's metrics count.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Options {
+    pub has_audit_policy: bool,
+    pub has_structured_authentication: bool,
+    pub has_node_cidr_mask_size: bool,
+    pub has_pod_autoscaler_config: bool,
+    pub has_pod_pid_limit: bool,
+    pub proxy_mode: ProxyMode,
+}
+
+/// How kube-proxy routes to Services.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, strum::IntoStaticStr)]
+pub enum ProxyMode {
+    IPTables,
+    #[serde(rename = "IPVS")]
+    #[strum(serialize = "IPVS")]
+    Ipvs,
+    NFTables,
+    #[default]
+    #[strum(serialize = "unknown")]
+    Unknown,
+}
+
+/// One of the programs of Kubernetes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Program {
+    ApiServer,
+    ControllerManager,
+    Scheduler,
+    Proxy,
+    Kubelet,
+}
+
+/// One setting on which an update or hibernation depends, or that the fleet's metrics count by its name.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Setting {
     FeatureGate {
         name: String,
         is_on: bool,
-        is_kubelets: bool,
+        program: Program,
     },
     /// A key of the API server's `runtimeConfig`.
     ApiVersion(String),
     /// A resource that is to be encrypted in etcd, besides Secrets.
     EncryptedResource(String),
+    AdmissionPlugin(String),
 }
 
 #[derive(Default, Deserialize)]
@@ -57,6 +94,13 @@ struct Component {
     audit_config: Audit,
     structured_authentication: Structured,
     structured_authorization: Structured,
+    #[serde(rename = "nodeCIDRMaskSize")]
+    node_cidr_mask_size: Option<IgnoredAny>,
+    horizontal_pod_autoscaler: Option<IgnoredAny>,
+    #[serde(rename = "podPidsLimit")]
+    pod_pid_limit: Option<IgnoredAny>,
+    #[serde(deserialize_with = "lenient::or_default")]
+    mode: ProxyMode,
 }
 
 impl Component {
@@ -79,6 +123,9 @@ impl Component {
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 struct AdmissionPlugin {
+    #[serde(deserialize_with = "lenient::or_default")]
+    name: String,
+
     kubeconfig_secret_name: String,
 }
 
@@ -117,18 +164,34 @@ impl From<Block> for Kubernetes {
     fn from(block: Block) -> Self {
         let Block { version, kube_api_server, kube_controller_manager, kube_scheduler, kube_proxy, kubelet } = block;
         let configuration = kube_api_server.configuration();
-        let control_plane = [kube_api_server, kube_controller_manager, kube_scheduler, kube_proxy];
+        let options = Options {
+            has_audit_policy: !kube_api_server.audit_config.audit_policy.config_map_ref.name.is_empty(),
+            has_structured_authentication: !kube_api_server.structured_authentication.config_map_name.is_empty(),
+            has_node_cidr_mask_size: kube_controller_manager.node_cidr_mask_size.is_some(),
+            has_pod_autoscaler_config: kube_controller_manager.horizontal_pod_autoscaler.is_some(),
+            has_pod_pid_limit: kubelet.pod_pid_limit.is_some(),
+            proxy_mode: kube_proxy.mode,
+        };
+        let components = [
+            (Program::ApiServer, kube_api_server),
+            (Program::ControllerManager, kube_controller_manager),
+            (Program::Scheduler, kube_scheduler),
+            (Program::Proxy, kube_proxy),
+            (Program::Kubelet, kubelet),
+        ];
         let mut settings = Vec::new();
-        for (component, is_kubelets) in control_plane.into_iter().map(|it| (it, false)).chain([(kubelet, true)]) {
+        for (program, component) in components {
             let gate = |(name, value): (String, Value)| Setting::FeatureGate {
                 name,
                 is_on: value == true || value == "true",
-                is_kubelets,
+                program,
             };
             settings.extend(component.feature_gates.into_iter().map(gate));
             settings.extend(component.runtime_config.into_keys().map(Setting::ApiVersion));
             settings.extend(component.encryption_config.resources.into_iter().map(Setting::EncryptedResource));
+            settings
+                .extend(component.admission_plugins.into_iter().map(|plugin| Setting::AdmissionPlugin(plugin.name)));
         }
-        Self { version, settings: settings.into(), configuration }
+        Self { version, settings: settings.into(), configuration, options }
     }
 }

@@ -4,6 +4,7 @@ use jiff::Timestamp;
 use serde::Deserialize;
 
 use super::OperationState;
+use crate::resources::lenient;
 
 /// Steps that the gardenlet takes only when they are asked for, separated by commas.
 pub const TASKS_ANNOTATION: &str = "shoot.gardener.cloud/tasks";
@@ -46,6 +47,9 @@ impl Task {
 pub struct Maintenance {
     pub auto_update: Option<AutoUpdate>,
     pub time_window: TimeWindow,
+    /// Whether a change to the spec waits for the time window.
+    #[serde(deserialize_with = "lenient::or_default")]
+    pub confine_spec_update_rollout: bool,
 }
 
 /// Which versions are updated before they expire.

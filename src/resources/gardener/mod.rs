@@ -6,6 +6,7 @@ pub mod bindings;
 pub mod cloud_profile;
 pub mod conditions;
 pub mod extension_rights;
+pub mod gardenlets;
 pub mod installations;
 pub mod kubernetes;
 mod leases;

@@ -12,6 +12,13 @@ view! {
     Project { spec: ProjectSpec, status: ProjectStatus }
 }
 
+impl Project {
+    /// The name of its owner, or `""`.
+    pub fn owner(&self) -> &str {
+        self.spec.owner.as_ref().map_or("", |owner| &owner.name)
+    }
+}
+
 impl View for Project {
     const KIND: Kind = Kind::cluster_scoped(CORE, "Project", "projects");
 
@@ -52,7 +59,7 @@ pub struct ProjectStatus {
 }
 
 /// How far a Project is set up or wound up.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, strum::IntoStaticStr)]
 pub enum Phase {
     Pending,
     Ready,
@@ -61,6 +68,7 @@ pub enum Phase {
     /// No controller has seen the Project yet.
     #[default]
     #[serde(rename = "")]
+    #[strum(serialize = "")]
     New,
     /// A phase that a newer Gardener has written.
     #[serde(other)]

@@ -8,10 +8,10 @@ use super::{
     Agent, CORE,
     conditions::Condition,
     installations::Hashed,
-    operation::OperationState,
+    operation::{OperationState, OperationType},
     references::{Extension, NamedResource, Taint, Typed},
 };
-use crate::resources::{Excerpt, Key, Kind, Reference, View, hash::sha256_of_members, view};
+use crate::resources::{Excerpt, Key, Kind, Reference, View, hash::sha256_of_members, lenient, view};
 
 /// Marks a Seed whose extensions are installed for the self-hosted Shoot that it runs on.
 pub const SELF_HOSTED_LABEL: &str = "seed.gardener.cloud/self-hosted-shoot-cluster";
@@ -60,6 +60,23 @@ pub struct SeedSpec {
     pub taints: Vec<Taint>,
     /// The restrictions that Shoots on this seed may ask for.
     pub access_restrictions: Vec<Reference>,
+    #[serde(deserialize_with = "lenient::or_default")]
+    pub settings: SeedSettings,
+}
+
+/// The switches of a seed.
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[serde(default)]
+pub struct SeedSettings {
+    pub scheduling: Scheduling,
+}
+
+/// Whether Gardener's scheduler uses a seed.
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[serde(default)]
+pub struct Scheduling {
+    /// Without a value, it does.
+    pub visible: Option<bool>,
 }
 
 /// The cloud that a seed runs in.
@@ -104,6 +121,10 @@ pub struct SeedStatus {
     pub kubernetes_version: String,
     /// Quantities by resource.
     pub allocatable: serde_json::Map<String, Value>,
+    /// The same, with what is reserved.
+    #[serde(deserialize_with = "lenient::or_default")]
+    pub capacity: serde_json::Map<String, Value>,
+
     pub conditions: Vec<Condition>,
     pub client_certificate_expiration_timestamp: Option<Timestamp>,
     pub observed_generation: Option<i64>,
@@ -114,6 +135,9 @@ pub struct SeedStatus {
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct SeedOperation {
+    #[serde(deserialize_with = "lenient::or_default")]
+    pub r#type: OperationType,
+
     pub state: OperationState,
     pub description: Excerpt,
     pub last_update_time: Option<Timestamp>,

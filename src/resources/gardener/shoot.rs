@@ -10,7 +10,13 @@ use super::{
     references::{Extension, NamedResource, Taint, Typed},
     shoot_status::ShootStatus,
 };
-use crate::resources::{Key, Kind, Reference, View, annotations::OPERATION_ANNOTATION, is_valid_name, view};
+use crate::resources::{
+    Key, Kind, Reference, View,
+    annotations::OPERATION_ANNOTATION,
+    is_valid_name,
+    lenient::{self, Length},
+    view,
+};
 
 /// The label that sums up a Shoot's health in one word.
 pub const STATUS_LABEL: &str = "shoot.gardener.cloud/status";
@@ -49,6 +55,42 @@ pub struct ShootSpec {
     /// The taints of Seeds that the Shoot accepts.
     pub tolerations: Box<[Taint]>,
     pub access_restrictions: Box<[Reference]>,
+    #[serde(deserialize_with = "lenient::or_default")]
+    pub purpose: Purpose,
+    #[serde(deserialize_with = "lenient::or_default")]
+    pub addons: Addons,
+}
+
+/// What a Shoot is for, from what a fault harms least to what it harms most.
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Deserialize, strum::EnumString, strum::IntoStaticStr,
+)]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
+pub enum Purpose {
+    Evaluation,
+    Testing,
+    Development,
+    #[default]
+    #[strum(serialize = "")]
+    Unstated,
+    Production,
+    Infrastructure,
+}
+
+/// The optional programs that a gardenlet runs in the cluster.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Addons {
+    pub nginx_ingress: Addon,
+    pub kubernetes_dashboard: Addon,
+}
+
+/// One add-on.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize)]
+#[serde(default)]
+pub struct Addon {
+    pub enabled: bool,
 }
 
 /// Names a CloudProfile or a NamespacedCloudProfile.
@@ -95,6 +137,14 @@ pub struct Pool {
     pub update_strategy: String,
     /// It is there in the pool that runs a self-hosted Shoot's control plane.
     pub control_plane: Option<IgnoredAny>,
+    #[serde(deserialize_with = "lenient::or_default")]
+    pub minimum: i32,
+    #[serde(deserialize_with = "lenient::or_default")]
+    pub maximum: i32,
+    pub zones: Length,
+    pub taints: Length,
+    pub labels: Length,
+    pub annotations: Length,
 }
 
 /// The hardware and operating system of a pool's machines.

@@ -5,7 +5,7 @@ use serde::Deserialize;
 
 use super::{
     agent::Agent,
-    conditions::{Condition, EMERGENCY_STOP, ShootCondition, Status},
+    conditions::{Condition, EMERGENCY_STOP, ShootCondition, ShootConditionType, Status},
     maintenance::LastMaintenance,
     operation::{LastOperation, OperationState, OperationType},
 };
@@ -29,6 +29,9 @@ pub struct ShootStatus {
     pub operation_report: OperationReport,
     pub last_errors: Box<[LastError]>,
     pub conditions: Box<[ShootCondition]>,
+    /// The types of the conditions whose type is `Other`, in their order.
+    other_condition_types: Box<[Excerpt]>,
+
     pub constraints: Box<[ShootCondition]>,
     pub condition_reports: Box<[ConditionReport]>,
     pub constraint_reports: Box<[ConditionReport]>,
@@ -43,6 +46,17 @@ pub struct ShootStatus {
     /// The pools whose update in place has not ended.
     pub pools_updating_in_place: Box<[String]>,
     pub gardener: Agent,
+}
+
+impl ShootStatus {
+    /// The type and the status of each condition.
+    pub fn condition_statuses(&self) -> impl Iterator<Item = (&str, Status)> {
+        let mut other_types = self.other_condition_types.iter();
+        self.conditions.iter().filter_map(move |condition| match condition.r#type {
+            ShootConditionType::Other => Some((&**other_types.next()?, condition.status)),
+            known => Some((known.into(), condition.status)),
+        })
+    }
 }
 
 /// The times and the words of the last operation.
@@ -199,6 +213,7 @@ impl From<Stored> for ShootStatus {
             },
             last_errors: stored.last_errors,
             conditions: stored.conditions.iter().map(ShootCondition::from).collect(),
+            other_condition_types: other_types(&stored.conditions),
             constraints: stored.constraints.iter().map(ShootCondition::from).collect(),
             condition_reports: reports(&stored.conditions),
             constraint_reports: reports(&stored.constraints),
@@ -213,6 +228,11 @@ impl From<Stored> for ShootStatus {
             gardener: stored.gardener,
         }
     }
+}
+
+fn other_types(conditions: &[Condition]) -> Box<[Excerpt]> {
+    let others = conditions.iter().filter(|it| ShootCondition::from(*it).r#type == ShootConditionType::Other);
+    others.take(MAX_REPORTS).map(|condition| condition.r#type.as_str().into()).collect()
 }
 
 /// A report for each of the conditions that is not as it should be.

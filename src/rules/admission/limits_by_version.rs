@@ -84,6 +84,6 @@ pub fn objection(setting: &Setting, entered: &RangeInclusive<u64>) -> Option<Str
             let (minor, _) = REMOVED_APIS.iter().find(|(minor, api)| entered.contains(minor) && covers(api))?;
             Some(format!("Kubernetes 1.{minor} no longer has {key:.100}, which its runtimeConfig names"))
         }
-        Setting::EncryptedResource(_) => None,
+        Setting::EncryptedResource(_) | Setting::AdmissionPlugin(_) => None,
     }
 }

@@ -11,7 +11,7 @@ use crate::{
         gardener::{
             Shoot,
             cloud_profile::{Classification, Offer, Release},
-            kubernetes::Setting,
+            kubernetes::{Program, Setting},
             shoot::Pool,
         },
     },
@@ -134,7 +134,7 @@ impl PoolUpdate<'_> {
     fn kubelet_gates(&self) -> impl Iterator<Item = &Setting> {
         let own = &self.pool.kubernetes.settings;
         let settings = if own.is_empty() { &self.new.spec.kubernetes.settings } else { own };
-        settings.iter().filter(|setting| matches!(setting, Setting::FeatureGate { is_kubelets: true, .. }))
+        settings.iter().filter(|setting| matches!(setting, Setting::FeatureGate { program: Program::Kubelet, .. }))
     }
 
     fn release(&self) -> Option<&Release> {

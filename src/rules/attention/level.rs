@@ -71,6 +71,14 @@ pub enum Reach {
     Answering,
 }
 
+impl Reach {
+    /// What is said of a cluster on `seed`, if that is silent.
+    pub fn silence(self, seed: &str) -> Option<Attention> {
+        let Self::Silent(since) = self else { return None };
+        Some(Attention::new(Level::Unknown, format!("Seed {seed} does not answer"), since))
+    }
+}
+
 /// An error's text, followed by its codes. They come last, where an [`Excerpt`] keeps them.
 pub fn with_codes(text: &str, codes: &[String]) -> String {
     let missing: Vec<&str> = codes.iter().map(String::as_str).filter(|code| !text.contains(code)).collect();

@@ -47,6 +47,9 @@ pub struct Surroundings {
     /// Whether dependency-watchdog holds its MCM down.
     pub is_in_meltdown: bool,
     pub unreadable: Option<Arc<Unreadable>>,
+    /// Whether an error without a code counts as work under way while it is retried. A gardenlet and an extension record
+    /// one whenever nodes take longer to roll than the few minutes that they wait.
+    pub expects_retries: bool,
 }
 
 /// The most urgent of a Shoot's signals.
@@ -61,7 +64,8 @@ pub fn judge(shoot: &Shoot, around: &Surroundings, now: Timestamp) -> Attention 
     if !is_seed_silent {
         signals.extend(on_seed(shoot, around, now));
     }
-    signals.extend(operation_error(shoot));
+    let has_code = shoot.status.last_errors.iter().any(|error| !error.codes.is_empty());
+    signals.extend(operation_error(shoot).filter(|_| has_code || !around.expects_retries));
     // A gardenlet that still reports can find a fault, though its seed is out of this server's reach.
     let still_counts =
         |check: &Attention| !is_seed_silent || (check.level == Level::Failing && has_live_gardenlet(around));
@@ -98,8 +102,8 @@ fn operation_error(shoot: &Shoot) -> Option<Attention> {
 /// Says if the Shoot's status, or what its seed showed, is no longer kept current.
 pub fn silence(shoot: &Shoot, around: &Surroundings) -> Option<Attention> {
     let seed = shoot.seed_name()?;
-    if let Reach::Silent(since) = around.reach {
-        return Some(Attention::new(Level::Unknown, format!("Seed {seed} does not answer"), since));
+    if let Some(silence) = around.reach.silence(seed) {
+        return Some(silence);
     }
     let ready = find(&around.seed.as_ref()?.status.conditions, GARDENLET_READY)?;
     let cause = || format!("The gardenlet of seed {seed} has stopped reporting");
@@ -157,9 +161,12 @@ fn has_unseen_change(shoot: &Shoot) -> bool {
 
 fn on_seed(shoot: &Shoot, around: &Surroundings, now: Timestamp) -> Vec<Attention> {
     let mut signals = machines::signals(&around.deployments, &around.machines, now);
-    for (kind, error) in &around.extension_errors {
+    let report = &shoot.status.operation_report;
+    for (kind, error) in
+        around.extension_errors.iter().filter(|(_, it)| !(around.expects_retries && it.codes.is_empty()))
+    {
         let cause = format!("Its {kind} reports: {}", with_codes(&error.description, &error.codes));
-        signals.push(Attention::new(Level::Failing, cause, shoot.status.operation_report.began));
+        signals.push(Attention::new(Level::Failing, cause, report.began.or(report.updated)));
     }
     signals.extend(around.unreadable.iter().map(|object| Attention::new(Level::Unknown, object.message(), None)));
     signals

@@ -4,7 +4,10 @@ use jiff::Timestamp;
 
 use super::node::{Node, Role, fold, health_at};
 use crate::{
-    resources::kubermatic::{Cluster, ComponentHealth, Condition},
+    resources::{
+        Excerpt,
+        kubermatic::{Cluster, ComponentHealth, Condition},
+    },
     rules::{
         attention::{self, Attention, cluster::Topic},
         fleet::{Health, facets},
@@ -39,7 +42,23 @@ pub fn tree(cluster: &Cluster, around: &Surroundings<'_>, attention: &Attention,
         .with(components(cluster, is_initialized, &around.workloads))
         .with([initialization(&waiting_for)])
         .with(rollout(cluster))
+        .with(ownership(cluster))
+        .with(versions(cluster))
         .with(conditions(cluster, kkp_version, is_initialized, now))
+}
+
+fn ownership(cluster: &Cluster) -> Option<Node> {
+    let owner = Excerpt::from(cluster.owner());
+    let summary =
+        if owner.is_empty() { "no owner is recorded".to_owned() } else { format!("the Cluster belongs to {owner}") };
+    (!cluster.project().is_empty()).then(|| Node::new("Project", cluster.project(), Health::Healthy, summary))
+}
+
+/// The version that each component runs, which during an update is not yet that of the spec.
+fn versions(cluster: &Cluster) -> Option<Node> {
+    let running = cluster.running_versions();
+    let parts: Vec<String> = running.by_component().map(|(name, version)| format!("{name} {version:.40}")).collect();
+    (!parts.is_empty()).then(|| Node::new("Versions", "", Health::Healthy, parts.join(", ")))
 }
 
 fn initialization(waiting_for: &[String]) -> Node {

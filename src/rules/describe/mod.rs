@@ -7,6 +7,7 @@ pub mod machines;
 mod node;
 pub mod seed;
 pub mod shoot;
+pub mod user_machines;
 mod verdict;
 pub mod workloads;
 

@@ -1,6 +1,7 @@
 //! What lists filter, sort and count by, and how each kind gives it.
 
 use jiff::Timestamp;
+use serde_json::Value;
 
 use super::{health::Health, phase::phase};
 use crate::{
@@ -84,12 +85,20 @@ pub fn of_seed(seed: &Seed) -> Facets<'_> {
     }
 }
 
-/// How many Shoots a Seed takes. Kubernetes writes 2000 as `2k`.
+/// How many Shoots a Seed takes.
 pub fn capacity(seed: &Seed) -> Option<u32> {
-    let quantity = seed.status.allocatable.get("shoots")?;
+    whole_quantity(seed.status.allocatable.get("shoots")?)?.try_into().ok()
+}
+
+/// Reads a quantity that is a whole number. Kubernetes writes 2000 as `2k`.
+pub fn whole_quantity(quantity: &Value) -> Option<i64> {
+    const DECIMAL: [&str; 6] = ["", "k", "M", "G", "T", "P"];
+    const BINARY: [&str; 6] = ["", "Ki", "Mi", "Gi", "Ti", "Pi"];
     let text = quantity.as_str().map_or_else(|| quantity.to_string(), str::to_owned);
-    let scaled = |(suffix, factor): (&str, u32)| text.strip_suffix(suffix)?.parse::<u32>().ok()?.checked_mul(factor);
-    [("", 1), ("k", 1000), ("M", 1_000_000), ("Ki", 1024)].into_iter().find_map(scaled)
+    let decimal = DECIMAL.into_iter().zip((0..).map(|power| 1000_i64.pow(power)));
+    let binary = BINARY.into_iter().zip((0..).map(|power| 1024_i64.pow(power)));
+    let scaled = |(suffix, factor): (&str, i64)| text.strip_suffix(suffix)?.parse::<i64>().ok()?.checked_mul(factor);
+    decimal.chain(binary).find_map(scaled)
 }
 
 /// The facets of a KKP Cluster on `seed`. `kkp_version` is that of the running KKP.

@@ -3,8 +3,9 @@
 pub mod facets;
 pub mod filter;
 mod health;
+mod member;
 pub mod order;
 pub mod phase;
 pub mod wanted_versions;
 
-pub use self::{facets::Facets, health::Health};
+pub use self::{facets::Facets, health::Health, member::Member};

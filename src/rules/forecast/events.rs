@@ -8,6 +8,7 @@ use crate::{
     resources::gardener::Shoot,
     rules::{
         hibernation::Firing,
+        kubermatic::updates::AutomaticUpdate,
         maintenance::{BlockedUpdate, Cause, Target, VersionChange},
     },
 };
@@ -15,7 +16,7 @@ use crate::{
 /// The time from now until the end of the forecast.
 pub type Period = RangeInclusive<Timestamp>;
 
-/// Something that will happen to a Shoot or Project.
+/// Something that will happen to a Shoot, a Project or a KKP Cluster.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct ForecastEvent {
     pub time: Timestamp,
@@ -28,6 +29,7 @@ pub enum EventDetail {
     Schedule(Firing),
     Upgrade(Box<VersionChange>),
     BlockedUpgrade(Box<BlockedUpdate>),
+    ClusterUpgrade(Box<AutomaticUpdate>),
     Expiry {
         lifetime_days: u32,
         /// Whether the lifetime was extended by more than the Quota allows.
@@ -58,6 +60,7 @@ impl EventDetail {
             Self::Schedule(firing) if firing.action.hibernates() => EventKind::Hibernate,
             Self::Schedule(_) => EventKind::Wake,
             Self::Upgrade(change) if change.cause == Cause::AutoUpdate => EventKind::AutoUpgrade,
+            Self::ClusterUpgrade(_) => EventKind::AutoUpgrade,
             Self::Upgrade(_) => EventKind::ForcedUpgrade,
             Self::BlockedUpgrade(_) => EventKind::BlockedUpgrade,
             Self::Expiry { .. } => EventKind::ShootExpiry,
@@ -70,7 +73,17 @@ impl EventDetail {
         match self {
             Self::Upgrade(change) => Some(&change.target),
             Self::BlockedUpgrade(blocked) => Some(&blocked.target),
+            Self::ClusterUpgrade(_) => Some(&Target::ControlPlane),
             Self::Schedule(_) | Self::Expiry { .. } | Self::ProjectDeletion { .. } => None,
+        }
+    }
+
+    /// The versions before and after, if it is an upgrade.
+    pub fn versions(&self) -> Option<(&str, &str)> {
+        match self {
+            Self::Upgrade(change) => Some((&change.from, &change.to)),
+            Self::ClusterUpgrade(update) => Some((&update.from, &update.to)),
+            _ => None,
         }
     }
 
@@ -86,6 +99,7 @@ impl EventDetail {
             }
             Self::Upgrade(change) => format!("Updates {}.", change.with_cause()),
             Self::BlockedUpgrade(blocked) => blocked.describe(),
+            Self::ClusterUpgrade(update) => update.describe(),
             Self::Expiry { lifetime_days, is_overlong: false } => {
                 format!("Its Quota gives it a lifetime of {lifetime_days} day(s).")
             }

@@ -7,5 +7,5 @@ mod predictions;
 pub use self::{
     edit::{EditEffect, Expiration, ProfileEdit, compare},
     events::{EventDetail, EventKind, ForecastEvent, Period},
-    predictions::{expiry, hibernations, project_deletion, upgrades},
+    predictions::{cluster_upgrades, expiry, hibernations, project_deletion, upgrades},
 };

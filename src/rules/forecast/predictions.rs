@@ -7,14 +7,18 @@ use jiff::{SignedDuration, Timestamp};
 use super::events::{EventDetail, ForecastEvent, Period};
 use crate::{
     error::Result,
-    resources::gardener::{Shoot, bindings::Quota, project::Project},
+    resources::{
+        gardener::{Shoot, bindings::Quota, project::Project},
+        kubermatic::{Cluster, VersionSettings},
+    },
     rules::{
         garden::{
             project_stale::{self, Staleness},
             shoot_quota,
         },
         hibernation,
-        maintenance::{self, Catalog, schedule},
+        kubermatic::updates,
+        maintenance::{self, BlockedUpdate, Catalog, Target, schedule},
         policy::{ProjectPolicy, days, end_of},
     },
 };
@@ -75,6 +79,15 @@ pub fn upgrades(
         }
     }
     Ok(events)
+}
+
+/// The automatic updates of a KKP Cluster. KKP has no window for them, so all are due now.
+pub fn cluster_upgrades(cluster: &Cluster, settings: &VersionSettings, now: Timestamp) -> Vec<ForecastEvent> {
+    let (updates, problem) = updates::automatic(cluster, settings);
+    let updates = updates.into_iter().map(|update| EventDetail::ClusterUpgrade(update.into()));
+    let blocked = problem.map(|message| BlockedUpdate { target: Target::ControlPlane, message });
+    let details = updates.chain(blocked.map(|blocked| EventDetail::BlockedUpgrade(blocked.into())));
+    details.map(|detail| ForecastEvent { time: now, detail }).collect()
 }
 
 fn is_in_passing_state(shoot: &Shoot) -> bool {

@@ -2,13 +2,13 @@
 
 use std::collections::BTreeSet;
 
-use super::catalog::{Kubelets, Listing};
+use super::catalog::{Catalog, Kubelets, Listing};
 use crate::{
     resources::gardener::{
         cloud_profile::{
             Capabilities, CapabilityDefinition, ContainerInterface, DEFAULT_RUNTIME, MachineType, Release,
         },
-        shoot::Pool,
+        shoot::{Pool, Shoot},
     },
     rules::{
         images::DEFAULT_ARCHITECTURE,
@@ -24,6 +24,17 @@ pub struct Needs<'a> {
     pub machine_type: &'a MachineType,
     pub capabilities: &'a [CapabilityDefinition],
     pub kubelet: &'a Version,
+}
+
+/// Whether a pool can go to this version of its image. A machine type that the profile lacks rules nothing out.
+pub fn can_run(shoot: &Shoot, pool: &Pool, version: &str, catalog: &Catalog) -> bool {
+    let offer = &catalog.offer;
+    let any_type = MachineType::default();
+    let machine_type = offer.machine_types.iter().find(|it| it.name == pool.machine.r#type).unwrap_or(&any_type);
+    let Some(kubelet) = &versions::parse(shoot.kubelet_version(pool)) else { return false };
+    let needs = Needs { pool, machine_type, capabilities: &offer.machine_capabilities, kubelet };
+    let mut listings = catalog.image(&pool.machine.image.name).into_iter().flat_map(|(_, listings)| listings);
+    listings.any(|listing| listing.0.version == version && needs.are_met_by(listing) == Ok(true))
 }
 
 impl Needs<'_> {

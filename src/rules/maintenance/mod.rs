@@ -20,6 +20,7 @@ pub mod window;
 pub use self::{
     catalog::Catalog,
     changes::{BlockedUpdate, Cause, MaintenanceReason, Target, VersionChange},
+    images::can_run,
     plan::{Plan, give_up, plan, withdraw_confirmation},
     requests::describe_tasks,
     updates::{PoolVersions, VersionPlan, plan_versions},

@@ -35,7 +35,9 @@ metadata:
 apiVersion: core.gardener.cloud/v1beta1
 kind: Project
 metadata: {name: local}
-spec: {namespace: garden-local}
+spec:
+  namespace: garden-local
+  owner: {apiGroup: rbac.authorization.k8s.io, kind: User, name: admin}
 ---
 apiVersion: v1
 kind: Secret

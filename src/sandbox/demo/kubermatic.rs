@@ -1,6 +1,6 @@
 //! The KKP half of the demo. Controller `cluster-status` derives health and phase from it.
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, time::Duration};
 
 use anyhow::Result;
 use futures::future::try_join_all;
@@ -10,15 +10,24 @@ use k8s_openapi::{
     apimachinery::pkg::api::resource::Quantity,
 };
 
-use super::loader::{Loader, workload_spec};
+use serde_json::json;
+
+use super::{
+    loader::{Loader, workload_spec},
+    stories::OLD_KUBERNETES_VERSION,
+};
 use crate::{
+    landscape::writer::Part,
     resources::{
+        View,
         annotations::{CCM_MIGRATION_ANNOTATION, CSI_MIGRATION_ANNOTATION},
+        etcd_backups::EtcdBackupConfig,
         full::{
             Typed,
             kubermatic::{Cluster, KubermaticConfiguration, QuotaSubject, ResourceQuota, Seed},
         },
-        kubermatic::{ComponentHealth, Condition},
+        json,
+        kubermatic::{ComponentHealth, Condition, Configuration, PROJECT_LABEL},
     },
     rules::kubermatic::lifecycle::{CLOUD_RECONCILED, INITIALIZED, REQUIRED_CONDITIONS},
     sandbox::names::{KUBERNETES_VERSION, LOCAL},
@@ -40,6 +49,10 @@ struct Story {
     /// The version that last reconciled the cloud.
     cloud_version: &'static str,
     needs_ccm_migration: bool,
+    /// The version of Kubernetes.
+    version: &'static str,
+    /// How old its last backup is when the demo starts, if it has a weekly schedule.
+    backup_age: Option<Duration>,
 }
 
 const HEALTHY: Story = Story {
@@ -49,6 +62,8 @@ const HEALTHY: Story = Story {
     ready_etcd_members: 3,
     cloud_version: VERSION,
     needs_ccm_migration: false,
+    version: KUBERNETES_VERSION,
+    backup_age: Some(Duration::from_hours(2)),
 };
 
 const STORIES: [Story; 4] = [
@@ -59,9 +74,17 @@ const STORIES: [Story; 4] = [
         initialized: false,
         ready_etcd_members: 0,
         cloud_version: "v2.30.0",
+        backup_age: None,
         ..HEALTHY
     },
-    Story { name: "thicket", title: "etcd without quorum", ready_etcd_members: 1, ..HEALTHY },
+    Story {
+        name: "thicket",
+        title: "etcd without quorum",
+        ready_etcd_members: 1,
+        version: OLD_KUBERNETES_VERSION,
+        backup_age: Some(Duration::from_hours(20 * 24)),
+        ..HEALTHY
+    },
     Story { name: "heritage", title: "Needs CCM migration", needs_ccm_migration: true, ..HEALTHY },
 ];
 
@@ -70,6 +93,7 @@ pub async fn load(loader: Loader<'_>) -> Result<()> {
     let loader = loader.within(NAMESPACE);
     loader.put_namespace(NAMESPACE).await?;
     loader.put_with_status("kubermatic", &fill_configuration).await?;
+    loader.apply(&Configuration::KIND, versions(), &[Part::Main]).await?;
     loader.put_with_status(LOCAL, &fill_seed).await?;
     loader.put_with_status(LOCAL, &fill_quota).await?;
     try_join_all(STORIES.map(|story| load_cluster(loader, story))).await.map(drop)
@@ -78,6 +102,23 @@ pub async fn load(loader: Loader<'_>) -> Result<()> {
 fn fill_configuration(configuration: &mut KubermaticConfiguration) {
     configuration.status.kubermatic_version = VERSION.into();
     configuration.status.kubermatic_edition = "CE".into();
+}
+
+/// The versions on offer, with an automatic update from the older.
+fn versions() -> serde_json::Value {
+    let update = json!({"from": OLD_KUBERNETES_VERSION, "to": KUBERNETES_VERSION, "automatic": true});
+    let versions = json!({"versions": [OLD_KUBERNETES_VERSION, KUBERNETES_VERSION], "updates": [update]});
+    json!({"metadata": {"namespace": NAMESPACE, "name": "kubermatic"}, "spec": {"versions": versions}})
+}
+
+fn backup_config(namespace: &str, age: Duration) -> serde_json::Value {
+    let finished = Timestamp::now().checked_sub(age).unwrap_or_default();
+    let backup = json!({"backupPhase": "Completed", "backupFinishedTime": json::time(finished)});
+    json!({
+        "metadata": {"namespace": namespace, "name": "default-backups"},
+        "spec": {"schedule": "@every 168h"},
+        "status": {"currentBackups": [backup]},
+    })
 }
 
 fn fill_seed(seed: &mut Seed) {
@@ -106,6 +147,9 @@ async fn load_cluster(loader: Loader<'_>, story: Story) -> Result<()> {
     }
     loader.put_with_status("etcd", &|etcd| fill_etcd(etcd, story.ready_etcd_members)).await?;
     loader.put_with_status(story.name, &|cluster| fill_cluster(cluster, story, &namespace)).await?;
+    if let Some(age) = story.backup_age {
+        loader.apply(&EtcdBackupConfig::KIND, backup_config(&namespace, age), &[Part::Main, Part::Status]).await?;
+    }
     Ok(())
 }
 
@@ -138,7 +182,11 @@ fn fill_cluster(cluster: &mut Cluster, story: Story, namespace: &str) {
         cluster.set_annotation(CSI_MIGRATION_ANNOTATION, "");
     }
     cluster.spec.human_readable_name = story.title.into();
-    cluster.spec.version = KUBERNETES_VERSION.into();
+    cluster.set_label(PROJECT_LABEL, LOCAL);
+    cluster.spec.version = story.version.into();
+    let components = ["controlPlane", "apiserver", "controllerManager", "scheduler"];
+    cluster.status.other.insert("versions".into(), components.map(|name| (name, story.version)).into_iter().collect());
+    cluster.status.other.insert("userEmail".into(), "owner@example.com".into());
     cluster.spec.cloud.provider_name = "bringyourown".into();
     cluster.spec.cluster_network.konnectivity_enabled = true;
 

@@ -1,8 +1,10 @@
-//! The demo fleet: objects in telling states, each labelled as simulated. Nothing runs behind them.
+//! The demo fleet: objects in telling states, each labelled as simulated. Nothing real runs behind them.
 
+mod agents;
 mod garden;
 mod kubermatic;
 mod loader;
+mod rollout;
 mod shoots;
 mod stories;
 
@@ -10,6 +12,7 @@ use std::sync::Arc;
 
 use anyhow::Result;
 
+pub use self::agents::start as start_agents;
 use self::loader::Loader;
 use super::cluster::Clusters;
 use crate::{landscape::Connection, resources::gardener::GARDEN_NAMESPACE};
@@ -21,7 +24,8 @@ pub async fn load_garden(clusters: &Clusters) -> Result<()> {
     tokio::try_join!(garden::load(loader), kubermatic::load(loader)).map(drop)
 }
 
-/// Loads the Shoots, and returns once controller `worker` has made their machines.
+/// Loads the Shoots and a rollout for them, and returns once controller `worker` has made their machines.
 pub async fn load_shoots(garden: &Arc<Connection>) -> Result<()> {
-    shoots::load(garden).await
+    shoots::load(garden).await?;
+    rollout::load(garden).await
 }

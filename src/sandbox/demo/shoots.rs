@@ -19,7 +19,7 @@ use serde_json::Value;
 
 use super::{
     loader::{Loader, workload_spec},
-    stories::{STORIES, Scene},
+    stories::{FIRST_PATCH_GROUP, STORIES, Scene},
 };
 use crate::{
     landscape::{Connection, writer::Part},
@@ -162,6 +162,9 @@ fn fill_worker(worker: &mut Worker, scene: &Scene, machines: u16) {
 
 fn shoot(key: &Key, control_plane: &str, scene: &Scene) -> Shoot {
     let mut shoot = Shoot::named(key);
+    if FIRST_PATCH_GROUP.contains(&key.name.as_str()) {
+        shoot.set_label("patch-group", "first");
+    }
     let spec = &mut shoot.spec;
     spec.cloud_profile = Some(ProfileReference { kind: "CloudProfile".into(), name: LOCAL.into() });
     spec.credentials_binding_name = LOCAL.into();

@@ -67,13 +67,16 @@ const fn steady(machines: u16) -> Scene {
     Scene { machines: Some(machines), ..HEALTHY }
 }
 
+/// The Shoots that the demo's rollout selects. It skips the one that is failing.
+pub const FIRST_PATCH_GROUP: [&str; 4] = ["healthy", "large", "hibernated", "failing"];
+
 /// Each Shoot's name and scenes. A scene is set once the Worker has succeeded in the one before.
 pub const STORIES: [(&str, &[Scene]); 12] = [
     ("healthy", &[HEALTHY]),
     ("large", &[Scene { version: OLD_KUBERNETES_VERSION, ..steady(12) }]),
     ("empty", &[Scene { has_schedule: true, ..steady(0) }]),
     ("workerless", &[Scene { machines: None, ..HEALTHY }]),
-    ("creating", &[Scene { operation: OperationType::Create, ..BUSY }]),
+    ("creating", &[Scene { operation: OperationType::Create, standstill: Duration::from_mins(15), ..BUSY }]),
     ("hibernated", &[HIBERNATED]),
     ("hibernating", &[steady(1), Scene { wants_hibernation: true, machines: Some(1), ..BUSY }]),
     ("waking", &[HIBERNATED, Scene { is_hibernated: true, machines: Some(2), ..BUSY }]),

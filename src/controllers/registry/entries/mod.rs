@@ -3,6 +3,7 @@
 mod clean_up;
 mod defaults;
 mod extensions;
+mod fleet;
 mod garden;
 mod protection;
 mod seed_sets;
@@ -62,4 +63,5 @@ pub static ENTRIES: &[Entry] = &[
     upkeep::SHOOTSTATE_FINALIZER,
     garden::PROJECT_STALE,
     garden::SHOOT_QUOTA,
+    fleet::ROLLOUT,
 ];

@@ -2,6 +2,9 @@
 
 use std::{collections::BTreeMap, sync::Arc};
 
+use futures::future::BoxFuture;
+use jiff::Timestamp;
+
 use crate::{
     error::{Error, Result},
     landscape::Connection,
@@ -41,6 +44,21 @@ impl Offers {
     pub fn live(garden: &Arc<Connection>, period: &Period) -> Self {
         let profiles = Profiles { garden: Arc::clone(garden), period: period.clone(), edited: BTreeMap::new() };
         Self { profiles, known: BTreeMap::new() }
+    }
+
+    /// The offers at one moment.
+    pub fn at(garden: &Arc<Connection>, now: Timestamp) -> Self {
+        Self::live(garden, &(now..=now))
+    }
+
+    /// Starts the caches of the profiles. Each future ends once its cache has loaded, or has failed to.
+    pub fn start_caches(garden: &Arc<Connection>) -> [BoxFuture<'static, ()>; 2] {
+        [garden.cache::<CloudProfile>().tried(), garden.cache::<NamespacedCloudProfile>().tried()]
+    }
+
+    /// Like [`Self::offer_for`], for work that keeps no account.
+    pub fn of(&mut self, shoot: &Shoot) -> Result<&Catalog> {
+        self.offer_for(shoot, &mut |_| Ok(()))
     }
 
     /// The offers as they would be after `edit`.
