@@ -15,6 +15,17 @@ export function backupTests() {
     await rowOf(page, 'creating').getByText('not expected', { exact: true }).waitFor();
   }));
 
+  it('shows the age of KKP Clusters’ backups', () => visit('/backups', async (page) => {
+    const section = page.getByRole('region', { name: 'KKP Clusters' });
+    await rowOf(page, 'orchard').waitFor();
+    await section.getByRole('link', { name: '1 overdue' }).click();
+    await rowOf(page, 'orchard').waitFor({ state: 'detached' });
+    await rowOf(page, 'thicket').getByText(/^\d+d ago$/).waitFor();
+    assert.equal(await page.getByText('No backups match').count(), 0);
+    await rowOf(page, 'thicket').getByRole('link').click();
+    await page.getByRole('heading', { name: 'thicket' }).waitFor();
+  }));
+
   it('restores a version after a loss', async () => {
     const state = ['shootstate', 'workerless', '-ngarden-local'];
     await sandbox.kubectl('wait', ...state, '--for=create');

@@ -1,9 +1,7 @@
 import assert from 'node:assert/strict';
 import { it } from 'node:test';
-import { rowOf } from './support/browser.js';
+import { MARKUP, rowOf } from './support/browser.js';
 import { newShoot, patchShoot, sandbox, visit } from './support/world.js';
-
-const MARKUP = '<img src=x onerror="document.title=1"><b>bold</b>';
 
 export function describeTests() {
   it('shows a new root cause, whose markup stays text', () => visit('/shoots/garden-local/large', async (page) => {
@@ -42,6 +40,11 @@ export function describeTests() {
     await rowOf(page, 'nursery').getByRole('link').click();
     await page.getByRole('group', { name: 'Root cause' }).waitFor();
     await page.getByRole('region', { name: 'Components' }).getByText('etcd').first().waitFor();
+  }));
+
+  it('names a KKP Cluster’s project and owner', () => visit('/clusters/orchard', async (page) => {
+    const details = page.getByRole('region', { name: 'Details' });
+    await details.getByText(/Project\s*local\s*Owner\s*owner@example.com/).waitFor();
   }));
 
   it('shows a long error whole, with its code and since when', async (test) => {

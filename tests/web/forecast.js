@@ -17,6 +17,13 @@ export function forecastTests() {
     });
   });
 
+  it('links a KKP Cluster’s update to the Cluster', () => visit('/forecast?name=thicket', async (page) => {
+    const event = page.getByRole('listitem').filter({ hasText: 'Automatic upgrade' });
+    await event.getByRole('link', { name: 'thicket', exact: true }).click();
+    await page.getByRole('region', { name: 'Verdict' }).getByText(/etcd is down/).first().waitFor();
+    assert.match(page.url(), /#\/clusters\/thicket\?seed=local$/);
+  }));
+
   it('shows how far a page reaches', () => visit('/forecast?name=empty&days=365', async (page) => {
     const timeline = page.getByRole('img', { name: 'Timeline' });
     await timeline.getByText('Later pages').waitFor();

@@ -1,16 +1,16 @@
 import assert from 'node:assert/strict';
 import { it } from 'node:test';
-import { rowOf } from './support/browser.js';
+import { problemOf, rowOf } from './support/browser.js';
 import { inNewTab, sandbox, visit } from './support/world.js';
 
 export function sessionTests() {
   it('signs in by the printed link, and leaves no token in the history', () => inNewTab(async (page) => {
     await page.goto(sandbox.link);
-    await rowOf(page, 'healthy').waitFor();
+    await problemOf(page, 'meltdown').waitFor();
     assert.deepEqual(await page.evaluate(() => navigation.entries().map(({ url }) => url)), [`${sandbox.origin}/`]);
 
     await page.reload();
-    await rowOf(page, 'healthy').waitFor();
+    await problemOf(page, 'meltdown').waitFor();
     await page.getByRole('button', { name: 'Sign out' }).click();
     await page.getByRole('heading', { name: 'Sign in' }).waitFor();
     assert.equal(await page.evaluate(() => sessionStorage.length + localStorage.length), 0);
@@ -34,9 +34,9 @@ export function sessionTests() {
     await page.goto(sandbox.link);
     const [tab] = await Promise.all([
       page.context().waitForEvent('page'),
-      rowOf(page, 'healthy').getByRole('link').click({ button: 'middle' }),
+      page.getByRole('link', { name: 'garden-local/meltdown' }).click({ button: 'middle' }),
     ]);
-    await tab.getByRole('heading', { name: 'healthy' }).waitFor();
+    await tab.getByRole('heading', { name: 'meltdown' }).waitFor();
     await page.getByRole('button', { name: 'Sign out' }).click();
     await tab.getByRole('alert').getByText('ended in another tab').waitFor();
     assert.equal(await tab.evaluate(() => sessionStorage.length), 0);

@@ -34,7 +34,7 @@ function show() {
     const view = token() ? viewAt(path, lifetime.signal) : signInView();
     shown = { key, view, lifetime };
     document.title = `${view.title} · Espalier`;
-    header.update(path[0]);
+    header.update(view.section ?? path[0]);
     main.replaceChildren(...view.content);
     if (!isFirst) {
       main.focus({ preventScroll: true });

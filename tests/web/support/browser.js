@@ -44,6 +44,28 @@ export function rowOf(page, name) {
   return page.getByRole('row').filter({ has: page.getByRole('link', { name, exact: true }) });
 }
 
+export function problemOf(page, text) {
+  return page.getByRole('article').filter({ hasText: text });
+}
+
+/** Text that would change the page if it were parsed. */
+export const MARKUP = '<img src=x onerror="document.title=1"><b>bold</b>';
+
+export async function assertNoMarkup(page) {
+  assert.equal(await page.locator(':is(main, dialog) :is(img, b)').count(), 0);
+}
+
+/** Neither the page nor a table in it scrolls sideways, on a phone, a tablet or a laptop. */
+export async function assertFitsScreens(page) {
+  for (const width of [PHONE.width, 800, 1280]) {
+    await page.setViewportSize({ ...PHONE, width });
+    const overflows = await page.locator('html, .scroller').evaluateAll((all) =>
+      all.map((element) => element.scrollWidth - element.clientWidth).filter(Boolean),
+    );
+    assert.deepEqual(overflows, [], `at ${width} pixels`);
+  }
+}
+
 export const PHONE = { width: 390, height: 844 };
 
 /** Whether all of it can be seen without scrolling. */

@@ -8,6 +8,7 @@ import { signOut, token } from './session.js';
 const READ_TIMEOUT_MS = 15_000;
 /** The server gives a write about 30 seconds. */
 const WRITE_TIMEOUT_MS = 45_000;
+const FILE_TIMEOUT_MS = 120_000;
 
 /** @param {{ namespace: string, name: string }} shoot */
 export function shootPath({ namespace, name }) {
@@ -22,10 +23,28 @@ export function shootPath({ namespace, name }) {
  * @returns {Promise<T>}
  */
 export async function get(path, query, signal) {
-  const entries = Object.entries(query).flatMap(([name, value]) => (value ? [[name, String(value)]] : []));
-  const url = entries.length > 0 ? `${path}?${new URLSearchParams(entries)}` : path;
-  const response = await send(url, { signal: withTimeout(signal, READ_TIMEOUT_MS) });
+  const response = await send(urlOf(path, query), { signal: withTimeout(signal, READ_TIMEOUT_MS) });
   return response.json();
+}
+
+/**
+ * Gets a whole file. A plain link to it would not carry the token.
+ * @param {string} path
+ * @param {Query} query Empty values are left out.
+ * @param {AbortSignal} signal
+ */
+export async function getFile(path, query, signal) {
+  const response = await send(urlOf(path, query), { signal: withTimeout(signal, FILE_TIMEOUT_MS) });
+  return response.blob();
+}
+
+/**
+ * @param {string} path
+ * @param {Query} query
+ */
+function urlOf(path, query) {
+  const entries = Object.entries(query).flatMap(([name, value]) => (value ? [[name, String(value)]] : []));
+  return entries.length > 0 ? `${path}?${new URLSearchParams(entries)}` : path;
 }
 
 /**

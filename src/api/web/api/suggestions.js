@@ -26,6 +26,14 @@ export function suggestionsFrom(kind) {
 }
 
 /** @type {Suggest} */
+export async function poolSuggestions(field, typed, signal) {
+  if (field === 'namespace') return suggestionsFrom('shoots')(field, typed, signal);
+  /** @type {{ pools: Record<string, string>[] }} */
+  const { pools } = await get('v1/pools', { pageSize: SAMPLE_SIZE }, signal);
+  return pools.map((pool) => pool[field]);
+}
+
+/** @type {Suggest} */
 export async function shadowSuggestions(field, _typed, signal) {
   /** @type {import('./types.js').ShadowPage} */
   const { controllers, writes } = await get('v1/shadow-writes', { pageSize: SAMPLE_SIZE }, signal);

@@ -24,7 +24,7 @@
  * }} Shoot
  * @typedef {Row & {
  *   seed: string, humanReadableName: string, phase: string, overallHealth: string, paused: boolean,
- *   initialized: boolean,
+ *   initialized: boolean, project: string, owner: string,
  * }} Cluster
  * @typedef {Row & {
  *   region: string, gardenerVersion: string, health: string, shoots: number, capacity?: number, connected: boolean,
@@ -54,7 +54,7 @@
 /**
  * @typedef {{
  *   time: string, kind: string, namespace: string, name: string, cause: string, target: string, from: string,
- *   to: string, effect: string, simulated: boolean,
+ *   to: string, effect: string, simulated: boolean, objectKind: string,
  * }} ForecastEvent
  * @typedef {Page & {
  *   events: ForecastEvent[], sources: Source[], until: string, gaps: ObjectProblem[], hints: string[],
@@ -70,7 +70,7 @@
  */
 
 /**
- * @typedef {{ changed: boolean, writes: Write[], warnings?: string[], simulated: boolean }} ActionResult
+ * @typedef {{ changed: boolean, writes?: Write[], warnings?: string[], simulated: boolean }} ActionResult
  * @typedef {ActionResult & {
  *   sizeBytes: number, limitBytes: number, secretCount: number, extensionCount: number, machineCount: number,
  *   warnings: string[], id: string, kept: boolean, historyError: string,
@@ -90,7 +90,13 @@
  *   unsavedMachines: string[], lostKeys: string[], canMigrate?: boolean, obstacles: string[], gaps: string[],
  *   restoredId: string, simulated: boolean,
  * }} Readiness
- * @typedef {ListPage & { shoots: Readiness[], counts: Record<string, number> }} ReadinessPage
+ * @typedef {{
+ *   name: string, seed: string, freshness: string, reason: string, saveTime?: string, simulated: boolean,
+ * }} ClusterReadiness
+ * @typedef {ListPage & {
+ *   shoots: Readiness[], counts: Record<string, number>, clusters: ClusterReadiness[],
+ *   clusterCounts: Record<string, number>,
+ * }} ReadinessPage
  * @typedef {{
  *   id: string, createTime: string, sizeBytes: number, grade: string, keySet: string, problem: string,
  * }} BackupVersion
@@ -100,6 +106,43 @@
  *   referenceCount: number, machineCount: number, simulated: boolean,
  * }} Verification
  * @typedef {{ changes: { entry: string, change: string, fields: string[] }[] }} BackupDifference
+ */
+
+/**
+ * @typedef {{ kind: string, namespace: string, name: string, seed?: string }} ClusterReference
+ * @typedef {{ name: string, value: string, fleetCount: number }} CommonTrait
+ * @typedef {Attention & {
+ *   id: string, count: number, clusters: ClusterReference[], common: CommonTrait[], simulated: boolean,
+ * }} Problem
+ * @typedef {ListPage & { problems: Problem[], checked: number, affected: number }} ProblemPage
+ */
+
+/**
+ * @typedef {{ time: string, source: string, message: string, warning: boolean, actor: string }} TimelineEntry
+ * @typedef {{ source: string, since?: string, note: string, missing: boolean }} TimelineCoverage
+ * @typedef {{ entries: TimelineEntry[], coverage: TimelineCoverage[], simulated: boolean }} Timeline
+ */
+
+/**
+ * @typedef {{
+ *   kind: string, namespace: string, shoot: string, name: string, seed: string, version: string,
+ *   controlPlaneVersion: string, image: string, imageVersion: string, machineType: string, minimum: number,
+ *   maximum: number, project: string, owner: string, purpose: string, versionStage: string, imageStage: string,
+ *   expireTime?: string, hibernated: boolean, simulated: boolean,
+ * }} Pool
+ * @typedef {ListPage & { pools: Pool[] }} PoolPage
+ */
+
+/**
+ * @typedef {{ number: number, size: number, startTime?: string, endTime?: string }} RolloutWave
+ * @typedef {ClusterReference & { wave: number, state: string, message: string, startTime?: string }} RolloutCluster
+ * @typedef {{
+ *   name: string, state: string, message: string, change: string, selection: string, creator: string,
+ *   createTime?: string, wave: number, waves: RolloutWave[], clusters: RolloutCluster[],
+ *   counts: Record<string, number>, waveCount: number, soak: string, maxFailures: number, ignoreWindows: boolean,
+ *   warnings: string[], simulated: boolean,
+ * }} Rollout
+ * @typedef {Page & { rollouts: Rollout[] }} RolloutPage
  */
 
 export {};

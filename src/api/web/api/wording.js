@@ -13,6 +13,10 @@ const FIELD_NAMES = {
   expirations: 'the what-if',
   id: 'the version',
   to: 'the version to compare with',
+  from: 'the current version',
+  kubernetesVersion: 'the Kubernetes version',
+  maxFailures: 'the failure budget',
+  failAfter: 'the time to count as failed',
 };
 
 /** @type {[pattern: RegExp, replacement: string][]} */

@@ -12,6 +12,7 @@ const UNITS = [
 export const clockTime = new Intl.DateTimeFormat(LOCALE, { timeStyle: 'short' }).format;
 export const shortDate = new Intl.DateTimeFormat(LOCALE, { day: 'numeric', month: 'short' }).format;
 export const longDate = new Intl.DateTimeFormat(LOCALE, { weekday: 'long', day: 'numeric', month: 'long' }).format;
+export const dateWithYear = new Intl.DateTimeFormat(LOCALE, { dateStyle: 'medium' }).format;
 export const fullTime = new Intl.DateTimeFormat(LOCALE, { dateStyle: 'medium', timeStyle: 'long' }).format;
 export const number = new Intl.NumberFormat(LOCALE).format;
 export const timeZone = new Intl.DateTimeFormat().resolvedOptions().timeZone;

@@ -2,7 +2,7 @@
 
 /** @typedef {Record<string, string | undefined>} Params */
 
-const HOME = ['shoots'];
+const HOME = ['problems'];
 const LIST_KEY_PREFIX = 'espalier.list.';
 
 /** @returns {{ path: string[], params: Params }} */

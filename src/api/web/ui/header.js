@@ -7,7 +7,15 @@ import { href } from '../lib/route.js';
 import { toggleTheme } from '../lib/theme.js';
 
 const SECTIONS = {
-  shoots: 'Shoots', clusters: 'Clusters', seeds: 'Seeds', forecast: 'Forecast', backups: 'Backups', shadow: 'Shadow',
+  problems: 'Problems',
+  shoots: 'Shoots',
+  clusters: 'Clusters',
+  seeds: 'Seeds',
+  inventory: 'Inventory',
+  rollouts: 'Rollouts',
+  forecast: 'Forecast',
+  backups: 'Backups',
+  shadow: 'Shadow',
 };
 
 /** @param {() => void} skipToContent */

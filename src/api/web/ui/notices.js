@@ -78,6 +78,15 @@ export function problemsNotice(title, problems) {
   ));
 }
 
+/** @param {string[]} texts The server's. */
+export function warningsOf(texts) {
+  return texts.map((text) => warning(capitalised(inPageWords(text))));
+}
+
+export function readOnlyNotice() {
+  return warning(h('strong', {}, 'This server is read-only.'), ' You can look at the plan, but not carry it out here.');
+}
+
 /** @param {Child[]} content */
 export function warning(...content) {
   return h('div', { class: 'notice', 'data-tone': 'stale' }, content);

@@ -115,7 +115,7 @@ export class ParamsForm {
 }
 
 /** @param {Field} field */
-function inputFor(field) {
+export function inputFor(field) {
   const { name, type, placeholder, required, choices } = field;
   const id = `field-${name}`;
   if (choices) return h('select', { id }, choices.map(([value, label]) => h('option', { value }, label)));

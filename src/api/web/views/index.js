@@ -12,6 +12,11 @@ import { clustersView } from './fleet/clusters.js';
 import { seedsView } from './fleet/seeds.js';
 import { shootsView } from './fleet/shoots.js';
 import { forecastView } from './forecast/forecast.js';
+import { inventoryView } from './inventory.js';
+import { problemsView } from './problems.js';
+import { newRolloutView } from './rollouts/create.js';
+import { rolloutsView } from './rollouts/list.js';
+import { rolloutView } from './rollouts/rollout.js';
 import { shadowView } from './shadow.js';
 
 /** @import { Params } from '../lib/route.js' */
@@ -20,6 +25,7 @@ import { shadowView } from './shadow.js';
  * @typedef {object} View
  * @property {string} title
  * @property {Node[]} content
+ * @property {string} [section] Its place in the navigation, if that is not the route's first segment.
  * @property {(params: Params) => void} [update] Called at the start, and whenever the URL's parameters change.
  */
 
@@ -30,6 +36,8 @@ import { shadowView } from './shadow.js';
  */
 export function viewAt([section, ...names], lifetime) {
   switch ([section, ...names.map(() => '*')].join('/')) {
+    case 'problems':
+      return problemsView(lifetime);
     case 'shoots':
       return shootsView(lifetime);
     case 'shoots/*/*':
@@ -42,6 +50,15 @@ export function viewAt([section, ...names], lifetime) {
       return seedsView(lifetime);
     case 'seeds/*':
       return seedView(names[0], lifetime);
+    case 'inventory':
+      return inventoryView(lifetime);
+    case 'rollouts':
+      return rolloutsView(lifetime);
+    case 'rollouts/*':
+      return rolloutView(names[0], lifetime);
+    // Below `rollouts`, it would hide a rollout of the same name.
+    case 'new-rollout':
+      return newRolloutView(lifetime);
     case 'forecast':
       return forecastView(lifetime);
     case 'backups':
@@ -53,7 +70,7 @@ export function viewAt([section, ...names], lifetime) {
     default:
       return {
         title: 'No such page',
-        content: [emptyState('No such page', h('a', { href: href(['shoots']) }, 'Go to the Shoots'))],
+        content: [emptyState('No such page', h('a', { href: href(['problems']) }, 'Go to the problems'))],
       };
   }
 }

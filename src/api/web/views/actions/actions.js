@@ -10,10 +10,11 @@ import { kibibytes, plural } from '../../lib/format.js';
 /**
  * @typedef {object} Action
  * @property {string} label
- * @property {string} route Below the Shoot's path.
+ * @property {string} route Below the path of the Shoot or the rollout.
  * @property {string} consequence
+ * @property {string} [dismissal] The button that leaves the dialog, where "Cancel" would mislead.
  * @property {string | ((result: any) => Outcome)} done The result's type depends on the route.
- * @property {(dryRun: any, shootPath: string, signal: AbortSignal) => Plan | Promise<Plan>} [plan]
+ * @property {(dryRun: any, path: string, signal: AbortSignal) => Plan | Promise<Plan>} [plan]
  */
 
 /**

@@ -7,7 +7,7 @@ import { inPageWords } from '../../api/wording.js';
 import { h, patch } from '../../lib/dom.js';
 import { capitalised, qualifiedName } from '../../lib/format.js';
 import { simulatedTag } from '../../ui/badges.js';
-import { errorState, warning } from '../../ui/notices.js';
+import { errorState, readOnlyNotice, warning, warningsOf } from '../../ui/notices.js';
 import { writeLabel } from '../../ui/write.js';
 
 /** @import { ActionResult } from '../../api/types.js' */
@@ -21,16 +21,28 @@ import { writeLabel } from '../../ui/write.js';
  * @param {AbortSignal} lifetime
  */
 export function openActionDialog(action, shoot, onWritten, lifetime) {
-  const path = shootPath(shoot);
+  const target = { noun: 'Shoot', path: shootPath(shoot), name: qualifiedName(shoot), simulated: shoot.simulated };
+  openDialog(action, target, onWritten, lifetime);
+}
+
+/**
+ * @param {Action} action
+ * @param {{ noun: string, path: string, name: string, simulated: boolean }} target
+ * @param {() => void} onWritten
+ * @param {AbortSignal} lifetime
+ */
+export function openDialog(action, target, onWritten, lifetime) {
+  const { noun, path, name } = target;
+  const { dismissal = 'Cancel' } = action;
   const opener = document.activeElement?.getAttribute('data-key');
   const body = h('div', { class: 'stack', 'aria-live': 'polite' }, h('p', { class: 'muted' }, 'Trying a dry run…'));
-  const closeButton = h('button', { autofocus: true, onclick: () => dialog.close() }, 'Cancel');
+  const closeButton = h('button', { autofocus: true, onclick: () => dialog.close() }, dismissal);
   const confirmButton = h('button', { class: 'primary', disabled: true, onclick: write }, action.label);
   const dialog = h('dialog', { class: 'card', 'aria-labelledby': 'action-title', onclose: cleanUp },
     h('div', { class: 'stack' },
       h('div', { class: 'line' },
-        h('h2', { id: 'action-title' }, `${action.label} ${qualifiedName(shoot)}?`),
-        simulatedTag(shoot),
+        h('h2', { id: 'action-title' }, `${action.label} ${name}?`),
+        simulatedTag(target),
       ),
       h('p', { class: 'muted' }, action.consequence),
       body,
@@ -55,7 +67,7 @@ export function openActionDialog(action, shoot, onWritten, lifetime) {
       const warnings = [...dryRun.warnings ?? [], ...plan.warnings ?? []];
       patch(body, preface, readOnly && readOnlyNotice(), warningsOf(warnings), plan.details, writesOf(dryRun, plan));
       offerConfirmation(!readOnly);
-      confirmButton.disabled = readOnly || (dryRun.writes.length === 0 && !plan.otherWrite);
+      confirmButton.disabled = readOnly || (dryRun.writes?.length === 0 && !plan.otherWrite);
     } catch (error) {
       patch(body, preface, errorState(ApiError.from(error)));
     }
@@ -78,13 +90,13 @@ export function openActionDialog(action, shoot, onWritten, lifetime) {
       open();
       if (error.reason === 'PlanChanged') return rehearse(planChangedNotice());
       const isUncertain = error.code === Code.unavailable;
-      patch(body, errorState(error), isUncertain && warning('The write may still have arrived. Check the Shoot.'));
+      patch(body, errorState(error), isUncertain && warning(`The write may still have arrived. Check the ${noun}.`));
     }
   }
 
   /** @param {boolean} isOffered If not, there is nothing to cancel either. */
   function offerConfirmation(isOffered) {
-    closeButton.textContent = isOffered ? 'Cancel' : 'Close';
+    closeButton.textContent = isOffered ? dismissal : 'Close';
     if (!isOffered) closeButton.focus();
     confirmButton.hidden = !isOffered;
   }
@@ -114,6 +126,8 @@ export function openActionDialog(action, shoot, onWritten, lifetime) {
  * @param {Plan} plan
  */
 function writesOf({ writes }, { otherWrite }) {
+  // The dry run of a rollout's action names no writes.
+  if (!writes) return undefined;
   const isAny = writes.length > 0 || otherWrite;
   return h('div', { class: 'notice stack', 'data-tone': 'neutral' },
     h('strong', {}, isAny ? 'This would be written:' : 'There is nothing to write.'),
@@ -122,21 +136,12 @@ function writesOf({ writes }, { otherWrite }) {
   );
 }
 
-/** @param {string[]} texts */
-function warningsOf(texts) {
-  return texts.map((text) => warning(capitalised(inPageWords(text))));
-}
-
 /** @param {Outcome} outcome */
 function outcomeNotice({ text, shortfall }) {
   if (!shortfall) return h('p', { class: 'notice', 'data-tone': 'healthy' }, text);
   return h('div', { class: 'notice', 'data-tone': 'unhealthy', role: 'alert' },
     h('strong', {}, text), h('p', {}, capitalised(inPageWords(shortfall))),
   );
-}
-
-function readOnlyNotice() {
-  return warning(h('strong', {}, 'This server is read-only.'), ' You can look at the plan, but not carry it out here.');
 }
 
 function planChangedNotice() {

@@ -1,14 +1,16 @@
-// How fresh and how large each Shoot's backup is.
+// How fresh and how large each Shoot's backup is, and how old each KKP Cluster's.
 
 import { get } from '../../api/client.js';
+import { ApiError } from '../../api/errors.js';
 import { suggestionsFrom } from '../../api/suggestions.js';
 import { h } from '../../lib/dom.js';
 import { number, plural } from '../../lib/format.js';
 import { href, hrefWith } from '../../lib/route.js';
 import { age } from '../../ui/age.js';
 import { simulatedTag } from '../../ui/badges.js';
+import { clusterHref } from '../../ui/cluster-link.js';
 import { viewHeading } from '../../ui/heading.js';
-import { emptyState, problemsNotice, staleSourcesNotice } from '../../ui/notices.js';
+import { emptyState, errorState, problemsNotice, staleSourcesNotice } from '../../ui/notices.js';
 import { Pager } from '../../ui/pager.js';
 import { Panel } from '../../ui/panel.js';
 import { ParamsForm } from '../../ui/params-form.js';
@@ -17,9 +19,11 @@ import { nothing } from '../fleet/columns.js';
 import { FILTERS } from '../fleet/filters.js';
 import { migration, sizeGauge, TARGET_FIELD, verdictTag } from './parts.js';
 
-/** @import { Readiness, ReadinessPage } from '../../api/types.js' */
+/** @import { ClusterReadiness, Readiness, ReadinessPage } from '../../api/types.js' */
 /** @import { Params } from '../../lib/route.js' */
 /** @import { Column } from '../../ui/table.js' */
+
+/** @typedef {ReadinessPage & { shootsError?: ApiError }} Loaded */
 
 const PAGE_SIZE = 25;
 const REFRESH_MS = 5000;
@@ -28,6 +32,7 @@ const REFRESH_MS = 5000;
 const FRESHNESS = [
   ['fresh', 'Fresh'], ['overdue', 'Overdue'], ['not-expected', 'Not expected'], ['orphaned', 'Orphaned'],
 ];
+const CLUSTER_FRESHNESS = FRESHNESS.filter(([value]) => value !== 'orphaned');
 
 /** @type {Column<Readiness>[]} */
 const COLUMNS = [
@@ -40,13 +45,26 @@ const COLUMNS = [
   },
   { title: 'Seed', width: 'minor', cell: ({ seed }) => seed || nothing() },
   { title: 'Freshness', cell: freshnessCell },
-  { title: 'Saved', cell: ({ saveTime }) => (saveTime ? [age(saveTime), ' ago'] : nothing()) },
+  { title: 'Saved', cell: savedCell },
   { title: 'Size', width: 'minor', cell: ({ saved, limitBytes }) => sizeGauge(saved, limitBytes) ?? nothing() },
   {
     title: 'Unsaved machines',
     width: 'minor',
     cell: ({ unsavedMachineCount: count }) => (count === undefined ? nothing() : number(count)),
   },
+];
+
+/** @type {Column<ClusterReadiness>[]} */
+const CLUSTER_COLUMNS = [
+  {
+    title: 'Name',
+    cell: (row) => [
+      h('a', { href: clusterHref({ ...row, kind: 'Cluster', namespace: '' }) }, row.name),
+      secondLine(h('span', {}, row.seed), simulatedTag(row)),
+    ],
+  },
+  { title: 'Freshness', cell: freshnessCell },
+  { title: 'Saved', cell: savedCell },
 ];
 
 /** @type {Column<Readiness>} */
@@ -71,16 +89,19 @@ export function readinessView(lifetime) {
     panel.show(pager.loader(params, (page, signal) => loadReadiness({ ...query, ...page }, signal)));
   }
 
-  /** @param {ReadinessPage} page */
+  /** @param {Loaded} page */
   function render(page) {
     const gaps = page.shoots.flatMap((row) => row.gaps.map((problem) => ({ ...row, problem })));
     const columns = params.targetSeed ? [...COLUMNS, MIGRATION_COLUMN] : COLUMNS;
     return [
       staleSourcesNotice(page.sources),
       problemsNotice('Some of this could not be read', [...page.unreadable, ...gaps]),
-      countsAny(page) && counts(page),
-      page.totalSize > 0 ? table('Backups', columns, page.shoots, '') : whyEmpty(),
+      page.shootsError && errorState(page.shootsError),
+      total(page.counts) > 0 && counts(page.counts, FRESHNESS),
+      page.totalSize > 0 && table('Backups', columns, page.shoots, ''),
+      page.totalSize === 0 && page.clusters.length === 0 && whyEmpty(),
       page.totalSize > 0 && pager.render(page, plural(page.totalSize, 'Shoot')),
+      pager.isOnFirstPage && clusterSection(page, params.freshness),
     ];
   }
 
@@ -89,9 +110,10 @@ export function readinessView(lifetime) {
     return emptyState('No backups to show', 'There is no Shoot whose ShootState you may see.');
   }
 
+  const purpose = 'Whether each Shoot has a ShootState to rely on, and each KKP Cluster a recent backup of its etcd.';
   return {
     title: 'Backups',
-    content: [viewHeading('Backups', 'Whether each Shoot has a ShootState to rely on.'), form.element, panel.element],
+    content: [viewHeading('Backups', purpose), form.element, panel.element],
     update(newParams) {
       params = newParams;
       form.update(params);
@@ -105,31 +127,64 @@ export function readinessView(lifetime) {
  * One namespace's list is refused instead, which tells the two apart.
  * @param {import('../../api/client.js').Query} query
  * @param {AbortSignal} signal
+ * @returns {Promise<Loaded>}
  */
 async function loadReadiness(query, signal) {
   /** @type {ReadinessPage} */
   const page = await get('v1/backup-readiness', query, signal);
-  if (countsAny(page) || query.namespace) return page;
+  if (total(page.counts) > 0 || query.namespace) return page;
   /** @type {{ shoots: { namespace: string }[] }} */
   const { shoots: [shoot] } = await get('v1/shoots', { seed: query.seed, pageSize: 1 }, signal);
-  if (shoot) await get('v1/backup-readiness', { namespace: shoot.namespace, pageSize: 1 }, signal);
-  return page;
+  try {
+    if (shoot) await get('v1/backup-readiness', { namespace: shoot.namespace, pageSize: 1 }, signal);
+    return page;
+  } catch (error) {
+    if (total(page.clusterCounts) === 0) throw error;
+    return { ...page, shootsError: ApiError.from(error) };
+  }
 }
 
-/** @param {Readiness} row */
+/**
+ * @param {ReadinessPage} page
+ * @param {string} [freshness] The filter.
+ */
+function clusterSection({ clusters, clusterCounts }, freshness) {
+  const matching = freshness ? clusterCounts[freshness] ?? 0 : total(clusterCounts);
+  return total(clusterCounts) > 0 && h('section', { class: 'stack', 'aria-label': 'KKP Clusters' },
+    h('h2', { class: 'subheading' }, 'KKP Clusters'),
+    counts(clusterCounts, CLUSTER_FRESHNESS),
+    clusters.length > 0 && table('Backups of KKP Clusters', CLUSTER_COLUMNS, clusters, ''),
+    matching > clusters.length && h('p', { class: 'muted' },
+      `These are the first ${number(clusters.length)} of ${number(matching)}. Filter by seed to see the others.`,
+    ),
+  );
+}
+
+/** @param {{ saveTime?: string }} row */
+function savedCell({ saveTime }) {
+  return saveTime ? [age(saveTime), ' ago'] : nothing();
+}
+
+/** @param {{ freshness: string, reason: string, restoredId?: string }} row */
 function freshnessCell({ freshness, reason, restoredId }) {
   const isAsUsual = freshness === 'fresh' && !restoredId;
   return [verdictTag(freshness), !isAsUsual && secondLine(reason)];
 }
 
-/** @param {ReadinessPage} page */
-function countsAny(page) {
-  return Object.values(page.counts).some((count) => count > 0);
+/** @param {Record<string, number>} byFreshness */
+function total(byFreshness) {
+  return Object.values(byFreshness).reduce((sum, count) => sum + count, 0);
 }
 
-/** @param {ReadinessPage} page */
-function counts(page) {
-  return h('p', { class: 'line spaced' }, FRESHNESS.map(([freshness, label]) =>
-    h('a', { href: hrefWith({ freshness }) }, `${number(page.counts[freshness] ?? 0)} ${label.toLowerCase()}`),
-  ));
+/**
+ * @param {Record<string, number>} byFreshness
+ * @param {[value: string, label: string][]} kinds
+ */
+function counts(byFreshness, kinds) {
+  const links = kinds.map(([freshness, label]) =>
+    h('a', { href: hrefWith({ freshness }) }, `${number(byFreshness[freshness] ?? 0)} ${label.toLowerCase()}`),
+  );
+  // The API has no filter for these.
+  const unknown = byFreshness.unknown > 0 && h('span', {}, `${number(byFreshness.unknown)} unknown`);
+  return h('p', { class: 'line spaced' }, links, unknown);
 }

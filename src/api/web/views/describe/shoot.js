@@ -13,6 +13,7 @@ import { providerAndRegion } from '../fleet/columns.js';
 import { shootState } from '../fleet/shoots.js';
 import { agenda } from '../forecast/agenda.js';
 import { describe, loadDescription, REFRESH_MS } from './description.js';
+import { timelineSection } from './timeline.js';
 
 /** @import { ForecastEvent, Shoot } from '../../api/types.js' */
 /** @import { Described, Fact } from './description.js' */
@@ -25,10 +26,12 @@ import { describe, loadDescription, REFRESH_MS } from './description.js';
 export function shootView(shoot, lifetime) {
   const panel = new Panel({ subject: shoot.name, render, refreshMs: REFRESH_MS, lifetime });
   panel.show((signal) => loadDescription(shootPath(shoot), {}, signal));
+  const timeline = timelineSection(shootPath(shoot), lifetime);
 
   /** @param {Described<Shoot>} described */
   function render(described) {
     const { row, description } = described;
+    timeline.reveal();
     return describe(shoot.name, described, {
       facts: row ? facts(row) : [],
       actions: row && actionButtons(row),
@@ -53,7 +56,11 @@ export function shootView(shoot, lifetime) {
     );
   }
 
-  return { title: shoot.name, content: [breadcrumb('shoots', 'Shoots', shoot.namespace), panel.element] };
+  return {
+    title: shoot.name,
+    content: [breadcrumb('shoots', 'Shoots', shoot.namespace), panel.element, timeline.element],
+    update: timeline.update,
+  };
 }
 
 /** @param {ForecastEvent[]} events */

@@ -2,8 +2,8 @@
 
 import { h } from '../../lib/dom.js';
 import { clockTime, fullTime, longDate, qualifiedName } from '../../lib/format.js';
-import { href } from '../../lib/route.js';
 import { simulatedTag, tag } from '../../ui/badges.js';
+import { clusterHref } from '../../ui/cluster-link.js';
 import { EVENT_KINDS, isAverted } from './kinds.js';
 
 /** @import { ForecastEvent } from '../../api/types.js' */
@@ -45,5 +45,5 @@ function entry(event, showsOwner) {
 /** @param {ForecastEvent} event */
 function owner(event) {
   if (event.kind === 'FORECAST_KIND_PROJECT_DELETION') return h('strong', {}, event.name);
-  return h('a', { href: href(['shoots', event.namespace, event.name]) }, qualifiedName(event));
+  return h('a', { href: clusterHref({ ...event, kind: event.objectKind }) }, qualifiedName(event));
 }
