@@ -1,4 +1,4 @@
-//! Lists, the forecast and a tenant's first call, with 10,000 Shoots in 2,000 projects on a real API server.
+//! Lists, the forecast, a tenant's first call and the questions of someone on call, with 10,000 Shoots in 2,000 projects on a real API server.
 //!
 //! `cargo bench --bench fleet` prints a table, and fails if a target is missed.
 
@@ -22,7 +22,10 @@ const PROJECTS: usize = 2000;
 const SHOOTS_PER_PROJECT: usize = 5;
 const CALLS: usize = 1000;
 const TENANTS: usize = 10;
+const SEEDS: usize = 40;
 const STATES: usize = 650;
+const CONDITIONS: &str =
+    "APIServerAvailable ControlPlaneHealthy ObservabilityComponentsHealthy EveryNodeReady SystemComponentsHealthy";
 const RBAC: &str = "rbac.authorization.k8s.io";
 
 #[tokio::main(flavor = "current_thread")]
@@ -75,7 +78,60 @@ async fn main() -> ExitCode {
     stream::iter(0..STATES).for_each_concurrent(4, |index| add_state(&fleet.kube, index)).await;
     rest.ok("DescribeShoot", json!({"namespace": "garden-p0", "name": "app-0"})).await;
     println!("After {STATES} MiB of ShootStates are added: {:?} MiB", memory());
-    if results.contains(&false) { ExitCode::FAILURE } else { ExitCode::SUCCESS }
+    drop(server);
+    let is_quick_on_call = on_call(&cluster, &fleet).await;
+    if results.contains(&false) || !is_quick_on_call { ExitCode::FAILURE } else { ExitCode::SUCCESS }
+}
+
+/// Problems, pools and a scrape, on a new server, so that the caches which they start count as their memory.
+async fn on_call(cluster: &Cluster, fleet: &Fleet) -> bool {
+    stream::iter(0..PROJECTS).for_each_concurrent(16, |index| add_trouble_and_backups(&fleet.kube, index)).await;
+    let seeds: Vec<String> = (0..SEEDS).map(|number| format!("--seed=seed-{number}")).collect();
+    let seeds: Vec<&str> = seeds.iter().map(String::as_str).collect();
+    let server = Server::spawn(&cluster.kubeconfig(), fleet, &seeds, "info").await.ready().await;
+    let rest = server.api(Protocol::Rest);
+    rest.ok("ListShoots", json!({})).await;
+    let before = server.memory_kib("VmRSS");
+
+    let pools = json!({"imageVersion": "<1877.10.0", "pageSize": 100});
+    let problems = rest.ok("ListProblems", json!({})).await;
+    let matches = rest.ok("ListPools", pools.clone()).await["totalSize"].take();
+    let scrape = rest.text("GetFleetMetrics", json!({})).await;
+    println!("\n| Call | Median | p99, or slowest | Target |\n|---|---|---|---|");
+    let results = [
+        report("The problems", repeat(&rest, "ListProblems", &json!({}), 100).await, 50),
+        report("A page of 100 pools", repeat(&rest, "ListPools", &pools, 100).await, 50),
+        report("A page of 100 expired pools", repeat(&rest, "ListPools", &json!({"expired": true}), 100).await, 50),
+        report("A scrape", repeat(&rest, "GetFleetMetrics", &json!({}), 20).await, 300),
+    ];
+    let added = server.memory_kib("VmRSS").saturating_sub(before);
+    println!(
+        "\n{} clusters have {} problems. {matches} pools match. A scrape has {} lines in {} MB. Resident memory has grown \
+         from {before} KiB by {added} KiB.",
+        problems["affected"],
+        problems["totalSize"],
+        scrape.lines().count(),
+        scrape.len() / 1_000_000,
+    );
+    !results.contains(&false) && added <= 15 * 1024
+}
+
+/// One Shoot in twenty fails for one of ten reasons, and each has a ShootState.
+async fn add_trouble_and_backups(kube: &Kube, project: usize) {
+    let namespace = format!("garden-p{project}");
+    if project.is_multiple_of(4) {
+        let service = "abcdefghij".chars().nth(project / 4 % 10).unwrap();
+        let error = format!(
+            "task {service} failed: the cloud refuses shoot--p{project}--app-0 with status 403, request id: {project:x}"
+        );
+        let status = json!({"lastOperation": operation("Reconcile", "Error"), "lastErrors": [{"description": error}]});
+        kube.object(CORE, "Shoot", &namespace, "app-0").set_status(status).await;
+    }
+    for number in 0..SHOOTS_PER_PROJECT {
+        let state =
+            json!({"metadata": {"annotations": {"gardener.cloud/timestamp": ago(60)}}, "spec": {"gardener": null}});
+        kube.object(CORE, "ShootState", &namespace, &format!("app-{number}")).put(state).await;
+    }
 }
 
 async fn repeat(api: &Api, rpc: &str, request: &Value, count: usize) -> Vec<Duration> {
@@ -120,13 +176,16 @@ async fn add_project(fleet: &Fleet, project: usize) {
             json!({"start": format!("{} 19 * * 1-5", index % 60), "end": "0 7 * * 1-5", "location": "Europe/Berlin"});
         let auto_update = json!({"kubernetesVersion": index % 4 < 2, "machineImageVersion": index % 4 < 2});
         let spec = json!({
-            "cloudProfileName": "cloud", "secretBindingName": "cloud", "seedName": format!("seed-{}", index % 40),
+            "cloudProfileName": "cloud", "secretBindingName": "cloud", "seedName": format!("seed-{}", index % SEEDS),
             "kubernetes": {"version": format!("1.{}.{}", 30 + index % 5, index % 6)},
             "provider": {"type": "cloud", "workers": (["system", "general", "batch"].map(pool))},
             "hibernation": {"schedules": index.is_multiple_of(2).then_some([schedule])},
             "maintenance": {"autoUpdate": auto_update, "timeWindow": Garden::window(i64::try_from(index % 24).unwrap())},
         });
-        let status = json!({"lastOperation": operation("Reconcile", "Succeeded"), "conditions": vec![condition("ControlPlaneHealthy", "True"); 5]});
+        let conditions = CONDITIONS.split(' ').map(|r#type| condition(r#type, "True")).collect::<Value>();
+        let id = format!("shoot--p{project}--app-{number}");
+        let status =
+            json!({"lastOperation": operation("Reconcile", "Succeeded"), "conditions": conditions, "technicalID": id});
         let labels = json!({"tier": (["web", "data", "batch"][index % 3]), "team": format!("team-{}", index % 50)});
         let shoot = json!({"metadata": {"labels": labels}, "spec": spec, "status": status});
         kube.object(CORE, "Shoot", &namespace, &format!("app-{number}")).create(shoot).await;

@@ -99,6 +99,17 @@ export function actingTests() {
     assert.equal(find('PrometheusRule').spec.groups[0].name, 'espalier');
   });
 
+  it('has the fleet\'s metrics scraped with a token, and their alerts', async () => {
+    const serviceMonitor = { enabled: true, tlsConfig: { serverName: 'espalier' } };
+    const fleetMetrics = { enabled: true, tokenSecret: 'viewer' };
+    const values = { serviceMonitor, fleetMetrics, prometheusRule: { enabled: true } };
+    const objects = await apply(await render({ name: 'fleet', namespace: HOST, values }));
+    const all = (kind, field) => objects.filter((it) => it.kind === kind).flatMap((it) => it.spec[field]);
+    const endpoint = all('ServiceMonitor', 'endpoints').find((it) => it.authorization);
+    assert.equal(endpoint.authorization.credentials.name, 'viewer');
+    assert.ok(all('PrometheusRule', 'groups').some((group) => group.name.includes('fleet')));
+  });
+
   describe('with everything on', everythingTests);
 }
 
@@ -112,7 +123,7 @@ function everythingTests() {
       seed: { syncPeriod: '1s', shootMonitorPeriod: '1s' },
       event: {},
     } };
-    const values = { config, controllers: ['garden', 'project-stale', 'shoot-quota', ...seedControllers] };
+    const values = { config, controllers: ['garden', 'project-stale', 'shoot-quota', 'rollout', ...seedControllers] };
     pod = await installOnSeed({ name: 'everything', example: 'all-in-one', values });
     await pod.settled();
   });
@@ -285,6 +296,14 @@ function everythingTests() {
       await wrote(pod, 'patch shootstates moving', 'patch shoots/status moving');
     });
 
+    it('a rollout', async () => {
+      await apply([await shoot('patched', {}, { labels: { patched: 'true' } })]);
+      const spec = { labelSelector: 'patched=true', operation: 'reconcile', ignoreWindows: true };
+      await apply([object('espalier.dev/v1alpha1', 'Rollout', 'patch', { spec })]);
+      await wrote(pod, 'patch rollouts/status patch');
+      assert.equal((await get('rollout patch')).status.wave, 1);
+    });
+
     it('a gardenlet\'s certificate', async () => {
       const subject = '/O=gardener.cloud:system:seeds/CN=gardener.cloud:system:seed:local';
       const key = ['-newkey', 'ed25519', '-nodes', '-keyout', '/dev/null'];
@@ -328,7 +347,8 @@ function everythingTests() {
   it('has used every right to write', () => {
     const used = new Set(writes(pod).map((write) => write.right));
     // These verbs are asked for as part of another write, and the tests above have seen the Leases.
-    const implied = /^(bind|escalate|approve) | (leases|\S+\/(binding|finalizers))$/;
+    // A Rollout is created only in a dry run, which asks whether the admission policy is in force.
+    const implied = /^(bind|escalate|approve) | (leases|\S+\/(binding|finalizers))$|^create rollouts$/;
     assert.deepEqual(writeRights(pod.objects).filter((right) => !used.has(right) && !implied.test(right)), []);
   });
 }

@@ -21,6 +21,7 @@ export function valuesTests() {
     [{ shadow: ['worker-state'], seedSecrets: true }, /needs workerType/],
     [{ kubermaticSeeds: 'kubermatic' }, /administrator of each seed: set grants.secrets=true/],
     [{ serviceMonitor: { enabled: true } }, /needs tlsConfig/],
+    [{ fleetMetrics: { enabled: true } }, /needs tokenSecret/],
     [{ controllers: ['gardener'] }, /controllers.0/],
     [{ readonly: false }, /readonly/],
   ]) {

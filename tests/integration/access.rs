@@ -12,6 +12,7 @@ use crate::{
 
 const GARDENER: &str = "core.gardener.cloud";
 const KKP: &str = "kubermatic.k8c.io";
+const ESPALIER: &str = "espalier.dev";
 
 fn rule(group: &str, resource: &str, verb: &str) -> Value {
     json!({"apiGroups": [group], "resources": [resource], "verbs": [verb]})
@@ -19,6 +20,7 @@ fn rule(group: &str, resource: &str, verb: &str) -> Value {
 
 /// For each RPC: a request that succeeds, and the one right that it needs. It is written out here,
 /// so that a slip in a proto file does not pass for the rule.
+#[expect(clippy::too_many_lines, reason = "it is one table")]
 async fn every_rpc(fleet: &Fleet, key: &AgeKey) -> Vec<(&'static str, Value, Option<Value>)> {
     let described =
         fleet.kube.object(CORE, "Seed", "", &format!("{}-described", fleet.id)).create(json!({"spec": {}})).await;
@@ -46,6 +48,12 @@ async fn every_rpc(fleet: &Fleet, key: &AgeKey) -> Vec<(&'static str, Value, Opt
     let quota = json!({"name": fleet.resource_quota().await.name});
     let patch = |key: &Value, patch: Value| merged(key.clone(), &json!({"patch": patch}));
     let report = merged(cluster.clone(), &json!({"conditionType": "A", "outcome": "RECONCILE_OUTCOME_FAILED"}));
+    let order = json!({"namespace": fleet.namespace, "operation": "reconcile"});
+    let rollout = async |suffix: &str| {
+        let object = fleet.kube.object("espalier.dev/v1alpha1", "Rollout", "", &format!("{}-{suffix}", fleet.id));
+        json!({"name": object.create(json!({"spec": order, "status": {"state": "Running", "wave": 1}})).await.name})
+    };
+    let planned = merged(order.clone(), &json!({"name": fleet.id, "dryRun": true}));
     let needs = |group, resource, verb| Some(rule(group, resource, verb));
     vec![
         ("ComputeMcmReplicas", json!({"shoot": {"spec": {}}}), None),
@@ -86,6 +94,19 @@ async fn every_rpc(fleet: &Fleet, key: &AgeKey) -> Vec<(&'static str, Value, Opt
         ("GetSummary", namespace.clone(), needs(GARDENER, "shoots", "list")),
         ("GetForecast", namespace.clone(), needs(GARDENER, "shoots", "list")),
         ("PreviewForecast", namespace.clone(), needs(GARDENER, "shoots", "list")),
+        ("ListProblems", namespace.clone(), needs(GARDENER, "shoots", "list")),
+        ("ListPools", namespace.clone(), needs(GARDENER, "shoots", "list")),
+        ("ExportPools", namespace.clone(), needs(GARDENER, "shoots", "list")),
+        ("GetFleetMetrics", namespace.clone(), needs(GARDENER, "shoots", "list")),
+        ("GetShootTimeline", shoot.key.clone(), needs(GARDENER, "shoots", "get")),
+        ("GetClusterTimeline", cluster.clone(), needs(KKP, "clusters", "get")),
+        ("GetClusterBackupReadiness", cluster.clone(), needs(KKP, "clusters", "get")),
+        ("CreateRollout", planned, needs(ESPALIER, "rollouts", "create")),
+        ("ListRollouts", json!({}), needs(ESPALIER, "rollouts", "list")),
+        ("GetRollout", rollout("read").await, needs(ESPALIER, "rollouts", "get")),
+        ("PauseRollout", rollout("paused").await, needs(ESPALIER, "rollouts", "patch")),
+        ("ResumeRollout", rollout("resumed").await, needs(ESPALIER, "rollouts", "patch")),
+        ("CancelRollout", rollout("cancelled").await, needs(ESPALIER, "rollouts", "patch")),
         ("DescribeSeed", json!({"name": described.name}), needs(GARDENER, "seeds", "get")),
         ("ListSeeds", json!({}), needs(GARDENER, "seeds", "list")),
         ("WatchSeeds", json!({}), needs(GARDENER, "seeds", "list")),
@@ -121,7 +142,11 @@ async fn filtered_lists_show_nothing(nobody: &Api, namespace: &str) {
     for rpc in descriptors().services().flat_map(|service| service.methods().collect::<Vec<_>>()) {
         let options = serde_json::to_value(rpc.options()).unwrap();
         if options["[espalier.v1.permission]"]["scope"] == "SCOPE_FILTERED" {
-            let answer = nobody.ok(rpc.name(), json!({})).await.to_string();
+            let answer = if rpc.output().name() == "Text" {
+                nobody.text(rpc.name(), json!({})).await
+            } else {
+                nobody.ok(rpc.name(), json!({})).await.to_string()
+            };
             assert!(!answer.contains(namespace), "{}: {answer}", rpc.name());
         }
     }
@@ -178,7 +203,7 @@ async fn read_only_refuses_every_write_but_not_its_dry_run() {
         .await;
     let api = server.api(Protocol::Rest);
     for (rpc, request, _) in rpcs {
-        if ["Get", "List", "Watch", "Describe", "Compute", "Preview", "Resolve", "Diff", "Verify"]
+        if ["Get", "List", "Watch", "Describe", "Compute", "Preview", "Resolve", "Diff", "Verify", "Export"]
             .iter()
             .any(|verb| rpc.starts_with(verb))
         {
@@ -187,7 +212,7 @@ async fn read_only_refuses_every_write_but_not_its_dry_run() {
             api.fails(rpc, merged(request.clone(), &json!({"dryRun": false})), Code::FailedPrecondition, "ReadOnly")
                 .await;
             let answer = api.ok(rpc, merged(request, &json!({"dryRun": true}))).await;
-            assert!(answer["changed"] == true || rpc == "CreateKubeconfig", "{rpc}");
+            assert!(answer["changed"] == true || rpc == "CreateKubeconfig" || rpc.ends_with("Rollout"), "{rpc}");
         }
     }
     assert!(!server.process.output().contains("controller started"));

@@ -4,6 +4,7 @@
 //! cores busy until the end.
 
 mod backup_drill;
+mod patch_day;
 mod sandbox;
 mod shoot;
 mod upgrade;

@@ -4,7 +4,10 @@ mod attention;
 mod causes;
 mod cli;
 mod describe;
+mod kubermatic;
 mod lists;
+mod on_call;
+mod on_call_cli;
 mod questions;
 mod watch;
 

@@ -21,6 +21,7 @@ mod project;
 mod project_stale;
 mod protection;
 mod references;
+pub mod rollout;
 mod running;
 mod seeds;
 mod self_hosted;

@@ -111,6 +111,12 @@ impl Api {
         self.messages(rpc, request).await?.next().await.unwrap()
     }
 
+    /// The whole of a document that comes in pieces.
+    pub async fn text(&self, rpc: &str, request: Value) -> String {
+        let pieces = self.messages(rpc, request).await.unwrap();
+        pieces.map(|piece| piece.unwrap()["text"].as_str().unwrap().to_owned()).collect().await
+    }
+
     pub async fn watch(&self, rpc: &str, request: Value) -> Watch {
         Watch::new(self.messages(rpc, request).await.unwrap())
     }
@@ -168,6 +174,9 @@ impl Api {
         let response = self.rest_request(method, request).send().await.unwrap();
         if response.headers()["content-type"] == "text/event-stream" {
             return Ok(stream::unfold((response, Vec::new()), next_event).boxed());
+        }
+        if response.headers()["content-type"].to_str().unwrap().starts_with("text/") {
+            return Ok(stream::iter([Ok(serde_json::json!({"text": response.text().await.unwrap()}))]).boxed());
         }
         let (status, body): (_, Value) = (response.status().as_u16(), response.json().await.unwrap());
         if status == 200 {

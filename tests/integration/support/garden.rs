@@ -328,6 +328,7 @@ async fn sweep(kube: &Kube) {
     let core = "Shoot Plant BackupEntry BackupBucket SecretBinding Quota NamespacedCloudProfile ControllerInstallation Seed \
                 ControllerRegistration CloudProfile Project";
     let others = [
+        ("espalier.dev/v1alpha1", "Rollout", ""),
         (SECURITY, "CredentialsBinding", ""),
         ("v1", "Secret", "garden"),
         ("v1", "ConfigMap", "garden"),

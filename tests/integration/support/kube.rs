@@ -61,6 +61,7 @@ impl Kube {
         let plural = format!("{}s", kind.to_lowercase())
             .replace("entrys", "entries")
             .replace("itys", "ities")
+            .replace("policys", "policies")
             .replace("sss", "sses");
         Object {
             kube: self.clone(),

@@ -17,6 +17,7 @@ mod process;
 mod proxy;
 mod reference;
 mod sandbox;
+mod series;
 mod server;
 mod transcript;
 mod upkeep;
@@ -36,6 +37,7 @@ pub use proxy::{Fault, Proxy};
 pub use reference::{observed, reference_documents, reference_path};
 pub use sandbox::{PROJECT, Sandbox, no_process_is_left_in, processes_in};
 use serde_json::Value;
+pub use series::series;
 pub use server::Server;
 pub use transcript::follow;
 

@@ -39,7 +39,10 @@ const KNOWN: &[Known] = &[
         explained_by: "Who has created a ManagedSeedSet's Shoot",
     },
     // Only the whole role. Its scenario checks that both gardens have it for as long as a member does.
-    Known { place: r"ClusterRole gardener\.cloud:extension:project:\S+", explained_by: "The last member with an extension role" },
+    Known {
+        place: r"ClusterRole gardener\.cloud:extension:project:\S+",
+        explained_by: "The last member with an extension role",
+    },
     Known {
         place: r"ControllerInstallation \S+ /metadata/generation",
         explained_by: "A ControllerInstallation's `seedRef.resourceVersion`",

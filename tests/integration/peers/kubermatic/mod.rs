@@ -3,3 +3,4 @@
 mod installation;
 mod life;
 mod patches;
+mod rollout;

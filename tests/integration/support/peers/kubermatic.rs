@@ -275,4 +275,12 @@ impl UserCluster {
         let (group, name) = ("admissionregistration.k8s.io/v1", "machine-controller.kubermatic.io");
         self.kube.object(group, "MutatingWebhookConfiguration", "", name).create(json!({})).await;
     }
+
+    /// KKP's controllers for applications succeed only once the cluster has their kind and its webhook.
+    pub async fn prepare_for_applications(&self) {
+        let crd = fs::read(super::path("kubermatic/crds/apps.kubermatic.k8c.io_applicationinstallations.yaml"));
+        self.kube.install(serde_saphyr::from_slice_multiple::<Value>(&crd.unwrap()).unwrap()).await;
+        let (group, name) = ("admissionregistration.k8s.io/v1", "kubermatic-application-installations");
+        self.kube.object(group, "ValidatingWebhookConfiguration", "", name).create(json!({})).await;
+    }
 }
