@@ -50,7 +50,8 @@ pub fn zones<'a>(
         let zones = zone_names(pool, &spec.region);
         let count = u32::try_from(zones.len()).unwrap_or(u32::MAX);
         for (index, zone) in (0..).zip(zones) {
-            let class = class(&worker.typed, pool, zone, provider.provider_spec(shown, zone)?);
+            let driver = provider.driver().unwrap_or(&spec.r#type);
+            let class = class(&worker.typed, pool, zone, driver, provider.provider_spec(shown, zone)?);
             let zone = plan_zone(&worker.typed, pool, Share { index, count }, &hash, class)?;
             if !names.insert(zone.name.clone()) {
                 return Err(invalid(pool, "is listed twice"));
@@ -139,7 +140,7 @@ fn invalid(pool: &WorkerPool, problem: &str) -> Failure {
     Failure::configuration(format!("pool {:.60} {problem}", pool.name))
 }
 
-fn class(worker: &Worker, pool: &WorkerPool, zone: &str, provider_spec: Value) -> MachineClass {
+fn class(worker: &Worker, pool: &WorkerPool, zone: &str, driver: &str, provider_spec: Value) -> MachineClass {
     let node_template = pool.node_template.clone().map(|node| ClassNodeTemplate {
         capacity: node.capacity,
         virtual_capacity: node.virtual_capacity,
@@ -149,7 +150,7 @@ fn class(worker: &Worker, pool: &WorkerPool, zone: &str, provider_spec: Value) -
         architecture: pool.architecture.clone(),
     });
     MachineClass {
-        provider: Some(worker.spec.r#type.clone()),
+        provider: Some(driver.to_owned()),
         provider_spec: json::without_nulls(provider_spec),
         credentials_secret_ref: Some(worker.spec.secret_ref.key(&worker.key().namespace).into()),
         node_template,

@@ -16,6 +16,13 @@ pub trait Provider: Send + Sync + 'static {
     /// A failure stops the operation before any machine object is written.
     fn provider_spec(&self, pool: Pool<'_>, zone: &str) -> Result<Value, Failure>;
 
+    /// The MachineClass's `provider`, if the cloud's MCM container wants another than the Worker's type.
+    ///
+    /// Most containers do. AWS's, for one, accepts only `AWS`.
+    fn driver(&self) -> Option<&str> {
+        None
+    }
+
     /// What needs new machines beside the version, machine type, image and volume, which the gardenlet
     /// accounts for. **Any change of the result replaces every node of the pool.**
     ///
@@ -71,7 +78,7 @@ const ERROR_WORDS: [(&str, &[&str]); 5] = [
 ];
 
 /// The provider of the `espalier` program: region, zone, machine type and image, with the pool's
-/// `providerConfig` merged over them.
+/// `providerConfig` merged over them. It is made for the sandbox, and real clouds' drivers need more.
 #[derive(Debug)]
 pub struct BuiltIn;
 

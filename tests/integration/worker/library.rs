@@ -7,7 +7,7 @@ use serde_json::json;
 use super::{Plane, in_state};
 use crate::support::{Fleet, Server, assert_includes, eventually, example, scratch_dir};
 
-async fn serve(mut program: std::process::Command, fleet: &Fleet) -> Server {
+pub async fn serve(mut program: std::process::Command, fleet: &Fleet) -> Server {
     program.arg("serve").args(["--controllers", "worker", "--seed", &fleet.id, "--worker-type", &fleet.id]);
     Server::of(&mut program, &fleet.proxy.kubeconfig(), fleet, "espalier=debug").await
 }

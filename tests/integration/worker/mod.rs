@@ -1,13 +1,17 @@
 //! Controller `worker`.
 
+mod aws;
 mod by_hand;
 mod library;
+mod peers;
 mod settings;
 mod simulated;
 
+use std::collections::BTreeMap;
+
 use serde_json::{Value, json};
 
-use crate::support::{Fleet, Kube, Object, fleet::TestShoot, merged};
+use crate::support::{Cluster, Fleet, Kube, Object, Protocol, fleet::TestShoot, merged, operation};
 
 const MACHINE: &str = "machine.sapcloud.io/v1alpha1";
 const EXTENSIONS: &str = "extensions.gardener.cloud/v1alpha1";
@@ -43,7 +47,14 @@ impl Plane {
 
     async fn with_mcm(fleet: &Fleet, shoot: &TestShoot, worker: Value, replicas: i32) -> Self {
         shoot.add("v1", "Secret", "user-data", json!({"stringData": {"data": "private"}})).await;
-        shoot.add("v1", "Secret", "cloudprovider", json!({})).await;
+        shoot
+            .add(
+                "v1",
+                "Secret",
+                "cloudprovider",
+                json!({"stringData": {"accessKeyID": "none", "secretAccessKey": "none"}}),
+            )
+            .await;
         let snapshot = merged(shoot.shoot.get().await, &json!({"metadata": {"managedFields": null}}));
         let cluster = json!({"spec": {"shoot": snapshot, "seed": {}, "cloudProfile": {}}});
         let spec = json!({"type": fleet.id, "region": "north", "secretRef": {"name": "cloudprovider"}, "pools": [pool("a", &json!({}))]});
@@ -105,5 +116,44 @@ impl Plane {
         let machine =
             json!({"metadata": {"labels": labels}, "spec": {"class": class, "providerID": format!("test://{name}")}});
         self.object("Machine", name).create(machine).await
+    }
+
+    async fn reconciled(&self, pools: Option<&[Value]>) {
+        self.request(pools).await;
+        self.worker.becomes(in_state("Reconcile", "Succeeded")).await;
+    }
+
+    async fn set_hibernation(&self, enabled: bool) {
+        self.cluster.patch(json!({"spec": {"shoot": {"spec": {"hibernation": {"enabled": enabled}}}}})).await;
+    }
+
+    async fn machines(&self) -> Vec<Value> {
+        self.kube.list(MACHINE, "Machine", &self.namespace).await
+    }
+
+    async fn provider_ids(&self) -> BTreeMap<String, String> {
+        let text = |value: &Value| value.as_str().unwrap_or_default().to_owned();
+        self.machines()
+            .await
+            .iter()
+            .map(|it| (text(&it["metadata"]["name"]), text(&it["spec"]["providerID"])))
+            .collect()
+    }
+
+    /// Steps 3 to 5 of a migration, up to where the new seed's Worker waits for its state.
+    async fn move_to(&self, destination: &Cluster, fleet: &Fleet, shoot: &mut TestShoot) -> Self {
+        fleet.serve(&[]).await.api(Protocol::Rest).ok("CreateBackup", shoot.key.clone()).await;
+        self.mcm.delete().await;
+        self.worker.annotate(OPERATION, "migrate").await;
+        let released = json!({"metadata": {"finalizers": null}});
+        self.worker.becomes(merged(in_state("Migrate", "Succeeded"), &released)).await;
+        shoot.shoot.patch(json!({"spec": {"seedName": "next"}})).await;
+        shoot.shoot.set_status(json!({"seedName": "next", "lastOperation": operation("Restore", "Processing")})).await;
+
+        shoot.seed = destination.kube().await;
+        shoot.seed.object("v1", "Namespace", "", &shoot.control_plane).create(json!({})).await;
+        let spec = self.worker.get().await["spec"].take();
+        let waiting = json!({"metadata": {"annotations": {OPERATION: "wait-for-state"}}, "spec": spec});
+        Self::with_mcm(fleet, shoot, waiting, 0).await
     }
 }

@@ -6,9 +6,7 @@ use serde_json::{Value, json};
 use tempfile::TempDir;
 
 use super::{MACHINE, OPERATION, Plane, in_state, pool};
-use crate::support::{
-    Cluster, Fleet, Protocol, Proxy, assert_includes, eventually, fleet::TestShoot, merged, operation, scratch_dir,
-};
+use crate::support::{Cluster, Fleet, Protocol, Proxy, assert_includes, eventually, merged, scratch_dir};
 
 const FAIL: &str = "espalier.dev/simulate-failure";
 const STALL: &str = "espalier.dev/simulate-stall";
@@ -35,47 +33,8 @@ impl Seeds {
 }
 
 impl Plane {
-    async fn reconciled(&self, pools: Option<&[Value]>) {
-        self.request(pools).await;
-        self.worker.becomes(in_state("Reconcile", "Succeeded")).await;
-    }
-
-    async fn set_hibernation(&self, enabled: bool) {
-        self.cluster.patch(json!({"spec": {"shoot": {"spec": {"hibernation": {"enabled": enabled}}}}})).await;
-    }
-
-    async fn machines(&self) -> Vec<Value> {
-        self.kube.list(MACHINE, "Machine", &self.namespace).await
-    }
-
-    async fn provider_ids(&self) -> BTreeMap<String, String> {
-        let text = |value: &Value| value.as_str().unwrap_or_default().to_owned();
-        self.machines()
-            .await
-            .iter()
-            .map(|it| (text(&it["metadata"]["name"]), text(&it["spec"]["providerID"])))
-            .collect()
-    }
-
     async fn set_cloud(&self, annotation: &str, value: Option<&str>) {
         self.kube.object("v1", "Namespace", "", &self.namespace).annotate(annotation, value).await;
-    }
-
-    /// Steps 3 to 5 of a migration, up to where the new seed's Worker waits for its state.
-    async fn move_to(&self, destination: &Cluster, fleet: &Fleet, shoot: &mut TestShoot) -> Self {
-        fleet.serve(&[]).await.api(Protocol::Rest).ok("CreateBackup", shoot.key.clone()).await;
-        self.mcm.delete().await;
-        self.worker.annotate(OPERATION, "migrate").await;
-        let released = json!({"metadata": {"finalizers": null}});
-        self.worker.becomes(merged(in_state("Migrate", "Succeeded"), &released)).await;
-        shoot.shoot.patch(json!({"spec": {"seedName": "next"}})).await;
-        shoot.shoot.set_status(json!({"seedName": "next", "lastOperation": operation("Restore", "Processing")})).await;
-
-        shoot.seed = destination.kube().await;
-        shoot.seed.object("v1", "Namespace", "", &shoot.control_plane).create(json!({})).await;
-        let spec = self.worker.get().await["spec"].take();
-        let waiting = json!({"metadata": {"annotations": {OPERATION: "wait-for-state"}}, "spec": spec});
-        Self::with_mcm(fleet, shoot, waiting, 0).await
     }
 }
 

@@ -1,9 +1,11 @@
 //! The real programs that Espalier runs beside. `ESPALIER_PEERS_DIR` names the directory that has them.
 
 pub mod chart;
+pub mod ec2;
 pub mod gardener;
 pub mod kubermatic;
 mod manager;
+pub mod mcm;
 pub mod offline;
 mod webhooks;
 
