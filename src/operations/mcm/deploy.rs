@@ -121,7 +121,12 @@ async fn build(context: &Context, plane: &ControlPlane, replicas: i32) -> Result
     let blame_shoot = |error: Error| error.in_object(&format!("Shoot {}", plane.shoot.metadata.key()));
     let image = context.settings.images.resolve(query).map_err(blame_shoot)?;
     let cluster = plane.client(context).object_of::<AnyObject>(&ShootCluster::KIND, namespace).get().await?;
-    Ok(Mcm { image, replicas, kubeconfig_secret: mcm::kubeconfig_secret(cluster.as_ref()) })
+    Ok(Mcm {
+        image,
+        replicas,
+        kubeconfig_secret: mcm::kubeconfig_secret(cluster.as_ref()),
+        is_on_a_bare_seed: plane.shoot.status.gardener.is_espalier(),
+    })
 }
 
 /// The component with the replica count that is right now, if it is the Deployment that is about to be written.

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use k8s_openapi::api::core::v1::SecretReference;
+use k8s_openapi::api::core::v1::{SecretReference, TopologySpreadConstraint};
 use serde::{Deserialize, Serialize};
 
 use super::{ObjectMeta, resources, status::Condition};
@@ -52,9 +52,19 @@ pub struct EtcdSpec {
     pub replicas: i32,
     /// The labels of the members' Pods.
     pub labels: BTreeMap<String, String>,
+    /// The annotations of the members' Pods.
+    pub annotations: Option<BTreeMap<String, String>>,
+    pub scheduling_constraints: Option<SchedulingConstraints>,
     pub etcd: EtcdConfig,
     pub backup: BackupConfig,
     pub storage_capacity: Option<String>,
+}
+
+/// Where the members' Pods may run.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct SchedulingConstraints {
+    pub topology_spread_constraints: Option<Vec<TopologySpreadConstraint>>,
 }
 
 /// The settings of etcd itself.
@@ -65,6 +75,7 @@ pub struct EtcdConfig {
     pub peer_url_tls: Option<TlsConfig>,
     /// The size at which the database refuses writes.
     pub quota: Option<String>,
+    pub defragmentation_schedule: Option<String>,
 }
 
 /// The settings of the sidecar that takes and restores snapshots.
@@ -77,6 +88,7 @@ pub struct BackupConfig {
     pub full_snapshot_schedule: Option<String>,
     pub delta_snapshot_period: Option<String>,
     pub garbage_collection_policy: Option<String>,
+    pub garbage_collection_period: Option<String>,
 }
 
 /// The Secrets that secure one listener.
@@ -223,7 +235,9 @@ pub struct WaitForFinalSnapshot {
 
 /// What etcd-druid reports about an [`EtcdCopyBackupsTask`].
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-#[serde(default)]
+#[serde(default, rename_all = "camelCase")]
 pub struct CopyTaskStatus {
     pub conditions: Vec<Condition>,
+    /// Why the copy's Job could not be made or read.
+    pub last_error: Option<String>,
 }

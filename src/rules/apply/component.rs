@@ -10,6 +10,7 @@ use crate::{
     resources::{
         FromJson, Kind,
         full::{self, Resource, Typed},
+        hash::sha256,
         json,
     },
 };
@@ -85,7 +86,7 @@ pub struct Desired {
     /// A `null` is a field that must be absent.
     pub(super) fields: Value,
     pub(super) is_optional: bool,
-    pub(super) trigger: Option<(&'static str, &'static str)>,
+    pub(super) occasion: Option<String>,
 }
 
 impl Desired {
@@ -104,7 +105,7 @@ impl Desired {
         if let Value::Object(members) = &mut fields {
             members.retain(|name, _| !["apiVersion", "kind", "status"].contains(&name.as_str()));
         }
-        Self { id, fields, is_optional: false, trigger: None }
+        Self { id, fields, is_optional: false, occasion: None }
     }
 
     /// Has the object skipped on a cluster that does not serve its kind.
@@ -125,10 +126,13 @@ impl Desired {
         self
     }
 
-    /// Has each write that creates or changes the `spec` set an annotation, for a controller that acts only when it is
-    /// asked to. The annotation is that controller's to remove.
-    pub fn annotated_when_spec_changes(self, name: &'static str, value: &'static str) -> Self {
-        Self { trigger: Some((name, value)), ..self }
+    /// Asks the object's controller to reconcile, once for each `occasion` and each spec that is wanted on it.
+    ///
+    /// It goes by what is wanted and not by what is stored. A webhook that overrides a field would otherwise cause a new
+    /// request in every pass, and none would ever be seen as done.
+    pub fn reconciled_once_for(self, occasion: &str) -> Self {
+        let wanted = self.fields.get("spec").unwrap_or(&Value::Null);
+        Self { occasion: Some(sha256(&format!("{occasion} {wanted}"))), ..self }
     }
 }
 

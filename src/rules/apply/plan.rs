@@ -14,10 +14,15 @@ use crate::{
     error::Result,
     resources::{
         Key,
+        annotations::OPERATION_ANNOTATION,
         full::{self, AnyObject, Typed},
+        gardener::Operation,
         json,
     },
 };
+
+/// Says for what a reconcile was last requested. See [`Desired::reconciled_once_for`].
+const OCCASION_ANNOTATION: &str = "espalier.dev/requested-for";
 
 /// The writes for one component, in their order. It prints as text that holds no secret value.
 #[derive(Debug)]
@@ -99,10 +104,11 @@ fn plan_write(component: &str, desired: &Desired, live: &LiveObjects) -> Option<
 
     let namespace = if id.kind.namespaced { live.namespace() } else { "" };
     let mut metadata = AnyObject::named(&Key::new(namespace, &id.name));
-    if let Some((name, value)) = desired.trigger
-        && before.is_none_or(|before| before.get("spec") != after.get("spec"))
+    if let Some(occasion) = &desired.occasion
+        && before.is_none_or(|before| json::annotation(before, OCCASION_ANNOTATION) != occasion)
     {
-        metadata.set_annotation(name, value);
+        metadata.set_annotation(OCCASION_ANNOTATION, occasion);
+        metadata.set_annotation(OPERATION_ANNOTATION, Operation::Reconcile.as_str());
     }
     after = json::merged(after, &full::to_json(&metadata));
     after = claim.mark(after, FieldSet::describing(&desired.fields));

@@ -253,19 +253,26 @@ fn an_empty_list_that_the_server_drops_is_not_written_again() {
 }
 
 #[test]
-fn a_controller_is_asked_to_act_once_for_each_change_of_the_spec() {
+fn a_controller_is_asked_once_for_each_spec_and_occasion_whatever_a_webhook_overrides() {
     let etcd = id(Etcd::KIND, "a");
-    let with = |replicas: i32, label: &str| {
-        let fields = json!({"metadata": {"labels": {"a": label}}, "spec": {"replicas": replicas}});
-        Fixed("ours", vec![Desired::from_json(etcd.clone(), fields).annotated_when_spec_changes("ask", "now")])
+    let with = |replicas: i32, label: &str, occasion: &str| {
+        let fields = json!({"metadata": {"labels": {"a": label}}, "spec": {"replicas": replicas, "size": 1}});
+        Fixed("ours", vec![Desired::from_json(etcd.clone(), fields).reconciled_once_for(occasion)])
     };
     let mut live = nothing();
-    for (component, expected) in [(with(1, "x"), true), (with(1, "y"), false), (with(3, "y"), true)] {
+    for (component, expected) in
+        [(with(1, "x", "1"), true), (with(1, "y", "1"), false), (with(3, "y", "1"), true), (with(3, "y", "2"), true)]
+    {
+        for expected in [expected, false] {
+            live = applied(&component, &live);
+            edit(&mut live, &etcd, |object| {
+                let request =
+                    object["metadata"]["annotations"].as_object_mut().unwrap().remove("gardener.cloud/operation");
+                assert_eq!(request.is_some(), expected);
+                object["spec"]["size"] = 2.into();
+            });
+        }
         live = applied(&component, &live);
-        assert!(is_settled(&component, &live));
-        edit(&mut live, &etcd, |object| {
-            assert_eq!(object["metadata"]["annotations"].as_object_mut().unwrap().remove("ask").is_some(), expected);
-        });
         assert!(is_settled(&component, &live));
     }
 }

@@ -44,6 +44,8 @@ pub struct Mcm {
     pub replicas: i32,
     /// The Secret that the control plane's Pods mount to reach the Shoot. See [`kubeconfig_secret`].
     pub kubeconfig_secret: String,
+    /// Whether the seed may lack a gardenlet's priority classes, and the webhook that mounts a Pod's token.
+    pub is_on_a_bare_seed: bool,
 }
 
 /// The name of the Secret with the Shoot's current kubeconfig, according to its Cluster on the seed.
@@ -60,7 +62,7 @@ impl Component for Mcm {
     /// What the Pod needs comes before it, and so is deleted after it.
     fn desired(&self, live: &LiveObjects) -> Result<Vec<Desired>> {
         // Older Gardeners set a memory limit, and bounds for the autoscaler.
-        let deployment = Desired::new(&self.deployment(live.namespace())).without(&[
+        let mut deployment = Desired::new(&self.deployment(live.namespace())).without(&[
             "spec",
             "template",
             "spec",
@@ -69,6 +71,9 @@ impl Component for Mcm {
             "resources",
             "limits",
         ]);
+        if self.is_on_a_bare_seed {
+            deployment = deployment.without(&["spec", "template", "spec", "priorityClassName"]);
+        }
         let autoscaler = Desired::new(&autoscaler())
             .without(&["spec", "resourcePolicy", "containerPolicies", NAME, "minAllowed"])
             .without(&["spec", "resourcePolicy", "containerPolicies", NAME, "maxAllowed"]);
@@ -135,7 +140,8 @@ impl Mcm {
         PodSpec {
             containers: vec![self.container(namespace)],
             volumes: Some(vec![volume]),
-            priority_class_name: Some("gardener-system-300".into()),
+            priority_class_name: (!self.is_on_a_bare_seed).then(|| "gardener-system-300".into()),
+            automount_service_account_token: self.is_on_a_bare_seed.then_some(true),
             service_account_name: Some(NAME.into()),
             termination_grace_period_seconds: Some(5),
             tolerations: Some(vec![toleration]),
@@ -280,7 +286,12 @@ mod tests {
     const NAMESPACE: &str = "shoot--dev--alpha";
 
     fn mcm() -> Mcm {
-        Mcm { image: "registry.example/mcm:v1".into(), replicas: 1, kubeconfig_secret: kubeconfig_secret(None) }
+        Mcm {
+            image: "registry.example/mcm:v1".into(),
+            replicas: 1,
+            kubeconfig_secret: kubeconfig_secret(None),
+            is_on_a_bare_seed: false,
+        }
     }
 
     /// The name of the Secret with the manifests is a hash of them, so this pins those too.

@@ -76,6 +76,11 @@ impl Blueprint {
         if self.spec().control_plane.high_availability.is_some() { 3 } else { 1 }
     }
 
+    /// Whether the control plane is to survive the loss of one of the seed's zones, and not only of a node.
+    pub fn tolerates_a_lost_zone(&self) -> bool {
+        self.shoot.view.spec.control_plane.high_availability.failure_tolerance.r#type == "zone"
+    }
+
     /// Whether the Shoot's annotation lists this task.
     pub fn has_task(&self, task: Task) -> bool {
         let listed = self.shoot.full.annotation(TASKS_ANNOTATION).unwrap_or_default();

@@ -62,8 +62,7 @@ const SPEC: Fields = Fields {
     ],
 };
 
-/// There are three replicas, but nothing spreads them over zones.
-const HIGH_AVAILABILITY: Handling = only(&[("failureTolerance", only(&[("type", Only(&[r#""node""#]))]))]);
+const HIGH_AVAILABILITY: Handling = only(&[("failureTolerance", only(&[("type", Only(&[r#""node""#, r#""zone""#]))]))]);
 
 const DNS: Fields = Fields {
     handled: &["domain"],
@@ -96,6 +95,7 @@ const API_SERVER: Fields = Fields {
         "runtimeConfig",
         "structuredAuthentication",
         "structuredAuthorization",
+        "tlsMinVersion",
     ],
     others: &[
         ("admissionPlugins", Handling::parts(&["config", "disabled", "name"])),

@@ -79,9 +79,17 @@ struct ContextNames {
 #[serde(untagged)]
 pub enum User {
     #[serde(rename_all = "kebab-case")]
-    Certificate { client_certificate_data: ByteString, client_key_data: ByteString },
+    Certificate {
+        client_certificate_data: ByteString,
+        client_key_data: ByteString,
+    },
     #[serde(rename_all = "camelCase")]
-    Token { token_file: String },
+    TokenFile {
+        token_file: String,
+    },
+    Token {
+        token: String,
+    },
 }
 
 impl User {

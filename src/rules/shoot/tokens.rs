@@ -6,7 +6,8 @@ use jiff::Timestamp;
 use k8s_openapi::api::core::v1::{Secret, ServiceAccount};
 
 use super::{
-    keys,
+    keys::{self, SecretData},
+    kubeconfig::{Kubeconfig, User},
     pass::Pass,
     plan::{Intent, Progress, Recipe},
 };
@@ -17,6 +18,7 @@ use crate::{
 
 const RENEW_ANNOTATION: &str = "serviceaccount.resources.gardener.cloud/token-renew-timestamp";
 const ACCOUNT_ANNOTATION: &str = "espalier.dev/service-account-uid";
+const SERVER_ANNOTATION: &str = "espalier.dev/server";
 /// A reconcile renews a token after a third of this.
 const LIFETIME: Duration = Duration::from_hours(90 * 24);
 
@@ -24,16 +26,34 @@ const LIFETIME: Duration = Duration::from_hours(90 * 24);
 ///
 /// In Gardener, gardener-resource-manager's token requestor does this.
 pub fn provide(pass: Pass<'_>, account: &str, secret: &str) -> Progress {
+    keep(pass, account, secret, "", &|token| keys::secret_data(&[("token", token)]))
+}
+
+/// Like [`provide`], for a Secret of the account's name that has the token inside a kubeconfig for `server`.
+pub fn provide_kubeconfig(pass: Pass<'_>, account: &str, server: &str) -> Progress {
+    let cluster_ca = keys::authority_in(&pass.seed().require(keys::CA)?)?.certificate;
+    keep(pass, account, account, server, &|token| {
+        let user = User::Token { token: String::from_utf8_lossy(token).into_owned() };
+        let kubeconfig = Kubeconfig::new(account, &[("shoot", server)], &cluster_ca, user);
+        keys::secret_data(&[("kubeconfig", kubeconfig.to_json().to_string().as_bytes())])
+    })
+}
+
+fn keep(pass: Pass<'_>, account: &str, secret: &str, server: &str, wrap: &dyn Fn(&[u8]) -> SecretData) -> Progress {
     let account: AnyObject = pass.cluster().require_of(&ServiceAccount::KIND, account)?;
     let uid = account.metadata.uid.as_deref().unwrap_or_default();
-    if pass.seed().get(secret)?.is_some_and(|secret| is_current(&secret, uid, pass.now)) {
+    let names_the_server = |secret: &Secret| secret.annotation(SERVER_ANNOTATION).unwrap_or_default() == server;
+    if pass.seed().get(secret)?.is_some_and(|secret| is_current(&secret, uid, pass.now) && names_the_server(&secret)) {
         return Ok(());
     }
     let token = pass.seed().generate(secret, Recipe::Token { account: account.key(), lifetime: LIFETIME })?;
     let store = |secret: &mut Secret| {
         secret.set_annotation(RENEW_ANNOTATION, &end_of(pass.now, LIFETIME / 3).to_string());
         secret.set_annotation(ACCOUNT_ANNOTATION, uid);
-        secret.data.get_or_insert_default().extend(keys::secret_data(&[("token", &token.secret)]));
+        if !server.is_empty() {
+            secret.set_annotation(SERVER_ANNOTATION, server);
+        }
+        secret.data.get_or_insert_default().extend(wrap(&token.secret));
     };
     pass.seed().create_or_edit(secret, Intent::Write, &store).map(drop)
 }

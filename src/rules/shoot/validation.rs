@@ -34,7 +34,25 @@ pub fn check(blueprint: &Blueprint) -> Result<(), Fault> {
     if blueprint.has_workers() && spec.networking.r#type.as_deref().is_none_or(str::is_empty) {
         return problem("a Shoot with worker pools needs spec.networking.type".into());
     }
-    Ok(())
+    check_credentials(blueprint)
+}
+
+/// Credentials of another kind would otherwise be reported as a Secret that is missing.
+fn check_credentials(blueprint: &Blueprint) -> Result<(), Fault> {
+    let check = |field: &str, kind: Option<&str>| match kind {
+        None | Some("" | "Secret") => Ok(()),
+        Some(kind) => Err(format!("{field}.credentialsRef names a {kind:.40}; Espalier can use only a Secret there")),
+    };
+    let primary = blueprint.spec().dns.providers.iter().find(|provider| provider.primary == Some(true));
+    let kind = primary.and_then(|provider| provider.credentials_ref.as_ref()).map(|it| it.kind.as_str());
+    check("spec.dns.providers", kind).map_err(Fault::configuration)?;
+
+    // The Shoot's user cannot correct the Seed, so these are tried again.
+    let seed = &blueprint.seed.typed.spec;
+    let kind = seed.backup.as_ref().and_then(|backup| backup.credentials_ref.as_ref()?.kind.as_deref());
+    check("the Seed's spec.backup", kind).map_err(Fault::new)?;
+    let kind = seed.dns.internal.as_ref().and_then(|domain| domain.credentials_ref.kind.as_deref());
+    check("the Seed's spec.dns.internal", kind).map_err(Fault::new)
 }
 
 /// Each of these decides who gets in or what is recorded, so none may be dropped in silence.
@@ -60,6 +78,26 @@ mod tests {
 
     fn with(settings: &Value) -> Blueprint {
         Blueprint::sample(&json!({"spec": {"kubernetes": {"kubeAPIServer": settings}}}))
+    }
+
+    #[test]
+    fn credentials_of_another_kind_are_not_taken_for_a_missing_secret() {
+        for (kind, is_refused) in [("Secret", false), ("WorkloadIdentity", true)] {
+            let reference = json!({"kind": kind, "name": "a"});
+            let dns = json!({"providers": [{"primary": true, "credentialsRef": reference}]});
+            let on_seed = |spec: Value| {
+                let mut blueprint = Blueprint::sample(&json!({}));
+                blueprint.seed.typed.spec = serde_json::from_value(spec).unwrap();
+                blueprint
+            };
+            for blueprint in [
+                Blueprint::sample(&json!({"spec": {"dns": dns}})),
+                on_seed(json!({"backup": {"credentialsRef": reference}})),
+                on_seed(json!({"dns": {"internal": {"credentialsRef": reference}}})),
+            ] {
+                assert_eq!(check(&blueprint).is_err_and(|fault| fault.description.contains(kind)), is_refused);
+            }
+        }
     }
 
     #[test]

@@ -169,7 +169,8 @@ async fn report_copy(client: Client<'_>, task: &EtcdCopyBackupsTask, result: Res
         Ok(()) => (DruidCondition::Succeeded, "Simulated: copied".to_owned()),
         Err(error) => (DruidCondition::Failed, format!("Simulated: {error}")),
     };
-    let status = CopyTaskStatus { conditions: vec![true_condition(outcome, outcome.as_ref(), &message)] };
+    let status =
+        CopyTaskStatus { conditions: vec![true_condition(outcome, outcome.as_ref(), &message)], last_error: None };
     listed::edit(client, task, Part::Main, &|live| live.set_label(SIMULATED_LABEL, "true")).await?;
     listed::edit(client, task, Part::Status, &|live| live.status = Some(status.clone())).await
 }

@@ -30,7 +30,7 @@ const PLAIN: &str = "allocate-node-cidrs allow-privileged api-audiences authoriz
     max-mutating-requests-inflight max-requests-inflight node-cidr-mask-size node-monitor-grace-period profiling \
     requestheader-allowed-names requestheader-extra-headers-prefix requestheader-group-headers \
     requestheader-username-headers runtime-config service-account-issuer service-cluster-ip-range \
-    use-service-account-credentials v";
+    tls-min-version use-service-account-credentials v";
 /// The flags that must name a file of a mounted Secret.
 const FILES: &str = "authentication-config client-ca-file cluster-signing-kube-apiserver-client-cert-file \
     cluster-signing-kube-apiserver-client-key-file cluster-signing-kubelet-client-cert-file \

@@ -2,21 +2,24 @@
 
 use std::{collections::BTreeMap, fs, path::Path};
 
+use base64::{Engine, prelude::BASE64_STANDARD};
+use http::Method;
 use serde_json::{Value, json};
 
-use crate::support::{CORE, Kube, Object, PROJECT, Process, Sandbox, espalier, own_crds, scratch_dir};
+use crate::support::{CORE, Kube, Object, PROJECT, Process, Sandbox, espalier, merged, own_crds, scratch_dir};
 
 /// Every object that 71c5649 and its sandbox wrote for `examples/shoot.yaml`. The file's header says more.
 const OBJECTS: &str = include_str!("../../fixtures/shoot-71c5649.yaml");
 const NAMESPACE: &str = "shoot--local--mine";
 const MACHINES: &str = "machine.sapcloud.io/v1alpha1";
+const DRUID: &str = "druid.gardener.cloud/v1alpha1";
 const EXTENSIONS: &str = "extensions.gardener.cloud/v1alpha1";
 
-/// The parts of a control plane whose change would replace a key, a Pod or a machine.
+/// The parts of a control plane whose change would replace a key, a volume or a machine, or restart the API server.
 const MUST_STAY: [(&str, &str, &str); 9] = [
     ("v1", "Secret", "/data"),
     ("apps/v1", "Deployment", "/spec"),
-    ("druid.gardener.cloud/v1alpha1", "Etcd", "/spec"),
+    (DRUID, "Etcd", "/spec"),
     (EXTENSIONS, "OperatingSystemConfig", "/spec"),
     (EXTENSIONS, "Worker", "/spec"),
     (MACHINES, "MachineClass", "/providerSpec"),
@@ -29,7 +32,7 @@ const MUST_STAY: [(&str, &str, &str); 9] = [
 const TOKEN_SECRET: &str = "shoot-access-machine-controller-manager";
 
 #[tokio::test]
-async fn a_shoot_of_71c5649_is_reconciled_with_no_new_key_and_no_rolled_pod_or_machine() {
+async fn a_shoot_of_71c5649_is_reconciled_with_its_keys_volumes_and_machines() {
     let home = scratch_dir();
     let dir = home.path().join(".espalier/sandbox");
     let stored = load_sample(&dir).await;
@@ -46,14 +49,62 @@ async fn a_shoot_of_71c5649_is_reconciled_with_no_new_key_and_no_rolled_pod_or_m
         reconcile(object).await;
     }
 
-    let reconciled = parts_that_must_stay(&sandbox.kube).await;
-    assert_eq!(reconciled.keys().collect::<Vec<_>>(), stored.keys().collect::<Vec<_>>());
-    for (name, part) in &stored {
-        assert_eq!(reconciled[name], *part, "{name}");
+    let mut reconciled = parts_that_must_stay(&sandbox.kube).await;
+    for (name, part) in stored {
+        let now = reconciled.remove(&name).unwrap();
+        assert_eq!(but_for_corrections(&name, now), but_for_corrections(&name, part), "{name}");
     }
+    assert_eq!(reconciled.into_keys().collect::<Vec<_>>(), ["Secret gardener", "Secret gardener-internal"]);
     assert_eq!(fs::read_dir(dir.join("cloud").join(NAMESPACE)).unwrap().count(), virtual_machines);
     // The stored keys still run the cluster.
     assert!(!sandbox.enter("mine").await.list("v1", "Namespace", "").await.is_empty());
+    a_seed_without_a_gardenlet_admits_every_pod(&sandbox.kube).await;
+    an_extension_can_enter_the_shoot(&sandbox.kube, home.path()).await;
+}
+
+/// Leaves out what this release has corrected, as the guide to upgrades says.
+fn but_for_corrections(name: &str, mut part: Value) -> Value {
+    let spec = &mut part[1];
+    if name.starts_with("Etcd ") {
+        let backup = json!({"fullSnapshotSchedule": null, "garbageCollectionPeriod": null});
+        let corrected = json!({"annotations": null, "backup": backup, "etcd": {"defragmentationSchedule": null}});
+        *spec = merged(spec.take(), &corrected);
+    } else if name == "Deployment machine-controller-manager" {
+        let corrected = json!({"priorityClassName": null, "automountServiceAccountToken": null});
+        *spec = merged(spec.take(), &json!({"template": {"spec": corrected}}));
+    } else if ["Deployment kube-controller-manager", "Deployment kube-scheduler"].contains(&name) {
+        let container = spec["template"]["spec"]["containers"][0].as_object_mut().unwrap();
+        let args = container.remove("args").unwrap_or(json!([]));
+        container["command"].as_array_mut().unwrap().extend_from_slice(args.as_array().unwrap());
+    }
+    part
+}
+
+/// Such a seed has none of Gardener's priority classes, and no webhook that mounts tokens.
+async fn a_seed_without_a_gardenlet_admits_every_pod(seed: &Kube) {
+    let dry_run = format!("/api/v1/namespaces/{NAMESPACE}/pods?dryRun=All");
+    seed.object("v1", "ServiceAccount", NAMESPACE, "default").put(json!({})).await;
+    for mut deployment in seed.list("apps/v1", "Deployment", NAMESPACE).await {
+        let pod = merged(deployment["spec"]["template"].take(), &json!({"metadata": {"name": "trial"}}));
+        let admitted = seed.request(Method::POST, &dry_run, &pod).await.unwrap()["spec"].to_string();
+        assert_eq!(admitted.contains("serviceAccountToken"), admitted.contains("inClusterConfig"), "{admitted}");
+    }
+}
+
+async fn an_extension_can_enter_the_shoot(seed: &Kube, dir: &Path) {
+    let read = async |name: &str| {
+        let encoded = seed.object("v1", "Secret", NAMESPACE, name).gets("/data/kubeconfig").await;
+        serde_json::from_slice::<Value>(&BASE64_STANDARD.decode(encoded.as_str().unwrap()).unwrap()).unwrap()
+    };
+    let (outside, mut inside) = (read("gardener").await, read("gardener-internal").await);
+    // The sandbox has no DNS, so this name is only checked against the certificate.
+    let cluster = &mut inside["clusters"][0]["cluster"];
+    cluster["tls-server-name"] = cluster["server"].as_str().unwrap().trim_start_matches("https://").into();
+    cluster["server"] = outside["clusters"][0]["cluster"]["server"].clone();
+    for kubeconfig in [outside, inside] {
+        fs::write(dir.join("extension"), kubeconfig.to_string()).unwrap();
+        assert!(!Kube::connect(&dir.join("extension")).await.list("v1", "Namespace", "").await.is_empty());
+    }
 }
 
 /// Asks for a reconcile, and waits for its success. The sample's own last operation is a `Create`.

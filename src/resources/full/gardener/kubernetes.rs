@@ -61,6 +61,8 @@ pub struct ApiServer {
     pub audit_config: AuditConfig,
     pub encryption_config: EncryptionConfig,
     pub watch_cache_sizes: WatchCacheSizes,
+    /// Such as `VersionTLS13`.
+    pub tls_min_version: Option<String>,
     /// Of this and the next two, only the presence is read.
     pub oidc_config: Option<Value>,
     pub structured_authentication: Option<Value>,

@@ -41,6 +41,22 @@ pub struct ShootStatus {
     pub last_hibernation_trigger_time: Option<Time>,
     pub last_maintenance: Option<LastMaintenance>,
     pub credentials: Credentials,
+    pub networking: Option<NetworkingStatus>,
+}
+
+/// The address ranges that a cluster really has.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct NetworkingStatus {
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub nodes: Vec<String>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub pods: Vec<String>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub services: Vec<String>,
+    /// Where the cluster's traffic comes from, as others see it.
+    #[serde(rename = "egressCIDRs", skip_serializing_if = "Vec::is_empty")]
+    pub egress_cidrs: Vec<String>,
 }
 
 /// One address of the Shoot's API server.

@@ -6,9 +6,11 @@ use k8s_openapi::{
 };
 
 use super::{
-    deployment::{self, Program, pod_selector},
+    deployment::pod_selector,
     lifecycle::{ControlPlaneComponent, Tier},
     names::{API_SERVER, API_SERVER_CONFIG, ETCD_CLIENT},
+    program::{self, FlagList, Program},
+    spread::Spread,
 };
 use crate::{
     error::Result,
@@ -62,6 +64,8 @@ impl ControlPlaneComponent for ApiServer {
         let program = Program {
             name: API_SERVER,
             flags: flags(pass.blueprint),
+            flags_go_into: FlagList::Args,
+            spread: Spread::of(pass.blueprint),
             replicas: pass.blueprint.members(),
             port: Endpoint::HTTPS,
             liveness_path: "/livez",
@@ -69,7 +73,7 @@ impl ControlPlaneComponent for ApiServer {
             cpu: "250m",
             memory: "512Mi",
         };
-        deployment::deploy(pass, program)
+        program::deploy(pass, program)
     }
 }
 
@@ -120,6 +124,7 @@ pub fn flags(blueprint: &Blueprint) -> Flags {
         .optional("max-mutating-requests-inflight", settings.requests.max_mutating_inflight.as_ref())
         .optional("default-not-ready-toleration-seconds", settings.default_not_ready_toleration_seconds.as_ref())
         .optional("default-unreachable-toleration-seconds", settings.default_unreachable_toleration_seconds.as_ref())
+        .optional("tls-min-version", settings.tls_min_version.as_ref())
         .optional("v", settings.logging.verbosity.as_ref())
 }
 

@@ -1,11 +1,11 @@
-//! The objects inside a Shoot that say which cluster it is, and let its administrators in.
+//! The objects inside a Shoot that say which cluster it is, and let its administrators and extensions in.
 
 use k8s_openapi::api::{
-    core::v1::ConfigMap,
+    core::v1::{ConfigMap, ServiceAccount},
     rbac::v1::{ClusterRole, ClusterRoleBinding, RoleRef, Subject},
 };
 
-use super::names::CLUSTER_IDENTITY;
+use super::names::{CLUSTER_IDENTITY, EXTERNAL_ACCESS, INTERNAL_ACCESS};
 use crate::{
     error::Result,
     resources::{
@@ -34,15 +34,30 @@ impl Component for ClusterAccess {
             data: Some(string_map(&[(CLUSTER_IDENTITY, &self.cluster_identity)])),
             ..ConfigMap::named(&Key::new(live.namespace(), CLUSTER_IDENTITY))
         };
-        let bindings = ADMIN_GROUPS.map(|group| Desired::new(&admin_binding(group)));
-        Ok([Desired::new(&identity)].into_iter().chain(bindings).collect())
+        let mut objects = vec![Desired::new(&identity)];
+        for group in ADMIN_GROUPS {
+            let subject =
+                Subject { api_group: Some(GROUP.into()), kind: "Group".into(), name: group.into(), namespace: None };
+            objects.push(Desired::new(&admin_binding(group, subject)));
+        }
+        for name in [INTERNAL_ACCESS, EXTERNAL_ACCESS] {
+            let account = ServiceAccount {
+                automount_service_account_token: Some(false),
+                ..ServiceAccount::named(&Key::new(live.namespace(), name))
+            };
+            let namespace = Some(live.namespace().into());
+            let subject =
+                Subject { api_group: None, kind: ServiceAccount::KIND.name.into(), name: name.into(), namespace };
+            objects.push(Desired::new(&account));
+            objects.push(Desired::new(&admin_binding(&format!("gardener.cloud:system:{name}"), subject)));
+        }
+        Ok(objects)
     }
 }
 
-fn admin_binding(group: &str) -> ClusterRoleBinding {
-    let subject = Subject { api_group: Some(GROUP.into()), kind: "Group".into(), name: group.into(), namespace: None };
+fn admin_binding(name: &str, subject: Subject) -> ClusterRoleBinding {
     ClusterRoleBinding {
-        metadata: full::metadata(&Key::cluster_scoped(group)),
+        metadata: full::metadata(&Key::cluster_scoped(name)),
         role_ref: RoleRef {
             api_group: GROUP.into(),
             kind: ClusterRole::KIND.name.into(),

@@ -1,9 +1,9 @@
 //! kube-controller-manager.
 
 use super::{
-    deployment::{self, Program},
     lifecycle::{ControlPlaneComponent, Tier},
     names::CONTROLLER_MANAGER,
+    program::{self, FlagList, Program},
 };
 use crate::rules::shoot::{
     blueprint::Blueprint,
@@ -42,6 +42,8 @@ impl ControlPlaneComponent for ControllerManager {
         let program = Program {
             name: CONTROLLER_MANAGER,
             flags: flags(pass.blueprint),
+            flags_go_into: FlagList::Command,
+            spread: None,
             replicas: 1,
             port: 10257,
             liveness_path: "/healthz",
@@ -49,7 +51,7 @@ impl ControlPlaneComponent for ControllerManager {
             cpu: "10m",
             memory: "64Mi",
         };
-        deployment::deploy(pass, program)
+        program::deploy(pass, program)
     }
 }
 

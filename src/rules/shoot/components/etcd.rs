@@ -2,24 +2,22 @@
 
 use std::sync::Arc;
 
-use k8s_openapi::api::core::v1::SecretReference;
-
 use super::{
+    etcd_object::{DesiredEtcd, Upkeep, pending},
     lifecycle::{ControlPlaneComponent, Tier},
-    names::{ETCD_CLIENT, ETCD_EVENTS, ETCD_MAIN},
+    names::{ETCD_EVENTS, ETCD_MAIN},
+    spread::Spread,
 };
 use crate::{
-    error::Result,
     resources::{
         annotations::OPERATION_ANNOTATION,
         full::{
-            ObjectMeta, Resource, Typed,
-            etcd::{BackupConfig, CaReference, DruidCondition, Etcd, EtcdConfig, EtcdSpec, Store, TlsConfig},
+            Resource, Typed,
+            etcd::{DruidCondition, Etcd},
         },
-        gardener::{Operation, ROLE_LABEL, conditions::Status},
+        gardener::{Operation, conditions::Status},
     },
     rules::{
-        apply::{Component, Desired, Health, LiveObjects, string_map},
         care::{
             names::CareReason,
             workloads::{Problem, Workloads},
@@ -73,8 +71,16 @@ impl ControlPlaneComponent for EtcdCluster {
 
     fn deploy(&self, pass: Pass<'_>) -> Progress {
         let store = if self.is_backed_up { backups::own_store(pass)? } else { None };
-        let min_members = min_members(pass.blueprint, pass.step);
-        pass.seed().apply(Arc::new(DesiredEtcd { cluster: *self, store, min_members }))
+        let blueprint = pass.blueprint;
+        pass.seed().apply(Arc::new(DesiredEtcd {
+            name: self.name,
+            storage: self.storage,
+            store,
+            min_members: min_members(blueprint, pass.step),
+            spread: Spread::of(blueprint),
+            upkeep: Upkeep::of(blueprint),
+            attempt: blueprint.began,
+        }))
     }
 
     fn stop(&self, pass: Pass<'_>) -> Progress {
@@ -128,94 +134,6 @@ fn min_members(blueprint: &Blueprint, step: Step) -> i32 {
         Flow::Reconcile if blueprint.stays_asleep => 0,
         _ => blueprint.members(),
     }
-}
-
-/// An etcd cluster with all that its object needs.
-struct DesiredEtcd {
-    cluster: EtcdCluster,
-    store: Option<Store>,
-    min_members: i32,
-}
-
-impl Component for DesiredEtcd {
-    fn name(&self) -> &str {
-        self.cluster.name
-    }
-
-    fn desired(&self, live: &LiveObjects) -> Result<Vec<Desired>> {
-        let running = live.get::<Etcd>(self.cluster.name)?.unwrap_or_default().spec;
-        let backup = match self.store.clone() {
-            Some(store) => BackupConfig {
-                store: Some(store),
-                full_snapshot_schedule: Some("0 0 * * *".into()),
-                delta_snapshot_period: Some("5m0s".into()),
-                garbage_collection_policy: Some("Exponential".into()),
-                tls: None,
-            },
-            // Backups go on as they are, even if the Seed names no place for them.
-            None if running.backup.store.is_some() => running.backup,
-            None => BackupConfig::default(),
-        };
-        let etcd = self.etcd(live.namespace(), running.replicas.max(self.min_members), backup);
-        Ok(vec![Desired::new(&etcd).annotated_when_spec_changes(OPERATION_ANNOTATION, Operation::Reconcile.as_str())])
-    }
-
-    fn health(&self, live: &LiveObjects) -> Result<Health> {
-        let name = self.cluster.name;
-        let missing = Some(format!("Etcd {name}: it does not exist"));
-        Ok(Health::unless_pending(live.get(name)?.as_ref().map_or(missing, pending)))
-    }
-}
-
-impl DesiredEtcd {
-    fn etcd(&self, namespace: &str, replicas: i32, backup: BackupConfig) -> Etcd {
-        let name = self.cluster.name;
-        let secret = |name: String| SecretReference { namespace: Some(namespace.into()), name: Some(name) };
-        let tls = |authority: &str, listener: &str| TlsConfig {
-            ca: CaReference {
-                namespace: Some(namespace.into()),
-                name: Some(keys::bundle_name(authority)),
-                data_key: Some(keys::BUNDLE_FILE.into()),
-            },
-            server: secret(format!("{name}-{listener}")),
-            client: None,
-        };
-        let client_tls = TlsConfig { client: Some(secret(ETCD_CLIENT.into())), ..tls(keys::CA_ETCD, "server") };
-        let backup = BackupConfig { tls: Some(client_tls.clone()), ..backup };
-        let role = name.trim_start_matches("etcd-");
-        let labels = string_map(&[("app", "etcd-statefulset"), ("role", role), (ROLE_LABEL, "controlplane")]);
-        Etcd {
-            metadata: ObjectMeta { name: Some(name.into()), labels: Some(labels.clone()), ..ObjectMeta::default() },
-            spec: EtcdSpec {
-                replicas,
-                labels,
-                etcd: EtcdConfig {
-                    client_url_tls: Some(client_tls),
-                    peer_url_tls: Some(tls(keys::CA_ETCD_PEER, "peer")),
-                    quota: Some("8Gi".into()),
-                },
-                backup,
-                storage_capacity: Some(self.cluster.storage.into()),
-            },
-            status: None,
-        }
-    }
-}
-
-/// What an Etcd still waits for, if anything.
-fn pending(etcd: &Etcd) -> Option<String> {
-    let status = etcd.status.clone().unwrap_or_default();
-    let is_observed = status.observed_generation.unwrap_or_default() == etcd.metadata.generation.unwrap_or_default()
-        && etcd.annotation(OPERATION_ANNOTATION).is_none_or(str::is_empty);
-    let updated = DruidCondition::AllMembersUpdated.find(&status.conditions);
-    let is_updated = updated.is_some_and(|condition| condition.status == Some(Status::True));
-    let cause = match status.last_errors.first() {
-        Some(error) => &error.description,
-        None if !is_observed => "etcd-druid has not acted on its latest change",
-        None if etcd.spec.replicas == 0 => (status.ready_replicas > 0).then_some("it is stopping")?,
-        None => (!is_updated || !status.ready).then_some("it is not ready")?,
-    };
-    Some(format!("Etcd {}: {cause}", etcd.name()))
 }
 
 #[cfg(test)]

@@ -29,6 +29,7 @@ pub fn in_tiers(tiers: &[Tier]) -> impl Iterator<Item = &'static dyn ControlPlan
 pub fn every_flag() -> Vec<String> {
     let settings = serde_json::json!({
         "featureGates": {"A": true}, "runtimeConfig": {"a": true}, "apiAudiences": ["a"], "eventTTL": "1h",
+        "tlsMinVersion": "VersionTLS13",
         "admissionPlugins": [{"name": "A", "disabled": true}], "logging": {"verbosity": 1},
         "requests": {"maxNonMutatingInflight": 1, "maxMutatingInflight": 1},
         "defaultNotReadyTolerationSeconds": 1, "defaultUnreachableTolerationSeconds": 1,

@@ -8,13 +8,16 @@ mod cluster_access;
 mod controller_manager;
 mod deployment;
 mod etcd;
+mod etcd_object;
 mod lifecycle;
 mod list;
 mod mcm;
 mod names;
 pub mod namespace;
+mod program;
 mod scheduler;
 mod shared_secrets;
+mod spread;
 
 #[cfg(test)]
 pub use self::list::every_flag;
@@ -25,6 +28,6 @@ pub use self::{
     etcd::MAIN_ETCD,
     lifecycle::{ControlPlaneComponent, Tier},
     list::{COMPONENTS, in_tiers, wanted_by},
-    names::{API_SERVER, CLUSTER_IDENTITY, CONTROLLER_MANAGER, ETCD_MAIN, ETCDS},
+    names::{API_SERVER, CLUSTER_IDENTITY, CONTROLLER_MANAGER, ETCD_MAIN, ETCDS, EXTERNAL_ACCESS, INTERNAL_ACCESS},
     shared_secrets::SharedSecrets,
 };

@@ -15,3 +15,7 @@ pub const API_SERVER_CONFIG: &str = "kube-apiserver-config";
 pub const ETCD_CLIENT: &str = "etcd-client";
 /// The ConfigMap in `kube-system`, and its key, by which a cluster says which one it is.
 pub const CLUSTER_IDENTITY: &str = "cluster-identity";
+/// The ServiceAccount, and the Secret with its kubeconfig, by which an extension on the seed enters the Shoot.
+pub const INTERNAL_ACCESS: &str = "gardener-internal";
+/// The same for an extension that runs elsewhere, and so goes through the load balancer.
+pub const EXTERNAL_ACCESS: &str = "gardener";

@@ -22,12 +22,14 @@ use crate::{
         flows::Flow,
         pass::Pass,
         plan::{Intent, Next, Progress},
+        requests,
     },
 };
 
 /// On the namespace, once the API server has answered on any seed. Before that, users can have made nothing in it.
 const SERVED_ANNOTATION: &str = "espalier.dev/has-served";
 const NETWORKING_LABEL: &str = "networking.shoot.gardener.cloud/provider";
+const EXTENSION_LABEL_PREFIX: &str = "extensions.gardener.cloud/";
 const MAX_NAME_BYTES: usize = 63;
 
 /// The name of a Shoot's namespace on its seed. A Shoot keeps the one that it has.
@@ -88,7 +90,7 @@ fn check_not_lost(blueprint: &Blueprint, namespace: Option<&AnyObject>) -> Resul
     Ok(())
 }
 
-/// Extensions' webhooks select namespaces by the providers' labels.
+/// Extensions' webhooks select namespaces by the labels of the providers and of the Extensions.
 fn mark(namespace: &mut AnyObject, blueprint: &Blueprint) {
     let seed = &blueprint.seed.typed.spec;
     let backup_provider = seed.backup.as_ref().map_or(&seed.provider.r#type, |backup| &backup.provider);
@@ -100,6 +102,10 @@ fn mark(namespace: &mut AnyObject, blueprint: &Blueprint) {
     match &blueprint.spec().networking.r#type {
         Some(provider) => namespace.set_label(NETWORKING_LABEL, provider),
         None => namespace.remove_label(NETWORKING_LABEL),
+    }
+    namespace.metadata.labels.get_or_insert_default().retain(|label, _| !label.starts_with(EXTENSION_LABEL_PREFIX));
+    for (_, extension) in requests::extensions(blueprint) {
+        namespace.set_label(&format!("{EXTENSION_LABEL_PREFIX}{}", extension.name), "true");
     }
     namespace.set_annotation(UID_ANNOTATION, blueprint.uid());
     if blueprint.flow == Flow::Restore {

@@ -1,9 +1,9 @@
 //! kube-scheduler.
 
 use super::{
-    deployment::{self, Program},
     lifecycle::{ControlPlaneComponent, Tier},
     names::SCHEDULER,
+    program::{self, FlagList, Program},
 };
 use crate::rules::shoot::{
     blueprint::Blueprint, certificates::Certificate, endpoint::Endpoint, flags::Flags, pass::Pass, plan::Progress,
@@ -42,6 +42,8 @@ impl ControlPlaneComponent for Scheduler {
         let program = Program {
             name: SCHEDULER,
             flags,
+            flags_go_into: FlagList::Command,
+            spread: None,
             replicas: 1,
             port: 10259,
             liveness_path: "/healthz",
@@ -49,6 +51,6 @@ impl ControlPlaneComponent for Scheduler {
             cpu: "5m",
             memory: "32Mi",
         };
-        deployment::deploy(pass, program)
+        program::deploy(pass, program)
     }
 }

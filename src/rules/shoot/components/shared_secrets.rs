@@ -82,7 +82,7 @@ fn api_server_config(encryption_key: &Secret) -> Result<SecretData> {
 
 /// It serves any Pod beside the API server that has a token mounted next to it.
 fn generic_kubeconfig(cluster_ca: &str) -> SecretData {
-    let user = User::Token { token_file: format!("{KUBECONFIG_DIRECTORY}/token") };
+    let user = User::TokenFile { token_file: format!("{KUBECONFIG_DIRECTORY}/token") };
     let kubeconfig = Kubeconfig::new("shoot", &[("shoot", INNER_URL)], cluster_ca, user);
     keys::secret_data(&[("kubeconfig", kubeconfig.to_json().to_string().as_bytes())])
 }

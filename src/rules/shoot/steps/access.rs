@@ -1,4 +1,4 @@
-//! Lets administrators and MCM into a Shoot, and tells the garden where it is.
+//! Lets administrators, extensions and MCM into a Shoot, and tells the garden where it is.
 
 use std::sync::Arc;
 
@@ -31,7 +31,7 @@ use crate::{
     },
 };
 
-/// Writes the bindings inside the cluster, and gives MCM its token.
+/// Writes the bindings inside the cluster, and gives the extensions and MCM their tokens.
 pub fn grant(pass: Pass<'_>) -> Progress {
     let blueprint = pass.blueprint;
     if !is_api_server_wanted(pass)? || !(blueprint.flow.builds() || may_hold_anything(pass)?) {
@@ -41,12 +41,23 @@ pub fn grant(pass: Pass<'_>) -> Progress {
     pass.cluster().has(&ConfigMap::KIND, components::CLUSTER_IDENTITY)?;
     namespace::mark_served(pass)?;
     pass.cluster().apply(Arc::new(ClusterAccess { cluster_identity: blueprint.cluster_identity.clone() }))?;
+    let_extensions_in(pass)?;
     if !blueprint.has_workers() {
         return Ok(());
     }
     // In Gardener, gardener-resource-manager does this with MCM's ManagedResource.
     pass.cluster().apply(Arc::new(ShootRights))?;
     tokens::provide(pass, MCM_DEPLOYMENT_NAME, TOKEN_SECRET)
+}
+
+/// A deletion must not depend on the load balancer, so it renews only the kubeconfig for use inside the seed.
+fn let_extensions_in(pass: Pass<'_>) -> Progress {
+    let inside = format!("https://{}.{}.svc", components::API_SERVER, pass.blueprint.namespace);
+    tokens::provide_kubeconfig(pass, components::INTERNAL_ACCESS, &inside)?;
+    if !pass.blueprint.flow.builds() {
+        return Ok(());
+    }
+    tokens::provide_kubeconfig(pass, components::EXTERNAL_ACCESS, &components::endpoint(pass)?.url())
 }
 
 /// Puts the CAs beside the Shoot. The address comes last, since it says that a kubeconfig can be had.

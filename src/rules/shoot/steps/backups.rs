@@ -24,7 +24,7 @@ use crate::{
         extension,
         fault::Fault,
         pass::Pass,
-        plan::{Intent, Next, Progress, Task, wait_for},
+        plan::{Intent, Next, Progress, Task},
     },
 };
 
@@ -106,7 +106,11 @@ pub fn copy(pass: Pass<'_>) -> Progress {
     if let Some(message) = copy_failure(&task) {
         return Err(Fault::new(format!("etcd-druid has not copied the backups: {message}")).into());
     }
-    wait_for(holds(&task, DruidCondition::Succeeded).is_none().then_some("etcd-druid has not copied them yet"))
+    match task.status.as_ref().and_then(|status| status.last_error.as_deref()) {
+        _ if holds(&task, DruidCondition::Succeeded).is_some() => Ok(()),
+        Some(error) => Err(Fault::new(format!("etcd-druid cannot begin to copy the backups: {error:.500}")).into()),
+        None => Err(Next::wait("etcd-druid has not copied them yet")),
+    }
 }
 
 fn copy_failure(task: &EtcdCopyBackupsTask) -> Option<&str> {

@@ -63,12 +63,17 @@ fn copy_cloud_credentials(pass: Pass<'_>) -> Progress {
         return Err(Fault::configuration(format!("its binding {}", references::objection(home, &key))).into());
     }
     let place = pass.garden().within(&key.namespace);
-    let credentials = if kind == InternalSecret::KIND {
+    let credentials: Secret = if kind == InternalSecret::KIND {
         place.require::<InternalSecret>(&key.name)?.into()
     } else {
         place.require(&key.name)?
     };
-    copy_data(credentials, pass.seed(), CLOUD_CREDENTIALS)
+    let fill = |copy: &mut Secret| {
+        // The provider's webhook selects it by this, and adds the credentials in the form that its Pods mount.
+        copy.set_label("gardener.cloud/purpose", CLOUD_CREDENTIALS);
+        copy.data.clone_from(&credentials.data);
+    };
+    pass.seed().create_or_edit(CLOUD_CREDENTIALS, Intent::Copy, &fill).map(drop)
 }
 
 /// The credentials behind the Shoot's binding of this kind, if it names one.
@@ -84,10 +89,7 @@ fn bound_by<B: Binding>(pass: Pass<'_>) -> Progress<Option<(Kind, Key)>> {
 
 /// Copies the data of a Secret in the garden into a Secret of this name.
 pub fn copy_secret(pass: Pass<'_>, source: &Key, to: Place<'_>, name: &str) -> Progress {
-    copy_data(pass.garden().within(&source.namespace).require(&source.name)?, to, name)
-}
-
-fn copy_data(Secret { data, .. }: Secret, to: Place<'_>, name: &str) -> Progress {
+    let Secret { data, .. } = pass.garden().within(&source.namespace).require(&source.name)?;
     to.create_or_edit(name, Intent::Copy, &|copy: &mut Secret| copy.data.clone_from(&data)).map(drop)
 }
 

@@ -7,6 +7,7 @@ mod credentials;
 mod extensions;
 mod keys;
 mod lifecycle;
+mod networks;
 
 use std::sync::Arc;
 
@@ -32,7 +33,7 @@ pub fn plan(pass: Pass<'_>) -> Progress {
         Step::Namespace => namespace::deploy(pass),
         Step::Credentials => credentials::copy_all(pass),
         Step::Keys => keys::provide(pass),
-        Step::Infrastructure => requests::infrastructure(blueprint).ask_and_wait(pass),
+        Step::Infrastructure => networks::reconcile(pass),
         Step::Service => pass.seed().apply(Arc::new(ApiServerService)),
         Step::Certificates => keys::issue_certificates(pass),
         Step::DnsRecords => extensions::dns_records(pass),

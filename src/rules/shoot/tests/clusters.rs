@@ -160,6 +160,16 @@ impl Clusters {
         std::mem::take(&mut self.plans)
     }
 
+    /// Gives one step all the passes of an attempt, and calls `prepare` before each. Returns the plans.
+    pub fn run_to_the_end(&mut self, step: Step, prepare: &dyn Fn(&mut Self)) -> String {
+        let blueprint = self.blueprint();
+        for _ in 0..8 {
+            prepare(self);
+            self.run_step(&blueprint, step, &mut |_, _| {});
+        }
+        std::mem::take(&mut self.plans)
+    }
+
     fn run_step(&mut self, blueprint: &Blueprint, step: Step, interference: &mut Interference<'_>) -> bool {
         let images = &Vector::built_in();
         let now = self.now;

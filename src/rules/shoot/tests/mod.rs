@@ -104,6 +104,75 @@ fn an_etcd_that_someone_else_has_added_is_deleted_too() {
 }
 
 #[test]
+fn a_volume_keeps_the_size_that_a_webhook_has_given_it() {
+    let mut clusters = Clusters::new();
+    clusters.operate(&json!({}));
+    let resized = json!({"spec": {"storageCapacity": "33Gi"}});
+    let etcd = json::merged(clusters.find(Site::Seed, "Etcd", "etcd-main").clone(), &resized);
+    clusters.put(Site::Seed, "Etcd", NAMESPACE, "etcd-main", etcd.clone());
+    clusters.operate(&json!({}));
+    assert_eq!(clusters.find(Site::Seed, "Etcd", "etcd-main")["spec"], etcd["spec"]);
+}
+
+#[test]
+fn the_ranges_that_the_cloud_assigns_reach_the_shoot_and_the_cluster() {
+    let mut clusters = Clusters::new();
+    clusters.operate(&json!({}));
+    let networking = json!({"pods": ["100.96.0.0/11", "2001:db8::/56"]});
+    let status =
+        json!({"status": {"nodesCIDR": "10.0.0.0/16", "egressCIDRs": ["192.0.2.7/32"], "networking": networking}});
+    let infrastructure = json::merged(clusters.find(Site::Seed, "Infrastructure", "a").clone(), &status);
+    clusters.put(Site::Seed, "Infrastructure", NAMESPACE, "a", infrastructure);
+    clusters.operate(&json!({}));
+    let expected = json!({
+        "nodes": ["10.0.0.0/16"], "pods": networking["pods"], "services": ["100.64.0.0/13"], "egressCIDRs": ["192.0.2.7/32"],
+    });
+    assert_eq!(clusters.find(Site::Garden, "Shoot", "a")["status"]["networking"], expected);
+    assert_eq!(clusters.find(Site::Seed, "Cluster", NAMESPACE)["spec"]["shoot"]["status"]["networking"], expected);
+}
+
+#[test]
+fn a_highly_available_control_plane_is_spread_as_far_as_its_shoot_asks() {
+    for (tolerated, topologies) in [("node", 1), ("zone", 2)] {
+        let mut clusters = Clusters::new();
+        clusters.operate(
+            &json!({"spec": {"controlPlane": {"highAvailability": {"failureTolerance": {"type": tolerated}}}}}),
+        );
+        let etcd = |name| &clusters.find(Site::Seed, "Etcd", name)["spec"]["schedulingConstraints"];
+        let api_server = &clusters.find(Site::Seed, "Deployment", "kube-apiserver")["spec"]["template"]["spec"];
+        for pod in [api_server, etcd("etcd-main"), etcd("etcd-events")] {
+            let constraints = pod["topologySpreadConstraints"].as_array().unwrap();
+            assert_eq!(constraints.len(), topologies);
+            assert!(constraints.iter().all(|it| it["whenUnsatisfiable"] == "DoNotSchedule" && it["minDomains"] == 3));
+        }
+        assert_eq!(clusters.find(Site::Seed, "PodDisruptionBudget", "kube-apiserver")["spec"]["maxUnavailable"], 1);
+    }
+}
+
+#[test]
+fn the_namespace_has_a_label_for_each_extension_while_that_is_enabled() {
+    let mut clusters = Clusters::new();
+    for is_disabled in [false, true] {
+        clusters.operate(&json!({"spec": {"extensions": [{"type": "cert", "disabled": is_disabled}]}}));
+        let label = json::label(clusters.find(Site::Seed, "Namespace", NAMESPACE), "extensions.gardener.cloud/cert");
+        assert_eq!(label == "true", !is_disabled);
+    }
+}
+
+#[test]
+fn a_copy_that_cannot_begin_says_why() {
+    let mut clusters = Clusters::new();
+    clusters.operate(&json!({}));
+    clusters.operate(&json!({"spec": {"seedName": "b"}}));
+    clusters.run_alone(Step::Namespace, &mut |_, _| {});
+    let stuck = json!({"status": {"lastError": "the Job is forbidden"}});
+    let plans = clusters.run_to_the_end(Step::CopyBackups, &|clusters| {
+        clusters.put(Site::Seed, "EtcdCopyBackupsTask", NAMESPACE, "copy-backups", stuck.clone());
+    });
+    assert!(plans.contains("fail: etcd-druid cannot begin to copy the backups: the Job is forbidden"), "{plans}");
+}
+
+#[test]
 fn a_store_that_the_seed_does_not_name_keeps_its_own_schedule() {
     let mut clusters = Clusters::new();
     let seed = json::merged(clusters.find(Site::Garden, "Seed", "a").clone(), &json!({"spec": {"backup": null}}));

@@ -1,0 +1,234 @@
+//! The Deployment of one of Kubernetes' own programs.
+
+use std::sync::Arc;
+
+use k8s_openapi::{
+    api::{
+        apps::v1::{Deployment, DeploymentSpec},
+        core::v1::{
+            Container, HTTPGetAction, PodSecurityContext, PodSpec, PodTemplateSpec, Probe, ResourceRequirements,
+            Secret, SecretVolumeSource, SecurityContext, Sysctl, TopologySpreadConstraint, Volume, VolumeMount,
+        },
+        policy::v1::{PodDisruptionBudget, PodDisruptionBudgetSpec},
+    },
+    apimachinery::pkg::{api::resource::Quantity, apis::meta::v1::LabelSelector, util::intstr::IntOrString},
+};
+
+use super::{
+    deployment::{pod_selector, replicas},
+    spread::{Spread, Strictness},
+};
+use crate::{
+    error::Result,
+    resources::{
+        annotations::MELTDOWN_ANNOTATION,
+        full::{self, ObjectMeta, Typed},
+        gardener::ROLE_LABEL,
+        hash::sha256,
+    },
+    rules::{
+        apply::{Component, Desired, Health, LiveObjects, deployment_health, string_map},
+        images::Query,
+        mcm::WEBHOOK_LABEL,
+        shoot::{
+            endpoint::Endpoint,
+            flags::{Flags, MOUNTS},
+            pass::Pass,
+            plan::{Progress, collect},
+        },
+    },
+};
+
+const NONROOT: i64 = 65532;
+
+/// How one of Kubernetes' own programs is run.
+#[derive(Debug)]
+pub struct Program {
+    pub name: &'static str,
+    pub flags: Flags,
+    /// Providers' webhooks edit a program's flags only in the list in which Gardener has them.
+    pub flags_go_into: FlagList,
+    pub replicas: i32,
+    pub spread: Option<Spread>,
+    /// The port of its health checks.
+    pub port: u16,
+    pub liveness_path: &'static str,
+    pub readiness_path: &'static str,
+    pub cpu: &'static str,
+    pub memory: &'static str,
+}
+
+/// The two lists that make up a container's command line.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum FlagList {
+    Command,
+    Args,
+}
+
+/// Applies a program's Deployment, and waits until it has rolled out.
+pub fn deploy(pass: Pass<'_>, program: Program) -> Progress {
+    let seed_version = pass.blueprint.seed.typed.status.kubernetes_version.as_deref();
+    let image = pass.images.resolve(Query {
+        name: program.name,
+        runtime_version: seed_version.filter(|version| !version.is_empty()),
+        target_version: Some(&pass.blueprint.spec().kubernetes.version),
+        architecture: None,
+    })?;
+    let mounted = collect(program.flags.secrets.iter().map(|name| Ok(pass.seed().require::<Secret>(name)?.data)))?;
+    let checksum = sha256(&full::to_json(&mounted).to_string());
+    let stays_asleep = pass.blueprint.stays_asleep;
+    pass.seed().apply(Arc::new(ProgramDeployment { program, image, checksum, stays_asleep }))
+}
+
+/// A program with all that its Deployment needs.
+struct ProgramDeployment {
+    program: Program,
+    image: String,
+    /// The checksum of the mounted Secrets, so that a change to them restarts the Pods.
+    checksum: String,
+    stays_asleep: bool,
+}
+
+impl Component for ProgramDeployment {
+    fn name(&self) -> &str {
+        self.program.name
+    }
+
+    fn desired(&self, live: &LiveObjects) -> Result<Vec<Desired>> {
+        let replicas = self.replicas(&live.get(self.program.name)?.unwrap_or_default());
+        let mut deployment = Desired::new(&self.deployment(replicas));
+        if self.program.flags_go_into == FlagList::Command {
+            // The first release has put the flags there, where they would override a provider's.
+            deployment = deployment.without(&["spec", "template", "spec", "containers", self.program.name, "args"]);
+        }
+        let budget = self.program.spread.map(|_| Desired::new(&self.disruption_budget()));
+        Ok([deployment].into_iter().chain(budget).collect())
+    }
+
+    fn health(&self, live: &LiveObjects) -> Result<Health> {
+        deployment_health(live, self.program.name)
+    }
+}
+
+impl ProgramDeployment {
+    /// Only the last steps of a flow stop anything, and what dependency-watchdog holds down stays down.
+    fn replicas(&self, live: &Deployment) -> i32 {
+        let is_held = self.stays_asleep || live.annotation(MELTDOWN_ANNOTATION).is_some();
+        if is_held { replicas(live) } else { replicas(live).max(self.program.replicas) }
+    }
+
+    fn deployment(&self, replicas: i32) -> Deployment {
+        let name = self.program.name;
+        let mut labels = pod_selector(name);
+        labels.insert(ROLE_LABEL.into(), "controlplane".into());
+        let template = PodTemplateSpec {
+            metadata: Some(ObjectMeta {
+                labels: Some(labels.clone()),
+                annotations: Some(string_map(&[("checksum/secrets", &self.checksum)])),
+                ..ObjectMeta::default()
+            }),
+            spec: Some(self.pod()),
+        };
+        labels.insert(WEBHOOK_LABEL.into(), "true".into());
+        Deployment {
+            metadata: ObjectMeta { name: Some(name.into()), labels: Some(labels), ..ObjectMeta::default() },
+            spec: Some(DeploymentSpec {
+                replicas: Some(replicas),
+                selector: LabelSelector { match_labels: Some(pod_selector(name)), ..LabelSelector::default() },
+                revision_history_limit: Some(2),
+                template,
+                ..DeploymentSpec::default()
+            }),
+            status: None,
+        }
+    }
+
+    /// Keeps a drain of the seed's nodes from taking several replicas at once.
+    fn disruption_budget(&self) -> PodDisruptionBudget {
+        let name = self.program.name;
+        let spec = PodDisruptionBudgetSpec {
+            max_unavailable: Some(IntOrString::Int(1)),
+            min_available: None,
+            selector: Some(LabelSelector { match_labels: Some(pod_selector(name)), ..LabelSelector::default() }),
+            unhealthy_pod_eviction_policy: Some("AlwaysAllow".into()),
+        };
+        let metadata = ObjectMeta { name: Some(name.into()), ..ObjectMeta::default() };
+        PodDisruptionBudget { metadata, spec: Some(spec), status: None }
+    }
+
+    fn spread_constraints(&self, spread: Spread) -> Vec<TopologySpreadConstraint> {
+        // Otherwise the Pods that a rollout replaces would count, and the new ones could end up together.
+        let of_one_revision = |constraint| TopologySpreadConstraint {
+            match_label_keys: Some(vec!["pod-template-hash".into()]),
+            ..constraint
+        };
+        let constraints = spread.constraints(&pod_selector(self.program.name), Strictness::DoNotSchedule);
+        constraints.into_iter().map(of_one_revision).collect()
+    }
+
+    fn pod(&self) -> PodSpec {
+        let volume = |secret: &String| Volume {
+            name: secret.clone(),
+            secret: Some(SecretVolumeSource {
+                secret_name: Some(secret.clone()),
+                default_mode: Some(0o640),
+                ..SecretVolumeSource::default()
+            }),
+            ..Volume::default()
+        };
+        let low_ports =
+            Sysctl { name: "net.ipv4.ip_unprivileged_port_start".into(), value: Endpoint::HTTPS.to_string() };
+        PodSpec {
+            containers: vec![self.container()],
+            volumes: Some(self.program.flags.secrets.iter().map(volume).collect()),
+            automount_service_account_token: Some(false),
+            topology_spread_constraints: self.program.spread.map(|spread| self.spread_constraints(spread)),
+            security_context: Some(PodSecurityContext {
+                run_as_non_root: Some(true),
+                run_as_user: Some(NONROOT),
+                fs_group: Some(NONROOT),
+                sysctls: Some(vec![low_ports]),
+                ..PodSecurityContext::default()
+            }),
+            ..PodSpec::default()
+        }
+    }
+
+    fn container(&self) -> Container {
+        let program = &self.program;
+        let mount = |secret: &String| VolumeMount {
+            name: secret.clone(),
+            mount_path: format!("{MOUNTS}/{secret}"),
+            read_only: Some(true),
+            ..VolumeMount::default()
+        };
+        let probe = |path: &str, failures: i32| Probe {
+            http_get: Some(HTTPGetAction {
+                path: Some(path.into()),
+                port: IntOrString::Int(program.port.into()),
+                scheme: Some("HTTPS".into()),
+                ..HTTPGetAction::default()
+            }),
+            timeout_seconds: Some(15),
+            failure_threshold: Some(failures),
+            ..Probe::default()
+        };
+        let requests = [("cpu", program.cpu), ("memory", program.memory)];
+        let requests = requests.map(|(resource, amount)| (resource.to_owned(), Quantity(amount.into())));
+        let binary = format!("/usr/local/bin/{}", program.name);
+        let flags_in = |list| (program.flags_go_into == list).then(|| program.flags.args.clone());
+        Container {
+            name: program.name.into(),
+            image: Some(self.image.clone()),
+            command: Some([binary].into_iter().chain(flags_in(FlagList::Command).into_iter().flatten()).collect()),
+            args: flags_in(FlagList::Args),
+            volume_mounts: Some(program.flags.secrets.iter().map(mount).collect()),
+            startup_probe: Some(probe(program.liveness_path, 30)),
+            liveness_probe: Some(probe(program.liveness_path, 3)),
+            readiness_probe: Some(probe(program.readiness_path, 3)),
+            resources: Some(ResourceRequirements { requests: Some(requests.into()), ..Default::default() }),
+            security_context: Some(SecurityContext { allow_privilege_escalation: Some(false), ..Default::default() }),
+            ..Container::default()
+        }
+    }
+}
