@@ -93,7 +93,9 @@ pub fn gather(context: &Context, query: &FleetQuery, readable: &Readable) -> Res
         credentials_bindings: garden.cache(),
     };
 
-    let mut scrape = Scrape::default();
+    let count = members.all.len();
+    let mut scrape =
+        Scrape { clusters: Vec::with_capacity(count), shoots: Vec::with_capacity(count), ..Scrape::default() };
     let mut load: HashMap<&str, usize> = HashMap::new();
     for member in &members.all {
         scrape.clusters.push(joins.cluster_facts(member));

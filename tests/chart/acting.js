@@ -296,12 +296,10 @@ function everythingTests() {
       await wrote(pod, 'patch shootstates moving', 'patch shoots/status moving');
     });
 
-    it('a rollout', async () => {
-      await apply([await shoot('patched', {}, { labels: { patched: 'true' } })]);
-      const spec = { labelSelector: 'patched=true', operation: 'reconcile', ignoreWindows: true };
-      await apply([object('espalier.dev/v1alpha1', 'Rollout', 'patch', { spec })]);
-      await wrote(pod, 'patch rollouts/status patch');
-      assert.equal((await get('rollout patch')).status.wave, 1);
+    it('a rollout to KKP Clusters', async () => {
+      const spec = { kind: 'Cluster', all: true, kubernetesVersion: '1.34.3', includeUnhealthy: true };
+      await apply([object('espalier.dev/v1alpha1', 'Rollout', 'patch', { spec: { ...spec, ignoreWindows: true } })]);
+      await wrote(pod, 'patch rollouts/status patch', 'patch clusters thicket');
     });
 
     it('a gardenlet\'s certificate', async () => {
