@@ -159,7 +159,11 @@ function everythingTests() {
       await pod.call(`POST ${mcm}/destroy`, {});
     });
 
-    it('KKP status', async () => {
+    it('a rollout to a KKP Cluster, and KKP status', async () => {
+      const spec = { kind: 'Cluster', all: true, kubernetesVersion: '1.34.3', includeUnhealthy: true };
+      await apply([object('espalier.dev/v1alpha1', 'Rollout', 'patch', { spec: { ...spec, ignoreWindows: true } })]);
+      await wrote(pod, 'patch rollouts/status patch', 'patch clusters thicket');
+
       const below = '/v1/kubermatic';
       for (const [path, change] of [
         ['/v1/clusters/orchard', { userEmail: 'user@example.com' }],
@@ -294,12 +298,6 @@ function everythingTests() {
       await patch(`shoot moving -ngarden-local ${STATUS}`, { status });
       await wrote(pod, 'patch namespacedcloudprofiles own', 'patch namespacedcloudprofiles/status own');
       await wrote(pod, 'patch shootstates moving', 'patch shoots/status moving');
-    });
-
-    it('a rollout to KKP Clusters', async () => {
-      const spec = { kind: 'Cluster', all: true, kubernetesVersion: '1.34.3', includeUnhealthy: true };
-      await apply([object('espalier.dev/v1alpha1', 'Rollout', 'patch', { spec: { ...spec, ignoreWindows: true } })]);
-      await wrote(pod, 'patch rollouts/status patch', 'patch clusters thicket');
     });
 
     it('a gardenlet\'s certificate', async () => {
