@@ -45,6 +45,14 @@ pub struct Etcd {
     pub status: Option<EtcdStatus>,
 }
 
+impl Etcd {
+    /// Whether etcd-druid has carried out the spec as it is now.
+    pub fn is_observed(&self) -> bool {
+        let observed = self.status.as_ref().and_then(|status| status.observed_generation);
+        observed.unwrap_or_default() == self.metadata.generation.unwrap_or_default()
+    }
+}
+
 /// What etcd-druid is to run. It acts on a change only when the operation annotation asks it to.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]

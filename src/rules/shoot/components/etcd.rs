@@ -71,6 +71,7 @@ impl ControlPlaneComponent for EtcdCluster {
 
     fn deploy(&self, pass: Pass<'_>) -> Progress {
         let store = if self.is_backed_up { backups::own_store(pass)? } else { None };
+        pass.seed().edit(self.name, Intent::Request, &repeat_lost_request)?;
         let blueprint = pass.blueprint;
         pass.seed().apply(Arc::new(DesiredEtcd {
             name: self.name,
@@ -119,8 +120,16 @@ impl EtcdCluster {
                 etcd.spec.replicas = wanted;
                 etcd.set_annotation(OPERATION_ANNOTATION, Operation::Reconcile.as_str());
             }
+            repeat_lost_request(etcd);
         };
         wait_for(pass.seed().edit(self.name, Intent::Scale, &scale)?.as_ref().and_then(pending))
+    }
+}
+
+/// etcd-druid removes the request when a reconcile ends, even if the spec has changed since that began.
+fn repeat_lost_request(etcd: &mut Etcd) {
+    if !etcd.is_observed() && etcd.annotation(OPERATION_ANNOTATION).is_none() {
+        etcd.set_annotation(OPERATION_ANNOTATION, Operation::Reconcile.as_str());
     }
 }
 

@@ -168,8 +168,7 @@ fn daily_at(time: Timestamp) -> String {
 /// What an Etcd still waits for, if anything.
 pub fn pending(etcd: &Etcd) -> Option<String> {
     let status = etcd.status.clone().unwrap_or_default();
-    let is_observed = status.observed_generation.unwrap_or_default() == etcd.metadata.generation.unwrap_or_default()
-        && etcd.annotation(OPERATION_ANNOTATION).is_none_or(str::is_empty);
+    let is_observed = etcd.is_observed() && etcd.annotation(OPERATION_ANNOTATION).is_none_or(str::is_empty);
     let updated = DruidCondition::AllMembersUpdated.find(&status.conditions);
     let is_updated = updated.is_some_and(|condition| condition.status == Some(Status::True));
     let cause = match status.last_errors.first() {

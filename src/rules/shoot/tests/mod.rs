@@ -115,6 +115,21 @@ fn a_volume_keeps_the_size_that_a_webhook_has_given_it() {
 }
 
 #[test]
+fn a_request_that_etcd_druid_has_removed_too_soon_is_made_again() {
+    let mut clusters = Clusters::new();
+    clusters.operate(&json!({"spec": {"hibernation": {"enabled": true}}}));
+    for step in [Step::Etcd, Step::StopEtcd] {
+        let plans = clusters.run_to_the_end(step, &|clusters| {
+            let missed = json!({"status": {"observedGeneration": 0}});
+            let etcd = json::merged(clusters.find(Site::Seed, "Etcd", "etcd-main").clone(), &missed);
+            clusters.put(Site::Seed, "Etcd", NAMESPACE, "etcd-main", etcd);
+        });
+        let requests = plans.lines().filter(|line| line.ends_with(r#"operation: (absent) -> "reconcile""#));
+        assert!(requests.count() >= 8, "{plans}");
+    }
+}
+
+#[test]
 fn the_ranges_that_the_cloud_assigns_reach_the_shoot_and_the_cluster() {
     let mut clusters = Clusters::new();
     clusters.operate(&json!({}));
