@@ -3,12 +3,9 @@
 use std::collections::BTreeMap;
 
 use jiff::{SignedDuration, Timestamp};
-use k8s_openapi::api::core::v1::SecretReference;
+use k8s_openapi::api::core::v1::{SecretReference, TopologySpreadConstraint};
 
-use super::{
-    names::ETCD_CLIENT,
-    spread::{Spread, Strictness},
-};
+use super::{names::ETCD_CLIENT, spread::Spread};
 use crate::{
     error::Result,
     resources::{
@@ -86,7 +83,8 @@ impl DesiredEtcd {
             client: None,
         };
         let client_tls = TlsConfig { client: Some(secret(ETCD_CLIENT.into())), ..tls(keys::CA_ETCD, "server") };
-        let constraints = self.spread.map(|spread| spread.constraints(&self.labels(), strictness(running.as_ref())));
+        let constraints =
+            self.spread.map(|spread| spread.constraints(&self.labels(), running.as_ref().map(constraints_of)));
         let running = running.unwrap_or_default();
         EtcdSpec {
             replicas: running.replicas.max(self.min_members),
@@ -125,12 +123,8 @@ impl DesiredEtcd {
     }
 }
 
-/// A member's volume ties it to a zone or a node. So members that were placed without a rule may be unable to meet one.
-fn strictness(running: Option<&EtcdSpec>) -> Strictness {
-    let Some(running) = running.filter(|running| running.replicas != 1) else { return Strictness::DoNotSchedule };
-    let constraints = running.scheduling_constraints.as_ref().and_then(|it| it.topology_spread_constraints.as_ref());
-    let placed = constraints.and_then(|all| all.first()?.when_unsatisfiable.parse().ok());
-    placed.unwrap_or(Strictness::ScheduleAnyway)
+fn constraints_of(spec: &EtcdSpec) -> &[TopologySpreadConstraint] {
+    spec.scheduling_constraints.as_ref().and_then(|it| it.topology_spread_constraints.as_deref()).unwrap_or_default()
 }
 
 /// The time of day of an etcd's full snapshot, which its defragmentation follows.
@@ -184,7 +178,7 @@ pub fn pending(etcd: &Etcd) -> Option<String> {
 mod tests {
     use std::collections::BTreeSet;
 
-    use serde_json::{Value, json};
+    use serde_json::json;
 
     use super::*;
 
@@ -201,21 +195,5 @@ mod tests {
             schedules.insert(upkeep.snapshot());
         }
         assert!(schedules.len() > 10 && schedules.contains("50 23 * * *"), "{schedules:?}");
-    }
-
-    #[test]
-    fn only_members_that_are_still_to_be_placed_must_spread() {
-        let placed = |rule: &str| json!({"topologySpreadConstraints": [{"whenUnsatisfiable": rule}]});
-        for (running, expected) in [
-            (Value::Null, Strictness::DoNotSchedule),
-            (json!({"replicas": 1}), Strictness::DoNotSchedule),
-            (json!({"replicas": 3}), Strictness::ScheduleAnyway),
-            (json!({"replicas": 0}), Strictness::ScheduleAnyway),
-            (json!({"replicas": 0, "schedulingConstraints": placed("DoNotSchedule")}), Strictness::DoNotSchedule),
-            (json!({"replicas": 3, "schedulingConstraints": placed("ScheduleAnyway")}), Strictness::ScheduleAnyway),
-        ] {
-            let spec: Option<EtcdSpec> = serde_json::from_value(running.clone()).unwrap();
-            assert_eq!(strictness(spec.as_ref()), expected, "{running}");
-        }
     }
 }

@@ -16,7 +16,7 @@ use k8s_openapi::{
 
 use super::{
     deployment::{pod_selector, replicas},
-    spread::{Spread, Strictness},
+    spread::Spread,
 };
 use crate::{
     error::Result,
@@ -95,8 +95,9 @@ impl Component for ProgramDeployment {
     }
 
     fn desired(&self, live: &LiveObjects) -> Result<Vec<Desired>> {
-        let replicas = self.replicas(&live.get(self.program.name)?.unwrap_or_default());
-        let mut deployment = Desired::new(&self.deployment(replicas));
+        let running: Option<Deployment> = live.get(self.program.name)?;
+        let constraints = self.program.spread.map(|spread| self.spread_constraints(spread, running.as_ref()));
+        let mut deployment = Desired::new(&self.deployment(self.replicas(&running.unwrap_or_default()), constraints));
         if self.program.flags_go_into == FlagList::Command {
             // The first release has put the flags there, where they would override a provider's.
             deployment = deployment.without(&["spec", "template", "spec", "containers", self.program.name, "args"]);
@@ -117,7 +118,7 @@ impl ProgramDeployment {
         if is_held { replicas(live) } else { replicas(live).max(self.program.replicas) }
     }
 
-    fn deployment(&self, replicas: i32) -> Deployment {
+    fn deployment(&self, replicas: i32, constraints: Option<Vec<TopologySpreadConstraint>>) -> Deployment {
         let name = self.program.name;
         let mut labels = pod_selector(name);
         labels.insert(ROLE_LABEL.into(), "controlplane".into());
@@ -127,7 +128,7 @@ impl ProgramDeployment {
                 annotations: Some(string_map(&[("checksum/secrets", &self.checksum)])),
                 ..ObjectMeta::default()
             }),
-            spec: Some(self.pod()),
+            spec: Some(PodSpec { topology_spread_constraints: constraints, ..self.pod() }),
         };
         labels.insert(WEBHOOK_LABEL.into(), "true".into());
         Deployment {
@@ -156,13 +157,13 @@ impl ProgramDeployment {
         PodDisruptionBudget { metadata, spec: Some(spec), status: None }
     }
 
-    fn spread_constraints(&self, spread: Spread) -> Vec<TopologySpreadConstraint> {
+    fn spread_constraints(&self, spread: Spread, running: Option<&Deployment>) -> Vec<TopologySpreadConstraint> {
         // Otherwise the Pods that a rollout replaces would count, and the new ones could end up together.
         let of_one_revision = |constraint| TopologySpreadConstraint {
             match_label_keys: Some(vec!["pod-template-hash".into()]),
             ..constraint
         };
-        let constraints = spread.constraints(&pod_selector(self.program.name), Strictness::DoNotSchedule);
+        let constraints = spread.constraints(&pod_selector(self.program.name), running.map(constraints_of));
         constraints.into_iter().map(of_one_revision).collect()
     }
 
@@ -182,7 +183,7 @@ impl ProgramDeployment {
             containers: vec![self.container()],
             volumes: Some(self.program.flags.secrets.iter().map(volume).collect()),
             automount_service_account_token: Some(false),
-            topology_spread_constraints: self.program.spread.map(|spread| self.spread_constraints(spread)),
+
             security_context: Some(PodSecurityContext {
                 run_as_non_root: Some(true),
                 run_as_user: Some(NONROOT),
@@ -231,4 +232,9 @@ impl ProgramDeployment {
             ..Container::default()
         }
     }
+}
+
+fn constraints_of(deployment: &Deployment) -> &[TopologySpreadConstraint] {
+    let pod = deployment.spec.as_ref().and_then(|spec| spec.template.spec.as_ref());
+    pod.and_then(|pod| pod.topology_spread_constraints.as_deref()).unwrap_or_default()
 }

@@ -50,7 +50,7 @@ pub fn grant(pass: Pass<'_>) -> Progress {
     tokens::provide(pass, MCM_DEPLOYMENT_NAME, TOKEN_SECRET)
 }
 
-/// A deletion must not depend on the load balancer, so it renews only the kubeconfig for use inside the seed.
+/// A deletion renews only the kubeconfig that the seed's own extensions use.
 fn let_extensions_in(pass: Pass<'_>) -> Progress {
     let inside = format!("https://{}.{}.svc", components::API_SERVER, pass.blueprint.namespace);
     tokens::provide_kubeconfig(pass, components::INTERNAL_ACCESS, &inside)?;

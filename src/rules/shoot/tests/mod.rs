@@ -147,21 +147,39 @@ fn the_ranges_that_the_cloud_assigns_reach_the_shoot_and_the_cluster() {
 }
 
 #[test]
-fn a_highly_available_control_plane_is_spread_as_far_as_its_shoot_asks() {
-    for (tolerated, topologies) in [("node", 1), ("zone", 2)] {
+fn only_a_control_plane_that_was_built_for_it_must_spread() {
+    let (must, should) = ("DoNotSchedule", "ScheduleAnyway");
+    for (tolerated, expected) in [
+        ([Some("node"), Some("node")], &[must][..]),
+        ([Some("zone"), Some("zone")], &[must, must]),
+        ([Some("node"), Some("zone")], &[must, should]),
+        ([None, Some("zone")], &[should, should]),
+    ] {
         let mut clusters = Clusters::new();
-        clusters.operate(
-            &json!({"spec": {"controlPlane": {"highAvailability": {"failureTolerance": {"type": tolerated}}}}}),
-        );
+        for failure in tolerated {
+            let availability = failure.map(|failure| json!({"failureTolerance": {"type": failure}}));
+            clusters.operate(&json!({"spec": {"controlPlane": {"highAvailability": availability}}}));
+        }
         let etcd = |name| &clusters.find(Site::Seed, "Etcd", name)["spec"]["schedulingConstraints"];
         let api_server = &clusters.find(Site::Seed, "Deployment", "kube-apiserver")["spec"]["template"]["spec"];
         for pod in [api_server, etcd("etcd-main"), etcd("etcd-events")] {
-            let constraints = pod["topologySpreadConstraints"].as_array().unwrap();
-            assert_eq!(constraints.len(), topologies);
-            assert!(constraints.iter().all(|it| it["whenUnsatisfiable"] == "DoNotSchedule" && it["minDomains"] == 3));
+            let constraints = pod["topologySpreadConstraints"].as_array().unwrap().iter();
+            let rules: Vec<&str> = constraints.map(|it| it["whenUnsatisfiable"].as_str().unwrap()).collect();
+            assert_eq!(rules, expected, "{tolerated:?}");
         }
         assert_eq!(clusters.find(Site::Seed, "PodDisruptionBudget", "kube-apiserver")["spec"]["maxUnavailable"], 1);
     }
+}
+
+#[test]
+fn a_deletion_needs_none_of_the_private_keys_that_only_a_reconcile_restores() {
+    let mut clusters = Clusters::new();
+    clusters.operate(&json!({}));
+    for name in ["ca", "ca-etcd", "ca-kubelet", "gardener-internal"] {
+        clusters.remove(Site::Seed, "Secret", name);
+    }
+    let plans = clusters.operate(&json!({"metadata": {"deletionTimestamp": "2026-01-02T00:00:00Z"}}));
+    assert!(plans.contains("delete Worker") && !plans.contains("fail:"), "{plans}");
 }
 
 #[test]
