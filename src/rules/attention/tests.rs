@@ -105,6 +105,21 @@ fn a_shoots_own_status_gives_the_level_and_the_cause() {
 }
 
 #[test]
+fn during_an_update_only_an_error_with_a_code_or_a_final_one_is_a_failure() {
+    let expecting = Surroundings { expects_retries: true, ..answering() };
+    for (state, codes, level) in [
+        ("Error", json!([]), Working),
+        ("Processing", json!([]), Working),
+        ("Error", json!(["ERR_INFRA_QUOTA_EXCEEDED"]), Failing),
+        ("Failed", json!([]), Failing),
+    ] {
+        let errors = json!([{"description": "the Worker is not ready", "codes": codes}]);
+        let patch = json!({"status": {"lastOperation": operation("Reconcile", state, 1), "lastErrors": errors}});
+        assert_eq!([judge(&patch, &expecting).level, judge(&patch, &answering()).level], [level, Failing], "{patch}");
+    }
+}
+
+#[test]
 fn what_nobody_will_take_up_is_stuck() {
     let unscheduled = |last: Value| json!({"spec": {"seedName": null}, "status": {"lastOperation": last}});
     check(&judge(&unscheduled(Value::Null), &Surroundings::default()), Stuck, "No seed");
