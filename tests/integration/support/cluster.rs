@@ -5,7 +5,10 @@ use std::{
     ffi::OsString,
     path::{Path, PathBuf},
     process::{Child, Command, Stdio},
-    sync::LazyLock,
+    sync::{
+        LazyLock,
+        atomic::{AtomicBool, Ordering},
+    },
 };
 
 use parking_lot::Mutex;
@@ -37,6 +40,8 @@ pub struct Cluster {
     own: Option<(Process, TempDir)>,
     /// Gardener's own programs, if they serve its kinds here.
     gardener: Vec<Process>,
+    /// Whether it holds what no test can delete, and so is not lent again.
+    is_spent: AtomicBool,
 }
 
 /// A cluster that one test has to itself. See [`Cluster::borrow`].
@@ -47,14 +52,16 @@ pub struct Loan {
 
 impl Drop for Loan {
     fn drop(&mut self) {
-        IDLE.lock().push(self.cluster);
+        if !self.cluster.is_spent.load(Ordering::Relaxed) {
+            IDLE.lock().push(self.cluster);
+        }
     }
 }
 
 impl Cluster {
     /// One that is there already.
     pub fn at(kubeconfig: PathBuf) -> Self {
-        Self { kubeconfig, own: None, gardener: Vec::new() }
+        Self { kubeconfig, own: None, gardener: Vec::new(), is_spent: false.into() }
     }
 
     /// With no CRDs.
@@ -66,7 +73,12 @@ impl Cluster {
         let dir = scratch_dir();
         let process = Process::spawn(espalier(["dev", "--cluster-only", "--dir"]).arg(dir.path()).args(args));
         process.line_with(&["The cluster is ready"]).await;
-        Self { kubeconfig: dir.path().join("kubeconfig"), own: Some((process, dir)), gardener: Vec::new() }
+        Self {
+            kubeconfig: dir.path().join("kubeconfig"),
+            own: Some((process, dir)),
+            gardener: Vec::new(),
+            is_spent: false.into(),
+        }
     }
 
     /// With Gardener's own API server and admission controller, and no CRDs.
@@ -81,7 +93,7 @@ impl Cluster {
         let api_server = peers::path("gardener-apiserver");
         let mut programs = Vec::from(gardener::start_api_server(&api_server, &API_VERSIONS, dir.path(), &kube).await);
         programs.push(gardener::start_admission(dir.path(), &kube).await);
-        Self { kubeconfig, own: Some((process, dir)), gardener: programs }
+        Self { kubeconfig, own: Some((process, dir)), gardener: programs, is_spent: false.into() }
     }
 
     /// Like [`Self::gardeners`], with the CRDs of a seed and of KKP.
@@ -148,6 +160,11 @@ impl Cluster {
         let turn = TURNS.acquire().await.unwrap();
         let idle = IDLE.lock().extract_if(.., |cluster| fits(cluster)).next();
         Loan { cluster: idle.unwrap_or_else(start), _turn: turn }
+    }
+
+    /// Keeps it from being lent to another test.
+    pub fn mark_as_spent(&self) {
+        self.is_spent.store(true, Ordering::Relaxed);
     }
 
     /// Starts a cluster that lasts until the tests exit.

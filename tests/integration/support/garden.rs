@@ -179,6 +179,10 @@ impl Garden {
             "apiVersion": "gardenlet.config.gardener.cloud/v1alpha1", "kind": "GardenletConfiguration",
             "seedConfig": {"spec": {"dns": seed(id)["spec"]["dns"]}},
         });
+        if self.is_gardeners {
+            // Gardener deletes neither a ManagedSeed whose seed hosts a Shoot, nor the Shoot that it names.
+            self.cluster().mark_as_spent();
+        }
         let spec = json!({"shoot": {"name": id}, "gardenlet": {"config": config}});
         self.kube.object(SEED_MANAGEMENT, "ManagedSeed", "garden", id).create(json!({"spec": spec})).await
     }
