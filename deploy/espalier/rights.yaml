@@ -40,7 +40,7 @@ group:
 
 # The controllers that cannot run without these values.
 requires:
-  seeds: [mcm, worker, worker-state, shoot, shoot-care, shoot-state, shoot-archive, cluster-status]
+  seeds: [mcm, worker, worker-state, seed, shoot, shoot-care, shoot-state, shoot-archive, cluster-status]
   workerType: [worker, worker-state]
   history: [shoot-archive]
 
@@ -155,6 +155,28 @@ features:
     seed:
       - {group: "", resources: [events], verbs: [get, create, patch]}
       - {group: "extensions.gardener.cloud", resources: [workers/status], verbs: [patch]}
+  # Prepares a seed for complete control planes, in place of a gardenlet. It makes Espalier its administrator.
+  seed:
+    garden:
+      - {group: "core.gardener.cloud", resources: [controllerregistrations, backupbuckets], verbs: [get, list, watch]}
+      - {group: "coordination.k8s.io", resources: [leases], verbs: [get, list, watch], namespace: gardener-system-seed-lease}
+      - {group: "", resources: [events], verbs: [get, create, patch]}
+      - {group: "core.gardener.cloud", resources: [seeds/status, backupbuckets/status, backupentries/status], verbs: [patch]}
+    seed:
+      - {group: "", resources: [namespaces], verbs: [get, list, watch]}
+      - {group: "extensions.gardener.cloud", resources: [backupbuckets, backupentries], verbs: [get, list, watch]}
+      - {group: "discovery.k8s.io", resources: [endpointslices], verbs: [get, list, watch], namespace: default}
+      - {group: "coordination.k8s.io", resources: [leases], verbs: [list]}
+      - {group: "", resources: [namespaces], verbs: [create, patch]}
+      - {group: "apiextensions.k8s.io", resources: [customresourcedefinitions], verbs: [get, create]}
+      - {group: "scheduling.k8s.io", resources: [priorityclasses], verbs: [get, create]}
+      - {group: "networking.k8s.io", resources: [networkpolicies], verbs: [get, list, create, patch, delete]}
+      - {group: "", resources: [serviceaccounts, secrets, services], verbs: [get, list, create, patch, delete]}
+      - {group: "apps", resources: [deployments], verbs: [create, patch, delete]}
+      - {group: "policy", resources: [poddisruptionbudgets], verbs: [get, list, create, patch, delete]}
+      - {group: "rbac.authorization.k8s.io", resources: [clusterroles, clusterrolebindings], verbs: [get, list, create, patch, delete]}
+      - {group: "rbac.authorization.k8s.io", resources: [clusterroles], verbs: [bind, escalate]}
+      - {group: "admissionregistration.k8s.io", resources: [mutatingwebhookconfigurations, validatingwebhookconfigurations], verbs: [get, list, create, patch, delete]}
   # Creates, updates, moves and deletes control planes, in place of a gardenlet.
   shoot:
     with: [deploy-mcm, scale-mcm, backups]
@@ -179,6 +201,7 @@ features:
       - {group: "extensions.gardener.cloud", resources: [extensions, networks, operatingsystemconfigs], verbs: [watch]}
       - {group: "", resources: [namespaces], verbs: [create, patch, delete]}
       - {group: "", resources: [configmaps], verbs: [create, patch]}
+      - {group: "rbac.authorization.k8s.io", resources: [roles], verbs: [bind], names: [gardener-resource-manager]}
       - {group: "druid.gardener.cloud", resources: [etcds, etcdopstasks, etcdcopybackupstasks], verbs: [get, create, patch, delete]}
       - {group: "extensions.gardener.cloud", resources: [backupbuckets], verbs: [get, create, patch]}
       - {group: "extensions.gardener.cloud", resources: [backupentries], verbs: [get, create, patch, delete]}

@@ -139,6 +139,7 @@ async fn start(
     for (name, seed) in clusters.seeds() {
         server.add_seed(name, seed, tasks);
     }
+    clusters.settle_preparation(has_controllers).await?;
     if has_controllers {
         sandbox.load_shoots(&clusters.garden).await?;
     }

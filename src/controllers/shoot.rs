@@ -7,14 +7,13 @@ use k8s_openapi::api::{
     apps::v1::Deployment,
     core::v1::{Namespace, Service},
 };
-use serde::Deserialize;
 
 use crate::{
-    controllers::{Controller, Scope, Triggers, Wake},
+    controllers::{Controller, Scope, Triggers, Wake, revision::Revision},
     landscape::{Cache, Update},
     operations::shoot::{SeedAgent, ShootConnections, care, heartbeat},
     resources::{
-        Key, Kind, Meta, View, Watch,
+        Key, Kind,
         full::{Resource, etcd, extensions},
         gardener::{Seed, Shoot, installations::ControllerRegistration, project::Project},
     },
@@ -42,25 +41,6 @@ static AWAITED_KINDS: [Kind; 16] = [
 ];
 /// The changes of this long become one pass. A pass's own writes are among them.
 const GATHER_CHANGES: Duration = Duration::from_millis(100);
-
-/// Of an object of any kind, only that it has changed.
-#[derive(Clone, Debug, PartialEq, Deserialize)]
-struct Revision {
-    metadata: Meta,
-}
-
-impl AsRef<Meta> for Revision {
-    fn as_ref(&self) -> &Meta {
-        &self.metadata
-    }
-}
-
-impl View for Revision {
-    /// Each cache names its own kind.
-    const KIND: Kind = Namespace::KIND;
-    const WATCH: Watch = Watch::MetadataOnly;
-    const KEEPS_VERSION: bool = true;
-}
 
 /// What the queue of controller `shoot` works with.
 struct Flows {

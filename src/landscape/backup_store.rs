@@ -46,7 +46,9 @@ impl Store {
         let objects: Box<dyn ObjectStore> = match scheme {
             ObjectStoreScheme::Local => Box::new(LocalFileSystem::new().with_fsync(true)),
             ObjectStoreScheme::AmazonS3 => {
-                Box::new(AmazonS3Builder::from_env().with_url(url).with_retry(retry).build()?)
+                // Versions are deleted one by one, and not every server that speaks S3 has the call for a batch.
+                let builder = AmazonS3Builder::from_env().with_disable_bulk_delete(true);
+                Box::new(builder.with_url(url).with_retry(retry).build()?)
             }
             ObjectStoreScheme::GoogleCloudStorage => {
                 Box::new(GoogleCloudStorageBuilder::from_env().with_url(url).with_retry(retry).build()?)

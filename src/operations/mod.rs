@@ -29,6 +29,7 @@ mod placement;
 pub mod problems;
 mod references;
 pub mod rollout;
+pub mod seed;
 pub mod settings;
 pub mod shadow;
 pub mod shoot;

@@ -1,11 +1,12 @@
 //! CustomResourceDefinitions for a cluster with neither Gardener nor KKP.
 //!
 //! They are kept as YAML in `crds/`, because users install them and they must not change by accident. A schema gives
-//! the types of the fields that a view reads. It keeps every other field, and has no defaults.
+//! the types of the fields that a view reads. It keeps every other field, and has only the defaults that a real
+//! program cannot do without.
 
 use serde_json::Value;
 
-use super::Kind;
+use super::{Kind, json};
 use crate::error::{Error, Result};
 
 /// The kind of a CustomResourceDefinition itself.
@@ -31,6 +32,17 @@ pub const ROLLOUT_POLICY: &str = include_str!("crds/rollout_policy.yaml");
 
 /// The CRDs for a cluster that is a seed and no garden, as YAML documents.
 pub const OF_A_SEED: &str = include_str!("crds/seed.yaml");
+
+/// The further CRDs without which real extensions do not run, as YAML documents.
+pub const FOR_EXTENSIONS: &str = include_str!("crds/extensions.yaml");
+
+/// The CRDs that controller `seed` installs: those of a seed but for KKP's, and those that real extensions need.
+pub fn of_a_prepared_seed() -> Result<Vec<Value>> {
+    let mut crds = parse(OF_A_SEED)?;
+    crds.retain(|crd| !json::key(crd).name.ends_with(".kubermatic.k8c.io"));
+    crds.extend(parse(FOR_EXTENSIONS)?);
+    Ok(crds)
+}
 
 /// Splits one of these texts into its objects.
 pub fn parse(documents: &str) -> Result<Vec<Value>> {

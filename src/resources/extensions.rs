@@ -29,6 +29,8 @@ impl View for ShootCluster {
 }
 
 opaque! {
+    /// Objects that an extension has gardener-resource-manager keep in a cluster.
+    ManagedResource: namespaced("resources.gardener.cloud/v1alpha1", "managedresources");
     /// The seed's side of the garden's BackupBucket.
     BackupBucket: cluster_scoped(EXTENSIONS, "backupbuckets");
     /// The seed's side of the garden's BackupEntry.

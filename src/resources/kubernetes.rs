@@ -12,6 +12,7 @@ pub const LEASE: Kind = Kind::namespaced("coordination.k8s.io/v1", "Lease", "lea
 
 const PRESSURES: [&str; 5] = ["DiskPressure", "MemoryPressure", "PIDPressure", "NetworkUnavailable", "OutOfDisk"];
 
+pub const DEFAULT_NAMESPACE: &str = "default";
 pub const SYSTEM_NAMESPACE: &str = "kube-system";
 pub const NODE_LEASE_NAMESPACE: &str = "kube-node-lease";
 
@@ -27,6 +28,17 @@ view! {
 impl View for Namespace {
     const KIND: Kind = Kind::cluster_scoped("v1", "Namespace", "namespaces");
     const WATCH: Watch = Watch::MetadataOnly;
+}
+
+view! {
+    /// An EndpointSlice beside that of the cluster's own API server. Its version shows that the addresses may have changed.
+    DefaultEndpointSlice {}
+}
+
+impl View for DefaultEndpointSlice {
+    const KIND: Kind = Kind::namespaced("discovery.k8s.io/v1", "EndpointSlice", "endpointslices");
+    const WATCH: Watch = Watch::InNamespace(DEFAULT_NAMESPACE);
+    const KEEPS_VERSION: bool = true;
 }
 
 view! {

@@ -9,7 +9,13 @@ use crate::error::{Error, Result};
 
 /// The name of machine-controller-manager's image.
 pub const MCM: &str = "machine-controller-manager";
-const BUILT_IN: [(&str, &str, Option<&str>); 4] = [
+const BUILT_IN: [(&str, &str, Option<&str>); 6] = [
+    ("etcd-druid", "europe-docker.pkg.dev/gardener-project/releases/gardener/etcd-druid", Some("v0.37.1")),
+    (
+        "gardener-resource-manager",
+        "europe-docker.pkg.dev/gardener-project/releases/gardener/resource-manager",
+        Some("v1.149.3"),
+    ),
     (MCM, "europe-docker.pkg.dev/gardener-project/releases/gardener/machine-controller-manager", Some("v0.62.1")),
     ("kube-apiserver", "registry.k8s.io/kube-apiserver", None),
     ("kube-controller-manager", "registry.k8s.io/kube-controller-manager", None),

@@ -17,6 +17,7 @@ use super::{
     ports::{free_ports, url},
     process::Processes,
     programs::Programs,
+    stand_ins::seed_programs,
 };
 use crate::{
     landscape::{Access, Connection, RequestLimits},
@@ -34,6 +35,18 @@ impl Clusters {
     /// Each seed's name and cluster.
     pub fn seeds(&self) -> [(&'static str, &Arc<Connection>); 2] {
         [(LOCAL, &self.garden), (SECOND_SEED, &self.second)]
+    }
+
+    /// Returns once the seeds are prepared if the sandbox `has_controllers`, and otherwise once they are not.
+    pub async fn settle_preparation(&self, has_controllers: bool) -> Result<()> {
+        for (_, seed) in self.seeds() {
+            if has_controllers {
+                seed_programs::wait_until_prepared(seed).await?;
+            } else {
+                seed_programs::forget_preparation(seed).await?;
+            }
+        }
+        Ok(())
     }
 }
 

@@ -21,7 +21,7 @@ use super::{
     process::Processes,
     programs::Programs,
     running::Running,
-    stand_ins::{self, Host},
+    stand_ins::{self, Host, seed_programs},
 };
 use crate::{landscape::Connection, resources::crds, tasks::Tasks};
 
@@ -68,6 +68,7 @@ impl Sandbox {
         let [garden, second] = self.start_clusters(&programs, [LOCAL, SECOND_SEED], tasks).await?;
         tokio::try_join!(install::crds(&garden, crds::ALL), install::crds(&second, crds::OF_A_SEED))?;
         install::manifests(&garden, crds::ROLLOUT_POLICY).await?;
+        tokio::try_join!(seed_programs::start(&garden, tasks), seed_programs::start(&second, tasks))?;
         demo::start_agents(&garden, tasks);
         let clusters = Clusters { garden, second };
         let cloud = cloud.unwrap_or_else(|| self.dir.path(directory::CLOUD));

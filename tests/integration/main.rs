@@ -23,6 +23,7 @@ mod previews;
 mod production;
 mod programs;
 mod protocols;
+mod seed;
 mod shoot;
 mod source;
 mod support;

@@ -21,6 +21,7 @@ use crate::{
         Key, View,
         extensions::ShootCluster,
         full::{AnyObject, Resource},
+        gardener::GARDEN_NAMESPACE,
         kubernetes::Namespace,
         workloads::{MCM_DEPLOYMENT_NAME, McmDeployment},
     },
@@ -28,6 +29,7 @@ use crate::{
         apply::{Component, Difference, ObjectId, rollout_pending},
         images::{self, Query},
         mcm::{self, Mcm},
+        seed::marks,
     },
 };
 
@@ -121,11 +123,12 @@ async fn build(context: &Context, plane: &ControlPlane, replicas: i32) -> Result
     let blame_shoot = |error: Error| error.in_object(&format!("Shoot {}", plane.shoot.metadata.key()));
     let image = context.settings.images.resolve(query).map_err(blame_shoot)?;
     let cluster = plane.client(context).object_of::<AnyObject>(&ShootCluster::KIND, namespace).get().await?;
+    let garden_namespace = plane.client(context).object_of(&Namespace::KIND, GARDEN_NAMESPACE).get().await?;
     Ok(Mcm {
         image,
         replicas,
         kubeconfig_secret: mcm::kubeconfig_secret(cluster.as_ref()),
-        is_on_a_bare_seed: plane.shoot.status.gardener.is_espalier(),
+        is_on_a_bare_seed: plane.shoot.status.gardener.is_espalier() && !marks::is_prepared(garden_namespace.as_ref()),
     })
 }
 

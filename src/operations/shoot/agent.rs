@@ -216,7 +216,7 @@ impl SeedAgent {
         match self.executor(shoot, &shoot.view.status.technical_id).run(planner).await {
             Ok(blueprint) => Ok(Ok(blueprint)),
             Err(Blocker::Fault(fault)) if !fault.is_transient() => Ok(Err(fault)),
-            Err(blocker) => Err(unavailable(blocker)),
+            Err(blocker) => Err(blocker.into()),
         }
     }
 
@@ -290,7 +290,7 @@ impl SeedAgent {
             // These two come before the Shoot's own status, since nothing would repeat them after it.
             let succeeded = LiveShoot::from_json(&Shoot::KIND, shoot.edited(&success))?;
             let succeeded = Blueprint { shoot: succeeded, ..blueprint.clone() };
-            self.run_step(&succeeded, Step::Cluster, namespace::write_cluster).await.map_err(unavailable)?;
+            self.run_step(&succeeded, Step::Cluster, namespace::write_cluster).await?;
             self.edit(shoot, Part::Main, &|live| requests::remove_done_tasks(live, blueprint)).await?;
         }
         self.edit(shoot, Part::Status, &success).await?;
@@ -323,7 +323,7 @@ impl SeedAgent {
         let Ok(blueprint) = self.read_blueprint(shoot, &|observed| inputs.gather(observed)).await? else {
             return Ok(());
         };
-        self.run_step(&blueprint, Step::Cluster, namespace::refresh_cluster).await.map_err(unavailable)
+        self.run_step(&blueprint, Step::Cluster, namespace::refresh_cluster).await.map_err(Error::from)
     }
 
     fn executor<'a>(&'a self, shoot: &LiveShoot, namespace: &'a str) -> Executor<'a> {
@@ -346,9 +346,4 @@ impl SeedAgent {
         };
         self.shoot(&key).patch(part, &rule).await?.object.ok_or_else(changed)
     }
-}
-
-fn unavailable(blocker: Blocker) -> Error {
-    let (Blocker::Waiting(description) | Blocker::Fault(Fault { description, .. })) = blocker;
-    Error::unavailable(description)
 }

@@ -23,7 +23,8 @@ use crate::{
     },
     rules::{
         care::{
-            checks::{self, ExtensionReport, HEARTBEAT_LEASE},
+            checks::{self, ExtensionReport},
+            heartbeat,
             report::{ApiServerFailure, ClusterChecks, Examination, Report, calls_for_check},
             webhooks,
             workloads::Workloads,
@@ -165,11 +166,16 @@ async fn extension_reports(context: &Context, plane: Client<'_>) -> Result<Vec<E
     if reporting.is_empty() {
         return Ok(Vec::new());
     }
-    let leases = plane.cluster().list_everywhere(&Lease::KIND, Filter::Name(HEARTBEAT_LEASE)).await?;
-    let leases = leases.into_iter().map(Lease::decode).collect::<Result<Vec<_>, _>>()?;
+    let leases = heartbeats(plane.cluster()).await?;
     let registrations = context.landscape.garden.cache::<ControllerRegistration>().fresh()?.list("")?;
     let reports = reporting.into_iter();
     Ok(reports.map(|(kind, object)| ExtensionReport::new(&kind.name, object, &registrations, &leases)).collect())
+}
+
+/// The Leases by which the extensions on a seed say that they run.
+pub async fn heartbeats(seed: &Connection) -> Result<Vec<Lease>> {
+    let leases = seed.list_everywhere(&Lease::KIND, Filter::Name(heartbeat::LEASE)).await?;
+    Ok(leases.into_iter().map(Lease::decode).collect::<Result<_, _>>()?)
 }
 
 async fn promptly<T>(check: impl Future<Output = Result<T>>) -> Result<T> {

@@ -13,7 +13,7 @@ use tokio::sync::OnceCell;
 
 use super::{connections::ShootConnections, generate};
 use crate::{
-    error::Result,
+    error::{Error, Result},
     landscape::{
         Client, Connection, Filter,
         writer::{Change, Mode, Part},
@@ -38,13 +38,13 @@ const MAX_ROUNDS: usize = 100;
 /// A step, as a function of what has been observed.
 pub type Planner<'a, T> = dyn Fn(&Observed) -> Progress<T> + Sync + 'a;
 
-/// The clusters that one step of one Shoot works on.
+/// The clusters that one step works on.
 pub struct Executor<'a> {
     context: &'a Context,
-    /// A client for the control plane's namespace.
+    /// A client for the seed. In a Shoot's step, it has the control plane's namespace.
     plane: Client<'a>,
-    shoot: Key,
-    connections: &'a ShootConnections,
+    /// The Shoot that the step is for, if it is for one.
+    shoot: Option<(Key, &'a ShootConnections)>,
     /// The Shoot's own API server, once the step has needed it.
     cluster: OnceCell<Result<Arc<Connection>>>,
     has_acted: AtomicBool,
@@ -53,7 +53,13 @@ pub struct Executor<'a> {
 impl<'a> Executor<'a> {
     /// An executor for this Shoot. `plane` is a client for its control plane's namespace.
     pub fn new(context: &'a Context, plane: Client<'a>, shoot: Key, connections: &'a ShootConnections) -> Self {
-        Self { context, plane, shoot, connections, cluster: OnceCell::new(), has_acted: AtomicBool::new(false) }
+        Self { plane, shoot: Some((shoot, connections)), ..Self::for_seed(context, plane.cluster()) }
+    }
+
+    /// An executor for a plan that concerns only the garden and a seed.
+    pub fn for_seed(context: &'a Context, seed: &'a Connection) -> Self {
+        let plane = context.client(seed);
+        Self { context, plane, shoot: None, cluster: OnceCell::new(), has_acted: AtomicBool::new(false) }
     }
 
     /// What has become of the step's actions so far.
@@ -99,7 +105,8 @@ impl<'a> Executor<'a> {
     }
 
     async fn cluster(&self) -> Result<&Connection> {
-        let connected = self.cluster.get_or_init(|| self.connections.get(&self.shoot, self.plane)).await;
+        let (shoot, connections) = self.shoot.as_ref().ok_or_else(|| Error::internal("this plan is for no Shoot"))?;
+        let connected = self.cluster.get_or_init(|| connections.get(shoot, self.plane)).await;
         connected.as_deref().map_err(Clone::clone)
     }
 
@@ -174,7 +181,9 @@ impl<'a> Executor<'a> {
         match recipe {
             Recipe::Key { key_type, until } => generate::key(name, *key_type, *until).await,
             Recipe::Certificate { holder, authority, until } => authority.sign(holder, *until).map(generate::from_pair),
-            Recipe::Token { account, lifetime } => generate::token(self.cluster().await?, account, *lifetime).await,
+            Recipe::Token { account, lifetime } => {
+                generate::token(self.cluster().await?, account, None, *lifetime).await
+            }
         }
     }
 }

@@ -36,9 +36,18 @@ pub fn from_pair(Pair { certificate, key }: Pair) -> Material {
     Material { certificate, secret: key.into_bytes() }
 }
 
-/// Asks a cluster for a token of one of its ServiceAccounts.
-pub async fn token(cluster: &Connection, account: &Key, lifetime: Duration) -> Result<Material> {
-    let spec = TokenRequestSpec { expiration_seconds: lifetime.as_secs().try_into().ok(), ..Default::default() };
+/// Asks a cluster for a token of one of its ServiceAccounts. Without an `audience`, it is for the cluster's own.
+pub async fn token(
+    cluster: &Connection,
+    account: &Key,
+    audience: Option<&str>,
+    lifetime: Duration,
+) -> Result<Material> {
+    let spec = TokenRequestSpec {
+        expiration_seconds: lifetime.as_secs().try_into().ok(),
+        audiences: audience.into_iter().map(str::to_owned).collect(),
+        bound_object_ref: None,
+    };
     let request = full::to_json(&TokenRequest { spec, ..TokenRequest::default() });
     let answer = cluster.issue(&ServiceAccount::KIND, account, "token", &request).await?;
     let status = full::from_json::<TokenRequest>(&ServiceAccount::KIND, answer)?.status;

@@ -16,4 +16,6 @@ pub mod heartbeat;
 pub use self::{
     agent::SeedAgent,
     connections::{ShootConnections, connect},
+    executor::{Executor, Planner},
+    generate::token as issue_token,
 };

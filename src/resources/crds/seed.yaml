@@ -290,6 +290,23 @@ spec:
     name: v1alpha1
     schema:
       openAPIV3Schema:
+        properties:
+          # etcd-druid makes tasks without these fields, and then crashes on them unless the CRD has filled them in.
+          spec:
+            properties:
+              config:
+                properties:
+                  onDemandSnapshot:
+                    properties:
+                      timeoutSecondsDelta: {default: 60, format: int32, type: integer}
+                      timeoutSecondsFull: {default: 900, format: int32, type: integer}
+                    type: object
+                    x-kubernetes-preserve-unknown-fields: true
+                type: object
+                x-kubernetes-preserve-unknown-fields: true
+              ttlSecondsAfterFinished: {default: 3600, format: int32, type: integer}
+            type: object
+            x-kubernetes-preserve-unknown-fields: true
         type: object
         x-kubernetes-preserve-unknown-fields: true
     served: true

@@ -66,6 +66,7 @@ pub struct EtcdSpec {
     pub etcd: EtcdConfig,
     pub backup: BackupConfig,
     pub storage_capacity: Option<String>,
+    pub priority_class_name: Option<String>,
 }
 
 /// Where the members' Pods may run.
@@ -84,6 +85,14 @@ pub struct EtcdConfig {
     /// The size at which the database refuses writes.
     pub quota: Option<String>,
     pub defragmentation_schedule: Option<String>,
+    pub client_service: Option<ClientService>,
+}
+
+/// Additions to the Service by which clients reach the members.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct ClientService {
+    pub annotations: Option<BTreeMap<String, String>>,
 }
 
 /// The settings of the sidecar that takes and restores snapshots.
@@ -166,6 +175,8 @@ pub struct EtcdOpsTask {
 pub struct OpsTaskSpec {
     pub etcd_name: String,
     pub config: OpsTaskConfig,
+    /// The CRD has a default, which etcd-druid relies on.
+    pub ttl_seconds_after_finished: Option<i32>,
 }
 
 /// The job of an [`EtcdOpsTask`]. Exactly one field is set.
@@ -182,6 +193,8 @@ pub struct OnDemandSnapshot {
     pub r#type: SnapshotType,
     /// Marks the last snapshot before a migration, which the copy on the new seed waits for.
     pub is_final: bool,
+    /// The CRD has a default, which etcd-druid relies on.
+    pub timeout_seconds_full: Option<i32>,
 }
 
 /// Whether a snapshot holds the whole database, or the changes since the last one.
@@ -232,6 +245,8 @@ pub struct CopyTaskSpec {
     pub source_store: Store,
     pub target_store: Store,
     pub wait_for_final_snapshot: Option<WaitForFinalSnapshot>,
+    /// The labels of the Pod that copies.
+    pub pod_labels: Option<BTreeMap<String, String>>,
 }
 
 /// Holds a copy back until the source has a snapshot that is marked as final.

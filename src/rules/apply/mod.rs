@@ -31,6 +31,6 @@ pub use self::{
     component::{Component, Desired, Health, LiveObjects, ObjectId, string_map},
     difference::{Difference, SECRET_KINDS, WITHHELD, differences},
     plan::{Action, Plan, plan, plan_object, prunable},
-    record::{selector, unmarked},
+    record::{COMPONENT_LABEL, selector, unmarked},
     rollout::{deployment_health, rollout_pending},
 };

@@ -10,7 +10,7 @@ use crate::resources::{
 };
 
 /// The label by which a component's objects are found. Its value is the component's name.
-pub(super) const COMPONENT_LABEL: &str = "espalier.dev/component";
+pub const COMPONENT_LABEL: &str = "espalier.dev/component";
 const RECORD_ANNOTATION: &str = "espalier.dev/applied";
 
 /// The label selector for the objects of a component.

@@ -6,6 +6,7 @@ use jiff::Timestamp;
 use k8s_openapi::api::coordination::v1::Lease;
 
 use super::{
+    heartbeat,
     names::{CA_VALIDITIES, CONTROL_PLANE_HEALTHY, CareReason, EVERY_NODE_READY},
     workloads::{Problem, Workloads},
 };
@@ -17,10 +18,7 @@ use crate::{
             extensions::AnyExtension,
             gardener::{Shoot, pool::Pool},
         },
-        gardener::{
-            conditions::Status,
-            installations::{ControllerRegistration, Handled},
-        },
+        gardener::{conditions::Status, installations::ControllerRegistration},
         kubernetes::Node,
         machines::MachineDeployment,
     },
@@ -36,9 +34,6 @@ use crate::{
     },
 };
 
-/// The Lease by which an extension says that its health checks run.
-pub const HEARTBEAT_LEASE: &str = "gardener-extension-heartbeat";
-const HEARTBEAT_LIFETIME: Duration = Duration::from_mins(5);
 const NODE_LEASE_LIFETIME: Duration = Duration::from_secs(40);
 
 fn finding(r#type: &str, problem: Option<Problem>, reason: CareReason, message: &str) -> Finding {
@@ -114,25 +109,13 @@ pub struct ExtensionReport {
 
 impl ExtensionReport {
     /// Finds the heartbeat of the object's extension.
-    ///
-    /// An extension runs in `extension-<its registration>`, to which an installation adds a suffix.
     pub fn new(
         kind: &'static str,
         resource: AnyExtension,
         registrations: &[Arc<ControllerRegistration>],
         heartbeats: &[Lease],
     ) -> Self {
-        let handles = |it: &Handled| it.kind == kind && it.r#type == resource.spec.r#type;
-        let is_its = |lease: &&Lease| {
-            let namespace = lease.key().namespace;
-            let name = namespace.strip_prefix("extension-").unwrap_or_default();
-            let names = [name, name.rsplit_once('-').unwrap_or_default().0];
-            registrations
-                .iter()
-                .any(|it| names.contains(&it.metadata.name.as_str()) && it.spec.resources.iter().any(handles))
-        };
-        let renewal = |lease: &Lease| Some(lease.spec.as_ref()?.renew_time.as_ref()?.0);
-        let heartbeat = heartbeats.iter().filter(is_its).filter_map(renewal).max();
+        let heartbeat = heartbeat::latest(kind, &resource.spec.r#type, registrations, heartbeats);
         Self { kind, resource, heartbeat }
     }
 
@@ -145,8 +128,8 @@ impl ExtensionReport {
             Finding { codes: said.codes.clone(), ..Finding::new(r#type, status, format!("{kind}{reason}"), message) }
         };
         Some(match said.status? {
-            _ if self.heartbeat.and_then(|time| time_left(time, HEARTBEAT_LIFETIME, now)).is_none() => {
-                let message = format!("The extension of {kind} {name} has no current Lease {HEARTBEAT_LEASE}.");
+            _ if !heartbeat::is_current(self.heartbeat, now) => {
+                let message = format!("The extension of {kind} {name} has no current Lease {}.", heartbeat::LEASE);
                 Finding::new(r#type, Status::Unknown, format!("{kind}OutdatedHealthCheckReport"), message)
             }
             Status::True => {

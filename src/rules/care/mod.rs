@@ -1,6 +1,7 @@
 //! A Shoot's health conditions and constraints: what is checked, and how the findings are combined and written.
 
 pub mod checks;
+pub mod heartbeat;
 pub mod names;
 pub mod report;
 pub mod webhooks;

@@ -5,9 +5,8 @@ use k8s_openapi::{
         apps::v1::{Deployment, DeploymentSpec},
         autoscaling::v1::CrossVersionObjectReference,
         core::v1::{
-            Container, ContainerPort, HTTPGetAction, KeyToPath, PodSpec, PodTemplateSpec, Probe, ProjectedVolumeSource,
-            ResourceRequirements, SecretProjection, SecurityContext, Service, ServicePort, ServiceSpec, Toleration,
-            Volume, VolumeMount, VolumeProjection,
+            Container, ContainerPort, HTTPGetAction, PodSpec, PodTemplateSpec, Probe, ResourceRequirements,
+            SecurityContext, Service, ServicePort, ServiceSpec, Toleration,
         },
         policy::v1::{PodDisruptionBudget, PodDisruptionBudgetSpec},
     },
@@ -16,7 +15,7 @@ use k8s_openapi::{
 
 use super::{
     access, monitoring,
-    names::{KUBECONFIG_DIRECTORY, NAME, OWN_PORT, PORTS, TOKEN_SECRET, WEBHOOK_LABEL, labelled, labels, selector},
+    names::{NAME, OWN_PORT, PORTS, WEBHOOK_LABEL, labelled, labels, selector},
 };
 use crate::{
     error::Result,
@@ -30,11 +29,13 @@ use crate::{
         },
         gardener::ROLE_LABEL,
     },
-    rules::apply::{self, Component, Desired, Health, LiveObjects, string_map},
+    rules::{
+        apply::{self, Component, Desired, Health, LiveObjects, string_map},
+        manifests::{priority::Priority, shoot_access},
+    },
 };
 
 const KUBECONFIG_ANNOTATION: &str = "generic-token-kubeconfig.secret.gardener.cloud/name";
-const KUBECONFIG_VOLUME: &str = "kubeconfig";
 const SCRAPED_PORTS_ANNOTATION: &str = "networking.resources.gardener.cloud/from-all-scrape-targets-allowed-ports";
 
 /// A Shoot's MCM, as a component of its control plane. No object's name depends on these fields.
@@ -44,14 +45,14 @@ pub struct Mcm {
     pub replicas: i32,
     /// The Secret that the control plane's Pods mount to reach the Shoot. See [`kubeconfig_secret`].
     pub kubeconfig_secret: String,
-    /// Whether the seed may lack a gardenlet's priority classes, and the webhook that mounts a Pod's token.
+    /// Whether nobody has prepared the seed, which then lacks priority classes and the webhook that mounts a token.
     pub is_on_a_bare_seed: bool,
 }
 
 /// The name of the Secret with the Shoot's current kubeconfig, according to its Cluster on the seed.
 pub fn kubeconfig_secret(cluster: Option<&AnyObject>) -> String {
     let named = cluster.and_then(|cluster| cluster.annotation(KUBECONFIG_ANNOTATION));
-    named.unwrap_or("generic-token-kubeconfig").to_owned()
+    named.unwrap_or(shoot_access::GENERIC_KUBECONFIG).to_owned()
 }
 
 impl Component for Mcm {
@@ -126,12 +127,6 @@ impl Mcm {
     }
 
     fn pod(&self, namespace: &str) -> PodSpec {
-        let sources = vec![project(&self.kubeconfig_secret, "kubeconfig"), project(TOKEN_SECRET, "token")];
-        let volume = Volume {
-            name: KUBECONFIG_VOLUME.into(),
-            projected: Some(ProjectedVolumeSource { default_mode: Some(0o644), sources: Some(sources) }),
-            ..Volume::default()
-        };
         let toleration = Toleration {
             key: Some("node-role.kubernetes.io/control-plane".into()),
             operator: Some("Exists".into()),
@@ -139,8 +134,8 @@ impl Mcm {
         };
         PodSpec {
             containers: vec![self.container(namespace)],
-            volumes: Some(vec![volume]),
-            priority_class_name: (!self.is_on_a_bare_seed).then(|| "gardener-system-300".into()),
+            volumes: Some(vec![shoot_access::volume(&self.kubeconfig_secret, NAME)]),
+            priority_class_name: (!self.is_on_a_bare_seed).then(|| Priority::CONTROLLER.name()),
             automount_service_account_token: self.is_on_a_bare_seed.then_some(true),
             service_account_name: Some(NAME.into()),
             termination_grace_period_seconds: Some(5),
@@ -157,12 +152,6 @@ impl Mcm {
             ..ContainerPort::default()
         };
         let requests = [("cpu".to_owned(), Quantity("10m".into())), ("memory".to_owned(), Quantity("20M".into()))];
-        let mount = VolumeMount {
-            name: KUBECONFIG_VOLUME.into(),
-            mount_path: KUBECONFIG_DIRECTORY.into(),
-            read_only: Some(true),
-            ..VolumeMount::default()
-        };
         Container {
             name: NAME.into(),
             image: Some(self.image.clone()),
@@ -172,7 +161,7 @@ impl Mcm {
             ports: Some(vec![port]),
             resources: Some(ResourceRequirements { requests: Some(requests.into()), ..Default::default() }),
             security_context: Some(SecurityContext { allow_privilege_escalation: Some(false), ..Default::default() }),
-            volume_mounts: Some(vec![mount]),
+            volume_mounts: Some(vec![shoot_access::mount()]),
             ..Container::default()
         }
     }
@@ -187,7 +176,7 @@ fn command(namespace: &str) -> Vec<String> {
         format!("--port={}", OWN_PORT.number),
         "--safety-up=2".into(),
         "--safety-down=1".into(),
-        format!("--target-kubeconfig={KUBECONFIG_DIRECTORY}/kubeconfig"),
+        format!("--target-kubeconfig={}/kubeconfig", shoot_access::DIRECTORY),
         "--concurrent-syncs=30".into(),
         "--kube-api-qps=150".into(),
         "--kube-api-burst=200".into(),
@@ -211,13 +200,6 @@ fn liveness_probe() -> Probe {
         success_threshold: Some(1),
         ..Probe::default()
     }
-}
-
-/// Puts one value of a Secret into the file of the same name.
-fn project(secret: &str, key: &str) -> VolumeProjection {
-    let item = KeyToPath { key: key.into(), path: key.into(), mode: None };
-    let secret = SecretProjection { name: secret.into(), optional: Some(false), items: Some(vec![item]) };
-    VolumeProjection { secret: Some(secret), ..VolumeProjection::default() }
 }
 
 fn service() -> Service {

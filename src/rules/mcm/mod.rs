@@ -9,6 +9,6 @@ mod replicas;
 pub use self::{
     access::ShootRights,
     component::{Mcm, kubeconfig_secret},
-    names::{KUBECONFIG_DIRECTORY, TOKEN_SECRET, WEBHOOK_LABEL},
+    names::WEBHOOK_LABEL,
     replicas::{Facts, Rule, Target, check_removable, decide, deployed_replicas, steer},
 };

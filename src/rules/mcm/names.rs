@@ -5,12 +5,11 @@ use std::collections::BTreeMap;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::LabelSelector;
 
 pub(super) use crate::resources::workloads::MCM_DEPLOYMENT_NAME as NAME;
-use crate::{resources::full::ObjectMeta, rules::apply::string_map};
+use crate::{
+    resources::full::ObjectMeta,
+    rules::{apply::string_map, manifests::operator::named},
+};
 
-/// The Secret with MCM's token for the Shoot. gardener-resource-manager or controller `shoot` fills it in.
-pub const TOKEN_SECRET: &str = "shoot-access-machine-controller-manager";
-/// Where a control plane's Pod finds its kubeconfig and its token for the Shoot.
-pub const KUBECONFIG_DIRECTORY: &str = "/var/run/secrets/gardener.cloud/shoot/generic-kubeconfig";
 /// Has the provider's webhook edit an object. Into MCM's Deployment it injects the container that talks to the cloud.
 pub const WEBHOOK_LABEL: &str = "provider.extensions.gardener.cloud/mutated-by-controlplane-webhook";
 
@@ -33,11 +32,6 @@ pub(super) fn labels(more: &[(&str, &str)]) -> BTreeMap<String, String> {
 /// Selects MCM's Pods and Service.
 pub(super) fn selector() -> LabelSelector {
     LabelSelector { match_labels: Some(labels(&[])), ..LabelSelector::default() }
-}
-
-/// Metadata with a name alone.
-pub(super) fn named(name: &str) -> ObjectMeta {
-    ObjectMeta { name: Some(name.to_owned()), ..ObjectMeta::default() }
 }
 
 /// Metadata with a name and labels.

@@ -23,11 +23,15 @@ use crate::resources::{
     },
     gardener::{GARDEN_NAMESPACE, Shoot},
 };
+use crate::rules::manifests::network::Destination;
 
 /// Starts the names of what leads to the old seed's backups during a restore.
 pub const SOURCE: &str = "source-";
 /// On the garden's BackupEntry, once a migration has saved everything: the seed that it leaves.
 pub const SAVED_ANNOTATION: &str = "espalier.dev/saved-from";
+/// Where a Pod connects to that reads or writes backups.
+pub const TO_OBJECT_STORES: [Destination; 3] =
+    [Destination::Dns, Destination::PublicNetworks, Destination::PrivateNetworks];
 /// The entry's extension writes the bucket's credentials into this Secret of the control plane.
 const STORE_SECRET: &str = "etcd-backup";
 /// The main Etcd's folder within an entry.

@@ -1,5 +1,7 @@
 //! All that one attempt builds from, as it was when the attempt began.
 
+use std::collections::BTreeMap;
+
 use jiff::Timestamp;
 use serde_json::Value;
 
@@ -20,6 +22,18 @@ use crate::resources::{
         maintenance::{TASKS_ANNOTATION, Task},
     },
 };
+use crate::rules::manifests::{
+    network::{self, Destination, Source},
+    priority::Priority,
+};
+
+/// How a Pod is placed among the others on a seed.
+#[derive(Clone, Debug, Default)]
+pub struct Hosting {
+    pub priority_class: Option<String>,
+    /// The labels that let it through the network policies.
+    pub labels: BTreeMap<String, String>,
+}
 
 /// The inputs of an attempt. They stay fixed, so that its steps agree with each other.
 #[derive(Clone, Debug)]
@@ -41,6 +55,8 @@ pub struct Blueprint {
     pub shared_namespaces: Vec<String>,
     /// The Shoot is to sleep and has nothing left to wind down, so nothing is started.
     pub stays_asleep: bool,
+    /// Controller `seed` has prepared the seed. Only then is there a resource manager, a priority or a network policy.
+    pub is_seed_prepared: bool,
     /// A migration has saved all that the new seed needs.
     pub is_saved: bool,
 }
@@ -81,6 +97,19 @@ impl Blueprint {
         self.shoot.view.spec.control_plane.high_availability.failure_tolerance.r#type == "zone"
     }
 
+    /// What the seed's scheduler and network policies are told about a Pod. A seed that is not prepared is told nothing.
+    pub fn hosting(&self, priority: Priority, destinations: &[Destination]) -> Hosting {
+        if !self.is_seed_prepared {
+            return Hosting::default();
+        }
+        Hosting { priority_class: Some(priority.name()), labels: network::labels(destinations) }
+    }
+
+    /// The annotations of a Service that admits these sources, if the seed has network policies.
+    pub fn admitting(&self, sources: &[Source]) -> Option<BTreeMap<String, String>> {
+        self.is_seed_prepared.then(|| network::annotations(sources))
+    }
+
     /// Whether the Shoot's annotation lists this task.
     pub fn has_task(&self, task: Task) -> bool {
         let listed = self.shoot.full.annotation(TASKS_ANNOTATION).unwrap_or_default();
@@ -92,6 +121,7 @@ impl Blueprint {
         match when {
             When::Always => true,
             When::Workers => self.has_workers(),
+            When::Prepared => self.is_seed_prepared,
             When::Restoring => self.flow == Flow::Restore,
             When::Sleeping => self.shoot.full.wants_hibernation(),
             When::Unsaved => !self.is_saved,
@@ -151,6 +181,7 @@ impl Blueprint {
             registered: Vec::new(),
             shared_namespaces: Vec::new(),
             stays_asleep: false,
+            is_seed_prepared: false,
             is_saved: false,
         }
     }

@@ -1,13 +1,13 @@
 //! The certificates of a control plane, which are made from its CAs and are in no backup.
 
+use jiff::Timestamp;
 use k8s_openapi::api::core::v1::Secret;
 use serde_json::json;
 
 use super::{
     keys,
     kubeconfig::{INNER_URL, Kubeconfig, User},
-    pass::Pass,
-    plan::{Intent, Progress, Recipe},
+    plan::{Intent, Place, Progress, Recipe},
 };
 use crate::{
     pki::Holder,
@@ -46,15 +46,14 @@ impl Certificate {
     }
 
     /// Issues the certificate and stores it, unless its Secret has one for the same holder from the same CA.
-    pub fn provide(&self, pass: Pass<'_>, cluster_ca: &str) -> Progress {
-        let seed = pass.seed();
+    pub fn provide(&self, seed: Place<'_>, cluster_ca: &str, now: Timestamp) -> Progress {
         let authority = keys::authority_in(&seed.require(self.authority)?)?;
         let checksum = sha256(&json!([self.holder, authority.certificate]).to_string());
         let stored: Option<Secret> = seed.get(&self.secret)?;
         if stored.is_some_and(|secret| secret.annotation(CHECKSUM_ANNOTATION) == Some(&checksum)) {
             return Ok(());
         }
-        let until = end_of(pass.now, keys::VALIDITY);
+        let until = end_of(now, keys::VALIDITY);
         let issued =
             seed.generate(&self.secret, Recipe::Certificate { holder: self.holder.clone(), authority, until })?;
         let data = if self.is_kubeconfig {

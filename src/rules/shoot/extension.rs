@@ -1,6 +1,6 @@
 //! The seed agent's side of the contract with an extension: how to ask, and how to read the answer.
 
-use std::time::Duration;
+use std::{collections::BTreeMap, time::Duration};
 
 use jiff::Timestamp;
 use k8s_openapi::api::core::v1::{ConfigMap, Secret};
@@ -30,6 +30,8 @@ use crate::{
 
 /// The checksum of the spec that we asked for. The stored spec may differ, as webhooks add to it.
 const CHECKSUM_ANNOTATION: &str = "espalier.dev/spec-checksum";
+/// The time of the extension's last answer before the request, or the beginning of 1970 if there was none.
+const EARLIER_ANSWER_ANNOTATION: &str = "espalier.dev/answered-before";
 
 /// One extension object as it should be.
 #[derive(Clone, Debug)]
@@ -38,6 +40,7 @@ pub struct ExtensionRequest {
     pub kind: Kind,
     pub name: String,
     spec: Value,
+    labels: BTreeMap<String, String>,
     /// Whether it is left alone while it is unchanged and well, as each run costs calls to the cloud.
     is_costly: bool,
     /// Whether a restore gives it a saved state before its extension may start.
@@ -47,12 +50,24 @@ pub struct ExtensionRequest {
 impl ExtensionRequest {
     /// A request that is made again in each attempt.
     pub fn new(kind: Kind, name: impl Into<String>, spec: &impl Serialize) -> Self {
-        Self { kind, name: name.into(), spec: full::to_json(spec), is_costly: false, has_state: true }
+        Self {
+            kind,
+            name: name.into(),
+            spec: full::to_json(spec),
+            labels: BTreeMap::new(),
+            is_costly: false,
+            has_state: true,
+        }
     }
 
     /// The same request, which if it `is_costly` is made again only after a change or a failure.
     pub fn costly_if(self, is_costly: bool) -> Self {
         Self { is_costly, ..self }
+    }
+
+    /// The same request, for an object that has these labels among others.
+    pub fn labelled(self, labels: BTreeMap<String, String>) -> Self {
+        Self { labels, ..self }
     }
 
     /// The same request for an object that no ShootState has anything about.
@@ -104,8 +119,9 @@ impl ExtensionRequest {
     /// The object with our spec in place of its own, and with the request for `operation`.
     fn written(&self, live: Option<Parsed<AnyExtension>>, operation: Operation, now: Timestamp) -> Value {
         let mut marks = AnyObject::default();
+        self.labels.iter().for_each(|(label, value)| marks.set_label(label, value));
         marks.set_annotation(CHECKSUM_ANNOTATION, &self.checksum());
-        ask(&mut marks, operation, now);
+        mark_request(&mut marks, operation, live.as_ref().map(|live| &live.typed), now);
         let marked = json::merged(live.map(|live| live.json).unwrap_or_default(), &full::to_json(&marks));
         json::with(marked, "spec", self.spec.clone())
     }
@@ -116,9 +132,22 @@ pub fn was_requested(live: &impl Typed) -> bool {
     live.annotation(CHECKSUM_ANNOTATION).is_some_and(|checksum| !checksum.is_empty())
 }
 
-fn ask(object: &mut impl Typed, operation: Operation, now: Timestamp) {
+fn ask(live: &mut AnyExtension, operation: Operation, now: Timestamp) {
+    let before = live.clone();
+    mark_request(live, operation, Some(&before), now);
+}
+
+fn mark_request(object: &mut impl Typed, operation: Operation, before: Option<&AnyExtension>, now: Timestamp) {
     object.set_annotation(OPERATION_ANNOTATION, operation.as_str());
     object.set_annotation(TIMESTAMP_ANNOTATION, &now.to_string());
+    object.set_annotation(EARLIER_ANSWER_ANNOTATION, &before.and_then(answered_at).unwrap_or_default().to_string());
+}
+
+/// When the extension has last written its status, by the seed's clock.
+fn answered_at(live: &AnyExtension) -> Option<Timestamp> {
+    let of_operation = live.last_operation().and_then(|last| last.last_update_time.as_ref());
+    let of_error = live.status.last_error.as_ref().and_then(|error| error.last_update_time.as_ref());
+    of_operation.into_iter().chain(of_error).map(|time| time.0).max()
 }
 
 /// Has an object reconciled with the spec that it has, unless it is gone or being deleted.
@@ -239,6 +268,7 @@ fn confirm_deletion(live: &mut AnyObject, now: Timestamp) {
         live.set_annotation(CONFIRMATION_ANNOTATION, "true");
         live.set_annotation(TIMESTAMP_ANNOTATION, &now.to_string());
         live.remove_annotation(OPERATION_ANNOTATION);
+        live.remove_annotation(EARLIER_ANSWER_ANNOTATION);
     }
 }
 
@@ -268,9 +298,15 @@ fn waiting(kind: &Kind, live: &AnyExtension) -> Blocker {
     })
 }
 
-/// A status counts in whole seconds.
+/// Whether the extension has written a status with this time after the request.
+///
+/// The seed's clock may be behind ours, so it is enough that the time is later than that of the answer before.
 fn is_since_request(live: &AnyExtension, time: Option<&Time>) -> bool {
-    time.map(|time| time.0.as_second()) >= live.requested_at().map(Timestamp::as_second)
+    // A status counts in whole seconds.
+    let second = time.map(|time| time.0.as_second());
+    let earlier_answer = live.annotation(EARLIER_ANSWER_ANNOTATION).and_then(|time| time.parse::<Timestamp>().ok());
+    earlier_answer.is_some_and(|earlier| second > Some(earlier.as_second()))
+        || second >= live.requested_at().map(Timestamp::as_second)
 }
 
 #[cfg(test)]
@@ -288,9 +324,11 @@ mod tests {
         ExtensionRequest::new(Network::KIND, "a", &json!({"type": "calico"}))
     }
 
-    /// Asked for at 10.5 and answered within that second. Then `patch` is applied.
+    /// Answered at 9, asked again at 10.5, and answered within that second. Then `patch` is applied.
     fn answered(patch: &Value) -> AnyExtension {
-        let created = request().written(None, Operation::Reconcile, at(10.5));
+        let earlier = json!({"status": {"lastOperation": {"lastUpdateTime": at(9.0)}}});
+        let earlier = crate::resources::FromJson::from_json(&Network::KIND, earlier).unwrap();
+        let created = request().written(Some(earlier), Operation::Reconcile, at(10.5));
         let status =
             json!({"observedGeneration": 1, "lastOperation": {"state": "Succeeded", "lastUpdateTime": at(10.0)}});
         let metadata = json!({"uid": "1", "generation": 1, "annotations": {OPERATION_ANNOTATION: null}});
@@ -313,6 +351,18 @@ mod tests {
             assert!(matches!(verdict(&patch), Err(Blocker::Waiting(_))), "{patch}");
         }
         assert!(matches!(verdict(&error(10.0)), Err(Blocker::Fault(fault)) if fault.codes == ["ERR_A"]));
+    }
+
+    #[test]
+    fn an_answer_counts_although_the_seeds_clock_is_behind() {
+        let hour_later = at(10.5) + jiff::SignedDuration::from_hours(1);
+        let asked_by_a_fast_clock = json!({"metadata": {"annotations": {TIMESTAMP_ANNOTATION: hour_later}}});
+        let verdict = |status: Value| {
+            judge(&Network::KIND, &answered(&json::with(asked_by_a_fast_clock.clone(), "status", status)))
+        };
+        assert_eq!(verdict(json!({})), Ok(()));
+        assert!(matches!(verdict(json!({"lastError": {"lastUpdateTime": at(10.0)}})), Err(Blocker::Fault(_))));
+        assert!(matches!(verdict(json!({"lastOperation": {"lastUpdateTime": at(9.0)}})), Err(Blocker::Waiting(_))));
     }
 
     #[test]

@@ -59,3 +59,11 @@ impl From<Unreadable> for Fault {
         Error::from(unreadable).into()
     }
 }
+
+/// For a caller that tries again whatever has stopped the plan.
+impl From<Blocker> for Error {
+    fn from(blocker: Blocker) -> Self {
+        let (Blocker::Waiting(description) | Blocker::Fault(Fault { description, .. })) = blocker;
+        Self::unavailable(description)
+    }
+}

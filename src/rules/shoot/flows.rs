@@ -32,6 +32,7 @@ steps! {
     EtcdMembers: "Adding etcd's other members",
     Access: "Granting access to the cluster",
     Publish: "Publishing the cluster's address",
+    ResourceManager: "Deploying gardener-resource-manager",
     Controllers: "Deploying the Kubernetes controllers",
     ControlPlane: "Reconciling the provider's control plane",
     Extensions: "Reconciling extensions",
@@ -41,6 +42,7 @@ steps! {
     Worker: "Reconciling the machines",
     LateExtensions: "Reconciling extensions after the machines",
     Prune: "Deleting what is no longer wanted",
+    Isolate: "Isolating the control plane",
     DeleteSourceBackups: "Deleting the backups on the old seed",
 
     NoNodes: "Waiting for the Nodes to go",
@@ -50,6 +52,7 @@ steps! {
 
     WakeEtcd: "Waking etcd",
     WakeControlPlane: "Waking the control plane",
+    WakeProvider: "Waking the provider's control plane",
     CleanWebhooks: "Deleting the cluster's webhooks",
     CleanApis: "Deleting the cluster's extended APIs",
     CleanWorkloads: "Deleting the cluster's workloads",
@@ -58,6 +61,7 @@ steps! {
     DeleteOperatingSystems: "Deleting the operating systems",
     DeleteExtensions: "Deleting extensions",
     DeleteControlPlane: "Deleting the provider's control plane",
+    StopResourceManager: "Stopping gardener-resource-manager",
     DeleteApiServer: "Deleting kube-apiserver",
     DeleteInfrastructure: "Deleting the infrastructure",
     DeleteOtherExtensions: "Deleting the remaining extension resources",
@@ -90,7 +94,7 @@ impl Step {
 
     /// Whether all that it can wait for is in objects that the controller watches. Pods and the Shoot's own are not.
     pub fn is_woken_by_seed(self) -> bool {
-        !self.is_cleanup() && !matches!(self, NoNodes | StopControllers | StopApiServer | StopMcm)
+        !self.is_cleanup() && !matches!(self, NoNodes | StopControllers | StopApiServer | StopMcm | StopResourceManager)
     }
 
     /// Whether it deletes what users have made. They decide how much there is, and how slowly their cluster answers.
@@ -104,6 +108,8 @@ impl Step {
 pub enum When {
     Always,
     Workers,
+    /// On a seed that controller `seed` has prepared.
+    Prepared,
     Restoring,
     Sleeping,
     /// Until a migration has saved everything. From then on the old seed is being emptied, and has nothing to save.
@@ -169,15 +175,17 @@ const RECONCILE: &[GraphNode] = &[
     (Access,              Always,    &[ApiServer]),
     (Publish,             Always,    &[Access, DnsRecords]),
     (Controllers,         Always,    &[Access]),
-    (ControlPlane,        Workers,   &[Access]),
-    (Extensions,          Always,    &[Access]),
+    (ResourceManager,     Prepared,  &[Access]),
+    (ControlPlane,        Workers,   &[ResourceManager]),
+    (Extensions,          Always,    &[ResourceManager]),
     (OperatingSystems,    Workers,   &[ControlPlane, Extensions]),
     (Network,             Workers,   &[ControlPlane, Extensions, Controllers]),
     (Mcm,                 Workers,   &[OperatingSystems]),
     (Worker,              Workers,   &[Mcm]),
     (LateExtensions,      Always,    &[Worker]),
     (Prune,               Always,    &[LateExtensions, Network, Publish, EtcdMembers]),
-    (DeleteSourceBackups, Restoring, &[Prune]),
+    (Isolate,             Prepared,  &[Prune]),
+    (DeleteSourceBackups, Restoring, &[Isolate]),
     (NoNodes,             Sleeping,  &[DeleteSourceBackups]),
     (StopControllers,     Sleeping,  &[NoNodes]),
     (StopApiServer,       Sleeping,  &[StopControllers]),
@@ -193,14 +201,16 @@ const DELETE: &[GraphNode] = &[
     (WakeControlPlane,       Always, &[Credentials]),
     (CleanWebhooks,          Always, &[WakeControlPlane]),
     (Access,                 Always, &[CleanWebhooks]),
-    (CleanApis,              Always, &[Access]),
+    (WakeProvider,           Always, &[Access]),
+    (CleanApis,              Always, &[WakeProvider]),
     (CleanWorkloads,         Always, &[CleanApis]),
     (DeleteNetwork,          Always, &[CleanWorkloads]),
     (DeleteWorker,           Always, &[CleanWorkloads]),
     (DeleteOperatingSystems, Always, &[DeleteWorker]),
     (DeleteExtensions,       Always, &[DeleteNetwork, DeleteOperatingSystems]),
     (DeleteControlPlane,     Always, &[DeleteExtensions]),
-    (DeleteApiServer,        Always, &[DeleteControlPlane]),
+    (StopResourceManager,    Always, &[DeleteControlPlane]),
+    (DeleteApiServer,        Always, &[StopResourceManager]),
     (DeleteInfrastructure,   Always, &[DeleteControlPlane]),
     (DeleteOtherExtensions,  Always, &[DeleteApiServer, DeleteInfrastructure]),
     (DeleteEtcd,             Always, &[DeleteOtherExtensions]),
@@ -215,7 +225,8 @@ const DELETE: &[GraphNode] = &[
 const FORCE_DELETE: &[GraphNode] = &[
     (Cluster,               Always, &[]),
     (StopMcm,               Always, &[Cluster]),
-    (DeleteOtherExtensions, Always, &[StopMcm]),
+    (StopResourceManager,   Always, &[Cluster]),
+    (DeleteOtherExtensions, Always, &[StopMcm, StopResourceManager]),
     (ReleaseMachines,       Always, &[DeleteOtherExtensions]),
     (DeleteApiServer,       Always, &[DeleteOtherExtensions]),
     (DeleteEtcd,            Always, &[DeleteApiServer]),
@@ -232,7 +243,8 @@ const MIGRATE: &[GraphNode] = &[
     (WakeEtcd,              Unsaved, &[Cluster]),
     (TrySaving,             Unsaved, &[Cluster]),
     (StopMcm,               Unsaved, &[WakeEtcd, TrySaving]),
-    (MigrateExtensions,     Unsaved, &[StopMcm]),
+    (StopResourceManager,   Unsaved, &[StopMcm]),
+    (MigrateExtensions,     Unsaved, &[StopResourceManager]),
     (StopControllers,       Unsaved, &[MigrateExtensions]),
     (StopApiServer,         Unsaved, &[StopControllers]),
     (Save,                  Unsaved, &[StopApiServer]),

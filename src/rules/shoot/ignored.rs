@@ -171,7 +171,7 @@ const POOL: Fields = Fields {
         ("cri", Handling::parts(&["containerRuntimes", "name"])),
         ("kubernetes", Within(Fields { handled: &["version"], others: &[("kubelet", KUBELET)] })),
         ("machine", Handling::parts(&["architecture", "image", "type"])),
-        ("systemComponents", only(&[("allow", TRUE)])),
+        ("systemComponents", Handling::parts(&["allow"])),
     ],
 };
 

@@ -5,6 +5,7 @@ use k8s_openapi::api::{
     apps::v1::Deployment,
     core::v1::{ConfigMap, Namespace},
 };
+use serde::Deserialize;
 use serde_json::Value;
 
 use super::{
@@ -27,10 +28,10 @@ use crate::resources::{
         gardener::{BackupEntry, Bastion, CloudProfile, NamespacedCloudProfile, Seed},
         machines::Machine,
     },
-    gardener::{self, Shoot, installations::Handled},
+    gardener::{self, GARDEN_NAMESPACE, Shoot, installations::Handled},
     kubernetes::SYSTEM_NAMESPACE,
 };
-use serde::Deserialize;
+use crate::rules::seed::marks;
 
 /// What is known about a Shoot before anything is read for it.
 #[derive(Debug)]
@@ -56,7 +57,10 @@ impl Inputs<'_> {
         let namespace = namespace::name_for(shoot, &project)?;
         let garden = Place::new(observed, Site::Garden, home);
         let seed = Place::new(observed, Site::Seed, &namespace);
-        namespace::check_owner(shoot, seed.get_of(&Namespace::KIND, &namespace)?.as_ref())?;
+        let own_namespace: Option<AnyObject> = seed.get_of(&Namespace::KIND, &namespace)?;
+        namespace::check_owner(shoot, own_namespace.as_ref())?;
+        // Whatever has become of the seed's label, Pods without their labels would be cut off in such a namespace.
+        let is_isolated = own_namespace.is_some_and(|namespace| marks::has(&namespace, marks::ISOLATED_LABEL));
 
         let entry: Option<BackupEntry> = garden.get(&backups::entry_name(&namespace, shoot))?;
         let (flow, operation) = gates::dispatch(shoot);
@@ -68,6 +72,8 @@ impl Inputs<'_> {
             profile: profile_spec(garden, shoot)?,
             cluster_identity: cluster_identity(garden, self.shoot, &namespace)?,
             stays_asleep: stays_asleep(seed, shoot)?,
+            is_seed_prepared: is_isolated
+                || marks::is_prepared(seed.get_of(&Namespace::KIND, GARDEN_NAMESPACE)?.as_ref()),
             is_saved: entry.is_some_and(|entry| entry.annotation(SAVED_ANNOTATION) == Some(self.seed_name)),
             shoot: self.shoot.clone(),
             registered: self.registered.clone(),

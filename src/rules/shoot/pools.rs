@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use k8s_openapi::apimachinery::pkg::{apis::meta::v1::LabelSelector, util::intstr::IntOrString};
 use serde::Deserialize;
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::{blueprint::Blueprint, extension::ExtensionRequest, requests::cloud_credentials};
 use crate::{
@@ -26,13 +26,16 @@ use crate::{
         hash::sha256,
         json,
     },
-    rules::apply::string_map,
+    rules::{apply::string_map, images::DEFAULT_ARCHITECTURE, mcm::WEBHOOK_LABEL},
 };
 
 /// On a Node: the name of its pool.
 pub const POOL_LABEL: &str = "worker.gardener.cloud/pool";
 /// On a Node: the version of Kubernetes that its pool should have.
 pub const VERSION_LABEL: &str = "worker.gardener.cloud/kubernetes-version";
+
+/// On a Node: that the Pods of the cluster's own components may run there.
+pub const SYSTEM_COMPONENTS_LABEL: &str = "worker.gardener.cloud/system-components";
 
 /// Asks for the operating systems and container runtimes of every pool.
 pub fn node_requests(blueprint: &Blueprint) -> Vec<ExtensionRequest> {
@@ -68,6 +71,7 @@ fn operating_system(
         format!("{}-{suffix}", node_agent_secret(blueprint, pool)),
         &spec,
     )
+    .labelled(string_map(&[(POOL_LABEL, &pool.name), (WEBHOOK_LABEL, "true")]))
 }
 
 fn runtime_name(pool: &Pool) -> Option<&str> {
@@ -96,14 +100,27 @@ struct MachineTypes {
     machine_types: Vec<MachineType>,
 }
 
+impl MachineTypes {
+    fn of(&self, pool: &Pool) -> Option<&MachineType> {
+        self.machine_types.iter().find(|offered| offered.name == pool.machine.r#type)
+    }
+}
+
 /// The quantities may be numbers or text, and reach the Worker as they are written.
 #[derive(Default, Deserialize)]
-#[serde(default)]
+#[serde(default, rename_all = "camelCase")]
 struct MachineType {
     name: String,
     cpu: Option<Value>,
     gpu: Option<Value>,
     memory: Option<Value>,
+    machine_controller_manager: MachineTypeSettings,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct MachineTypeSettings {
+    machine_creation_timeout: Option<String>,
 }
 
 /// Asks for the machines. `user_data` names each pool's Secret, in the order of the pools.
@@ -116,8 +133,7 @@ pub fn worker(
     let offered: MachineTypes = full::from_json(&CloudProfile::KIND, blueprint.profile.clone())?;
     let requested = |(pool, user_data): (&Pool, &String)| {
         let requested = full::to_json(&worker_pool(blueprint, pool, &offered, user_data));
-        // MCM's settings are carried as they are, whether our type knows them or not.
-        json::with(requested, "machineControllerManager", pool.machine_controller_manager.clone().into())
+        json::with(requested, "machineControllerManager", mcm_settings(pool, &offered))
     };
     let spec = WorkerSpec {
         r#type: shoot.provider.r#type.clone(),
@@ -132,12 +148,6 @@ pub fn worker(
 
 fn worker_pool(blueprint: &Blueprint, pool: &Pool, offered: &MachineTypes, user_data: &str) -> WorkerPool {
     let version = blueprint.shoot.full.kubelet_version(pool);
-    let mut labels = pool.labels.clone().unwrap_or_default();
-    labels.extend(string_map(&[
-        (POOL_LABEL, &pool.name),
-        (VERSION_LABEL, version),
-        ("node.kubernetes.io/role", "node"),
-    ]));
     let count = |count: Option<i32>| count.and_then(|count| count.try_into().ok()).unwrap_or_default();
     let machine = &pool.machine;
     WorkerPool {
@@ -153,17 +163,47 @@ fn worker_pool(blueprint: &Blueprint, pool: &Pool, offered: &MachineTypes, user_
         max_unavailable: pool.max_unavailable.clone().or(Some(IntOrString::Int(0))),
         priority: pool.priority,
         update_strategy: pool.update_strategy.clone(),
-        labels: Some(labels),
+        labels: Some(node_labels(blueprint, pool)),
         annotations: pool.annotations.clone(),
         taints: pool.taints.clone(),
         volume: pool.volume.as_ref().map(volume),
         data_volumes: (!pool.data_volumes.is_empty()).then(|| pool.data_volumes.iter().map(volume).collect()),
         node_agent_secret_name: Some(node_agent_secret(blueprint, pool)),
         user_data_secret_ref: SecretKeySelector { name: user_data.into(), key: "cloud_config".into() },
-        node_template: offered.machine_types.iter().find(|it| it.name == machine.r#type).map(capacity),
+        node_template: offered.of(pool).map(capacity),
         provider_config: pool.provider_config.clone(),
         cluster_autoscaler: pool.cluster_autoscaler.as_ref().map(as_text),
         ..WorkerPool::default()
+    }
+}
+
+/// The pool's own labels, and those by which Gardener's programs and extensions select Nodes.
+fn node_labels(blueprint: &Blueprint, pool: &Pool) -> BTreeMap<String, String> {
+    let mut labels = pool.labels.clone().unwrap_or_default();
+    labels.extend(string_map(&[
+        (POOL_LABEL, &pool.name),
+        (VERSION_LABEL, blueprint.shoot.full.kubelet_version(pool)),
+        ("kubernetes.io/arch", pool.machine.architecture.as_deref().unwrap_or(DEFAULT_ARCHITECTURE)),
+        ("node.kubernetes.io/role", "node"),
+        ("worker.gardener.cloud/gardener-node-agent-secret-name", &node_agent_secret(blueprint, pool)),
+    ]));
+    if pool.system_components.as_ref().is_none_or(|components| components.allow != Some(false)) {
+        labels.insert(SYSTEM_COMPONENTS_LABEL.into(), "true".into());
+    }
+    labels.extend(runtime_name(pool).map(|name| ("worker.gardener.cloud/cri-name".into(), name.into())));
+    for runtime in pool.cri.iter().flat_map(|cri| &cri.container_runtimes) {
+        labels.insert(format!("containerruntime.worker.gardener.cloud/{}", runtime.r#type), "true".into());
+    }
+    labels
+}
+
+/// MCM's settings are carried as they are, whether our type knows them or not. A type of machine can bring a timeout.
+fn mcm_settings(pool: &Pool, offered: &MachineTypes) -> Value {
+    let own = pool.machine_controller_manager.clone();
+    let timeout = offered.of(pool).and_then(|it| it.machine_controller_manager.machine_creation_timeout.as_ref());
+    match timeout {
+        Some(timeout) => json::merged(json!({"machineCreationTimeout": timeout}), &own.unwrap_or_else(|| json!({}))),
+        None => own.into(),
     }
 }
 
@@ -200,8 +240,6 @@ fn node_agent_secret(blueprint: &Blueprint, pool: &Pool) -> String {
 
 #[cfg(test)]
 mod tests {
-    use serde_json::json;
-
     use super::*;
 
     #[test]
@@ -214,6 +252,30 @@ mod tests {
         let expected = json!({"scaleDownUtilizationThreshold": "0.5", "scaleDownUnneededTime": "20m0s"});
         let expected = json::with(requested(json!({})), "clusterAutoscaler", expected);
         assert_eq!(requested(json!({"clusterAutoscaler": given})), expected);
+    }
+
+    #[test]
+    fn a_type_of_machine_gives_its_timeout_to_a_pool_that_has_none() {
+        let types = json!([{"name": "metal", "machineControllerManager": {"machineCreationTimeout": "1h"}}]);
+        let offered = serde_json::from_value(json!({"machineTypes": types})).unwrap();
+        let timeout = |time: &str| json!({"machineCreationTimeout": time});
+        for (r#type, own, expected) in [
+            ("metal", Value::Null, timeout("1h")),
+            ("metal", timeout("5m"), timeout("5m")),
+            ("other", Value::Null, Value::Null),
+        ] {
+            let pool = serde_json::from_value(json!({"machine": {"type": r#type}, "machineControllerManager": own}));
+            assert_eq!(mcm_settings(&pool.unwrap(), &offered), expected);
+        }
+    }
+
+    #[test]
+    fn a_pool_can_keep_system_components_away() {
+        for (allow, expected) in [(Value::Null, true), (json!(true), true), (json!(false), false)] {
+            let pool = serde_json::from_value(json!({"systemComponents": {"allow": allow}})).unwrap();
+            let labels = node_labels(&Blueprint::sample(&json!({})), &pool);
+            assert_eq!(labels.contains_key(SYSTEM_COMPONENTS_LABEL), expected);
+        }
     }
 
     #[test]

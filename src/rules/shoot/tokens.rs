@@ -12,11 +12,10 @@ use super::{
     plan::{Intent, Progress, Recipe},
 };
 use crate::{
-    resources::full::{AnyObject, Resource, Typed},
-    rules::policy::end_of,
+    resources::full::{AnyObject, Resource, Typed, resource_manager::RENEW_ANNOTATION},
+    rules::{manifests::shoot_access::token_secret_name, policy::end_of},
 };
 
-const RENEW_ANNOTATION: &str = "serviceaccount.resources.gardener.cloud/token-renew-timestamp";
 const ACCOUNT_ANNOTATION: &str = "espalier.dev/service-account-uid";
 const SERVER_ANNOTATION: &str = "espalier.dev/server";
 /// A reconcile renews a token after a third of this.
@@ -24,8 +23,9 @@ const LIFETIME: Duration = Duration::from_hours(90 * 24);
 
 /// Keeps a token of a ServiceAccount of the Shoot's `kube-system` in a Secret of the control plane.
 ///
-/// In Gardener, gardener-resource-manager's token requestor does this.
-pub fn provide(pass: Pass<'_>, account: &str, secret: &str) -> Progress {
+/// A Shoot's gardener-resource-manager does the same for others, once it has got its own first token in this way.
+pub fn provide(pass: Pass<'_>, account: &str) -> Progress {
+    let secret = &token_secret_name(account);
     keep(pass, account, secret, "", &|token| keys::secret_data(&[("token", token)]))
 }
 

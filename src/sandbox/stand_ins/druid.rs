@@ -42,7 +42,10 @@ pub async fn run(client: Client<'_>, cloud: &Cloud, pods: &mut Pods<'_>) -> Resu
     let find = |name: &str| etcds.iter().find(|etcd| etcd.name() == name);
 
     for task in client.list::<EtcdOpsTask>(Filter::None).await?.iter().filter(|task| task.status.is_none()) {
-        let result = take_snapshot(find(&task.spec.etcd_name), cloud, pods).await;
+        let result = match check_complete(task) {
+            Ok(()) => take_snapshot(find(&task.spec.etcd_name), cloud, pods).await,
+            incomplete => incomplete,
+        };
         report_snapshot(client, task, result).await?;
     }
     for task in client.list::<EtcdCopyBackupsTask>(Filter::None).await?.iter().filter(|task| task.status.is_none()) {
@@ -66,6 +69,10 @@ pub async fn run(client: Client<'_>, cloud: &Cloud, pods: &mut Pods<'_>) -> Resu
 
 async fn reconcile(client: Client<'_>, etcd: &Etcd, cloud: &Cloud, pods: &mut Pods<'_>) -> Result<PodState> {
     listed::edit(client, etcd, Part::Main, &|live| live.add_finalizer(FINALIZER)).await?;
+    let goes_to_sleep = etcd.spec.replicas == 0 && etcd.status.as_ref().is_some_and(|status| status.ready);
+    if goes_to_sleep && etcd.spec.backup.store.is_some() {
+        take_snapshot(Some(etcd), cloud, pods).await?;
+    }
     let state =
         if etcd.spec.replicas > 0 { start(client, etcd, cloud, pods).await? } else { pods.stop(etcd.name()).await };
     listed::edit(client, etcd, Part::Status, &|live| set_status(live, etcd, &state)).await?;
@@ -129,6 +136,14 @@ async fn tls_files(client: Client<'_>, tls: Option<&TlsConfig>, listener: &Liste
 
 fn volume(pods: &Pods<'_>, etcd: &str) -> PathBuf {
     pods.dir().join(etcd).join("data")
+}
+
+/// The real etcd-druid takes the CRD's defaults for granted, and crashes on a task that lacks one.
+fn check_complete(task: &EtcdOpsTask) -> Result<()> {
+    let timeout = task.spec.config.on_demand_snapshot.as_ref().and_then(|snapshot| snapshot.timeout_seconds_full);
+    let missing =
+        || Error::invalid("spec", "needs ttlSecondsAfterFinished and config.onDemandSnapshot.timeoutSecondsFull");
+    timeout.and(task.spec.ttl_seconds_after_finished).map(drop).ok_or_else(missing)
 }
 
 /// Archives the volume. etcd is stopped for that, and started again later in the same pass.

@@ -6,7 +6,7 @@ use futures::future::BoxFuture;
 use k8s_openapi::{ByteString, api::core::v1::Secret, apimachinery::pkg::apis::meta::v1::OwnerReference};
 use serde_json::json;
 
-use super::cloud::Cloud;
+use super::{cloud::Cloud, provider_objects};
 use crate::{
     error::{Error, Result},
     landscape::{Client, Filter, writer::Part},
@@ -17,7 +17,7 @@ use crate::{
         full::{
             Resource, Typed,
             extensions::{
-                AnyExtension, BackupEntry, CloudConfig, Infrastructure, OperatingSystemConfig,
+                AnyExtension, BackupEntry, CloudConfig, ControlPlane, Infrastructure, OperatingSystemConfig,
                 OperatingSystemConfigPurpose,
             },
         },
@@ -60,7 +60,11 @@ impl ExtensionActuator for SimulatedExtension<'_> {
                 OperationType::Migrate => {}
                 _ => reconcile(pass).await?,
             }
-            Ok(Progress::Done)
+            Ok(match pass.operation {
+                _ if *pass.kind != ControlPlane::KIND => Progress::Done,
+                OperationType::Delete | OperationType::Migrate => provider_objects::delete(pass.client).await?,
+                _ => provider_objects::deploy(pass.client).await?,
+            })
         })
     }
 

@@ -1,4 +1,4 @@
-//! Plays what a seed would run: extensions, etcd-druid, a load balancer, a kubelet, and the
+//! Plays what a seed would run: extensions, etcd-druid, gardener-resource-manager, a load balancer, a kubelet, and the
 //! machine-controller-manager (MCM) with its cloud.
 //!
 //! The stand-ins touch only what belongs to Shoots, in the sandbox's own clusters. `seed` watches a cluster, and puts
@@ -19,7 +19,10 @@ mod mcm;
 mod namespace;
 mod nodes;
 mod pods;
+mod provider_objects;
+mod resource_manager;
 mod schedule;
 mod seed;
+pub mod seed_programs;
 
 pub use self::{host::Host, seed::start};

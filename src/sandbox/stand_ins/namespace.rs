@@ -11,6 +11,7 @@ use super::{
     host::Host,
     kubelet, mcm, nodes,
     pods::{Pods, Probe, is_listening},
+    resource_manager,
     schedule::{Schedule, StandIn},
 };
 use crate::{
@@ -109,6 +110,7 @@ impl<'a> NamespaceRunner<'a> {
             StandIn::Extension(kind) => Box::pin(extensions::answer(self.client, kind, &self.host.cloud)),
             StandIn::Programs => Box::pin(self.run_programs(shoot_uid)),
             StandIn::Probes => Box::pin(self.probe_programs()),
+            StandIn::Resources => Box::pin(self.manage_resources()),
             StandIn::Machines => Box::pin(self.run_machines(namespace, shoot_uid.is_some())),
         }
     }
@@ -141,6 +143,7 @@ impl<'a> NamespaceRunner<'a> {
             if is_ready {
                 self.pods.set_ready(&name);
                 self.schedule.wake(StandIn::Programs);
+                self.schedule.wake(StandIn::Resources);
                 self.schedule.wake(StandIn::Machines);
             } else {
                 self.schedule.wake_after(StandIn::Probes, WHILE_STARTING);
@@ -152,6 +155,15 @@ impl<'a> NamespaceRunner<'a> {
     async fn is_api_server_answering(&mut self) -> bool {
         let probe = async { self.connect_to_shoot().await?.check_ready().await };
         matches!(timeout(PROBE_DEADLINE, probe).await, Ok(Ok(())))
+    }
+
+    async fn manage_resources(&mut self) -> Result<()> {
+        if !self.pods.is_api_server_ready() || !resource_manager::is_running(self.client).await? {
+            return Ok(());
+        }
+        self.schedule.wake_after(StandIn::Resources, resource_manager::LOOK_AT_TOKENS_AFTER);
+        let shoot = self.connect_to_shoot().await?;
+        resource_manager::run(self.client, &shoot).await
     }
 
     async fn run_machines(&mut self, namespace: &Meta, has_nodes: bool) -> Result<()> {

@@ -15,13 +15,14 @@ use crate::{
         Key, Kind, View,
         etcd::{Etcd, EtcdCopyBackupsTask, EtcdOpsTask},
         extensions::{
-            BackupBucket, BackupEntry, ContainerRuntime, ControlPlane, DNSRecord, Extension, Infrastructure, Network,
-            OperatingSystemConfig,
+            BackupBucket, BackupEntry, ContainerRuntime, ControlPlane, DNSRecord, Extension, Infrastructure,
+            ManagedResource, Network, OperatingSystemConfig,
         },
         kubernetes::{Namespace, Service},
         machines::{Machine, MachineClass, MachineDeployment, MachineSet},
         workloads::{Deployment, MCM_DEPLOYMENT_NAME},
     },
+    rules::resource_manager,
     tasks::Tasks,
 };
 
@@ -76,7 +77,13 @@ impl Seed {
             seed.wake(&key.namespace, StandIn::Programs);
             if key.name == MCM_DEPLOYMENT_NAME {
                 seed.wake(&key.namespace, StandIn::Machines);
+            } else if key.name == resource_manager::NAME {
+                seed.wake(&key.namespace, StandIn::Resources);
             }
+        });
+        self.watch::<ManagedResource>(|seed, key| {
+            seed.wake(&key.namespace, StandIn::Resources);
+            seed.wake(&key.namespace, StandIn::Extension(ControlPlane::KIND));
         });
 
         let wake_programs = |seed: &Arc<Self>, key: &Key| seed.wake(&key.namespace, StandIn::Programs);
@@ -124,7 +131,7 @@ impl Seed {
 
     fn wake_namespace(self: &Arc<Self>, namespace: &str) {
         let extensions = CONTROL_PLANE_EXTENSIONS.map(StandIn::Extension);
-        for stand_in in extensions.into_iter().chain([StandIn::Programs, StandIn::Machines]) {
+        for stand_in in extensions.into_iter().chain([StandIn::Programs, StandIn::Resources, StandIn::Machines]) {
             self.wake(namespace, stand_in);
         }
     }

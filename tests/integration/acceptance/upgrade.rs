@@ -50,7 +50,7 @@ async fn a_shoot_of_71c5649_is_reconciled_with_its_keys_volumes_and_machines() {
     }
 
     let mut reconciled = parts_that_must_stay(&sandbox.kube).await;
-    for (name, part) in stored {
+    for (name, part) in stored.clone() {
         let now = reconciled.remove(&name).unwrap();
         assert_eq!(but_for_corrections(&name, now), but_for_corrections(&name, part), "{name}");
     }
@@ -60,6 +60,36 @@ async fn a_shoot_of_71c5649_is_reconciled_with_its_keys_volumes_and_machines() {
     assert!(!sandbox.enter("mine").await.list("v1", "Namespace", "").await.is_empty());
     a_seed_without_a_gardenlet_admits_every_pod(&sandbox.kube).await;
     an_extension_can_enter_the_shoot(&sandbox.kube, home.path()).await;
+
+    keeps_them_when_its_seed_is_prepared(&sandbox, &shoot, stored).await;
+    assert_eq!(fs::read_dir(dir.join("cloud").join(NAMESPACE)).unwrap().count(), virtual_machines);
+}
+
+/// The programs get other Pods, and nothing else is replaced.
+async fn keeps_them_when_its_seed_is_prepared(sandbox: &Sandbox, shoot: &Object, stored: BTreeMap<String, Value>) {
+    let data = sandbox.enter("mine").await.object("v1", "Secret", "default", "data").create(json!({})).await;
+    let mut serve = espalier(["serve", "--listen=127.0.0.1:0", "--no-leader-election", "--controllers=seed"]);
+    let _server = Process::spawn(serve.args(["--kubeconfig=kubeconfig", "--seed=local"]).current_dir(&sandbox.dir));
+    sandbox.seeds_are_prepared(&["local"]).await;
+    let policy = |name| sandbox.kube.object("networking.k8s.io/v1", "NetworkPolicy", NAMESPACE, name);
+    policy("allow-all-until-reconciled").gets("/spec").await;
+    assert_eq!(policy("deny-all").try_get().await, None);
+
+    shoot.annotate("gardener.cloud/operation", "reconcile").await;
+    policy("deny-all").gets("/spec").await;
+    policy("allow-all-until-reconciled").disappears().await;
+    shoot.ends("Reconcile", "Succeeded").await;
+    let mut now = parts_that_must_stay(&sandbox.kube).await;
+    assert!(now.contains_key("Deployment gardener-resource-manager"));
+    for (name, part) in stored {
+        let now = now.remove(&name).unwrap();
+        if name.starts_with("Deployment ") || name.starts_with("Etcd ") {
+            assert_eq!(now[0], part[0], "{name}");
+        } else {
+            assert_eq!(but_for_corrections(&name, now), but_for_corrections(&name, part), "{name}");
+        }
+    }
+    data.get().await;
 }
 
 /// Leaves out what this release has corrected, as the guide to upgrades says.
@@ -76,6 +106,12 @@ fn but_for_corrections(name: &str, mut part: Value) -> Value {
         let container = spec["template"]["spec"]["containers"][0].as_object_mut().unwrap();
         let args = container.remove("args").unwrap_or(json!([]));
         container["command"].as_array_mut().unwrap().extend_from_slice(args.as_array().unwrap());
+    } else if name.starts_with("Worker ") {
+        spec["pools"][0]["labels"].take();
+    } else if name.starts_with("Machine") && spec.is_object() {
+        // MCM gives a Node its new labels in place.
+        let corrected = json!({"nodeTemplate": null, "template": {"spec": {"nodeTemplate": null}}});
+        *spec = merged(spec.take(), &corrected);
     }
     part
 }

@@ -21,6 +21,14 @@ pub struct Sandbox {
 }
 
 impl Sandbox {
+    /// Waits until controller `seed` has prepared these seeds.
+    pub async fn seeds_are_prepared(&self, names: &[&str]) {
+        for name in names {
+            let garden = self.seed(name).await.object("v1", "Namespace", "", "garden");
+            garden.gets("/metadata/labels/espalier.dev~1prepared").await;
+        }
+    }
+
     /// Starts in the default directory of a new user, who shares only the program cache with us.
     pub async fn start(home: &Path, args: &[&str]) -> Self {
         let mut command = espalier(["dev", "--listen", "127.0.0.1:0"]);

@@ -26,6 +26,7 @@ pub static ENTRIES: &[Entry] = &[
     seeds::MCM_SCALER,
     seeds::WORKER,
     seeds::WORKER_STATE,
+    seeds::SEED,
     seeds::SHOOT,
     seeds::SHOOT_CARE,
     seeds::SHOOT_STATE,

@@ -11,14 +11,14 @@ use crate::{
                 MANAGED_SEEDS, SCALE_MCM, SEED_LEASES,
             },
             rights::{
-                APPS, COORDINATION, DRUID, EXTENSIONS, Feature, GARDENER, KKP, KUBERNETES, MCM, Right,
-                Verb::{Create, Delete, Get, List, Patch},
+                APPS, COORDINATION, DRUID, EXTENSIONS, Feature, GARDENER, KKP, KUBERNETES, MCM, RBAC, Right,
+                Verb::{Bind, Create, Delete, Escalate, Get, List, Patch},
                 allow, cache, cache_only,
             },
         },
-        shoot, worker, worker_state,
+        seed, shoot, worker, worker_state,
     },
-    resources::gardener::SEED_LEASE_NAMESPACE,
+    resources::{gardener::SEED_LEASE_NAMESPACE, kubernetes::DEFAULT_NAMESPACE},
     rules::ownership::GardenletJob,
 };
 
@@ -80,6 +80,50 @@ pub const WORKER_STATE: Entry = Entry {
     ..ON_SEEDS
 };
 
+pub const SEED: Entry = Entry {
+    feature: Feature {
+        name: "seed",
+        help: "Prepares a seed for complete control planes, in place of a gardenlet. It makes Espalier its administrator",
+        includes: &[],
+        garden: &[
+            cache(GARDENER, &["shoots", "seeds", "controllerregistrations", "backupbuckets", "backupentries"]),
+            SEED_LEASES,
+            EVENTS,
+            allow(&[Patch], GARDENER, &["seeds/status", "backupbuckets/status", "backupentries/status"]),
+        ],
+        seed: &[
+            cache(KUBERNETES, &["namespaces"]),
+            cache(APPS, &["deployments"]),
+            cache(EXTENSIONS, &["backupbuckets", "backupentries"]),
+            cache("discovery.k8s.io", &["endpointslices"]).within(DEFAULT_NAMESPACE),
+            allow(&[List], COORDINATION, &["leases"]),
+            allow(&[Create, Patch], KUBERNETES, &["namespaces"]),
+            allow(&[Get, Create], "apiextensions.k8s.io", &["customresourcedefinitions"]),
+            allow(&[Get, Create], "scheduling.k8s.io", &["priorityclasses"]),
+            allow(MANAGE_AND_LIST, "networking.k8s.io", &["networkpolicies"]),
+            allow(MANAGE_AND_LIST, KUBERNETES, &["serviceaccounts", "secrets", "services"]),
+            allow(MANAGE_AND_LIST, APPS, &["deployments"]),
+            allow(MANAGE_AND_LIST, "policy", &["poddisruptionbudgets"]),
+            allow(MANAGE_AND_LIST, RBAC, &["clusterroles", "clusterrolebindings"]),
+            allow(&[Bind, Escalate], RBAC, &["clusterroles"]),
+            allow(
+                MANAGE_AND_LIST,
+                "admissionregistration.k8s.io",
+                &["mutatingwebhookconfigurations", "validatingwebhookconfigurations"],
+            ),
+        ],
+    },
+    queues: &[
+        on_seeds("seed", seed::preparation),
+        on_seeds("seed", seed::extensions),
+        on_seeds("seed", seed::policies),
+        on_seeds("seed", seed::buckets),
+        on_seeds("seed", seed::entries),
+    ],
+    job: Some(GardenletJob::Shoot),
+    ..ON_SEEDS
+};
+
 pub const SHOOT: Entry = Entry {
     feature: Feature {
         name: "shoot",
@@ -109,6 +153,7 @@ pub const SHOOT: Entry = Entry {
             allow(MANAGE, KUBERNETES, &["namespaces"]),
             allow(&[Get, Create, Patch], KUBERNETES, &["configmaps"]),
             allow(&[List], KUBERNETES, &["pods"]),
+            allow(&[Bind], RBAC, &["roles"]).named(&["gardener-resource-manager"]),
             allow(MANAGE, DRUID, &["etcds", "etcdopstasks", "etcdcopybackupstasks"]),
             allow(&[Get, Create, Patch], EXTENSIONS, &["backupbuckets"]),
             allow(MANAGE_AND_LIST, EXTENSIONS, &["backupentries", "clusters", "workers"]),

@@ -38,6 +38,14 @@ pub struct Pool {
     pub update_strategy: Option<String>,
     /// The autoscaler prefers the pools with the highest.
     pub priority: Option<i32>,
+    pub system_components: Option<PoolSystemComponents>,
+}
+
+/// Whether the Pods of the cluster's own components may run in a pool, as they may by default.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct PoolSystemComponents {
+    pub allow: Option<bool>,
 }
 
 impl Pool {

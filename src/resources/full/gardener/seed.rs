@@ -46,6 +46,19 @@ pub struct SeedSpec {
     pub backup: Option<Backup>,
     pub dns: SeedDns,
     pub settings: SeedSettings,
+    pub networks: SeedNetworks,
+}
+
+/// The address ranges of the seed cluster.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct SeedNetworks {
+    pub nodes: Option<String>,
+    pub pods: Option<String>,
+    pub services: Option<String>,
+    /// The ranges that control planes must not reach.
+    #[serde(rename = "blockCIDRs", skip_serializing_if = "Vec::is_empty")]
+    pub block_cidrs: Vec<String>,
 }
 
 /// The cloud that the seed runs in.
@@ -56,6 +69,8 @@ pub struct SeedProvider {
     pub r#type: String,
     #[serde(skip_serializing_if = "String::is_empty")]
     pub region: String,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub zones: Vec<String>,
 }
 
 /// The object store for the backups of etcd.

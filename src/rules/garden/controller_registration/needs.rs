@@ -5,7 +5,7 @@ use std::{collections::BTreeSet, sync::Arc};
 use super::facts::{SeedFacts, ShootFacts};
 use crate::{
     resources::gardener::{
-        Shoot,
+        Seed, Shoot,
         installations::{ControllerRegistration, Handled},
         references::Extension,
         seed::{BackupBucket, BackupEntry, Domain},
@@ -47,6 +47,21 @@ pub fn collect_beside(facts: &SeedFacts, of_shoot: &BTreeSet<Need>) -> BTreeSet<
     let default_domains = domains(facts, &facts.seed.spec.dns.defaults, Role::DefaultDomain);
     for shoot in &facts.shoots {
         needs.add_shoot(&facts.registrations, shoot, &default_domains);
+    }
+    needs.0
+}
+
+/// What the control planes on a seed without a gardenlet need. Such a seed runs no extension for its own sake.
+pub fn of_control_planes(seed: &Seed, shoots: &[Arc<Shoot>], registrations: &Registrations) -> BTreeSet<Need> {
+    let mut needs = Needs::default();
+    if let Some(backup) = &seed.spec.backup {
+        needs.add_all(&BACKUP_KINDS, &backup.provider);
+    }
+    if let Some(internal) = &seed.spec.dns.internal {
+        needs.add(DNS_RECORD, &internal.r#type);
+    }
+    for shoot in shoots {
+        needs.add_shoot(registrations, shoot, &seed.spec.dns.defaults);
     }
     needs.0
 }

@@ -1,5 +1,7 @@
 //! kube-apiserver, and the Service that leads to it.
 
+use std::collections::BTreeMap;
+
 use k8s_openapi::{
     api::core::v1::{Service, ServicePort, ServiceSpec},
     apimachinery::pkg::util::intstr::IntOrString,
@@ -8,7 +10,7 @@ use k8s_openapi::{
 use super::{
     deployment::pod_selector,
     lifecycle::{ControlPlaneComponent, Tier},
-    names::{API_SERVER, API_SERVER_CONFIG, ETCD_CLIENT},
+    names::{API_SERVER, API_SERVER_CONFIG, ETCD_CLIENT, ETCD_CLIENT_PORT},
     program::{self, FlagList, Program},
     spread::Spread,
 };
@@ -17,6 +19,11 @@ use crate::{
     resources::full::ObjectMeta,
     rules::{
         apply::{Component, Desired, Health, LiveObjects},
+        manifests::{
+            network::{Destination, Source},
+            priority::Priority,
+        },
+        resource_manager::TOKEN_AUDIENCE,
         shoot::{
             blueprint::Blueprint,
             certificates::{Certificate, service_names},
@@ -32,6 +39,16 @@ use crate::{
 const KUBELET_CLIENT: &str = "kube-apiserver-kubelet";
 const FRONT_PROXY_CLIENT: &str = "kube-aggregator";
 const FRONT_PROXY_USER: &str = "system:kube-aggregator";
+/// The networks are for the webhooks of the Shoot's users.
+const DESTINATIONS: [Destination; 7] = [
+    Destination::Dns,
+    Destination::Service("etcd-main-client", ETCD_CLIENT_PORT),
+    Destination::Service("etcd-events-client", ETCD_CLIENT_PORT),
+    Destination::Webhooks,
+    Destination::ExtensionWebhooks,
+    Destination::PublicNetworks,
+    Destination::PrivateNetworks,
+];
 
 /// The Shoot's API server.
 pub struct ApiServer;
@@ -66,6 +83,7 @@ impl ControlPlaneComponent for ApiServer {
             flags: flags(pass.blueprint),
             flags_go_into: FlagList::Args,
             spread: Spread::of(pass.blueprint),
+            hosting: pass.blueprint.hosting(Priority::API, &DESTINATIONS),
             replicas: pass.blueprint.members(),
             port: Endpoint::HTTPS,
             liveness_path: "/livez",
@@ -118,7 +136,7 @@ pub fn flags(blueprint: &Blueprint) -> Flags {
         .set("profiling", false)
         .switches("feature-gates", settings.feature_gates.as_ref())
         .switches("runtime-config", Some(&settings.runtime_config))
-        .list("api-audiences", &settings.api_audiences)
+        .list("api-audiences", audiences(blueprint))
         .optional("event-ttl", settings.event_ttl.as_ref())
         .optional("max-requests-inflight", settings.requests.max_non_mutating_inflight.as_ref())
         .optional("max-mutating-requests-inflight", settings.requests.max_mutating_inflight.as_ref())
@@ -137,8 +155,29 @@ fn issuers(blueprint: &Blueprint) -> Vec<String> {
     chosen.chain([&own]).chain(accepted).cloned().collect()
 }
 
+/// For whom a token must be meant. With none, that is the issuers, so those stay when another audience is added.
+///
+/// gardener-resource-manager asks for tokens with an audience of its own. If they are refused, it asks again at once.
+fn audiences(blueprint: &Blueprint) -> Vec<String> {
+    let chosen = blueprint.spec().kubernetes.kube_api_server.api_audiences.clone();
+    if !blueprint.is_seed_prepared || chosen.iter().any(|audience| audience == TOKEN_AUDIENCE) {
+        return chosen;
+    }
+    let accepted = if chosen.is_empty() { issuers(blueprint) } else { chosen };
+    accepted.into_iter().chain([TOKEN_AUDIENCE.into()]).collect()
+}
+
 /// The load balancer in front of the API server. It comes first, because the certificates name its address.
-pub struct ApiServerService;
+pub struct ApiServerService {
+    annotations: Option<BTreeMap<String, String>>,
+}
+
+impl ApiServerService {
+    /// Anyone may reach it. Extensions need a path of their own, because their own policies restrict them.
+    pub fn of(blueprint: &Blueprint) -> Self {
+        Self { annotations: blueprint.admitting(&[Source::World(Endpoint::HTTPS), Source::Extensions]) }
+    }
+}
 
 impl Component for ApiServerService {
     fn name(&self) -> &'static str {
@@ -155,7 +194,12 @@ impl Component for ApiServerService {
         };
         let labels = Some(pod_selector(API_SERVER));
         Ok(vec![Desired::new(&Service {
-            metadata: ObjectMeta { name: Some(API_SERVER.into()), labels: labels.clone(), ..ObjectMeta::default() },
+            metadata: ObjectMeta {
+                name: Some(API_SERVER.into()),
+                labels: labels.clone(),
+                annotations: self.annotations.clone(),
+                ..ObjectMeta::default()
+            },
             spec: Some(ServiceSpec {
                 type_: Some("LoadBalancer".into()),
                 selector: labels,
@@ -193,6 +237,19 @@ mod tests {
         let plain = args(json!({}));
         let added: Vec<_> = args(settings).into_iter().filter(|it| !plain.contains(it)).collect();
         assert_eq!(added, ["--feature-gates=A=true,B=false", "--event-ttl=1h --insecure"]);
+    }
+
+    #[test]
+    fn the_resource_managers_audience_is_added_and_takes_none_away() {
+        for (chosen, expected) in [
+            (json!([]), "https://api.a.dev.internal.example.org,gardener"),
+            (json!(["a"]), "a,gardener"),
+            (json!(["gardener", "a"]), "gardener,a"),
+        ] {
+            let shoot = json!({"spec": {"kubernetes": {"kubeAPIServer": {"apiAudiences": chosen}}}});
+            let blueprint = Blueprint { is_seed_prepared: true, ..Blueprint::sample(&shoot) };
+            assert_eq!(audiences(&blueprint).join(","), expected);
+        }
     }
 
     #[test]

@@ -2,19 +2,16 @@
 
 use k8s_openapi::api::{
     core::v1::{ConfigMap, ServiceAccount},
-    rbac::v1::{ClusterRole, ClusterRoleBinding, RoleRef, Subject},
+    rbac::v1::Subject,
 };
 
 use super::names::{CLUSTER_IDENTITY, EXTERNAL_ACCESS, INTERNAL_ACCESS};
 use crate::{
     error::Result,
-    resources::{
-        Key,
-        full::{self, Resource, Typed},
-        rbac::GROUP,
-    },
+    resources::{Key, full::Typed, kubernetes::SYSTEM_NAMESPACE, rbac::GROUP},
     rules::{
         apply::{Component, Desired, LiveObjects, string_map},
+        manifests::rbac::{CLUSTER_ADMIN, account, cluster_binding},
         shoot::kubeconfig::ADMIN_GROUPS,
     },
 };
@@ -38,31 +35,20 @@ impl Component for ClusterAccess {
         for group in ADMIN_GROUPS {
             let subject =
                 Subject { api_group: Some(GROUP.into()), kind: "Group".into(), name: group.into(), namespace: None };
-            objects.push(Desired::new(&admin_binding(group, subject)));
+            objects.push(Desired::new(&cluster_binding(group, CLUSTER_ADMIN, subject)));
         }
-        for name in [INTERNAL_ACCESS, EXTERNAL_ACCESS] {
-            let account = ServiceAccount {
-                automount_service_account_token: Some(false),
-                ..ServiceAccount::named(&Key::new(live.namespace(), name))
-            };
-            let namespace = Some(live.namespace().into());
-            let subject =
-                Subject { api_group: None, kind: ServiceAccount::KIND.name.into(), name: name.into(), namespace };
-            objects.push(Desired::new(&account));
-            objects.push(Desired::new(&admin_binding(&format!("gardener.cloud:system:{name}"), subject)));
-        }
+        objects.extend([INTERNAL_ACCESS, EXTERNAL_ACCESS].into_iter().flat_map(admin_account));
         Ok(objects)
     }
 }
 
-fn admin_binding(name: &str, subject: Subject) -> ClusterRoleBinding {
-    ClusterRoleBinding {
-        metadata: full::metadata(&Key::cluster_scoped(name)),
-        role_ref: RoleRef {
-            api_group: GROUP.into(),
-            kind: ClusterRole::KIND.name.into(),
-            name: "cluster-admin".into(),
-        },
-        subjects: Some(vec![subject]),
-    }
+/// A ServiceAccount of the Shoot's `kube-system` that may do everything, for a program that runs outside.
+pub fn admin_account(name: &str) -> [Desired; 2] {
+    let service_account = ServiceAccount {
+        automount_service_account_token: Some(false),
+        ..ServiceAccount::named(&Key::new(SYSTEM_NAMESPACE, name))
+    };
+    let subject = account(SYSTEM_NAMESPACE, name);
+    let binding = cluster_binding(&format!("gardener.cloud:system:{name}"), CLUSTER_ADMIN, subject);
+    [Desired::new(&service_account), Desired::new(&binding)]
 }

@@ -2,9 +2,10 @@
 
 use super::{
     lifecycle::{ControlPlaneComponent, Tier},
-    names::CONTROLLER_MANAGER,
+    names::{CONTROLLER_MANAGER, TO_API_SERVER},
     program::{self, FlagList, Program},
 };
+use crate::rules::manifests::priority::Priority;
 use crate::rules::shoot::{
     blueprint::Blueprint,
     certificates::Certificate,
@@ -44,6 +45,7 @@ impl ControlPlaneComponent for ControllerManager {
             flags: flags(pass.blueprint),
             flags_go_into: FlagList::Command,
             spread: None,
+            hosting: pass.blueprint.hosting(Priority::CONTROLLER, &TO_API_SERVER),
             replicas: 1,
             port: 10257,
             liveness_path: "/healthz",

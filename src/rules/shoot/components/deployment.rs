@@ -16,6 +16,7 @@ use crate::{
             names::CareReason,
             workloads::{Problem, Workloads},
         },
+        images::Query,
         shoot::{
             pass::Pass,
             plan::{Intent, Progress, Selection, wait_for},
@@ -26,6 +27,17 @@ use crate::{
 /// The labels of a component's Pods, as Gardener's extensions know them.
 pub fn pod_selector(name: &str) -> BTreeMap<String, String> {
     string_map(&[("app", "kubernetes"), ("role", name.trim_start_matches("kube-"))])
+}
+
+/// The image of this name that fits the seed and the Shoot.
+pub fn image(pass: Pass<'_>, name: &str) -> Progress<String> {
+    let seed_version = pass.blueprint.seed.typed.status.kubernetes_version.as_deref();
+    Ok(pass.images.resolve(Query {
+        name,
+        runtime_version: seed_version.filter(|version| !version.is_empty()),
+        target_version: Some(&pass.blueprint.spec().kubernetes.version),
+        architecture: None,
+    })?)
 }
 
 /// How many Pods a Deployment asks for.

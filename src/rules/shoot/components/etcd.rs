@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::{
     etcd_object::{DesiredEtcd, Upkeep, pending},
     lifecycle::{ControlPlaneComponent, Tier},
-    names::{ETCD_EVENTS, ETCD_MAIN},
+    names::{ETCD_CLIENT_PORT, ETCD_EVENTS, ETCD_MAIN, ETCD_PEER_PORT, ETCD_SIDECAR_PORT},
     spread::Spread,
 };
 use crate::{
@@ -21,6 +21,10 @@ use crate::{
         care::{
             names::CareReason,
             workloads::{Problem, Workloads},
+        },
+        manifests::{
+            network::{Destination, Source},
+            priority::Priority,
         },
         shoot::{
             backups,
@@ -40,14 +44,18 @@ use crate::{
 #[derive(Clone, Copy, Debug)]
 pub struct EtcdCluster {
     name: &'static str,
+    /// The Service that etcd-druid makes for it.
+    service: &'static str,
     storage: &'static str,
     is_backed_up: bool,
 }
 
 /// It holds everything but Events.
-pub const MAIN_ETCD: EtcdCluster = EtcdCluster { name: ETCD_MAIN, storage: "25Gi", is_backed_up: true };
+pub const MAIN_ETCD: EtcdCluster =
+    EtcdCluster { name: ETCD_MAIN, service: "etcd-main-client", storage: "25Gi", is_backed_up: true };
 /// It keeps the churn of Events away from the main one.
-pub const EVENTS_ETCD: EtcdCluster = EtcdCluster { name: ETCD_EVENTS, storage: "10Gi", is_backed_up: false };
+pub const EVENTS_ETCD: EtcdCluster =
+    EtcdCluster { name: ETCD_EVENTS, service: "etcd-events-client", storage: "10Gi", is_backed_up: false };
 
 impl ControlPlaneComponent for EtcdCluster {
     fn name(&self) -> &'static str {
@@ -60,7 +68,7 @@ impl ControlPlaneComponent for EtcdCluster {
 
     fn certificates(&self, blueprint: &Blueprint, _: &Endpoint) -> Vec<Certificate> {
         let name = self.name;
-        let services = [format!("{name}-client"), format!("{name}-peer"), format!("*.{name}-peer")];
+        let services = [self.service.to_owned(), format!("{name}-peer"), format!("*.{name}-peer")];
         let mut hosts: Vec<_> = services.iter().flat_map(|it| service_names(it, &blueprint.namespace)).collect();
         hosts.push(format!("{name}-local"));
         vec![
@@ -79,6 +87,8 @@ impl ControlPlaneComponent for EtcdCluster {
             store,
             min_members: min_members(blueprint, pass.step),
             spread: Spread::of(blueprint),
+            hosting: blueprint.hosting(Priority::API, &self.destinations()),
+            service_annotations: blueprint.admitting(&[Source::SeedPrograms]),
             upkeep: Upkeep::of(blueprint),
             attempt: blueprint.began,
         }))
@@ -113,6 +123,13 @@ impl ControlPlaneComponent for EtcdCluster {
 }
 
 impl EtcdCluster {
+    /// The sidecars keep Leases on the seed, and the members and their sidecars talk to each other.
+    fn destinations(self) -> Vec<Destination> {
+        let ports = [ETCD_CLIENT_PORT, ETCD_PEER_PORT, ETCD_SIDECAR_PORT];
+        let members = ports.map(|port| Destination::Service(self.service, port));
+        backups::TO_OBJECT_STORES.into_iter().chain([Destination::SeedApiServer]).chain(members).collect()
+    }
+
     fn scale(self, pass: Pass<'_>, count: &dyn Fn(i32) -> i32) -> Progress {
         let scale = |etcd: &mut Etcd| {
             let wanted = count(etcd.spec.replicas);

@@ -13,8 +13,8 @@ use crate::{
         full::{
             ObjectMeta, Typed,
             etcd::{
-                BackupConfig, CaReference, DruidCondition, Etcd, EtcdConfig, EtcdSpec, SchedulingConstraints, Store,
-                TlsConfig,
+                BackupConfig, CaReference, ClientService, DruidCondition, Etcd, EtcdConfig, EtcdSpec,
+                SchedulingConstraints, Store, TlsConfig,
             },
         },
         gardener::{ROLE_LABEL, conditions::Status},
@@ -23,7 +23,10 @@ use crate::{
     rules::{
         apply::{Component, Desired, Health, LiveObjects, string_map},
         maintenance::window::Window,
-        shoot::{blueprint::Blueprint, keys},
+        shoot::{
+            blueprint::{Blueprint, Hosting},
+            keys,
+        },
     },
 };
 
@@ -37,6 +40,8 @@ pub struct DesiredEtcd {
     pub store: Option<Store>,
     pub min_members: i32,
     pub spread: Option<Spread>,
+    pub hosting: Hosting,
+    pub service_annotations: Option<BTreeMap<String, String>>,
     pub upkeep: Upkeep,
     /// When the attempt began. etcd-druid brings the members to its own latest images only when it is asked.
     pub attempt: Timestamp,
@@ -88,7 +93,8 @@ impl DesiredEtcd {
         let running = running.unwrap_or_default();
         EtcdSpec {
             replicas: running.replicas.max(self.min_members),
-            labels: self.labels(),
+            labels: self.labels().into_iter().chain(self.hosting.labels.clone()).collect(),
+            priority_class_name: self.hosting.priority_class.clone(),
             // Moving the only member takes the Shoot's API down.
             annotations: self.spread.is_none().then(|| string_map(&[(SAFE_TO_EVICT_ANNOTATION, "false")])),
             scheduling_constraints: constraints
@@ -98,6 +104,7 @@ impl DesiredEtcd {
                 peer_url_tls: Some(tls(keys::CA_ETCD_PEER, "peer")),
                 quota: Some("8Gi".into()),
                 defragmentation_schedule: Some(self.upkeep.defragmentation()),
+                client_service: self.service_annotations.clone().map(|all| ClientService { annotations: Some(all) }),
             },
             backup: BackupConfig { tls: Some(client_tls), ..self.backup(running.backup) },
             // A provider's webhook may have chosen another size, and etcd-druid cannot change that of a volume.

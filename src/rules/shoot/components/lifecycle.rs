@@ -7,10 +7,12 @@ use crate::rules::{
 };
 
 /// The groups in which components are started and stopped. Each needs those before it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::VariantArray)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Tier {
     Etcd,
     ApiServer,
+    /// What applies the extensions' objects inside the Shoot.
+    Resources,
     /// Kubernetes' own controllers.
     Controllers,
     /// What makes and deletes machines. It stops first in a migration, so that no two seeds do that at once.

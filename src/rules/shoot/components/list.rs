@@ -6,13 +6,14 @@ use super::{
     etcd::{EVENTS_ETCD, MAIN_ETCD},
     lifecycle::{ControlPlaneComponent, Tier},
     mcm::Mcm,
+    resource_manager::ResourceManager,
     scheduler::Scheduler,
 };
 use crate::resources::full::gardener::Shoot;
 
 /// Every part that a control plane can have. A health check reports the first that has a problem.
-pub static COMPONENTS: [&dyn ControlPlaneComponent; 6] =
-    [&ApiServer, &ControllerManager, &Scheduler, &Mcm, &MAIN_ETCD, &EVENTS_ETCD];
+pub static COMPONENTS: [&dyn ControlPlaneComponent; 7] =
+    [&ApiServer, &ControllerManager, &Scheduler, &Mcm, &ResourceManager, &MAIN_ETCD, &EVENTS_ETCD];
 
 /// The parts that this Shoot should have.
 pub fn wanted_by(shoot: &Shoot) -> impl Iterator<Item = &'static dyn ControlPlaneComponent> {

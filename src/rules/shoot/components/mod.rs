@@ -15,8 +15,10 @@ mod mcm;
 mod names;
 pub mod namespace;
 mod program;
+mod resource_manager;
 mod scheduler;
 mod shared_secrets;
+mod shoot_webhooks;
 mod spread;
 
 #[cfg(test)]
@@ -28,6 +30,10 @@ pub use self::{
     etcd::MAIN_ETCD,
     lifecycle::{ControlPlaneComponent, Tier},
     list::{COMPONENTS, in_tiers, wanted_by},
-    names::{API_SERVER, CLUSTER_IDENTITY, CONTROLLER_MANAGER, ETCD_MAIN, ETCDS, EXTERNAL_ACCESS, INTERNAL_ACCESS},
+    names::{
+        API_SERVER, CLUSTER_IDENTITY, CONTROLLER_MANAGER, ETCD_MAIN, ETCD_SIDECAR_PORT, ETCDS, EXTERNAL_ACCESS,
+        INTERNAL_ACCESS,
+    },
+    resource_manager::has_resource_manager,
     shared_secrets::SharedSecrets,
 };

@@ -1,5 +1,7 @@
 //! The names by which the parts of a control plane know each other.
 
+use crate::rules::{manifests::network::Destination, shoot::endpoint::Endpoint};
+
 /// Like the next two, it names a Deployment, its container, its image and its certificate's Secret.
 pub const API_SERVER: &str = "kube-apiserver";
 pub const CONTROLLER_MANAGER: &str = "kube-controller-manager";
@@ -8,6 +10,12 @@ pub const SCHEDULER: &str = "kube-scheduler";
 pub const ETCD_MAIN: &str = "etcd-main";
 pub const ETCD_EVENTS: &str = "etcd-events";
 pub const ETCDS: [&str; 2] = [ETCD_MAIN, ETCD_EVENTS];
+pub const ETCD_CLIENT_PORT: u16 = 2379;
+pub const ETCD_PEER_PORT: u16 = 2380;
+/// The port of the container beside each member that takes and restores snapshots.
+pub const ETCD_SIDECAR_PORT: u16 = 8080;
+/// Where a program of the control plane connects to in order to reach its Shoot.
+pub const TO_API_SERVER: [Destination; 2] = [Destination::Dns, Destination::Service(API_SERVER, Endpoint::HTTPS)];
 
 /// The Secret with the API server's configuration files.
 pub const API_SERVER_CONFIG: &str = "kube-apiserver-config";

@@ -16,18 +16,22 @@ use crate::{
         gardener::{OperationType, ROLE_LABEL, Shoot, shoot::BUILT_FOR_LABEL},
         is_valid_name, json,
     },
+    rules::seed::marks::{self, ISOLATED_LABEL, POLICIES_LABEL},
     rules::shoot::{
         blueprint::{Blueprint, uid_of},
         fault::Fault,
         flows::Flow,
         pass::Pass,
-        plan::{Intent, Next, Progress},
+        plan::{Intent, Next, Progress, wait_for},
         requests,
     },
 };
 
 /// On the namespace, once the API server has answered on any seed. Before that, users can have made nothing in it.
 const SERVED_ANNOTATION: &str = "espalier.dev/has-served";
+/// These two tell the seed's gardener-resource-manager how to multiply and spread what extensions add.
+const FAILURE_TOLERANCE_ANNOTATION: &str = "high-availability-config.resources.gardener.cloud/failure-tolerance-type";
+const ZONES_ANNOTATION: &str = "high-availability-config.resources.gardener.cloud/zones";
 const NETWORKING_LABEL: &str = "networking.shoot.gardener.cloud/provider";
 const EXTENSION_LABEL_PREFIX: &str = "extensions.gardener.cloud/";
 const MAX_NAME_BYTES: usize = 63;
@@ -70,11 +74,26 @@ pub fn deploy(pass: Pass<'_>) -> Progress {
     let blueprint = pass.blueprint;
     let live = get(pass)?;
     check_not_lost(blueprint, live.as_ref())?;
-    if live.is_some_and(|namespace| namespace.is_deleting()) {
+    if live.as_ref().is_some_and(Typed::is_deleting) {
         return Err(Next::wait("it is still being deleted"));
     }
-    let mark = |namespace: &mut AnyObject| mark(namespace, blueprint);
-    pass.seed().create_or_edit_of(&Namespace::KIND, &blueprint.namespace, Intent::Write, &mark).map(drop)
+    let mark = |namespace: &mut AnyObject| {
+        mark(namespace, blueprint);
+        if live.is_none() && blueprint.is_seed_prepared {
+            namespace.set_label(ISOLATED_LABEL, "true");
+        }
+    };
+    let namespace = pass.seed().create_or_edit_of(&Namespace::KIND, &blueprint.namespace, Intent::Write, &mark)?;
+    let lacks_policies = blueprint.is_seed_prepared && !marks::has(&namespace, POLICIES_LABEL);
+    wait_for(lacks_policies.then_some("controller seed has not written its network policies"))
+}
+
+/// Has all other traffic denied in a control plane that is older than its seed's preparation.
+///
+/// By now, each of its Pods has been replaced by one whose labels say what it needs.
+pub fn isolate(pass: Pass<'_>) -> Progress {
+    let mark = |namespace: &mut AnyObject| namespace.set_label(ISOLATED_LABEL, "true");
+    pass.seed().edit_of(&Namespace::KIND, &pass.blueprint.namespace, Intent::Write, &mark).map(drop)
 }
 
 /// A reconcile has no state to rebuild from, and a new MCM would delete the VMs that it does not know.
@@ -108,6 +127,12 @@ fn mark(namespace: &mut AnyObject, blueprint: &Blueprint) {
         namespace.set_label(&format!("{EXTENSION_LABEL_PREFIX}{}", extension.name), "true");
     }
     namespace.set_annotation(UID_ANNOTATION, blueprint.uid());
+    if blueprint.is_seed_prepared {
+        let tolerance = &blueprint.shoot.view.spec.control_plane.high_availability.failure_tolerance.r#type;
+        let zones = if blueprint.tolerates_a_lost_zone() { seed.provider.zones.join(",") } else { String::new() };
+        namespace.set_annotation(FAILURE_TOLERANCE_ANNOTATION, tolerance);
+        namespace.set_annotation(ZONES_ANNOTATION, &zones);
+    }
     if blueprint.flow == Flow::Restore {
         namespace.set_annotation(SERVED_ANNOTATION, "true");
     }

@@ -9,13 +9,12 @@ use k8s_openapi::{
             Container, HTTPGetAction, PodSecurityContext, PodSpec, PodTemplateSpec, Probe, ResourceRequirements,
             Secret, SecretVolumeSource, SecurityContext, Sysctl, TopologySpreadConstraint, Volume, VolumeMount,
         },
-        policy::v1::{PodDisruptionBudget, PodDisruptionBudgetSpec},
     },
     apimachinery::pkg::{api::resource::Quantity, apis::meta::v1::LabelSelector, util::intstr::IntOrString},
 };
 
 use super::{
-    deployment::{pod_selector, replicas},
+    deployment::{self, pod_selector, replicas},
     spread::Spread,
 };
 use crate::{
@@ -28,9 +27,10 @@ use crate::{
     },
     rules::{
         apply::{Component, Desired, Health, LiveObjects, deployment_health, string_map},
-        images::Query,
+        manifests::operator::disruption_budget,
         mcm::WEBHOOK_LABEL,
         shoot::{
+            blueprint::Hosting,
             endpoint::Endpoint,
             flags::{Flags, MOUNTS},
             pass::Pass,
@@ -50,6 +50,7 @@ pub struct Program {
     pub flags_go_into: FlagList,
     pub replicas: i32,
     pub spread: Option<Spread>,
+    pub hosting: Hosting,
     /// The port of its health checks.
     pub port: u16,
     pub liveness_path: &'static str,
@@ -67,13 +68,7 @@ pub enum FlagList {
 
 /// Applies a program's Deployment, and waits until it has rolled out.
 pub fn deploy(pass: Pass<'_>, program: Program) -> Progress {
-    let seed_version = pass.blueprint.seed.typed.status.kubernetes_version.as_deref();
-    let image = pass.images.resolve(Query {
-        name: program.name,
-        runtime_version: seed_version.filter(|version| !version.is_empty()),
-        target_version: Some(&pass.blueprint.spec().kubernetes.version),
-        architecture: None,
-    })?;
+    let image = deployment::image(pass, program.name)?;
     let mounted = collect(program.flags.secrets.iter().map(|name| Ok(pass.seed().require::<Secret>(name)?.data)))?;
     let checksum = sha256(&full::to_json(&mounted).to_string());
     let stays_asleep = pass.blueprint.stays_asleep;
@@ -102,7 +97,8 @@ impl Component for ProgramDeployment {
             // The first release has put the flags there, where they would override a provider's.
             deployment = deployment.without(&["spec", "template", "spec", "containers", self.program.name, "args"]);
         }
-        let budget = self.program.spread.map(|_| Desired::new(&self.disruption_budget()));
+        let name = self.program.name;
+        let budget = self.program.spread.map(|_| Desired::new(&disruption_budget(name, pod_selector(name))));
         Ok([deployment].into_iter().chain(budget).collect())
     }
 
@@ -124,7 +120,7 @@ impl ProgramDeployment {
         labels.insert(ROLE_LABEL.into(), "controlplane".into());
         let template = PodTemplateSpec {
             metadata: Some(ObjectMeta {
-                labels: Some(labels.clone()),
+                labels: Some(labels.clone().into_iter().chain(self.program.hosting.labels.clone()).collect()),
                 annotations: Some(string_map(&[("checksum/secrets", &self.checksum)])),
                 ..ObjectMeta::default()
             }),
@@ -142,19 +138,6 @@ impl ProgramDeployment {
             }),
             status: None,
         }
-    }
-
-    /// Keeps a drain of the seed's nodes from taking several replicas at once.
-    fn disruption_budget(&self) -> PodDisruptionBudget {
-        let name = self.program.name;
-        let spec = PodDisruptionBudgetSpec {
-            max_unavailable: Some(IntOrString::Int(1)),
-            min_available: None,
-            selector: Some(LabelSelector { match_labels: Some(pod_selector(name)), ..LabelSelector::default() }),
-            unhealthy_pod_eviction_policy: Some("AlwaysAllow".into()),
-        };
-        let metadata = ObjectMeta { name: Some(name.into()), ..ObjectMeta::default() };
-        PodDisruptionBudget { metadata, spec: Some(spec), status: None }
     }
 
     fn spread_constraints(&self, spread: Spread, running: Option<&Deployment>) -> Vec<TopologySpreadConstraint> {
@@ -183,7 +166,7 @@ impl ProgramDeployment {
             containers: vec![self.container()],
             volumes: Some(self.program.flags.secrets.iter().map(volume).collect()),
             automount_service_account_token: Some(false),
-
+            priority_class_name: self.program.hosting.priority_class.clone(),
             security_context: Some(PodSecurityContext {
                 run_as_non_root: Some(true),
                 run_as_user: Some(NONROOT),

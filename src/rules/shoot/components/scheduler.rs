@@ -2,9 +2,10 @@
 
 use super::{
     lifecycle::{ControlPlaneComponent, Tier},
-    names::SCHEDULER,
+    names::{SCHEDULER, TO_API_SERVER},
     program::{self, FlagList, Program},
 };
+use crate::rules::manifests::priority::Priority;
 use crate::rules::shoot::{
     blueprint::Blueprint, certificates::Certificate, endpoint::Endpoint, flags::Flags, pass::Pass, plan::Progress,
 };
@@ -44,6 +45,7 @@ impl ControlPlaneComponent for Scheduler {
             flags,
             flags_go_into: FlagList::Command,
             spread: None,
+            hosting: pass.blueprint.hosting(Priority::CONTROLLER, &TO_API_SERVER),
             replicas: 1,
             port: 10259,
             liveness_path: "/healthz",

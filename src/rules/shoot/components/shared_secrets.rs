@@ -8,7 +8,7 @@ use crate::{
     error::Result,
     rules::{
         apply::{Component, Desired, LiveObjects},
-        mcm::KUBECONFIG_DIRECTORY,
+        manifests::shoot_access::{self, GENERIC_KUBECONFIG},
         shoot::{
             keys::{self, PERSISTENT_KEYS, SecretData},
             kubeconfig::{INNER_URL, Kubeconfig, User},
@@ -16,8 +16,6 @@ use crate::{
         },
     },
 };
-
-const GENERIC_KUBECONFIG: &str = "generic-token-kubeconfig";
 
 /// The Secrets that several components and the extensions mount. They are in no backup.
 pub struct SharedSecrets {
@@ -82,7 +80,7 @@ fn api_server_config(encryption_key: &Secret) -> Result<SecretData> {
 
 /// It serves any Pod beside the API server that has a token mounted next to it.
 fn generic_kubeconfig(cluster_ca: &str) -> SecretData {
-    let user = User::TokenFile { token_file: format!("{KUBECONFIG_DIRECTORY}/token") };
+    let user = User::TokenFile { token_file: format!("{}/token", shoot_access::DIRECTORY) };
     let kubeconfig = Kubeconfig::new("shoot", &[("shoot", INNER_URL)], cluster_ca, user);
     keys::secret_data(&[("kubeconfig", kubeconfig.to_json().to_string().as_bytes())])
 }

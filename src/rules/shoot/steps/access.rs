@@ -17,7 +17,7 @@ use crate::{
         workloads::MCM_DEPLOYMENT_NAME,
     },
     rules::{
-        mcm::{ShootRights, TOKEN_SECRET},
+        mcm::ShootRights,
         metadata::controlled_by,
         shoot::{
             blueprint::Blueprint,
@@ -42,12 +42,12 @@ pub fn grant(pass: Pass<'_>) -> Progress {
     namespace::mark_served(pass)?;
     pass.cluster().apply(Arc::new(ClusterAccess { cluster_identity: blueprint.cluster_identity.clone() }))?;
     let_extensions_in(pass)?;
-    if !blueprint.has_workers() {
+    // Where there is a gardener-resource-manager, it gives MCM its rights and its token.
+    if !blueprint.has_workers() || components::has_resource_manager(pass)? {
         return Ok(());
     }
-    // In Gardener, gardener-resource-manager does this with MCM's ManagedResource.
     pass.cluster().apply(Arc::new(ShootRights))?;
-    tokens::provide(pass, MCM_DEPLOYMENT_NAME, TOKEN_SECRET)
+    tokens::provide(pass, MCM_DEPLOYMENT_NAME)
 }
 
 /// A deletion renews only the kubeconfig that the seed's own extensions use.

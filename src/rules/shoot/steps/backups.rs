@@ -18,8 +18,9 @@ use crate::{
         },
         gardener::{ShootState, conditions::Status},
     },
+    rules::manifests::network,
     rules::shoot::{
-        backups::{self, SAVED_ANNOTATION, SOURCE, bucket_name},
+        backups::{self, SAVED_ANNOTATION, SOURCE, TO_OBJECT_STORES, bucket_name},
         components::ETCD_MAIN,
         extension,
         fault::Fault,
@@ -91,6 +92,7 @@ pub fn copy(pass: Pass<'_>) -> Progress {
         source_store: backups::store(&source, entry.name(), SOURCE),
         target_store: backups::store(&target, entry.name(), ""),
         wait_for_final_snapshot: Some(WaitForFinalSnapshot { enabled: true }),
+        pod_labels: pass.blueprint.is_seed_prepared.then(|| network::labels(&TO_OBJECT_STORES)),
     };
     let mut task = EtcdCopyBackupsTask { spec, ..EtcdCopyBackupsTask::default() };
     // A task that has failed is replaced by the next attempt, so that this one still has its message to report.
@@ -159,7 +161,8 @@ pub fn take_final_snapshot(pass: Pass<'_>) -> Progress {
     let mut task = EtcdOpsTask::default();
     task.set_annotation(TIMESTAMP_ANNOTATION, &pass.now.to_string());
     task.spec.etcd_name = ETCD_MAIN.into();
-    task.spec.config.on_demand_snapshot = Some(OnDemandSnapshot { r#type: SnapshotType::Full, is_final: true });
+    let snapshot = OnDemandSnapshot { r#type: SnapshotType::Full, is_final: true, ..OnDemandSnapshot::default() };
+    task.spec.config.on_demand_snapshot = Some(snapshot);
     pass.seed().create(&EtcdOpsTask::KIND, SNAPSHOT_TASK, Intent::Create, task.to_manifest())?;
 
     let task: EtcdOpsTask = pass.seed().require(SNAPSHOT_TASK)?;

@@ -8,18 +8,20 @@ use k8s_openapi::api::{
     core::v1::{Node, PersistentVolumeClaim, Pod, Secret, Service},
 };
 
-use super::lifecycle::{is_api_server_wanted, may_hold_anything};
+use super::lifecycle::{self, is_api_server_wanted, may_hold_anything};
 use crate::{
     resources::{
         Kind,
         full::{
             AnyObject, Resource, Typed,
             machines::{Machine, MachineClass, MachineDeployment, MachineSet},
+            resource_manager::{self, ManagedResource},
         },
     },
     rules::{
         policy::time_left,
         shoot::{
+            components::Tier,
             pass::Pass,
             plan::{Intent, Place, Progress, Selection, all, wait_for},
             pools::POOL_LABEL,
@@ -28,7 +30,10 @@ use crate::{
 };
 
 /// Leaves out what Gardener's extensions and the API server itself keep in a cluster.
+///
+/// gardener-resource-manager would put its objects back at once. They go when their extension is deleted.
 const OF_USERS: &str = "shoot.gardener.cloud/no-cleanup!=true,gardener.cloud/role!=system-component,\
+                        resources.gardener.cloud/managed-by!=gardener,\
                         provider!=kubernetes,!kube-aggregator.kubernetes.io/automanaged";
 /// After this, whoever holds an object is taken to be gone.
 const FINALIZE_AFTER: Duration = Duration::from_mins(5);
@@ -105,6 +110,17 @@ pub fn release_machines(pass: Pass<'_>) -> Progress {
         let listed: Vec<AnyObject> = pass.seed().list(&kind, Selection::All)?;
         all(listed.iter().map(|object| remove_finalizers(pass.seed(), &kind, object.name(), is_mcms)))
     }))
+}
+
+/// Stops the Shoot's gardener-resource-manager, and then removes its finalizers.
+///
+/// An extension can now delete its ManagedResources, and all that they have put into the Shoot stays there. A move
+/// needs that, or it would take the network and the disks' driver away from the running machines.
+pub fn release_managed_resources(pass: Pass<'_>) -> Progress {
+    lifecycle::stop(pass, &[Tier::Resources])?;
+    let is_its = |finalizer: &str| finalizer == resource_manager::FINALIZER;
+    let listed: Vec<AnyObject> = pass.seed().list(&ManagedResource::KIND, Selection::All)?;
+    all(listed.iter().map(|object| remove_finalizers(pass.seed(), &ManagedResource::KIND, object.name(), is_its)))
 }
 
 fn remove_finalizers(place: Place<'_>, kind: &Kind, name: &str, is_removed: fn(&str) -> bool) -> Progress {

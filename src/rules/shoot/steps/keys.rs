@@ -77,5 +77,5 @@ pub fn issue_certificates(pass: Pass<'_>) -> Progress {
     let shared = Arc::new(SharedSecrets::derive(pass.seed())?);
     pass.seed().apply(shared.clone())?;
     let certificates = COMPONENTS.iter().flat_map(|component| component.certificates(pass.blueprint, &endpoint));
-    all(certificates.map(|certificate| certificate.provide(pass, &shared.cluster_ca)))
+    all(certificates.map(|certificate| certificate.provide(pass.seed(), &shared.cluster_ca, pass.now)))
 }

@@ -1,7 +1,6 @@
 //! Deploys, stops, wakes and deletes the components of a control plane, tier by tier.
 
 use k8s_openapi::api::apps::v1::Deployment;
-use strum::VariantArray;
 
 use crate::{
     resources::full::{AnyObject, Resource, Typed, etcd::Etcd, extensions::ControlPlane},
@@ -41,9 +40,19 @@ pub fn wake_for_cleanup(pass: Pass<'_>) -> Progress {
     if !may_hold_anything(pass)? {
         return Ok(());
     }
-    for tier in Tier::VARIANTS {
-        all(in_tiers(&[*tier]).filter(|it| it.is_needed_for_cleanup()).map(|component| component.wake(pass)))?;
+    [Tier::Etcd, Tier::ApiServer, Tier::Controllers].into_iter().try_for_each(|tier| wake(pass, tier))
+}
+
+fn wake(pass: Pass<'_>, tier: Tier) -> Progress {
+    all(in_tiers(&[tier]).filter(|it| it.is_needed_for_cleanup()).map(|component| component.wake(pass)))
+}
+
+/// Starts the rest of what empties a cluster. It needs tokens, which the users' webhooks could have refused before.
+pub fn wake_provider(pass: Pass<'_>) -> Progress {
+    if !may_hold_anything(pass)? {
+        return Ok(());
     }
+    wake(pass, Tier::Resources)?;
     let shoot = &pass.blueprint.shoot.view;
     if !shoot.status.hibernated && !shoot.spec.hibernation.enabled {
         return Ok(());

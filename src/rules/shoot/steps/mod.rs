@@ -34,7 +34,7 @@ pub fn plan(pass: Pass<'_>) -> Progress {
         Step::Credentials => credentials::copy_all(pass),
         Step::Keys => keys::provide(pass),
         Step::Infrastructure => networks::reconcile(pass),
-        Step::Service => pass.seed().apply(Arc::new(ApiServerService)),
+        Step::Service => pass.seed().apply(Arc::new(ApiServerService::of(blueprint))),
         Step::Certificates => keys::issue_certificates(pass),
         Step::DnsRecords => extensions::dns_records(pass),
         Step::CopyBackups => backups::copy(pass),
@@ -44,6 +44,7 @@ pub fn plan(pass: Pass<'_>) -> Progress {
         Step::ApiServer => lifecycle::deploy(pass, Tier::ApiServer),
         Step::Access => access::grant(pass),
         Step::Publish => access::publish(pass),
+        Step::ResourceManager => lifecycle::deploy(pass, Tier::Resources),
         Step::Controllers => lifecycle::deploy(pass, Tier::Controllers),
         Step::ControlPlane => extensions::control_plane(pass),
         Step::Extensions => extensions::at_stage(pass, Stage::AfterApiServer),
@@ -53,15 +54,17 @@ pub fn plan(pass: Pass<'_>) -> Progress {
         Step::Worker => extensions::worker(pass),
         Step::LateExtensions => extensions::at_stage(pass, Stage::AfterWorker),
         Step::Prune => extensions::prune(pass),
+        Step::Isolate => namespace::isolate(pass),
         Step::DeleteSourceBackups => backups::delete_source(pass),
 
         Step::NoNodes => cleanup::wait_for_no_nodes(pass),
-        Step::StopControllers => lifecycle::stop(pass, &[Tier::Controllers, Tier::Machines]),
+        Step::StopControllers => lifecycle::stop(pass, &[Tier::Resources, Tier::Controllers, Tier::Machines]),
         Step::StopApiServer => lifecycle::stop(pass, &[Tier::ApiServer]),
         Step::StopEtcd => lifecycle::stop(pass, &[Tier::Etcd]),
 
         Step::WakeEtcd => MAIN_ETCD.wake(pass),
         Step::WakeControlPlane => lifecycle::wake_for_cleanup(pass),
+        Step::WakeProvider => lifecycle::wake_provider(pass),
         Step::CleanWebhooks => cleanup::delete_inside(pass, &cleanup::WEBHOOKS),
         Step::CleanApis => cleanup::delete_inside(pass, &cleanup::APIS),
         Step::CleanWorkloads => cleanup::delete_inside(pass, &cleanup::WORKLOADS),
@@ -70,7 +73,10 @@ pub fn plan(pass: Pass<'_>) -> Progress {
         Step::DeleteOperatingSystems => extensions::remove_kinds(pass, &[OperatingSystemConfig::KIND]),
         Step::DeleteExtensions => extensions::remove_early(pass),
         Step::DeleteControlPlane => extensions::remove_kinds(pass, &[ControlPlane::KIND]),
-        Step::DeleteApiServer => lifecycle::delete(pass, &[Tier::Machines, Tier::Controllers, Tier::ApiServer]),
+        Step::StopResourceManager => cleanup::release_managed_resources(pass),
+        Step::DeleteApiServer => {
+            lifecycle::delete(pass, &[Tier::Machines, Tier::Controllers, Tier::Resources, Tier::ApiServer])
+        }
         Step::DeleteInfrastructure => extensions::remove_kinds(pass, &[Infrastructure::KIND]),
         Step::DeleteOtherExtensions => extensions::remove_all(pass),
         Step::DeleteDnsRecords => extension::remove_where(pass, &DNSRecord::KIND, &was_requested),

@@ -15,6 +15,7 @@ use crate::{
     rules::{
         apply::LiveObjects,
         images::Vector,
+        seed::marks,
         shoot::{
             attempt::Attempt,
             blueprint::Blueprint,
@@ -85,6 +86,14 @@ impl Clusters {
             clusters.put(Site::Garden, kind, namespace, name, object);
         }
         clusters
+    }
+
+    /// Does what controller `seed` would, for a control plane that exists.
+    pub fn prepare_seed(&mut self) {
+        let labelled = |label: &str| json!({"metadata": {"labels": {label: "true"}}});
+        self.put(Site::Seed, "Namespace", "", "garden", labelled(marks::PREPARED_LABEL));
+        let own = merged(self.find(Site::Seed, "Namespace", NAMESPACE).clone(), &labelled(marks::POLICIES_LABEL));
+        self.put(Site::Seed, "Namespace", "", NAMESPACE, own);
     }
 
     /// Stores an object as an API server would, in place of any of that name.

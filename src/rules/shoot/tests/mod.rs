@@ -35,6 +35,19 @@ fn the_plans_of_a_shoots_life() {
 }
 
 #[test]
+fn the_plans_for_a_shoot_whose_seed_is_prepared_later() {
+    let mut clusters = Clusters::new();
+    clusters.operate(&json!({}));
+    clusters.prepare_seed();
+    expect_file!["../../../../tests/golden/shoot/prepared.txt"].assert_eq(&clusters.operate(&json!({})));
+
+    // The Pods of an isolated control plane keep their labels, even if the seed loses its own.
+    clusters.remove(Site::Seed, "Namespace", "garden");
+    let plans = clusters.operate(&json!({}));
+    assert!(!plans.contains("Deployment") && !plans.contains("networking"), "{plans}");
+}
+
+#[test]
 fn a_lost_key_is_never_made_again_once_there_is_an_api_server() {
     for operation in ["Create", "Reconcile"] {
         let mut clusters = Clusters::new();

@@ -16,6 +16,7 @@ const SECRET: &str = "known to this cluster alone";
 #[tokio::test]
 async fn a_shoot_keeps_its_ca_its_data_and_its_nodes_and_leaves_nothing() {
     let landscape = Landscape::start().await;
+    let _seeds = landscape.prepare_seeds().await;
     let server = landscape.serve();
     live(&landscape.sandbox, &Cell::default()).await;
     assert_eq!(failures(&server), [""; 0]);
@@ -27,6 +28,7 @@ async fn a_shoot_keeps_its_ca_its_data_and_its_nodes_and_leaves_nothing() {
 async fn it_does_so_though_the_controllers_are_killed_again_and_again() {
     const MORE_WRITES: usize = 4;
     let (landscape, kills) = (Landscape::start().await, Cell::new(0));
+    let _seeds = landscape.prepare_seeds().await;
     let kill_again_and_again = async {
         loop {
             let server = landscape.serve();
@@ -72,15 +74,18 @@ async fn live(sandbox: &Sandbox, kills: &Cell<usize>) -> Vec<usize> {
     assert_eq!((keys.len(), nodes(&inside).await.len()), (8, 2));
     let stored = fs::read(planes.join("local").join(NAMESPACE).join("etcd-main/data/member/snap/db")).unwrap();
     assert!(!String::from_utf8_lossy(&stored).contains(SECRET), "Secrets are encrypted at rest");
+    the_resource_managers_tokens_work(first, &inside).await;
+    let providers_object = inside.object("v1", "ConfigMap", "kube-system", "simulated-provider");
+    let providers_uid = providers_object.get().await["metadata"]["uid"].take();
 
     shoot.patch(json!({"spec": {"hibernation": {"enabled": true}}})).await;
     assert_eq!(shoot.ends("Reconcile", "Succeeded").await["status"]["hibernated"], true);
     reached.push(kills.take());
     assert_eq!(processes_in(&planes).iter().filter(|line| !line.contains("/bin/sh")).count(), 0);
-    assert_eq!(
-        (files_in(&sandbox.dir.join("cloud")), first.list(EXTENSIONS, "DNSRecord", NAMESPACE).await),
-        (vec![], vec![])
-    );
+    assert_eq!(files_in(&sandbox.dir.join("cloud").join(NAMESPACE)), [""; 0]);
+    assert_eq!(first.list(EXTENSIONS, "DNSRecord", NAMESPACE).await, [Value::Null; 0]);
+    // The volume is lost, and so the data comes back from the snapshot that was taken before the sleep.
+    fs::remove_dir_all(planes.join("local").join(NAMESPACE).join("etcd-main/data")).unwrap();
 
     shoot.patch(json!({"spec": {"hibernation": {"enabled": false}}})).await;
     assert_eq!(shoot.ends("Reconcile", "Succeeded").await["status"]["hibernated"], false);
@@ -102,12 +107,23 @@ async fn live(sandbox: &Sandbox, kills: &Cell<usize>) -> Vec<usize> {
         (nodes_before, vms_before)
     );
     assert_eq!(files_in(&sandbox.dir.join("cloud/buckets")).len(), 1, "the old seed's copy is deleted");
+    assert_eq!(providers_object.get().await["metadata"]["uid"], providers_uid, "a move deletes nothing in the Shoot");
+    let entry = first.list(CORE, "BackupEntry", PROJECT).await.remove(0)["metadata"]["name"].take();
+    let reported = json!({"status": {"seedName": "local-2", "lastOperation": {"state": "Succeeded"}}});
+    first.object(CORE, "BackupEntry", PROJECT, entry.as_str().unwrap()).becomes(reported).await;
 
     // The finalizer stands for a cloud that takes its time over a load balancer.
     let service = json!({"spec": {"type": "LoadBalancer", "ports": [{"port": 80}]}, "metadata": {"finalizers": ["example.com/cloud"]}});
     let service = inside.object("v1", "Service", "default", "balanced").create(service).await;
+    // The real resource manager would put this back as often as it is deleted.
+    let managed = json!({"metadata": {"labels": {"resources.gardener.cloud/managed-by": "gardener"}}});
+    let managed = inside
+        .object("admissionregistration.k8s.io/v1", "MutatingWebhookConfiguration", "", "managed")
+        .create(managed)
+        .await;
     shoot.confirm_and_delete().await;
     service.gets("/metadata/deletionTimestamp").await;
+    assert!(!managed.is_deleting().await);
     assert_eq!(nodes(&inside).await.len(), 2, "the machines go only after the workloads");
     service.patch(json!({"metadata": {"finalizers": null}})).await;
     shoot.disappears().await;
@@ -122,6 +138,17 @@ async fn live(sandbox: &Sandbox, kills: &Cell<usize>) -> Vec<usize> {
         eventually(async || files_in(&folder).pop().map_or(Ok(()), Err)).await;
     }
     reached
+}
+
+/// gardener-resource-manager asks for tokens with an audience of its own, and gives MCM its rights.
+async fn the_resource_managers_tokens_work(seed: &Kube, inside: &Kube) {
+    let secret = seed.object("v1", "Secret", NAMESPACE, "shoot-access-machine-controller-manager");
+    let token = BASE64_STANDARD.decode(secret.gets("/data/token").await.as_str().unwrap()).unwrap();
+    let review = json!({"spec": {"token": String::from_utf8(token).unwrap()}});
+    let answer = inside.request(http::Method::POST, "/apis/authentication.k8s.io/v1/tokenreviews", &review).await;
+    assert_includes(&answer.unwrap()["status"], &json!({"authenticated": true, "audiences": ["gardener"]}));
+    let role = "gardener.cloud:target:machine-controller-manager";
+    inside.object("rbac.authorization.k8s.io/v1", "ClusterRoleBinding", "", role).gets("/subjects").await;
 }
 
 async fn nothing_is_left_on(seed: &Kube) {

@@ -41,6 +41,13 @@ impl Landscape {
         self.spawn("--controllers=shoot,shoot-care,shoot-state,mcm,worker,worker-state")
     }
 
+    /// Starts controller `seed` in a process of its own, and returns once both seeds are prepared.
+    async fn prepare_seeds(&self) -> Process {
+        let process = self.spawn("--controllers=seed");
+        self.sandbox.seeds_are_prepared(&["local", "local-2"]).await;
+        process
+    }
+
     fn spawn(&self, controllers: &str) -> Process {
         let mut command = espalier(["serve", "--listen=127.0.0.1:0", "--no-leader-election", "--worker-type=local"]);
         command.args([controllers, "--kubeconfig=kubeconfig"]);

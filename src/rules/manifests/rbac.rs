@@ -1,0 +1,63 @@
+//! Roles, and who is bound to them.
+
+use k8s_openapi::api::{
+    core::v1::ServiceAccount,
+    rbac::v1::{ClusterRole, ClusterRoleBinding, PolicyRule, RoleRef, Subject},
+};
+
+use crate::resources::{
+    Key, Kind,
+    full::{self, Resource},
+};
+
+/// The API group of Pods, Secrets and the like.
+pub const CORE_GROUP: &str = "";
+/// The built-in ClusterRole that may do everything.
+pub const CLUSTER_ADMIN: &str = "cluster-admin";
+
+/// Allows these verbs on all objects of these resources.
+pub fn rule(groups: &[&str], resources: &[&str], verbs: &[&str]) -> PolicyRule {
+    PolicyRule {
+        api_groups: Some(strings(groups)),
+        resources: Some(strings(resources)),
+        verbs: strings(verbs),
+        ..PolicyRule::default()
+    }
+}
+
+/// Allows a program to elect its leader by the Leases of these names. A creation cannot be limited to a name.
+pub fn leader_election(leases: &[&str]) -> [PolicyRule; 2] {
+    let on_leases = |verbs| rule(&["coordination.k8s.io"], &["leases"], verbs);
+    let renew = PolicyRule { resource_names: Some(strings(leases)), ..on_leases(&["get", "watch", "update"]) };
+    [on_leases(&["create"]), renew]
+}
+
+/// How a binding names a Role or a ClusterRole.
+pub fn role_ref(kind: &Kind, name: &str) -> RoleRef {
+    let (group, _) = kind.group_and_version();
+    RoleRef { api_group: group.to_owned(), kind: kind.name.to_string(), name: name.to_owned() }
+}
+
+/// How a binding names a ServiceAccount.
+pub fn account(namespace: &str, name: &str) -> Subject {
+    Subject {
+        kind: ServiceAccount::KIND.name.into_owned(),
+        namespace: Some(namespace.to_owned()),
+        name: name.to_owned(),
+        api_group: None,
+    }
+}
+
+/// Gives `subject` a ClusterRole in the whole cluster.
+pub fn cluster_binding(name: &str, role: &str, subject: Subject) -> ClusterRoleBinding {
+    ClusterRoleBinding {
+        metadata: full::metadata(&Key::cluster_scoped(name)),
+        role_ref: role_ref(&ClusterRole::KIND, role),
+        subjects: Some(vec![subject]),
+    }
+}
+
+/// A list of words, as the full types hold it.
+pub fn strings(words: &[&str]) -> Vec<String> {
+    words.iter().copied().map(str::to_owned).collect()
+}
