@@ -9,3 +9,4 @@ mod operations;
 mod operator;
 mod previews;
 mod rollout;
+mod seed;

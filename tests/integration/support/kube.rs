@@ -35,7 +35,7 @@ impl Kube {
 
     /// Gardener's admission learns of other objects through watches, so a refusal may pass.
     async fn attempt(&self, method: &Method, path: &str, body: &Value) -> Result<Option<Value>, String> {
-        match self.client.request(build(method, path, body)).await {
+        match self.client.request(Self::build(method, path, body)).await {
             Ok(answer) => Ok(Some(answer)),
             Err(kube::Error::Api(status)) if status.code == 404 => Ok(None),
             Err(kube::Error::Api(status)) if status.code == 403 || status.message.contains("not found") => {
@@ -47,11 +47,18 @@ impl Kube {
 
     /// Sends a request once, for a test that expects some to be refused. Returns the refusal's HTTP code.
     pub async fn try_once(&self, method: &Method, path: &str, body: &Value) -> Result<(), u16> {
-        match self.client.request::<Value>(build(method, path, body)).await {
+        match self.client.request::<Value>(Self::build(method, path, body)).await {
             Ok(_) => Ok(()),
             Err(kube::Error::Api(status)) => Err(status.code),
             Err(error) => panic!("{method} {path}: {error:.3000}"),
         }
+    }
+
+    /// A request with a JSON body. That of a PATCH is a merge patch.
+    pub fn build(method: &Method, path: &str, body: &Value) -> http::Request<Vec<u8>> {
+        let media_type = if method == Method::PATCH { "application/merge-patch+json" } else { "application/json" };
+        let body = if body.is_null() { Vec::new() } else { body.to_string().into_bytes() };
+        http::Request::builder().method(method).uri(path).header(CONTENT_TYPE, media_type).body(body).unwrap()
     }
 
     /// An empty `namespace` is for a cluster-scoped kind.
@@ -111,12 +118,6 @@ impl Kube {
         };
         futures::future::join_all(crds.into_iter().map(install)).await;
     }
-}
-
-fn build(method: &Method, path: &str, body: &Value) -> http::Request<Vec<u8>> {
-    let media_type = if method == Method::PATCH { "application/merge-patch+json" } else { "application/json" };
-    let body = if body.is_null() { Vec::new() } else { body.to_string().into_bytes() };
-    http::Request::builder().method(method).uri(path).header(CONTENT_TYPE, media_type).body(body).unwrap()
 }
 
 /// The address of an object, which may not exist yet.

@@ -47,11 +47,16 @@ pub const DEADLINE: Duration = Duration::from_secs(170);
 
 /// Polls until `check` succeeds. Its last error says what was still missing.
 pub async fn eventually<T>(check: impl AsyncFn() -> Result<T, String>) -> T {
+    within(DEADLINE, check).await
+}
+
+/// Like [`eventually`], for what takes real programs longer.
+pub async fn within<T>(deadline: Duration, check: impl AsyncFn() -> Result<T, String>) -> T {
     let started = Instant::now();
     loop {
         match check().await {
             Ok(value) => return value,
-            Err(missing) => assert!(started.elapsed() < DEADLINE, "gave up waiting: {missing}"),
+            Err(missing) => assert!(started.elapsed() < deadline, "gave up waiting: {missing}"),
         }
         // A long wait must not take the cores from what it waits for.
         tokio::time::sleep((started.elapsed() / 10).clamp(Duration::from_millis(25), Duration::from_secs(1))).await;

@@ -7,6 +7,7 @@ pub mod kubermatic;
 mod manager;
 pub mod mcm;
 pub mod offline;
+pub mod rig;
 mod webhooks;
 
 use std::{net::TcpListener, path::PathBuf};
