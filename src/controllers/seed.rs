@@ -13,7 +13,7 @@ use crate::{
         Key, Meta, View,
         full::Resource,
         gardener::{
-            Seed, Shoot,
+            GARDEN_NAMESPACE, Seed, Shoot,
             installations::ControllerRegistration,
             seed::{BackupBucket, BackupEntry},
         },
@@ -21,7 +21,7 @@ use crate::{
     },
     rules::{
         garden::controller_registration::needs,
-        seed::{backups::BackupKind, policies::Isolation, preparation},
+        seed::{backups::BackupKind, policies::Tenant, preparation},
     },
 };
 
@@ -63,6 +63,7 @@ pub fn extensions(scope: &Arc<Scope>) -> Controller {
         on_own_seed(scope).on_any::<ControllerRegistration>(wake.clone()).on(move |update: &Update<Shoot>| {
             (update.sides().any(&is_here) && update.differs_by(needs::may_differ)).then(|| wake.clone())
         });
+    let triggers = triggers.and_within(&scope.seed).reading::<Namespace>();
     Controller::new(scope.garden(), is_own(scope), triggers, &keeper(scope), |it, _| it.check_extensions().boxed())
 }
 
@@ -70,9 +71,13 @@ pub fn extensions(scope: &Arc<Scope>) -> Controller {
 pub fn policies(scope: &Arc<Scope>) -> Controller {
     let triggers = on_own_seed(scope)
         .and_within(&scope.seed)
-        .on_change_if::<Namespace>(|old, new| old.metadata.labels != new.metadata.labels)
+        .on(|update: &Update<Namespace>| {
+            // The namespace `garden` says whether the seed is prepared.
+            let wake = if update.key.name == GARDEN_NAMESPACE { Wake::All } else { Wake::One(update.key.clone()) };
+            update.differs_by(|old, new| old.metadata.labels != new.metadata.labels).then_some(wake)
+        })
         .on(|update: &Update<DefaultEndpointSlice>| (update.key.name == "kubernetes").then_some(Wake::All));
-    let has_policies = |namespace: &Namespace| Isolation::of(&namespace.metadata).is_some();
+    let has_policies = |namespace: &Namespace| Tenant::of(&namespace.metadata).is_some();
     Controller::new(&scope.seed, has_policies, triggers, &keeper(scope), |keeper, key| {
         keeper.keep_policies(key).boxed()
     })

@@ -6,15 +6,15 @@ use jiff::Timestamp;
 
 use super::{
     Context, Outcome, ownership,
-    shoot::{Executor, Planner, care::heartbeats},
+    shoot::{Executor, Planner, care},
 };
 use crate::{
     error::Result,
     landscape::{Connection, writer::Part},
     resources::{
         Key,
-        full::{self, Resource, extensions::Worker},
-        gardener::{Seed, Shoot, installations::ControllerRegistration},
+        full::{self, Resource, Typed, extensions::Worker},
+        gardener::{GARDEN_NAMESPACE, Seed, Shoot, installations::ControllerRegistration},
         kubernetes::Namespace,
     },
     rules::{
@@ -24,7 +24,8 @@ use crate::{
         seed::{
             backups::{self, BackupKind},
             extensions,
-            policies::{self, Isolation},
+            marks::{EXTENSION_LABEL, PREPARED_LABEL},
+            policies::{self, Tenant},
             preparation::{self, Preparation},
         },
         shoot::fault::Blocker,
@@ -72,7 +73,12 @@ impl SeedKeeper {
 
         let own_types = &self.context.settings.workers.plugins;
         let is_for_others = |need: &&Need| need.kind != Worker::KIND.name || !own_types.contains_key(&need.r#type);
-        let heartbeats = heartbeats(&self.seed).await?;
+        let mut heartbeats = Vec::new();
+        for lease in care::heartbeats(&self.seed).await? {
+            if self.has_label(&lease.key().namespace, EXTENSION_LABEL)? {
+                heartbeats.push(lease);
+            }
+        }
         let finding =
             extensions::finding(needs.iter().filter(is_for_others), &registrations, &heartbeats, Timestamp::now());
         self.report(&finding).await?;
@@ -81,11 +87,15 @@ impl SeedKeeper {
 
     /// Writes the network policies of one of the seed's namespaces.
     pub async fn keep_policies(&self, key: &Key) -> Result<Outcome> {
+        // Before that, nothing would open the paths to an extension that already runs.
+        if !self.has_label(GARDEN_NAMESPACE, (PREPARED_LABEL, "true"))? {
+            return Ok(Outcome::quiet("the seed is not prepared yet"));
+        }
         let namespace = self.seed.cache::<Namespace>().fresh()?.get(key)?;
-        let isolation = namespace.and_then(|namespace| Isolation::of(&namespace.metadata));
-        let Some(isolation) = isolation else { return Ok(Outcome::gone()) };
+        let tenant = namespace.and_then(|namespace| Tenant::of(&namespace.metadata));
+        let Some(tenant) = tenant else { return Ok(Outcome::gone()) };
         let Some(_) = self.own_seed()? else { return Ok(Outcome::gone()) };
-        self.run(&|observed| policies::plan(observed, &self.seed_name, &key.name, isolation)).await?;
+        self.run(&|observed| policies::plan(observed, &self.seed_name, &key.name, tenant)).await?;
         Ok(Outcome::quiet("the network policies are in place"))
     }
 
@@ -101,6 +111,11 @@ impl SeedKeeper {
         let landscape = &self.context.landscape;
         ownership::check_cached(landscape, GardenletJob::Shoot, &self.seed_name)?;
         landscape.garden.cache::<Seed>().fresh()?.get(&Key::cluster_scoped(&self.seed_name))
+    }
+
+    fn has_label(&self, namespace: &str, (label, value): (&str, &str)) -> Result<bool> {
+        let namespace = self.seed.cache::<Namespace>().fresh()?.get(&Key::cluster_scoped(namespace))?;
+        Ok(namespace.is_some_and(|namespace| namespace.metadata.labels.get(label) == Some(value)))
     }
 
     async fn run<T>(&self, planner: &Planner<'_, T>) -> Result<T, Blocker> {

@@ -44,6 +44,18 @@ pub fn of_a_prepared_seed() -> Result<Vec<Value>> {
     Ok(crds)
 }
 
+/// The `live` CRD with the schema of `ours`, if it has the same one version and keeps every field without knowing any.
+pub fn with_schema_of(live: &Value, ours: &Value) -> Option<Value> {
+    const SCHEMA: &str = "/spec/versions/0/schema/openAPIV3Schema";
+    let keeps_everything = serde_json::json!({"type": "object", "x-kubernetes-preserve-unknown-fields": true});
+    let is_same = |pointer| live.pointer(pointer) == ours.pointer(pointer);
+    let is_same_version = is_same("/spec/versions/0/name") && is_same("/spec/versions/1");
+    let mut completed = live.clone();
+    let schema = completed.pointer_mut(SCHEMA).filter(|schema| is_same_version && **schema == keeps_everything)?;
+    schema.clone_from(ours.pointer(SCHEMA)?);
+    Some(completed)
+}
+
 /// Splits one of these texts into its objects.
 pub fn parse(documents: &str) -> Result<Vec<Value>> {
     serde_saphyr::from_multiple(documents)

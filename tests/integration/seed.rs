@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::support::{
-    CORE, Cluster, Fleet, Kube, Object, Server, assert_includes, eventually, includes, merged, workload,
+    CORE, Cluster, Fleet, Kube, Object, Server, assert_includes, eventually, includes, merged, own_crds, workload,
 };
 
 const HEALTHY: &str = "SeedSystemComponentsHealthy";
@@ -122,6 +122,10 @@ async fn what_someone_else_has_installed_is_used_as_it_is() {
     let crd = seed.kube.object(CRDS, "CustomResourceDefinition", "", "etcds.druid.gardener.cloud");
     let crd = crd.create(json!({"spec": spec})).await;
     roll_out(&manager).await;
+    // The first release's CRD lacks the defaults without which etcd-druid crashes.
+    let mut earlier = own_crds().into_iter().find(|crd| crd["spec"]["names"]["kind"] == "EtcdOpsTask").unwrap();
+    earlier["spec"]["versions"][0]["schema"]["openAPIV3Schema"].as_object_mut().unwrap().remove("properties");
+    seed.kube.install([earlier]).await;
 
     let _server = seed.serve("--controllers").await;
     let waiting = seed.in_garden.reports(HEALTHY, "False", "SystemComponentsNotRunning").await;
@@ -136,6 +140,13 @@ async fn what_someone_else_has_installed_is_used_as_it_is() {
         );
     }
     assert_eq!((seed.deployment("garden", "etcd-druid").try_get().await, seed.webhooks().await), (None, 0));
+    let task = seed.kube.object("druid.gardener.cloud/v1alpha1", "EtcdOpsTask", "garden", "a");
+    task.create(json!({"spec": {}})).await.gets("/spec/ttlSecondsAfterFinished").await;
+
+    let gardenlets = json!({"metadata": {"labels": {"name": "ca-seed", "manager-identity": "gardenlet"}}});
+    seed.kube.object("v1", "Secret", "garden", "ca-seed-1").create(gardenlets).await;
+    manager.annotate("example.com/changed", "true").await;
+    seed.in_garden.reports(HEALTHY, "False", "CertificateNotRenewed").await;
 }
 
 #[tokio::test]
@@ -144,7 +155,12 @@ async fn each_kind_of_namespace_gets_its_policies_and_they_follow_the_api_server
     seed.namespace("shoot--a--theirs", json!({"gardener.cloud/role": "shoot"})).await;
     let ours = seed.namespace("shoot--a--ours", json!({"espalier.dev/shoot-uid": "1"})).await;
     let extension = seed.namespace("extension-a", json!({"gardener.cloud/role": "extension"})).await;
-    let _server = seed.serve("--controllers").await;
+    let server = seed.serve("--controllers").await;
+    server.process.line_with(&["extension-a", "the seed is not prepared yet"]).await;
+    assert_eq!(seed.policy_names("extension-a").await, [""; 0]);
+    for name in ["gardener-resource-manager", "etcd-druid"] {
+        roll_out(&seed.deployment("garden", name)).await;
+    }
     for namespace in [&ours, &extension] {
         namespace.gets("/metadata/labels/espalier.dev~1network-policies").await;
     }
@@ -172,8 +188,12 @@ async fn each_kind_of_namespace_gets_its_policies_and_they_follow_the_api_server
     // An API server that restarts has no endpoints for a moment.
     slice.patch(json!({"endpoints": []})).await;
     ours.patch(json!({"metadata": {"labels": {"espalier.dev/isolated": "true"}}})).await;
-    eventually(async || (for_all_pods("shoot--a--ours").await == ["deny-all"]).then_some(()).ok_or("deny-all".into()))
-        .await;
+    eventually(async || {
+        (for_all_pods("shoot--a--ours").await == ["allow-from-etcd-druid", "deny-all"])
+            .then_some(())
+            .ok_or("deny-all".into())
+    })
+    .await;
     assert!(includes(&to_api_server.get().await, &allowed));
 }
 

@@ -37,8 +37,8 @@ pub fn finding<'a>(
 
     let not_running = |(extension, needed_for): (&&str, &Vec<String>)| {
         format!(
-            "Extension {extension} is needed for {}, and has no current Lease {} in the namespace \
-             extension-{extension}; install it there.",
+            "Extension {extension} is needed for {}, and has no current Lease {} in a namespace \
+             extension-{extension} with the label gardener.cloud/role=extension; install it there.",
             name_some(needed_for),
             heartbeat::LEASE
         )

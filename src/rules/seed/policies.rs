@@ -14,11 +14,15 @@ use k8s_openapi::{
             NetworkPolicyPort, NetworkPolicySpec,
         },
     },
-    apimachinery::pkg::{apis::meta::v1::LabelSelector, util::intstr::IntOrString},
+    apimachinery::pkg::{
+        apis::meta::v1::{LabelSelector, LabelSelectorRequirement},
+        util::intstr::IntOrString,
+    },
 };
 
 use super::{
-    marks::{ISOLATED_LABEL, POLICIES_LABEL},
+    druid,
+    marks::{EXTENSION_LABEL, ISOLATED_LABEL, POLICIES_LABEL},
     networks::Networks,
 };
 use crate::{
@@ -36,47 +40,51 @@ use crate::{
             operator::named,
             rbac::strings,
         },
+        shoot::components::ETCD_SIDECAR_PORT,
         shoot::plan::{Intent, Observed, Place, Progress, Selection, Site},
     },
 };
 
 const TO_API_SERVER: &str = "allow-to-runtime-apiserver";
 
-/// What becomes of the traffic in a namespace that no label asks for.
+/// What runs in a namespace, which decides what becomes of the traffic that no label asks for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Isolation {
-    Denied,
-    /// The control plane is older than the seed's preparation, and its Pods have not all got their labels yet.
-    Allowed,
-    /// Programs that we know nothing of may run there too, so only Pods with labels are restricted.
-    Untouched,
+pub enum Tenant {
+    /// Such traffic is denied.
+    ControlPlane,
+    /// It is older than the seed's preparation. All traffic is allowed until its Pods have got their labels.
+    OlderControlPlane,
+    /// Such traffic is denied.
+    Extension,
+    /// Programs that we know nothing of may run beside them, so only Pods with labels are restricted.
+    SeedPrograms,
 }
 
-impl Isolation {
+impl Tenant {
     /// `None` for a namespace that gets no policies from us, such as that of a Shoot which a gardenlet has built.
     pub fn of(namespace: &Meta) -> Option<Self> {
         let label = |name| namespace.labels.get(name);
         if namespace.is_deleting() {
             None
         } else if label(BUILT_FOR_LABEL).is_some() {
-            Some(if label(ISOLATED_LABEL) == Some("true") { Self::Denied } else { Self::Allowed })
-        } else if label(ROLE_LABEL) == Some("extension") {
-            Some(Self::Denied)
+            Some(if label(ISOLATED_LABEL) == Some("true") { Self::ControlPlane } else { Self::OlderControlPlane })
+        } else if label(EXTENSION_LABEL.0) == Some(EXTENSION_LABEL.1) {
+            Some(Self::Extension)
         } else {
-            (namespace.name == GARDEN_NAMESPACE).then_some(Self::Untouched)
+            (namespace.name == GARDEN_NAMESPACE).then_some(Self::SeedPrograms)
         }
     }
 }
 
 /// Writes the policies of one namespace, and then says on the namespace that they are there.
-pub fn plan(observed: &Observed, seed_name: &str, namespace: &str, isolation: Isolation) -> Progress {
+pub fn plan(observed: &Observed, seed_name: &str, namespace: &str, tenant: Tenant) -> Progress {
     let place = Place::new(observed, Site::Seed, namespace);
     let seed: Seed = Place::new(observed, Site::Garden, "").require(seed_name)?;
     let networks = Networks::of(&seed.spec.networks).map_err(|error| error.in_object(&format!("Seed {seed_name}")))?;
     let of_api_server = Selection::Labelled("kubernetes.io/service-name=kubernetes".into());
     let api_servers = place.within(DEFAULT_NAMESPACE).list(&EndpointSlice::KIND, of_api_server)?;
-    place.apply(Arc::new(Policies { isolation, networks, api_servers }))?;
-    if isolation == Isolation::Untouched {
+    place.apply(Arc::new(Policies { tenant, networks, api_servers }))?;
+    if tenant == Tenant::SeedPrograms {
         return Ok(());
     }
     let mark = |namespace: &mut AnyObject| namespace.set_label(POLICIES_LABEL, "true");
@@ -84,7 +92,7 @@ pub fn plan(observed: &Observed, seed_name: &str, namespace: &str, isolation: Is
 }
 
 struct Policies {
-    isolation: Isolation,
+    tenant: Tenant,
     networks: Networks,
     /// The endpoints of the seed's own API server.
     api_servers: Vec<EndpointSlice>,
@@ -97,7 +105,11 @@ impl Component for Policies {
 
     /// What allows comes first, so that no Pod is cut off in between.
     fn desired(&self, live: &LiveObjects) -> Result<Vec<Desired>> {
-        let mut policies = Vec::from_iter((self.isolation == Isolation::Allowed).then(allow_all));
+        let mut policies = vec![match self.tenant {
+            Tenant::ControlPlane => allow_from_druid(),
+            Tenant::OlderControlPlane => allow_all(),
+            Tenant::Extension | Tenant::SeedPrograms => allow_to_older_control_planes(),
+        }];
         policies.extend([
             allow("allow-to-dns", Destination::Dns, to_dns()),
             allow(TO_API_SERVER, Destination::SeedApiServer, self.to_api_server(live)?),
@@ -105,7 +117,9 @@ impl Component for Policies {
             allow("allow-to-private-networks", Destination::PrivateNetworks, to_blocks(self.networks.private())),
             allow("allow-to-blocked-cidrs", Destination::BlockedNetworks, to_blocks(self.networks.blocked())),
         ]);
-        policies.extend((self.isolation == Isolation::Denied).then(|| for_all_pods("deny-all", None, None)));
+        if matches!(self.tenant, Tenant::ControlPlane | Tenant::Extension) {
+            policies.push(for_all_pods("deny-all", None, None));
+        }
         Ok(policies.iter().map(Desired::new).collect())
     }
 }
@@ -167,6 +181,46 @@ fn allow(name: &str, destination: Destination, rules: Vec<NetworkPolicyEgressRul
         ingress: None,
     };
     NetworkPolicy { metadata: named(name), spec: Some(spec) }
+}
+
+/// The paths into a control plane follow from its Services' annotations, which it gets only in its next reconcile.
+///
+/// Every program that works on control planes also talks to the seed's API server, so that label selects them.
+fn allow_to_older_control_planes() -> NetworkPolicy {
+    let requirement = |label: &str, operator: &str| LabelSelectorRequirement {
+        key: label.into(),
+        operator: operator.into(),
+        values: None,
+    };
+    let older = vec![requirement(BUILT_FOR_LABEL, "Exists"), requirement(ISOLATED_LABEL, "DoesNotExist")];
+    let namespace_selector = Some(LabelSelector { match_expressions: Some(older), match_labels: None });
+    let to = Some(vec![NetworkPolicyPeer { namespace_selector, ..NetworkPolicyPeer::default() }]);
+    allow(
+        "allow-to-older-control-planes",
+        Destination::SeedApiServer,
+        vec![NetworkPolicyEgressRule { to, ports: None }],
+    )
+}
+
+/// etcd-druid asks the sidecars for snapshots. One that someone else has installed can be in any namespace.
+fn allow_from_druid() -> NetworkPolicy {
+    let labelled = |label, value| {
+        Some(LabelSelector { match_labels: Some(string_map(&[(label, value)])), match_expressions: None })
+    };
+    let druid = NetworkPolicyPeer {
+        namespace_selector: Some(LabelSelector::default()),
+        pod_selector: labelled(ROLE_LABEL, druid::NAME),
+        ip_block: None,
+    };
+    let rule =
+        NetworkPolicyIngressRule { from: Some(vec![druid]), ports: Some(vec![port("TCP", ETCD_SIDECAR_PORT.into())]) };
+    let spec = NetworkPolicySpec {
+        pod_selector: labelled("app.kubernetes.io/managed-by", druid::NAME),
+        policy_types: Some(strings(&["Ingress"])),
+        ingress: Some(vec![rule]),
+        egress: None,
+    };
+    NetworkPolicy { metadata: named("allow-from-etcd-druid"), spec: Some(spec) }
 }
 
 fn allow_all() -> NetworkPolicy {

@@ -8,6 +8,7 @@ use k8s_openapi::api::{
     core::v1::{Namespace, Secret},
     scheduling::v1::PriorityClass,
 };
+use serde_json::Value;
 
 use super::{
     druid::{self, Druid},
@@ -38,9 +39,11 @@ use crate::{
 };
 
 /// The Seed's condition that says how the preparation stands.
-const CONDITION: &str = "SeedSystemComponentsHealthy";
+pub const CONDITION: &str = "SeedSystemComponentsHealthy";
 /// The Secret with the CA of the seed's webhooks.
 const AUTHORITY: &str = "espalier-ca-seed";
+/// Selects the Secret in which a gardenlet keeps such a CA.
+const GARDENLETS_AUTHORITY: &str = "name=ca-seed,manager-identity=gardenlet";
 
 /// What a seed is prepared from.
 #[derive(Clone, Copy)]
@@ -57,6 +60,8 @@ pub enum Installation {
     Own,
     /// Someone else has installed the Deployment of this namespace and name.
     Adopted(String),
+    /// The same, and that was a gardenlet. Only it renews the CA of the program's webhooks, which lasts 30 days.
+    Abandoned(String),
 }
 
 impl Preparation<'_> {
@@ -77,7 +82,7 @@ impl Preparation<'_> {
 
     fn resource_manager(self, seed: Place<'_>) -> Progress<Installation> {
         if let Some(foreign) = seed.get(resource_manager::NAME)?.filter(is_foreign) {
-            return adopt(&foreign);
+            return adopt(seed, &foreign);
         }
         let authority = self.authority(seed)?;
         resource_manager::certificate(GARDEN_NAMESPACE, AUTHORITY).provide(seed, &authority, self.now)?;
@@ -106,17 +111,28 @@ impl Preparation<'_> {
             druid::SELECTORS.map(|labels| seed.list::<Deployment>(&Deployment::KIND, Selection::FirstPage(labels)));
         let mut found = collect(lists)?.into_iter().flatten().chain(seed.get(druid::NAME)?);
         if let Some(foreign) = found.find(is_foreign) {
-            return adopt(&foreign);
+            return adopt(seed, &foreign);
         }
         seed.apply(Arc::new(Druid { image: self.image(druid::NAME)? }))?;
         Ok(Installation::Own)
     }
 }
 
-/// A CRD that is there stays as it is. Its makers' own has a schema, which ours would take away.
 fn create_crds(seed: Place<'_>) -> Progress {
-    let create = |crd| seed.create(&crds::CRD, &json::key(&crd).name, Intent::Create, crd);
-    all(crds::of_a_prepared_seed()?.into_iter().map(create))
+    all(crds::of_a_prepared_seed()?.into_iter().map(|crd| create_crd(seed, crd)))
+}
+
+/// A CRD that is there stays as it is, since its makers' own has a schema that ours would take away.
+///
+/// Only one that describes no field at all gets our schema, which may have defaults that a program needs.
+fn create_crd(seed: Place<'_>, ours: Value) -> Progress {
+    let name = json::key(&ours).name;
+    match seed.get_of::<Value>(&crds::CRD, &name)? {
+        None => seed.create(&crds::CRD, &name, Intent::Create, ours),
+        Some(live) => {
+            crds::with_schema_of(&live, &ours).map_or(Ok(()), |crd| seed.store(&crds::CRD, &name, Intent::Write, crd))
+        }
+    }
 }
 
 /// The value of a class cannot change, so one that is there stays as it is.
@@ -129,14 +145,16 @@ fn is_foreign(deployment: &Deployment) -> bool {
     deployment.label(COMPONENT_LABEL).is_none()
 }
 
-fn adopt(deployment: &Deployment) -> Progress<Installation> {
+fn adopt(seed: Place<'_>, deployment: &Deployment) -> Progress<Installation> {
     let name = deployment.key().to_string();
     let is_stopped = deployment.spec.as_ref().and_then(|spec| spec.replicas) == Some(0);
     let cause = if is_stopped { Some("it is scaled to zero".into()) } else { rollout_pending(deployment) };
     wait_for(cause.map(|cause| {
         format!("Deployment {name}, which someone else has installed: {cause}; mend it, or delete it to get Espalier's")
     }))?;
-    Ok(Installation::Adopted(name))
+    let gardenlets: Vec<AnyObject> = seed.list(&Secret::KIND, Selection::Labelled(GARDENLETS_AUTHORITY.into()))?;
+    let is_gardenlets = !gardenlets.is_empty() && deployment.key().namespace == GARDEN_NAMESPACE;
+    Ok(if is_gardenlets { Installation::Abandoned(name) } else { Installation::Adopted(name) })
 }
 
 /// Whether a Deployment may be one that [`Preparation::plan`] waits for.
@@ -147,15 +165,7 @@ pub fn may_be_a_program(deployment: &Key) -> bool {
 /// The Seed's condition for what [`Preparation::plan`] has come to.
 pub fn finding(result: &Result<Vec<Installation>, Blocker>) -> Finding {
     match result {
-        Ok(installations) => {
-            let mut sentences = vec!["gardener-resource-manager and etcd-druid are running.".to_owned()];
-            for installation in installations {
-                if let Installation::Adopted(name) = installation {
-                    sentences.push(format!("Espalier has not installed Deployment {name}, and does not update it."));
-                }
-            }
-            Finding::new(CONDITION, Status::True, "SystemComponentsRunning", sentences.join(" "))
-        }
+        Ok(installations) => running(installations),
         Err(Blocker::Waiting(cause)) => {
             Finding::new(CONDITION, Status::False, "SystemComponentsNotRunning", format!("Waiting for {cause}."))
         }
@@ -164,4 +174,22 @@ pub fn finding(result: &Result<Vec<Installation>, Blocker>) -> Finding {
             Finding::new(CONDITION, Status::False, "PreparationFailed", message)
         }
     }
+}
+
+fn running(installations: &[Installation]) -> Finding {
+    let mut sentences = vec!["gardener-resource-manager and etcd-druid are running.".to_owned()];
+    sentences.extend(installations.iter().filter_map(|installation| match installation {
+        Installation::Own => None,
+        Installation::Adopted(name) => {
+            Some(format!("Espalier has not installed Deployment {name}, and does not update it."))
+        }
+        Installation::Abandoned(name) => Some(format!(
+            "Deployment {name} is a gardenlet's, and its webhooks fail within 30 days of that gardenlet's end, after \
+             which no control plane can start; remove it with its webhook configurations to get Espalier's."
+        )),
+    }));
+    if installations.iter().any(|installation| matches!(installation, Installation::Abandoned(_))) {
+        return Finding::new(CONDITION, Status::False, "CertificateNotRenewed", sentences.join(" "));
+    }
+    Finding::new(CONDITION, Status::True, "SystemComponentsRunning", sentences.join(" "))
 }

@@ -101,7 +101,8 @@ impl Component for SeedWebhooks {
         let mutating = [self.token_mount(), self.high_availability()].map(Webhook::mutating);
         let checks = guarded_kinds().map(|kind| self.validation(&kind));
         let validating = checks.chain([self.deletion_protection()]).map(Webhook::validating).collect();
-        let metadata = named("espalier-gardener-resource-manager");
+        // A gardenlet's have this name too, so whoever installs the program replaces the other's webhooks with it.
+        let metadata = named(NAME);
         Ok(vec![
             Desired::new(&MutatingWebhookConfiguration { metadata: metadata.clone(), webhooks: Some(mutating.into()) }),
             Desired::new(&ValidatingWebhookConfiguration { metadata, webhooks: Some(validating) }),

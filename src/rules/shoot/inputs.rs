@@ -31,7 +31,7 @@ use crate::resources::{
     gardener::{self, GARDEN_NAMESPACE, Shoot, installations::Handled},
     kubernetes::SYSTEM_NAMESPACE,
 };
-use crate::rules::seed::marks;
+use crate::rules::{resource_manager, seed::marks};
 
 /// What is known about a Shoot before anything is read for it.
 #[derive(Debug)]
@@ -169,6 +169,9 @@ fn check_movable(blueprint: &Blueprint, garden: Place<'_>, seed: Place<'_>) -> P
     let etcd: Option<Etcd> = seed.get(ETCD_MAIN)?;
     let bucket: Option<BackupBucket> = seed.get(backups::bucket_name(blueprint))?;
     backups::check_movable(etcd.as_ref(), bucket.as_ref())?;
+    if seed.has(&Deployment::KIND, resource_manager::NAME)? {
+        seed::check_prepared(&shoot.spec.seed_name, to.as_ref())?;
+    }
     check_no_bastion(blueprint, garden)?;
     // The new seed will have to build it.
     check_buildable(blueprint, seed)

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use k8s_openapi::api::core::v1::{Taint, Toleration};
 use k8s_openapi::apimachinery::pkg::{apis::meta::v1::LabelSelector, util::intstr::IntOrString};
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -187,7 +188,7 @@ fn node_labels(blueprint: &Blueprint, pool: &Pool) -> BTreeMap<String, String> {
         ("node.kubernetes.io/role", "node"),
         ("worker.gardener.cloud/gardener-node-agent-secret-name", &node_agent_secret(blueprint, pool)),
     ]));
-    if pool.system_components.as_ref().is_none_or(|components| components.allow != Some(false)) {
+    if pool.allows_system_components() {
         labels.insert(SYSTEM_COMPONENTS_LABEL.into(), "true".into());
     }
     labels.extend(runtime_name(pool).map(|name| ("worker.gardener.cloud/cri-name".into(), name.into())));
@@ -195,6 +196,18 @@ fn node_labels(blueprint: &Blueprint, pool: &Pool) -> BTreeMap<String, String> {
         labels.insert(format!("containerruntime.worker.gardener.cloud/{}", runtime.r#type), "true".into());
     }
     labels
+}
+
+/// What the Pods of the cluster's own components must tolerate, to run in every pool that allows them.
+pub fn system_tolerations(blueprint: &Blueprint) -> Vec<Toleration> {
+    let pools = blueprint.spec().provider.workers.iter().filter(|pool| pool.allows_system_components());
+    let tolerate = |taint: &Taint| Toleration {
+        key: Some(taint.key.clone()),
+        value: taint.value.clone(),
+        effect: Some(taint.effect.clone()),
+        ..Toleration::default()
+    };
+    pools.flat_map(|pool| pool.taints.iter().flatten()).map(tolerate).collect()
 }
 
 /// MCM's settings are carried as they are, whether our type knows them or not. A type of machine can bring a timeout.
@@ -272,8 +285,10 @@ mod tests {
     #[test]
     fn a_pool_can_keep_system_components_away() {
         for (allow, expected) in [(Value::Null, true), (json!(true), true), (json!(false), false)] {
-            let pool = serde_json::from_value(json!({"systemComponents": {"allow": allow}})).unwrap();
-            let labels = node_labels(&Blueprint::sample(&json!({})), &pool);
+            let pool = json!({"systemComponents": {"allow": allow}, "taints": [{"key": "a", "effect": "NoSchedule"}]});
+            let blueprint = Blueprint::sample(&json!({"spec": {"provider": {"workers": [pool]}}}));
+            assert_eq!(system_tolerations(&blueprint).len(), usize::from(expected));
+            let labels = node_labels(&blueprint, &blueprint.spec().provider.workers[0]);
             assert_eq!(labels.contains_key(SYSTEM_COMPONENTS_LABEL), expected);
         }
     }

@@ -9,12 +9,13 @@ use crate::{
         full::{self, Typed, status::Agent},
         gardener::{
             Seed, Shoot,
-            conditions::{GARDENLET_READY, Status},
+            conditions::{GARDENLET_READY, Status, is_true},
         },
     },
     rules::{
         admission::moves::obstacles_to_move,
         conditions::{self, Finding},
+        seed::preparation,
     },
 };
 
@@ -45,6 +46,17 @@ pub fn check_move(shoot: &Shoot, from: &Seed, to: Option<&Seed>) -> Result<(), F
     if obstacles.is_empty() { Ok(()) } else { Err(Fault::new(obstacles.join("; "))) }
 }
 
+/// Fails unless the seed to which a Shoot moves can run its resource manager, whose webhooks move along in etcd.
+pub fn check_prepared(name: &str, to: Option<&Seed>) -> Result<(), Fault> {
+    if to.is_some_and(|seed| is_true(&seed.status.conditions, preparation::CONDITION)) {
+        return Ok(());
+    }
+    Err(Fault::new(format!(
+        "it needs a gardener-resource-manager, and Seed {name} does not report {}; run controller seed for it",
+        preparation::CONDITION
+    )))
+}
+
 #[cfg(test)]
 mod tests {
     use serde_json::{Value, json};
@@ -69,6 +81,8 @@ mod tests {
             assert!(matches!(&obstacles[..], [only] if only.contains(cause)), "{obstacles:?}");
         }
         assert!(check_move(&shoot, &same, None).is_err());
+        let prepared = seed(json!({"status": {"conditions": [{"type": preparation::CONDITION, "status": "True"}]}}));
+        assert_eq!([&same, &prepared].map(|to| check_prepared("b", Some(to)).is_ok()), [false, true]);
         let [older, newer] = ["v1.148.0", "v1.149.3"].map(|it| seed(json!({"status": {"gardener": {"version": it}}})));
         assert_eq!(
             [&older, &newer, &same].map(|to| check_move(&shoot, &older, Some(to)).is_ok()),

@@ -24,8 +24,8 @@ impl Sandbox {
     /// Waits until controller `seed` has prepared these seeds.
     pub async fn seeds_are_prepared(&self, names: &[&str]) {
         for name in names {
-            let garden = self.seed(name).await.object("v1", "Namespace", "", "garden");
-            garden.gets("/metadata/labels/espalier.dev~1prepared").await;
+            let seed = self.kube.object(CORE, "Seed", "", name);
+            seed.reports("SeedSystemComponentsHealthy", "True", "SystemComponentsRunning").await;
         }
     }
 

@@ -98,7 +98,7 @@ pub const SEED: Entry = Entry {
             cache("discovery.k8s.io", &["endpointslices"]).within(DEFAULT_NAMESPACE),
             allow(&[List], COORDINATION, &["leases"]),
             allow(&[Create, Patch], KUBERNETES, &["namespaces"]),
-            allow(&[Get, Create], "apiextensions.k8s.io", &["customresourcedefinitions"]),
+            allow(&[Get, Create, Patch], "apiextensions.k8s.io", &["customresourcedefinitions"]),
             allow(&[Get, Create], "scheduling.k8s.io", &["priorityclasses"]),
             allow(MANAGE_AND_LIST, "networking.k8s.io", &["networkpolicies"]),
             allow(MANAGE_AND_LIST, KUBERNETES, &["serviceaccounts", "secrets", "services"]),

@@ -49,6 +49,11 @@ pub struct PoolSystemComponents {
 }
 
 impl Pool {
+    /// Whether the Pods of the cluster's own components may run on its nodes.
+    pub fn allows_system_components(&self) -> bool {
+        self.system_components.as_ref().is_none_or(|components| components.allow != Some(false))
+    }
+
     /// The pool's own version of Kubernetes. Without one, it follows the control plane.
     pub fn kubernetes_version(&self) -> Option<&str> {
         self.kubernetes.as_ref()?.version.as_deref().filter(|version| !version.is_empty())

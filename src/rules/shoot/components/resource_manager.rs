@@ -34,8 +34,14 @@ use crate::{
         },
         resource_manager::{self, HEALTH_PORT, NAME, WEBHOOK_PORT},
         shoot::{
-            blueprint::Blueprint, certificates::Certificate, endpoint::Endpoint, keys, pass::Pass, plan::Progress,
-            pools::SYSTEM_COMPONENTS_LABEL, tokens,
+            blueprint::Blueprint,
+            certificates::Certificate,
+            endpoint::Endpoint,
+            keys,
+            pass::Pass,
+            plan::Progress,
+            pools::{self, SYSTEM_COMPONENTS_LABEL},
+            tokens,
         },
     },
 };
@@ -138,6 +144,7 @@ fn settings(blueprint: &Blueprint, api_server: &str) -> Value {
             "kubernetesServiceHost": {"enabled": has_nodes, "host": api_server},
             "systemComponentsConfig": {
                 "enabled": has_nodes, "nodeSelector": system_nodes, "podNodeSelector": system_nodes,
+                "podTolerations": pools::system_tolerations(blueprint),
             },
         },
     })

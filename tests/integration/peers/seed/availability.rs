@@ -39,6 +39,14 @@ async fn runs_on_three_nodes(plane: ControlPlane<'_>) {
     }
 }
 
+/// etcd-druid reaches the sidecar before the control plane's next reconcile too, as a move needs it.
+async fn its_etcd_takes_a_snapshot(plane: ControlPlane<'_>) {
+    let spec = json!({"etcdName": "etcd-main", "config": {"onDemandSnapshot": {"type": "full"}}});
+    let task =
+        plane.object("druid.gardener.cloud/v1alpha1", "EtcdOpsTask", "by-hand").create(json!({"spec": spec})).await;
+    task.becomes(json!({"status": {"state": "Succeeded"}})).await;
+}
+
 #[tokio::test(flavor = "multi_thread")]
 #[ignore = "needs ESPALIER_PEERS_DIR"]
 async fn it_serves_through_the_preparation_and_the_loss_of_a_member_and_an_api_server() {
@@ -63,6 +71,8 @@ async fn it_serves_through_the_preparation_and_the_loss_of_a_member_and_an_api_s
         keeps_serving(&inside, "preparation", async {
             rig.install_espalier(seed, &CONTROLLERS).await;
             seed.kube.object("v1", "Namespace", "", "garden").gets("/metadata/labels/espalier.dev~1prepared").await;
+            plane.object("networking.k8s.io/v1", "NetworkPolicy", "allow-all-until-reconciled").gets("/spec").await;
+            its_etcd_takes_a_snapshot(plane).await;
             shoot.annotate("gardener.cloud/operation", "reconcile").await;
             succeeds(&shoot, "Reconcile").await;
             plane.is_isolated().await;

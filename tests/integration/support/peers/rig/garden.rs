@@ -128,7 +128,7 @@ impl Garden {
         let spec = json!({
             "cloudProfile": {"name": "aws"}, "region": REGION, "seedName": seed.name, "provider": {"type": "aws"},
             "kubernetes": {"version": "1.34.3"}, "dns": {"providers": [{"type": "unmanaged", "primary": true}]},
-            "maintenance": {"timeWindow": support::Garden::window(6)},
+            "networking": {"services": "100.64.0.0/13"}, "maintenance": {"timeWindow": support::Garden::window(6)},
         });
         self.kube.object(CORE, "Shoot", PROJECT, name).create(json!({"spec": merged(spec, patch)})).await
     }
@@ -143,7 +143,7 @@ impl Garden {
         });
         json!({
             "credentialsBindingName": "cloud",
-            "networking": {"type": "played", "nodes": "10.250.0.0/16", "pods": "100.96.0.0/11", "services": "100.64.0.0/13"},
+            "networking": {"type": "played", "nodes": "10.250.0.0/16", "pods": "100.96.0.0/11"},
             "provider": {
                 "infrastructureConfig": {"apiVersion": AWS, "kind": "InfrastructureConfig", "networks": networks},
                 "controlPlaneConfig": {"apiVersion": AWS, "kind": "ControlPlaneConfig"},
