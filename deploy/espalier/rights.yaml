@@ -168,7 +168,7 @@ features:
       - {group: "discovery.k8s.io", resources: [endpointslices], verbs: [get, list, watch], namespace: default}
       - {group: "coordination.k8s.io", resources: [leases], verbs: [list]}
       - {group: "", resources: [namespaces], verbs: [create, patch]}
-      - {group: "apiextensions.k8s.io", resources: [customresourcedefinitions], verbs: [get, create]}
+      - {group: "apiextensions.k8s.io", resources: [customresourcedefinitions], verbs: [get, create, patch]}
       - {group: "scheduling.k8s.io", resources: [priorityclasses], verbs: [get, create]}
       - {group: "networking.k8s.io", resources: [networkpolicies], verbs: [get, list, create, patch, delete]}
       - {group: "", resources: [serviceaccounts, secrets, services], verbs: [get, list, create, patch, delete]}

@@ -156,6 +156,9 @@ mod tests {
             let fields = schema["properties"].as_object().into_iter().flat_map(|fields| fields.values());
             fields.chain(schema.get("items")).chain(schema.get("additionalProperties")).for_each(check);
         }
-        parse(ALL).unwrap().iter().filter(|crd| crd["spec"]["group"] != "espalier.dev").map(schema).for_each(check);
+        let may_have_defaults =
+            |crd: &&Value| crd["spec"]["group"] == "espalier.dev" || crd["spec"]["names"]["kind"] == "EtcdOpsTask";
+        let crds = [ALL, FOR_EXTENSIONS].map(|documents| parse(documents).unwrap()).concat();
+        crds.iter().filter(|crd| !may_have_defaults(crd)).map(schema).for_each(check);
     }
 }

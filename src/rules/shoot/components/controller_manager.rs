@@ -60,10 +60,12 @@ impl ControlPlaneComponent for ControllerManager {
 /// The controller manager's command line.
 pub fn flags(blueprint: &Blueprint) -> Flags {
     let settings = &blueprint.spec().kubernetes.kube_controller_manager;
+    // A provider's webhook has ranges allocated to Nodes in any Shoot, and without a range for Pods that is a crash.
+    let without_ranges = (!blueprint.has_workers()).then_some("-node-ipam-controller");
     let mut flags = Flags::default()
         .file("kubeconfig", CONTROLLER_MANAGER, "kubeconfig")
         .set("cluster-name", &blueprint.namespace)
-        .set("controllers", "*,bootstrapsigner,tokencleaner")
+        .list("controllers", ["*", "bootstrapsigner", "tokencleaner"].into_iter().chain(without_ranges))
         .set("use-service-account-credentials", true)
         .file("service-account-private-key-file", keys::SERVICE_ACCOUNT_KEY, "id_rsa")
         .trust("root-ca-file", keys::CA);
@@ -83,4 +85,19 @@ pub fn flags(blueprint: &Blueprint) -> Flags {
         .set("allocate-node-cidrs", true)
         .set("cluster-cidr", pod_range(blueprint))
         .optional("node-cidr-mask-size", settings.node_cidr_mask_size.as_ref())
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn ranges_are_allocated_to_nodes_only_if_there_is_a_range_for_pods() {
+        for workers in [json!([]), json!([{}])] {
+            let args = flags(&Blueprint::sample(&json!({"spec": {"provider": {"workers": workers}}}))).args.join(" ");
+            assert_ne!(args.contains("--cluster-cidr="), args.contains(",-node-ipam-controller"), "{args}");
+        }
+    }
 }

@@ -44,7 +44,7 @@ fn the_plans_for_a_shoot_whose_seed_is_prepared_later() {
     // The Pods of an isolated control plane keep their labels, even if the seed loses its own.
     clusters.remove(Site::Seed, "Namespace", "garden");
     let plans = clusters.operate(&json!({}));
-    assert!(!plans.contains("Deployment") && !plans.contains("networking"), "{plans}");
+    assert!(!plans.contains("update Deployment") && !plans.contains("networking"), "{plans}");
 }
 
 #[test]

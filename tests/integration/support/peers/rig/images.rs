@@ -42,16 +42,16 @@ fn all() -> Vec<(String, &'static str)> {
 pub async fn build() {
     // Pods name their programs by the paths that the real images have.
     let layer = shell(&format!(
-        r#"layer={ROOT}/layer; mkdir -p $layer/bin $layer/usr/local/bin {ROOT}/images; mkdir -m 1777 $layer/tmp
+        "layer={ROOT}/layer; mkdir -p $layer/bin $layer/usr/local/bin {ROOT}/images; mkdir -m 1777 $layer/tmp
         for program in kube-apiserver espalier; do docker/gather.sh {PROGRAMS}/$program $layer; done
         rm $layer/usr/bin/espalier; cp {PROGRAMS}/busybox $layer/bin
         for name in sh nc sleep; do ln -s busybox $layer/bin/$name; done
         for program in {PROGRAMS}/*; do ln -s $program $layer; ln -s $program $layer/usr/local/bin; done
         install -d -o 65532 $layer/home/nonroot
-        tar -C $layer -cf {ROOT}/images/layer.tar .; sha256sum {ROOT}/images/layer.tar"#
+        tar -C $layer -cf {ROOT}/images/layer.tar .; sha256sum {ROOT}/images/layer.tar"
     ))
     .await;
-    let layer = format!("sha256:{:.64}", layer);
+    let layer = format!("sha256:{layer:.64}");
 
     let programs = all().into_iter().map(|(name, program)| (name, json!([format!("{PROGRAMS}/{program}")])));
     let images = programs.chain([(PAUSE.into(), json!(["/bin/sleep", "infinity"]))]);

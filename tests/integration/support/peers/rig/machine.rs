@@ -1,6 +1,6 @@
 //! The files and the network that the rig's parts share.
 
-use std::{fs, path::Path};
+use std::{fmt::Display, fs, path::Path};
 
 use crate::support::{
     Ran,
@@ -45,7 +45,7 @@ pub async fn shell(script: &str) -> String {
 }
 
 /// Writes a file below [`ROOT`], and returns its path.
-pub fn file(name: &str, content: impl ToString) -> String {
+pub fn file(name: &str, content: impl Display) -> String {
     let path = Path::new(ROOT).join(name);
     fs::create_dir_all(path.parent().unwrap()).unwrap();
     fs::write(&path, content.to_string()).unwrap();

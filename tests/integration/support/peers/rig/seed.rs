@@ -1,6 +1,6 @@
 //! An empty Kubernetes cluster with nodes, DNS, volumes and load balancers.
 
-use std::path::Path;
+use std::{path::Path, process::Command};
 
 use serde_json::{Value, json};
 
@@ -163,6 +163,20 @@ impl Seed {
         let spec = json!({"selector": labels, "clusterIP": self.addresses.dns(), "ports": ports});
         object("v1", "Service").create(json!({"spec": spec})).await;
         self.rolls_out("kube-system", "dns").await;
+    }
+}
+
+/// The cluster ends with the test, so a failure shows its Pods, and the last words of those that are not ready.
+impl Drop for Seed {
+    fn drop(&mut self) {
+        if std::thread::panicking() {
+            let script = r#"kubectl get pods --all-namespaces --output=wide
+                kubectl get pods --all-namespaces --no-headers | while read -r namespace name ready _; do
+                    [ "${ready%/*}" = "${ready#*/}" ] || kubectl logs -n $namespace $name --all-containers --prefix --tail=15
+                done"#;
+            let mut shell = Command::new("/bin/sh");
+            drop(shell.args(["-c", script]).env("KUBECONFIG", &self.kubeconfig).env("PATH", PROGRAMS).status());
+        }
     }
 }
 
