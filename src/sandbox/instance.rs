@@ -56,6 +56,7 @@ impl Sandbox {
         let programs = Programs::find().await?;
         let [garden] = self.start_clusters(&programs, [LOCAL], tasks).await?;
         admission::unregister(&garden).await?;
+        seed_programs::forget_preparation(&garden).await?;
         if let Some(cloud) = cloud {
             self.start_stand_ins(programs, cloud, &[(LOCAL, &garden)], tasks);
         }

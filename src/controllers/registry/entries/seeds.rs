@@ -114,11 +114,11 @@ pub const SEED: Entry = Entry {
         ],
     },
     queues: &[
-        on_seeds("seed", seed::preparation),
-        on_seeds("seed", seed::extensions),
-        on_seeds("seed", seed::policies),
-        on_seeds("seed", seed::buckets),
-        on_seeds("seed", seed::entries),
+        on_seeds("seedPreparation", seed::preparation),
+        on_seeds("seedPreparation", seed::extensions),
+        on_seeds("seedPreparation", seed::policies),
+        on_seeds("seedPreparation", seed::buckets),
+        on_seeds("seedPreparation", seed::entries),
     ],
     job: Some(GardenletJob::Shoot),
     ..ON_SEEDS

@@ -90,6 +90,10 @@ async fn the_api_server_stops_and_returns(seed: &Kube, shoot: &Object) {
 }
 
 async fn an_extension_reports(seed: &Kube, shoot: &Object) {
+    // The simulated extension keeps its heartbeat there.
+    let simulated = seed.object("v1", "Namespace", "", "extension-provider-local");
+    simulated.delete().await;
+    simulated.disappears().await;
     let network = seed.object(EXTENSIONS, "Network", NAMESPACE, "mine");
     network.set_status(json!({"conditions": [condition("SystemComponentsHealthy", "False")]})).await;
     shoot.reports("SystemComponentsHealthy", "Unknown", "NetworkOutdatedHealthCheckReport").await;
