@@ -92,6 +92,7 @@ async fn an_empty_cluster_is_prepared_and_then_left_alone() {
     }
 
     // What the API server has added to the objects is no reason for a write.
+    server.process.line_with(&["the network policies are in place"]).await;
     drop(server);
     let again = seed.serve("--controllers").await;
     for outcome in ["etcd-druid are running", "the network policies are in place"] {
@@ -145,7 +146,7 @@ async fn what_someone_else_has_installed_is_used_as_it_is() {
 
     let gardenlets = json!({"metadata": {"labels": {"name": "ca-seed", "manager-identity": "gardenlet"}}});
     seed.kube.object("v1", "Secret", "garden", "ca-seed-1").create(gardenlets).await;
-    manager.annotate("example.com/changed", "true").await;
+    manager.patch(json!({"metadata": {"labels": {"changed": "true"}}})).await;
     seed.in_garden.reports(HEALTHY, "False", "CertificateNotRenewed").await;
 }
 
