@@ -23,20 +23,6 @@ async function shoot(name, spec, metadata) {
   return object(CORE, 'Shoot', `garden-local/${name}`, { metadata, spec: merged });
 }
 
-/** Kinds that the sandbox lacks, and that only need to be stored. */
-async function addKinds(kinds) {
-  const schema = { openAPIV3Schema: { type: 'object', 'x-kubernetes-preserve-unknown-fields': true } };
-  await apply(kinds.map(([group, name, kind]) => {
-    const plural = `${kind.toLowerCase()}s`;
-    const versions = [{ name, served: true, storage: true, schema }];
-    return object('apiextensions.k8s.io/v1', 'CustomResourceDefinition', `${plural}.${group}`, {
-      metadata: { annotations: { 'api-approved.kubernetes.io': 'unapproved' } },
-      spec: { group, scope: 'Namespaced', names: { kind, plural }, versions },
-    });
-  }));
-  await kubectl('wait crd --all --for=condition=Established');
-}
-
 /** The writes in a pod's log, in the form of rights. */
 function writes(pod) {
   const lines = pod.log().split('\n').filter((line) => line.includes('"message":"wrote"'));
@@ -61,13 +47,6 @@ function wrote(pod, ...wanted) {
 }
 
 export function actingTests() {
-  before(() => addKinds([
-    ['monitoring.coreos.com', 'v1', 'ServiceMonitor'],
-    ['monitoring.coreos.com', 'v1', 'PrometheusRule'],
-    ['autoscaling.k8s.io', 'v1', 'VerticalPodAutoscaler'],
-    ['resources.gardener.cloud', 'v1alpha1', 'ManagedResource'],
-  ]));
-
   it('backs up from a release on the seed', async () => {
     await kubectl('delete shootstate large -ngarden-local --ignore-not-found');
     await withPod(installOnSeed({ name: 'seed', example: 'seed' }), async (pod) => {
