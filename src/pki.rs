@@ -2,6 +2,7 @@
 
 use std::time::{Duration, SystemTime};
 
+use base64::{Engine, prelude::BASE64_STANDARD};
 use jiff::Timestamp;
 use rcgen::{
     BasicConstraints, CertificateParams, DistinguishedName, DnType, ExtendedKeyUsagePurpose, IsCa, Issuer, KeyPair,
@@ -99,6 +100,23 @@ pub fn end_of_pair(certificate: &[u8], key: &[u8]) -> Result<Timestamp, &'static
 pub fn random_bytes() -> Result<[u8; 32]> {
     let mut bytes = [0; 32];
     explained("a key", aws_lc_rs::rand::fill(&mut bytes).map(|()| bytes).map_err(Into::into))
+}
+
+/// The line for `authorized_keys` that lets in whoever has this RSA key.
+pub fn ssh_public_key(private_key: &str) -> Result<String> {
+    let make = || {
+        // A parser's error can quote a line of the key.
+        let key = KeyPair::from_pem(private_key).map_err(|_| "it is no private key in PEM")?;
+        let (_, public) = parse_der(key.public_key_raw())?;
+        let [modulus, exponent] = public.as_sequence()?.as_slice() else { return Err("it is no RSA key".into()) };
+        let mut blob = Vec::new();
+        for field in [b"ssh-rsa", exponent.as_slice()?, modulus.as_slice()?] {
+            blob.extend(u32::try_from(field.len())?.to_be_bytes());
+            blob.extend(field);
+        }
+        Ok(format!("ssh-rsa {}", BASE64_STANDARD.encode(blob)))
+    };
+    explained("a public key for SSH", make())
 }
 
 fn params(Holder { name, group, hosts }: &Holder, until: Timestamp) -> Result<CertificateParams, BoxError> {

@@ -190,7 +190,7 @@ features:
       - {group: "core.gardener.cloud", resources: [internalsecrets], verbs: [get, create, patch, delete]}
       - {group: "core.gardener.cloud", resources: [shootstates], verbs: [delete]}
       - {group: "", resources: [configmaps], verbs: [get, create, patch, delete]}
-      - {group: "", resources: [secrets], verbs: [get]}
+      - {group: "", resources: [secrets], verbs: [get, create, patch, delete]}
       - {group: "operations.gardener.cloud", resources: [bastions], verbs: [list]}
     seed:
       - {group: "", resources: [namespaces], verbs: [list, watch]}
@@ -201,7 +201,7 @@ features:
       - {group: "extensions.gardener.cloud", resources: [extensions, networks, operatingsystemconfigs], verbs: [watch]}
       - {group: "", resources: [namespaces], verbs: [create, patch, delete]}
       - {group: "", resources: [configmaps], verbs: [create, patch]}
-      - {group: "rbac.authorization.k8s.io", resources: [roles], verbs: [bind], names: [gardener-resource-manager]}
+      - {group: "rbac.authorization.k8s.io", resources: [roles], verbs: [bind], names: [cluster-autoscaler, gardener-resource-manager]}
       - {group: "druid.gardener.cloud", resources: [etcds, etcdopstasks, etcdcopybackupstasks], verbs: [get, create, patch, delete]}
       - {group: "extensions.gardener.cloud", resources: [backupbuckets], verbs: [get, create, patch]}
       - {group: "extensions.gardener.cloud", resources: [backupentries], verbs: [get, create, patch, delete]}
@@ -227,6 +227,7 @@ features:
       - {group: "", resources: [services], verbs: [get]}
       - {group: "coordination.k8s.io", resources: [leases], verbs: [list]}
       - {group: "druid.gardener.cloud", resources: [etcds], verbs: [list]}
+      - {group: "resources.gardener.cloud", resources: [managedresources], verbs: [list]}
   # Backs each Shoot up into its ShootState.
   shoot-state:
     with: [backups, backup-age]

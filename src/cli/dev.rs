@@ -31,7 +31,7 @@ use crate::{
         limits::Limits,
         policy::{CarePolicy, Period, Threshold},
     },
-    sandbox::{self, Sandbox},
+    sandbox::{self, RealNodes, Sandbox},
     tasks::Tasks,
 };
 
@@ -60,6 +60,15 @@ pub struct Args {
     /// simulated machines on [default: cloud/ below --dir]
     #[arg(long, value_name = "DIR")]
     cloud: Option<PathBuf>,
+    /// Make each machine of a Shoot that you create a real kubelet with containerd, so that Pods run. It needs Linux
+    #[arg(long, conflicts_with_all = ["cluster_only", "no_controllers"])]
+    real_nodes: bool,
+    /// An archive from `docker save`, whose images every real node has. Repeat it for several
+    #[arg(long, value_name = "ARCHIVE", requires = "real_nodes")]
+    load_image: Vec<PathBuf>,
+    /// Keep real nodes and their Pods from reaching anything but this machine's loopback
+    #[arg(long, requires = "real_nodes")]
+    isolate_nodes: bool,
     #[command(flatten)]
     images: Images,
 }
@@ -75,6 +84,11 @@ pub async fn run(args: Args, worker_plugin: Plugin, tasks: Tasks) -> Result<()> 
 
     let run = async {
         let Some(listener) = listener else { return run_cluster_only(&mut sandbox, args.cloud, &tasks).await };
+        if args.real_nodes {
+            let settings = RealNodes { images: args.load_image, is_isolated: args.isolate_nodes };
+            let Some(prepared) = tasks.unless_stopped(sandbox.use_real_nodes(settings)).await else { return Ok(()) };
+            prepared?;
+        }
         let address = listener.listener.local_addr()?;
         let start = Box::pin(start(&mut sandbox, address, settings, !args.no_controllers, args.cloud, &tasks));
         let Some(server) = tasks.unless_stopped(start).await else { return Ok(()) };
@@ -149,10 +163,14 @@ async fn start(
     let kubeconfig = sandbox.kubeconfig().display().to_string();
     let env_file = sandbox::shell_quote(&env_file);
     let suggestions = if has_controllers { suggestions(&env_file) } else { without_controllers(&env_file) };
+    let scope = if sandbox.has_real_nodes() {
+        "The demo's clusters are simulated; a Shoot that you create gets a real\ncontrol plane and real kubelets."
+    } else {
+        "The demo's clusters and all machines are simulated; a Shoot that you\ncreate gets a real control plane."
+    };
     print(&format!(
         r"
-Espalier's sandbox is ready. The demo's clusters and all machines are simulated; a Shoot that you
-create gets a real control plane.
+Espalier's sandbox is ready. {scope}
 
   Web page    http://{address}/#token={token}
   API         http://{address}

@@ -40,6 +40,9 @@ enum Command {
     /// Run a sandbox: a real Kubernetes API server with a simulated fleet, and Espalier in front of it
     #[command(after_help = examples::DEV)]
     Dev(dev::Args),
+    /// The sandbox runs this inside the network of a Shoot's real nodes
+    #[command(hide = true)]
+    DevTunnel,
     /// Serve the API for a garden and its seeds, and run the controllers that are named
     #[command(after_help = examples::SERVE)]
     Serve(serve::Args),
@@ -105,6 +108,9 @@ fn execute(Cli { command, log_format }: Cli, plugin: Plugin) -> Result<()> {
             // The demo has troubles on purpose, which its Events tell.
             logging::init(log_format.unwrap_or(LogFormat::Text), "warn,espalier::controllers::runner=error")?;
             server::until_signalled(|tasks| dev::run(args, plugin, tasks))
+        }
+        Command::DevTunnel => {
+            tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(crate::sandbox::serve_tunnel())
         }
         Command::Serve(args) => {
             logging::init(log_format.unwrap_or(LogFormat::Json), "info")?;

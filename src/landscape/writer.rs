@@ -77,13 +77,14 @@ pub struct Change {
     before: Option<Value>,
     after: Value,
     deletes: bool,
+    rewrites: bool,
     if_too_large: Option<Error>,
 }
 
 impl Change {
     /// Creates the object if `before` is `None`, and patches the difference otherwise.
     pub fn new(kind: Kind, part: Part, before: Option<Value>, after: Value) -> Self {
-        Self { kind, part, before, after, deletes: false, if_too_large: None }
+        Self { kind, part, before, after, deletes: false, rewrites: false, if_too_large: None }
     }
 
     /// Applies a JSON merge patch to an object that was just read.
@@ -105,6 +106,12 @@ impl Change {
     /// Deletes an object that was just read, unless it has changed or been replaced since.
     pub fn delete(kind: Kind, live: Value) -> Self {
         Self { deletes: true, ..Self::new(kind, Part::Main, None, live) }
+    }
+
+    /// Sends a patch that changes nothing. The server then stores the object again if its stored form is outdated.
+    pub fn rewrite(kind: Kind, key: &Key) -> Self {
+        let object = json!({"metadata": {"namespace": key.namespace, "name": key.name}});
+        Self { rewrites: true, ..Self::new(kind, Part::Main, Some(object.clone()), object) }
     }
 
     /// Replaces the server's bare "too large" with an error that says what to shrink.
@@ -134,6 +141,10 @@ impl Change {
             };
             let params = DeleteParams::background().preconditions(preconditions);
             return Ok(Some((Verb::Delete, objects.delete(&key.name, &params))));
+        }
+        if self.rewrites {
+            let patch = Patch::Merge(json!({}));
+            return Ok(Some((Verb::Patch, objects.patch(&key.name, &PatchParams::default(), &patch))));
         }
         let Some(before) = &self.before else {
             let params = PostParams { field_manager: Some(FIELD_MANAGER.into()), ..PostParams::default() };

@@ -21,6 +21,10 @@ kept! {
     SIMULATED_STALL_ANNOTATION = "espalier.dev/simulate-stall";
     /// On a Worker whose machines are Espalier's to replace and delete. It sets this itself where that does no harm.
     ADOPTED_ANNOTATION = "espalier.dev/adopted";
+    /// On the Secret that node agents read: the checksum of its content.
+    NODE_CONFIG_ANNOTATION = "checksum/data-script";
+    /// On a Node: the checksum of what its agent has last applied.
+    APPLIED_CONFIG_ANNOTATION = "checksum/cloud-config-data";
     /// On a Shoot that is to be deleted without cleaning up.
     FORCE_DELETION_ANNOTATION = "confirmation.gardener.cloud/force-deletion";
     /// Asks for an operation, such as `reconcile`.

@@ -16,6 +16,8 @@ use super::{
 pub const DEPLOYMENT_LABEL: &str = "name";
 /// On a Machine: the name of its Node.
 pub const NODE_LABEL: &str = "node";
+/// If it is `True`, MCM drains the Machine's Node for a minute at most, whatever its disruption budgets say.
+pub const FORCE_DELETION_LABEL: &str = "force-deletion";
 /// MCM holds its own objects with this, and the Secrets that they need.
 pub const MCM_FINALIZER: &str = "machine.sapcloud.io/machine-controller-manager";
 

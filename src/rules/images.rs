@@ -9,18 +9,30 @@ use crate::error::{Error, Result};
 
 /// The name of machine-controller-manager's image.
 pub const MCM: &str = "machine-controller-manager";
-const BUILT_IN: [(&str, &str, Option<&str>); 6] = [
-    ("etcd-druid", "europe-docker.pkg.dev/gardener-project/releases/gardener/etcd-druid", Some("v0.37.1")),
-    (
-        "gardener-resource-manager",
-        "europe-docker.pkg.dev/gardener-project/releases/gardener/resource-manager",
-        Some("v1.149.3"),
-    ),
-    (MCM, "europe-docker.pkg.dev/gardener-project/releases/gardener/machine-controller-manager", Some("v0.62.1")),
-    ("kube-apiserver", "registry.k8s.io/kube-apiserver", None),
-    ("kube-controller-manager", "registry.k8s.io/kube-controller-manager", None),
-    ("kube-scheduler", "registry.k8s.io/kube-scheduler", None),
+const GARDENER: &str = "europe-docker.pkg.dev/gardener-project/releases";
+const KUBERNETES: &str = "registry.k8s.io";
+/// The release of Gardener whose programs Espalier deploys.
+pub const GARDENER_VERSION: &str = "v1.149.3";
+/// Each image's name, registry, path and tag. One without a tag is versioned like the Shoot.
+const BUILT_IN: [(&str, &str, &str, Option<&str>); 14] = [
+    ("etcd-druid", GARDENER, "gardener/etcd-druid", Some("v0.37.1")),
+    ("gardener-resource-manager", GARDENER, "gardener/resource-manager", Some(GARDENER_VERSION)),
+    ("gardener-node-agent", GARDENER, "gardener/node-agent", Some(GARDENER_VERSION)),
+    (MCM, GARDENER, "gardener/machine-controller-manager", Some("v0.62.1")),
+    ("hyperkube", GARDENER, "hyperkube", None),
+    ("kube-apiserver", KUBERNETES, "kube-apiserver", None),
+    ("kube-controller-manager", KUBERNETES, "kube-controller-manager", None),
+    ("kube-scheduler", KUBERNETES, "kube-scheduler", None),
+    ("kube-proxy", KUBERNETES, "kube-proxy", None),
+    ("pause-container", KUBERNETES, "pause", Some("3.10")),
+    ("coredns", KUBERNETES, "coredns/coredns", Some("v1.14.6")),
+    ("metrics-server", KUBERNETES, "metrics-server/metrics-server", Some("v0.8.1")),
+    ("konnectivity-server", KUBERNETES, "kas-network-proxy/proxy-server", Some("v0.34.0")),
+    ("konnectivity-agent", KUBERNETES, "kas-network-proxy/proxy-agent", Some("v0.34.0")),
 ];
+/// The cluster autoscaler holds a copy of the scheduler, so each version of Kubernetes has its own.
+const AUTOSCALER_TAGS: [(&str, &str); 4] =
+    [("1.32.x", "v1.32.3"), ("1.33.x", "v1.33.1"), ("1.34.x", "v1.34.3"), (">= 1.35", "v1.35.1")];
 /// The architecture of a query or a machine that names none.
 pub const DEFAULT_ARCHITECTURE: &str = "amd64";
 const MAX_IMAGES: usize = 5000;
@@ -59,13 +71,17 @@ pub struct Query<'a> {
 impl Vector {
     /// The images that Espalier deploys unless they are overridden.
     pub fn built_in() -> Self {
-        let source = |(name, repository, tag): (&str, &str, Option<&str>)| Source {
+        let source = |(name, registry, path, tag): (&str, &str, &str, Option<&str>)| Source {
             name: name.into(),
-            repository: Some(repository.into()),
+            repository: Some(format!("{registry}/{path}")),
             tag: tag.map(Into::into),
             ..Source::default()
         };
-        Self { images: BUILT_IN.map(source).into() }
+        let autoscaler = |(range, tag): (&str, &str)| Source {
+            target_version: Some(range.into()),
+            ..source(("cluster-autoscaler", GARDENER, "gardener/autoscaler/cluster-autoscaler", Some(tag)))
+        };
+        Self { images: BUILT_IN.map(source).into_iter().chain(AUTOSCALER_TAGS.map(autoscaler)).collect() }
     }
 
     /// The vector itself if every entry is usable. The error names the field at fault.

@@ -18,7 +18,7 @@ use super::{
     },
     shoot::certificates::{Certificate, service_names},
 };
-use crate::resources::{full::ObjectMeta, json::merged};
+use crate::resources::{Meta, full::ObjectMeta, json::merged};
 
 /// It names the Deployment, its image, its account and its Service.
 pub const NAME: &str = "gardener-resource-manager";
@@ -54,6 +54,11 @@ pub fn config(namespace: &str, settings: &Value) -> Value {
 /// The certificate of its webhooks.
 pub fn certificate(namespace: &str, authority: &'static str) -> Certificate {
     Certificate::server(CERTIFICATE_SECRET, authority, NAME, service_names(NAME, namespace))
+}
+
+/// Whether a Secret holds that certificate. A control plane has it once it was reconciled on a prepared seed.
+pub fn is_its_certificate(secret: &Meta) -> bool {
+    secret.name == CERTIFICATE_SECRET
 }
 
 /// Puts that certificate where the configuration expects it.

@@ -16,30 +16,41 @@ use futures::future::try_join_all;
 use indicatif::{ProgressBar, ProgressStyle};
 use reqwest::{Client, Response};
 
-use super::names::{ETCD_PROGRAM, KUBERNETES_PROGRAMS, KUBERNETES_VERSION};
+use super::names::{CNI_PLUGINS, DNS_PROGRAM, ETCD_PROGRAM, KUBERNETES_PROGRAMS, KUBERNETES_VERSION, NODE_PROGRAMS};
 
 /// The release that this version of Kubernetes is tested with.
 const ETCD_VERSION: &str = "3.6.5";
+const DNS_VERSION: &str = "1.12.1";
+const CNI_VERSION: &str = "1.3.0";
 const SILENCE_DEADLINE: Duration = Duration::from_secs(30);
 
 /// Puts etcd and the Kubernetes programs into the folder `destination`. They are fetched side by side.
 pub async fn official_releases(destination: &Path) -> Result<()> {
-    let architecture = match (env::consts::OS, env::consts::ARCH) {
-        ("linux", "x86_64") => "amd64",
-        ("linux", "aarch64") => "arm64",
-        (os, arch) => bail!("Kubernetes publishes no API server for {os} on {arch}; install micromamba"),
-    };
-    let style = ProgressStyle::with_template("  {bar:40} {bytes}/{total_bytes}, {eta} left")?;
-    let downloader = Downloader {
-        client: Client::builder().connect_timeout(SILENCE_DEADLINE).read_timeout(SILENCE_DEADLINE).build()?,
-        progress: ProgressBar::new(0).with_style(style),
-        architecture,
-        destination,
-    };
+    let downloader = Downloader::new(destination)?;
     let kubernetes = try_join_all(KUBERNETES_PROGRAMS.map(|name| downloader.install_kubernetes_program(name)));
-    let result = tokio::try_join!(kubernetes, downloader.install_etcd());
-    downloader.progress.finish_and_clear();
-    result.map(drop)
+    let site = mirror("ESPALIER_ETCD_MIRROR", "https://github.com/etcd-io/etcd/releases/download");
+    let release = format!("{site}/v{ETCD_VERSION}");
+    let name = format!("etcd-v{ETCD_VERSION}-linux-{}.tar.gz", downloader.architecture);
+    tokio::try_join!(kubernetes, downloader.install_archive(&release, &name, "SHA256SUMS", &[ETCD_PROGRAM])).map(drop)
+}
+
+/// Like [`official_releases`], for the programs that only real nodes need.
+pub async fn official_releases_for_nodes(destination: &Path) -> Result<()> {
+    let downloader = Downloader::new(destination)?;
+    let architecture = downloader.architecture;
+    let site = mirror("ESPALIER_GITHUB_MIRROR", "https://github.com");
+    let install = async |project: &str, version: &str, name: String, programs: &[&'static str]| {
+        let release = format!("{site}/{project}/releases/download/v{version}");
+        downloader.install_archive(&release, &name, &format!("{name}.sha256"), programs).await
+    };
+    let dns = format!("coredns_{DNS_VERSION}_linux_{architecture}.tgz");
+    let plugins = format!("cni-plugins-linux-{architecture}-v{CNI_VERSION}.tgz");
+    tokio::try_join!(
+        try_join_all(NODE_PROGRAMS.map(|name| downloader.install_kubernetes_program(name))),
+        install("coredns/coredns", DNS_VERSION, dns, &[DNS_PROGRAM]),
+        install("containernetworking/plugins", CNI_VERSION, plugins, &CNI_PLUGINS),
+    )
+    .map(drop)
 }
 
 struct Downloader<'a> {
@@ -50,7 +61,24 @@ struct Downloader<'a> {
     destination: &'a Path,
 }
 
-impl Downloader<'_> {
+impl Drop for Downloader<'_> {
+    fn drop(&mut self) {
+        self.progress.finish_and_clear();
+    }
+}
+
+impl<'a> Downloader<'a> {
+    fn new(destination: &'a Path) -> Result<Self> {
+        let architecture = match (env::consts::OS, env::consts::ARCH) {
+            ("linux", "x86_64") => "amd64",
+            ("linux", "aarch64") => "arm64",
+            (os, arch) => bail!("Kubernetes publishes no API server for {os} on {arch}; install micromamba"),
+        };
+        let style = ProgressStyle::with_template("  {bar:40} {bytes}/{total_bytes}, {eta} left")?;
+        let client = Client::builder().connect_timeout(SILENCE_DEADLINE).read_timeout(SILENCE_DEADLINE).build()?;
+        Ok(Self { client, progress: ProgressBar::new(0).with_style(style), architecture, destination })
+    }
+
     async fn install_kubernetes_program(&self, name: &str) -> Result<()> {
         let site = mirror("ESPALIER_KUBERNETES_MIRROR", "https://dl.k8s.io/release");
         let url = format!("{site}/v{KUBERNETES_VERSION}/bin/linux/{}/{name}", self.architecture);
@@ -58,21 +86,22 @@ impl Downloader<'_> {
         self.download(&url, checksum.trim(), &mut self.create_program(name)?).await
     }
 
-    async fn install_etcd(&self) -> Result<()> {
-        let site = mirror("ESPALIER_ETCD_MIRROR", "https://github.com/etcd-io/etcd/releases/download");
-        let release = format!("{site}/v{ETCD_VERSION}");
-        let name = format!("etcd-v{ETCD_VERSION}-linux-{}.tar.gz", self.architecture);
-        let checksums = self.get(&format!("{release}/SHA256SUMS")).await?.text().await?;
-        let line = checksums.lines().find(|line| line.ends_with(&name));
+    /// Takes these programs from an archive of a release. The release's file `listing` has the archive's checksum.
+    async fn install_archive(&self, release: &str, name: &str, listing: &str, programs: &[&'static str]) -> Result<()> {
+        let checksums = self.get(&format!("{release}/{listing}")).await?.text().await?;
+        let line = checksums.lines().find(|line| line.ends_with(name));
         let checksum = line.and_then(|line| line.split_whitespace().next());
-        let checksum = checksum.with_context(|| format!("{release}/SHA256SUMS does not list {name}"))?;
+        let checksum = checksum.with_context(|| format!("{release}/{listing} does not list {name}"))?;
 
         let mut archive = tempfile::tempfile_in(self.destination)?;
         self.download(&format!("{release}/{name}"), checksum, &mut archive).await?;
-        // The thread gets open files, so it creates nothing in a folder that another download's failure removes.
-        let program = self.create_program(ETCD_PROGRAM)?;
-        let extracted = tokio::task::spawn_blocking(move || extract_etcd(archive, program)).await?;
-        extracted.with_context(|| format!("cannot unpack {name}"))
+        for &program in programs {
+            // The thread gets open files, so it creates nothing in a folder that another download's failure removes.
+            let (archive, file) = (archive.try_clone()?, self.create_program(program)?);
+            let extracted = tokio::task::spawn_blocking(move || extract(archive, program, file)).await?;
+            extracted.with_context(|| format!("cannot unpack {name}"))?;
+        }
+        Ok(())
     }
 
     fn create_program(&self, name: &str) -> io::Result<File> {
@@ -110,14 +139,14 @@ fn mirror(variable: &str, default: &str) -> String {
 }
 
 /// Only the bytes are taken from the archive, never a path.
-fn extract_etcd(mut archive: File, mut program: File) -> Result<()> {
+fn extract(mut archive: File, name: &str, mut program: File) -> Result<()> {
     archive.rewind()?;
     for entry in tar::Archive::new(GzDecoder::new(archive)).entries()? {
         let mut entry = entry?;
-        if entry.header().entry_type().is_file() && entry.path()?.ends_with(ETCD_PROGRAM) {
+        if entry.header().entry_type().is_file() && entry.path()?.ends_with(name) {
             io::copy(&mut entry, &mut program)?;
             return Ok(());
         }
     }
-    bail!("it holds no {ETCD_PROGRAM}")
+    bail!("it holds no {name}")
 }

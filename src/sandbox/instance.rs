@@ -18,10 +18,11 @@ use super::{
     directory::{self, Directory},
     history_key, install,
     names::{LOCAL, SECOND_SEED},
+    nodes::RealNodes,
     process::Processes,
     programs::Programs,
     running::Running,
-    stand_ins::{self, Host, seed_programs},
+    stand_ins::{self, Host, RealMachines, seed_programs},
 };
 use crate::{landscape::Connection, resources::crds, tasks::Tasks};
 
@@ -33,6 +34,7 @@ pub struct Sandbox {
     /// Known once the clusters have started, if there is one.
     kubectl: Option<PathBuf>,
     announcement: Option<NamedTempFile>,
+    real_nodes: Option<Arc<RealMachines>>,
 }
 
 /// Where the sandbox keeps the history of backups, and with which key.
@@ -48,7 +50,14 @@ impl Sandbox {
     /// Locks the directory, and with `reset` empties it. Nothing runs yet.
     pub fn open(dir: &Path, reset: bool) -> Result<Self> {
         let dir = Directory::open(dir, reset)?;
-        Ok(Self { dir, processes: Processes::default(), kubectl: None, announcement: None })
+        Ok(Self { dir, processes: Processes::default(), kubectl: None, announcement: None, real_nodes: None })
+    }
+
+    /// Has the machines of Shoots run real kubelets. It fails on a host that cannot run them, and says what that lacks.
+    pub async fn use_real_nodes(&mut self, settings: RealNodes) -> Result<()> {
+        let opened = Box::pin(RealMachines::open(settings, self.dir.path(directory::LOGS).join("machines"))).await;
+        self.real_nodes = Some(Arc::new(opened.context("cannot run real nodes")?));
+        Ok(())
     }
 
     /// Starts the garden's API server and nothing of Gardener's. With a `cloud`, the stand-ins run too.
@@ -96,7 +105,13 @@ impl Sandbox {
         tasks: &Tasks,
     ) {
         let clusters = seeds.iter().map(|(_, cluster)| Arc::clone(cluster)).collect();
-        stand_ins::start(Host::new(programs, self.dir.path(directory::SHOOTS), cloud, clusters), seeds, tasks);
+        let host = Host::new(programs, self.dir.path(directory::SHOOTS), cloud, clusters, self.real_nodes.clone());
+        stand_ins::start(host, seeds, tasks);
+    }
+
+    /// Whether Pods can run in its Shoots.
+    pub fn has_real_nodes(&self) -> bool {
+        self.real_nodes.is_some()
     }
 
     /// The path of the garden's kubeconfig.
@@ -172,6 +187,9 @@ impl Sandbox {
 
     /// Stops the programs, and returns once each has exited.
     pub async fn stop(self) {
+        if let Some(machines) = &self.real_nodes {
+            machines.close().await;
+        }
         self.processes.stop().await;
     }
 }

@@ -2,8 +2,10 @@
 //!
 //! [`Sandbox`] ties the parts together. `programs` finds etcd and Kubernetes, `cluster` starts them in a `directory`,
 //! and `demo` fills them. `admission` plays Gardener's API server, and `stand_ins` what would run on a seed.
+//! With `--real-nodes`, `nodes` makes each machine a set of namespaces in which a real kubelet runs.
 
 mod admission;
+mod cache;
 mod cluster;
 mod credentials;
 mod demo;
@@ -14,6 +16,7 @@ mod history_key;
 mod install;
 mod instance;
 mod names;
+mod nodes;
 mod ports;
 mod process;
 mod programs;
@@ -23,5 +26,6 @@ mod stand_ins;
 pub use self::{
     instance::{Sandbox, shell_quote},
     names::{LOCAL, PROJECT_NAMESPACE},
+    nodes::{RealNodes, serve_tunnel},
     running::Running,
 };

@@ -13,3 +13,9 @@ pub const KUBERNETES_VERSION: &str = "1.34.3";
 pub const ETCD_PROGRAM: &str = "etcd";
 /// The file names of the programs that come from a Kubernetes release.
 pub const KUBERNETES_PROGRAMS: [&str; 3] = ["kube-apiserver", "kube-controller-manager", "kubectl"];
+/// Those that only real nodes need.
+pub const NODE_PROGRAMS: [&str; 3] = ["kubelet", "kube-proxy", "kube-scheduler"];
+/// The plugins that connect a Pod to its node.
+pub const CNI_PLUGINS: [&str; 3] = ["host-local", "loopback", "ptp"];
+/// The file name of the cluster's DNS server.
+pub const DNS_PROGRAM: &str = "coredns";

@@ -25,6 +25,7 @@ const LOG_LINES_SHOWN: usize = 10;
 /// A running program. It is killed when this is dropped.
 #[derive(Debug)]
 pub struct Process {
+    id: u32,
     lifeline: Option<ChildStdin>,
     exited: JoinHandle<()>,
 }
@@ -50,12 +51,18 @@ impl Process {
             .stderr(output)
             .spawn()
             .with_context(|| format!("cannot start {}", program.display()))?;
+        let id = child.id().context("it has ended at once")?;
         let lifeline = child.stdin.take();
         let exited = tokio::spawn(async move {
             drop(child.wait().await);
             on_exit();
         });
-        Ok(Self { lifeline, exited })
+        Ok(Self { id, lifeline, exited })
+    }
+
+    /// The program's process ID.
+    pub fn id(&self) -> u32 {
+        self.id
     }
 
     /// Whether the program has ended.

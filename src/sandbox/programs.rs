@@ -2,15 +2,13 @@
 
 use std::{
     env,
-    fs::{self, File},
     path::{Path, PathBuf},
-    process::Stdio,
 };
 
-use anyhow::{Context, Result, ensure};
-use tokio::process::Command;
+use anyhow::{Context, Result};
 
 use super::{
+    cache::{cached, from_conda_forge},
     download,
     names::{ETCD_PROGRAM, KUBERNETES_PROGRAMS, KUBERNETES_VERSION},
 };
@@ -32,14 +30,9 @@ impl Programs {
             return Self::in_directory(&std::path::absolute(assets)?)
                 .context("cannot use KUBEBUILDER_ASSETS; correct or unset it");
         }
-        let cache =
-            dirs::cache_dir().context("there is no cache directory; set XDG_CACHE_HOME or KUBEBUILDER_ASSETS")?;
-        let target = cache.join(format!("espalier/kubernetes-{KUBERNETES_VERSION}"));
-        if !target.exists() {
-            install(&target)
-                .await
-                .context("cannot install etcd and Kubernetes; KUBEBUILDER_ASSETS can name a directory that has them")?;
-        }
+        let target = cached(&format!("kubernetes-{KUBERNETES_VERSION}"), install)
+            .await
+            .context("cannot install etcd and Kubernetes; KUBEBUILDER_ASSETS can name a directory that has them")?;
         Self::in_directory(&target).context("the cache is damaged; delete that directory")
     }
 
@@ -56,53 +49,15 @@ impl Programs {
     }
 }
 
-/// `target` appears complete or not at all, and sandboxes that start together install once.
-async fn install(target: &Path) -> Result<()> {
-    let cache = target.parent().context("the cache has no parent directory")?;
-    fs::create_dir_all(cache).with_context(|| format!("cannot create {}", cache.display()))?;
-    let lock = File::create(cache.join("install.lock"))?;
-    let _lock = tokio::task::spawn_blocking(move || lock.lock().map(|()| lock)).await??;
-    if target.exists() {
-        return Ok(());
-    }
-    let staging = tempfile::tempdir_in(cache)?;
-    let from_conda = match which::which("micromamba") {
-        Ok(micromamba) => install_from_conda_forge(&micromamba, staging.path())
-            .await
-            .inspect_err(|error| eprintln!("{error:#}\nTrying the official downloads instead"))
-            .is_ok(),
-        Err(_) => false,
-    };
-    if !from_conda {
-        download::official_releases(staging.path()).await?;
-    }
-    Ok(fs::rename(staging.keep(), target)?)
-}
-
-async fn install_from_conda_forge(micromamba: &Path, destination: &Path) -> Result<()> {
-    eprintln!("Installing etcd and Kubernetes {KUBERNETES_VERSION} from conda-forge; this happens once");
-    let scratch = tempfile::tempdir_in(destination)?;
-    let prefix = scratch.path().join("env");
-    let output = Command::new(micromamba)
-        .args(["create", "--yes", "--quiet", "--override-channels", "--channel", "conda-forge"])
-        // They are self-contained Go programs, and a kubelet would add a third to the download.
-        .arg("--no-deps")
-        .arg("--prefix")
-        .arg(&prefix)
-        .args([
-            ETCD_PROGRAM,
-            &format!("kubernetes-server={KUBERNETES_VERSION}"),
-            &format!("kubernetes-client={KUBERNETES_VERSION}"),
-        ])
-        .stdin(Stdio::null())
-        .kill_on_drop(true)
-        .output()
-        .await
-        .context("cannot run micromamba")?;
-    ensure!(output.status.success(), "micromamba failed: {}", String::from_utf8_lossy(&output.stderr).trim());
-    for name in KUBERNETES_PROGRAMS.into_iter().chain([ETCD_PROGRAM]) {
-        fs::copy(prefix.join("bin").join(name), destination.join(name))
-            .with_context(|| format!("conda-forge's packages lack {name}"))?;
+async fn install(destination: &Path) -> Result<()> {
+    let packages = [
+        ETCD_PROGRAM.into(),
+        format!("kubernetes-server={KUBERNETES_VERSION}"),
+        format!("kubernetes-client={KUBERNETES_VERSION}"),
+    ];
+    let files: Vec<_> = KUBERNETES_PROGRAMS.iter().chain(&[ETCD_PROGRAM]).map(|name| format!("bin/{name}")).collect();
+    if !from_conda_forge(&format!("etcd and Kubernetes {KUBERNETES_VERSION}"), &packages, &files, destination).await {
+        download::official_releases(destination).await?;
     }
     Ok(())
 }

@@ -18,7 +18,7 @@ fn commands() -> Vec<(String, Command)> {
         if !command.has_subcommands() {
             return vec![(name.to_owned(), command.clone())];
         }
-        let below = command.get_subcommands().filter(|it| it.get_name() != "help");
+        let below = command.get_subcommands().filter(|it| it.get_name() != "help" && !it.is_hide_set());
         below.flat_map(|it| collect(&format!("{name} {}", it.get_name()), it)).collect()
     }
     let mut program = Cli::command();

@@ -26,6 +26,7 @@ use crate::{
     },
     resources::{Key, Kind, Parsed, View, Watch, decode_text, is_valid_name},
 };
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::{APIGroupList, APIResource};
 
 const SCAN_PAGE_SIZE: u32 = 100;
 
@@ -199,12 +200,48 @@ impl Connection {
     /// Looks up a kind that is known only by name.
     pub async fn find_kind(&self, api_version: &str, name: &str) -> Result<Option<Kind>> {
         let mut resources = self.link.discover(api_version, self.caller.as_ref()).await?.into_iter();
-        Ok(resources.find(|resource| resource.kind == name && !resource.name.contains('/')).map(|resource| Kind {
-            api_version: api_version.to_owned().into(),
-            name: resource.kind.into(),
-            plural: resource.name.into(),
-            namespaced: resource.namespaced,
-        }))
+        let found = resources.find(|resource| resource.kind == name && !resource.name.contains('/'));
+        Ok(found.map(|resource| discovered(api_version, resource)))
+    }
+
+    /// Looks up a resource such as `configmaps` or `deployments.apps`, in the version that the cluster prefers.
+    pub async fn find_resource(&self, name: &str) -> Result<Option<Kind>> {
+        let (plural, group) = name.split_once('.').unwrap_or((name, ""));
+        for api_version in self.versions_of(group).await? {
+            let resources = self.link.discover(&api_version, self.caller.as_ref()).await?;
+            if let Some(resource) = resources.into_iter().find(|resource| resource.name == plural) {
+                return Ok(Some(discovered(&api_version, resource)));
+            }
+        }
+        Ok(None)
+    }
+
+    /// The API versions of a group, with the preferred one first.
+    async fn versions_of(&self, group: &str) -> Result<Vec<String>> {
+        if group.is_empty() {
+            return Ok(vec!["v1".into()]);
+        }
+        let action = || format!("discover the API groups of {self}");
+        let answer = self.link.get(&action, "/apis", self.caller.as_ref()).await?;
+        let groups = link::parse::<APIGroupList>(&action, &answer)?.groups.into_iter();
+        Ok(groups.filter(|it| it.name == group).flat_map(|it| it.versions).map(|it| it.group_version).collect())
+    }
+
+    /// The keys of all live objects of a kind. Only their metadata is read, a page at a time.
+    pub async fn keys_of(&self, kind: &Kind) -> Result<Vec<Key>> {
+        let mut pages = Pages {
+            cluster: self,
+            kind: kind.clone(),
+            namespace: None,
+            is_metadata_only: true,
+            must_be_served: true,
+            next: Some(ListParams::default().limit(SCAN_PAGE_SIZE)),
+        };
+        let mut keys = Vec::new();
+        while let Some(page) = pages.fetch_next().await? {
+            keys.extend(page.into_iter().map(|raw| raw.key));
+        }
+        Ok(keys)
     }
 
     /// Fails unless the API server says that it is ready.
@@ -256,6 +293,15 @@ impl Connection {
             Err(Error::NotFound(detail)) => Err(Error::Unavailable(detail)),
             other => other.map(Some),
         }
+    }
+}
+
+fn discovered(api_version: &str, resource: APIResource) -> Kind {
+    Kind {
+        api_version: api_version.to_owned().into(),
+        name: resource.kind.into(),
+        plural: resource.name.into(),
+        namespaced: resource.namespaced,
     }
 }
 

@@ -170,7 +170,9 @@ impl SeedAgent {
         }
 
         let requests = UserRequests::pending(shoot);
-        let ignored = ignored::finding(shoot).filter(|_| r#type != OperationType::Delete);
+        // Of a seed that could not be read, nothing is claimed.
+        let is_seed_prepared = checked.as_ref().ok().is_none_or(|blueprint| blueprint.is_seed_prepared);
+        let ignored = ignored::finding(shoot, is_seed_prepared).filter(|_| r#type != OperationType::Delete);
         let start = |live: &mut Shoot| {
             status::begin(live, r#type, requests.any(), Timestamp::now());
             ignored::record(live, ignored.as_ref(), Timestamp::now());

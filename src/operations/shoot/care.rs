@@ -1,12 +1,15 @@
 //! Checks a Shoot's health, and writes its conditions and constraints.
 
-use std::{collections::BTreeSet, time::Duration};
+use std::time::Duration;
 
-use futures::{FutureExt, future::try_join_all};
+use futures::{
+    FutureExt,
+    future::{OptionFuture, try_join_all},
+};
 use jiff::Timestamp;
 use k8s_openapi::api::coordination::v1::Lease;
 
-use super::connections::ShootConnections;
+use super::{connections::ShootConnections, node_care::NodeInspection};
 use crate::{
     error::{Error, Result},
     landscape::{Client, Connection, Filter, writer::Part},
@@ -15,10 +18,9 @@ use crate::{
         Key, View,
         extensions::namespaced_kinds,
         full::{Resource, extensions::AnyExtension},
-        gardener::{SeedLease, Shoot, installations::ControllerRegistration},
+        gardener::{Shoot, installations::ControllerRegistration},
         json,
-        kubernetes::{NODE_LEASE_NAMESPACE, Node, Secret},
-        machines::MachineDeployment,
+        kubernetes::Secret,
         webhooks::{MutatingWebhooks, ValidatingWebhooks},
     },
     rules::{
@@ -31,6 +33,7 @@ use crate::{
         },
         conditions::Finding,
         ownership::GardenletJob,
+        resource_manager,
         shoot::live_shoot::LiveShoot,
     },
 };
@@ -93,29 +96,28 @@ async fn examine(
     connections: &ShootConnections,
     shoot: &LiveShoot,
 ) -> Examination {
-    let (api_server, control_plane, expiring_authorities, extensions) = tokio::join!(
-        inside(plane, connections, shoot).boxed(),
-        control_plane(plane, shoot).boxed(),
-        expiring_authorities(plane).boxed(),
+    let secrets = plane.cluster().scan(Some(plane.namespace()), |_: &Secret| true).await;
+    let metadata = secrets.as_ref().map(|secrets| secrets.iter().map(|secret| secret.meta())).map_err(Clone::clone);
+    let is_prepared = metadata.clone().map(|mut all| all.any(resource_manager::is_its_certificate));
+    let expiring_authorities = metadata.map(|all| checks::expiring_authorities(all, Timestamp::now()));
+    let (api_server, control_plane, extensions) = tokio::join!(
+        inside(plane, connections, shoot, is_prepared.clone()).boxed(),
+        control_plane(plane, shoot, is_prepared).boxed(),
         extension_reports(context, plane).boxed(),
     );
     Examination { api_server, control_plane, expiring_authorities, extensions }
 }
 
-async fn control_plane(plane: Client<'_>, shoot: &LiveShoot) -> Result<Finding> {
+async fn control_plane(plane: Client<'_>, shoot: &LiveShoot, is_prepared: Result<bool>) -> Result<Finding> {
     let (deployments, etcds) = tokio::try_join!(plane.list(Filter::None), plane.list(Filter::None))?;
-    Ok(checks::control_plane(&shoot.full, &Workloads { deployments, etcds }))
-}
-
-async fn expiring_authorities(plane: Client<'_>) -> Result<Option<Finding>> {
-    let secrets = plane.cluster().scan(Some(plane.namespace()), |_: &Secret| true).await?;
-    Ok(checks::expiring_authorities(secrets.iter().map(|secret| secret.meta()), Timestamp::now()))
+    Ok(checks::control_plane(&shoot.full, &Workloads { deployments, etcds, is_prepared: is_prepared? }))
 }
 
 async fn inside(
     plane: Client<'_>,
     connections: &ShootConnections,
     shoot: &LiveShoot,
+    is_prepared: Result<bool>,
 ) -> Result<ClusterChecks, ApiServerFailure> {
     let key = shoot.view.metadata.key();
     let cluster = connections.get(&key, plane).await.map_err(ApiServerFailure::NoConnection)?;
@@ -128,21 +130,17 @@ async fn inside(
         connections.forget(&key);
         return Err(ApiServerFailure::NoAnswer(cause));
     }
-    let (nodes, webhooks) = tokio::join!(promptly(nodes(&cluster, plane, shoot)), promptly(webhooks(&cluster)));
-    Ok(ClusterChecks { nodes, webhooks })
-}
-
-async fn nodes(cluster: &Connection, plane: Client<'_>, shoot: &LiveShoot) -> Result<Finding> {
-    let kind = MachineDeployment::KIND;
-    let (nodes, leases, machines) = tokio::try_join!(
-        cluster.scan(None, |_: &Node| true),
-        cluster.scan(Some(NODE_LEASE_NAMESPACE), |_: &SeedLease| true),
-        plane.list_of::<MachineDeployment>(&kind, Filter::None),
-    )?;
-    let names: BTreeSet<&str> = nodes.iter().map(|node| node.metadata.name.as_str()).collect();
-    let of_nodes = leases.iter().filter(|lease| names.contains(lease.metadata.name.as_str()));
-    let renewals: Vec<_> = of_nodes.map(|lease| lease.spec.renew_time).collect();
-    Ok(checks::nodes(&shoot.full, &nodes, &renewals, &machines, Timestamp::now()))
+    let has_agents = is_prepared.map(|is_prepared| is_prepared && !shoot.view.is_workerless());
+    let inspection = promptly(NodeInspection::begin(&cluster, plane, has_agents.clone())).await;
+    let inspection = || inspection.as_ref().map_err(Clone::clone);
+    let (nodes, system_components, webhooks) = tokio::join!(
+        promptly(async { inspection()?.nodes(&shoot.full).await }),
+        OptionFuture::from(
+            has_agents.unwrap_or(true).then(|| promptly(async { inspection()?.system_components().await }))
+        ),
+        promptly(webhooks(&cluster)),
+    );
+    Ok(ClusterChecks { nodes, system_components, webhooks })
 }
 
 async fn webhooks(cluster: &Connection) -> Result<Vec<Finding>> {

@@ -11,7 +11,7 @@ use std::{
 use futures::{FutureExt, StreamExt, future::BoxFuture, stream};
 use tokio::sync::OnceCell;
 
-use super::{connections::ShootConnections, generate};
+use super::{connections::ShootConnections, generate, rewrite};
 use crate::{
     error::{Error, Result},
     landscape::{
@@ -139,6 +139,12 @@ impl<'a> Executor<'a> {
             Query::Component(target, component) => {
                 Answer::Component(apply::observe(self.client(target).await?, &**component).await?)
             }
+            Query::Addresses(host) => {
+                let unknown =
+                    |error| Error::unavailable(format!("cannot look up {host}: {error}; check the seed's DNS"));
+                let found = tokio::net::lookup_host((host.as_str(), 0)).await.map_err(unknown)?;
+                Answer::Addresses(found.map(|address| address.ip()).collect())
+            }
             Query::IsGardenerApiServer => Answer::IsGardenerApiServer(is_gardener_api_server(self.context).await?),
         })
     }
@@ -169,6 +175,7 @@ impl<'a> Executor<'a> {
                 Box::pin(mcm::deploy(self.context, shoot, Mode::Send, None)).await?;
                 Ok(Effect::Changed)
             }
+            Task::Rewrite => rewrite::all(client, &target.key.name).await.map(|()| Effect::Changed),
             Task::SaveState(shoot) => {
                 let mode = Mode::dry_run_if(action.intent == Intent::TrySaving || client.withholds_writes());
                 Box::pin(backup::take_for_migration(self.context, shoot, mode)).await?;

@@ -12,6 +12,8 @@ mod connections;
 mod executor;
 mod generate;
 pub mod heartbeat;
+mod node_care;
+mod rewrite;
 
 pub use self::{
     agent::SeedAgent,

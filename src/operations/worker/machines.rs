@@ -6,6 +6,7 @@ use jiff::Timestamp;
 use k8s_openapi::api::core::v1::Secret;
 
 use super::plugin::Request;
+use crate::resources::machines::FORCE_DELETION_LABEL;
 use crate::{
     error::{Error, Result},
     landscape::{Client, Filter, writer::Part},
@@ -31,9 +32,6 @@ use crate::{
         },
     },
 };
-
-/// Has MCM drain a node for a minute at most, whatever its disruption budgets say.
-const FORCE_DELETION_LABEL: &str = "force-deletion";
 
 /// What was read for one pass over a Worker.
 pub struct WorkerInputs<'a> {

@@ -17,6 +17,7 @@ use k8s_openapi::{
         rbac::v1::{ClusterRole, ClusterRoleBinding, Role, RoleBinding},
         scheduling::v1::PriorityClass,
     },
+    kube_aggregator::pkg::apis::apiregistration::v1::APIService,
 };
 
 use super::{Resource, typed};
@@ -54,6 +55,7 @@ macro_rules! built_in {
 }
 
 built_in! {
+    APIService,
     CertificateSigningRequest,
     ClusterRole,
     ClusterRoleBinding,

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use k8s_openapi::api::core::v1::LocalObjectReference;
+use k8s_openapi::api::core::v1::{LocalObjectReference, ObjectReference};
 use serde::{Deserialize, Serialize};
 
 use super::{ObjectMeta, resources, status::Condition};
@@ -12,6 +12,8 @@ use crate::resources::gardener::conditions::Status;
 pub const FINALIZER: &str = "resources.gardener.cloud/gardener-resource-manager";
 /// The condition that says whether the objects are in their cluster.
 pub const APPLIED: &str = "ResourcesApplied";
+/// The condition that says whether the objects do their work, as a Deployment does when it is available.
+pub const HEALTHY: &str = "ResourcesHealthy";
 /// The labels of a Secret that asks for a token of a ServiceAccount in the Shoot.
 pub const TOKEN_REQUEST_LABELS: [(&str, &str); 2] =
     [("resources.gardener.cloud/purpose", "token-requestor"), ("resources.gardener.cloud/class", "shoot")];
@@ -56,6 +58,9 @@ pub struct ManagedResourceStatus {
     pub observed_generation: Option<i64>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub conditions: Vec<Condition>,
+    /// The objects that it has applied.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub resources: Vec<ObjectReference>,
 }
 
 /// Where the objects are described, and how they are treated.

@@ -36,7 +36,8 @@ use crate::{
 
 const NODE_LEASE_LIFETIME: Duration = Duration::from_secs(40);
 
-fn finding(r#type: &str, problem: Option<Problem>, reason: CareReason, message: &str) -> Finding {
+/// A condition that is true for this `reason` and with this `message`, unless there is a problem.
+pub fn finding(r#type: &str, problem: Option<Problem>, reason: CareReason, message: &str) -> Finding {
     match problem {
         Some(problem) => Finding::new(r#type, Status::False, problem.reason, problem.message),
         None => Finding::new(r#type, Status::True, reason, message),
@@ -50,17 +51,21 @@ pub fn control_plane(shoot: &Shoot, workloads: &Workloads) -> Finding {
     finding(CONTROL_PLANE_HEALTHY, problem, CareReason::ControlPlaneRunning, message)
 }
 
-/// Whether the Shoot has the Nodes that it should have, and they are well. `renewals` are those of their Leases.
-pub fn nodes(
+/// The condition about the Shoot's Nodes, from the first problem that any of their checks has found.
+pub fn nodes(problem: Option<Problem>) -> Finding {
+    finding(EVERY_NODE_READY, problem, CareReason::EveryNodeReady, "Every Node is ready.")
+}
+
+/// Whether the Shoot lacks Nodes that it should have, or they are unwell. `renewals` are those of their Leases.
+pub fn node_problem(
     shoot: &Shoot,
     nodes: &[Arc<Node>],
     renewals: &[Option<Timestamp>],
     machines: &[MachineDeployment],
     now: Timestamp,
-) -> Finding {
+) -> Option<Problem> {
     let in_pool = shoot.spec.provider.workers.iter().find_map(|pool| pool_problem(shoot, pool, nodes));
-    let problem = in_pool.or_else(|| count_problem(nodes, machines)).or_else(|| lease_problem(renewals, now));
-    finding(EVERY_NODE_READY, problem, CareReason::EveryNodeReady, "Every Node is ready.")
+    in_pool.or_else(|| count_problem(nodes, machines)).or_else(|| lease_problem(renewals, now))
 }
 
 fn pool_problem(shoot: &Shoot, pool: &Pool, nodes: &[Arc<Node>]) -> Option<Problem> {
@@ -190,7 +195,7 @@ mod tests {
             (node("True", "v1.34.3"), 1, 50, "TooManyExpiredNodeLeases"),
         ] {
             let machines = [view(json!({"spec": {"replicas": wanted}}))];
-            assert_eq!(nodes(&shoot, &present, &[Some(at(renewed))], &machines, at(100)).reason, reason);
+            assert_eq!(nodes(node_problem(&shoot, &present, &[Some(at(renewed))], &machines, at(100))).reason, reason);
         }
     }
 

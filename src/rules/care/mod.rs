@@ -2,7 +2,10 @@
 
 pub mod checks;
 pub mod heartbeat;
+pub mod joining;
 pub mod names;
+pub mod node_agents;
 pub mod report;
+pub mod system;
 pub mod webhooks;
 pub mod workloads;

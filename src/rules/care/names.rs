@@ -3,11 +3,12 @@
 pub const API_SERVER_AVAILABLE: &str = "APIServerAvailable";
 pub const CONTROL_PLANE_HEALTHY: &str = "ControlPlaneHealthy";
 pub const EVERY_NODE_READY: &str = "EveryNodeReady";
-/// Espalier deploys nothing that these two are about, so they show only what extensions report.
-pub const OF_EXTENSIONS_ALONE: [&str; 2] = ["ObservabilityComponentsHealthy", "SystemComponentsHealthy"];
+pub const SYSTEM_COMPONENTS_HEALTHY: &str = "SystemComponentsHealthy";
+/// Espalier deploys nothing that this is about, so it shows only what extensions report.
+pub const OBSERVABILITY_HEALTHY: &str = "ObservabilityComponentsHealthy";
 /// Every condition that Espalier writes.
 pub const CONDITIONS: [&str; 5] =
-    [API_SERVER_AVAILABLE, CONTROL_PLANE_HEALTHY, EVERY_NODE_READY, OF_EXTENSIONS_ALONE[0], OF_EXTENSIONS_ALONE[1]];
+    [API_SERVER_AVAILABLE, CONTROL_PLANE_HEALTHY, EVERY_NODE_READY, OBSERVABILITY_HEALTHY, SYSTEM_COMPONENTS_HEALTHY];
 /// The constraints that every Shoot has.
 pub const REQUIRED_CONSTRAINTS: [&str; 2] = ["HibernationPossible", "MaintenancePreconditionsSatisfied"];
 /// A constraint that is there only while it is not true.
@@ -36,6 +37,14 @@ pub enum CareReason {
     NodesScalingUp,
     NodesScalingDown,
     TooManyExpiredNodeLeases,
+    NodeNotJoined,
+    NodeAgentUnhealthy,
+    OperatingSystemConfigOutdated,
+    SystemComponentsRunning,
+    MissingManagedResource,
+    ResourcesNotApplied,
+    ResourcesUnhealthy,
+    TunnelConnectionBroken,
     ExtensionsHealthy,
     ExpiringCACertificates,
     NoProblematicWebhooks,

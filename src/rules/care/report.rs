@@ -8,7 +8,7 @@ use super::{
     checks::{self, ExtensionReport},
     names::{
         API_SERVER_AVAILABLE, CA_VALIDITIES, CONDITIONS, CONTROL_PLANE_HEALTHY, CareReason, EVERY_NODE_READY,
-        OF_EXTENSIONS_ALONE, REQUIRED_CONSTRAINTS,
+        OBSERVABILITY_HEALTHY, REQUIRED_CONSTRAINTS, SYSTEM_COMPONENTS_HEALTHY,
     },
 };
 use crate::{
@@ -20,7 +20,7 @@ use crate::{
         },
         gardener::{
             OperationState, OperationType, Shoot,
-            conditions::{READY_FOR_MIGRATION, Status},
+            conditions::{READY_FOR_MIGRATION, ShootConditionType, Status},
         },
     },
     rules::{
@@ -42,6 +42,8 @@ pub struct Examination {
 #[derive(Debug)]
 pub struct ClusterChecks {
     pub nodes: Result<Finding>,
+    /// A Shoot without nodes of ours has none.
+    pub system_components: Option<Result<Finding>>,
     pub webhooks: Result<Vec<Finding>>,
 }
 
@@ -100,26 +102,30 @@ impl Report {
         };
 
         let mut report = Self::default();
-        let nodes = match api_server {
-            Ok(ClusterChecks { nodes, webhooks }) => {
+        let (nodes, system_components) = match api_server {
+            Ok(ClusterChecks { nodes, system_components, webhooks }) => {
                 let reason = CareReason::HealthzRequestSucceeded;
                 report.conditions.push(Finding::new(API_SERVER_AVAILABLE, Status::True, reason, "/healthz answers."));
                 report.constraints = webhooks.unwrap_or_else(|it| REQUIRED_CONSTRAINTS.map(|c| unknown(c, &it)).into());
-                nodes
+                (nodes, system_components)
             }
             Err(failure) => {
                 let reason = CareReason::ConstraintNotChecked;
                 let unchecked = |it| Finding::new(it, Status::Unknown, reason, "The API server does not answer.");
                 report.conditions.push(failure.finding());
                 report.constraints = REQUIRED_CONSTRAINTS.map(unchecked).into();
-                Err(Error::unavailable("the API server does not answer"))
+                let unchecked = || Err(Error::unavailable("the API server does not answer"));
+                let had_them =
+                    shoot.status.conditions.iter().any(|it| it.r#type == ShootConditionType::SystemComponentsHealthy);
+                (unchecked(), had_them.then(unchecked))
             }
         };
         report.conditions.extend(with_extensions(CONTROL_PLANE_HEALTHY, Some(control_plane)));
         if !shoot.is_workerless() {
             report.conditions.extend(with_extensions(EVERY_NODE_READY, Some(nodes)));
         }
-        report.conditions.extend(OF_EXTENSIONS_ALONE.iter().filter_map(|r#type| with_extensions(r#type, None)));
+        report.conditions.extend(with_extensions(OBSERVABILITY_HEALTHY, None));
+        report.conditions.extend(with_extensions(SYSTEM_COMPONENTS_HEALTHY, system_components));
         report.constraints.extend(expiring_authorities.unwrap_or_else(|error| Some(unknown(CA_VALIDITIES, &error))));
         report
     }

@@ -10,6 +10,8 @@ use crate::resources::full::etcd::Etcd;
 pub struct Workloads {
     pub deployments: Vec<Deployment>,
     pub etcds: Vec<Etcd>,
+    /// Whether it was last reconciled on a prepared seed. Only then has it a resource manager and real nodes.
+    pub is_prepared: bool,
 }
 
 /// Why a check has failed.

@@ -63,8 +63,8 @@ pub fn labels(destinations: &[Destination]) -> BTreeMap<String, String> {
 /// Who may reach a Service, apart from the Pods beside it that have its label.
 #[derive(Clone, Copy, Debug)]
 pub enum Source {
-    /// Anyone, at this port of its Pods.
-    World(u16),
+    /// Anyone, at these ports of its Pods.
+    World(&'static [u16]),
     /// The Shoot's API server, which calls webhooks at this port of its Pods.
     ApiServer(u16),
     /// The Pods of extensions that have [`Destination::ServiceOfAllShoots`].
@@ -77,12 +77,13 @@ pub enum Source {
 pub fn annotations(sources: &[Source]) -> BTreeMap<String, String> {
     let mut annotations = BTreeMap::new();
     let mut annotate = |name: &str, value: String| annotations.insert(format!("{DERIVED}/{name}"), value);
-    let ports = |port: &u16| json!([{"protocol": "TCP", "port": port}]).to_string();
+    let tcp = |port: &u16| json!({"protocol": "TCP", "port": port});
+    let ports = |ports: &[u16]| ports.iter().map(tcp).collect::<serde_json::Value>().to_string();
     let mut namespaces = Vec::new();
     for source in sources {
         match source {
-            Source::World(port) => drop(annotate("from-world-to-ports", ports(port))),
-            Source::ApiServer(port) => drop(annotate("from-all-webhook-targets-allowed-ports", ports(port))),
+            Source::World(open) => drop(annotate("from-world-to-ports", ports(open))),
+            Source::ApiServer(port) => drop(annotate("from-all-webhook-targets-allowed-ports", ports(&[*port]))),
             Source::Extensions => namespaces.push(json!({"matchLabels": {ROLE_LABEL: "extension"}})),
             Source::SeedPrograms => {
                 namespaces.push(json!({"matchLabels": {"kubernetes.io/metadata.name": GARDEN_NAMESPACE}}));

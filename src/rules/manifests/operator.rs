@@ -1,4 +1,4 @@
-//! The objects that run one of Gardener's controller programs from a configuration file.
+//! The objects that run one of Gardener's controller programs.
 
 use std::collections::BTreeMap;
 
@@ -7,8 +7,9 @@ use k8s_openapi::{
     api::{
         apps::v1::{Deployment, DeploymentSpec},
         core::v1::{
-            Container, HTTPGetAction, PodSecurityContext, PodSpec, PodTemplateSpec, Probe, ResourceRequirements,
-            Secret, SecretVolumeSource, SecurityContext, ServiceAccount, TopologySpreadConstraint, Volume, VolumeMount,
+            Container, EnvVar, HTTPGetAction, PodSecurityContext, PodSpec, PodTemplateSpec, Probe,
+            ResourceRequirements, Secret, SecretVolumeSource, SecurityContext, ServiceAccount,
+            TopologySpreadConstraint, Volume, VolumeMount,
         },
         policy::v1::{PodDisruptionBudget, PodDisruptionBudgetSpec},
     },
@@ -42,12 +43,20 @@ pub struct Operator {
     pub selector: BTreeMap<String, String>,
     /// Where it connects to, apart from DNS and the seed's API server.
     pub destinations: Vec<Destination>,
-    /// The content of the file that its flag `--config` names.
-    pub config: Value,
+    pub invocation: Invocation,
     /// Its other files.
     pub volumes: Vec<(Volume, VolumeMount)>,
     /// The port of `/healthz` and `/readyz`, if it serves them.
     pub health_port: Option<u16>,
+}
+
+/// How a program gets its settings.
+#[derive(Debug)]
+pub enum Invocation {
+    /// From a file with this content, which its flag `--config` names.
+    Config(Value),
+    /// From its command line and its environment.
+    Command { program: &'static str, args: Vec<String>, env: Vec<EnvVar> },
 }
 
 /// Mounts a Secret as a directory.
@@ -76,16 +85,23 @@ pub fn named(name: &str) -> ObjectMeta {
 
 impl Operator {
     /// Its account, configuration, Deployment and disruption budget. Its rights are not among them.
-    pub fn objects(&self) -> [Desired; 4] {
-        let account = ServiceAccount { metadata: named(self.name), ..ServiceAccount::default() };
-        let files = [(CONFIG_FILE.to_owned(), ByteString(self.config.to_string().into_bytes()))];
-        let config = Secret { metadata: named(&self.config_secret()), data: Some(files.into()), ..Secret::default() };
-        [
-            Desired::new(&account),
-            Desired::new(&config),
-            Desired::new(&self.deployment()),
-            Desired::new(&disruption_budget(self.name, self.selector.clone())),
-        ]
+    pub fn objects(&self) -> Vec<Desired> {
+        let mut objects =
+            vec![Desired::new(&ServiceAccount { metadata: named(self.name), ..ServiceAccount::default() })];
+        if let Some(config) = self.config() {
+            let data = Some([(CONFIG_FILE.to_owned(), ByteString(config.into_bytes()))].into());
+            objects.push(Desired::new(&Secret { metadata: named(&self.config_secret()), data, ..Secret::default() }));
+        }
+        objects.push(Desired::new(&self.deployment()));
+        objects.push(Desired::new(&disruption_budget(self.name, self.selector.clone())));
+        objects
+    }
+
+    fn config(&self) -> Option<String> {
+        match &self.invocation {
+            Invocation::Config(config) => Some(config.to_string()),
+            Invocation::Command { .. } => None,
+        }
     }
 
     fn config_secret(&self) -> String {
@@ -102,8 +118,8 @@ impl Operator {
         labels.extend(network::labels(&self.destinations));
         labels.insert(OWN_TOKEN_LABEL.into(), "true".into());
         // The program reads its configuration only once.
-        let annotations = string_map(&[("checksum/config", &sha256(&self.config.to_string()))]);
-        let metadata = ObjectMeta { labels: Some(labels), annotations: Some(annotations), ..ObjectMeta::default() };
+        let annotations = self.config().map(|config| string_map(&[("checksum/config", &sha256(&config))]));
+        let metadata = ObjectMeta { labels: Some(labels), annotations, ..ObjectMeta::default() };
         let spec = DeploymentSpec {
             replicas: Some(self.replicas),
             revision_history_limit: Some(2),
@@ -116,8 +132,8 @@ impl Operator {
     }
 
     fn pod(&self) -> PodSpec {
-        let config = secret_volume(&self.config_secret(), CONFIG_DIRECTORY);
-        let (volumes, mounts) = [config].into_iter().chain(self.volumes.clone()).unzip();
+        let config = self.config().map(|_| secret_volume(&self.config_secret(), CONFIG_DIRECTORY));
+        let (volumes, mounts) = config.into_iter().chain(self.volumes.clone()).unzip();
         let apart = TopologySpreadConstraint {
             topology_key: "kubernetes.io/hostname".into(),
             label_selector: Some(self.label_selector()),
@@ -152,10 +168,18 @@ impl Operator {
             })
         };
         let requests = [("cpu".to_owned(), Quantity("10m".into())), ("memory".to_owned(), Quantity("64Mi".into()))];
+        let (command, args, env) = match &self.invocation {
+            Invocation::Config(_) => (None, vec![format!("--config={CONFIG_DIRECTORY}/{CONFIG_FILE}")], None),
+            Invocation::Command { program, args, env } => {
+                (Some(vec![(*program).into()]), args.clone(), Some(env.clone()))
+            }
+        };
         Container {
             name: self.name.into(),
             image: Some(self.image.clone()),
-            args: Some(vec![format!("--config={CONFIG_DIRECTORY}/{CONFIG_FILE}")]),
+            command,
+            args: Some(args),
+            env,
             volume_mounts: Some(mounts),
             liveness_probe: probe("/healthz", 10, 8),
             readiness_probe: probe("/readyz", 5, 3),

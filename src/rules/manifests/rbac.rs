@@ -4,10 +4,13 @@ use k8s_openapi::api::{
     core::v1::ServiceAccount,
     rbac::v1::{ClusterRole, ClusterRoleBinding, PolicyRule, RoleRef, Subject},
 };
+use serde_json::Value;
 
 use crate::resources::{
     Key, Kind,
-    full::{self, Resource},
+    full::{self, Resource, Typed},
+    kubernetes::SYSTEM_NAMESPACE,
+    rbac::GROUP,
 };
 
 /// The API group of Pods, Secrets and the like.
@@ -46,6 +49,22 @@ pub fn account(namespace: &str, name: &str) -> Subject {
         name: name.to_owned(),
         api_group: None,
     }
+}
+
+/// How a binding names a user.
+pub fn user(name: &str) -> Subject {
+    Subject { api_group: Some(GROUP.into()), kind: "User".into(), name: name.into(), namespace: None }
+}
+
+/// How a binding names a group of users.
+pub fn group(name: &str) -> Subject {
+    Subject { kind: "Group".into(), ..user(name) }
+}
+
+/// The manifests of a ClusterRole of this name, and of its binding to an account in `kube-system`.
+pub fn cluster_rights(name: &str, system_account: &str, rules: Vec<PolicyRule>) -> [Value; 2] {
+    let role = ClusterRole { rules: Some(rules), ..ClusterRole::named(&Key::cluster_scoped(name)) };
+    [role.to_manifest(), cluster_binding(name, name, account(SYSTEM_NAMESPACE, system_account)).to_manifest()]
 }
 
 /// Gives `subject` a ClusterRole in the whole cluster.

@@ -10,7 +10,7 @@ use crate::{
         apply::{Component, Desired, Health, LiveObjects, deployment_health, string_map},
         manifests::{
             network::Destination,
-            operator::{Operator, named},
+            operator::{Invocation, Operator, named},
             priority::Priority,
             rbac::{CORE_GROUP, account, cluster_binding, rule},
         },
@@ -43,7 +43,7 @@ impl Component for Druid {
             selector: string_map(&[(ROLE_LABEL, NAME)]),
             // It asks the sidecar for the final snapshot of a move.
             destinations: vec![Destination::ServiceOfAllShoots("etcd-main-client", ETCD_SIDECAR_PORT)],
-            config: config(),
+            invocation: Invocation::Config(config()),
             volumes: Vec::new(),
             health_port: None,
         };

@@ -24,7 +24,7 @@ use crate::{
     rules::{
         apply::{Component, Desired, Health, LiveObjects, deployment_health, string_map},
         manifests::{
-            operator::{Operator, named},
+            operator::{Invocation, Operator, named},
             priority::Priority,
             rbac::{CLUSTER_ADMIN, account, cluster_binding},
             webhook::{Webhook, requests, with, without},
@@ -54,7 +54,7 @@ impl Component for SeedResourceManager {
             priority: Priority::SEED_WEBHOOKS,
             selector: string_map(&[("app", NAME)]),
             destinations: Vec::new(),
-            config: resource_manager::config(live.namespace(), &settings()),
+            invocation: Invocation::Config(resource_manager::config(live.namespace(), &settings())),
             volumes: vec![resource_manager::certificate_volume()],
             health_port: Some(HEALTH_PORT),
         };

@@ -87,6 +87,11 @@ impl Blueprint {
         !self.shoot.full.is_workerless()
     }
 
+    /// Whether machines can join the Shoot. They need the resource manager, which only a prepared seed gives it.
+    pub fn admits_nodes(&self) -> bool {
+        self.has_workers() && self.is_seed_prepared
+    }
+
     /// How many replicas each etcd and the API server have.
     pub fn members(&self) -> i32 {
         if self.spec().control_plane.high_availability.is_some() { 3 } else { 1 }
@@ -122,6 +127,7 @@ impl Blueprint {
             When::Always => true,
             When::Workers => self.has_workers(),
             When::Prepared => self.is_seed_prepared,
+            When::Nodes => self.admits_nodes(),
             When::Restoring => self.flow == Flow::Restore,
             When::Sleeping => self.shoot.full.wants_hibernation(),
             When::Unsaved => !self.is_saved,
@@ -139,6 +145,14 @@ impl Blueprint {
     pub fn external_host(&self) -> Option<String> {
         let domain = &self.spec().dns.domain;
         (!domain.is_empty()).then(|| format!("api.{domain}"))
+    }
+
+    /// Where nodes find the API server behind this load balancer. A name stays the same when the Shoot moves.
+    pub fn endpoint_for_nodes(&self, load_balancer: Endpoint) -> Endpoint {
+        match self.internal_host() {
+            Some(host) if !load_balancer.is_loopback() => Endpoint { host, ..load_balancer },
+            _ => load_balancer,
+        }
     }
 
     /// The addresses for the Shoot's status. No name leads to a loopback address from another machine.

@@ -24,25 +24,31 @@ pub struct Certificate {
     secret: String,
     authority: &'static str,
     holder: Holder,
-    is_kubeconfig: bool,
+    /// With one, the certificate is stored as a kubeconfig for this URL.
+    server: Option<&'static str>,
 }
 
 impl Certificate {
     /// A client's certificate, in a Secret of this name.
     pub fn client(secret: &str, authority: &'static str, user: &str) -> Self {
-        Self { secret: secret.to_owned(), authority, holder: Holder::client(user, None), is_kubeconfig: false }
+        Self { secret: secret.to_owned(), authority, holder: Holder::client(user, None), server: None }
     }
 
     /// A server's certificate for these hosts and for loopback.
     pub fn server(secret: &str, authority: &'static str, name: &str, mut hosts: Vec<String>) -> Self {
         hosts.extend(["localhost".into(), "127.0.0.1".into()]);
         let holder = Holder { name: name.to_owned(), group: None, hosts };
-        Self { secret: secret.to_owned(), authority, holder, is_kubeconfig: false }
+        Self { secret: secret.to_owned(), authority, holder, server: None }
     }
 
     /// A kubeconfig by which one of Kubernetes' own components reaches the API server.
     pub fn kubeconfig(component: &str) -> Self {
-        Self { is_kubeconfig: true, ..Self::client(component, keys::CA_CLIENT, &format!("system:{component}")) }
+        Self::kubeconfig_for(component, INNER_URL)
+    }
+
+    /// Like [`Self::kubeconfig`], for a component that reaches the API server at another URL.
+    pub fn kubeconfig_for(component: &str, server: &'static str) -> Self {
+        Self { server: Some(server), ..Self::client(component, keys::CA_CLIENT, &format!("system:{component}")) }
     }
 
     /// Issues the certificate and stores it, unless its Secret has one for the same holder from the same CA.
@@ -56,9 +62,9 @@ impl Certificate {
         let until = end_of(now, keys::VALIDITY);
         let issued =
             seed.generate(&self.secret, Recipe::Certificate { holder: self.holder.clone(), authority, until })?;
-        let data = if self.is_kubeconfig {
+        let data = if let Some(server) = self.server {
             let user = User::with_certificate(issued.certificate.as_bytes(), &issued.secret);
-            let kubeconfig = Kubeconfig::new(&self.secret, &[("shoot", INNER_URL)], cluster_ca, user);
+            let kubeconfig = Kubeconfig::new(&self.secret, &[("shoot", server)], cluster_ca, user);
             keys::secret_data(&[("kubeconfig", kubeconfig.to_json().to_string().as_bytes())])
         } else {
             keys::secret_data(&[("tls.crt", issued.certificate.as_bytes()), ("tls.key", &issued.secret)])

@@ -6,6 +6,8 @@ use std::{
     net::{IpAddr, Ipv4Addr, Ipv6Addr},
 };
 
+use ipnet::IpNet;
+
 use super::{blueprint::Blueprint, keys};
 use crate::resources::full::gardener::kubernetes::Setting;
 
@@ -28,12 +30,21 @@ pub fn service_range(blueprint: &Blueprint) -> &str {
 
 /// The first host in a range such as `10.0.0.0/8`. In the Services' range, Service `kubernetes` gets it.
 pub fn first_address(range: &str) -> Option<IpAddr> {
-    let (base, length) = range.split_once('/')?;
-    let length = length.parse::<u32>().ok().filter(|length| *length > 0)?;
-    Some(match base.parse().ok()? {
-        IpAddr::V4(base) => Ipv4Addr::from_bits(base.to_bits() & !u32::MAX.checked_shr(length)? | 1).into(),
-        IpAddr::V6(base) => Ipv6Addr::from_bits(base.to_bits() & !u128::MAX.checked_shr(length)? | 1).into(),
-    })
+    nth_address(range, 1)
+}
+
+/// The address of the Service in front of the cluster's DNS, unless the Services' range is too small for it.
+pub fn dns_address(blueprint: &Blueprint) -> Option<IpAddr> {
+    nth_address(service_range(blueprint), 10)
+}
+
+fn nth_address(range: &str, position: u8) -> Option<IpAddr> {
+    let range: IpNet = range.parse().ok().filter(|range: &IpNet| range.prefix_len() > 0)?;
+    let address: IpAddr = match range.network() {
+        IpAddr::V4(base) => Ipv4Addr::from_bits(base.to_bits().checked_add(position.into())?).into(),
+        IpAddr::V6(base) => Ipv6Addr::from_bits(base.to_bits().checked_add(position.into())?).into(),
+    };
+    range.contains(&address).then_some(address)
 }
 
 /// A component's arguments, and the Secrets that their files are in. A new order of either restarts its Pods.

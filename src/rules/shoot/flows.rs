@@ -20,6 +20,7 @@ steps! {
     Namespace: "Creating the namespace",
     Credentials: "Copying the credentials",
     Keys: "Providing the CAs and keys",
+    NodeKeys: "Providing the keys for the nodes",
     Infrastructure: "Reconciling the infrastructure",
     Service: "Exposing kube-apiserver",
     Certificates: "Issuing the certificates",
@@ -31,6 +32,7 @@ steps! {
     ApiServer: "Deploying kube-apiserver",
     EtcdMembers: "Adding etcd's other members",
     Access: "Granting access to the cluster",
+    Encryption: "Rewriting what is encrypted differently",
     Publish: "Publishing the cluster's address",
     ResourceManager: "Deploying gardener-resource-manager",
     Controllers: "Deploying the Kubernetes controllers",
@@ -38,8 +40,13 @@ steps! {
     Extensions: "Reconciling extensions",
     OperatingSystems: "Reconciling the operating systems",
     Network: "Reconciling the network",
+    SystemComponents: "Deploying the cluster's own components",
+    NodeAgents: "Publishing the nodes' configuration",
+    PauseAutoscaler: "Stopping cluster-autoscaler unless it is needed",
     Mcm: "Deploying machine-controller-manager",
     Worker: "Reconciling the machines",
+    Autoscaler: "Deploying cluster-autoscaler",
+    NodesConfigured: "Waiting for the nodes to take their configuration",
     LateExtensions: "Reconciling extensions after the machines",
     Prune: "Deleting what is no longer wanted",
     Isolate: "Isolating the control plane",
@@ -94,7 +101,9 @@ impl Step {
 
     /// Whether all that it can wait for is in objects that the controller watches. Pods and the Shoot's own are not.
     pub fn is_woken_by_seed(self) -> bool {
-        !self.is_cleanup() && !matches!(self, NoNodes | StopControllers | StopApiServer | StopMcm | StopResourceManager)
+        let waits_for_pods =
+            matches!(self, PauseAutoscaler | StopControllers | StopApiServer | StopMcm | StopResourceManager);
+        !self.is_cleanup() && !waits_for_pods && !matches!(self, NoNodes | NodesConfigured)
     }
 
     /// Whether it deletes what users have made. They decide how much there is, and how slowly their cluster answers.
@@ -110,6 +119,8 @@ pub enum When {
     Workers,
     /// On a seed that controller `seed` has prepared.
     Prepared,
+    /// With worker pools, on such a seed.
+    Nodes,
     Restoring,
     Sleeping,
     /// Until a migration has saved everything. From then on the old seed is being emptied, and has nothing to save.
@@ -163,7 +174,8 @@ const RECONCILE: &[GraphNode] = &[
     (Credentials,         Always,    &[Namespace]),
     (Keys,                Always,    &[Namespace]),
     (Service,             Always,    &[Namespace]),
-    (Infrastructure,      Workers,   &[Credentials, Keys]),
+    (NodeKeys,            Nodes,     &[Keys]),
+    (Infrastructure,      Workers,   &[Credentials, NodeKeys]),
     (Certificates,        Always,    &[Keys, Service]),
     (DnsRecords,          Always,    &[Credentials, Service]),
     (CopyBackups,         Restoring, &[Namespace]),
@@ -180,10 +192,16 @@ const RECONCILE: &[GraphNode] = &[
     (Extensions,          Always,    &[ResourceManager]),
     (OperatingSystems,    Workers,   &[ControlPlane, Extensions]),
     (Network,             Workers,   &[ControlPlane, Extensions, Controllers]),
+    (SystemComponents,    Nodes,     &[ResourceManager]),
+    (NodeAgents,          Nodes,     &[OperatingSystems]),
+    (PauseAutoscaler,     Nodes,     &[Namespace]),
     (Mcm,                 Workers,   &[OperatingSystems]),
-    (Worker,              Workers,   &[Mcm]),
+    (Worker,              Workers,   &[Mcm, SystemComponents, NodeAgents, PauseAutoscaler]),
+    (Autoscaler,          Nodes,     &[Worker]),
+    (NodesConfigured,     Nodes,     &[Worker]),
     (LateExtensions,      Always,    &[Worker]),
-    (Prune,               Always,    &[LateExtensions, Network, Publish, EtcdMembers]),
+    (Encryption,          Always,    &[Worker]),
+    (Prune,               Always,    &[LateExtensions, Network, Publish, EtcdMembers, Autoscaler, NodesConfigured, Encryption]),
     (Isolate,             Prepared,  &[Prune]),
     (DeleteSourceBackups, Restoring, &[Isolate]),
     (NoNodes,             Sleeping,  &[DeleteSourceBackups]),

@@ -4,11 +4,15 @@
 
 use jiff::Timestamp;
 
-use super::live_shoot::LiveShoot;
+use super::{components::AUTOSCALER_SETTINGS, live_shoot::LiveShoot, nodes::kubelet_settings};
 use crate::{
     resources::{
         annotations::OPERATION_ANNOTATION,
-        full::gardener::Shoot,
+        full::gardener::{
+            Shoot,
+            kubernetes::{ClusterAutoscaler, Kubelet, Proxy},
+            pool::Pool,
+        },
         gardener::{self, conditions::Status},
     },
     rules::{
@@ -76,7 +80,8 @@ const KUBERNETES: Fields = Fields {
         ("enableStaticTokenKubeconfig", FALSE),
         ("kubeAPIServer", Within(API_SERVER)),
         ("kubeControllerManager", Handling::parts(&["featureGates", "nodeCIDRMaskSize", "nodeMonitorGracePeriod"])),
-        ("kubeProxy", OnlyDisabled),
+        ("clusterAutoscaler", Handling::parts(&AUTOSCALER_SETTINGS)),
+        ("kubeProxy", Handling::parts(&["enabled", "featureGates", "mode"])),
         ("kubeScheduler", Within(SCHEDULER)),
         ("kubelet", KUBELET),
         ("verticalPodAutoscaler", OnlyDisabled),
@@ -98,7 +103,7 @@ const API_SERVER: Fields = Fields {
         "tlsMinVersion",
     ],
     others: &[
-        ("admissionPlugins", Handling::parts(&["config", "disabled", "name"])),
+        ("admissionPlugins", Handling::parts(&["config", "disabled", "kubeconfigSecretName", "name"])),
         ("auditConfig", Handling::parts(&["auditPolicy"])),
         ("enableBasicAuthentication", FALSE),
         ("encryptionConfig", Within(ENCRYPTION)),
@@ -118,13 +123,7 @@ const SERVICE_ACCOUNTS: Fields = Fields {
 
 const SCHEDULER: Fields = Fields { handled: &["featureGates"], others: &[("profile", Only(&[r#""balanced""#]))] };
 
-/// No kubelet is configured. These of Gardener's defaults are the kubelet's own too.
-const KUBELET: Handling = only(&[
-    ("failSwapOn", TRUE),
-    ("imageMaximumGCAge", Only(&[r#""0s""#])),
-    ("imageMinimumGCAge", Only(&[r#""2m0s""#])),
-    ("serializeImagePulls", TRUE),
-]);
+const KUBELET: Handling = Handling::parts(kubelet_settings::NAMES);
 
 const MAINTENANCE: Fields = Fields {
     handled: &["autoUpdate", "confineSpecUpdateRollout", "timeWindow"],
@@ -143,13 +142,14 @@ const NETWORKING: Fields = Fields {
 
 const PROVIDER: Fields = Fields {
     handled: &["controlPlaneConfig", "infrastructureConfig", "type"],
-    others: &[("workers", Within(POOL)), ("workersSettings", only(&[("sshAccess", OnlyDisabled)]))],
+    others: &[("workers", Within(POOL)), ("workersSettings", only(&[("sshAccess", Handling::parts(&["enabled"]))]))],
 };
 
 /// What is passed on to the Worker counts as handled. Its own controller says what it makes of that.
 const POOL: Fields = Fields {
     handled: &[
         "annotations",
+        "caBundle",
         "dataVolumes",
         "labels",
         "machineControllerManager",
@@ -160,6 +160,7 @@ const POOL: Fields = Fields {
         "name",
         "priority",
         "providerConfig",
+        "sysctls",
         "taints",
         "updateStrategy",
         "volume",
@@ -181,8 +182,14 @@ const fn only(others: &'static [(&'static str, Handling)]) -> Handling {
 }
 
 /// The constraint that names the Shoot's ignored settings, if it has any.
-pub fn finding(shoot: &LiveShoot) -> Option<Finding> {
-    let paths = paths(shoot);
+pub fn finding(shoot: &LiveShoot, is_seed_prepared: bool) -> Option<Finding> {
+    let mut paths = paths(shoot);
+    if !is_seed_prepared {
+        paths.extend(
+            needing_preparation(&shoot.full)
+                .map(|path| format!("{path} (until controller seed has prepared the seed)")),
+        );
+    }
     let message = format!("Espalier builds the cluster without these settings: {}.", fields::list(&paths));
     (!paths.is_empty()).then(|| Finding::new(CONSTRAINT, Status::False, REASON, message))
 }
@@ -205,6 +212,28 @@ pub fn operations(shoot: &gardener::Shoot) -> Option<String> {
             "Espalier does not carry out the operation {names}; remove it from the annotation {OPERATION_ANNOTATION}."
         )
     })
+}
+
+/// The settings of nodes that the Shoot has. On a seed that is not prepared, no node is configured.
+fn needing_preparation(shoot: &Shoot) -> impl Iterator<Item = &'static str> {
+    let kubernetes = &shoot.spec.kubernetes;
+    let in_a_pool = |has: fn(&Pool) -> bool| shoot.spec.provider.workers.iter().any(has);
+    let settings = [
+        ("spec.kubernetes.clusterAutoscaler", kubernetes.cluster_autoscaler != ClusterAutoscaler::default()),
+        ("spec.kubernetes.kubeProxy", kubernetes.kube_proxy != Proxy::default()),
+        ("spec.kubernetes.kubelet", kubernetes.kubelet != Kubelet::default()),
+        ("spec.provider.workers.caBundle", in_a_pool(|pool| pool.ca_bundle.is_some())),
+        (
+            "spec.provider.workers.kubernetes.kubelet",
+            in_a_pool(|it| it.kubernetes.iter().any(|it| it.kubelet.is_some())),
+        ),
+        ("spec.provider.workers.sysctls", in_a_pool(|pool| pool.sysctls.is_some())),
+        (
+            "spec.provider.workersSettings.sshAccess",
+            shoot.spec.provider.workers_settings.ssh_access.enabled == Some(true),
+        ),
+    ];
+    settings.into_iter().filter_map(|(path, is_set)| is_set.then_some(path))
 }
 
 fn paths(shoot: &LiveShoot) -> Vec<String> {
@@ -245,7 +274,7 @@ mod tests {
 
     #[test]
     fn each_other_setting_is_named_by_its_path_even_one_that_nobody_knows() {
-        let pool = json!({"name": "a", "controlPlane": {}, "kubernetes": {"kubelet": {"maxPods": 20}}});
+        let pool = json!({"name": "a", "controlPlane": {}, "kubernetes": {"kubelet": {"maxPods": 20, "novelty": 1}}});
         let spec = json!({
             "addons": {"nginxIngress": {"enabled": true}},
             "kubernetes": {"kubeAPIServer": {"logging": {"novelty": false}}, "kubeScheduler": {"profile": "bin-packing"}},
@@ -258,7 +287,7 @@ mod tests {
             "spec.kubernetes.kubeScheduler.profile",
             "spec.networking.ipFamilies",
             "spec.provider.workers[a].controlPlane",
-            "spec.provider.workers[a].kubernetes.kubelet.maxPods",
+            "spec.provider.workers[a].kubernetes.kubelet.novelty",
         ];
         assert_eq!(ignored(&spec), expected);
     }

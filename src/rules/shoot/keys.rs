@@ -5,7 +5,7 @@ use std::{collections::BTreeMap, time::Duration};
 use jiff::Timestamp;
 use k8s_openapi::{ByteString, api::core::v1::Secret};
 
-use super::plan::{KeyType, Material};
+use super::plan::{KeyType, Material, Place, Progress};
 use crate::{
     error::{Refusal, Result},
     pki::{Algorithm, Pair},
@@ -18,6 +18,8 @@ pub const CA_ETCD: &str = "ca-etcd";
 pub const CA_ETCD_PEER: &str = "ca-etcd-peer";
 pub const CA_FRONT_PROXY: &str = "ca-front-proxy";
 pub const CA_KUBELET: &str = "ca-kubelet";
+pub const CA_METRICS_SERVER: &str = "ca-metrics-server";
+pub const SSH_KEYPAIR: &str = "ssh-keypair";
 pub const SERVICE_ACCOUNT_KEY: &str = "service-account-key";
 pub const ENCRYPTION_KEY: &str = "kube-apiserver-etcd-encryption-key";
 
@@ -44,11 +46,15 @@ pub const PERSISTENT_KEYS: [(&str, KeyType); 8] = [
     (ENCRYPTION_KEY, KeyType::Encryption),
 ];
 
+/// The file with the public half of [`SSH_KEYPAIR`].
+pub const SSH_PUBLIC_KEY_FILE: &str = "id_rsa.pub";
+
 /// The Secret that keeps a new persistent key of the Shoot with this UID.
 pub fn persistent_secret(name: &str, key_type: KeyType, made: &Material, until: Timestamp, uid: &str) -> Secret {
     let data = match key_type {
         KeyType::Authority(_) => secret_data(&[("ca.crt", made.certificate.as_bytes()), ("ca.key", &made.secret)]),
         KeyType::Signing => secret_data(&[("id_rsa", &made.secret)]),
+        KeyType::Ssh => secret_data(&[("id_rsa", &made.secret), (SSH_PUBLIC_KEY_FILE, made.certificate.as_bytes())]),
         KeyType::Encryption => secret_data(&[("key", b"key1"), ("secret", &made.secret)]),
     };
     let mut secret = Secret { type_: Some("Opaque".into()), immutable: Some(true), ..Secret::default() };
@@ -101,4 +107,9 @@ fn damaged(secret: &Secret, name: &str) -> crate::error::Error {
 /// The name of the Secret that has a CA without its key.
 pub fn bundle_name(authority: &str) -> String {
     format!("{authority}-bundle")
+}
+
+/// The certificates by which a CA is trusted, in PEM.
+pub fn bundle(seed: Place<'_>, authority: &str) -> Progress<String> {
+    Ok(text_in(&seed.require(&bundle_name(authority))?, BUNDLE_FILE)?)
 }

@@ -90,6 +90,7 @@ pub enum User {
     Token {
         token: String,
     },
+    Anonymous {},
 }
 
 impl User {

@@ -4,6 +4,7 @@
 //! - [`flows`] are the graphs of steps, and an [`attempt`] is one walk through a graph.
 //! - Each of the [`steps`] is a pure function from what has been observed to a [`plan`].
 //! - The [`components`] are the parts of a control plane, and the [`requests`] are what it needs from extensions.
+//! - [`nodes`] says what is on each machine, and [`system`] what runs inside the cluster for it to work.
 //! - [`status`] is what the Shoot says about all this, and [`ignored`] names the settings that have no effect.
 
 pub mod attempt;
@@ -22,6 +23,7 @@ pub mod inputs;
 pub mod keys;
 pub mod kubeconfig;
 pub mod live_shoot;
+pub mod nodes;
 pub mod pass;
 pub mod plan;
 pub mod pools;
@@ -30,6 +32,7 @@ pub mod running_steps;
 pub mod seed;
 pub mod status;
 pub mod steps;
+pub mod system;
 #[cfg(test)]
 mod tests;
 pub mod tokens;

@@ -5,9 +5,12 @@ use jiff::Timestamp;
 use super::{
     blueprint::Blueprint,
     flows::Step,
-    plan::{Observed, Place, Site},
+    plan::{Observed, Place, Progress, Site},
 };
-use crate::{resources::kubernetes::SYSTEM_NAMESPACE, rules::images::Vector};
+use crate::{
+    resources::kubernetes::SYSTEM_NAMESPACE,
+    rules::images::{Query, Vector},
+};
 
 /// The inputs of one step in one pass over a Shoot's graph.
 #[derive(Clone, Copy)]
@@ -20,6 +23,12 @@ pub struct Pass<'a> {
 }
 
 impl<'a> Pass<'a> {
+    /// The image of a program that runs on nodes with this version of Kubernetes.
+    pub fn node_image(self, name: &str, version: &str, architecture: Option<&str>) -> Progress<String> {
+        let version = Some(version);
+        Ok(self.images.resolve(Query { name, runtime_version: version, target_version: version, architecture })?)
+    }
+
     /// The Shoot's namespace in the garden.
     pub fn garden(self) -> Place<'a> {
         Place::new(self.observed, Site::Garden, &self.blueprint.shoot.view.metadata.namespace)

@@ -7,7 +7,14 @@ use k8s_openapi::apimachinery::pkg::{apis::meta::v1::LabelSelector, util::intstr
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::{blueprint::Blueprint, extension::ExtensionRequest, requests::cloud_credentials};
+use super::{
+    blueprint::Blueprint,
+    extension::ExtensionRequest,
+    nodes::{self, Content, kubelet_settings},
+    pass::Pass,
+    plan::Progress,
+    requests::cloud_credentials,
+};
 use crate::{
     resources::{
         Unreadable,
@@ -38,41 +45,50 @@ pub const VERSION_LABEL: &str = "worker.gardener.cloud/kubernetes-version";
 /// On a Node: that the Pods of the cluster's own components may run there.
 pub const SYSTEM_COMPONENTS_LABEL: &str = "worker.gardener.cloud/system-components";
 
+/// On a Node and its Machine: the Secret from which its node agent takes its configuration.
+pub const AGENT_SECRET_LABEL: &str = "worker.gardener.cloud/gardener-node-agent-secret-name";
+
 /// Asks for the operating systems and container runtimes of every pool.
-pub fn node_requests(blueprint: &Blueprint) -> Vec<ExtensionRequest> {
-    let pools = &blueprint.spec().provider.workers;
-    let systems = pools.iter().flat_map(|pool| [boot_config(blueprint, pool), running_config(blueprint, pool)]);
-    systems.chain(pools.iter().flat_map(container_runtimes)).collect()
+pub fn node_requests(pass: Pass<'_>) -> Progress<Vec<ExtensionRequest>> {
+    let blueprint = pass.blueprint;
+    let mut requests = Vec::new();
+    for pool in &blueprint.spec().provider.workers {
+        let (boot, running) = if blueprint.admits_nodes() { nodes::contents(pass, pool)? } else { Default::default() };
+        requests.push(operating_system(blueprint, pool, OperatingSystemConfigPurpose::Provision, boot));
+        requests.push(operating_system(blueprint, pool, OperatingSystemConfigPurpose::Reconcile, running));
+    }
+    requests.extend(blueprint.spec().provider.workers.iter().flat_map(container_runtimes));
+    Ok(requests)
 }
 
-/// Asks for the OperatingSystemConfig that a pool's new machines boot from.
-pub fn boot_config(blueprint: &Blueprint, pool: &Pool) -> ExtensionRequest {
-    operating_system(blueprint, pool, "init", OperatingSystemConfigPurpose::Provision)
-}
-
-fn running_config(blueprint: &Blueprint, pool: &Pool) -> ExtensionRequest {
-    operating_system(blueprint, pool, "original", OperatingSystemConfigPurpose::Reconcile)
+/// The name of a pool's OperatingSystemConfig.
+pub fn config_name(blueprint: &Blueprint, pool: &Pool, purpose: OperatingSystemConfigPurpose) -> String {
+    let suffix = if purpose == OperatingSystemConfigPurpose::Provision { "init" } else { "original" };
+    format!("{}-{suffix}", node_agent_secret(blueprint, pool))
 }
 
 fn operating_system(
     blueprint: &Blueprint,
     pool: &Pool,
-    suffix: &str,
     purpose: OperatingSystemConfigPurpose,
+    content: Content,
 ) -> ExtensionRequest {
+    let cri_config = CriConfig {
+        name: runtime_name(pool).unwrap_or("containerd").into(),
+        cgroup_driver: content.containerd.is_some().then(|| nodes::CGROUP_DRIVER.into()),
+        containerd: content.containerd,
+    };
     let spec = OperatingSystemConfigSpec {
         r#type: pool.machine.image.name.clone(),
         class: None,
         provider_config: pool.machine.image.provider_config.clone(),
         purpose,
-        cri_config: Some(CriConfig { name: runtime_name(pool).unwrap_or("containerd").into() }),
+        cri_config: Some(cri_config),
+        units: content.units,
+        files: content.files,
     };
-    ExtensionRequest::new(
-        OperatingSystemConfig::KIND,
-        format!("{}-{suffix}", node_agent_secret(blueprint, pool)),
-        &spec,
-    )
-    .labelled(string_map(&[(POOL_LABEL, &pool.name), (WEBHOOK_LABEL, "true")]))
+    ExtensionRequest::new(OperatingSystemConfig::KIND, config_name(blueprint, pool, purpose), &spec)
+        .labelled(string_map(&[(POOL_LABEL, &pool.name), (WEBHOOK_LABEL, "true")]))
 }
 
 fn runtime_name(pool: &Pool) -> Option<&str> {
@@ -129,6 +145,7 @@ pub fn worker(
     blueprint: &Blueprint,
     infrastructure_provider_status: Option<Value>,
     user_data: &[String],
+    ssh_public_key: Option<String>,
 ) -> Result<ExtensionRequest, Unreadable> {
     let shoot = blueprint.spec();
     let offered: MachineTypes = full::from_json(&CloudProfile::KIND, blueprint.profile.clone())?;
@@ -141,6 +158,7 @@ pub fn worker(
         region: shoot.region.clone(),
         secret_ref: cloud_credentials(blueprint),
         infrastructure_provider_status,
+        ssh_public_key: ssh_public_key.map(|key| k8s_openapi::ByteString(key.into_bytes())),
         ..WorkerSpec::default()
     };
     let pools = shoot.provider.workers.iter().zip(user_data).map(requested).collect();
@@ -179,14 +197,14 @@ fn worker_pool(blueprint: &Blueprint, pool: &Pool, offered: &MachineTypes, user_
 }
 
 /// The pool's own labels, and those by which Gardener's programs and extensions select Nodes.
-fn node_labels(blueprint: &Blueprint, pool: &Pool) -> BTreeMap<String, String> {
+pub fn node_labels(blueprint: &Blueprint, pool: &Pool) -> BTreeMap<String, String> {
     let mut labels = pool.labels.clone().unwrap_or_default();
     labels.extend(string_map(&[
         (POOL_LABEL, &pool.name),
         (VERSION_LABEL, blueprint.shoot.full.kubelet_version(pool)),
         ("kubernetes.io/arch", pool.machine.architecture.as_deref().unwrap_or(DEFAULT_ARCHITECTURE)),
         ("node.kubernetes.io/role", "node"),
-        ("worker.gardener.cloud/gardener-node-agent-secret-name", &node_agent_secret(blueprint, pool)),
+        (AGENT_SECRET_LABEL, &node_agent_secret(blueprint, pool)),
     ]));
     if pool.allows_system_components() {
         labels.insert(SYSTEM_COMPONENTS_LABEL.into(), "true".into());
@@ -236,8 +254,10 @@ fn capacity(machine: &MachineType) -> NodeCapacity {
     NodeCapacity { capacity, virtual_capacity: None }
 }
 
+/// The name of the Secret that configures a pool's nodes.
+///
 /// Its hash is of all that needs new nodes. **A change to how it is made replaces every node.**
-fn node_agent_secret(blueprint: &Blueprint, pool: &Pool) -> String {
+pub fn node_agent_secret(blueprint: &Blueprint, pool: &Pool) -> String {
     let disk = pool.volume.clone().unwrap_or_default();
     let mut inputs: Vec<&str> = blueprint.shoot.full.kubelet_version(pool).split('.').take(2).collect();
     inputs.extend([
@@ -248,6 +268,8 @@ fn node_agent_secret(blueprint: &Blueprint, pool: &Pool) -> String {
         disk.size.as_deref().unwrap_or_default(),
         runtime_name(pool).unwrap_or_default(),
     ]);
+    let of_kubelet = blueprint.admits_nodes().then(|| kubelet_settings::needing_new_nodes(blueprint, pool)).flatten();
+    inputs.extend(of_kubelet.as_deref());
     format!("gardener-node-agent-{}-{:.16}", pool.name, sha256(&inputs.join("\n")))
 }
 

@@ -2,6 +2,7 @@
 
 use std::net::IpAddr;
 
+use k8s_openapi::ByteString;
 use serde_json::Value;
 
 use super::{blueprint::Blueprint, endpoint::Endpoint, extension::ExtensionRequest, flags};
@@ -40,7 +41,7 @@ pub fn cloud_credentials(blueprint: &Blueprint) -> SecretReference {
 }
 
 /// Asks for the cloud's networks.
-pub fn infrastructure(blueprint: &Blueprint) -> ExtensionRequest {
+pub fn infrastructure(blueprint: &Blueprint, ssh_public_key: Option<String>) -> ExtensionRequest {
     let shoot = blueprint.spec();
     let spec = InfrastructureSpec {
         r#type: shoot.provider.r#type.clone(),
@@ -48,6 +49,7 @@ pub fn infrastructure(blueprint: &Blueprint) -> ExtensionRequest {
         provider_config: shoot.provider.infrastructure_config.clone(),
         region: shoot.region.clone(),
         secret_ref: cloud_credentials(blueprint),
+        ssh_public_key: ssh_public_key.map(|key| ByteString(key.into_bytes())),
     };
     ExtensionRequest::new(Infrastructure::KIND, blueprint.name(), &spec)
         .costly_if(!blueprint.has_task(Task::DeployInfrastructure))

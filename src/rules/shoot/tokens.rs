@@ -31,7 +31,7 @@ pub fn provide(pass: Pass<'_>, account: &str) -> Progress {
 
 /// Like [`provide`], for a Secret of the account's name that has the token inside a kubeconfig for `server`.
 pub fn provide_kubeconfig(pass: Pass<'_>, account: &str, server: &str) -> Progress {
-    let cluster_ca = keys::text_in(&pass.seed().require(&keys::bundle_name(keys::CA))?, keys::BUNDLE_FILE)?;
+    let cluster_ca = keys::bundle(pass.seed(), keys::CA)?;
     keep(pass, account, account, server, &|token| {
         let user = User::Token { token: String::from_utf8_lossy(token).into_owned() };
         let kubeconfig = Kubeconfig::new(account, &[("shoot", server)], &cluster_ca, user);

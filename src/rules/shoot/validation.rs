@@ -2,11 +2,13 @@
 
 use super::{
     blueprint::Blueprint,
+    components,
     fault::Fault,
     flags::{self, DEFAULT_SERVICES},
+    nodes::kubelet_settings,
 };
 use crate::{
-    resources::full::gardener::kubernetes::ApiServer,
+    resources::is_valid_name,
     rules::versions::{self, Version},
 };
 
@@ -20,8 +22,12 @@ pub fn check(blueprint: &Blueprint) -> Result<(), Fault> {
     if versions::parse(&spec.kubernetes.version).is_none_or(|version| version < OLDEST_VERSION) {
         return problem(format!("set spec.kubernetes.version to one of the CloudProfile's, from {OLDEST_VERSION} on"));
     }
-    if let Some(setting) = unsupported_setting(&spec.kubernetes.kube_api_server) {
-        return problem(format!("Espalier cannot apply spec.kubernetes.kubeAPIServer.{setting}; remove it"));
+    // It decides who gets in, so it may not be dropped in silence.
+    if spec.kubernetes.kube_api_server.oidc_config.is_some() {
+        return problem("replace spec.kubernetes.kubeAPIServer.oidcConfig with structuredAuthentication".into());
+    }
+    if let Some(name) = components::encrypted_resources(blueprint).into_iter().find(|name| !is_valid_name(name)) {
+        return problem(format!("{name:.60?} in encryptionConfig.resources must be a plural such as deployments.apps"));
     }
     for (name, range) in [("services", flags::service_range(blueprint)), ("pods", flags::pod_range(blueprint))] {
         if flags::first_address(range).is_none() {
@@ -33,6 +39,14 @@ pub fn check(blueprint: &Blueprint) -> Result<(), Fault> {
     }
     if blueprint.has_workers() && spec.networking.r#type.as_deref().is_none_or(str::is_empty) {
         return problem("a Shoot with worker pools needs spec.networking.type".into());
+    }
+    if blueprint.admits_nodes() {
+        if flags::dns_address(blueprint).is_none() {
+            return problem("spec.networking.services must have at least 16 addresses".into());
+        }
+        for pool in &spec.provider.workers {
+            kubelet_settings::Settings::of(blueprint, pool)?;
+        }
     }
     check_credentials(blueprint)
 }
@@ -53,21 +67,6 @@ fn check_credentials(blueprint: &Blueprint) -> Result<(), Fault> {
     check("the Seed's spec.backup", kind).map_err(Fault::new)?;
     let kind = seed.dns.internal.as_ref().and_then(|domain| domain.credentials_ref.kind.as_deref());
     check("the Seed's spec.dns.internal", kind).map_err(Fault::new)
-}
-
-/// Each of these decides who gets in or what is recorded, so none may be dropped in silence.
-fn unsupported_setting(settings: &ApiServer) -> Option<&'static str> {
-    let settings = [
-        ("oidcConfig", settings.oidc_config.is_some()),
-        ("structuredAuthentication", settings.structured_authentication.is_some()),
-        ("structuredAuthorization", settings.structured_authorization.is_some()),
-        ("auditConfig.auditPolicy", settings.audit_config.audit_policy.is_some()),
-        ("encryptionConfig.resources", !settings.encryption_config.resources.is_empty()),
-        ("serviceAccountConfig.maxTokenExpiration", settings.service_account_config.max_token_expiration.is_some()),
-        ("admissionPlugins.config", settings.admission_plugins.iter().flatten().any(|it| it.config.is_some())),
-        ("enableAnonymousAuthentication", settings.enable_anonymous_authentication == Some(true)),
-    ];
-    settings.into_iter().find_map(|(name, is_set)| is_set.then_some(name))
 }
 
 #[cfg(test)]
@@ -105,13 +104,7 @@ mod tests {
         let harmless =
             json!({"enableAnonymousAuthentication": false, "encryptionConfig": {"resources": []}, "auditConfig": {}});
         assert_eq!(check(&with(&harmless)), Ok(()));
-        for (name, value) in [
-            ("oidcConfig", json!({})),
-            ("auditConfig", json!({"auditPolicy": {}})),
-            ("encryptionConfig", json!({"resources": ["configmaps"]})),
-            ("admissionPlugins", json!([{"name": "PodSecurity", "config": {}}])),
-            ("enableAnonymousAuthentication", json!(true)),
-        ] {
+        for (name, value) in [("oidcConfig", json!({})), ("encryptionConfig", json!({"resources": ["*.*"]}))] {
             assert!(check(&with(&json!({name: value}))).is_err_and(|fault| fault.description.contains(name)));
         }
     }

@@ -11,6 +11,9 @@ use crate::{
     resources::{full::etcd::Store, is_valid_name},
 };
 
+/// How the ID of each VM starts.
+pub const PROVIDER_ID_PREFIX: &str = "simulated://";
+
 /// The folder that stands for a cloud.
 #[derive(Debug)]
 pub struct Cloud(PathBuf);
@@ -36,7 +39,7 @@ impl Cloud {
 
     /// Makes a VM, and returns its provider ID, which no later VM of that name shares.
     pub fn create(&self, namespace: &str, machine: &str) -> Result<String> {
-        let id = format!("simulated://{:016x}", fastrand::u64(..));
+        let id = format!("{PROVIDER_ID_PREFIX}{:016x}", fastrand::u64(..));
         let dir = self.0.join(namespace);
         self.explain(fs::create_dir_all(&dir).and_then(|()| fs::write(dir.join(machine), &id))).map(|()| id)
     }

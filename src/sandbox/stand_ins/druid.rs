@@ -106,7 +106,7 @@ async fn start(client: Client<'_>, etcd: &Etcd, cloud: &Cloud, pods: &mut Pods<'
     let mut files = tls_files(client, etcd.spec.etcd.client_url_tls.as_ref(), &clients).await?;
     files.extend(tls_files(client, etcd.spec.etcd.peer_url_tls.as_ref(), &peers).await?);
     let launch = Launch {
-        program: pods.programs().etcd.clone(),
+        program: pods.host().programs.etcd.clone(),
         args: etcd::args(&volume, &clients, &peers),
         files,
         probe: Probe::Listens(client_port),

@@ -6,7 +6,7 @@ use futures::future::BoxFuture;
 use k8s_openapi::{ByteString, api::core::v1::Secret, apimachinery::pkg::apis::meta::v1::OwnerReference};
 use serde_json::json;
 
-use super::{cloud::Cloud, provider_objects};
+use super::{cloud::Cloud, provider_objects, user_data};
 use crate::{
     error::{Error, Result},
     landscape::{Client, Filter, writer::Part},
@@ -135,10 +135,14 @@ async fn publish_user_data(pass: &Pass<'_>, config: &OperatingSystemConfig) -> R
         uid: config.metadata.uid.clone().unwrap_or_default(),
         ..OwnerReference::default()
     };
+    // On a seed that is not prepared there is nothing to boot from.
+    let has_content = !config.spec.units.is_empty();
+    let script =
+        if has_content { user_data::script(&config.spec.units, &config.spec.files)? } else { "simulated".into() };
     let fill = |secret: &mut Secret| {
         secret.set_label(SIMULATED_LABEL, "true");
         secret.metadata.owner_references = Some(vec![owner.clone()]);
-        secret.data = Some(BTreeMap::from([("cloud_config".to_owned(), ByteString("simulated".into()))]));
+        secret.data = Some(BTreeMap::from([("cloud_config".to_owned(), ByteString(script.clone().into_bytes()))]));
         Ok(())
     };
     pass.client.object_at(&key).create_or_edit(&fill).await?;

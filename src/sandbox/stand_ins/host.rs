@@ -4,7 +4,7 @@ use std::{path::PathBuf, sync::Arc};
 
 use tokio::sync::Semaphore;
 
-use super::{cloud::Cloud, load_balancer::LoadBalancer};
+use super::{cloud::Cloud, load_balancer::LoadBalancer, real_nodes::RealMachines};
 use crate::{
     landscape::Connection,
     sandbox::{ports::PortPool, programs::Programs},
@@ -23,11 +23,19 @@ pub struct Host {
     pub(super) control_planes: Arc<Semaphore>,
     pub(super) load_balancer: LoadBalancer,
     pub(super) etcd_ports: PortPool,
+    /// Without them, Nodes are made up.
+    pub(super) real_machines: Option<Arc<RealMachines>>,
 }
 
 impl Host {
     /// A host that keeps the control planes of `seeds` below `dir`, and the simulated cloud in `cloud`.
-    pub fn new(programs: Programs, dir: PathBuf, cloud: PathBuf, seeds: Vec<Arc<Connection>>) -> Self {
+    pub fn new(
+        programs: Programs,
+        dir: PathBuf,
+        cloud: PathBuf,
+        seeds: Vec<Arc<Connection>>,
+        real_machines: Option<Arc<RealMachines>>,
+    ) -> Self {
         Self {
             programs,
             dir,
@@ -35,6 +43,7 @@ impl Host {
             control_planes: Arc::new(Semaphore::new(MAX_CONTROL_PLANES)),
             load_balancer: LoadBalancer::new(seeds),
             etcd_ports: PortPool::default(),
+            real_machines,
         }
     }
 }

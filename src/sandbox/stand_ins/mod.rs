@@ -1,5 +1,5 @@
 //! Plays what a seed would run: extensions, etcd-druid, gardener-resource-manager, a load balancer, a kubelet, and the
-//! machine-controller-manager (MCM) with its cloud.
+//! machine-controller-manager (MCM) with its cloud. They also play the node agent, and without real nodes the kubelets.
 //!
 //! The stand-ins touch only what belongs to Shoots, in the sandbox's own clusters. `seed` watches a cluster, and puts
 //! the stand-in that a change concerns on the `schedule` of that `namespace`. A stand-in then makes one pass: it reads
@@ -17,12 +17,15 @@ mod listed;
 mod load_balancer;
 mod mcm;
 mod namespace;
+mod node_agent;
 mod nodes;
 mod pods;
 mod provider_objects;
+mod real_nodes;
 mod resource_manager;
 mod schedule;
 mod seed;
 pub mod seed_programs;
+mod user_data;
 
-pub use self::{host::Host, seed::start};
+pub use self::{host::Host, real_nodes::RealMachines, seed::start};

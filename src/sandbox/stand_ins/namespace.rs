@@ -11,6 +11,7 @@ use super::{
     host::Host,
     kubelet, mcm, nodes,
     pods::{Pods, Probe, is_listening},
+    real_nodes::{self, RealMachines},
     resource_manager,
     schedule::{Schedule, StandIn},
 };
@@ -31,6 +32,8 @@ const RETRY_AFTER: Duration = Duration::from_secs(1);
 // These are for what no watch reports: a program that starts, a machine that boots, and a Node's Lease.
 const WHILE_STARTING: Duration = Duration::from_millis(250);
 const WHILE_BOOTING: Duration = Duration::from_secs(1);
+const WHILE_JOINING: Duration = Duration::from_millis(400);
+const LOOK_AT_NODES_AFTER: Duration = Duration::from_secs(3);
 const RENEW_LEASES_AFTER: Duration = Duration::from_secs(10);
 
 const PROBE_DEADLINE: Duration = Duration::from_secs(2);
@@ -161,9 +164,12 @@ impl<'a> NamespaceRunner<'a> {
         if !self.pods.is_api_server_ready() || !resource_manager::is_running(self.client).await? {
             return Ok(());
         }
-        self.schedule.wake_after(StandIn::Resources, resource_manager::LOOK_AT_TOKENS_AFTER);
+        let has_real_nodes = self.host.real_machines.is_some();
+        let pause =
+            if has_real_nodes { resource_manager::LOOK_AT_PODS_AFTER } else { resource_manager::LOOK_AT_TOKENS_AFTER };
+        self.schedule.wake_after(StandIn::Resources, pause);
         let shoot = self.connect_to_shoot().await?;
-        resource_manager::run(self.client, &shoot).await
+        resource_manager::run(self.client, &shoot, has_real_nodes).await
     }
 
     async fn run_machines(&mut self, namespace: &Meta, has_nodes: bool) -> Result<()> {
@@ -172,16 +178,30 @@ impl<'a> NamespaceRunner<'a> {
         let Some(mcm) = mcm.map(|mcm| mcm.typed).filter(|mcm| !mcm.metadata.is_deleting()) else { return Ok(()) };
 
         let cloud = &self.host.cloud;
-        let mut joined = has_nodes.then(nodes::NodeNames::new);
+        let real = self.host.real_machines.as_deref().filter(|_| has_nodes);
+        let mut states = has_nodes.then(nodes::NodeStates::default);
         if self.pods.is_api_server_ready() {
-            let shoot = self.connect_to_shoot().await?;
-            joined = Some(nodes::register(self.client, &shoot, namespace, cloud).await?);
-            self.schedule.wake_after(StandIn::Machines, RENEW_LEASES_AFTER);
+            states = Some(self.run_nodes(namespace, real).await?);
         }
-        if mcm.spec.replicas > 0 && mcm::run(self.client, namespace, cloud, joined).await? {
+        if mcm.spec.replicas > 0 && mcm::run(self.client, namespace, cloud, states).await? {
             self.schedule.wake_after(StandIn::Machines, WHILE_BOOTING);
         }
+        if let Some(real) = real {
+            real_nodes::power_off_destroyed(real, self.client.namespace(), cloud).await?;
+        }
         Ok(())
+    }
+
+    async fn run_nodes(&mut self, namespace: &Meta, real: Option<&RealMachines>) -> Result<nodes::NodeStates> {
+        let shoot = self.connect_to_shoot().await?;
+        let cloud = &self.host.cloud;
+        let Some(real) = real else {
+            self.schedule.wake_after(StandIn::Machines, RENEW_LEASES_AFTER);
+            return nodes::register(self.client, &shoot, namespace, cloud).await;
+        };
+        let (states, is_hurried) = Box::pin(real_nodes::operate(self.client, &shoot, namespace, cloud, real)).await?;
+        self.schedule.wake_after(StandIn::Machines, if is_hurried { WHILE_JOINING } else { LOOK_AT_NODES_AFTER });
+        Ok(states)
     }
 
     async fn connect_to_shoot(&mut self) -> Result<Arc<Connection>> {

@@ -23,7 +23,6 @@ use crate::{
         directory::create_private_dir,
         ports::{Reservation, is_free},
         process::{Process, tail},
-        programs::Programs,
     },
 };
 
@@ -99,9 +98,9 @@ impl<'a> Pods<'a> {
         Self { host, dir, schedule, running: BTreeMap::new(), etcd_ports: BTreeMap::new(), permit: None }
     }
 
-    /// The programs that this machine has.
-    pub fn programs(&self) -> &'a Programs {
-        &self.host.programs
+    /// The machine that they run on.
+    pub fn host(&self) -> &'a Host {
+        self.host
     }
 
     /// The control plane's folder.

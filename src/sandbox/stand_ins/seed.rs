@@ -22,7 +22,7 @@ use crate::{
         machines::{Machine, MachineClass, MachineDeployment, MachineSet},
         workloads::{Deployment, MCM_DEPLOYMENT_NAME},
     },
-    rules::resource_manager,
+    rules::{resource_manager, shoot::system::NODE_AGENT_RESOURCE},
     tasks::Tasks,
 };
 
@@ -84,6 +84,9 @@ impl Seed {
         self.watch::<ManagedResource>(|seed, key| {
             seed.wake(&key.namespace, StandIn::Resources);
             seed.wake(&key.namespace, StandIn::Extension(ControlPlane::KIND));
+            if key.name == NODE_AGENT_RESOURCE {
+                seed.wake(&key.namespace, StandIn::Machines);
+            }
         });
 
         let wake_programs = |seed: &Arc<Self>, key: &Key| seed.wake(&key.namespace, StandIn::Programs);

@@ -5,6 +5,7 @@
 
 mod backup_drill;
 mod patch_day;
+mod real_nodes;
 mod sandbox;
 mod shoot;
 mod upgrade;

@@ -6,7 +6,7 @@ use base64::{Engine, prelude::BASE64_STANDARD};
 use http::Method;
 use serde_json::{Value, json};
 
-use crate::support::{CORE, Kube, Object, PROJECT, Process, Sandbox, espalier, merged, own_crds, scratch_dir};
+use crate::support::{BUSYBOX, CORE, Kube, Object, PROJECT, Process, Sandbox, espalier, merged, own_crds, scratch_dir};
 
 /// Every object that 71c5649 and its sandbox wrote for `examples/shoot.yaml`. The file's header says more.
 const OBJECTS: &str = include_str!("../../fixtures/shoot-71c5649.yaml");
@@ -65,6 +65,29 @@ async fn a_shoot_of_71c5649_is_reconciled_with_its_keys_volumes_and_machines() {
     assert_eq!(fs::read_dir(dir.join("cloud").join(NAMESPACE)).unwrap().count(), virtual_machines);
 }
 
+#[tokio::test]
+#[ignore = "needs user namespaces and busybox"]
+async fn a_shoot_of_71c5649_gets_real_nodes_and_keeps_its_keys_and_machines() {
+    let home = scratch_dir();
+    let stored = load_sample(&home.path().join(".espalier/sandbox")).await;
+    let sandbox = Sandbox::with_real_nodes(home.path()).await;
+    let inside = sandbox.enter("mine").await;
+    let spec = json!({"containers": [{"name": "a", "image": BUSYBOX}]});
+    inside.object("v1", "ServiceAccount", "default", "default").gets("/metadata/uid").await;
+    let pod = inside.object("v1", "Pod", "default", "a").create(json!({"spec": spec})).await;
+    let shoot = sandbox.kube.object(CORE, "Shoot", PROJECT, "mine");
+    reconcile(&shoot).await;
+    pod.becomes(json!({"status": {"phase": "Running"}})).await;
+    shoot.reports("SystemComponentsHealthy", "True", "SystemComponentsRunning").await;
+
+    let now = parts_that_must_stay(&sandbox.kube).await;
+    for (name, part) in stored {
+        assert_eq!(now[&name][0], part[0], "{name}");
+        let is_key = name.starts_with("Secret ca") || name.ends_with("-key");
+        assert!(!is_key || now[&name] == part, "{name}");
+    }
+}
+
 /// The programs get other Pods, and nothing else is replaced.
 async fn keeps_them_when_its_seed_is_prepared(sandbox: &Sandbox, shoot: &Object, stored: BTreeMap<String, Value>) {
     let data = sandbox.enter("mine").await.object("v1", "Secret", "default", "data").create(json!({})).await;
@@ -83,7 +106,10 @@ async fn keeps_them_when_its_seed_is_prepared(sandbox: &Sandbox, shoot: &Object,
     assert!(now.contains_key("Deployment gardener-resource-manager"));
     for (name, part) in stored {
         let now = now.remove(&name).unwrap();
-        if name.starts_with("Deployment ") || name.starts_with("Etcd ") {
+        // These get what nodes need. That no machine is replaced for it shows in the machines' own objects.
+        let gets_more =
+            ["Deployment ", "Etcd ", "OperatingSystemConfig ", "Worker ", "Secret osc-result-", "Secret shoot--"];
+        if name == "Secret kube-apiserver-config" || gets_more.iter().any(|prefix| name.starts_with(prefix)) {
             assert_eq!(now[0], part[0], "{name}");
         } else {
             assert_eq!(but_for_corrections(&name, now), but_for_corrections(&name, part), "{name}");

@@ -8,9 +8,11 @@ use std::{
 
 use serde_json::{Value, json};
 
-use super::{Api, CORE, Kube, Object, Process, Protocol, Ran, espalier, eventually, merged};
+use super::{Api, CORE, Kube, Object, Process, Protocol, Ran, espalier, eventually, images::Image, merged};
 
 pub const PROJECT: &str = "garden-local";
+/// The image that real nodes have from the start.
+pub const BUSYBOX: &str = "tests.invalid/busybox:1";
 
 pub struct Sandbox {
     pub process: Process,
@@ -39,6 +41,12 @@ impl Sandbox {
         let dir = home.join(".espalier/sandbox");
         let api = Api::new(url, fs::read_to_string(dir.join("token")).unwrap(), Protocol::Rest);
         Self { process, api, kube: Kube::connect(&dir.join("seeds/local.kubeconfig")).await, dir }
+    }
+
+    /// Starts with real nodes, which have [`BUSYBOX`] and no route out.
+    pub async fn with_real_nodes(home: &Path) -> Self {
+        Image::busybox().save(BUSYBOX, &home.join("busybox.tar"));
+        Self::start(home, &["--real-nodes", "--isolate-nodes", "--load-image=busybox.tar"]).await
     }
 
     pub async fn seed(&self, name: &str) -> Kube {

@@ -8,6 +8,7 @@ use super::common::{
     EXTENSIONS, ExtensionSpec, ExtensionStatus, NamedResourceReference, SecretReference, extension_spec,
     extension_status,
 };
+use super::operating_system::{OperatingSystemConfigSpec, OperatingSystemConfigStatus};
 use crate::resources::full::{ObjectMeta, resources};
 
 /// Declares objects that consist of metadata, a spec and a status.
@@ -165,6 +166,8 @@ extension_spec! {
     /// Where a Shoot's infrastructure is to be made.
     InfrastructureSpec {
         region: String,
+        /// The key with which the cloud lets a user into the machines, in OpenSSH's format.
+        ssh_public_key: Option<k8s_openapi::ByteString>,
         /// The cloud's credentials.
         secret_ref: SecretReference,
     }
@@ -180,47 +183,4 @@ extension_spec! {
         /// `IPv4`, `IPv6` or both.
         ip_families: Option<Vec<String>>,
     }
-}
-
-extension_spec! {
-    /// What a pool's operating system is to be configured with.
-    OperatingSystemConfigSpec {
-        purpose: OperatingSystemConfigPurpose,
-        cri_config: Option<CriConfig>,
-    }
-}
-
-/// When a machine uses an OperatingSystemConfig.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum OperatingSystemConfigPurpose {
-    /// A new machine boots from it.
-    Provision,
-    /// A running machine is kept at it.
-    Reconcile,
-    #[default]
-    #[serde(other)]
-    Unknown,
-}
-
-/// The container runtime that the kubelet talks to.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
-pub struct CriConfig {
-    pub name: String,
-}
-
-extension_status! {
-    /// What an extension has made of an OperatingSystemConfig.
-    OperatingSystemConfigStatus {
-        cloud_config: Option<CloudConfig>,
-    }
-}
-
-/// Where the user data of new machines is.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-pub struct CloudConfig {
-    /// The Secret holds it under the key `cloud_config`.
-    pub secret_ref: SecretReference,
 }

@@ -5,6 +5,7 @@
 
 mod common;
 mod kinds;
+mod operating_system;
 mod worker;
 
-pub use self::{common::*, kinds::*, worker::*};
+pub use self::{common::*, kinds::*, operating_system::*, worker::*};

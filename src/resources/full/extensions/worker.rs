@@ -30,6 +30,7 @@ extension_spec! {
         secret_ref: SecretReference,
         /// The `status.providerStatus` of the Infrastructure.
         infrastructure_provider_status: Option<Value>,
+        ssh_public_key: Option<k8s_openapi::ByteString>,
         pools: Vec<WorkerPool>,
     }
 }

@@ -2,6 +2,7 @@
 
 use std::{collections::BTreeMap, fmt};
 
+use k8s_openapi::api::core::v1::ObjectReference;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -11,6 +12,22 @@ use serde_json::Value;
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(transparent)]
 pub struct Setting(Value);
+
+impl Setting {
+    /// The items of a list, or else the setting itself. One that is `null` has none.
+    pub fn items(&self) -> Vec<Self> {
+        match &self.0 {
+            Value::Null => Vec::new(),
+            Value::Array(items) => items.iter().cloned().map(Self).collect(),
+            _ => vec![self.clone()],
+        }
+    }
+
+    /// Whether it is `true` or `false`, if it is one of them.
+    pub fn as_bool(&self) -> Option<bool> {
+        self.to_string().parse().ok()
+    }
+}
 
 impl fmt::Display for Setting {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -34,8 +51,8 @@ pub struct Kubernetes {
     pub kube_api_server: ApiServer,
     pub kube_controller_manager: ControllerManager,
     pub kube_scheduler: Scheduler,
-    pub kube_proxy: NodeComponent,
-    pub kubelet: NodeComponent,
+    pub kube_proxy: Proxy,
+    pub kubelet: Kubelet,
     pub cluster_autoscaler: ClusterAutoscaler,
 }
 
@@ -63,10 +80,28 @@ pub struct ApiServer {
     pub watch_cache_sizes: WatchCacheSizes,
     /// Such as `VersionTLS13`.
     pub tls_min_version: Option<String>,
-    /// Of this and the next two, only the presence is read.
+    /// Only its presence is read.
     pub oidc_config: Option<Value>,
-    pub structured_authentication: Option<Value>,
-    pub structured_authorization: Option<Value>,
+    pub structured_authentication: Option<StructuredConfig>,
+    pub structured_authorization: Option<StructuredConfig>,
+}
+
+/// Names the ConfigMap beside the Shoot whose `config.yaml` is one of the API server's configuration files.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct StructuredConfig {
+    pub config_map_name: String,
+    /// How the API server reaches each authorizer.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub kubeconfigs: Vec<AuthorizerKubeconfig>,
+}
+
+/// Names the Secret beside the Shoot whose `kubeconfig` leads to an authorizer.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct AuthorizerKubeconfig {
+    pub authorizer_name: String,
+    pub secret_name: String,
 }
 
 /// An admission plugin that is turned on or off.
@@ -77,6 +112,8 @@ pub struct AdmissionPlugin {
     pub name: String,
     pub disabled: Option<bool>,
     pub config: Option<Value>,
+    /// The Secret beside the Shoot whose `kubeconfig` the plugin calls its webhooks with.
+    pub kubeconfig_secret_name: Option<String>,
 }
 
 /// How many requests the API server works on at once.
@@ -109,7 +146,14 @@ pub struct ServiceAccountConfig {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct AuditConfig {
-    pub audit_policy: Option<Value>,
+    pub audit_policy: Option<AuditPolicy>,
+}
+
+/// Names the ConfigMap beside the Shoot whose `policy` says what is recorded.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct AuditPolicy {
+    pub config_map_ref: Option<ObjectReference>,
 }
 
 /// The resources that are encrypted in etcd besides Secrets.
@@ -148,11 +192,24 @@ pub struct Scheduler {
     pub kube_max_pd_vols: Option<Setting>,
 }
 
-/// The settings of the kubelet or of kube-proxy.
+/// The settings of kube-proxy.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-pub struct NodeComponent {
+pub struct Proxy {
     pub feature_gates: Option<FeatureGates>,
+    pub enabled: Option<Setting>,
+    /// `IPTables`, `IPVS` or `NFTables`.
+    pub mode: Option<Setting>,
+}
+
+/// The settings of the kubelet.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Kubelet {
+    pub feature_gates: Option<FeatureGates>,
+    /// Read only when nodes are configured, so that a mistake in one does not make the whole Shoot unreadable.
+    #[serde(flatten)]
+    pub others: BTreeMap<String, Value>,
 }
 
 /// The settings of the cluster autoscaler.
@@ -160,4 +217,7 @@ pub struct NodeComponent {
 #[serde(default, rename_all = "camelCase")]
 pub struct ClusterAutoscaler {
     pub max_empty_bulk_delete: Option<Setting>,
+    /// Each becomes a flag.
+    #[serde(flatten)]
+    pub others: BTreeMap<String, Setting>,
 }

@@ -6,7 +6,7 @@ use k8s_openapi::{api::core::v1::Taint, apimachinery::pkg::util::intstr::IntOrSt
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::kubernetes::{NodeComponent, Setting};
+use super::kubernetes::{Kubelet, Setting};
 
 /// A group of machines that are alike.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -39,6 +39,10 @@ pub struct Pool {
     /// The autoscaler prefers the pools with the highest.
     pub priority: Option<i32>,
     pub system_components: Option<PoolSystemComponents>,
+    /// The kernel's settings on its machines.
+    pub sysctls: Option<BTreeMap<String, Setting>>,
+    /// Further CAs that its machines trust, in PEM.
+    pub ca_bundle: Option<String>,
 }
 
 /// Whether the Pods of the cluster's own components may run in a pool, as they may by default.
@@ -104,7 +108,7 @@ pub struct ContainerRuntime {
 #[serde(default, rename_all = "camelCase")]
 pub struct PoolKubernetes {
     pub version: Option<String>,
-    pub kubelet: Option<NodeComponent>,
+    pub kubelet: Option<Kubelet>,
 }
 
 /// A disk of each machine.

@@ -75,6 +75,24 @@ pub struct AdvertisedAddress {
 #[serde(default, rename_all = "camelCase")]
 pub struct Credentials {
     pub rotation: Rotations,
+    pub encryption_at_rest: Option<EncryptionAtRest>,
+}
+
+/// What is encrypted in etcd besides Secrets.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct EncryptionAtRest {
+    /// Every object of these has been written with the key.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub resources: Vec<String>,
+    pub provider: EncryptionProvider,
+}
+
+/// The cipher, such as `aescbc`.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct EncryptionProvider {
+    pub r#type: String,
 }
 
 /// The last rotation of each kind of credentials.

@@ -8,7 +8,9 @@ use k8s_openapi::{
 };
 
 use super::{
+    api_server_files::{self, AUTHENTICATION, ENCRYPTION},
     deployment::pod_selector,
+    konnectivity,
     lifecycle::{ControlPlaneComponent, Tier},
     names::{API_SERVER, API_SERVER_CONFIG, ETCD_CLIENT, ETCD_CLIENT_PORT},
     program::{self, FlagList, Program},
@@ -37,6 +39,8 @@ use crate::{
 };
 
 const KUBELET_CLIENT: &str = "kube-apiserver-kubelet";
+/// Who the API server is to a kubelet.
+pub const KUBELET_CLIENT_USER: &str = "system:kube-apiserver:kubelet";
 const FRONT_PROXY_CLIENT: &str = "kube-aggregator";
 const FRONT_PROXY_USER: &str = "system:kube-aggregator";
 /// The networks are for the webhooks of the Shoot's users.
@@ -69,12 +73,14 @@ impl ControlPlaneComponent for ApiServer {
         hosts.extend(blueprint.internal_host());
         hosts.extend(blueprint.external_host());
         hosts.extend(first_address(service_range(blueprint)).map(|ip| ip.to_string()));
-        vec![
+        let mut certificates = vec![
             Certificate::server(API_SERVER, keys::CA, API_SERVER, hosts),
             Certificate::client(ETCD_CLIENT, keys::CA_ETCD, ETCD_CLIENT),
-            Certificate::client(KUBELET_CLIENT, keys::CA_KUBELET, "system:kube-apiserver:kubelet"),
+            Certificate::client(KUBELET_CLIENT, keys::CA_KUBELET, KUBELET_CLIENT_USER),
             Certificate::client(FRONT_PROXY_CLIENT, keys::CA_FRONT_PROXY, FRONT_PROXY_USER),
-        ]
+        ];
+        certificates.extend(blueprint.admits_nodes().then(konnectivity::certificate));
+        certificates
     }
 
     fn deploy(&self, pass: Pass<'_>) -> Progress {
@@ -82,6 +88,7 @@ impl ControlPlaneComponent for ApiServer {
             name: API_SERVER,
             flags: flags(pass.blueprint),
             flags_go_into: FlagList::Args,
+            sidecar: pass.blueprint.admits_nodes().then(|| konnectivity::sidecar(pass.blueprint)),
             spread: Spread::of(pass.blueprint),
             hosting: pass.blueprint.hosting(Priority::API, &DESTINATIONS),
             replicas: pass.blueprint.members(),
@@ -106,20 +113,20 @@ pub fn flags(blueprint: &Blueprint) -> Flags {
     for issuer in issuers(blueprint) {
         flags = flags.set("service-account-issuer", issuer);
     }
-    flags
+    let flags = flags
         .set("secure-port", Endpoint::HTTPS)
         .pair(["tls-cert-file", "tls-private-key-file"], API_SERVER)
         .trust("client-ca-file", keys::CA_CLIENT)
-        .file("authentication-config", API_SERVER_CONFIG, "authentication.yaml")
+        .file("authentication-config", API_SERVER_CONFIG, AUTHENTICATION)
         .set("enable-bootstrap-token-auth", blueprint.has_workers())
-        .set("authorization-mode", "Node,RBAC")
+        .optional("authorization-mode", (!api_server_files::has_authorizers(blueprint)).then_some("Node,RBAC"))
         .list("enable-admission-plugins", plugins(false).chain(["NodeRestriction"]))
         .list("disable-admission-plugins", plugins(true))
         .set("etcd-servers", "https://etcd-main-client:2379")
         .set("etcd-servers-overrides", "/events#https://etcd-events-client:2379")
         .trust("etcd-cafile", keys::CA_ETCD)
         .pair(["etcd-certfile", "etcd-keyfile"], ETCD_CLIENT)
-        .file("encryption-provider-config", API_SERVER_CONFIG, "encryption.yaml")
+        .file("encryption-provider-config", API_SERVER_CONFIG, ENCRYPTION)
         .file("service-account-key-file", keys::SERVICE_ACCOUNT_KEY, "id_rsa")
         .file("service-account-signing-key-file", keys::SERVICE_ACCOUNT_KEY, "id_rsa")
         .set("service-cluster-ip-range", service_range(blueprint))
@@ -144,6 +151,18 @@ pub fn flags(blueprint: &Blueprint) -> Flags {
         .optional("default-unreachable-toleration-seconds", settings.default_unreachable_toleration_seconds.as_ref())
         .optional("tls-min-version", settings.tls_min_version.as_ref())
         .optional("v", settings.logging.verbosity.as_ref())
+        .optional(
+            "service-account-max-token-expiration",
+            settings.service_account_config.max_token_expiration.as_ref(),
+        );
+    let flags = api_server_files::with_optional_files(flags, blueprint);
+    if !blueprint.admits_nodes() {
+        return flags;
+    }
+    // The tunnel's agents reach a node by its address, whether or not any DNS knows its name.
+    flags
+        .set("kubelet-preferred-address-types", "InternalIP,Hostname,ExternalIP")
+        .set("enable-aggregator-routing", true)
 }
 
 /// The issuers whose tokens are accepted. New tokens name the first, so ours must be the same on every seed.
@@ -170,12 +189,15 @@ fn audiences(blueprint: &Blueprint) -> Vec<String> {
 /// The load balancer in front of the API server. It comes first, because the certificates name its address.
 pub struct ApiServerService {
     annotations: Option<BTreeMap<String, String>>,
+    has_tunnel: bool,
 }
 
 impl ApiServerService {
     /// Anyone may reach it. Extensions need a path of their own, because their own policies restrict them.
     pub fn of(blueprint: &Blueprint) -> Self {
-        Self { annotations: blueprint.admitting(&[Source::World(Endpoint::HTTPS), Source::Extensions]) }
+        let has_tunnel = blueprint.admits_nodes();
+        let open: &[u16] = if has_tunnel { &[Endpoint::HTTPS, konnectivity::AGENT_PORT] } else { &[Endpoint::HTTPS] };
+        Self { annotations: blueprint.admitting(&[Source::World(open), Source::Extensions]), has_tunnel }
     }
 }
 
@@ -185,13 +207,15 @@ impl Component for ApiServerService {
     }
 
     fn desired(&self, _: &LiveObjects) -> Result<Vec<Desired>> {
-        let port = ServicePort {
-            name: Some(API_SERVER.into()),
-            port: Endpoint::HTTPS.into(),
-            target_port: Some(IntOrString::Int(Endpoint::HTTPS.into())),
+        let port = |name: &str, number: u16| ServicePort {
+            name: Some(name.into()),
+            port: number.into(),
+            target_port: Some(IntOrString::Int(number.into())),
             protocol: Some("TCP".into()),
             ..ServicePort::default()
         };
+        let mut ports = vec![port(API_SERVER, Endpoint::HTTPS)];
+        ports.extend(self.has_tunnel.then(|| port("konnectivity", konnectivity::AGENT_PORT)));
         let labels = Some(pod_selector(API_SERVER));
         Ok(vec![Desired::new(&Service {
             metadata: ObjectMeta {
@@ -203,7 +227,7 @@ impl Component for ApiServerService {
             spec: Some(ServiceSpec {
                 type_: Some("LoadBalancer".into()),
                 selector: labels,
-                ports: Some(vec![port]),
+                ports: Some(ports),
                 ..ServiceSpec::default()
             }),
             status: None,

@@ -1,17 +1,14 @@
 //! The objects inside a Shoot that say which cluster it is, and let its administrators and extensions in.
 
-use k8s_openapi::api::{
-    core::v1::{ConfigMap, ServiceAccount},
-    rbac::v1::Subject,
-};
+use k8s_openapi::api::core::v1::{ConfigMap, ServiceAccount};
 
 use super::names::{CLUSTER_IDENTITY, EXTERNAL_ACCESS, INTERNAL_ACCESS};
 use crate::{
     error::Result,
-    resources::{Key, full::Typed, kubernetes::SYSTEM_NAMESPACE, rbac::GROUP},
+    resources::{Key, full::Typed, kubernetes::SYSTEM_NAMESPACE},
     rules::{
         apply::{Component, Desired, LiveObjects, string_map},
-        manifests::rbac::{CLUSTER_ADMIN, account, cluster_binding},
+        manifests::rbac::{CLUSTER_ADMIN, account, cluster_binding, group},
         shoot::kubeconfig::ADMIN_GROUPS,
     },
 };
@@ -32,11 +29,7 @@ impl Component for ClusterAccess {
             ..ConfigMap::named(&Key::new(live.namespace(), CLUSTER_IDENTITY))
         };
         let mut objects = vec![Desired::new(&identity)];
-        for group in ADMIN_GROUPS {
-            let subject =
-                Subject { api_group: Some(GROUP.into()), kind: "Group".into(), name: group.into(), namespace: None };
-            objects.push(Desired::new(&cluster_binding(group, CLUSTER_ADMIN, subject)));
-        }
+        objects.extend(ADMIN_GROUPS.map(|name| Desired::new(&cluster_binding(name, CLUSTER_ADMIN, group(name)))));
         objects.extend([INTERNAL_ACCESS, EXTERNAL_ACCESS].into_iter().flat_map(admin_account));
         Ok(objects)
     }

@@ -44,6 +44,7 @@ impl ControlPlaneComponent for ControllerManager {
             name: CONTROLLER_MANAGER,
             flags: flags(pass.blueprint),
             flags_go_into: FlagList::Command,
+            sidecar: None,
             spread: None,
             hosting: pass.blueprint.hosting(Priority::CONTROLLER, &TO_API_SERVER),
             replicas: 1,

@@ -1,6 +1,7 @@
 //! What the flows and the health checks can ask of any part of a control plane.
 
 use super::deployment;
+use crate::resources::full::gardener::Shoot;
 use crate::rules::{
     care::workloads::{Problem, Workloads},
     shoot::{blueprint::Blueprint, certificates::Certificate, endpoint::Endpoint, pass::Pass, plan::Progress},
@@ -17,6 +18,8 @@ pub enum Tier {
     Controllers,
     /// What makes and deletes machines. It stops first in a migration, so that no two seeds do that at once.
     Machines,
+    /// What decides how many machines there are.
+    Autoscaler,
 }
 
 /// A program that runs on the seed for one Shoot. The provided methods suit one that runs as a Deployment.
@@ -27,9 +30,9 @@ pub trait ControlPlaneComponent: Sync {
     /// When it is started and stopped.
     fn tier(&self) -> Tier;
 
-    /// Whether only a Shoot with worker pools has it.
-    fn needs_workers(&self) -> bool {
-        false
+    /// Whether this Shoot should have it.
+    fn is_wanted_by(&self, _shoot: &Shoot) -> bool {
+        true
     }
 
     /// Whether it must run while a Shoot that is being deleted is emptied.

@@ -4,7 +4,10 @@ use k8s_openapi::api::apps::v1::Deployment;
 
 use super::lifecycle::{ControlPlaneComponent, Tier};
 use crate::{
-    resources::{full::Resource, workloads::MCM_DEPLOYMENT_NAME},
+    resources::{
+        full::{Resource, gardener::Shoot},
+        workloads::MCM_DEPLOYMENT_NAME,
+    },
     rules::shoot::{
         pass::Pass,
         plan::{Intent, Progress, Task},
@@ -23,8 +26,8 @@ impl ControlPlaneComponent for Mcm {
         Tier::Machines
     }
 
-    fn needs_workers(&self) -> bool {
-        true
+    fn is_wanted_by(&self, shoot: &Shoot) -> bool {
+        !shoot.is_workerless()
     }
 
     fn is_needed_for_cleanup(&self) -> bool {

@@ -4,11 +4,14 @@
 //! line in that list.
 
 mod api_server;
+mod api_server_files;
+mod autoscaler;
 mod cluster_access;
 mod controller_manager;
 mod deployment;
 mod etcd;
 mod etcd_object;
+pub mod konnectivity;
 mod lifecycle;
 mod list;
 mod mcm;
@@ -24,7 +27,9 @@ mod spread;
 #[cfg(test)]
 pub use self::list::every_flag;
 pub use self::{
-    api_server::{ApiServerService, endpoint},
+    api_server::{ApiServerService, KUBELET_CLIENT_USER, endpoint},
+    api_server_files::{CIPHER, encrypted_resources},
+    autoscaler::{Autoscaler, SETTINGS as AUTOSCALER_SETTINGS},
     cluster_access::ClusterAccess,
     deployment::replicas,
     etcd::MAIN_ETCD,
@@ -32,7 +37,7 @@ pub use self::{
     list::{COMPONENTS, in_tiers, wanted_by},
     names::{
         API_SERVER, CLUSTER_IDENTITY, CONTROLLER_MANAGER, ETCD_MAIN, ETCD_SIDECAR_PORT, ETCDS, EXTERNAL_ACCESS,
-        INTERNAL_ACCESS,
+        INTERNAL_ACCESS, SCHEDULER,
     },
     resource_manager::has_resource_manager,
     shared_secrets::SharedSecrets,

@@ -6,8 +6,9 @@ use k8s_openapi::{
     api::{
         apps::v1::{Deployment, DeploymentSpec},
         core::v1::{
-            Container, HTTPGetAction, PodSecurityContext, PodSpec, PodTemplateSpec, Probe, ResourceRequirements,
-            Secret, SecretVolumeSource, SecurityContext, Sysctl, TopologySpreadConstraint, Volume, VolumeMount,
+            Container, EmptyDirVolumeSource, HTTPGetAction, PodSecurityContext, PodSpec, PodTemplateSpec, Probe,
+            ResourceRequirements, Secret, SecretVolumeSource, SecurityContext, Sysctl, TopologySpreadConstraint,
+            Volume, VolumeMount,
         },
     },
     apimachinery::pkg::{api::resource::Quantity, apis::meta::v1::LabelSelector, util::intstr::IntOrString},
@@ -48,6 +49,7 @@ pub struct Program {
     pub flags: Flags,
     /// Providers' webhooks edit a program's flags only in the list in which Gardener has them.
     pub flags_go_into: FlagList,
+    pub sidecar: Option<Sidecar>,
     pub replicas: i32,
     pub spread: Option<Spread>,
     pub hosting: Hosting,
@@ -57,6 +59,28 @@ pub struct Program {
     pub readiness_path: &'static str,
     pub cpu: &'static str,
     pub memory: &'static str,
+}
+
+/// A second container in a program's Pods. The two talk through a socket in [`SOCKETS`].
+#[derive(Debug)]
+pub struct Sidecar {
+    /// It names the container and its image.
+    pub name: &'static str,
+    pub flags: Flags,
+    /// The port of its `/healthz`.
+    pub health_port: u16,
+}
+
+/// The directory that a program shares with its sidecar.
+pub const SOCKETS: &str = "/run/sockets";
+const SOCKETS_VOLUME: &str = "sockets";
+
+impl Program {
+    /// The Secrets that any of its containers mounts.
+    fn secrets(&self) -> impl Iterator<Item = &String> {
+        let of_sidecar = self.sidecar.iter().flat_map(|sidecar| &sidecar.flags.secrets);
+        self.flags.secrets.iter().chain(of_sidecar.filter(|secret| !self.flags.secrets.contains(secret)))
+    }
 }
 
 /// The two lists that make up a container's command line.
@@ -69,16 +93,18 @@ pub enum FlagList {
 /// Applies a program's Deployment, and waits until it has rolled out.
 pub fn deploy(pass: Pass<'_>, program: Program) -> Progress {
     let image = deployment::image(pass, program.name)?;
-    let mounted = collect(program.flags.secrets.iter().map(|name| Ok(pass.seed().require::<Secret>(name)?.data)))?;
+    let mounted = collect(program.secrets().map(|name| Ok(pass.seed().require::<Secret>(name)?.data)))?;
     let checksum = sha256(&full::to_json(&mounted).to_string());
+    let sidecar_image = program.sidecar.as_ref().map(|sidecar| deployment::image(pass, sidecar.name)).transpose()?;
     let stays_asleep = pass.blueprint.stays_asleep;
-    pass.seed().apply(Arc::new(ProgramDeployment { program, image, checksum, stays_asleep }))
+    pass.seed().apply(Arc::new(ProgramDeployment { program, image, sidecar_image, checksum, stays_asleep }))
 }
 
 /// A program with all that its Deployment needs.
 struct ProgramDeployment {
     program: Program,
     image: String,
+    sidecar_image: Option<String>,
     /// The checksum of the mounted Secrets, so that a change to them restarts the Pods.
     checksum: String,
     stays_asleep: bool,
@@ -162,9 +188,15 @@ impl ProgramDeployment {
         };
         let low_ports =
             Sysctl { name: "net.ipv4.ip_unprivileged_port_start".into(), value: Endpoint::HTTPS.to_string() };
+        let sidecar = self.program.sidecar.as_ref();
+        let sockets = Volume {
+            name: SOCKETS_VOLUME.into(),
+            empty_dir: Some(EmptyDirVolumeSource::default()),
+            ..Volume::default()
+        };
         PodSpec {
-            containers: vec![self.container()],
-            volumes: Some(self.program.flags.secrets.iter().map(volume).collect()),
+            containers: [self.container()].into_iter().chain(sidecar.map(|it| self.sidecar_container(it))).collect(),
+            volumes: Some(self.program.secrets().map(volume).chain(sidecar.map(|_| sockets)).collect()),
             automount_service_account_token: Some(false),
             priority_class_name: self.program.hosting.priority_class.clone(),
             security_context: Some(PodSecurityContext {
@@ -178,14 +210,31 @@ impl ProgramDeployment {
         }
     }
 
+    fn mounts(&self, flags: &Flags) -> Vec<VolumeMount> {
+        let mount = |name: &str, mount_path| VolumeMount { name: name.into(), mount_path, ..VolumeMount::default() };
+        let secret = |name: &String| VolumeMount { read_only: Some(true), ..mount(name, format!("{MOUNTS}/{name}")) };
+        let sockets = self.program.sidecar.is_some().then(|| mount(SOCKETS_VOLUME, SOCKETS.into()));
+        flags.secrets.iter().map(secret).chain(sockets).collect()
+    }
+
+    /// It has no readiness probe, so that its trouble does not take the program out of its Service.
+    fn sidecar_container(&self, sidecar: &Sidecar) -> Container {
+        let port = IntOrString::Int(sidecar.health_port.into());
+        let health = HTTPGetAction { path: Some("/healthz".into()), port, ..HTTPGetAction::default() };
+        Container {
+            name: sidecar.name.into(),
+            image: self.sidecar_image.clone(),
+            args: Some(sidecar.flags.args.clone()),
+            volume_mounts: Some(self.mounts(&sidecar.flags)),
+            liveness_probe: Some(Probe { http_get: Some(health), timeout_seconds: Some(15), ..Probe::default() }),
+            resources: Some(requests("10m", "32Mi")),
+            security_context: Some(SecurityContext { allow_privilege_escalation: Some(false), ..Default::default() }),
+            ..Container::default()
+        }
+    }
+
     fn container(&self) -> Container {
         let program = &self.program;
-        let mount = |secret: &String| VolumeMount {
-            name: secret.clone(),
-            mount_path: format!("{MOUNTS}/{secret}"),
-            read_only: Some(true),
-            ..VolumeMount::default()
-        };
         let probe = |path: &str, failures: i32| Probe {
             http_get: Some(HTTPGetAction {
                 path: Some(path.into()),
@@ -197,8 +246,6 @@ impl ProgramDeployment {
             failure_threshold: Some(failures),
             ..Probe::default()
         };
-        let requests = [("cpu", program.cpu), ("memory", program.memory)];
-        let requests = requests.map(|(resource, amount)| (resource.to_owned(), Quantity(amount.into())));
         let binary = format!("/usr/local/bin/{}", program.name);
         let flags_in = |list| (program.flags_go_into == list).then(|| program.flags.args.clone());
         Container {
@@ -206,15 +253,20 @@ impl ProgramDeployment {
             image: Some(self.image.clone()),
             command: Some([binary].into_iter().chain(flags_in(FlagList::Command).into_iter().flatten()).collect()),
             args: flags_in(FlagList::Args),
-            volume_mounts: Some(program.flags.secrets.iter().map(mount).collect()),
+            volume_mounts: Some(self.mounts(&program.flags)),
             startup_probe: Some(probe(program.liveness_path, 30)),
             liveness_probe: Some(probe(program.liveness_path, 3)),
             readiness_probe: Some(probe(program.readiness_path, 3)),
-            resources: Some(ResourceRequirements { requests: Some(requests.into()), ..Default::default() }),
+            resources: Some(requests(program.cpu, program.memory)),
             security_context: Some(SecurityContext { allow_privilege_escalation: Some(false), ..Default::default() }),
             ..Container::default()
         }
     }
+}
+
+fn requests(cpu: &str, memory: &str) -> ResourceRequirements {
+    let requests = [("cpu", cpu), ("memory", memory)].map(|(name, amount)| (name.to_owned(), Quantity(amount.into())));
+    ResourceRequirements { requests: Some(requests.into()), ..ResourceRequirements::default() }
 }
 
 fn constraints_of(deployment: &Deployment) -> &[TopologySpreadConstraint] {

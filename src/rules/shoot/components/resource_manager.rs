@@ -18,7 +18,7 @@ use super::{
 use crate::{
     error::Result,
     resources::{
-        full::{Resource, Typed},
+        full::Resource,
         kubernetes::{NODE_LEASE_NAMESPACE, SYSTEM_NAMESPACE},
     },
     rules::{
@@ -27,7 +27,7 @@ use crate::{
         manifests::{
             managed,
             network::{self, Source},
-            operator::{Operator, named},
+            operator::{Invocation, Operator, named},
             priority::Priority,
             rbac::{CORE_GROUP, account, leader_election, role_ref, rule},
             shoot_access::{self, GENERIC_KUBECONFIG},
@@ -71,7 +71,7 @@ impl ControlPlaneComponent for ResourceManager {
         if !blueprint.stays_asleep {
             let_in(pass)?;
         }
-        let cluster_ca = keys::text_in(&pass.seed().require(&keys::bundle_name(keys::CA))?, keys::BUNDLE_FILE)?;
+        let cluster_ca = keys::bundle(pass.seed(), keys::CA)?;
         let api_server = blueprint.internal_host().unwrap_or(super::endpoint(pass)?.host);
         pass.seed().apply(Arc::new(DesiredResourceManager {
             image: deployment::image(pass, NAME)?,
@@ -92,8 +92,7 @@ impl ControlPlaneComponent for ResourceManager {
 
     /// A control plane that was last reconciled on a seed without preparation has none.
     fn problem(&self, workloads: &Workloads) -> Option<Problem> {
-        let is_deployed = workloads.deployments.iter().any(|deployment| deployment.name() == NAME);
-        deployment::problem(workloads, NAME).filter(|_| is_deployed)
+        deployment::problem(workloads, NAME).filter(|_| workloads.is_prepared)
     }
 }
 
@@ -140,6 +139,9 @@ fn settings(blueprint: &Blueprint, api_server: &str) -> Value {
             "nodeCriticalComponents": {"enabled": has_nodes},
         },
         "webhooks": {
+            "nodeAgentAuthorizer": {
+                "enabled": has_nodes, "machineNamespace": blueprint.namespace, "authorizeWithSelectors": true,
+            },
             "projectedTokenMount": {"enabled": has_nodes},
             "kubernetesServiceHost": {"enabled": has_nodes, "host": api_server},
             "systemComponentsConfig": {
@@ -172,7 +174,7 @@ impl Component for DesiredResourceManager {
             priority: Priority::SHOOT_WEBHOOKS,
             selector: pod_selector(NAME),
             destinations: TO_API_SERVER.into(),
-            config: resource_manager::config(live.namespace(), &self.settings),
+            invocation: Invocation::Config(resource_manager::config(live.namespace(), &self.settings)),
             volumes: vec![resource_manager::certificate_volume(), access],
             health_port: Some(HEALTH_PORT),
         };

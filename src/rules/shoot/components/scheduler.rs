@@ -5,6 +5,7 @@ use super::{
     names::{SCHEDULER, TO_API_SERVER},
     program::{self, FlagList, Program},
 };
+use crate::resources::full::gardener::Shoot;
 use crate::rules::manifests::priority::Priority;
 use crate::rules::shoot::{
     blueprint::Blueprint, certificates::Certificate, endpoint::Endpoint, flags::Flags, pass::Pass, plan::Progress,
@@ -22,8 +23,8 @@ impl ControlPlaneComponent for Scheduler {
         Tier::Controllers
     }
 
-    fn needs_workers(&self) -> bool {
-        true
+    fn is_wanted_by(&self, shoot: &Shoot) -> bool {
+        !shoot.is_workerless()
     }
 
     fn is_needed_for_cleanup(&self) -> bool {
@@ -44,6 +45,7 @@ impl ControlPlaneComponent for Scheduler {
             name: SCHEDULER,
             flags,
             flags_go_into: FlagList::Command,
+            sidecar: None,
             spread: None,
             hosting: pass.blueprint.hosting(Priority::CONTROLLER, &TO_API_SERVER),
             replicas: 1,

@@ -1,9 +1,8 @@
-//! The Secrets that follow from the persistent keys alone: the CAs' bundles and the files that refer to keys.
+//! The Secrets with the CAs' bundles, and with the configuration files that hold keys.
 
-use k8s_openapi::{ByteString, api::core::v1::Secret};
-use serde_json::json;
+use k8s_openapi::api::core::v1::Secret;
 
-use super::names::API_SERVER_CONFIG;
+use super::{api_server_files, names::API_SERVER_CONFIG};
 use crate::{
     error::Result,
     rules::{
@@ -12,7 +11,8 @@ use crate::{
         shoot::{
             keys::{self, PERSISTENT_KEYS, SecretData},
             kubeconfig::{INNER_URL, Kubeconfig, User},
-            plan::{KeyType, Place, Progress},
+            pass::Pass,
+            plan::{KeyType, Progress},
         },
     },
 };
@@ -26,10 +26,11 @@ pub struct SharedSecrets {
 
 impl SharedSecrets {
     /// Makes them from the persistent keys in a control plane's namespace.
-    pub fn derive(seed: Place<'_>) -> Progress<Self> {
+    pub fn derive(pass: Pass<'_>) -> Progress<Self> {
+        let seed = pass.seed();
         let cluster_ca = keys::authority_in(&seed.require(keys::CA)?)?.certificate;
         let mut secrets = vec![
-            secret(API_SERVER_CONFIG, api_server_config(&seed.require(keys::ENCRYPTION_KEY)?)?),
+            secret(API_SERVER_CONFIG, api_server_files::all(pass, &cluster_ca)?),
             secret(GENERIC_KUBECONFIG, generic_kubeconfig(&cluster_ca)),
         ];
         for (name, _) in PERSISTENT_KEYS.iter().filter(|(_, key_type)| matches!(key_type, KeyType::Authority(_))) {
@@ -55,27 +56,6 @@ fn secret(name: &str, data: SecretData) -> Secret {
     let mut secret = Secret::default();
     keys::fill(&mut secret, name, data);
     secret
-}
-
-/// Only health checks may be anonymous, and Secrets are encrypted in etcd.
-fn api_server_config(encryption_key: &Secret) -> Result<SecretData> {
-    let name = keys::text_in(encryption_key, "key")?;
-    let secret = ByteString(keys::bytes_in(encryption_key, "secret")?.to_vec());
-    let encryption = json!({
-        "apiVersion": "apiserver.config.k8s.io/v1", "kind": "EncryptionConfiguration",
-        "resources": [{
-            "resources": ["secrets"],
-            "providers": [{"aescbc": {"keys": [{"name": name, "secret": secret}]}}, {"identity": {}}],
-        }],
-    });
-    let authentication = json!({
-        "apiVersion": "apiserver.config.k8s.io/v1beta1", "kind": "AuthenticationConfiguration",
-        "anonymous": {"enabled": true, "conditions": [{"path": "/livez"}, {"path": "/readyz"}]},
-    });
-    Ok(keys::secret_data(&[
-        ("encryption.yaml", encryption.to_string().as_bytes()),
-        ("authentication.yaml", authentication.to_string().as_bytes()),
-    ]))
 }
 
 /// It serves any Pod beside the API server that has a token mounted next to it.

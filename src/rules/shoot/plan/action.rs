@@ -57,6 +57,8 @@ pub enum Intent {
     Save,
     #[strum(to_string = "try saving")]
     TrySaving,
+    #[strum(to_string = "rewrite all of")]
+    Rewrite,
 }
 
 impl Intent {
@@ -80,6 +82,8 @@ pub enum Task {
     DeployMcm(Key),
     /// Has the backup operation write this Shoot's ShootState, or with [`Intent::TrySaving`] only try to.
     SaveState(Key),
+    /// Has the API server store every object of a resource again, such as `configmaps`. The target has its name.
+    Rewrite,
 }
 
 /// What a rule cannot make itself, because that takes randomness or a cluster.
@@ -107,6 +111,8 @@ pub enum KeyType {
     Authority(Algorithm),
     /// It signs the tokens of ServiceAccounts.
     Signing,
+    /// It lets a user into the machines.
+    Ssh,
     /// It encrypts Secrets in etcd.
     Encryption,
 }
@@ -114,7 +120,7 @@ pub enum KeyType {
 /// What a [`Recipe`] has made. It has no `Debug`, because it is secret.
 #[derive(Clone, Default)]
 pub struct Material {
-    /// In PEM, and empty where there is none.
+    /// In PEM, and empty where there is none. A key for SSH has its public half here.
     pub certificate: String,
     /// A private key in PEM, a token or random bytes.
     pub secret: Vec<u8>,
@@ -159,6 +165,7 @@ impl fmt::Display for Recipe {
             Self::Key { key_type: KeyType::Authority(_), until } => write!(f, "a new CA, until {until:.0}"),
             Self::Key { key_type: KeyType::Signing, .. } => f.write_str("a new signing key"),
             Self::Key { key_type: KeyType::Encryption, .. } => f.write_str("a new encryption key"),
+            Self::Key { key_type: KeyType::Ssh, .. } => f.write_str("a new key for SSH"),
             Self::Certificate { holder, until, .. } => write!(f, "a certificate for {}, until {until:.0}", holder.name),
             Self::Token { account, .. } => write!(f, "a token for ServiceAccount {account}"),
         }

@@ -1,6 +1,9 @@
 //! What one step has read and done so far in one pass.
 
-use std::collections::BTreeMap;
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    net::IpAddr,
+};
 
 use serde_json::Value;
 
@@ -31,6 +34,7 @@ pub struct Observed {
     lists: Vec<List>,
     components: BTreeMap<TargetId, Result<LiveObjects>>,
     is_gardener_api_server: Option<Result<bool>>,
+    addresses: BTreeMap<String, Result<BTreeSet<IpAddr>>>,
     done: BTreeMap<(TargetId, Intent), Result<Material>>,
 }
 
@@ -63,6 +67,10 @@ impl Observed {
                     _ => LiveObjects::new(&target.key.namespace),
                 });
                 self.components.insert(id(&target), live);
+            }
+            Query::Addresses(host) => {
+                let addresses = |answer| if let Answer::Addresses(found) = answer { found } else { BTreeSet::new() };
+                self.addresses.insert(host, answer.map(addresses));
             }
             Query::IsGardenerApiServer => {
                 self.is_gardener_api_server = Some(answer.map(|it| matches!(it, Answer::IsGardenerApiServer(true))));
@@ -102,6 +110,11 @@ impl Observed {
     /// Whether Shoots are served by Gardener's own API server, with its admission, and not as a CRD.
     pub fn is_gardener_api_server(&self) -> Progress<bool> {
         known(self.is_gardener_api_server.as_ref(), || Query::IsGardenerApiServer).copied()
+    }
+
+    /// The addresses that a host's name leads to.
+    pub fn addresses(&self, host: &str) -> Progress<&BTreeSet<IpAddr>> {
+        known(self.addresses.get(host), || Query::Addresses(host.to_owned()))
     }
 
     /// One object, or the plan to read it.

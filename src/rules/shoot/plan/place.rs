@@ -22,6 +22,8 @@ use crate::{
 
 /// Stands in a [`Target`] for the objects of a component, which are of several kinds.
 const COMPONENT: Kind = Kind::namespaced("", "component", "components");
+/// Stands in a [`Target`] for a resource whose kind only its cluster knows.
+const RESOURCE: Kind = Kind::cluster_scoped("", "resource", "resources");
 const SECRET: Kind = <k8s_openapi::api::core::v1::Secret as Resource>::KIND;
 
 /// One namespace of one cluster, as far as it has been observed.
@@ -183,6 +185,11 @@ impl<'a> Place<'a> {
     pub fn generate(self, secret: &str, recipe: Recipe) -> Progress<&'a Material> {
         let target = self.target(&SECRET, secret);
         self.observed.once(Action { target, intent: Intent::Generate, task: Task::Generate(recipe) })
+    }
+
+    /// Has every object of a resource, such as `configmaps` or `shoots.core.gardener.cloud`, stored again.
+    pub fn rewrite(self, resource: &str) -> Progress {
+        self.delegate(&RESOURCE, resource, Intent::Rewrite, Task::Rewrite)
     }
 
     /// Leaves an object to an operation that plans its own writes.

@@ -1,6 +1,6 @@
 //! What a step can ask to have read.
 
-use std::{fmt, sync::Arc};
+use std::{collections::BTreeSet, fmt, net::IpAddr, sync::Arc};
 
 use serde_json::Value;
 
@@ -54,6 +54,8 @@ pub enum Query {
     Component(Target, Arc<dyn Component>),
     /// Whether Shoots are served by Gardener's own API server, with its admission, and not as a CRD.
     IsGardenerApiServer,
+    /// The addresses behind a host's name.
+    Addresses(String),
 }
 
 impl PartialEq for Query {
@@ -66,6 +68,7 @@ impl PartialEq for Query {
                 one == other && narrowed == other_narrowed
             }
             (Self::IsGardenerApiServer, Self::IsGardenerApiServer) => true,
+            (Self::Addresses(one), Self::Addresses(other)) => one == other,
             _ => false,
         }
     }
@@ -76,6 +79,7 @@ impl fmt::Debug for Query {
         match self {
             Self::Object(target) | Self::Component(target, _) => write!(f, "read {target}"),
             Self::List(target, _) => write!(f, "list {target}"),
+            Self::Addresses(host) => write!(f, "look up {host}"),
             Self::IsGardenerApiServer => f.write_str("discover the garden's API"),
         }
     }
@@ -87,4 +91,5 @@ pub enum Answer {
     Objects(Vec<Value>),
     Component(LiveObjects),
     IsGardenerApiServer(bool),
+    Addresses(BTreeSet<IpAddr>),
 }

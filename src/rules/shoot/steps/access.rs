@@ -24,6 +24,7 @@ use crate::{
             components::{self, ClusterAccess, namespace},
             keys,
             kubeconfig::{CLIENT_CA, CLUSTER_CA, published_name},
+            nodes::ssh,
             pass::Pass,
             plan::{Intent, Progress},
             tokens,
@@ -80,12 +81,39 @@ pub fn publish(pass: Pass<'_>) -> Progress {
     let name = published_name(blueprint.name(), CLIENT_CA);
     pass.garden().create_or_edit(&name, Intent::Write, &fill)?;
 
+    publish_ssh_keypair(pass)?;
+
     let advertise = |shoot: &mut Shoot| {
         if shoot.status.uid == blueprint.uid() {
             shoot.status.advertised_addresses = blueprint.addresses(&endpoint);
         }
     };
     pass.garden().edit(blueprint.name(), Intent::WriteStatus, &advertise).map(drop)
+}
+
+/// Without SSH access, the key pair is taken back.
+fn publish_ssh_keypair(pass: Pass<'_>) -> Progress {
+    if !ssh::is_enabled(pass.blueprint) {
+        return withdraw_ssh_keypair(pass);
+    }
+    let Secret { data, .. } = pass.seed().require(keys::SSH_KEYPAIR)?;
+    let fill = |published: &mut Secret| {
+        mark_published(published, pass.blueprint, keys::SSH_KEYPAIR);
+        published.data.clone_from(&data);
+    };
+    pass.garden()
+        .create_or_edit(&published_name(pass.blueprint.name(), keys::SSH_KEYPAIR), Intent::Write, &fill)
+        .map(drop)
+}
+
+/// A Secret of that name which Espalier has not published for this Shoot stays.
+fn withdraw_ssh_keypair(pass: Pass<'_>) -> Progress {
+    let name = published_name(pass.blueprint.name(), keys::SSH_KEYPAIR);
+    let published: Option<AnyObject> = pass.garden().get_of(&Secret::KIND, &name)?;
+    if published.is_some_and(|secret| secret.label(BUILT_FOR_LABEL) == Some(pass.blueprint.uid())) {
+        return pass.garden().delete(&Secret::KIND, &name);
+    }
+    Ok(())
 }
 
 fn mark_published(object: &mut impl Typed, blueprint: &Blueprint, role: &str) {
@@ -101,6 +129,7 @@ pub fn delete_garden_objects(pass: Pass<'_>) -> Progress {
     let confirm = |state: &mut AnyObject| state.set_annotation(CONFIRMATION_ANNOTATION, "true");
     garden.edit_of(&ShootState::KIND, name, Intent::ConfirmDeletion, &confirm)?;
     garden.delete(&ShootState::KIND, name)?;
+    withdraw_ssh_keypair(pass)?;
     garden.delete(&ConfigMap::KIND, &published_name(name, CLUSTER_CA))?;
     garden.delete(&InternalSecret::KIND, &published_name(name, CLIENT_CA))
 }

@@ -10,7 +10,8 @@ use crate::{
         full::{
             AnyObject, Resource, Typed,
             extensions::{
-                AnyExtension, ContainerRuntime, DNSRecord, Extension, Infrastructure, OperatingSystemConfig, Worker,
+                AnyExtension, ContainerRuntime, DNSRecord, Extension, Infrastructure, OperatingSystemConfig,
+                OperatingSystemConfigPurpose, Worker,
             },
             gardener::pool::Pool,
         },
@@ -22,6 +23,7 @@ use crate::{
             extension::{self, ExtensionRequest},
             fault::Fault,
             flows::Flow,
+            nodes::ssh,
             pass::Pass,
             plan::{Intent, Progress, Selection, all, collect},
             pools,
@@ -65,7 +67,7 @@ pub fn control_plane(pass: Pass<'_>) -> Progress {
 /// Reconciles the machines.
 pub fn worker(pass: Pass<'_>) -> Progress {
     let user_data = collect(pass.blueprint.spec().provider.workers.iter().map(|pool| user_data_secret(pass, pool)))?;
-    let request = pools::worker(pass.blueprint, infrastructure_status(pass)?, &user_data)?;
+    let request = pools::worker(pass.blueprint, infrastructure_status(pass)?, &user_data, ssh::public_key(pass)?)?;
     request.ask_and_wait(pass)?;
     // A later backup would take the saved machines for the Worker's own state.
     let tidy = |worker: &mut AnyExtension| machine_state::remove_restore_input(&mut worker.status.state);
@@ -73,7 +75,7 @@ pub fn worker(pass: Pass<'_>) -> Progress {
 }
 
 fn user_data_secret(pass: Pass<'_>, pool: &Pool) -> Progress<String> {
-    let name = pools::boot_config(pass.blueprint, pool).name;
+    let name = pools::config_name(pass.blueprint, pool, OperatingSystemConfigPurpose::Provision);
     let config: OperatingSystemConfig = pass.seed().require(&name)?;
     let secret = config.status.cloud_config.map(|made| made.secret_ref.name).filter(|secret| !secret.is_empty());
     Ok(secret
@@ -84,7 +86,7 @@ fn user_data_secret(pass: Pass<'_>, pool: &Pool) -> Progress<String> {
 pub fn prune(pass: Pass<'_>) -> Progress {
     let extensions = requests::extensions(pass.blueprint).into_iter().map(|(_, request)| request);
     let mut wanted: Vec<(Kind, String)> =
-        extensions.chain(pools::node_requests(pass.blueprint)).map(|request| (request.kind, request.name)).collect();
+        extensions.chain(pools::node_requests(pass)?).map(|request| (request.kind, request.name)).collect();
     wanted.extend(requests::dns_names(pass.blueprint).into_iter().map(|name| (DNSRecord::KIND, name.record)));
     all([Extension::KIND, ContainerRuntime::KIND, OperatingSystemConfig::KIND, DNSRecord::KIND].map(|kind| {
         let is_wanted = |live: &AnyExtension| wanted.iter().any(|(it, name)| *it == kind && name == live.name());
@@ -97,6 +99,7 @@ pub fn delete_worker(pass: Pass<'_>) -> Progress {
     if pass.seed().list::<AnyObject>(&Worker::KIND, Selection::All)?.is_empty() {
         return Ok(());
     }
+    all(components::in_tiers(&[Tier::Autoscaler]).map(|component| component.delete(pass)))?;
     all(components::in_tiers(&[Tier::Machines]).map(|component| component.wake(pass)))?;
     remove_kinds(pass, &[Worker::KIND])
 }

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use k8s_openapi::api::{apps::v1::Deployment, core::v1::Secret};
 
 use crate::{
+    pki::Algorithm,
     resources::{
         View,
         full::{AnyObject, Resource, Typed},
@@ -19,6 +20,7 @@ use crate::{
             fault::Fault,
             flows::Flow,
             keys::{self, PERSISTENT_KEYS},
+            nodes::ssh,
             pass::Pass,
             plan::{Intent, KeyType, Progress, Recipe, Selection, all},
         },
@@ -59,6 +61,13 @@ pub fn provide(pass: Pass<'_>) -> Progress {
     all(wanted.map(|it| pass.seed().create(&Secret::KIND, it.name, Intent::Restore, it.to_secret()?.to_manifest())))
 }
 
+/// Makes the keys that only a Shoot with nodes has. They are saved with the others, but a lost one locks nobody out.
+pub fn provide_for_nodes(pass: Pass<'_>) -> Progress {
+    let ssh = ssh::is_enabled(pass.blueprint).then_some((keys::SSH_KEYPAIR, KeyType::Ssh));
+    let wanted = ssh.into_iter().chain([(keys::CA_METRICS_SERVER, KeyType::Authority(Algorithm::Ecdsa))]);
+    all(wanted.map(|(name, key_type)| make(pass, name, key_type)))
+}
+
 fn make(pass: Pass<'_>, name: &str, key_type: KeyType) -> Progress {
     if pass.seed().has(&Secret::KIND, name)? {
         return Ok(());
@@ -74,7 +83,7 @@ pub fn issue_certificates(pass: Pass<'_>) -> Progress {
     let endpoint = components::endpoint(pass)?;
     // One list spares a request for each Secret.
     pass.seed().list::<AnyObject>(&Secret::KIND, Selection::All)?;
-    let shared = Arc::new(SharedSecrets::derive(pass.seed())?);
+    let shared = Arc::new(SharedSecrets::derive(pass)?);
     pass.seed().apply(shared.clone())?;
     let certificates = COMPONENTS.iter().flat_map(|component| component.certificates(pass.blueprint, &endpoint));
     all(certificates.map(|certificate| certificate.provide(pass.seed(), &shared.cluster_ca, pass.now)))

@@ -4,15 +4,17 @@ mod access;
 mod backups;
 mod cleanup;
 mod credentials;
+mod encryption;
 mod extensions;
 mod keys;
 mod lifecycle;
 mod networks;
+mod nodes;
 
 use std::sync::Arc;
 
 use super::{
-    components::{ApiServerService, ControlPlaneComponent, MAIN_ETCD, Tier, namespace},
+    components::{ApiServerService, Autoscaler, ControlPlaneComponent, MAIN_ETCD, Tier, namespace},
     extension::{self, was_requested},
     flows::Step,
     pass::Pass,
@@ -33,6 +35,7 @@ pub fn plan(pass: Pass<'_>) -> Progress {
         Step::Namespace => namespace::deploy(pass),
         Step::Credentials => credentials::copy_all(pass),
         Step::Keys => keys::provide(pass),
+        Step::NodeKeys => keys::provide_for_nodes(pass),
         Step::Infrastructure => networks::reconcile(pass),
         Step::Service => pass.seed().apply(Arc::new(ApiServerService::of(blueprint))),
         Step::Certificates => keys::issue_certificates(pass),
@@ -48,17 +51,25 @@ pub fn plan(pass: Pass<'_>) -> Progress {
         Step::Controllers => lifecycle::deploy(pass, Tier::Controllers),
         Step::ControlPlane => extensions::control_plane(pass),
         Step::Extensions => extensions::at_stage(pass, Stage::AfterApiServer),
-        Step::OperatingSystems => extensions::request_all(pass, pools::node_requests(blueprint)),
+        Step::OperatingSystems => extensions::request_all(pass, pools::node_requests(pass)?),
         Step::Network => requests::network(blueprint).ask_and_wait(pass),
         Step::Mcm => lifecycle::deploy(pass, Tier::Machines),
         Step::Worker => extensions::worker(pass),
+        Step::SystemComponents => nodes::deploy_system_components(pass),
+        Step::NodeAgents => nodes::publish_configuration(pass),
+        Step::NodesConfigured => nodes::wait_until_configured(pass),
+        Step::PauseAutoscaler => Autoscaler::pause_unless_needed(pass),
+        Step::Autoscaler => lifecycle::deploy(pass, Tier::Autoscaler),
+        Step::Encryption => encryption::rewrite(pass),
         Step::LateExtensions => extensions::at_stage(pass, Stage::AfterWorker),
         Step::Prune => extensions::prune(pass),
         Step::Isolate => namespace::isolate(pass),
         Step::DeleteSourceBackups => backups::delete_source(pass),
 
         Step::NoNodes => cleanup::wait_for_no_nodes(pass),
-        Step::StopControllers => lifecycle::stop(pass, &[Tier::Resources, Tier::Controllers, Tier::Machines]),
+        Step::StopControllers => {
+            lifecycle::stop(pass, &[Tier::Resources, Tier::Controllers, Tier::Machines, Tier::Autoscaler])
+        }
         Step::StopApiServer => lifecycle::stop(pass, &[Tier::ApiServer]),
         Step::StopEtcd => lifecycle::stop(pass, &[Tier::Etcd]),
 
@@ -74,9 +85,10 @@ pub fn plan(pass: Pass<'_>) -> Progress {
         Step::DeleteExtensions => extensions::remove_early(pass),
         Step::DeleteControlPlane => extensions::remove_kinds(pass, &[ControlPlane::KIND]),
         Step::StopResourceManager => cleanup::release_managed_resources(pass),
-        Step::DeleteApiServer => {
-            lifecycle::delete(pass, &[Tier::Machines, Tier::Controllers, Tier::Resources, Tier::ApiServer])
-        }
+        Step::DeleteApiServer => lifecycle::delete(
+            pass,
+            &[Tier::Autoscaler, Tier::Machines, Tier::Controllers, Tier::Resources, Tier::ApiServer],
+        ),
         Step::DeleteInfrastructure => extensions::remove_kinds(pass, &[Infrastructure::KIND]),
         Step::DeleteOtherExtensions => extensions::remove_all(pass),
         Step::DeleteDnsRecords => extension::remove_where(pass, &DNSRecord::KIND, &was_requested),
@@ -87,7 +99,7 @@ pub fn plan(pass: Pass<'_>) -> Progress {
         Step::DeleteCluster => namespace::delete_cluster(pass),
 
         Step::TrySaving => backups::save_state(pass, Intent::TrySaving),
-        Step::StopMcm => lifecycle::stop(pass, &[Tier::Machines]),
+        Step::StopMcm => lifecycle::stop(pass, &[Tier::Autoscaler, Tier::Machines]),
         Step::MigrateExtensions => extensions::migrate_all(pass),
         Step::Save => backups::save_state(pass, Intent::Save),
         Step::Snapshot => backups::take_final_snapshot(pass),

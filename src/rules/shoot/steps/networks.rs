@@ -16,6 +16,7 @@ use crate::{
     rules::shoot::{
         blueprint::Blueprint,
         flags,
+        nodes::ssh,
         pass::Pass,
         plan::{Intent, Progress},
         requests,
@@ -45,7 +46,7 @@ struct AssignedRanges {
 /// The provider's later steps read the ranges in the Cluster, so this does not wait for the next attempt to copy them.
 pub fn reconcile(pass: Pass<'_>) -> Progress {
     let blueprint = pass.blueprint;
-    let infrastructure: Assigned = requests::infrastructure(blueprint).fulfil(pass)?;
+    let infrastructure: Assigned = requests::infrastructure(blueprint, ssh::public_key(pass)?).fulfil(pass)?;
     let ranges = ranges(blueprint, infrastructure.status);
     let report = |shoot: &mut Shoot| {
         if shoot.status.uid == blueprint.uid() {

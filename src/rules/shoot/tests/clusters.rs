@@ -241,6 +241,7 @@ impl Clusters {
                 }
                 Answer::Component(live)
             }
+            Query::Addresses(_) => Answer::Addresses(["192.0.2.2", "2001:db8::2"].map(|ip| ip.parse().unwrap()).into()),
             Query::IsGardenerApiServer => Answer::IsGardenerApiServer(false),
         }
     }
@@ -279,6 +280,7 @@ impl Clusters {
             }
             Task::DeployMcm(_) => self.put(Site::Seed, "Deployment", namespace, name, json!({"spec": {"replicas": 1}})),
             Task::SaveState(_) => self.save_state(),
+            Task::Rewrite => {}
         }
         Effect::Changed
     }
@@ -305,6 +307,7 @@ impl Clusters {
                 ("Service", _) => json!({"loadBalancer": {"ingress": [{"ip": "192.0.2.1"}]}}),
                 ("Deployment", _) => json!({"replicas": count, "updatedReplicas": count, "availableReplicas": count}),
                 ("Etcd", _) => json!({"ready": true, "readyReplicas": count, "conditions": holds("AllMembersUpdated")}),
+                ("ManagedResource", _) => json!({"conditions": holds("ResourcesApplied")}),
                 ("EtcdOpsTask", _) => json!({"state": "Succeeded"}),
                 ("EtcdCopyBackupsTask", _) => json!({"conditions": holds("Succeeded")}),
                 (_, asked @ ("reconcile" | "restore" | "migrate")) if is_extension => {

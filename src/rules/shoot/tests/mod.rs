@@ -48,6 +48,108 @@ fn the_plans_for_a_shoot_whose_seed_is_prepared_later() {
 }
 
 #[test]
+fn what_a_failed_attempt_may_have_encrypted_stays_readable() {
+    let mut clusters = Clusters::new();
+    clusters.operate(&json!({}));
+    for resources in [json!(["configmaps"]), json!([])] {
+        let settings = json!({"encryptionConfig": {"resources": resources}});
+        clusters.patch_shoot(&json!({"spec": {"kubernetes": {"kubeAPIServer": settings}}}));
+        clusters.run_alone(Step::Certificates, &mut |_, _| {});
+        let file = clusters.find(Site::Seed, "Secret", "kube-apiserver-config")["data"]["encryption.yaml"].as_str();
+        let config: Value = serde_json::from_slice(&BASE64_STANDARD.decode(file.unwrap()).unwrap()).unwrap();
+        assert!(config["resources"][1]["providers"][1]["aescbc"].is_object(), "{resources}");
+    }
+}
+
+/// The objects that a ManagedResource has for the Shoot.
+fn in_shoot(clusters: &Clusters, resource: &str) -> Vec<Value> {
+    let secret = clusters.find(Site::Seed, "ManagedResource", resource)["spec"]["secretRefs"][0]["name"].as_str();
+    let documents = clusters.find(Site::Seed, "Secret", secret.unwrap())["data"]["data.yaml"].as_str();
+    serde_saphyr::from_slice_multiple(&BASE64_STANDARD.decode(documents.unwrap()).unwrap()).unwrap()
+}
+
+fn with_nodes() -> Clusters {
+    let mut clusters = Clusters::new();
+    clusters.operate(&json!({}));
+    clusters.prepare_seed();
+    clusters.operate(&json!({}));
+    clusters
+}
+
+#[test]
+fn a_node_keeps_the_kube_proxy_of_its_version_until_it_is_gone() {
+    let mut clusters = with_nodes();
+    let daemon_sets = |clusters: &Clusters| -> Vec<String> {
+        let objects = in_shoot(clusters, "shoot-core-kube-proxy");
+        objects.iter().filter(|it| it["kind"] == "DaemonSet").map(|it| json::key(it).name).collect()
+    };
+    for (name, version) in [("old", "1.33.5"), ("relabelled", "No_Version")] {
+        let labels = json!({"worker.gardener.cloud/pool": "pool", "worker.gardener.cloud/kubernetes-version": version});
+        clusters.put(Site::Shoot, "Node", "", name, json!({"metadata": {"labels": labels}}));
+    }
+    clusters.operate(&json!({}));
+    assert_eq!(daemon_sets(&clusters), ["kube-proxy-pool-v1.33.5", "kube-proxy-pool-v1.34.3"]);
+    clusters.remove(Site::Shoot, "Node", "old");
+    clusters.operate(&json!({}));
+    assert_eq!(daemon_sets(&clusters), ["kube-proxy-pool-v1.34.3"]);
+    clusters.operate(&json!({"spec": {"kubernetes": {"kubeProxy": {"enabled": false}}}}));
+    assert_eq!(daemon_sets(&clusters), [""; 0]);
+}
+
+#[test]
+fn service_kubernetes_leads_to_the_addresses_behind_a_load_balancers_name() {
+    let mut clusters = with_nodes();
+    let named = json!({"status": {"loadBalancer": {"ingress": [{"hostname": "a.example.com"}]}}});
+    let service = json::merged(clusters.find(Site::Seed, "Service", "kube-apiserver").clone(), &named);
+    clusters.put(Site::Seed, "Service", NAMESPACE, "kube-apiserver", service);
+    clusters.run_alone(Step::SystemComponents, &mut |_, _| {});
+    let slice = in_shoot(&clusters, "shoot-core-system").into_iter().find(|it| it["kind"] == "EndpointSlice").unwrap();
+    assert_eq!(slice["endpoints"], json!([{"addresses": ["192.0.2.2"], "conditions": {"ready": true}}]));
+}
+
+#[test]
+fn what_extensions_add_reaches_the_node_agent_with_the_content_of_their_secrets() {
+    let mut clusters = with_nodes();
+    let name = json::key(&in_shoot(&clusters, "shoot-gardener-node-agent")[0]).name + "-original";
+    let file = json!({"path": "/a", "hostName": "h", "content": {"secretRef": {"name": "theirs", "dataKey": "key"}}});
+    let unit = json!({"name": "a.service", "dropIns": [{"name": "a.conf", "content": "a"}]});
+    let registries = json!([{"upstream": "example.com"}]);
+    let added = json!({
+        "spec": {"criConfig": {"containerd": {"registries": registries}}},
+        "status": {"extensionFiles": [file], "extensionUnits": [unit]},
+    });
+    let config = json::merged(clusters.find(Site::Seed, "OperatingSystemConfig", &name).clone(), &added);
+    clusters.put(Site::Seed, "OperatingSystemConfig", NAMESPACE, &name, config);
+    clusters.put(Site::Seed, "Secret", NAMESPACE, "theirs", json!({"data": {"key": BASE64_STANDARD.encode(SECRET)}}));
+    let plans = clusters.run_alone(Step::NodeAgents, &mut |_, _| {});
+    assert!(!plans.contains(&BASE64_STANDARD.encode(SECRET)), "{plans}");
+
+    let secret = in_shoot(&clusters, "shoot-gardener-node-agent").remove(0);
+    let text = BASE64_STANDARD.decode(secret["data"]["osc.yaml"].as_str().unwrap()).unwrap();
+    let config: Value = serde_json::from_slice(&text).unwrap();
+    let content = json!({"inline": {"encoding": "b64", "data": BASE64_STANDARD.encode(SECRET)}});
+    let expected =
+        json!({"extensionFiles": [{"path": "/a", "hostName": "h", "content": content}], "extensionUnits": [unit]});
+    assert_eq!(config["status"], expected);
+    assert_eq!(config["spec"]["criConfig"]["containerd"]["registries"], registries);
+}
+
+#[test]
+fn the_autoscaler_stops_before_the_machines_go_and_leaves_with_the_last_range() {
+    let mut clusters = with_nodes();
+    let plans = clusters.operate(&json!({"spec": {"hibernation": {"enabled": true}}}));
+    let position = |text: &str| plans.find(text).unwrap();
+    assert!(
+        position(&format!("scale Deployment {NAMESPACE}/cluster-autoscaler")) < position("request Worker"),
+        "{plans}"
+    );
+    let mut pools = clusters.find(Site::Garden, "Shoot", "a")["spec"]["provider"]["workers"].clone();
+    pools[0]["maximum"] = 1.into();
+    let plans = clusters.operate(&json!({"spec": {"hibernation": null, "provider": {"workers": pools}}}));
+    assert!(plans.contains(&format!("delete Deployment {NAMESPACE}/cluster-autoscaler")), "{plans}");
+}
+
+#[test]
 fn a_lost_key_is_never_made_again_once_there_is_an_api_server() {
     for operation in ["Create", "Reconcile"] {
         let mut clusters = Clusters::new();

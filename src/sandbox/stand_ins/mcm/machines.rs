@@ -63,7 +63,8 @@ async fn delete(pass: &McmPass<'_>, machine: &Machine) -> Result<()> {
     if let Some(refusal) = refusal(pass, machine) {
         return report(pass, machine, Phase::Terminating, failed(OperationType::Delete, refusal)).await;
     }
-    if is_stalled(pass) || machine.phase() != Some(Phase::Terminating) {
+    let has_pods = pass.nodes.as_ref().is_some_and(|nodes| nodes.undrained.contains(machine.name()));
+    if has_pods || is_stalled(pass) || machine.phase() != Some(Phase::Terminating) {
         let draining = operation(OperationType::Delete, OperationState::Processing, "draining the node");
         return report(pass, machine, Phase::Terminating, draining).await;
     }
@@ -86,7 +87,12 @@ async fn check_health(pass: &McmPass<'_>, machine: &Machine) -> Result<bool> {
         if is_stalled(pass) {
             return Ok(false);
         }
-        let has_joined = pass.joined.as_ref().is_none_or(|joined| joined.contains(machine.name()));
+        let has_joined = pass.nodes.as_ref().is_none_or(|nodes| nodes.joined.contains(machine.name()));
+        if let Some(cause) = pass.nodes.as_ref().and_then(|nodes| nodes.failures.get(machine.name())) {
+            let cause = format!("Internal: the machine does not come up: {cause}");
+            report(pass, machine, Phase::Pending, failed(OperationType::Create, &cause)).await?;
+            return Ok(true);
+        }
         if !has_joined || !has_had_its_phase_for(machine, BOOT_TIME) {
             return Ok(true);
         }

@@ -16,7 +16,7 @@ use crate::{
         },
         machines::MCM_FINALIZER,
     },
-    sandbox::stand_ins::{cloud::Cloud, listed, nodes::NodeNames},
+    sandbox::stand_ins::{cloud::Cloud, listed, nodes::NodeStates},
 };
 
 const SECRET_FINALIZER: &str = "machine.sapcloud.io/machine-controller";
@@ -35,7 +35,7 @@ pub struct McmPass<'a> {
     /// Provider IDs by the name of their Machine.
     pub vms: BTreeMap<String, String>,
     /// `None` where machines need not join.
-    pub joined: Option<NodeNames>,
+    pub nodes: Option<NodeStates>,
 }
 
 impl<'a> McmPass<'a> {
@@ -44,13 +44,13 @@ impl<'a> McmPass<'a> {
         client: Client<'a>,
         namespace: &'a Meta,
         cloud: &'a Cloud,
-        joined: Option<NodeNames>,
+        nodes: Option<NodeStates>,
     ) -> Result<Self> {
         Ok(Self {
             client,
             cloud,
             namespace,
-            joined,
+            nodes,
             // Owners come last: one that appears meanwhile is then known for each Machine that was read.
             machines: client.list(Filter::None).await?,
             sets: client.list_of(&MachineSet::KIND, Filter::None).await?,

@@ -1,9 +1,11 @@
 //! Controllers `shoot` and `shoot-care`, on the sandbox's two seeds and with real control planes.
 
+mod api_server;
 mod care;
 mod guards;
 mod life;
 mod named_objects;
+mod nodes;
 mod trouble;
 
 use std::fs;

@@ -2,6 +2,7 @@
 //! all run as Pods, and network policies are enforced.
 
 mod availability;
+mod joining;
 mod life;
 
 use std::time::Duration;

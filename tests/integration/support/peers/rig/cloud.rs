@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use base64::{Engine, prelude::BASE64_STANDARD};
 use regex::Regex;
 use serde_json::{Value, json};
 
@@ -79,6 +80,12 @@ impl Cloud {
     /// The IDs of the instances that run.
     pub async fn instances(&self) -> Vec<String> {
         self.ec2("DescribeInstances&Filter.1.Name=instance-state-name&Filter.1.Value.1=running", "instanceId").await
+    }
+
+    /// The user data that an instance was started with.
+    pub async fn user_data(&self, instance: &str) -> String {
+        let query = format!("DescribeInstanceAttribute&InstanceId={instance}&Attribute=userData");
+        String::from_utf8(BASE64_STANDARD.decode(self.ec2(&query, "value").await.remove(0)).unwrap()).unwrap()
     }
 
     /// The IDs of the networks, but for the account's default one.

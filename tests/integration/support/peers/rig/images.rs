@@ -33,6 +33,7 @@ fn all() -> Vec<(String, &'static str)> {
         (format!("{RELEASES}/machine-controller-manager-provider-aws:v0.28.1"), "machine-controller-aws"),
         (format!("{PUBLIC}/etcd-wrapper:v0.6.2"), "etcd-wrapper"),
         (format!("{PUBLIC}/etcdbrctl:v0.41.2"), "etcdbrctl"),
+        ("registry.k8s.io/kas-network-proxy/proxy-server:v0.34.0".into(), "proxy-server"),
     ];
     images.extend(kubernetes.map(|name| (format!("registry.k8s.io/{name}:v1.34.3"), name)));
     images

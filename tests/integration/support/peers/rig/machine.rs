@@ -17,7 +17,7 @@ pub const PUBLIC_ADDRESS: &str = "203.0.113.1";
 
 const FROM_PEERS: &str = "busybox cni containerd containerd-shim-runc-v2 coredns ctr etcd-druid etcd-wrapper etcdbrctl \
     gardener-extension-provider-aws gardener-resource-manager kube-proxy kube-router kube-scheduler kubelet \
-    machine-controller-aws machine-controller-manager runc";
+    machine-controller-aws machine-controller-manager proxy-server runc";
 
 /// Mounts [`ROOT`], fills [`PROGRAMS`], and makes the test's network a router.
 pub async fn prepare() {

@@ -4,6 +4,7 @@
 //! The garden is Gardener's own API server. The cloud is moto. What the rig plays itself is in [`stand_ins`].
 
 mod cloud;
+mod emulated;
 mod garden;
 mod images;
 mod install;
@@ -14,6 +15,7 @@ pub mod stand_ins;
 
 pub use self::{
     cloud::Cloud,
+    emulated::{EmulatedMachine, WORKLOAD_IMAGE},
     garden::{Garden, PROJECT},
     seed::Seed,
 };

@@ -74,16 +74,50 @@ async fn answer(seed: &Kube, path: &str, object: &Value) {
         Some("migrate") => "Migrate",
         _ => return,
     };
-    let user_data = json!({"metadata": {"name": "user-data"}, "stringData": {"cloud_config": "#!/bin/sh"}});
-    let secrets = format!("/api/v1/namespaces/{}/secrets", metadata["namespace"].as_str().unwrap());
-    send(seed, Method::POST, &secrets, &user_data).await;
     let done = json!({"type": r#type, "state": "Succeeded", "progress": 100, "description": "Played", "lastUpdateTime": format!("{:.0}", Timestamp::now())});
     let mut status = json!({"observedGeneration": metadata["generation"], "lastOperation": done});
     if object["spec"]["purpose"] == "provision" {
+        let user_data = json!({"stringData": {"cloud_config": user_data(&object["spec"])}});
+        let secrets = format!("/api/v1/namespaces/{}/secrets", metadata["namespace"].as_str().unwrap());
+        send(seed, Method::POST, &secrets, &json!({"metadata": {"name": "user-data"}})).await;
+        send(seed, Method::PATCH, &format!("{secrets}/user-data"), &user_data).await;
         status["cloudConfig"] = json!({"secretRef": {"namespace": metadata["namespace"], "name": "user-data"}});
     }
     send(seed, Method::PATCH, &format!("{path}/status"), &json!({"status": status})).await;
     send(seed, Method::PATCH, path, &json!({"metadata": {"annotations": {OPERATION: null}}})).await;
+}
+
+/// A script for a machine with systemd, as the extension of an operating system makes it.
+fn user_data(config: &Value) -> String {
+    let text = |value: &Value| value.as_str().unwrap().to_owned();
+    let mut lines = vec!["set -e".to_owned()];
+    for file in config["files"].as_array().unwrap() {
+        let inline = &file["content"]["inline"];
+        let decode = if inline["encoding"] == "b64" { "base64 -d" } else { "cat" };
+        let (data, path, mode) = (text(&inline["data"]), text(&file["path"]), file["permissions"].as_u64().unwrap());
+        lines.push(format!("printf %s '{data}' | {decode} | install -D -m {mode:o} /dev/stdin {path}"));
+    }
+    for unit in config["units"].as_array().unwrap() {
+        let name = text(&unit["name"]);
+        lines.push(format!("cat >/etc/systemd/system/{name} <<'UNIT'\n{}\nUNIT", text(&unit["content"])));
+        lines.push(format!("systemctl daemon-reload; systemctl enable --now --no-block {name}"));
+    }
+    lines.join("\n")
+}
+
+/// Plays the cloud's controller manager for the Node of one emulated machine, which has this address.
+pub fn cloud_controller(shoot: Kube, provider_id: Value, address: &'static str) {
+    repeat((shoot, provider_id, address), |(shoot, provider_id, address)| async move {
+        for mut node in items(&shoot, "/api/v1/nodes").await.into_iter().filter(|it| it["spec"]["providerID"].is_null())
+        {
+            let path = format!("/api/v1/nodes/{}", node["metadata"]["name"].as_str().unwrap());
+            let addresses = json!({"status": {"addresses": [{"type": "InternalIP", "address": address}]}});
+            send(&shoot, Method::PATCH, &format!("{path}/status"), &addresses).await;
+            let taints = node["spec"]["taints"].as_array_mut().unwrap();
+            taints.retain(|taint| taint["key"] != "node.cloudprovider.kubernetes.io/uninitialized");
+            send(&shoot, Method::PATCH, &path, &json!({"spec": {"providerID": provider_id, "taints": taints}})).await;
+        }
+    });
 }
 
 /// Registers a ready Node in a Shoot for each of its Machines that has an instance.
@@ -101,9 +135,16 @@ pub fn nodes(seed: Kube, namespace: String, shoot: Kube) -> JoinHandle<()> {
 }
 
 async fn join(shoot: &Kube, name: &str, machine: &Value) {
-    let metadata = json!({"name": name, "labels": machine["nodeTemplate"]["metadata"]["labels"]});
+    let labels = &machine["nodeTemplate"]["metadata"]["labels"];
+    let metadata = json!({"name": name, "labels": labels});
     let node = json!({"metadata": metadata, "spec": {"providerID": machine["providerID"]}});
     send(shoot, Method::POST, "/api/v1/nodes", &node).await;
+    for secret in items(shoot, "/api/v1/namespaces/kube-system/secrets?labelSelector=worker.gardener.cloud/pool").await
+    {
+        let applied = json!({"checksum/cloud-config-data": secret["metadata"]["annotations"]["checksum/data-script"]});
+        send(shoot, Method::PATCH, &format!("/api/v1/nodes/{name}"), &json!({"metadata": {"annotations": applied}}))
+            .await;
+    }
     let now = format!("{:.0}", Timestamp::now());
     let ready = json!({"type": "Ready", "status": "True", "lastHeartbeatTime": now});
     let status = json!({"conditions": [ready], "nodeInfo": {"kubeletVersion": "v1.34.3"}});

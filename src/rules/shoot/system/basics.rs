@@ -1,0 +1,124 @@
+//! The objects of a Shoot that run nothing: who may join, what the cluster is, and where its API server answers.
+
+use std::{collections::BTreeMap, net::IpAddr};
+
+use k8s_openapi::api::{
+    discovery::v1::{Endpoint as Backend, EndpointConditions, EndpointPort, EndpointSlice},
+    scheduling::v1::PriorityClass,
+};
+use serde_json::Value;
+
+use super::workload::config_map;
+use crate::{
+    resources::{
+        Key,
+        full::{Resource, Typed},
+    },
+    rules::{
+        apply::string_map,
+        manifests::rbac::{cluster_binding, group, user},
+        shoot::{
+            blueprint::Blueprint,
+            components::{self, KUBELET_CLIENT_USER},
+            fault::Fault,
+            flags,
+            pass::Pass,
+            plan::Progress,
+            requests,
+        },
+    },
+};
+
+/// All of them.
+pub fn manifests(pass: Pass<'_>) -> Progress<Vec<Value>> {
+    let mut manifests = vec![config_map("shoot-info", info(pass.blueprint)), api_server_endpoints(pass)?.to_manifest()];
+    manifests.extend(node_rights());
+    manifests.extend((6..=9).map(|hundreds| priority_class(hundreds * 100).to_manifest()));
+    Ok(manifests)
+}
+
+/// A new machine may ask for a certificate, a kubelet may renew its own, and the API server may call the kubelets.
+fn node_rights() -> [Value; 4] {
+    const REQUESTS: &str = "system:certificates.k8s.io:certificatesigningrequests";
+    [
+        ("system:node-bootstrapper".to_owned(), group("system:bootstrappers")),
+        (format!("{REQUESTS}:nodeclient"), group("system:bootstrappers")),
+        (format!("{REQUESTS}:selfnodeclient"), group("system:nodes")),
+        ("system:kubelet-api-admin".to_owned(), user(KUBELET_CLIENT_USER)),
+    ]
+    .map(|(role, subject)| cluster_binding(&format!("gardener.cloud:{role}"), &role, subject).to_manifest())
+}
+
+/// The Pods of extensions name these classes.
+fn priority_class(rank: i32) -> PriorityClass {
+    let name = Key::cluster_scoped(format!("gardener-shoot-system-{rank}"));
+    PriorityClass { value: 999_999_000 + rank, ..PriorityClass::named(&name) }
+}
+
+/// What programs in the cluster can learn about it, under Gardener's keys.
+fn info(blueprint: &Blueprint) -> BTreeMap<String, String> {
+    let shoot = &blueprint.shoot;
+    let spec = blueprint.spec();
+    let window = spec.maintenance.time_window.clone().unwrap_or_default();
+    let extensions: Vec<String> = requests::extensions(blueprint).into_iter().map(|(_, it)| it.name).collect();
+    let assigned = shoot.full.status.networking.clone().unwrap_or_default();
+    let nodes = spec.networking.nodes.as_ref().or(assigned.nodes.first()).cloned().unwrap_or_default();
+    let mut info = string_map(&[
+        ("projectName", &blueprint.project),
+        ("shootNamespace", &shoot.view.metadata.namespace),
+        ("shootName", blueprint.name()),
+        ("uid", &shoot.view.metadata.uid),
+        ("statusUID", blueprint.uid()),
+        ("provider", &spec.provider.r#type),
+        ("region", &spec.region),
+        ("kubernetesVersion", &spec.kubernetes.version),
+        ("domain", &spec.dns.domain),
+        ("maintenanceBegin", &window.begin),
+        ("maintenanceEnd", &window.end),
+        ("extensions", &extensions.join(",")),
+        ("podNetwork", flags::pod_range(blueprint)),
+        ("podNetworks", flags::pod_range(blueprint)),
+        ("serviceNetwork", flags::service_range(blueprint)),
+        ("serviceNetworks", flags::service_range(blueprint)),
+        ("nodeNetwork", &nodes),
+        ("nodeNetworks", &nodes),
+        ("egressCIDRs", &assigned.egress_cidrs.join(",")),
+    ]);
+    info.retain(|_, value| !value.is_empty());
+    info
+}
+
+/// Leads Service `kubernetes` to the load balancer. kube-proxy knows only addresses, so a name is looked up.
+fn api_server_endpoints(pass: Pass<'_>) -> Progress<EndpointSlice> {
+    let load_balancer = components::endpoint(pass)?;
+    let is_ipv4 = flags::first_address(flags::service_range(pass.blueprint)).is_some_and(|ip| ip.is_ipv4());
+    let family = if is_ipv4 { "IPv4" } else { "IPv6" };
+    let mut addresses: Vec<IpAddr> = match load_balancer.ip() {
+        Some(ip) => vec![ip],
+        None => pass.observed.addresses(&load_balancer.host)?.iter().copied().collect(),
+    };
+    addresses.retain(|address| address.is_ipv4() == is_ipv4);
+    if addresses.is_empty() {
+        let host = &load_balancer.host;
+        return Err(Fault::new(format!("load balancer {host} has no {family} address for Service kubernetes")).into());
+    }
+    let backend = |address: &IpAddr| Backend {
+        addresses: vec![address.to_string()],
+        conditions: Some(EndpointConditions { ready: Some(true), ..EndpointConditions::default() }),
+        ..Backend::default()
+    };
+    let port = EndpointPort {
+        name: Some("https".into()),
+        port: Some(load_balancer.port.into()),
+        protocol: Some("TCP".into()),
+        app_protocol: None,
+    };
+    let mut slice = EndpointSlice {
+        address_type: family.into(),
+        endpoints: addresses.iter().map(backend).collect(),
+        ports: Some(vec![port]),
+        ..EndpointSlice::named(&Key::new("default", "kubernetes"))
+    };
+    slice.set_label("kubernetes.io/service-name", "kubernetes");
+    Ok(slice)
+}
