@@ -5,6 +5,9 @@ Examples:
   # Start the sandbox, or go on with the one that was stopped
   espalier dev
 
+  # Let Pods run in the Shoots that you create
+  espalier dev --real-nodes
+
   # Start afresh on another port
   espalier dev --reset --listen 127.0.0.1:9090";
 

@@ -101,7 +101,7 @@ async fn examine(
     let is_prepared = metadata.clone().map(|mut all| all.any(resource_manager::is_its_certificate));
     let expiring_authorities = metadata.map(|all| checks::expiring_authorities(all, Timestamp::now()));
     let (api_server, control_plane, extensions) = tokio::join!(
-        inside(plane, connections, shoot, is_prepared.clone()).boxed(),
+        inside(context, plane, connections, shoot, is_prepared.clone()).boxed(),
         control_plane(plane, shoot, is_prepared).boxed(),
         extension_reports(context, plane).boxed(),
     );
@@ -114,6 +114,7 @@ async fn control_plane(plane: Client<'_>, shoot: &LiveShoot, is_prepared: Result
 }
 
 async fn inside(
+    context: &Context,
     plane: Client<'_>,
     connections: &ShootConnections,
     shoot: &LiveShoot,
@@ -131,12 +132,12 @@ async fn inside(
         return Err(ApiServerFailure::NoAnswer(cause));
     }
     let has_agents = is_prepared.map(|is_prepared| is_prepared && !shoot.view.is_workerless());
-    let inspection = promptly(NodeInspection::begin(&cluster, plane, has_agents.clone())).await;
+    let inspection = promptly(NodeInspection::begin(context.client(&cluster), plane, has_agents.clone())).await;
     let inspection = || inspection.as_ref().map_err(Clone::clone);
     let (nodes, system_components, webhooks) = tokio::join!(
         promptly(async { inspection()?.nodes(&shoot.full).await }),
         OptionFuture::from(
-            has_agents.unwrap_or(true).then(|| promptly(async { inspection()?.system_components().await }))
+            has_agents.unwrap_or(true).then(|| promptly(async { inspection()?.system_components(&shoot.full).await }))
         ),
         promptly(webhooks(&cluster)),
     );

@@ -11,7 +11,7 @@ use std::{
 use futures::{FutureExt, StreamExt, future::BoxFuture, stream};
 use tokio::sync::OnceCell;
 
-use super::{connections::ShootConnections, generate, rewrite};
+use super::{addresses, connections::ShootConnections, generate, rewrite};
 use crate::{
     error::{Error, Result},
     landscape::{
@@ -139,12 +139,7 @@ impl<'a> Executor<'a> {
             Query::Component(target, component) => {
                 Answer::Component(apply::observe(self.client(target).await?, &**component).await?)
             }
-            Query::Addresses(host) => {
-                let unknown =
-                    |error| Error::unavailable(format!("cannot look up {host}: {error}; check the seed's DNS"));
-                let found = tokio::net::lookup_host((host.as_str(), 0)).await.map_err(unknown)?;
-                Answer::Addresses(found.map(|address| address.ip()).collect())
-            }
+            Query::Addresses(host) => Answer::Addresses(addresses::look_up(host).await?),
             Query::IsGardenerApiServer => Answer::IsGardenerApiServer(is_gardener_api_server(self.context).await?),
         })
     }

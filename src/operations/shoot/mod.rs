@@ -6,6 +6,7 @@
 //!
 //! The steps themselves are in [`crate::rules::shoot`]. Here their plans are carried out.
 
+pub mod addresses;
 mod agent;
 pub mod care;
 mod connections;

@@ -4,9 +4,10 @@ use std::{collections::BTreeSet, sync::Arc, time::Duration};
 
 use jiff::Timestamp;
 
+use super::addresses;
 use crate::{
     error::Result,
-    landscape::{Client, Connection, Filter, writer::WritePolicy},
+    landscape::{Client, Filter},
     resources::{
         View,
         full::{gardener::Shoot, machines::Machine},
@@ -42,9 +43,9 @@ pub struct NodeInspection<'a> {
 
 impl<'a> NodeInspection<'a> {
     /// Lists the Nodes.
-    pub async fn begin(cluster: &'a Connection, plane: Client<'a>, has_agents: Result<bool>) -> Result<Self> {
-        let nodes = cluster.scan(None, |_: &Node| true).await?;
-        let cluster = Client::new(cluster, WritePolicy::ReadOnly).within(SYSTEM_NAMESPACE);
+    pub async fn begin(shoot: Client<'a>, plane: Client<'a>, has_agents: Result<bool>) -> Result<Self> {
+        let nodes = shoot.cluster().scan(None, |_: &Node| true).await?;
+        let cluster = shoot.within(SYSTEM_NAMESPACE);
         Ok(Self { cluster, plane, nodes, has_agents: has_agents? })
     }
 
@@ -88,8 +89,10 @@ impl<'a> NodeInspection<'a> {
     }
 
     /// Whether the components inside the Shoot run, and its API server reaches the nodes.
-    pub async fn system_components(&self) -> Result<Finding> {
-        let (resources, tunnel) = tokio::join!(self.plane.list(Filter::None), self.tunnel());
+    pub async fn system_components(&self, shoot: &Shoot) -> Result<Finding> {
+        let followed = addresses::follow_load_balancer(self.plane, self.cluster, &shoot.spec);
+        let (resources, tunnel, followed) = tokio::join!(self.plane.list(Filter::None), self.tunnel(), followed);
+        followed?;
         Ok(system::components(&resources?, &tunnel))
     }
 

@@ -205,7 +205,7 @@ fn restorable(reference: &ResourceReference, object: &Value) -> Result<Kind, Fau
 }
 
 /// Whether the extension has done what it was last asked.
-fn judge(kind: &Kind, live: &AnyExtension) -> Result<(), Blocker> {
+pub fn judge(kind: &Kind, live: &AnyExtension) -> Result<(), Blocker> {
     check_error(kind, live)?;
     let has_succeeded = live.last_operation().is_some_and(|last| {
         last.state == OperationState::Succeeded && is_since_request(live, last.last_update_time.as_ref())

@@ -18,14 +18,16 @@ use super::{
 use crate::{
     error::Result,
     landscape::{Client, Connection, Filter, writer::Part},
+    operations::shoot::addresses,
     resources::{
         Meta,
         annotations::SIMULATED_STALL_ANNOTATION,
-        full::{Typed, machines::Machine},
+        full::{Typed, gardener::shoot::ShootSpec, machines::Machine},
     },
+    rules::shoot::{components::API_SERVER, endpoint::Endpoint, system::kubernetes_service::Backends},
     sandbox::{
         install,
-        nodes::{Datacenter, Site},
+        nodes::{Datacenter, HOST_ADDRESS, Site},
     },
 };
 
@@ -69,6 +71,7 @@ pub async fn operate(
     let due: Vec<&str> = machines.iter().filter(is_due).map(Typed::name).collect();
     let mut failures: BTreeMap<_, _> = real.boot(&mut site, &due).await.map_err(on_this_machine)?;
 
+    lead_service_to_the_host(seed, shoot).await?;
     let pass = Pass { seed, shoot, agents: NodeAgents::read(shoot).await? };
     let mut states = NodeStates::default();
     for machine in &machines {
@@ -90,6 +93,13 @@ pub async fn operate(
     states.failures = failures.into_iter().map(|(name, error)| (name, format!("{error:#}"))).collect();
     let is_hurried = is_busy && !is_stalled && states.failures.is_empty();
     Ok((states, is_hurried))
+}
+
+/// The load balancer is on the host's loopback, which has another address for a Pod.
+async fn lead_service_to_the_host(seed: Client<'_>, shoot: Client<'_>) -> Result<()> {
+    let load_balancer = Endpoint::require(&seed.object(API_SERVER).require().await?)?;
+    let backends = Backends::of(&ShootSpec::default(), &load_balancer, &[HOST_ADDRESS.into()].into())?;
+    addresses::lead_service_to(shoot, &backends).await
 }
 
 struct Pass<'a> {

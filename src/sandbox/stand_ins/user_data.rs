@@ -17,7 +17,9 @@ pub fn script(units: &[Unit], files: &[File]) -> Result<String> {
     let mut script = HEADER.to_owned();
     for file in files {
         let Some(inline) = &file.content.inline else { continue };
-        let content = inline.decoded().ok_or_else(|| Error::invalid("spec.files", "must be plain text or Base64"))?;
+        // A real seed's webhook refuses an empty one too.
+        let content = inline.decoded().filter(|content| !content.is_empty());
+        let content = content.ok_or_else(|| Error::invalid("spec.files", "must have content, as text or in Base64"))?;
         let is_readable = file.content.transmit_unencoded == Some(true);
         let source = if is_readable { plain(&String::from_utf8_lossy(&content)) } else { encoded(&content) };
         script.push_str(&writing(&source, &file.path, file.permissions.unwrap_or(0o644)));

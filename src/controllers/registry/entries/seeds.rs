@@ -154,6 +154,7 @@ pub const SHOOT: Entry = Entry {
             allow(&[Get, Create, Patch], KUBERNETES, &["configmaps"]),
             allow(&[List], KUBERNETES, &["pods"]),
             allow(&[Bind], RBAC, &["roles"]).named(&["cluster-autoscaler", "gardener-resource-manager"]),
+            allow(&[Get, Create], RBAC, &["clusterroles", "clusterrolebindings"]),
             allow(MANAGE, DRUID, &["etcds", "etcdopstasks", "etcdcopybackupstasks"]),
             allow(&[Get, Create, Patch], EXTENSIONS, &["backupbuckets"]),
             allow(MANAGE_AND_LIST, EXTENSIONS, &["backupentries", "clusters", "workers"]),

@@ -61,6 +61,14 @@ pub fn file(path: &str, permissions: u32, text: &str) -> File {
     File { path: path.into(), permissions: Some(permissions), content }
 }
 
+/// A file with these entries, of which there may be none.
+///
+/// It starts with a comment, because Gardener refuses an empty file. Leaving it out would not do either, since the
+/// agent removes a file only after it has restarted the file's unit.
+pub fn list(path: &str, permissions: u32, entries: &[&str]) -> File {
+    file(path, permissions, &format!("# Kept by gardener-node-agent.\n{}\n", entries.join("\n")))
+}
+
 /// A file in which MCM replaces this placeholder for each machine.
 pub fn placeholder(path: &str, placeholder: &str) -> File {
     let inline = InlineContent { encoding: String::new(), data: placeholder.into() };

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::Deserialize;
 
-use super::content::{Content, PUBLIC, file};
+use super::content::{Content, PUBLIC, file, list};
 use crate::{
     resources::full::gardener::pool::Pool,
     rules::shoot::{blueprint::Blueprint, fault::Fault},
@@ -66,8 +66,8 @@ fn sysctls(pool: &Pool) -> Result<String, Fault> {
 /// The unit is there without any CA too, so that one which is taken out of the spec leaves the machines.
 fn trust(blueprint: &Blueprint, pool: &Pool) -> Content {
     let of_profile = ProfileTrust::deserialize(&blueprint.profile).unwrap_or_default().ca_bundle;
-    let bundles: Vec<String> = of_profile.into_iter().chain(pool.ca_bundle.clone()).collect();
-    let bundle = file("/var/lib/gardener-trust/bundle.crt", PUBLIC, &bundles.join("\n"));
+    let bundles: Vec<&str> = of_profile.iter().chain(&pool.ca_bundle).map(String::as_str).collect();
+    let bundle = list("/var/lib/gardener-trust/bundle.crt", PUBLIC, &bundles);
     Content::script("gardener-trust", "Installs the pool's own CAs", include_str!("trust.sh"), vec![bundle])
 }
 

@@ -1,6 +1,6 @@
 //! SSH access to a Shoot's machines, as the user `gardener`.
 
-use super::content::{Content, PRIVATE, file};
+use super::content::{Content, PRIVATE, list};
 use crate::rules::shoot::{blueprint::Blueprint, keys, pass::Pass, plan::Progress};
 
 /// Whether the Shoot's machines let in whoever has its key pair.
@@ -18,7 +18,6 @@ pub fn public_key(pass: Pass<'_>) -> Progress<Option<String>> {
 
 /// Sets up the user with this key. Without one, it stops the SSH server.
 pub fn content(public_key: Option<&str>) -> Content {
-    let lines = public_key.map(|key| format!("{key}\n")).unwrap_or_default();
-    let keys = file("/var/lib/gardener-user/authorized_keys", PRIVATE, &lines);
+    let keys = list("/var/lib/gardener-user/authorized_keys", PRIVATE, public_key.as_slice());
     Content::script("gardener-user", "Opens or closes SSH access", include_str!("ssh.sh"), vec![keys])
 }

@@ -4,7 +4,7 @@ set -eu
 keys=/var/lib/gardener-user/authorized_keys
 if systemctl cat ssh.service >/dev/null 2>&1; then server=ssh; else server=sshd; fi
 
-if [ -s $keys ]; then
+if grep -q '^ssh-' $keys; then
   id gardener >/dev/null 2>&1 || useradd --create-home --user-group --shell /bin/bash gardener
   install -d -m 700 -o gardener -g gardener /home/gardener/.ssh
   install -m 600 -o gardener -g gardener $keys /home/gardener/.ssh/authorized_keys

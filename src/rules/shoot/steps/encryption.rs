@@ -2,10 +2,15 @@
 
 use std::collections::BTreeSet;
 
+use k8s_openapi::api::core::v1::Namespace;
+
 use crate::{
-    resources::full::gardener::{
-        Shoot,
-        shoot_status::{EncryptionAtRest, EncryptionProvider},
+    resources::full::{
+        AnyObject, Resource, Typed,
+        gardener::{
+            Shoot,
+            shoot_status::{EncryptionAtRest, EncryptionProvider},
+        },
     },
     rules::shoot::{
         components::{CIPHER, encrypted_resources},
@@ -14,20 +19,44 @@ use crate::{
     },
 };
 
-/// Rewrites the objects of each resource that was added or removed, and only then says so in the Shoot's status.
+/// On a control plane's namespace: the resources whose objects may be stored in either form, separated by commas.
+const UNSETTLED_ANNOTATION: &str = "espalier.dev/unsettled-encryption";
+
+/// Those that the spec has added or removed in this attempt, or in one that has failed and has been taken back since.
+fn unsettled(pass: Pass<'_>) -> Progress<BTreeSet<String>> {
+    let blueprint = pass.blueprint;
+    let recorded = blueprint.shoot.full.status.credentials.encryption_at_rest.iter().flat_map(|it| &it.resources);
+    let changed = &encrypted_resources(blueprint) ^ &recorded.map(String::as_str).collect();
+    let namespace: AnyObject = pass.seed().require_of(&Namespace::KIND, &blueprint.namespace)?;
+    let noted = namespace.annotation(UNSETTLED_ANNOTATION).unwrap_or_default().split_terminator(',');
+    Ok(noted.chain(changed).map(str::to_owned).collect())
+}
+
+fn edit_namespace(pass: Pass<'_>, edit: &dyn Fn(&mut AnyObject)) -> Progress {
+    pass.seed().edit_of(&Namespace::KIND, &pass.blueprint.namespace, Intent::Annotate, edit).map(drop)
+}
+
+/// Notes them before the API server gets its new configuration.
+pub fn note_changes(pass: Pass<'_>) -> Progress {
+    let names = Vec::from_iter(unsettled(pass)?).join(",");
+    if names.is_empty() {
+        return Ok(());
+    }
+    edit_namespace(pass, &|namespace| namespace.set_annotation(UNSETTLED_ANNOTATION, &names))
+}
+
+/// Rewrites their objects, and only then says so in the Shoot's status.
 ///
 /// It comes after the machines, since a webhook that runs on them may be asked about each write.
 pub fn rewrite(pass: Pass<'_>) -> Progress {
     let blueprint = pass.blueprint;
-    let wanted = encrypted_resources(blueprint);
-    let recorded = blueprint.shoot.full.status.credentials.encryption_at_rest.iter().flat_map(|it| &it.resources);
-    let recorded: BTreeSet<&str> = recorded.map(String::as_str).collect();
-    if wanted == recorded || blueprint.shoot.full.wants_hibernation() {
+    let unsettled = unsettled(pass)?;
+    if unsettled.is_empty() || blueprint.shoot.full.wants_hibernation() {
         return Ok(());
     }
-    all(wanted.symmetric_difference(&recorded).map(|resource| pass.cluster().rewrite(resource)))?;
+    all(unsettled.iter().map(|resource| pass.cluster().rewrite(resource)))?;
     let done = EncryptionAtRest {
-        resources: wanted.into_iter().map(str::to_owned).collect(),
+        resources: encrypted_resources(blueprint).into_iter().map(str::to_owned).collect(),
         provider: EncryptionProvider { r#type: CIPHER.into() },
     };
     let record = |shoot: &mut Shoot| {
@@ -35,5 +64,6 @@ pub fn rewrite(pass: Pass<'_>) -> Progress {
             shoot.status.credentials.encryption_at_rest = Some(done.clone());
         }
     };
-    pass.garden().edit(blueprint.name(), Intent::WriteStatus, &record).map(drop)
+    pass.garden().edit(blueprint.name(), Intent::WriteStatus, &record)?;
+    edit_namespace(pass, &|namespace| namespace.remove_annotation(UNSETTLED_ANNOTATION))
 }

@@ -38,7 +38,7 @@ pub fn plan(pass: Pass<'_>) -> Progress {
         Step::NodeKeys => keys::provide_for_nodes(pass),
         Step::Infrastructure => networks::reconcile(pass),
         Step::Service => pass.seed().apply(Arc::new(ApiServerService::of(blueprint))),
-        Step::Certificates => keys::issue_certificates(pass),
+        Step::Certificates => encryption::note_changes(pass).and_then(|()| keys::issue_certificates(pass)),
         Step::DnsRecords => extensions::dns_records(pass),
         Step::CopyBackups => backups::copy(pass),
         Step::Backups => backups::prepare(pass),

@@ -1,11 +1,8 @@
-//! The objects of a Shoot that run nothing: who may join, what the cluster is, and where its API server answers.
+//! The objects of a Shoot that run nothing: who may join, what the cluster is, and its priorities.
 
-use std::{collections::BTreeMap, net::IpAddr};
+use std::collections::BTreeMap;
 
-use k8s_openapi::api::{
-    discovery::v1::{Endpoint as Backend, EndpointConditions, EndpointPort, EndpointSlice},
-    scheduling::v1::PriorityClass,
-};
+use k8s_openapi::api::scheduling::v1::PriorityClass;
 use serde_json::Value;
 
 use super::workload::config_map;
@@ -17,24 +14,16 @@ use crate::{
     rules::{
         apply::string_map,
         manifests::rbac::{cluster_binding, group, user},
-        shoot::{
-            blueprint::Blueprint,
-            components::{self, KUBELET_CLIENT_USER},
-            fault::Fault,
-            flags,
-            pass::Pass,
-            plan::Progress,
-            requests,
-        },
+        shoot::{blueprint::Blueprint, components::KUBELET_CLIENT_USER, flags, pass::Pass, requests},
     },
 };
 
 /// All of them.
-pub fn manifests(pass: Pass<'_>) -> Progress<Vec<Value>> {
-    let mut manifests = vec![config_map("shoot-info", info(pass.blueprint)), api_server_endpoints(pass)?.to_manifest()];
+pub fn manifests(pass: Pass<'_>) -> Vec<Value> {
+    let mut manifests = vec![config_map("shoot-info", info(pass.blueprint))];
     manifests.extend(node_rights());
     manifests.extend((6..=9).map(|hundreds| priority_class(hundreds * 100).to_manifest()));
-    Ok(manifests)
+    manifests
 }
 
 /// A new machine may ask for a certificate, a kubelet may renew its own, and the API server may call the kubelets.
@@ -86,39 +75,4 @@ fn info(blueprint: &Blueprint) -> BTreeMap<String, String> {
     ]);
     info.retain(|_, value| !value.is_empty());
     info
-}
-
-/// Leads Service `kubernetes` to the load balancer. kube-proxy knows only addresses, so a name is looked up.
-fn api_server_endpoints(pass: Pass<'_>) -> Progress<EndpointSlice> {
-    let load_balancer = components::endpoint(pass)?;
-    let is_ipv4 = flags::first_address(flags::service_range(pass.blueprint)).is_some_and(|ip| ip.is_ipv4());
-    let family = if is_ipv4 { "IPv4" } else { "IPv6" };
-    let mut addresses: Vec<IpAddr> = match load_balancer.ip() {
-        Some(ip) => vec![ip],
-        None => pass.observed.addresses(&load_balancer.host)?.iter().copied().collect(),
-    };
-    addresses.retain(|address| address.is_ipv4() == is_ipv4);
-    if addresses.is_empty() {
-        let host = &load_balancer.host;
-        return Err(Fault::new(format!("load balancer {host} has no {family} address for Service kubernetes")).into());
-    }
-    let backend = |address: &IpAddr| Backend {
-        addresses: vec![address.to_string()],
-        conditions: Some(EndpointConditions { ready: Some(true), ..EndpointConditions::default() }),
-        ..Backend::default()
-    };
-    let port = EndpointPort {
-        name: Some("https".into()),
-        port: Some(load_balancer.port.into()),
-        protocol: Some("TCP".into()),
-        app_protocol: None,
-    };
-    let mut slice = EndpointSlice {
-        address_type: family.into(),
-        endpoints: addresses.iter().map(backend).collect(),
-        ports: Some(vec![port]),
-        ..EndpointSlice::named(&Key::new("default", "kubernetes"))
-    };
-    slice.set_label("kubernetes.io/service-name", "kubernetes");
-    Ok(slice)
 }

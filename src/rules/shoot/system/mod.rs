@@ -6,6 +6,7 @@ mod basics;
 pub mod coredns;
 pub mod konnectivity_agent;
 pub mod kube_proxy;
+pub mod kubernetes_service;
 pub mod metrics_server;
 mod workload;
 
@@ -33,7 +34,7 @@ type Manifests = fn(Pass<'_>) -> Progress<Vec<Value>>;
 
 /// The name of each part's ManagedResource, and its manifests.
 const PARTS: [(&str, Manifests); 5] = [
-    ("shoot-core-system", basics::manifests),
+    ("shoot-core-system", |pass| Ok(basics::manifests(pass))),
     ("shoot-core-kube-proxy", kube_proxy::manifests),
     ("shoot-core-coredns", coredns::manifests),
     ("shoot-core-metrics-server", metrics_server::manifests),
@@ -47,7 +48,8 @@ pub fn resource_names() -> impl Iterator<Item = &'static str> {
 
 /// Hands all parts to the resource manager. It does not wait, since their Pods need the nodes that come later.
 pub fn deploy(pass: Pass<'_>) -> Progress {
-    all(PARTS.map(|(name, manifests)| keep_in_shoot(pass, name, manifests(pass)?)))
+    let parts = PARTS.map(|(name, manifests)| keep_in_shoot(pass, name, manifests(pass)?));
+    all(parts.into_iter().chain([kubernetes_service::provide(pass)]))
 }
 
 /// Writes the ManagedResource of this name.

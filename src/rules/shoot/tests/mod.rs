@@ -48,7 +48,7 @@ fn the_plans_for_a_shoot_whose_seed_is_prepared_later() {
 }
 
 #[test]
-fn what_a_failed_attempt_may_have_encrypted_stays_readable() {
+fn what_a_failed_attempt_may_have_encrypted_stays_readable_and_is_rewritten() {
     let mut clusters = Clusters::new();
     clusters.operate(&json!({}));
     for resources in [json!(["configmaps"]), json!([])] {
@@ -58,6 +58,9 @@ fn what_a_failed_attempt_may_have_encrypted_stays_readable() {
         let file = clusters.find(Site::Seed, "Secret", "kube-apiserver-config")["data"]["encryption.yaml"].as_str();
         let config: Value = serde_json::from_slice(&BASE64_STANDARD.decode(file.unwrap()).unwrap()).unwrap();
         assert!(config["resources"][1]["providers"][1]["aescbc"].is_object(), "{resources}");
+    }
+    for is_rewritten in [true, false] {
+        assert_eq!(clusters.operate(&json!({})).contains("rewrite all of resource configmaps"), is_rewritten);
     }
 }
 
@@ -74,6 +77,18 @@ fn with_nodes() -> Clusters {
     clusters.prepare_seed();
     clusters.operate(&json!({}));
     clusters
+}
+
+#[test]
+fn no_file_of_a_machine_is_empty_since_gardener_would_refuse_it() {
+    let mut clusters = with_nodes();
+    clusters.operate(&json!({"spec": {"provider": {"workersSettings": {"sshAccess": {"enabled": false}}}}}));
+    let secret = json::key(&in_shoot(&clusters, "shoot-gardener-node-agent")[0]).name;
+    for purpose in ["init", "original"] {
+        let files =
+            &clusters.find(Site::Seed, "OperatingSystemConfig", &format!("{secret}-{purpose}"))["spec"]["files"];
+        assert!(files.as_array().unwrap().iter().all(|file| file["content"]["inline"]["data"] != ""), "{files}");
+    }
 }
 
 #[test]
@@ -103,7 +118,7 @@ fn service_kubernetes_leads_to_the_addresses_behind_a_load_balancers_name() {
     let service = json::merged(clusters.find(Site::Seed, "Service", "kube-apiserver").clone(), &named);
     clusters.put(Site::Seed, "Service", NAMESPACE, "kube-apiserver", service);
     clusters.run_alone(Step::SystemComponents, &mut |_, _| {});
-    let slice = in_shoot(&clusters, "shoot-core-system").into_iter().find(|it| it["kind"] == "EndpointSlice").unwrap();
+    let slice = clusters.find(Site::Shoot, "EndpointSlice", "kubernetes");
     assert_eq!(slice["endpoints"], json!([{"addresses": ["192.0.2.2"], "conditions": {"ready": true}}]));
 }
 

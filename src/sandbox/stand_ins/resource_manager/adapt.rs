@@ -6,7 +6,6 @@
 use k8s_openapi::api::{
     apps::v1::{DaemonSet, Deployment},
     core::v1::{EnvVar, HostPathVolumeSource, PodTemplateSpec, Volume, VolumeMount},
-    discovery::v1::EndpointSlice,
 };
 use serde_json::Value;
 
@@ -14,7 +13,7 @@ use crate::{
     error::Result,
     resources::{SIMULATED_LABEL, full::Resource, json},
     rules::shoot::system::{coredns, konnectivity_agent, kube_proxy, metrics_server},
-    sandbox::nodes::{HOST_ADDRESS, HOST_DIRECTORIES, IMAGE, IN_MACHINE, environment},
+    sandbox::nodes::{HOST_DIRECTORIES, IMAGE, IN_MACHINE, environment},
 };
 
 /// A user namespace may not tune the kernel, and the rules of iptables outgrow its buffers.
@@ -32,7 +31,7 @@ pub fn to_sandbox(kind: &str, manifest: Value, has_real_nodes: bool) -> Result<O
     let has_no_program = !has_real_nodes || [metrics_server::NAME, konnectivity_agent::NAME].contains(&name.as_str());
     Ok(match kind {
         "APIService" | "MutatingWebhookConfiguration" | "ValidatingWebhookConfiguration" => None,
-        "DaemonSet" | "Deployment" | "PodDisruptionBudget" | "EndpointSlice" if has_no_program => None,
+        "DaemonSet" | "Deployment" | "PodDisruptionBudget" if has_no_program => None,
         "DaemonSet" if name.starts_with(kube_proxy::NAME) => {
             let mut set = DaemonSet::decode(manifest)?;
             run_from_machine(&mut set.spec.get_or_insert_default().template, &KUBE_PROXY_FLAGS);
@@ -42,12 +41,6 @@ pub fn to_sandbox(kind: &str, manifest: Value, has_real_nodes: bool) -> Result<O
             let mut deployment = Deployment::decode(manifest)?;
             run_from_machine(&mut deployment.spec.get_or_insert_default().template, &[]);
             Some(deployment.to_manifest())
-        }
-        // The load balancer is on the host's loopback.
-        "EndpointSlice" if name == "kubernetes" => {
-            let mut slice = EndpointSlice::decode(manifest)?;
-            slice.endpoints.iter_mut().for_each(|backend| backend.addresses = vec![HOST_ADDRESS.to_string()]);
-            Some(slice.to_manifest())
         }
         _ => Some(manifest),
     })

@@ -21,6 +21,7 @@ use crate::{
         },
         gardener::conditions::Status,
         json,
+        kubernetes::{NODE_LEASE_NAMESPACE, SYSTEM_NAMESPACE},
     },
     rules::{
         apply::rollout_pending,
@@ -102,6 +103,9 @@ impl Manager<'_> {
         for manifest in self.manifests(resource).await? {
             let TypeMeta { api_version, kind } = TypeMeta::deserialize(&manifest).map_err(|_| unreadable())?;
             let Key { namespace, name } = json::key(&manifest);
+            if !["", SYSTEM_NAMESPACE, NODE_LEASE_NAMESPACE].contains(&namespace.as_str()) {
+                return Err(Error::invalid("metadata.namespace", "must be one that the real resource manager sees"));
+            }
             let Some(manifest) = adapt::to_sandbox(&kind, manifest, self.has_real_nodes)? else {
                 left_out.push(format!("{kind} {name}"));
                 continue;

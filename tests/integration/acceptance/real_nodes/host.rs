@@ -38,7 +38,7 @@ async fn a_pod_is_kept_from_the_host(cluster: &Cluster<'_>, home: &Path) {
     let spec = json!({"containers": [container], "volumes": [{"name": "machine", "hostPath": {"path": "/"}}]});
     cluster.kube.object("v1", "Pod", "default", "root").create(json!({"spec": spec})).await;
     // Each file is only opened, and nothing is written.
-let checks = format!(
+    let checks = format!(
         "test -d /machine/opt/bin && test ! -e /machine{} && ! (: >>/proc/sys/vm/overcommit_memory) \
          && ! (: >>/machine/usr/bin/env) && ! (: >>/machine/opt/sandbox/ptp)",
         home.display()

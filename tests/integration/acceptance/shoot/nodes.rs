@@ -36,6 +36,14 @@ async fn a_machine_that_does_not_join_is_explained_and_ssh_access_comes_and_goes
         assert!(user_data.contains("<<BOOTSTRAP_TOKEN>>") && user_data.len() < 8000, "{user_data}");
     }
 
+    let autoscaler = format!("system:serviceaccount:{NAMESPACE}:cluster-autoscaler");
+    sandbox
+        .run(&format!(
+            ". ~/.espalier/sandbox/env; kubectl auth can-i watch deployments --all-namespaces --as {autoscaler}
+        kubectl auth can-i update machinedeployments.machine.sapcloud.io -n {NAMESPACE} --as {autoscaler}"
+        ))
+        .await;
+
     let published = sandbox.kube.object("v1", "Secret", PROJECT, "mine.ssh-keypair");
     let pair = published.get().await["data"].take();
     let key = landscape.home.path().join("id_rsa");

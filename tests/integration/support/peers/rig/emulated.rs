@@ -111,7 +111,7 @@ hostname {name}; echo {name} >/etc/hostname; printf '127.0.0.1 localhost\n{addre
 echo 'nameserver {PUBLIC_ADDRESS}' >/etc/resolv.conf
 for registry in registry.k8s.io europe-docker.pkg.dev; do
   mkdir -p /etc/containerd/certs.d/$registry
-  echo 'server = "http://{PUBLIC_ADDRESS}:{REGISTRY_PORT}"' >/etc/containerd/certs.d/$registry/hosts.toml
+  echo '[host."http://{PUBLIC_ADDRESS}:{REGISTRY_PORT}"]' >/etc/containerd/certs.d/$registry/hosts.toml
 done
 rm /etc/containerd/config.toml
 mkdir -p /etc/cni/net.d /opt/cni; ln -s /usr/lib/cni /opt/cni/bin
