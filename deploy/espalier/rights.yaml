@@ -202,6 +202,7 @@ features:
       - {group: "", resources: [namespaces], verbs: [create, patch, delete]}
       - {group: "", resources: [configmaps], verbs: [create, patch]}
       - {group: "rbac.authorization.k8s.io", resources: [roles], verbs: [bind], names: [cluster-autoscaler, gardener-resource-manager]}
+      - {group: "rbac.authorization.k8s.io", resources: [clusterroles, clusterrolebindings], verbs: [get, create]}
       - {group: "druid.gardener.cloud", resources: [etcds, etcdopstasks, etcdcopybackupstasks], verbs: [get, create, patch, delete]}
       - {group: "extensions.gardener.cloud", resources: [backupbuckets], verbs: [get, create, patch]}
       - {group: "extensions.gardener.cloud", resources: [backupentries], verbs: [get, create, patch, delete]}

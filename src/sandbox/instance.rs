@@ -22,6 +22,7 @@ use super::{
     process::Processes,
     programs::Programs,
     running::Running,
+    shell::shell_quote,
     stand_ins::{self, Host, RealMachines, seed_programs},
 };
 use crate::{landscape::Connection, resources::crds, tasks::Tasks};
@@ -174,8 +175,8 @@ impl Sandbox {
     /// Writes a file for a shell to source, and returns its path.
     pub fn write_env_file(&self, api: SocketAddr) -> Result<PathBuf> {
         let mut lines = vec![
-            format!("export KUBECONFIG={}\n", shell_quote(&self.kubeconfig())),
-            format!("export TOKEN=\"$(cat {})\"\n", shell_quote(&self.dir.path(directory::TOKEN))),
+            format!("export KUBECONFIG={}\n", shell_quote(self.kubeconfig())),
+            format!("export TOKEN=\"$(cat {})\"\n", shell_quote(self.dir.path(directory::TOKEN))),
             format!("export ESPALIER='http://{api}'\n"),
             format!("export ESPALIER_GRPC='{api}'\n"),
         ];
@@ -192,9 +193,4 @@ impl Sandbox {
         }
         self.processes.stop().await;
     }
-}
-
-/// A path as one word of a shell's command line.
-pub fn shell_quote(path: &Path) -> String {
-    format!("'{}'", path.to_string_lossy().replace('\'', r"'\''"))
 }

@@ -21,11 +21,13 @@ mod ports;
 mod process;
 mod programs;
 mod running;
+mod shell;
 mod stand_ins;
 
 pub use self::{
-    instance::{Sandbox, shell_quote},
+    instance::Sandbox,
     names::{LOCAL, PROJECT_NAMESPACE},
     nodes::{RealNodes, serve_tunnel},
     running::Running,
+    shell::shell_quote,
 };

@@ -15,6 +15,8 @@ use crate::resources::{
 
 /// The API group of Pods, Secrets and the like.
 pub const CORE_GROUP: &str = "";
+/// The verbs that change nothing.
+pub const READ: &[&str] = &["get", "list", "watch"];
 /// The built-in ClusterRole that may do everything.
 pub const CLUSTER_ADMIN: &str = "cluster-admin";
 

@@ -1,29 +1,21 @@
-//! The extension objects of a Shoot's worker pools. A change to what they hold can replace every node.
+//! A Shoot's Worker, and the names and labels of its pools. A change to them can replace every node.
 
 use std::collections::BTreeMap;
 
 use k8s_openapi::api::core::v1::{Taint, Toleration};
-use k8s_openapi::apimachinery::pkg::{apis::meta::v1::LabelSelector, util::intstr::IntOrString};
+use k8s_openapi::apimachinery::pkg::util::intstr::IntOrString;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::{
-    blueprint::Blueprint,
-    extension::ExtensionRequest,
-    nodes::{self, Content, kubelet_settings},
-    pass::Pass,
-    plan::Progress,
-    requests::cloud_credentials,
-};
+use super::{blueprint::Blueprint, extension::ExtensionRequest, nodes::kubelet_settings, requests::cloud_credentials};
 use crate::{
     resources::{
         Unreadable,
         full::{
             self, Resource,
             extensions::{
-                ContainerRuntime, ContainerRuntimeSpec, ContainerRuntimeWorkerPool, CriConfig, MachineImage,
-                NodeCapacity, OperatingSystemConfig, OperatingSystemConfigPurpose, OperatingSystemConfigSpec,
-                SecretKeySelector, Volume, Worker, WorkerPool, WorkerSpec,
+                MachineImage, NodeCapacity, OperatingSystemConfigPurpose, SecretKeySelector, Volume, Worker,
+                WorkerPool, WorkerSpec,
             },
             gardener::{
                 CloudProfile,
@@ -34,7 +26,7 @@ use crate::{
         hash::sha256,
         json,
     },
-    rules::{apply::string_map, images::DEFAULT_ARCHITECTURE, mcm::WEBHOOK_LABEL},
+    rules::{apply::string_map, images::DEFAULT_ARCHITECTURE},
 };
 
 /// On a Node: the name of its pool.
@@ -48,66 +40,15 @@ pub const SYSTEM_COMPONENTS_LABEL: &str = "worker.gardener.cloud/system-componen
 /// On a Node and its Machine: the Secret from which its node agent takes its configuration.
 pub const AGENT_SECRET_LABEL: &str = "worker.gardener.cloud/gardener-node-agent-secret-name";
 
-/// Asks for the operating systems and container runtimes of every pool.
-pub fn node_requests(pass: Pass<'_>) -> Progress<Vec<ExtensionRequest>> {
-    let blueprint = pass.blueprint;
-    let mut requests = Vec::new();
-    for pool in &blueprint.spec().provider.workers {
-        let (boot, running) = if blueprint.admits_nodes() { nodes::contents(pass, pool)? } else { Default::default() };
-        requests.push(operating_system(blueprint, pool, OperatingSystemConfigPurpose::Provision, boot));
-        requests.push(operating_system(blueprint, pool, OperatingSystemConfigPurpose::Reconcile, running));
-    }
-    requests.extend(blueprint.spec().provider.workers.iter().flat_map(container_runtimes));
-    Ok(requests)
-}
-
 /// The name of a pool's OperatingSystemConfig.
 pub fn config_name(blueprint: &Blueprint, pool: &Pool, purpose: OperatingSystemConfigPurpose) -> String {
     let suffix = if purpose == OperatingSystemConfigPurpose::Provision { "init" } else { "original" };
     format!("{}-{suffix}", node_agent_secret(blueprint, pool))
 }
 
-fn operating_system(
-    blueprint: &Blueprint,
-    pool: &Pool,
-    purpose: OperatingSystemConfigPurpose,
-    content: Content,
-) -> ExtensionRequest {
-    let cri_config = CriConfig {
-        name: runtime_name(pool).unwrap_or("containerd").into(),
-        cgroup_driver: content.containerd.is_some().then(|| nodes::CGROUP_DRIVER.into()),
-        containerd: content.containerd,
-    };
-    let spec = OperatingSystemConfigSpec {
-        r#type: pool.machine.image.name.clone(),
-        class: None,
-        provider_config: pool.machine.image.provider_config.clone(),
-        purpose,
-        cri_config: Some(cri_config),
-        units: content.units,
-        files: content.files,
-    };
-    ExtensionRequest::new(OperatingSystemConfig::KIND, config_name(blueprint, pool, purpose), &spec)
-        .labelled(string_map(&[(POOL_LABEL, &pool.name), (WEBHOOK_LABEL, "true")]))
-}
-
-fn runtime_name(pool: &Pool) -> Option<&str> {
+/// The container runtime that a pool names, if it names one.
+pub fn runtime_name(pool: &Pool) -> Option<&str> {
     pool.cri.as_ref()?.name.as_deref()
-}
-
-fn container_runtimes(pool: &Pool) -> impl Iterator<Item = ExtensionRequest> {
-    pool.cri.iter().flat_map(|cri| &cri.container_runtimes).map(|runtime| {
-        let match_labels = Some(string_map(&[(POOL_LABEL, &pool.name)]));
-        let selector = LabelSelector { match_labels, ..LabelSelector::default() };
-        let spec = ContainerRuntimeSpec {
-            r#type: runtime.r#type.clone(),
-            class: None,
-            provider_config: runtime.provider_config.clone(),
-            binary_path: "/var/bin/containerruntimes".into(),
-            worker_pool: ContainerRuntimeWorkerPool { name: pool.name.clone(), selector },
-        };
-        ExtensionRequest::new(ContainerRuntime::KIND, format!("{}-{}", runtime.r#type, pool.name), &spec)
-    })
 }
 
 /// The part of a profile that says how large each type of machine is.

@@ -89,12 +89,14 @@ mod tests {
                 blueprint.seed.typed.spec = serde_json::from_value(spec).unwrap();
                 blueprint
             };
-            for blueprint in [
-                Blueprint::sample(&json!({"spec": {"dns": dns}})),
-                on_seed(json!({"backup": {"credentialsRef": reference}})),
-                on_seed(json!({"dns": {"internal": {"credentialsRef": reference}}})),
+            let is_named =
+                |blueprint: Blueprint| check(&blueprint).is_err_and(|fault| fault.description.contains(kind));
+            assert_eq!(is_named(Blueprint::sample(&json!({"spec": {"dns": dns}}))), is_refused);
+            for seed in [
+                json!({"backup": {"credentialsRef": reference}}),
+                json!({"dns": {"internal": {"credentialsRef": reference}}}),
             ] {
-                assert_eq!(check(&blueprint).is_err_and(|fault| fault.description.contains(kind)), is_refused);
+                assert_eq!(is_named(on_seed(seed)), is_refused);
             }
         }
     }

@@ -110,11 +110,10 @@ impl<T: Default> Datacenter<T> {
         let boots = names.iter().zip(addresses).map(|(name, address)| self.boot_one(network, address, &site.dir, name));
         let mut failures = BTreeMap::new();
         for (name, booted) in names.iter().zip(join_all(boots).await) {
+            let name = (*name).to_owned();
             match booted {
-                Ok((machine, permit)) => {
-                    drop(site.machines.insert((*name).to_owned(), (machine, T::default(), permit)))
-                }
-                Err(error) => drop(failures.insert((*name).to_owned(), error)),
+                Ok((machine, permit)) => site.machines.extend([(name, (machine, T::default(), permit))]),
+                Err(error) => failures.extend([(name, error)]),
             }
         }
         Ok(failures)

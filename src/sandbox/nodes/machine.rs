@@ -10,9 +10,8 @@ use std::{
 use anyhow::{Context, Result};
 
 use super::{
-    namespaces::{Namespaces, Purpose},
+    namespaces::{IN_MACHINE, Namespaces, Purpose},
     network::{HOST_ADDRESS, Network, RESOLVER_ADDRESS, ROUTER_ADDRESS},
-    programs::IN_MACHINE,
 };
 use crate::sandbox::{
     directory::create_private_dir,

@@ -16,8 +16,7 @@ mod tunnel;
 pub use self::{
     datacenter::{Datacenter, RealNodes, Site},
     machine::{HOST_DIRECTORIES, IMAGE, Machine},
-    namespaces::environment,
+    namespaces::{IN_MACHINE, environment},
     network::HOST_ADDRESS,
-    programs::IN_MACHINE,
     tunnel::serve_tunnel,
 };

@@ -14,12 +14,13 @@ use tokio::{
     time::{sleep, timeout},
 };
 
-use super::programs::IN_MACHINE;
 use crate::sandbox::{
     install::WAIT_DEADLINE,
     process::{Process, tail},
 };
 
+/// Where a machine sees the folder with the programs.
+pub const IN_MACHINE: &str = "/opt/sandbox";
 /// Where a system has its own programs.
 pub const SYSTEM_PATH: &str = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
 const POLL_INTERVAL: Duration = Duration::from_millis(10);

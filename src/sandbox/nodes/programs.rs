@@ -15,8 +15,6 @@ use crate::sandbox::{
     names::{CNI_PLUGINS, DNS_PROGRAM, KUBERNETES_VERSION, NODE_PROGRAMS},
 };
 
-/// Where a machine sees the folder with the programs.
-pub const IN_MACHINE: &str = "/opt/sandbox";
 /// The programs that conda-forge lacks, each with its package in Debian.
 const OF_THE_SYSTEM: [(&str, &str); 6] = [
     ("containerd", "containerd"),

@@ -4,7 +4,7 @@ use std::{path::PathBuf, sync::Arc};
 
 use tokio::sync::Semaphore;
 
-use super::{cloud::Cloud, load_balancer::LoadBalancer, real_nodes::RealMachines};
+use super::{cloud::Cloud, load_balancer::LoadBalancer, real_machines::RealMachines};
 use crate::{
     landscape::Connection,
     sandbox::{ports::PortPool, programs::Programs},

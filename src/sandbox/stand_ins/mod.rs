@@ -21,6 +21,7 @@ mod node_agent;
 mod nodes;
 mod pods;
 mod provider_objects;
+mod real_machines;
 mod real_nodes;
 mod resource_manager;
 mod schedule;
@@ -28,4 +29,4 @@ mod seed;
 pub mod seed_programs;
 mod user_data;
 
-pub use self::{host::Host, real_nodes::RealMachines, seed::start};
+pub use self::{host::Host, real_machines::RealMachines, seed::start};

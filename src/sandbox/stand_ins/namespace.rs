@@ -11,8 +11,8 @@ use super::{
     host::Host,
     kubelet, mcm, nodes,
     pods::{Pods, Probe, is_listening},
-    real_nodes::{self, RealMachines},
-    resource_manager,
+    real_machines::RealMachines,
+    real_nodes, resource_manager,
     schedule::{Schedule, StandIn},
 };
 use crate::{

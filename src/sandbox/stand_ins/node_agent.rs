@@ -33,7 +33,10 @@ use crate::{
         nodes::{agent, agent_secret, kubelet},
         pools::POOL_LABEL,
     },
-    sandbox::nodes::{IN_MACHINE, Machine},
+    sandbox::{
+        nodes::{IN_MACHINE, Machine},
+        shell::shell_quote,
+    },
 };
 
 const KUBELET: &str = "kubelet";
@@ -111,7 +114,7 @@ impl Agent {
         let read = async |path: &str| machine.run(format!("cat {path}").as_bytes()).await;
         let config = read(&format!("{}/config-*.yaml", agent::DIRECTORY)).await;
         let config: agent::Configuration = serde_json::from_str(&config.context("its user data has no node agent")?)?;
-        let cluster_ca = read(&crate::sandbox::shell_quote(config.api_server.ca_file.as_ref())).await?;
+        let cluster_ca = read(&shell_quote(&config.api_server.ca_file)).await?;
         let user = User::Token { token: read(agent::BOOTSTRAP_TOKEN_FILE).await? };
         let kubeconfig = Kubeconfig::new("bootstrap", &[("shoot", &config.api_server.server)], &cluster_ca, user);
         let script = [

@@ -11,8 +11,9 @@ use super::{
     files::on_this_machine,
     listed,
     mcm::{bootstrap, drain},
-    node_agent::{Agent, NodeAgents},
+    node_agent::NodeAgents,
     nodes::{self, NodeStates},
+    real_machines::{OnMachine, RealMachines},
     resource_manager, user_data,
 };
 use crate::{
@@ -27,20 +28,9 @@ use crate::{
     rules::shoot::{components::API_SERVER, endpoint::Endpoint, system::kubernetes_service::Backends},
     sandbox::{
         install,
-        nodes::{Datacenter, HOST_ADDRESS, Site},
+        nodes::{HOST_ADDRESS, Site},
     },
 };
-
-/// The real machines of a sandbox.
-pub type RealMachines = Datacenter<OnMachine>;
-
-/// What the stand-ins know of one machine.
-#[derive(Debug, Default)]
-pub struct OnMachine {
-    agent: Agent,
-    /// The range that its Pods get their addresses from, once it has one.
-    pod_range: Option<String>,
-}
 
 /// Powers off the machines whose VMs are gone.
 pub async fn power_off_destroyed(machines: &RealMachines, namespace: &str, cloud: &Cloud) -> Result<()> {

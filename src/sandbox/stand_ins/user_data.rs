@@ -1,13 +1,11 @@
 //! Plays an operating system's extension: it turns units and files into the script that a machine boots with.
 
-use std::path::Path;
-
 use base64::{Engine, prelude::BASE64_STANDARD};
 
 use crate::{
     error::{Error, Result},
     resources::full::extensions::{File, Unit},
-    sandbox::shell_quote,
+    sandbox::shell::shell_quote,
 };
 
 const HEADER: &str = "#!/bin/sh\n# Simulated: this machine has no systemd, so the units are only written.\n";
@@ -36,7 +34,7 @@ pub fn write(path: &str, content: &[u8]) -> String {
 }
 
 fn plain(text: &str) -> String {
-    format!("printf %s {}", shell_quote(Path::new(text)))
+    format!("printf %s {}", shell_quote(text))
 }
 
 fn encoded(content: &[u8]) -> String {
@@ -45,6 +43,6 @@ fn encoded(content: &[u8]) -> String {
 
 /// The file appears whole, since a program may be watching its folder.
 fn writing(source: &str, path: &str, permissions: u32) -> String {
-    let path = shell_quote(Path::new(path));
+    let path = shell_quote(path);
     format!("{source} | install -D -m {permissions:o} /proc/self/fd/0 {path}.new; mv {path}.new {path}\n")
 }

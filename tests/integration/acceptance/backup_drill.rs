@@ -14,7 +14,7 @@ async fn lost_keys_come_back_from_history_by_the_documented_steps() {
     let latest = json!({"namespace": PROJECT, "name": "mine", "id": "latest"});
     sandbox
         .api
-        .shows("VerifyBackup", latest.clone(), json!({"good": true, "authorityCount": 6, "machineCount": 2}))
+        .shows("VerifyBackup", latest.clone(), json!({"good": true, "authorityCount": 7, "machineCount": 2}))
         .await;
 
     let section =

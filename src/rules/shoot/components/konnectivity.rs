@@ -10,12 +10,14 @@ use super::{
 };
 use crate::{
     resources::kubernetes::SYSTEM_NAMESPACE,
-    rules::shoot::{blueprint::Blueprint, certificates::Certificate, flags::Flags, system::konnectivity_agent},
+    rules::shoot::{blueprint::Blueprint, certificates::Certificate, flags::Flags},
 };
 
 const NAME: &str = "konnectivity-server";
 /// Who the server is to the API server. The agents' tokens have it as their audience.
 pub const USER: &str = "system:konnectivity-server";
+/// It names the agents' Deployment, their image and their account.
+pub const AGENT: &str = "konnectivity-agent";
 /// Where the agents connect, on the API server's load balancer.
 pub const AGENT_PORT: u16 = 8132;
 /// Shorter than the time after which load balancers drop an idle connection.
@@ -45,7 +47,7 @@ pub fn sidecar(blueprint: &Blueprint) -> Sidecar {
         .pair(["cluster-cert", "cluster-key"], API_SERVER)
         .file("kubeconfig", NAME, "kubeconfig")
         .set("agent-namespace", SYSTEM_NAMESPACE)
-        .set("agent-service-account", konnectivity_agent::NAME)
+        .set("agent-service-account", AGENT)
         .set("authentication-audience", USER);
     Sidecar { name: NAME, flags, health_port: HEALTH_PORT }
 }

@@ -6,6 +6,8 @@ use crate::rules::{manifests::network::Destination, shoot::endpoint::Endpoint};
 pub const API_SERVER: &str = "kube-apiserver";
 pub const CONTROLLER_MANAGER: &str = "kube-controller-manager";
 pub const SCHEDULER: &str = "kube-scheduler";
+/// It names a Deployment, its image, and its account on the seed and in the Shoot.
+pub const AUTOSCALER: &str = "cluster-autoscaler";
 /// The Etcd that holds everything but Events. Only it is backed up.
 pub const ETCD_MAIN: &str = "etcd-main";
 pub const ETCD_EVENTS: &str = "etcd-events";

@@ -4,7 +4,6 @@ use k8s_openapi::api::core::v1::Taint;
 use serde_json::{Value, json};
 
 use super::{
-    CGROUP_DRIVER,
     content::{Content, PRIVATE, PUBLIC, file, program},
     kubelet_settings::Settings,
 };
@@ -26,6 +25,8 @@ pub const NOT_READY_TAINT: &str = "node.gardener.cloud/critical-components-not-r
 pub const CRITICAL_LABEL: &str = "node.gardener.cloud/critical-component";
 /// The domain below which the cluster's DNS knows its Services.
 pub const CLUSTER_DOMAIN: &str = "cluster.local";
+/// Who manages the cgroups of containers. containerd and the kubelet must agree on it.
+pub const CGROUP_DRIVER: &str = "systemd";
 const CONFIG_FILE: &str = "/var/lib/kubelet/config/kubelet";
 const CA_FILE: &str = "/var/lib/kubelet/ca.crt";
 

@@ -23,7 +23,7 @@ use crate::{
             extension::{self, ExtensionRequest},
             fault::Fault,
             flows::Flow,
-            nodes::ssh,
+            nodes::{self, ssh},
             pass::Pass,
             plan::{Intent, Progress, Selection, all, collect},
             pools,
@@ -86,7 +86,7 @@ fn user_data_secret(pass: Pass<'_>, pool: &Pool) -> Progress<String> {
 pub fn prune(pass: Pass<'_>) -> Progress {
     let extensions = requests::extensions(pass.blueprint).into_iter().map(|(_, request)| request);
     let mut wanted: Vec<(Kind, String)> =
-        extensions.chain(pools::node_requests(pass)?).map(|request| (request.kind, request.name)).collect();
+        extensions.chain(nodes::requests(pass)?).map(|request| (request.kind, request.name)).collect();
     wanted.extend(requests::dns_names(pass.blueprint).into_iter().map(|name| (DNSRecord::KIND, name.record)));
     all([Extension::KIND, ContainerRuntime::KIND, OperatingSystemConfig::KIND, DNSRecord::KIND].map(|kind| {
         let is_wanted = |live: &AnyExtension| wanted.iter().any(|(it, name)| *it == kind && name == live.name());

@@ -61,11 +61,24 @@ pub fn provide(pass: Pass<'_>) -> Progress {
     all(wanted.map(|it| pass.seed().create(&Secret::KIND, it.name, Intent::Restore, it.to_secret()?.to_manifest())))
 }
 
-/// Makes the keys that only a Shoot with nodes has. They are saved with the others, but a lost one locks nobody out.
+/// Sees to the keys that only a Shoot with nodes has. A new one locks nobody out, so one that is not saved is made.
 pub fn provide_for_nodes(pass: Pass<'_>) -> Progress {
     let ssh = ssh::is_enabled(pass.blueprint).then_some((keys::SSH_KEYPAIR, KeyType::Ssh));
     let wanted = ssh.into_iter().chain([(keys::CA_METRICS_SERVER, KeyType::Authority(Algorithm::Ecdsa))]);
-    all(wanted.map(|(name, key_type)| make(pass, name, key_type)))
+    all(wanted.map(|(name, key_type)| restore_or_make(pass, name, key_type)))
+}
+
+fn restore_or_make(pass: Pass<'_>, name: &str, key_type: KeyType) -> Progress {
+    if pass.seed().has(&Secret::KIND, name)? {
+        return Ok(());
+    }
+    let state = pass.garden().get_of(&ShootState::KIND, pass.blueprint.name())?;
+    let saved = Content::saved_in(&state.unwrap_or_default())?;
+    let found = saved.saved_secrets().find(|it| it.name == name && it.label(BUILT_FOR_LABEL) == pass.blueprint.uid());
+    match found {
+        Some(secret) => pass.seed().create(&Secret::KIND, name, Intent::Restore, secret.to_secret()?.to_manifest()),
+        None => make(pass, name, key_type),
+    }
 }
 
 fn make(pass: Pass<'_>, name: &str, key_type: KeyType) -> Progress {

@@ -19,7 +19,6 @@ use super::{
     flows::Step,
     pass::Pass,
     plan::{Intent, Progress},
-    pools,
     requests::{self, Stage},
 };
 use crate::resources::full::{
@@ -51,7 +50,7 @@ pub fn plan(pass: Pass<'_>) -> Progress {
         Step::Controllers => lifecycle::deploy(pass, Tier::Controllers),
         Step::ControlPlane => extensions::control_plane(pass),
         Step::Extensions => extensions::at_stage(pass, Stage::AfterApiServer),
-        Step::OperatingSystems => extensions::request_all(pass, pools::node_requests(pass)?),
+        Step::OperatingSystems => extensions::request_all(pass, super::nodes::requests(pass)?),
         Step::Network => requests::network(blueprint).ask_and_wait(pass),
         Step::Mcm => lifecycle::deploy(pass, Tier::Machines),
         Step::Worker => extensions::worker(pass),

@@ -23,8 +23,6 @@ use crate::{
     },
 };
 
-/// It names the Deployment, its image and its account.
-pub const NAME: &str = "konnectivity-agent";
 const HEALTH_PORT: i32 = 8093;
 const TOKEN_DIRECTORY: &str = "/var/run/secrets/konnectivity";
 
@@ -42,7 +40,7 @@ pub fn manifests(pass: Pass<'_>) -> Progress<Vec<Value>> {
     let container = Container {
         liveness_probe: Some(probe("HTTP", HEALTH_PORT, "/healthz", 10)),
         readiness_probe: Some(probe("HTTP", HEALTH_PORT, "/readyz", 5)),
-        ..container(pass, NAME, flags.args, "32Mi")?
+        ..container(pass, konnectivity::AGENT, flags.args, "32Mi")?
     };
     let token = ServiceAccountTokenProjection {
         audience: Some(konnectivity::USER.into()),
@@ -52,9 +50,10 @@ pub fn manifests(pass: Pass<'_>) -> Progress<Vec<Value>> {
     let sources = Some(vec![VolumeProjection { service_account_token: Some(token), ..VolumeProjection::default() }]);
     let projected = Some(ProjectedVolumeSource { sources, default_mode: None });
     let volumes = vec![mounted(Volume { name: "token".into(), projected, ..Volume::default() }, TOKEN_DIRECTORY)];
-    let selector = string_map(&[("k8s-app", NAME)]);
+    let selector = string_map(&[("k8s-app", konnectivity::AGENT)]);
 
-    let mut manifests = Workload { name: NAME, selector, container, volumes, checksum: None }.deployed(pass, 2);
+    let mut manifests =
+        Workload { name: konnectivity::AGENT, selector, container, volumes, checksum: None }.deployed(pass, 2);
     manifests
         .push(cluster_binding(konnectivity::USER, "system:auth-delegator", user(konnectivity::USER)).to_manifest());
     Ok(manifests)

@@ -21,7 +21,7 @@ use crate::{
         apply::string_map,
         manifests::{
             operator::{named, secret_volume},
-            rbac::{CORE_GROUP, account, cluster_binding, cluster_rights, role_ref, rule},
+            rbac::{CORE_GROUP, READ, account, cluster_binding, cluster_rights, role_ref, rule},
         },
         shoot::{
             certificates::{Certificate, service_names},
@@ -98,10 +98,8 @@ fn api_service(pass: Pass<'_>) -> Progress<APIService> {
 /// It reads the kubelets' metrics, and asks the API server who its own callers are.
 fn rights() -> Vec<Value> {
     let itself = || account(SYSTEM_NAMESPACE, NAME);
-    let reading = vec![
-        rule(&[CORE_GROUP], &["nodes", "pods"], &["get", "list", "watch"]),
-        rule(&[CORE_GROUP], &["nodes/metrics"], &["get"]),
-    ];
+    let reading =
+        vec![rule(&[CORE_GROUP], &["nodes", "pods"], READ), rule(&[CORE_GROUP], &["nodes/metrics"], &["get"])];
     let front_proxy_settings = RoleBinding {
         metadata: in_system("metrics-server-auth-reader"),
         role_ref: role_ref(&Role::KIND, "extension-apiserver-authentication-reader"),

@@ -4,7 +4,7 @@
 
 mod basics;
 pub mod coredns;
-pub mod konnectivity_agent;
+mod konnectivity_agent;
 pub mod kube_proxy;
 pub mod kubernetes_service;
 pub mod metrics_server;

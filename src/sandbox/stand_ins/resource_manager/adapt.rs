@@ -12,7 +12,10 @@ use serde_json::Value;
 use crate::{
     error::Result,
     resources::{SIMULATED_LABEL, full::Resource, json},
-    rules::shoot::system::{coredns, konnectivity_agent, kube_proxy, metrics_server},
+    rules::shoot::{
+        components::konnectivity,
+        system::{coredns, kube_proxy, metrics_server},
+    },
     sandbox::nodes::{HOST_DIRECTORIES, IMAGE, IN_MACHINE, environment},
 };
 
@@ -28,7 +31,7 @@ const KUBE_PROXY_FLAGS: [&str; 5] = [
 /// The object as the sandbox applies it, unless it is left out.
 pub fn to_sandbox(kind: &str, manifest: Value, has_real_nodes: bool) -> Result<Option<Value>> {
     let name = json::key(&manifest).name;
-    let has_no_program = !has_real_nodes || [metrics_server::NAME, konnectivity_agent::NAME].contains(&name.as_str());
+    let has_no_program = !has_real_nodes || [metrics_server::NAME, konnectivity::AGENT].contains(&name.as_str());
     Ok(match kind {
         "APIService" | "MutatingWebhookConfiguration" | "ValidatingWebhookConfiguration" => None,
         "DaemonSet" | "Deployment" | "PodDisruptionBudget" if has_no_program => None,

@@ -1,11 +1,11 @@
 //! What real nodes leave on their host, and what they say when something is missing.
 
-use std::{collections::BTreeSet, fs, path::Path};
+use std::{collections::BTreeSet, fs, path::Path, process::Command};
 
 use serde_json::json;
 
 use super::Cluster;
-use crate::support::{BUSYBOX, Process, Sandbox, espalier, eventually, scratch_dir};
+use crate::support::{BUSYBOX, Process, Ran, Sandbox, espalier, eventually, scratch_dir};
 
 /// The IDs of the processes below one, with its own.
 fn descendants(root: u32) -> BTreeSet<u32> {
@@ -65,7 +65,8 @@ async fn a_killed_sandbox_leaves_nothing_and_its_shoot_runs_again_with_either_ki
         ["kubelet\n", "coredns\n", "slirp4netns\n"].iter().all(|name| names.contains(&(*name).to_owned())),
         "{names:?}"
     );
-    sandbox.process.signal("KILL");
+    // Its group has only the sandbox itself, and the test's own watcher.
+    Ran::of(Command::new("/bin/sh").args(["-c", &format!("kill -KILL -{}", sandbox.process.id())])).await.success();
     eventually(async || {
         processes.iter().find(|id| is_running(**id)).map_or(Ok(()), |id| Err(format!("process {id} to end")))
     })

@@ -71,7 +71,7 @@ async fn live(sandbox: &Sandbox, kills: &Cell<usize>) -> Vec<usize> {
     let data = json!({"data": {"key": BASE64_STANDARD.encode(SECRET)}});
     let secret = inside.object("v1", "Secret", "default", "mine").create(data.clone()).await;
     let (keys, network) = (lasting_keys(first).await, infrastructure_state(first).await);
-    assert_eq!((keys.len(), nodes(&inside).await.len()), (8, 2));
+    assert_eq!((keys.len(), nodes(&inside).await.len()), (10, 2));
     let stored = fs::read(planes.join("local").join(NAMESPACE).join("etcd-main/data/member/snap/db")).unwrap();
     assert!(!String::from_utf8_lossy(&stored).contains(SECRET), "Secrets are encrypted at rest");
     the_resource_managers_tokens_work(first, &inside).await;

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::{Files, sources};
+use super::{files::Files, sources};
 use crate::{
     resources::{full::gardener::kubernetes::AdmissionPlugin, json},
     rules::shoot::{blueprint::Blueprint, fault::Fault, pass::Pass, plan::Progress},

@@ -3,7 +3,7 @@
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
-use super::{Files, sources};
+use super::{files::Files, sources};
 use crate::{
     resources::{full::gardener::kubernetes::StructuredConfig, json},
     rules::{

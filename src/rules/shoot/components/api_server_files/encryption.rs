@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use k8s_openapi::{ByteString, api::core::v1::Secret};
 use serde_json::{Value, json};
 
-use super::ENCRYPTION;
+use super::files::ENCRYPTION;
 use crate::rules::shoot::{
     blueprint::Blueprint, components::names::API_SERVER_CONFIG, keys, pass::Pass, plan::Progress,
 };

@@ -7,44 +7,22 @@ mod admission;
 mod authentication;
 mod authorization;
 mod encryption;
+mod files;
 mod sources;
 
-use k8s_openapi::ByteString;
 use serde::Deserialize;
 use serde_json::Value;
 
+use self::files::{ADMISSION, AUDIT_POLICY, AUTHORIZATION, EGRESS, Files};
 pub use self::{
     authorization::has_authorizers,
     encryption::{CIPHER, encrypted_resources},
+    files::{AUTHENTICATION, ENCRYPTION},
 };
 use super::{konnectivity, names::API_SERVER_CONFIG};
 use crate::rules::shoot::{
-    blueprint::Blueprint,
-    fault::Fault,
-    flags::{Flags, MOUNTS},
-    keys::SecretData,
-    pass::Pass,
-    plan::Progress,
+    blueprint::Blueprint, fault::Fault, flags::Flags, keys::SecretData, pass::Pass, plan::Progress,
 };
-
-pub const AUTHENTICATION: &str = "authentication.yaml";
-pub const ENCRYPTION: &str = "encryption.yaml";
-const AUTHORIZATION: &str = "authorization.yaml";
-const ADMISSION: &str = "admission.yaml";
-const AUDIT_POLICY: &str = "audit-policy.yaml";
-const EGRESS: &str = "egress.yaml";
-
-/// The files of one Secret.
-#[derive(Default)]
-struct Files(SecretData);
-
-impl Files {
-    /// Adds a file, and gives its path in the API server's container.
-    fn add(&mut self, name: &str, content: &Value) -> String {
-        self.0.insert(name.to_owned(), ByteString(content.to_string().into_bytes()));
-        format!("{MOUNTS}/{API_SERVER_CONFIG}/{name}")
-    }
-}
 
 /// Every file that the API server of this Shoot reads, but for keys and certificates.
 pub fn all(pass: Pass<'_>, cluster_ca: &str) -> Progress<SecretData> {

@@ -1,7 +1,6 @@
 //! Reads the ConfigMaps and Secrets that a Shoot's settings name.
 
 use k8s_openapi::api::core::v1::{ConfigMap, Secret};
-use kube::core::TypeMeta;
 use serde::{Deserialize, de::DeserializeOwned};
 use serde_json::Value;
 
@@ -9,6 +8,13 @@ use crate::rules::{
     garden::plant::vet_kubeconfig,
     shoot::{fault::Fault, pass::Pass, plan::Progress},
 };
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Header {
+    api_version: String,
+    kind: String,
+}
 
 /// The document of this `kind` under `key` in a ConfigMap beside the Shoot.
 pub fn document<T: DeserializeOwned>(pass: Pass<'_>, name: &str, key: &str, kind: &str) -> Progress<T> {
@@ -25,7 +31,7 @@ fn parse<T: DeserializeOwned>(text: &str, kind: &str) -> Result<T, String> {
     let budget = serde_saphyr::budget! { max_nodes: 100_000, max_total_scalar_bytes: 1 << 19 };
     let options = serde_saphyr::options! { emit_comments: false, budget: budget };
     let document: Value = serde_saphyr::from_str_with_options(text, options).map_err(|error| error.to_string())?;
-    if !TypeMeta::deserialize(&document).is_ok_and(|header| header.kind == kind) {
+    if !Header::deserialize(&document).is_ok_and(|header| header.kind == kind && !header.api_version.is_empty()) {
         return Err(format!("it must have an apiVersion and the kind {kind}"));
     }
     serde_path_to_error::deserialize(document).map_err(|error| error.to_string())

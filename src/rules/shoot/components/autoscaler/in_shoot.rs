@@ -8,7 +8,7 @@ use k8s_openapi::api::{
 };
 use serde_json::Value;
 
-use super::{NAME, READ, command_line::has_priorities};
+use super::command_line::has_priorities;
 use crate::{
     resources::{
         Key,
@@ -17,7 +17,8 @@ use crate::{
     },
     rules::{
         apply::string_map,
-        manifests::rbac::{CORE_GROUP, account, cluster_rights, leader_election, role_ref, rule},
+        manifests::rbac::{CORE_GROUP, READ, account, cluster_rights, leader_election, role_ref, rule},
+        shoot::components::names::AUTOSCALER as NAME,
     },
 };
 

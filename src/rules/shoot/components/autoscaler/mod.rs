@@ -20,7 +20,7 @@ use self::command_line::{flags, kubeconfig};
 use super::{
     deployment::{self, pod_selector},
     lifecycle::{ControlPlaneComponent, Tier},
-    names::TO_API_SERVER,
+    names::{AUTOSCALER as NAME, TO_API_SERVER},
 };
 use crate::{
     error::Result,
@@ -40,7 +40,7 @@ use crate::{
             managed,
             operator::{Invocation, Operator, named},
             priority::Priority,
-            rbac::{account, cluster_binding, role_ref, rule},
+            rbac::{READ, account, cluster_binding, role_ref, rule},
             shoot_access::{self, GENERIC_KUBECONFIG},
         },
         shoot::{
@@ -52,9 +52,7 @@ use crate::{
     },
 };
 
-const NAME: &str = "cluster-autoscaler";
 const MANAGED_RESOURCE: &str = "shoot-core-cluster-autoscaler";
-const READ: &[&str] = &["get", "list", "watch"];
 
 /// A Shoot has it only on a prepared seed.
 pub struct Autoscaler;
