@@ -21,7 +21,7 @@ use super::{
 };
 use crate::sandbox::directory::create_private_dir;
 
-/// How many machines may run at once. Each takes about 200 MB, and the size of its images.
+/// How many machines may run at once. Each takes about 250 MB, and the size of its images.
 const MAX_MACHINES: usize = 16;
 
 /// What the user asks of real nodes.

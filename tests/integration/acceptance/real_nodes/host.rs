@@ -82,6 +82,7 @@ async fn a_killed_sandbox_leaves_nothing_and_its_shoot_runs_again_with_either_ki
 
     let real = Sandbox::with_real_nodes(home.path()).await;
     let cluster = Cluster { sandbox: &real, ..cluster };
+    cluster.kubectl("get nodes -l '!espalier.dev/simulated' -o name | grep node").await;
     let pod = cluster.runs("web", 1).await.remove(0);
     assert_eq!(cluster.calls(&pod, "web").await, pod["spec"]["nodeName"]);
 }
