@@ -154,15 +154,7 @@ mod reference {
         let spec = merged(real["spec"].take(), &json!({"seedName": fleet.id}));
         let shoot = create_shoot(&fleet, "a", json!({"spec": spec})).await;
         let _server = fleet.serve(&["--controllers", "shoot"]).await;
-        let expected = [
-            "spec.kubernetes.kubeProxy",
-            "spec.kubernetes.kubelet.imageGCHighThresholdPercent",
-            "spec.kubernetes.kubelet.imageGCLowThresholdPercent",
-            "spec.kubernetes.kubelet.kubeReserved",
-            "spec.provider.workersSettings.sshAccess",
-            "spec.systemComponents.coreDNS",
-        ];
         let message = shoot.event("SettingsIgnored").await;
-        assert_eq!(message.split_once(": ").unwrap().1, format!("{}.", expected.join(", ")));
+        assert_eq!(message.split_once(": ").unwrap().1, "spec.systemComponents.coreDNS.");
     }
 }

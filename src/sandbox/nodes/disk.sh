@@ -3,6 +3,8 @@
 name=$1 resolver=$2
 shift 2
 mount -t proc proc /proc
+# The first process must have loaded its program before the root changes under it.
+until grep -q '^1 (sleep) S' /proc/1/stat; do sleep 0.01; done
 disk=/tmp
 mount -t tmpfs -o mode=755 disk $disk
 cd $disk

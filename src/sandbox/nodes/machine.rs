@@ -53,7 +53,7 @@ impl Machine {
         let arguments = [&[host_name.as_str(), &resolver][..], &HOST_DIRECTORIES].concat();
         namespaces.run(include_str!("disk.sh"), &arguments).await.context("cannot give a machine its disk")?;
 
-        network.plug_in(&namespaces).await?;
+        network.plug_in(&namespaces).await.context("cannot plug a machine into its network")?;
         let [own, router, host] = [address, ROUTER_ADDRESS, HOST_ADDRESS].map(|it| it.to_string());
         let connected = namespaces.run(include_str!("interface.sh"), &[&own, &router, &host]).await;
         connected.context("cannot connect a machine")?;

@@ -1,7 +1,7 @@
 //! Makes Linux namespaces and runs programs in them, with util-linux's `unshare` and `nsenter`.
 
 use std::{
-    env, fs,
+    env,
     io::{Seek, Write},
     path::{Path, PathBuf},
     process::Stdio,
@@ -24,8 +24,10 @@ pub const IN_MACHINE: &str = "/opt/sandbox";
 /// Where a system has its own programs.
 pub const SYSTEM_PATH: &str = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
 const POLL_INTERVAL: Duration = Duration::from_millis(10);
-/// It inherits the orphans of a machine's containers, and has the kernel clear them away.
-const HOLDER: [&str; 4] = ["env", "--ignore-signal=CHLD", "sleep", "infinity"];
+/// The first process. It inherits the orphans of a machine's containers, and has the kernel clear them away.
+///
+/// Nothing may enter before it has spoken. That would become the first process itself, and its end would be the machine's.
+const HOLDER: [&str; 3] = ["sh", "-c", "echo ready; exec env --ignore-signal=CHLD sleep infinity"];
 
 /// What a set of namespaces is for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -41,15 +43,6 @@ impl Purpose {
             Self::Users => &["--user"],
             Self::Network => &["--net"],
             Self::Machine => &["--net", "--mount", "--uts", "--ipc", "--pid", "--fork", "--kill-child"],
-        }
-    }
-
-    /// The link in `/proc/<pid>/ns` that changes last.
-    fn last_link(self) -> &'static str {
-        match self {
-            Self::Users => "user",
-            Self::Network => "net",
-            Self::Machine => "pid_for_children",
         }
     }
 }
@@ -82,8 +75,7 @@ impl Namespaces {
     async fn create(mut command: Vec<String>, purpose: Purpose, programs: &Path, log: &Path) -> Result<Self> {
         command.extend(["unshare"].iter().chain(purpose.unshare_flags()).chain(&HOLDER).map(|word| (*word).to_owned()));
         let holder = spawn_in(programs, &command, log)?;
-        let link = |process: &str| fs::read_link(format!("/proc/{process}/ns/{}", purpose.last_link())).ok();
-        while link(&holder.id().to_string()).is_none_or(|its| Some(its) == link("self")) {
+        while tail(log, 1) != "ready" {
             ensure!(!holder.has_exited(), "{}", tail(log, 1));
             sleep(POLL_INTERVAL).await;
         }

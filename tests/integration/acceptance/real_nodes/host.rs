@@ -105,3 +105,19 @@ async fn what_keeps_nodes_from_running_is_said_at_the_start() {
     let said = Process::spawn(command.args(arguments).current_dir(&home)).failure().await;
     assert!(said.contains("may not make user namespaces"), "{said}");
 }
+
+#[tokio::test]
+#[ignore = "needs user namespaces and busybox"]
+async fn machines_boot_on_a_busy_host() {
+    let home = scratch_dir();
+    // An image is the last thing that the trial machine gets, so each sandbox ends once its machine is up.
+    let start = |number: u8| {
+        let mut command =
+            espalier(["dev", "--listen=127.0.0.1:0", "--real-nodes", "--isolate-nodes", "--load-image=absent"]);
+        Process::spawn(command.arg(format!("--dir={number}")).current_dir(&home))
+    };
+    for sandbox in (0..24).map(start).collect::<Vec<_>>() {
+        let said = sandbox.failure().await;
+        assert!(said.contains("cannot load the image absent"), "{said}");
+    }
+}
