@@ -149,6 +149,12 @@ pub enum Refusal {
     /// The Shoot cannot move to the seed in `spec.seedName`. Correct what the message names, or set the name back. Only
     /// controllers give this reason.
     MigrationImpossible,
+    /// The Shoot's seed is alive, so it cannot be recovered. Move it instead.
+    SeedAlive,
+    /// A recovery would fail, or could lose more than it must. The message says why, and whether `force` waives that.
+    RecoveryImpossible,
+    /// The rotation does not apply to the Shoot as it is now. The message says why.
+    RotationImpossible,
     /// The server keeps no history of backups. Start it with `--backup-url`, or call a server that has it.
     NoHistory,
     /// The server has no private key that opens this version. Add the key to the file in `--backup-identity`.

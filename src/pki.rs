@@ -2,11 +2,15 @@
 
 use std::time::{Duration, SystemTime};
 
-use base64::{Engine, prelude::BASE64_STANDARD};
+use aws_lc_rs::digest::{SHA256, digest};
+use base64::{
+    Engine,
+    prelude::{BASE64_STANDARD, BASE64_URL_SAFE_NO_PAD},
+};
 use jiff::Timestamp;
 use rcgen::{
     BasicConstraints, CertificateParams, DistinguishedName, DnType, ExtendedKeyUsagePurpose, IsCa, Issuer, KeyPair,
-    KeyUsagePurpose, PKCS_ECDSA_P256_SHA256, PKCS_RSA_SHA256, RsaKeySize,
+    KeyUsagePurpose, PKCS_ECDSA_P256_SHA256, PKCS_RSA_SHA256, PublicKeyData, RsaKeySize,
 };
 use tower::BoxError;
 use x509_parser::{der_parser::parse_der, parse_x509_certificate};
@@ -23,6 +27,8 @@ pub enum Algorithm {
     Ecdsa,
     /// 3072 bits. Making one can take a second.
     Rsa,
+    /// 4096 bits. Making one can take several seconds.
+    LargeRsa,
 }
 
 /// A certificate and its private key, both in PEM.
@@ -96,6 +102,14 @@ pub fn end_of_pair(certificate: &[u8], key: &[u8]) -> Result<Timestamp, &'static
     Ok(Timestamp::from_second(certificate.validity().not_after.timestamp()).unwrap_or(Timestamp::MAX))
 }
 
+/// The `kid` by which Kubernetes names this key in the header of a token that it has signed.
+pub fn key_id(private_key: &str) -> Result<String> {
+    // A parser's error can quote a line of the key.
+    let key = KeyPair::from_pem(private_key).map_err(|_| "it is no private key in PEM".into());
+    let public_key = explained("the ID of a key", key)?.subject_public_key_info();
+    Ok(BASE64_URL_SAFE_NO_PAD.encode(digest(&SHA256, &public_key)))
+}
+
 /// Makes a symmetric key.
 pub fn random_bytes() -> Result<[u8; 32]> {
     let mut bytes = [0; 32];
@@ -136,6 +150,7 @@ fn generate(algorithm: Algorithm) -> Result<KeyPair, BoxError> {
     Ok(match algorithm {
         Algorithm::Ecdsa => KeyPair::generate_for(&PKCS_ECDSA_P256_SHA256),
         Algorithm::Rsa => KeyPair::generate_rsa_for(&PKCS_RSA_SHA256, RsaKeySize::_3072),
+        Algorithm::LargeRsa => KeyPair::generate_rsa_for(&PKCS_RSA_SHA256, RsaKeySize::_4096),
     }?)
 }
 

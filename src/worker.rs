@@ -127,7 +127,7 @@ mod tests {
         let dir = tempfile::tempdir().unwrap();
         let tasks = Tasks::default();
         let mut sandbox = Sandbox::open(dir.path(), false).unwrap();
-        let clusters = sandbox.start(None, &tasks).await.unwrap();
+        let (clusters, _second_seed) = sandbox.start(None, &tasks).await.unwrap();
         let client = Client::new(&clusters.garden, WritePolicy::Sending).within("default");
 
         let mut registry = Registry::default();

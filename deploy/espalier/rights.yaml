@@ -216,6 +216,9 @@ features:
       - {group: "extensions.gardener.cloud", resources: [networks/status, operatingsystemconfigs/status, workers/status], verbs: [patch]}
       - {group: "machine.sapcloud.io", resources: [machineclasses], verbs: [get, list, patch]}
       - {group: "machine.sapcloud.io", resources: [machinedeployments, machinesets, machines], verbs: [patch]}
+      - {group: "admissionregistration.k8s.io", resources: [validatingadmissionpolicies, validatingadmissionpolicybindings], verbs: [create]}
+      - {group: "admissionregistration.k8s.io", resources: [validatingadmissionpolicies, validatingadmissionpolicybindings], verbs: [get, patch], names: [permits.espalier.dev]}
+      - {group: "coordination.k8s.io", resources: [leases], verbs: [create]}
   # Checks each Shoot's health, and writes its conditions.
   shoot-care:
     garden:
@@ -482,7 +485,7 @@ features:
     with: [reads, rollouts]
     garden:
       - {group: "", resources: [events], verbs: [get, create, patch]}
-      - {group: "core.gardener.cloud", resources: [shoots], verbs: [patch]}
+      - {group: "core.gardener.cloud", resources: [shoots, shoots/binding, seeds], verbs: [patch]}
       - {group: "espalier.dev", resources: [rollouts], verbs: [create]}
       - {group: "admissionregistration.k8s.io", resources: [validatingadmissionpolicies, validatingadmissionpolicybindings], verbs: [get], names: [rollouts.espalier.dev]}
     seed:

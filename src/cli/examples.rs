@@ -206,6 +206,54 @@ Examples:
   # Retry the Shoots of one team, in every namespace
   espalier retry -A -l team=a --yes";
 
+pub const ROTATE_STATUS: &str = "\
+Examples:
+  # Find out whether a rotation is ready to be completed
+  espalier rotate status mine";
+
+pub const ROTATE_START: &str = "\
+Examples:
+  # See what a rotation of all credentials does, and then start it
+  espalier rotate start mine --dry-run
+  espalier rotate start mine --wait
+
+  # Replace only the key that Secrets are encrypted with
+  espalier rotate start mine --only etcd-encryption-key";
+
+pub const ROTATE_WORKERS: &str = "\
+Examples:
+  # Start a rotation now, and replace the machines later
+  espalier rotate start mine --keep-workers --wait
+  espalier rotate workers mine --pools pool --wait";
+
+pub const ROTATE_COMPLETE: &str = "\
+Examples:
+  # Revoke the old credentials, once every client has new ones
+  espalier rotate complete mine --wait";
+
+pub const MOVE: &str = "\
+Examples:
+  # See which seeds can take a Shoot, and why the others cannot
+  espalier move mine --dry-run
+
+  # Move it, and wait until it runs there
+  espalier move mine --to local-2 --wait";
+
+pub const DRAIN: &str = "\
+Examples:
+  # See where the Shoots of a seed would go
+  espalier drain local-2 --dry-run
+
+  # Move them now, five at a time after the first
+  espalier drain local-2 --wave-sizes 1,5 --ignore-windows
+  espalier rollout status drain-local-2 --wait";
+
+pub const RECOVER: &str = "\
+Examples:
+  # Read what would be lost, and then recover
+  espalier recover mine --dry-run
+  espalier recover mine --wait";
+
 pub const KUBECONFIG: &str = "\
 Examples:
   # Write a kubeconfig that lasts for a working day

@@ -15,7 +15,11 @@ use super::{
     seed_election,
 };
 use crate::{
-    landscape::{Connection, writer::WritePolicy},
+    landscape::{
+        Connection,
+        leadership::{LeaderLease, Leadership},
+        writer::WritePolicy,
+    },
     metrics::Metrics,
     operations::{
         Context,
@@ -157,10 +161,21 @@ impl ControllerSet {
 
     fn start_on_seed(&self, name: &str, seed: &Arc<Connection>, is_new_cluster: bool, tasks: &Tasks) {
         let scope = Scope::new(&self.context, name, seed);
+        // On a seed, each reconcile finds out for itself whether a gardenlet owns its job.
+        let (_, always_ours) = watch::channel(ControllerState::Running);
         let mut runners = Vec::new();
         for queue in &self.queues {
             let build = match queue.spec.place {
                 Place::EachSeed(build) => build,
+                Place::EachSeedUnelected(build) => {
+                    let always_leading = LeaderLease::new(Leadership::Leading { until: None });
+                    self.runner(queue, Some(&scope), &|| build(&scope)).spawn(
+                        tasks,
+                        always_leading,
+                        always_ours.clone(),
+                    );
+                    continue;
+                }
                 Place::EachSeedCluster(build) if is_new_cluster => build,
                 Place::EachSeedCluster(_) | Place::Garden(_) | Place::Fleet(_) => continue,
             };
@@ -170,8 +185,6 @@ impl ControllerSet {
             return;
         }
         let lease = self.context.leader_lease(&format!("seed-{name}"));
-        // On a seed, each reconcile finds out for itself whether a gardenlet owns its job.
-        let (_, always_ours) = watch::channel(ControllerState::Running);
         for runner in runners {
             runner.spawn(tasks, Arc::clone(&lease), always_ours.clone());
         }

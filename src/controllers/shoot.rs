@@ -1,4 +1,4 @@
-//! Controllers `shoot` and `shoot-care`. Their keys are Shoots, but for the queue that keeps the seed's Lease.
+//! Controllers `shoot` and `shoot-care`. Their keys are Shoots, but for the queues of the Lease and of the permits.
 
 use std::{sync::Arc, time::Duration};
 
@@ -11,11 +11,13 @@ use k8s_openapi::api::{
 use crate::{
     controllers::{Controller, Scope, Triggers, Wake, revision::Revision},
     landscape::{Cache, Update},
-    operations::shoot::{SeedAgent, ShootConnections, care, heartbeat},
+    operations::shoot::{Fence, SeedAgent, ShootConnections, care, heartbeat},
     resources::{
         Key, Kind,
+        annotations::FENCED_SHOOT_ANNOTATION,
         full::{Resource, etcd, extensions},
         gardener::{Seed, Shoot, installations::ControllerRegistration, project::Project},
+        kubernetes::Namespace as NamespaceView,
     },
     rules::{care::report::calls_for_check, shoot::backups::namespace_of_entry},
 };
@@ -101,6 +103,18 @@ pub fn lease(scope: &Arc<Scope>) -> Controller {
     Controller::new(scope.garden(), is_own, triggers, scope, |scope, key| {
         heartbeat::beat(&scope.context, &scope.seed, key).boxed()
     })
+}
+
+/// The queue of controller `shoot` that keeps the permits. Its keys are the namespaces of control planes.
+pub fn fence(scope: &Arc<Scope>) -> Controller {
+    let is_fenced = |namespace: &NamespaceView| namespace.metadata.annotation(FENCED_SHOOT_ANNOTATION).is_some();
+    let wake =
+        move |update: &Update<NamespaceView>| update.sides().any(is_fenced).then(|| Wake::One(update.key.clone()));
+    let fence = Arc::new(Fence::new(&scope.context, &scope.seed_name, &scope.seed));
+    Controller::new(&scope.seed, is_fenced, Triggers::within(&scope.seed).on(wake), &fence, |fence, key| {
+        fence.check(key).boxed()
+    })
+    .without_events()
 }
 
 /// Controller `shoot-care`, which checks the Shoots' health.

@@ -56,6 +56,8 @@ pub enum Part {
     Scale,
     /// The approval of a CertificateSigningRequest.
     Approval,
+    /// The seed of a Shoot, where Gardener's own API server serves Shoots.
+    Binding,
 }
 
 impl Part {
@@ -66,6 +68,7 @@ impl Part {
             Self::Status => Some("status"),
             Self::Scale => Some("scale"),
             Self::Approval => Some("approval"),
+            Self::Binding => Some("binding"),
         }
     }
 }

@@ -35,6 +35,13 @@ pub struct CommandResult {
     pub simulated: bool,
 }
 
+impl CommandResult {
+    /// The result of a `write` after which the Shoot has this metadata.
+    pub(super) fn new(write: Option<Write>, shoot: &Meta) -> Self {
+        Self { write, generation: shoot.generation, simulated: shoot.is_simulated() }
+    }
+}
+
 /// Patches the Shoot in the caller's name. The write is theirs, so the ownership check does not apply.
 pub async fn send(context: &Context, key: &Key, request: CommandRequest) -> Result<CommandResult> {
     let garden = &context.landscape.garden;
@@ -44,8 +51,7 @@ pub async fn send(context: &Context, key: &Key, request: CommandRequest) -> Resu
     garden.cache::<Shoot>().catch_up(done.resource_version()).await;
     let Done { write, value: read, stored } = done;
     let written = stored.and_then(|stored| decode::<Shoot>(stored).ok()).map(|shoot| shoot.metadata);
-    let metadata = written.unwrap_or(read);
-    Ok(CommandResult { write, generation: metadata.generation, simulated: metadata.is_simulated() })
+    Ok(CommandResult::new(write, &written.unwrap_or(read)))
 }
 
 /// The Shoot is read with our own rights. Only the write is the caller's.

@@ -54,8 +54,13 @@ pub struct InvolvedObject {
 impl InvolvedObject {
     /// Finds the object in its cache. It is `None` if the object is gone or unreadable.
     pub fn cached<K: View>(cluster: &Arc<Connection>, key: &Key) -> Option<Self> {
-        let uid = cluster.cache::<K>().last_known().ok()?.get(key).ok()??.meta().uid.clone();
-        Some(Self { cluster: Arc::clone(cluster), kind: K::KIND, key: key.clone(), uid })
+        Some(Self::of(cluster, &*cluster.cache::<K>().last_known().ok()?.get(key).ok()??))
+    }
+
+    /// An object that has been read from this cluster.
+    pub fn of<K: View>(cluster: &Arc<Connection>, object: &K) -> Self {
+        let meta = object.meta();
+        Self { cluster: Arc::clone(cluster), kind: K::KIND, key: meta.key(), uid: meta.uid.clone() }
     }
 
     fn reference(&self) -> ObjectReference {

@@ -1,6 +1,6 @@
 //! What the flags and the configuration file decide, by feature.
 
-use std::{sync::Arc, time::Duration};
+use std::{path::PathBuf, sync::Arc, time::Duration};
 
 use super::{backup::history::History, worker::plugin::WorkerSettings};
 use crate::rules::{
@@ -33,6 +33,8 @@ pub struct Settings {
     pub limits: Limits,
     /// How long a shadow waits for somebody else to make a write, before it reports it.
     pub shadow_grace_period: Duration,
+    /// In the sandbox: the folder that stands for DNS, in which each name is a file that holds its address.
+    pub simulated_dns: Option<PathBuf>,
 }
 
 /// Which KKP Clusters are ours, and as which KKP we write their status.
@@ -69,6 +71,7 @@ impl Default for Settings {
             images: Vector::built_in(),
             limits: Limits::default(),
             shadow_grace_period: DEFAULT_GRACE_PERIOD,
+            simulated_dns: None,
         }
     }
 }

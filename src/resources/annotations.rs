@@ -79,6 +79,12 @@ kept! {
     COST_OBJECT_TYPE_ANNOTATION = "billing.gardener.cloud/costObjectType";
     /// On a Shoot or a KKP Cluster: the rollout that has changed it last. See [`Claim`](super::rollout::Claim).
     ROLLOUT_ANNOTATION = "espalier.dev/rollout";
+    /// On a control plane's namespace whose Shoot can be recovered on another seed: that Shoot, as `NAMESPACE/NAME`.
+    FENCED_SHOOT_ANNOTATION = "espalier.dev/fenced-for";
+    /// On a Seed: the rollout that has hidden it in order to empty it. No Shoot is sent there unless the Seed is named.
+    DRAINED_ANNOTATION = "espalier.dev/drained-by";
+    /// In the sandbox, on the second Seed: `down`, `cut-off` or `unattended`.
+    SIMULATED_OUTAGE_ANNOTATION = "espalier.dev/simulate-outage";
     /// On a Seed: none of its Shoots is reconciled.
     EMERGENCY_STOP_ANNOTATION = "shoot.gardener.cloud/emergency-stop-reconciliations";
     /// On a ManagedSeed: the end of the gardenlet's certificate for which a new one has been asked for.

@@ -70,6 +70,17 @@ impl View for PersistedSecret {
 }
 
 view! {
+    /// A Secret that asks gardener-resource-manager for a token.
+    TokenRequest {}
+}
+
+impl View for TokenRequest {
+    const KIND: Kind = Secret::KIND;
+    const WATCH: Watch = Watch::MetadataOf("resources.gardener.cloud/purpose=token-requestor");
+    const KEEPS_VERSION: bool = true;
+}
+
+view! {
     /// A ConfigMap that an extension's deployment may refer to.
     GardenConfigMap {}
 }

@@ -26,3 +26,22 @@ impl From<Value> for Length {
         Self(length.try_into().unwrap_or(u8::MAX))
     }
 }
+
+/// A list of names, such as those of zones, in one allocation.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize)]
+#[serde(from = "Value")]
+pub struct Names(Box<str>);
+
+impl Names {
+    /// Each name, in their order.
+    pub fn iter(&self) -> impl Iterator<Item = &str> {
+        self.0.split_terminator('\n')
+    }
+}
+
+impl From<Value> for Names {
+    fn from(value: Value) -> Self {
+        let names: Vec<&str> = value.as_array().into_iter().flatten().filter_map(Value::as_str).collect();
+        Self(names.join("\n").into())
+    }
+}

@@ -31,6 +31,8 @@ pub struct RolloutSpec {
     pub image: Option<String>,
     pub image_version: Option<String>,
     pub operation: Option<String>,
+    pub drain: Option<bool>,
+    pub to_seed: Option<String>,
     pub wave_sizes: Option<Vec<i32>>,
     pub soak: Option<String>,
     pub max_failures: Option<i32>,

@@ -1,8 +1,11 @@
 //! What a Shoot's user can ask for: hibernate, wake, maintain and retry.
 
+use std::fmt::Display;
+
 use jiff::Timestamp;
 use serde_json::{Value, json};
 
+use super::rotation;
 use super::{admission, metadata::MetaPatch};
 use crate::{
     error::{Refusal, Result},
@@ -91,13 +94,16 @@ pub fn pending(shoot: &Shoot) -> impl Iterator<Item = &str> {
 
 /// The requested operations that nothing will take up, because Espalier runs the Shoot and only a gardenlet knows them.
 pub fn unserved(shoot: &Shoot) -> impl Iterator<Item = &str> {
-    let is_served = |it: &str| matches!(it.parse(), Ok(Operation::Reconcile | Operation::Retry | Operation::Maintain));
+    let is_served = |it: &str| {
+        matches!(it.parse(), Ok(Operation::Reconcile | Operation::Retry | Operation::Maintain))
+            || it.parse::<rotation::Request>().is_ok()
+    };
     shoot.requested_operations().filter(move |operation| shoot.status.gardener.is_espalier() && !is_served(operation))
 }
 
 /// The merge patch that asks for an operation, unless the Shoot asks for it already. It fails if another one waits.
-pub fn request(shoot: &Shoot, operation: Operation) -> Result<Option<Value>> {
-    let operation = operation.as_str();
+pub fn request(shoot: &Shoot, operation: impl Display) -> Result<Option<Value>> {
+    let operation = operation.to_string();
     if let Some(other) = unserved(shoot).next() {
         return Err(Refusal::OperationPending.because(format!(
             "Shoot {} asks for the operation {other:.60?}, which Espalier does not carry out; remove the annotation \
@@ -112,7 +118,7 @@ pub fn request(shoot: &Shoot, operation: Operation) -> Result<Option<Value>> {
             shoot.metadata.key()
         )));
     }
-    Ok(MetaPatch::new(shoot).annotation(OPERATION_ANNOTATION, Some(operation)).build())
+    Ok(MetaPatch::new(shoot).annotation(OPERATION_ANNOTATION, Some(&operation)).build())
 }
 
 #[cfg(test)]
@@ -138,7 +144,7 @@ mod tests {
 
     #[test]
     fn a_request_does_not_wait_behind_one_that_nobody_will_take_up() {
-        let metadata = json!({"annotations": {OPERATION_ANNOTATION: "rotate-credentials-start"}});
+        let metadata = json!({"annotations": {OPERATION_ANNOTATION: "rollout-workers=a"}});
         let status = json!({"gardener": {"version": crate::resources::gardener::Agent::ESPALIER}});
         let shoot = view(json!({"metadata": metadata, "status": status}));
         let refusal = patch(&shoot, Command::Maintain, Timestamp::UNIX_EPOCH).unwrap_err();

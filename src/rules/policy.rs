@@ -219,6 +219,12 @@ block! {
         respect_sync_period_overwrite: bool = false,
         /// Whether a Shoot that has not changed is reconciled only in its maintenance window.
         reconcile_in_maintenance_only: bool = false,
+        /// Whether the machines of a control plane are left alone once nobody has confirmed it for `permitDuration`.
+        /// Without that, a Shoot can be recovered from the loss of its seed only by force.
+        fencing: bool = true,
+        /// How long a confirmation lasts. A recovery waits 1.4 times as long. Below `1m`, that may be too short for a
+        /// real machine-controller-manager to stop.
+        permit_duration: Period = Period(Duration::from_mins(5)),
     }
 }
 

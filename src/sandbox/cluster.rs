@@ -1,10 +1,6 @@
 //! Starts etcd, kube-apiserver and kube-controller-manager for the sandbox's own clusters.
 
-use std::{
-    fs,
-    path::{Path, PathBuf},
-    sync::Arc,
-};
+use std::{fs, path::PathBuf, sync::Arc};
 
 use anyhow::{Context, Result};
 
@@ -50,16 +46,15 @@ impl Clusters {
     }
 }
 
-/// Starts an API server for each of `seeds`, and returns once all are ready.
+/// Starts the etcd that the sandbox's clusters share, and gives the garden's API server and the second seed's.
 ///
-/// The first is the garden too. They share one etcd, each under its own prefix.
-pub async fn start(
+/// Neither of those runs yet. Each has a prefix of its own in etcd.
+pub fn start_etcd(
     programs: &Programs,
-    seeds: &[&'static str],
     dir: &mut Directory,
     processes: &mut Processes,
     tasks: &Tasks,
-) -> Result<Vec<Arc<Connection>>> {
+) -> Result<[ApiServer; 2]> {
     eprintln!("Starting etcd and kube-apiserver in {}", dir.path("").display());
     let preferred = [dir.state.api_server_port, dir.state.second_api_server_port, None, None];
     let [first_port, second_port, etcd_port, peer_port] = free_ports(preferred)?;
@@ -70,60 +65,64 @@ pub async fn start(
     let logs = dir.path(directory::LOGS);
     fs::create_dir_all(&logs)?;
 
-    let mut spawn = |program: &Path, name: &str, args: &[String]| {
-        processes.spawn(program, args, logs.join(format!("{name}.log")), tasks)
-    };
     let listener =
         |port| etcd::Listener { port, certificate: dir.path(CERTIFICATE), key: dir.path(KEY), ca: dir.path(CA) };
-    spawn(&programs.etcd, "etcd", &etcd::args(&dir.path(directory::ETCD), &listener(etcd_port), &listener(peer_port)))?;
-
-    let mut servers = Vec::new();
-    for (&seed, port) in seeds.iter().zip([first_port, second_port]) {
-        let server = ApiServer { seed, port, kubeconfig: credentials::write_kubeconfigs(dir, seed, &url(port))? };
-        spawn(&programs.api_server, &format!("kube-apiserver{}", server.suffix()), &server.args(dir, etcd_port))?;
-        servers.push(server);
-    }
-
-    let mut clusters = Vec::new();
-    for server in servers {
-        let cluster = server.connect(tasks).await?;
-        wait_for(&|| Box::pin(async { cluster.check_ready().await.map(|()| true) }))
-            .await
-            .with_context(|| format!("kube-apiserver did not become ready; see {}", logs.display()))?;
-        clusters.push(cluster);
-        if let Some(program) = &programs.controller_manager {
-            spawn(program, &format!("kube-controller-manager{}", server.suffix()), &server.controller_manager_args())?;
-        }
-    }
+    let args = etcd::args(&dir.path(directory::ETCD), &listener(etcd_port), &listener(peer_port));
+    processes.spawn(&programs.etcd, &args, logs.join("etcd.log"), tasks)?;
     if programs.controller_manager.is_none() {
         eprintln!("KUBEBUILDER_ASSETS has no kube-controller-manager: deleted namespaces and orphans will stay");
     }
-    Ok(clusters)
+    let server = |seed, port| -> Result<ApiServer> {
+        let kubeconfig = credentials::write_kubeconfigs(dir, seed, &url(port))?;
+        Ok(ApiServer { seed, port, etcd_port, kubeconfig, dir: dir.path(""), programs: programs.clone() })
+    };
+    Ok([server(LOCAL, first_port)?, server(SECOND_SEED, second_port)?])
 }
 
-/// The API server of one seed.
-struct ApiServer {
+/// The API server of one seed, with its controller manager.
+#[derive(Clone, Debug)]
+pub struct ApiServer {
     seed: &'static str,
     port: u16,
+    etcd_port: u16,
     kubeconfig: PathBuf,
+    /// The sandbox's.
+    dir: PathBuf,
+    programs: Programs,
 }
 
 impl ApiServer {
+    /// Starts it, and returns once it is ready.
+    pub async fn start(&self, processes: &mut Processes, tasks: &Tasks) -> Result<Arc<Connection>> {
+        let logs = self.dir.join(directory::LOGS);
+        let log = |program: &str| logs.join(format!("{program}{}.log", self.suffix()));
+        processes.spawn(&self.programs.api_server, &self.args(), log("kube-apiserver"), tasks)?;
+        let cluster = self.connect(tasks).await?;
+        wait_for(&|| Box::pin(async { cluster.check_ready().await.map(|()| true) }))
+            .await
+            .with_context(|| format!("kube-apiserver did not become ready; see {}", logs.display()))?;
+        if let Some(program) = &self.programs.controller_manager {
+            processes.spawn(program, &self.controller_manager_args(), log("kube-controller-manager"), tasks)?;
+        }
+        Ok(cluster)
+    }
+
     /// What sets its logs and its keys in etcd apart from the garden's.
     fn suffix(&self) -> String {
         if self.seed == LOCAL { String::new() } else { format!("-{}", self.seed) }
     }
 
-    async fn connect(&self, tasks: &Tasks) -> Result<Arc<Connection>> {
+    /// A connection of its own, whose watches end with `tasks`.
+    pub async fn connect(&self, tasks: &Tasks) -> Result<Arc<Connection>> {
         let name = if self.seed == LOCAL { "the sandbox".into() } else { format!("seed {}", self.seed) };
         Ok(Connection::open(name, Access::File(&self.kubeconfig), RequestLimits::default(), tasks.clone()).await?)
     }
 
-    fn args(&self, dir: &Directory, etcd_port: u16) -> Vec<String> {
-        let file = |flag: &str, name: &str| format!("--{flag}={}", dir.path(name).display());
+    fn args(&self) -> Vec<String> {
+        let file = |flag: &str, name: &str| format!("--{flag}={}", self.dir.join(name).display());
         vec![
             format!("--secure-port={}", self.port),
-            format!("--etcd-servers={}", url(etcd_port)),
+            format!("--etcd-servers={}", url(self.etcd_port)),
             format!("--etcd-prefix=/registry{}", self.suffix()),
             file("etcd-cafile", CA),
             file("etcd-certfile", CERTIFICATE),

@@ -17,11 +17,12 @@ use super::{
     credentials, demo,
     directory::{self, Directory},
     history_key, install,
-    names::{LOCAL, SECOND_SEED},
+    names::LOCAL,
     nodes::RealNodes,
     process::Processes,
     programs::Programs,
     running::Running,
+    second_seed::SecondSeed,
     shell::shell_quote,
     stand_ins::{self, Host, RealMachines, seed_programs},
 };
@@ -34,6 +35,7 @@ pub struct Sandbox {
     processes: Processes,
     /// Known once the clusters have started, if there is one.
     kubectl: Option<PathBuf>,
+    dns: Option<PathBuf>,
     announcement: Option<NamedTempFile>,
     real_nodes: Option<Arc<RealMachines>>,
 }
@@ -51,7 +53,14 @@ impl Sandbox {
     /// Locks the directory, and with `reset` empties it. Nothing runs yet.
     pub fn open(dir: &Path, reset: bool) -> Result<Self> {
         let dir = Directory::open(dir, reset)?;
-        Ok(Self { dir, processes: Processes::default(), kubectl: None, announcement: None, real_nodes: None })
+        Ok(Self {
+            dir,
+            processes: Processes::default(),
+            kubectl: None,
+            dns: None,
+            announcement: None,
+            real_nodes: None,
+        })
     }
 
     /// Has the machines of Shoots run real kubelets. It fails on a host that cannot run them, and says what that lacks.
@@ -64,50 +73,43 @@ impl Sandbox {
     /// Starts the garden's API server and nothing of Gardener's. With a `cloud`, the stand-ins run too.
     pub async fn start_bare(&mut self, cloud: Option<PathBuf>, tasks: &Tasks) -> Result<()> {
         let programs = Programs::find().await?;
-        let [garden] = self.start_clusters(&programs, [LOCAL], tasks).await?;
+        let [server, _] = cluster::start_etcd(&programs, &mut self.dir, &mut self.processes, tasks)?;
+        let garden = server.start(&mut self.processes, tasks).await?;
         admission::unregister(&garden).await?;
         seed_programs::forget_preparation(&garden).await?;
         if let Some(cloud) = cloud {
-            self.start_stand_ins(programs, cloud, &[(LOCAL, &garden)], tasks);
+            stand_ins::start(&self.host(programs, cloud), LOCAL, &garden, tasks);
         }
         Ok(())
     }
 
-    /// Starts both API servers and the stand-ins, and returns once the CRDs are served.
-    pub async fn start(&mut self, cloud: Option<PathBuf>, tasks: &Tasks) -> Result<Clusters> {
+    /// Starts both seeds with their stand-ins, and returns once the CRDs are served.
+    pub async fn start(&mut self, cloud: Option<PathBuf>, tasks: &Tasks) -> Result<(Clusters, SecondSeed)> {
         let programs = Programs::find().await?;
-        let [garden, second] = self.start_clusters(&programs, [LOCAL, SECOND_SEED], tasks).await?;
-        tokio::try_join!(install::crds(&garden, crds::ALL), install::crds(&second, crds::OF_A_SEED))?;
-        install::manifests(&garden, crds::ROLLOUT_POLICY).await?;
-        tokio::try_join!(seed_programs::start(&garden, tasks), seed_programs::start(&second, tasks))?;
-        demo::start_agents(&garden, tasks);
-        let clusters = Clusters { garden, second };
-        let cloud = cloud.unwrap_or_else(|| self.dir.path(directory::CLOUD));
-        self.start_stand_ins(programs, cloud, &clusters.seeds(), tasks);
-        Ok(clusters)
-    }
-
-    async fn start_clusters<const N: usize>(
-        &mut self,
-        programs: &Programs,
-        seeds: [&'static str; N],
-        tasks: &Tasks,
-    ) -> Result<[Arc<Connection>; N]> {
         self.kubectl.clone_from(&programs.kubectl);
-        let clusters = Box::pin(cluster::start(programs, &seeds, &mut self.dir, &mut self.processes, tasks)).await?;
-        clusters.try_into().ok().context("a seed has no API server")
+        let [first, second] = cluster::start_etcd(&programs, &mut self.dir, &mut self.processes, tasks)?;
+        let host = self.host(programs, cloud.unwrap_or_else(|| self.dir.path(directory::CLOUD)));
+        let mut second_seed = SecondSeed::new(second, &host);
+        let start_garden = async {
+            let garden = first.start(&mut self.processes, tasks).await?;
+            install::crds(&garden, crds::ALL).await?;
+            install::manifests(&garden, crds::ROLLOUT_POLICY).await?;
+            seed_programs::start(&garden, tasks).await.map(|()| garden)
+        };
+        let (garden, second) = tokio::try_join!(Box::pin(start_garden), Box::pin(second_seed.start(tasks)))?;
+        demo::start_agents(&garden, tasks);
+        stand_ins::start(&host, LOCAL, &garden, tasks);
+        self.dns = Some(host.dns());
+        Ok((Clusters { garden, second }, second_seed))
     }
 
-    fn start_stand_ins(
-        &self,
-        programs: Programs,
-        cloud: PathBuf,
-        seeds: &[(&'static str, &Arc<Connection>)],
-        tasks: &Tasks,
-    ) {
-        let clusters = seeds.iter().map(|(_, cluster)| Arc::clone(cluster)).collect();
-        let host = Host::new(programs, self.dir.path(directory::SHOOTS), cloud, clusters, self.real_nodes.clone());
-        stand_ins::start(host, seeds, tasks);
+    fn host(&self, programs: Programs, cloud: PathBuf) -> Arc<Host> {
+        Arc::new(Host::new(programs, self.dir.path(directory::SHOOTS), cloud, self.real_nodes.clone()))
+    }
+
+    /// The folder that stands for DNS, once the sandbox has started.
+    pub fn dns(&self) -> Option<PathBuf> {
+        self.dns.clone()
     }
 
     /// Whether Pods can run in its Shoots.

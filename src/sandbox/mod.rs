@@ -21,13 +21,15 @@ mod ports;
 mod process;
 mod programs;
 mod running;
+mod second_seed;
 mod shell;
 mod stand_ins;
 
 pub use self::{
     instance::Sandbox,
-    names::{LOCAL, PROJECT_NAMESPACE},
+    names::{LOCAL, PROJECT_NAMESPACE, SECOND_SEED},
     nodes::{RealNodes, serve_tunnel},
     running::Running,
+    second_seed::SecondSeed,
     shell::shell_quote,
 };

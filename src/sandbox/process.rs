@@ -70,6 +70,19 @@ impl Process {
         self.exited.is_finished()
     }
 
+    /// Keeps the program from running until `work` is done.
+    pub async fn while_frozen<T>(&self, work: impl Future<Output = T>) -> Result<T> {
+        self.signal("STOP").await?;
+        let done = work.await;
+        self.signal("CONT").await.map(|()| done)
+    }
+
+    async fn signal(&self, name: &str) -> Result<()> {
+        let sent = Command::new("/bin/sh").args(["-c", &format!("kill -{name} {}", self.id)]).output().await?;
+        anyhow::ensure!(sent.status.success(), "cannot send {name} to process {}", self.id);
+        Ok(())
+    }
+
     /// Kills the program, and returns once it has exited.
     pub async fn stop(self) {
         drop(self.lifeline);

@@ -54,6 +54,9 @@ async fn every_rpc(fleet: &Fleet, key: &AgeKey) -> Vec<(&'static str, Value, Opt
         json!({"name": object.create(json!({"spec": order, "status": {"state": "Running", "wave": 1}})).await.name})
     };
     let planned = merged(order.clone(), &json!({"name": fleet.id, "dryRun": true}));
+    let built = fleet.shoot("built", json!({"status": {"lastOperation": operation("Reconcile", "Succeeded")}})).await;
+    let recovers =
+        json!({"apiGroups": [GARDENER], "resources": ["shoots", "shoots/status"], "verbs": ["get", "update"]});
     let needs = |group, resource, verb| Some(rule(group, resource, verb));
     vec![
         ("ComputeMcmReplicas", json!({"shoot": {"spec": {}}}), None),
@@ -70,6 +73,10 @@ async fn every_rpc(fleet: &Fleet, key: &AgeKey) -> Vec<(&'static str, Value, Opt
             merged(reachable.key, &json!({"dryRun": true})),
             needs(GARDENER, "shoots/adminkubeconfig", "create"),
         ),
+        ("GetCredentials", shoot.key.clone(), needs(GARDENER, "shoots", "get")),
+        ("RotateCredentials", built.with(&json!({"operation": "rotate-ca-start"})), needs(GARDENER, "shoots", "patch")),
+        ("MoveShoot", built.key.clone(), needs(GARDENER, "shoots/binding", "patch")),
+        ("RecoverShoot", built.key, Some(recovers)),
         ("ListControllers", json!({}), needs(GARDENER, "shoots/status", "update")),
         ("GetMcmReplicas", shoot.key.clone(), needs(GARDENER, "shoots", "get")),
         ("ResolveImage", json!({"name": "machine-controller-manager"}), None),
@@ -137,6 +144,17 @@ async fn every_rpc(fleet: &Fleet, key: &AgeKey) -> Vec<(&'static str, Value, Opt
     ]
 }
 
+/// Gives the answer. A Shoot that has no control plane cannot change its seed, so those calls get as far as hearing that.
+async fn is_admitted(api: &Api, rpc: &str, request: Value) -> Option<Value> {
+    let reason = match rpc {
+        "MoveShoot" => "MigrationImpossible",
+        "RecoverShoot" => "RecoveryImpossible",
+        _ => return Some(api.ok(rpc, request).await),
+    };
+    api.fails(rpc, request, Code::FailedPrecondition, reason).await;
+    None
+}
+
 /// Without a namespace, these lists admit a caller who has no right at all.
 async fn filtered_lists_show_nothing(nobody: &Api, namespace: &str) {
     for rpc in descriptors().services().flat_map(|service| service.methods().collect::<Vec<_>>()) {
@@ -186,7 +204,7 @@ async fn every_rpc_needs_a_token_and_its_right() {
     for (rpc, request, right) in rpcs {
         let token = fleet.user(&rpc.to_lowercase(), "", right.into_iter().collect()).await;
         for protocol in PROTOCOLS {
-            server.api(protocol).with_token(Some(&token)).ok(rpc, request.clone()).await;
+            is_admitted(&server.api(protocol).with_token(Some(&token)), rpc, request.clone()).await;
         }
         assert!(!server.process.output().contains(&token));
     }
@@ -211,8 +229,13 @@ async fn read_only_refuses_every_write_but_not_its_dry_run() {
         } else {
             api.fails(rpc, merged(request.clone(), &json!({"dryRun": false})), Code::FailedPrecondition, "ReadOnly")
                 .await;
-            let answer = api.ok(rpc, merged(request, &json!({"dryRun": true}))).await;
-            assert!(answer["changed"] == true || rpc == "CreateKubeconfig" || rpc.ends_with("Rollout"), "{rpc}");
+            let answer = is_admitted(&api, rpc, merged(request, &json!({"dryRun": true}))).await;
+            assert!(
+                answer.is_none_or(|answer| answer["changed"] == true)
+                    || rpc == "CreateKubeconfig"
+                    || rpc.ends_with("Rollout"),
+                "{rpc}"
+            );
         }
     }
     assert!(!server.process.output().contains("controller started"));

@@ -88,8 +88,8 @@ async fn a_setting_or_an_operation_that_has_no_effect_is_reported() {
         json!({"type": "AllSettingsApplied", "status": "False", "reason": "SettingsIgnored", "message": message});
     shoot.becomes(json!({"status": {"constraints": [constraint]}})).await;
 
-    shoot.annotate(OPERATION, "rotate-credentials-start").await;
-    assert!(shoot.event("OperationIgnored").await.contains("rotate-credentials-start; remove it"));
+    shoot.annotate(OPERATION, "rollout-workers=a").await;
+    assert!(shoot.event("OperationIgnored").await.contains("rollout-workers=a; remove it"));
     shoot.patch(json!({"spec": {"exposureClassName": null, "novelty": null}})).await;
     shoot.becomes(json!({"status": {"observedGeneration": 2, "constraints": null}})).await;
 }

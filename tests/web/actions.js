@@ -31,6 +31,19 @@ export function actionTests() {
     await confirm(dialog, 'Maintain', 'Maintenance is requested');
   }));
 
+  it('shows what a rotation would do, and asks for that step', async (test) => {
+    // No controller takes the request up, since the Shoot's seed does not exist.
+    const metadata = { labels: {} };
+    await newShoot(test, 'rotated', { metadata, spec: { seedName: 'nowhere' }, status: { seedName: 'nowhere' } });
+    await visit('/shoots/garden-local/rotated', async (page) => {
+      const dialog = await rehearse(page, 'Rotate');
+      await dialog.getByRole('list', { name: 'Effects' }).getByText(/gets new CAs/).waitFor();
+      await confirm(dialog, 'Rotate', 'This step of the rotation is requested');
+      const operation = await shootField('rotated', '.metadata.annotations.gardener\\.cloud/operation');
+      assert.equal(operation, 'rotate-credentials-start');
+    });
+  });
+
   it('maintains only by the plan that was confirmed, and then shows the result', async (test) => {
     const maintenance = { autoUpdate: { kubernetesVersion: false } };
     await newShoot(test, 'planned', { spec: { kubernetes: { version: '1.34.1' }, maintenance } });

@@ -113,7 +113,8 @@ impl Api {
 /// Reads a kind in any case, with dashes or underscores, and with or without the prefix of the proto enum.
 fn parse_kind(text: &str) -> Result<EventKind> {
     let name = text.trim().trim_start_matches(KIND_PREFIX).to_ascii_uppercase().replace('-', "_");
-    let all = "HIBERNATE, WAKE, AUTO_UPGRADE, FORCED_UPGRADE, BLOCKED_UPGRADE, SHOOT_EXPIRY or PROJECT_DELETION";
+    let all = "HIBERNATE, WAKE, AUTO_UPGRADE, FORCED_UPGRADE, BLOCKED_UPGRADE, SHOOT_EXPIRY, PROJECT_DELETION, \
+               CA_EXPIRY or ROTATION";
     name.parse().map_err(|_| Error::invalid("kinds", format!("must each be {all}")))
 }
 
@@ -130,6 +131,8 @@ pub fn event(ForecastEntry { object, event, effect }: &ForecastEntry, is_preview
         EventKind::BlockedUpgrade => ForecastKind::BlockedUpgrade,
         EventKind::ShootExpiry => ForecastKind::ShootExpiry,
         EventKind::ProjectDeletion => ForecastKind::ProjectDeletion,
+        EventKind::CaExpiry => ForecastKind::CaExpiry,
+        EventKind::Rotation => ForecastKind::Rotation,
     };
     let effect = match effect {
         _ if !is_preview => proto::EditEffect::Unspecified,

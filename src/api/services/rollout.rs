@@ -116,6 +116,8 @@ fn spec(request: proto::CreateRolloutRequest) -> Result<RolloutSpec> {
         image: given(request.image),
         image_version: given(request.image_version),
         operation: given(request.operation),
+        drain: request.drain.then_some(true),
+        to_seed: given(request.to_seed),
         wave_sizes: Some(request.wave_sizes).filter(|sizes| !sizes.is_empty()),
         soak: given(request.soak),
         max_failures: Some(request.max_failures).filter(|failures| *failures != 0),

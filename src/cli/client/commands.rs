@@ -44,24 +44,40 @@ pub struct KubeconfigArgs {
     target: Target,
 }
 
-/// Asks each Shoot for `goal`, and with `--wait` follows it until that is reached. Only maintenance has a `plan_id`.
-pub async fn request(ActionArgs { waiting, batch }: ActionArgs, goal: Goal, plan_id: String) -> Result<()> {
+/// What a command asks of a Shoot.
+#[derive(Clone, Debug)]
+pub enum Action {
+    Hibernate,
+    Wake,
+    /// With the ID of the plan that was confirmed, if any.
+    Maintain(Option<String>),
+    Retry,
+}
+
+/// Asks each Shoot for `action`, and with `--wait` follows it until that is done.
+pub async fn request(ActionArgs { waiting, batch }: ActionArgs, action: Action) -> Result<()> {
     if waiting.wait && batch.has_selector() {
         let message =
             "--wait follows one Shoot; to follow several, use `espalier get shoots --watch` with the selector";
         return Err(CommandError::usage(message).into());
     }
-    batch.for_each(async |shoot: &ShootClient| request_of(shoot, goal, plan_id.clone(), &waiting).await).await
+    batch.for_each(async |shoot: &ShootClient| request_of(shoot, action.clone(), &waiting).await).await
 }
 
-async fn request_of(shoot: &ShootClient, goal: Goal, plan_id: String, waiting: &WaitArgs) -> Result<()> {
+async fn request_of(shoot: &ShootClient, action: Action, waiting: &WaitArgs) -> Result<()> {
     let (namespace, name) = shoot.key();
+    let client = &shoot.client;
     let dry_run = shoot.dry_run;
-    let result = match goal {
-        Goal::Hibernate => shoot.client.call(&proto::HibernateShootRequest { namespace, name, dry_run }).await?,
-        Goal::Wake => shoot.client.call(&proto::WakeShootRequest { namespace, name, dry_run }).await?,
-        Goal::Maintain => shoot.client.call(&proto::MaintainShootRequest { namespace, name, dry_run, plan_id }).await?,
-        Goal::Retry => shoot.client.call(&proto::RetryShootRequest { namespace, name, dry_run }).await?,
+    let (goal, result) = match action {
+        Action::Hibernate => {
+            (Goal::Hibernate, client.call(&proto::HibernateShootRequest { namespace, name, dry_run }).await?)
+        }
+        Action::Wake => (Goal::Wake, client.call(&proto::WakeShootRequest { namespace, name, dry_run }).await?),
+        Action::Maintain(plan) => {
+            let request = proto::MaintainShootRequest { namespace, name, dry_run, plan_id: plan.unwrap_or_default() };
+            (Goal::Maintain, client.call(&request).await?)
+        }
+        Action::Retry => (Goal::Retry, client.call(&proto::RetryShootRequest { namespace, name, dry_run }).await?),
     };
     let outcome = format!("{} {}requested", goal.noun(), when(!result.changed, "already "));
     shoot.print(&result, Report { outcome, simulated: result.simulated, details: Vec::new() })?;

@@ -36,8 +36,8 @@ pub struct Args {
     /// Show only the clusters on this seed
     #[arg(long)]
     seed: Option<String>,
-    /// Show only these kinds of event: hibernate, wake, auto-upgrade, forced-upgrade, blocked-upgrade, shoot-expiry
-    /// or project-deletion
+    /// Show only these kinds of event: hibernate, wake, auto-upgrade, forced-upgrade, blocked-upgrade, shoot-expiry,
+    /// project-deletion, ca-expiry or rotation
     #[arg(long, value_name = "A,B")]
     kind: Option<String>,
     /// Show what changes if this version of Kubernetes, or of a machine image, expires; repeat for each
@@ -170,5 +170,7 @@ fn kind_word(kind: ForecastKind) -> &'static str {
         ForecastKind::BlockedUpgrade => "blocked upgrade",
         ForecastKind::ShootExpiry => "shoot expiry",
         ForecastKind::ProjectDeletion => "project deletion",
+        ForecastKind::CaExpiry => "CA expiry",
+        ForecastKind::Rotation => "rotation",
     }
 }

@@ -14,6 +14,7 @@ mod get;
 mod grpc;
 mod mcm;
 mod metrics;
+mod moves;
 mod object;
 mod output;
 mod pools;
@@ -21,6 +22,7 @@ mod preview;
 mod problems;
 mod readiness;
 mod rollout;
+mod rotate;
 mod scope;
 mod selector;
 mod span;
@@ -33,8 +35,8 @@ mod wait;
 
 use anyhow::Result;
 
+use self::commands::{Action, ActionArgs};
 pub use self::exit::{HELP as EXIT_CODES, code as exit_code};
-use self::{commands::ActionArgs, wait::Goal};
 use super::examples;
 
 // The commands that call a server. As a doc comment, this could replace the program's description in `--help`.
@@ -52,7 +54,7 @@ pub enum Command {
     /// Show what has happened to a Shoot or a KKP Cluster, the newest first
     #[command(after_help = examples::TIMELINE)]
     Timeline(timeline::Args),
-    /// Show the hibernations, upgrades and deletions that are due, or what an edit of a CloudProfile would change
+    /// Show the hibernations, upgrades, rotations and deletions that are due, or what an edit of a CloudProfile would change
     #[command(after_help = examples::FORECAST)]
     Forecast(forecast::Args),
     /// Count the fleet by seed, version and state
@@ -85,6 +87,18 @@ pub enum Command {
     /// Retry a Shoot's failed operation
     #[command(after_help = examples::RETRY)]
     Retry(ActionArgs),
+    /// Replace a Shoot's CAs and keys, so that its old kubeconfigs and tokens stop working
+    #[command(subcommand)]
+    Rotate(rotate::Command),
+    /// Move a Shoot's control plane to another seed
+    #[command(after_help = examples::MOVE)]
+    Move(moves::MoveArgs),
+    /// Hide a seed, and move its Shoots away in waves
+    #[command(after_help = examples::DRAIN)]
+    Drain(rollout::drain::Args),
+    /// Restore a Shoot whose seed is lost on another seed, from its backups
+    #[command(after_help = examples::RECOVER)]
+    Recover(moves::RecoverArgs),
     /// Print an administrator's kubeconfig for a Shoot
     #[command(after_help = examples::KUBECONFIG)]
     Kubeconfig(commands::KubeconfigArgs),
@@ -114,12 +128,14 @@ pub fn run(command: Command) -> Result<()> {
             Command::Rollout(command) => rollout::run(command).await,
             Command::Backup(args) => backups::take(args).await,
             Command::Backups(command) => backups::run(command).await,
-            Command::Hibernate(args) => commands::request(args, Goal::Hibernate, String::new()).await,
-            Command::Wake(args) => commands::request(args, Goal::Wake, String::new()).await,
-            Command::Maintain(args) => {
-                commands::request(args.action, Goal::Maintain, args.plan.unwrap_or_default()).await
-            }
-            Command::Retry(args) => commands::request(args, Goal::Retry, String::new()).await,
+            Command::Hibernate(args) => commands::request(args, Action::Hibernate).await,
+            Command::Wake(args) => commands::request(args, Action::Wake).await,
+            Command::Maintain(args) => commands::request(args.action, Action::Maintain(args.plan)).await,
+            Command::Retry(args) => commands::request(args, Action::Retry).await,
+            Command::Rotate(command) => rotate::run(command).await,
+            Command::Move(args) => moves::move_shoot(args).await,
+            Command::Drain(args) => rollout::drain::run(args).await,
+            Command::Recover(args) => moves::recover(args).await,
             Command::Kubeconfig(args) => commands::kubeconfig(args).await,
             Command::Preview(args) => preview::run(args).await,
             Command::Mcm(command) => mcm::run(command).await,

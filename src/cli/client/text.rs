@@ -46,7 +46,7 @@ pub fn style_of(word: &str) -> Style {
             AnsiColor::Yellow.on_default()
         }
         "stuck" | "failing" | "unhealthy" | "overdue" | "Error" | "Failed" | "blocked upgrade" | "shoot expiry"
-        | "project deletion" | "Halted" => AnsiColor::Red.on_default(),
+        | "project deletion" | "CA expiry" | "Halted" => AnsiColor::Red.on_default(),
         _ => Style::new(),
     }
 }

@@ -13,7 +13,7 @@ use super::{
 };
 use crate::{
     api::proto,
-    resources::gardener::{Operation, OperationState},
+    resources::gardener::{Operation, OperationState, OperationType},
     rules::attention::Level,
 };
 
@@ -28,13 +28,15 @@ pub struct WaitArgs {
     pub timeout: Duration,
 }
 
-/// What a command asks of a Shoot.
+/// What a wait is for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Goal {
     Hibernate,
     Wake,
     Maintain,
     Retry,
+    Move,
+    Recover,
 }
 
 impl Goal {
@@ -45,6 +47,8 @@ impl Goal {
             Self::Wake => "wake-up",
             Self::Maintain => "maintenance",
             Self::Retry => "retry",
+            Self::Move => "move",
+            Self::Recover => "recovery",
         }
     }
 }
@@ -100,6 +104,8 @@ impl Follower {
             return Progress::Failed(attention.cause);
         }
         let has_succeeded = is(state, OperationState::Succeeded);
+        let is_leaving =
+            shoot.last_operation.as_ref().is_some_and(|last| last.r#type == <&str>::from(OperationType::Migrate));
         let is_done = match self.goal {
             Goal::Hibernate | Goal::Wake => {
                 shoot.hibernated == shoot.hibernation_enabled && (has_succeeded || !has_agent)
@@ -110,6 +116,7 @@ impl Follower {
             }
             Goal::Maintain => has_succeeded || !has_agent,
             Goal::Retry => has_succeeded,
+            Goal::Move | Goal::Recover => has_succeeded && has_agent && !is_leaving,
         };
         if is_done { Progress::Done } else { Progress::Waiting }
     }
@@ -121,7 +128,7 @@ impl Follower {
                 requests(shoot, Operation::Maintain) || is(&shoot.last_maintenance_state, OperationState::Processing)
             }
             Goal::Retry => requests(shoot, Operation::Retry) && !self.has_started,
-            Goal::Hibernate | Goal::Wake => false,
+            Goal::Hibernate | Goal::Wake | Goal::Move | Goal::Recover => false,
         };
         shoot.generation >= self.generation && !is_pending
     }

@@ -61,6 +61,8 @@ pub struct QueueSpec {
 pub enum Place {
     Garden(fn(&Arc<Garden>) -> Controller),
     EachSeed(fn(&Arc<Scope>) -> Controller),
+    /// In every replica, since the Lease by which they share a seed's work is in the garden, which may be down.
+    EachSeedUnelected(fn(&Arc<Scope>) -> Controller),
     /// KKP Clusters do not name their seed, so two names for one cluster count once.
     EachSeedCluster(fn(&Arc<Scope>) -> Controller),
     /// Once for the garden and all seeds together, whoever owns them.

@@ -57,7 +57,7 @@ fn the_charts_schema_names_every_controller() {
 fn the_manual_lists_every_controller() {
     let part_of = |entry: &Entry| match entry.queues[0].place {
         Place::Garden(_) => "garden",
-        Place::EachSeed(_) | Place::EachSeedCluster(_) => "seed",
+        Place::EachSeed(_) | Place::EachSeedUnelected(_) | Place::EachSeedCluster(_) => "seed",
         Place::Fleet(_) => "fleet",
     };
     for part in ["seed", "garden", "fleet"] {

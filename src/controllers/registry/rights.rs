@@ -1,6 +1,7 @@
 //! The words in which a controller or a feature says what it watches and what it may do.
 
 pub const KUBERNETES: &str = "";
+pub const ADMISSION: &str = "admissionregistration.k8s.io";
 pub const APPS: &str = "apps";
 pub const CERTIFICATES: &str = "certificates.k8s.io";
 pub const COORDINATION: &str = "coordination.k8s.io";
@@ -12,6 +13,9 @@ pub const KKP: &str = "kubermatic.k8c.io";
 pub const MCM: &str = "machine.sapcloud.io";
 pub const RBAC: &str = "rbac.authorization.k8s.io";
 pub const SECURITY: &str = "security.gardener.cloud";
+
+/// The resources of an admission policy.
+pub const POLICY_KINDS: &[&str] = &["validatingadmissionpolicies", "validatingadmissionpolicybindings"];
 
 /// A verb of Kubernetes' RBAC.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, strum::AsRefStr)]

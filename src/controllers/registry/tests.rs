@@ -37,7 +37,9 @@ async fn started_caches(entry: &Entry) -> BTreeSet<String> {
         entry.declared_caches(&garden, Some(&seed)).enforce_now(|| match queue.place {
             Place::Garden(build) => build(&Arc::new(Garden::new(Arc::clone(&context)))),
             Place::Fleet(build) => build(&context),
-            Place::EachSeed(build) | Place::EachSeedCluster(build) => build(&Scope::new(&context, "eu", &seed)),
+            Place::EachSeed(build) | Place::EachSeedUnelected(build) | Place::EachSeedCluster(build) => {
+                build(&Scope::new(&context, "eu", &seed))
+            }
         });
     }
     let mut started = BTreeSet::new();

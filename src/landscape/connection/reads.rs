@@ -183,7 +183,8 @@ impl Connection {
     /// Asks whether the cluster would create this object. That stores nothing, so it does not go through the writer.
     pub async fn try_creating(&self, kind: &Kind, object: &Value) -> Result<()> {
         let params = PostParams { dry_run: true, ..PostParams::default() };
-        let request = collection(kind, "")?.create(&params, object.to_string().into_bytes());
+        let request = collection(kind, &crate::resources::json::key(object).namespace)?
+            .create(&params, object.to_string().into_bytes());
         self.fetch::<IgnoredAny>(&|| format!("try creating a {}", kind.name), request).await.map(drop)
     }
 

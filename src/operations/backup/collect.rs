@@ -19,7 +19,7 @@ use crate::{
     rules::{
         backup::content::{Content, StatefulExtension},
         machine_state::{Form, MachineState},
-        shoot::backups::entry_name,
+        shoot::blueprint::entry_name,
     },
 };
 

@@ -15,13 +15,14 @@ use crate::{
         kubermatic::clusters,
         lists::{List, Page, PageRequest, Position, Query, Source},
         placement::Placement,
+        seeds_for_shoots as seeds,
     },
     resources::{
         Key, Meta, Unreadable, View,
         annotations::TIMESTAMP_ANNOTATION,
         gardener::{
             GARDEN_NAMESPACE, ManagedSeed, Seed, Shoot, ShootState,
-            cloud_profile::{CloudProfile, NamespacedCloudProfile, SeedSelector},
+            cloud_profile::{CloudProfile, NamespacedCloudProfile},
         },
         machines::Machine,
     },
@@ -132,7 +133,7 @@ impl Readiness {
             let to = to?;
             let shoots = context.landscape.garden.cache::<Shoot>();
             let hosted = shoots.last_known()?.referrers(&Key::cluster_scoped(target)).count();
-            let allowed = seed_selector(&context.landscape.garden, shoot)?;
+            let allowed = seeds::allowed_for(&context.landscape.garden, shoot)?;
             let destination = Destination { name: target, seed: to.as_deref(), hosted, allowed: &allowed };
             Result::<_>::Ok(readiness::obstacles(shoot, from?.as_deref(), destination))
         });
@@ -160,17 +161,6 @@ impl Readiness {
             obstacles.extend(obstacle);
         }
     }
-}
-
-/// The Seeds that a Shoot's profile allows. A NamespacedCloudProfile always has its parent's selector.
-fn seed_selector(garden: &Arc<Connection>, shoot: &Shoot) -> Result<SeedSelector> {
-    let Some(mut key) = shoot.profile() else { return Ok(SeedSelector::default()) };
-    if !key.namespace.is_empty() {
-        let child = garden.cache::<NamespacedCloudProfile>().fresh()?.get(&key)?;
-        key = Key::cluster_scoped(child.as_ref().map_or("", |child| &child.spec.parent.name));
-    }
-    let profile = garden.cache::<CloudProfile>().fresh()?.get(&key)?;
-    Ok(profile.map(|profile| profile.spec.seed_selector.clone()).unwrap_or_default())
 }
 
 /// Waits for the caches by which a move to `target` is judged. They start with their first use.

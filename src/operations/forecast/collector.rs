@@ -98,7 +98,8 @@ impl Collector {
         let expiry = self.or_gap(&object.key, expiry);
         // Nothing happens to a Shoot after it has expired.
         let lifetime = *self.period.start()..=expiry.as_ref().map_or(*self.period.end(), |expiry| expiry.time);
-        for event in self.hibernations(&object.key, shoot, &lifetime).into_iter().chain(expiry) {
+        let hibernations = self.hibernations(&object.key, shoot, &lifetime);
+        for event in hibernations.into_iter().chain(forecast::credentials(shoot, &lifetime)).chain(expiry) {
             self.add(&object, event, EditEffect::None);
         }
 

@@ -97,6 +97,7 @@ impl ForecastEntry {
             (EventDetail::ClusterUpgrade(update), _) => {
                 Position::new(&self.object.key, format!("{seed} {:020}", version_rank(&update.from)))
             }
+            (EventDetail::Rotation(subject), _) => Position::new(&self.object.key, subject.name()),
             (_, Some(target)) => Position::new(&self.object.key, format!("{target} {}", self.effect)),
             (_, None) => Position::new(&self.object.key, <&str>::from(detail.kind())),
         };

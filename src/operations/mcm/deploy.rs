@@ -28,6 +28,7 @@ use crate::{
     rules::{
         apply::{Component, Difference, ObjectId, rollout_pending},
         images::{self, Query},
+        manifests::shoot_access,
         mcm::{self, Mcm},
         seed::marks,
     },
@@ -127,7 +128,7 @@ async fn build(context: &Context, plane: &ControlPlane, replicas: i32) -> Result
     Ok(Mcm {
         image,
         replicas,
-        kubeconfig_secret: mcm::kubeconfig_secret(cluster.as_ref()),
+        kubeconfig_secret: shoot_access::kubeconfig_secret(cluster.as_ref()),
         is_on_a_bare_seed: plane.shoot.status.gardener.is_espalier() && !marks::is_prepared(garden_namespace.as_ref()),
     })
 }

@@ -19,12 +19,12 @@ use crate::{
     operations::{Context, kubermatic::seed_rights},
     resources::{
         Key, Kind, View, full,
-        gardener::Shoot,
+        gardener::{Seed, Shoot},
         json,
         kubermatic::Cluster,
         rollout::{AdmissionPolicy, AdmissionPolicyBinding, POLICY_NAME, Rollout, RolloutSpec},
     },
-    rules::{fleet::Member, policy::end_of},
+    rules::{fleet::Member, policy::end_of, rollout::Order},
 };
 
 /// The API server enforces a new policy after about a second, and creation times are rounded.
@@ -36,22 +36,47 @@ pub struct Mandate<'a> {
     /// `None` for a rollout that the admission policy has admitted.
     creator: Option<&'a UserInfo>,
     answers: HashMap<Right, bool>,
+    /// Whether the rollout changes the Shoots' seed, which takes a right of its own.
+    moves_shoots: bool,
 }
 
 impl<'a> Mandate<'a> {
     /// The mandate of this creator.
-    pub fn new(context: &'a Context, creator: Option<&'a UserInfo>) -> Self {
-        Self { context, creator, answers: HashMap::new() }
+    pub fn new(context: &'a Context, creator: Option<&'a UserInfo>, order: &Order) -> Self {
+        Self { context, creator, answers: HashMap::new(), moves_shoots: order.drained_seed().is_some() }
+    }
+
+    /// Whether the creator could change this Seed themselves.
+    pub async fn covers_seed(&self, name: &str) -> Result<bool> {
+        let Some(creator) = self.creator else { return Ok(true) };
+        reviews::is_allowed(&self.context.landscape.garden, creator, &right_to_patch(&Seed::KIND, "", name)).await
     }
 
     /// Whether the creator could change this cluster themselves.
     pub async fn covers(&mut self, member: &Member) -> Result<bool> {
         let Some(creator) = self.creator else { return Ok(true) };
         let meta = member.meta();
+        if self.moves_shoots && !self.allows(creator, member, "binding").await? {
+            return Ok(false);
+        }
+        if self.allows(creator, member, "").await? {
+            return Ok(true);
+        }
+        match member {
+            Member::Cluster { seed, .. } if self.context.settings.kubermatic.asks_seeds => {
+                seed_rights::allows_now(self.context, seed, creator, &right_to_patch(&Cluster::KIND, "", &meta.name))
+                    .await
+            }
+            _ => Ok(false),
+        }
+    }
+
+    async fn allows(&mut self, creator: &UserInfo, member: &Member, subresource: &str) -> Result<bool> {
+        let meta = member.meta();
         let kind = if matches!(member, Member::Shoot(_)) { Shoot::KIND } else { Cluster::KIND };
         // One answer for all objects, or for a namespace, spares a review for each.
         for (namespace, name) in [("", ""), (&meta.namespace, ""), (&meta.namespace, &meta.name)] {
-            let right = right_to_patch(&kind, namespace, name);
+            let right = Right { subresource: subresource.into(), ..right_to_patch(&kind, namespace, name) };
             let is_allowed = match self.answers.get(&right) {
                 Some(known) => *known,
                 None => reviews::is_allowed(&self.context.landscape.garden, creator, &right).await?,
@@ -61,12 +86,7 @@ impl<'a> Mandate<'a> {
                 return Ok(true);
             }
         }
-        match member {
-            Member::Cluster { seed, .. } if self.context.settings.kubermatic.asks_seeds => {
-                seed_rights::allows_now(self.context, seed, creator, &right_to_patch(&kind, "", &meta.name)).await
-            }
-            _ => Ok(false),
-        }
+        Ok(false)
     }
 }
 

@@ -3,6 +3,7 @@
 //! The controller patches clusters with Espalier's own account, so a rollout must prove whose rights it has.
 //! `mandate` does that, and checks those rights before each change.
 
+mod drain;
 mod mandate;
 mod planning;
 mod reconcile;

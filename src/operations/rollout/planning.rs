@@ -2,7 +2,7 @@
 
 use k8s_openapi::api::authentication::v1::UserInfo;
 
-use super::{mandate::Mandate, sightings::Shelf};
+use super::{drain, mandate::Mandate, sightings::Shelf};
 use crate::{
     error::{Error, Result},
     operations::{
@@ -37,8 +37,9 @@ pub async fn first_status(
     rollout::check_size(selected.all.len())?;
 
     let judge = FleetJudge::new(context);
-    let mut shelf = Shelf::new(context, judge.now());
-    let mut mandate = Mandate::new(context, creator);
+    let mut shelf = Shelf::new(context, order, judge.now());
+    let mut mandate = Mandate::new(context, creator, order);
+    drain::prepare(context, order, &mandate).await?;
     let mut candidates = Vec::new();
     for member in &selected.all {
         let may_patch = mandate.covers(member).await?;

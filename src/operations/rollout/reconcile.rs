@@ -5,7 +5,7 @@ use std::time::Duration;
 use jiff::Timestamp;
 
 use super::{
-    mandate, planning,
+    drain, mandate, planning,
     sightings::{self, Shelf},
     turns,
 };
@@ -50,6 +50,9 @@ pub async fn reconcile(context: &Context, key: &Key) -> Result<Outcome> {
         return plan(context, &cached).await;
     }
     let order = Order::parse(&cached.spec).map_err(|error| error.in_object(&format!("Rollout {key}")))?;
+    if rollout::state(&cached) == RolloutState::Running {
+        drain::hide_seed(context, &cached, &order).await?;
+    }
     let foreseen = Pass::foresee(context, &cached, &order);
     if foreseen.ready.is_empty() && foreseen.status == cached.status {
         return Ok(Outcome::quiet(foreseen.status.message).requeue_after(POLL_INTERVAL));
@@ -83,7 +86,7 @@ impl Pass {
         let Step { status, due } =
             rollout::step(rollout, order, &|turn| sightings::look_at(context, &judge, turn), judge.now());
         let mut pass = Self { status, ready: Vec::new(), waiting: None };
-        let mut shelf = Shelf::new(context, judge.now());
+        let mut shelf = Shelf::new(context, order, judge.now());
         for place in due {
             let Some(turn) = pass.status.clusters.get_mut(place) else { continue };
             let start = turns::foresee(context, &judge, &mut shelf, rollout, order, turn);

@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use k8s_openapi::api::authentication::v1::UserInfo;
 use serde_json::json;
 
-use super::{planning, reconcile::save, sightings};
+use super::{drain, planning, reconcile::save, sightings};
 use crate::{
     error::{Error, Refusal, Result},
     landscape::{
@@ -211,7 +211,9 @@ fn report(context: &Context, rollout: Rollout) -> Report {
     let timetable = order.as_ref().map(|order| rollout::timetable(turns, order, &opening, now)).unwrap_or_default();
     let is_simulated =
         rollout.metadata.is_simulated() || turns.iter().filter_map(member).any(|it| it.meta().is_simulated());
-    Report { warnings: warnings(context, &rollout), rollout, order, timetable, is_simulated }
+    let mut warnings = warnings(context, &rollout);
+    warnings.extend(order.as_ref().and_then(|order| drain::left_behind(context, &rollout, order)));
+    Report { rollout, order, timetable, warnings, is_simulated }
 }
 
 fn warnings(context: &Context, rollout: &Rollout) -> Vec<String> {

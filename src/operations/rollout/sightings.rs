@@ -5,6 +5,7 @@ use std::sync::Arc;
 use jiff::Timestamp;
 use serde_json::Value;
 
+use super::drain;
 use crate::{
     error::Result,
     landscape::Connection,
@@ -17,7 +18,7 @@ use crate::{
     },
     rules::{
         fleet::Member,
-        rollout::{Offered, Sighting},
+        rollout::{Change, Offered, Order, Sighting},
     },
 };
 
@@ -73,24 +74,35 @@ fn on_its_seed(turn: &Turn, cluster: Arc<Cluster>) -> Member {
     Member::Cluster { seed: turn.seed.clone(), cluster }
 }
 
-/// The versions that Gardener's profiles and KKP's configuration offer.
-pub struct Shelf {
+/// The versions that Gardener's profiles and KKP's configuration offer, or for a drain the seeds.
+pub struct Shelf<'a> {
+    context: &'a Context,
+    order: &'a Order,
     profiles: Offers,
     kubermatic: Option<VersionSettings>,
+    /// The last that was offered.
+    destination: Option<Result<String, String>>,
 }
 
-impl Shelf {
+impl<'a> Shelf<'a> {
     /// What the caches hold now.
-    pub fn new(context: &Context, now: Timestamp) -> Self {
+    pub fn new(context: &'a Context, order: &'a Order, now: Timestamp) -> Self {
         Self {
+            context,
+            order,
             profiles: Offers::at(&context.landscape.garden, now),
             kubermatic: kubermatic::version_settings(context).ok(),
+            destination: None,
         }
     }
 
     /// What is offered to one cluster.
     pub fn offered_to(&mut self, member: &Member) -> Offered<'_> {
         let offered = match member {
+            Member::Shoot(shoot) if let Change::Drain { to, .. } = &self.order.change => {
+                self.destination = drain::destination(self.context, shoot, to.as_deref().unwrap_or_default()).ok();
+                self.destination.as_ref().map(Offered::Destination)
+            }
             Member::Shoot(shoot) => self.profiles.of(shoot).ok().map(Offered::Profile),
             Member::Cluster { .. } => self.kubermatic.as_ref().map(Offered::Kubermatic),
         };

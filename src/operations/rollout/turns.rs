@@ -9,9 +9,11 @@ use super::{
 use crate::{
     error::{Refusal, Result},
     landscape::writer::{Change, Part},
-    operations::{Context, fleet::verdicts::FleetJudge},
+    operations::{Context, fleet::verdicts::FleetJudge, seeds_for_shoots},
     resources::{
         Key,
+        gardener::Shoot,
+        json,
         rollout::{Claim, Rollout, Turn},
     },
     rules::{
@@ -24,7 +26,7 @@ use crate::{
 pub fn foresee(
     context: &Context,
     judge: &FleetJudge<'_>,
-    shelf: &mut Shelf,
+    shelf: &mut Shelf<'_>,
     rollout: &Rollout,
     order: &Order,
     turn: &Turn,
@@ -44,7 +46,13 @@ pub fn foresee(
 pub async fn begin(context: &Context, rollout: &Rollout, order: &Order, turn: &Turn) -> Result<Start> {
     let (home, _) = sightings::home(context, turn)?;
     match context.client(&home).write(&|| Box::pin(plan(context, rollout, order, turn))).await {
-        Ok(done) => Ok(done.value),
+        Ok(done) => {
+            // The next Shoot's seed is chosen by how many each has.
+            if order.drained_seed().is_some() {
+                home.cache::<Shoot>().catch_up(done.resource_version()).await;
+            }
+            Ok(done.value)
+        }
         Err(error) if matches!(error.refusal(), Some(Refusal::RejectedByCluster | Refusal::UnreadableObject)) => {
             Ok(Start::Fail(error.to_string()))
         }
@@ -56,16 +64,21 @@ async fn plan(context: &Context, rollout: &Rollout, order: &Order, turn: &Turn) 
     let Some((member, live)) = sightings::live(context, turn).await? else {
         return Ok((None, Start::gone()));
     };
-    let may_patch = Mandate::new(context, rollout.status.creator.as_ref()).covers(&member).await?;
+    let may_patch = Mandate::new(context, rollout.status.creator.as_ref(), order).covers(&member).await?;
     let holder = holder(context, rollout, &member).await?;
-    let mut shelf = Shelf::new(context, Timestamp::now());
+    let mut shelf = Shelf::new(context, order, Timestamp::now());
     let around = Circumstances { offered: shelf.offered_to(&member), may_patch, holder: holder.as_deref() };
     let judge = FleetJudge::new(context);
     let start = rollout::start(rollout, order, turn, &sightings::seen(&judge, member.clone()), around, judge.now());
     let Start::Change(claim, _) = &start else { return Ok((None, start)) };
     let (_, kind) = sightings::home(context, turn)?;
-    let changed = rollout::changed(live.clone(), &member, order, claim)?;
-    Ok((Some(Change::new(kind, Part::Main, Some(live), changed)), start))
+    let mut changed = rollout::changed(live.clone(), &member, order, claim)?;
+    let mut part = Part::Main;
+    if let Some(seed) = rollout::destination(&member, order, around.offered) {
+        changed = json::merged(changed, &serde_json::json!({"spec": {"seedName": seed}}));
+        part = seeds_for_shoots::binding(context)?;
+    }
+    Ok((Some(Change::new(kind, part, Some(live), changed)), start))
 }
 
 /// The name of another rollout that holds the cluster. The one that has claimed it is read live.

@@ -26,7 +26,9 @@ use crate::{
         json,
     },
     rules::{
+        fencing::Timing,
         ownership::GardenletJob,
+        rotation::phases,
         shoot::{
             attempt::{self, Attempt},
             blueprint::Blueprint,
@@ -173,28 +175,34 @@ impl SeedAgent {
         // Of a seed that could not be read, nothing is claimed.
         let is_seed_prepared = checked.as_ref().ok().is_none_or(|blueprint| blueprint.is_seed_prepared);
         let ignored = ignored::finding(shoot, is_seed_prepared).filter(|_| r#type != OperationType::Delete);
+        let now = Timestamp::now();
+        let refusals = requests.begin_rotations(&mut shoot.full.clone(), &shoot.view, now);
         let start = |live: &mut Shoot| {
-            status::begin(live, r#type, requests.any(), Timestamp::now());
-            ignored::record(live, ignored.as_ref(), Timestamp::now());
+            status::begin(live, r#type, requests.any(), now);
+            ignored::record(live, ignored.as_ref(), now);
+            requests.begin_rotations(live, &shoot.view, now);
+            if flow.builds() {
+                phases::carry_on(live, now);
+            }
             if let Ok(blueprint) = &checked {
                 status::claim(live, blueprint);
             }
         };
         let begun = self.edit(shoot, Part::Status, &start).await?;
-        if requests.any() {
-            self.edit(shoot, Part::Main, &|live| requests.take_from(live)).await?;
-        }
+        self.edit(shoot, Part::Main, &|live| requests.take_from(live)).await?;
         let outcome = match checked {
             Ok(blueprint) => {
-                let attempt = Attempt::new(flow.graph(), |when| blueprint.applies(when), blueprint.began);
                 let last_operation = begun.full.status.last_operation.clone();
+                // Which steps apply depends on the rotations that have just begun.
                 let blueprint = Blueprint { shoot: begun, ..blueprint };
+                let attempt = Attempt::new(flow.graph(), |when| blueprint.applies(when), blueprint.began);
                 self.advance(Run { blueprint, attempt, last_operation }).boxed().await
             }
             Err(fault) => self.fail(shoot, r#type, &[FailedStep { step: None, fault: &fault }]).await,
         };
         let warning = ignored.map(|finding| Event::warning(finding.reason, finding.message));
-        Ok(outcome.unwrap_or_else(Outcome::from).with_events(warning))
+        let refusals = refusals.into_iter().map(|message| Event::warning(ignored::OPERATION_REASON, message));
+        Ok(outcome.unwrap_or_else(Outcome::from).with_events(warning).with_events(refusals))
     }
 
     /// What the caches know about a Shoot.
@@ -206,7 +214,16 @@ impl SeedAgent {
         let handled = registrations.iter().flat_map(|registration| &registration.spec.resources);
         let registered = handled.filter(|handled| handled.kind == Extension::KIND.name).cloned().collect();
         let shared_namespaces = &self.context.settings.policy.shared_namespaces;
-        Ok(Inputs { shoot, seed_name: &self.seed_name, project, registered, shared_namespaces, now: Timestamp::now() })
+        let timing = Timing::of(&self.context.settings.policy.shoot);
+        Ok(Inputs {
+            shoot,
+            seed_name: &self.seed_name,
+            project,
+            registered,
+            shared_namespaces,
+            timing,
+            now: Timestamp::now(),
+        })
     }
 
     /// The inner error is the Shoot's own, and goes into its status. The outer one is the landscape's.

@@ -9,12 +9,12 @@ use serde_json::Value;
 
 use crate::{
     error::Result,
-    landscape::{Access, Client, Connection, RequestLimits},
+    landscape::{Access, Client, Connection, Filter, RequestLimits},
     pki::{Holder, Pair},
     resources::Key,
     rules::{
         policy::end_of,
-        shoot::{components::API_SERVER, endpoint::Endpoint, keys, kubeconfig::Kubeconfig},
+        shoot::{components::API_SERVER, endpoint::Endpoint, keyring::Keyring, keys, kubeconfig::Kubeconfig},
     },
     tasks::Tasks,
 };
@@ -86,9 +86,10 @@ pub async fn connect(plane: Client<'_>) -> Result<Arc<Connection>> {
 async fn read_route(plane: Client<'_>) -> Result<(Route, Pair)> {
     let service = plane.object::<Service>(API_SERVER);
     let bundle = plane.object::<Secret>(&keys::bundle_name(keys::CA));
-    let client_ca = plane.object::<Secret>(keys::CA_CLIENT);
-    let (service, bundle, client_ca) = tokio::try_join!(service.require(), bundle.require(), client_ca.require())?;
-    let authority = keys::authority_in(&client_ca)?;
+    let of_clients = format!("{}={}", keys::ROLE_LABEL, keys::CA_CLIENT);
+    let client_cas = plane.list(Filter::Labels(&of_clients));
+    let (service, bundle, client_cas) = tokio::try_join!(service.require(), bundle.require(), client_cas)?;
+    let authority = keys::authority_in(Keyring::new(client_cas).current(keys::CA_CLIENT)?)?;
     let route = Route {
         endpoint: Endpoint::require(&service)?,
         cluster_ca: keys::text_in(&bundle, keys::BUNDLE_FILE)?,

@@ -131,6 +131,9 @@ impl<'a> Executor<'a> {
                 Answer::Objects(match selection {
                     Selection::All => client.list_of(kind, Filter::None).await?,
                     Selection::Labelled(selector) => client.list_of(kind, Filter::Labels(selector)).await?,
+                    Selection::Fields(selector) => {
+                        client.cluster().list_everywhere(kind, Filter::Fields(selector)).await?
+                    }
                     Selection::FirstPage(selector) => {
                         client.cluster().list_everywhere(kind, Filter::SomeLabelled(selector)).await?
                     }

@@ -25,9 +25,9 @@ pub async fn key(name: &str, key_type: KeyType, until: Timestamp) -> Result<Mate
     let secret = |secret| Material { certificate: String::new(), secret };
     let made = tokio::task::spawn_blocking(move || match key_type {
         KeyType::Authority(algorithm) => Pair::authority(&common_name, algorithm, until).map(from_pair),
-        KeyType::Signing => pki::private_key(Algorithm::Rsa).map(|key| secret(key.into_bytes())),
+        KeyType::Signing => pki::private_key(Algorithm::LargeRsa).map(|key| secret(key.into_bytes())),
         KeyType::Ssh => {
-            let key = pki::private_key(Algorithm::Rsa)?;
+            let key = pki::private_key(Algorithm::LargeRsa)?;
             Ok(Material { certificate: pki::ssh_public_key(&key)?, secret: key.into_bytes() })
         }
         KeyType::Encryption => pki::random_bytes().map(|bytes| secret(bytes.into())),

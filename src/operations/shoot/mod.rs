@@ -11,6 +11,7 @@ mod agent;
 pub mod care;
 mod connections;
 mod executor;
+mod fence;
 mod generate;
 pub mod heartbeat;
 mod node_care;
@@ -20,5 +21,6 @@ pub use self::{
     agent::SeedAgent,
     connections::{ShootConnections, connect},
     executor::{Executor, Planner},
+    fence::Fence,
     generate::token as issue_token,
 };

@@ -25,6 +25,12 @@ spec:
     expression: >-
       has(object.spec.creator) || !variables.selectsShoots ||
       authorizer.group('core.gardener.cloud').resource('shoots').namespace(variables.scope).check('patch').allowed()
+  - message: a drain needs the rights to patch the Seed, and shoots/binding of every Shoot that it could select
+    reason: Forbidden
+    expression: >-
+      has(object.spec.creator) || !has(object.spec.drain) || (
+      authorizer.group('core.gardener.cloud').resource('seeds').name(object.spec.?seed.orValue('')).check('patch').allowed() &&
+      authorizer.group('core.gardener.cloud').resource('shoots').subresource('binding').namespace(variables.scope).check('patch').allowed())
   - message: you may not patch every KKP Cluster; set spec.kind to Shoot, or use espalier rollout create
     reason: Forbidden
     expression: >-

@@ -52,6 +52,10 @@ spec:
                 (!has(self.imageVersion) || self.imageVersion == oldSelf.imageVersion) &&
                 has(self.operation) == has(oldSelf.operation) &&
                 (!has(self.operation) || self.operation == oldSelf.operation) &&
+                has(self.drain) == has(oldSelf.drain) &&
+                (!has(self.drain) || self.drain == oldSelf.drain) &&
+                has(self.toSeed) == has(oldSelf.toSeed) &&
+                (!has(self.toSeed) || self.toSeed == oldSelf.toSeed) &&
                 has(self.waveSizes) == has(oldSelf.waveSizes) &&
                 (!has(self.waveSizes) || self.waveSizes == oldSelf.waveSizes) &&
                 has(self.soak) == has(oldSelf.soak) &&
@@ -70,8 +74,8 @@ spec:
                 (!has(self.creator) || self.creator == oldSelf.creator)
             - message: a cancelled rollout stays cancelled
               rule: "!oldSelf.?cancelled.orValue(false) || self.?cancelled.orValue(false)"
-            - message: it needs exactly one of kubernetesVersion, image and operation
-              rule: "[has(self.kubernetesVersion), has(self.image), has(self.operation)].exists_one(it, it)"
+            - message: it needs exactly one of kubernetesVersion, image, operation and drain
+              rule: "[has(self.kubernetesVersion), has(self.image), has(self.operation), has(self.drain)].exists_one(it, it)"
             - message: image and imageVersion go together
               rule: has(self.image) == has(self.imageVersion)
             properties:
@@ -116,6 +120,14 @@ spec:
                 type: string
                 enum: [maintain, reconcile]
                 maxLength: 10
+              drain:
+                description: Hides the seed that is named in seed, and moves the selected Shoots away from it.
+                type: boolean
+                enum: [true]
+              toSeed:
+                description: Where a drain moves them. By default, each goes to the eligible seed with the fewest Shoots.
+                type: string
+                maxLength: 253
               waveSizes:
                 description: How many clusters each wave has. The last size repeats. By default 1, 5 and 25.
                 type: array

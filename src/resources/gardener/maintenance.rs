@@ -50,6 +50,32 @@ pub struct Maintenance {
     /// Whether a change to the spec waits for the time window.
     #[serde(deserialize_with = "lenient::or_default")]
     pub confine_spec_update_rollout: bool,
+    #[serde(deserialize_with = "lenient::or_default")]
+    pub auto_rotation: Option<Box<AutoRotation>>,
+}
+
+/// Which credentials maintenance rotates.
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[serde(default)]
+pub struct AutoRotation {
+    pub credentials: RotationPeriods,
+}
+
+/// How old each kind of credentials may get.
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct RotationPeriods {
+    pub etcd_encryption_key: RotationPeriod,
+    pub ssh_keypair: RotationPeriod,
+    pub observability: RotationPeriod,
+}
+
+/// How old one kind of credentials may get.
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct RotationPeriod {
+    /// In Go's syntax. Without one, or with zero, they are not rotated.
+    pub rotation_period: Box<str>,
 }
 
 /// Which versions are updated before they expire.

@@ -1,6 +1,8 @@
 //! The small blocks by which Shoots, Seeds and bindings name a provider, an extension or another object.
 
+use ipnet::Ipv6Net;
 use serde::Deserialize;
+use serde_json::Value;
 
 use crate::resources::Reference;
 
@@ -33,4 +35,23 @@ pub struct Taint {
 pub struct NamedResource {
     /// An object in the Shoot's namespace, or for a Seed or ControllerDeployment in namespace `garden`.
     pub resource_ref: Reference,
+}
+
+/// The IPv6 ranges of a cluster's nodes, Pods and Services. Those of IPv4 may overlap between a Shoot and its seed.
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[serde(from = "Ranges")]
+pub struct Ipv6Ranges(pub Box<[Ipv6Net]>);
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Ranges {
+    nodes: Value,
+    pods: Value,
+    services: Value,
+}
+
+impl From<Ranges> for Ipv6Ranges {
+    fn from(Ranges { nodes, pods, services }: Ranges) -> Self {
+        Self([nodes, pods, services].iter().filter_map(|range| range.as_str()?.parse().ok()).collect())
+    }
 }

@@ -4,6 +4,7 @@ use jiff::Timestamp;
 use serde::Deserialize;
 use serde_json::Value;
 
+use super::references::Ipv6Ranges;
 use super::{
     Agent, CORE,
     conditions::Condition,
@@ -62,13 +63,24 @@ pub struct SeedSpec {
     pub access_restrictions: Vec<Reference>,
     #[serde(deserialize_with = "lenient::or_default")]
     pub settings: SeedSettings,
+    #[serde(deserialize_with = "lenient::or_default")]
+    pub networks: Ipv6Ranges,
 }
 
 /// The switches of a seed.
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]
-#[serde(default)]
+#[serde(default, rename_all = "camelCase")]
 pub struct SeedSettings {
     pub scheduling: Scheduling,
+    pub zone_selection: ZoneSelection,
+}
+
+/// Whether a control plane is to run in a zone of its Shoot's machines.
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[serde(default)]
+pub struct ZoneSelection {
+    /// `Prefer` or `Enforce`.
+    pub mode: String,
 }
 
 /// Whether Gardener's scheduler uses a seed.

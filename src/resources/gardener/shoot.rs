@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, de::IgnoredAny};
 
+use super::references::Ipv6Ranges;
 use super::{
     CORE, Operation, OperationState, OperationType,
     cloud_profile::{ContainerInterface, NamespacedCloudProfile},
@@ -17,6 +18,7 @@ use crate::resources::{
     lenient::{self, Length},
     view,
 };
+use crate::resources::{lenient::Names, selector::Selector};
 
 /// The label that sums up a Shoot's health in one word.
 pub const STATUS_LABEL: &str = "shoot.gardener.cloud/status";
@@ -44,7 +46,7 @@ pub struct ShootSpec {
     pub secret_binding_name: String,
     pub kubernetes: Kubernetes,
     pub provider: Provider,
-    pub networking: Typed,
+    pub networking: Networking,
     pub dns: Dns,
     pub exposure_class_name: Option<Box<str>>,
     pub resources: Box<[NamedResource]>,
@@ -55,6 +57,8 @@ pub struct ShootSpec {
     /// The taints of Seeds that the Shoot accepts.
     pub tolerations: Box<[Taint]>,
     pub access_restrictions: Box<[Reference]>,
+    #[serde(deserialize_with = "lenient::or_default")]
+    pub seed_selector: Option<Box<Selector>>,
     #[serde(deserialize_with = "lenient::or_default")]
     pub purpose: Purpose,
     #[serde(deserialize_with = "lenient::or_default")]
@@ -78,6 +82,15 @@ pub enum Purpose {
     Infrastructure,
 }
 
+/// The network between a Shoot's Pods.
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[serde(default)]
+pub struct Networking {
+    pub r#type: String,
+    #[serde(flatten)]
+    pub ipv6_ranges: Ipv6Ranges,
+}
+
 /// The optional programs that a gardenlet runs in the cluster.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
@@ -86,7 +99,7 @@ pub struct Addons {
     pub kubernetes_dashboard: Addon,
 }
 
-/// One add-on.
+/// Something that is on or off.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize)]
 #[serde(default)]
 pub struct Addon {
@@ -123,6 +136,16 @@ pub struct Provider {
     pub r#type: String,
     /// The worker pools. A Shoot with none is workerless.
     pub workers: Box<[Pool]>,
+    #[serde(rename = "workersSettings", deserialize_with = "lenient::or_default")]
+    pub workers_settings: WorkersSettings,
+}
+
+/// What holds for all pools.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct WorkersSettings {
+    /// Without it, the machines have SSH access.
+    pub ssh_access: Option<Addon>,
 }
 
 /// A group of machines that are alike.
@@ -141,7 +164,7 @@ pub struct Pool {
     pub minimum: i32,
     #[serde(deserialize_with = "lenient::or_default")]
     pub maximum: i32,
-    pub zones: Length,
+    pub zones: Names,
     pub taints: Length,
     pub labels: Length,
     pub annotations: Length,

@@ -41,6 +41,8 @@ pub struct ShootStatus {
     /// Why the last maintenance has failed, if it has.
     pub maintenance_failure: Excerpt,
     pub rotations: Rotations,
+    /// It is boxed, and absent before the first rotation, since most Shoots have had none.
+    pub rotation_times: Option<Box<RotationTimes>>,
     /// The resources that are encrypted in etcd, besides Secrets.
     pub encrypted_resources: Box<[String]>,
     /// The pools whose update in place has not ended.
@@ -92,8 +94,7 @@ pub struct ConditionReport {
 }
 
 /// How far the rotations in two steps have come.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Rotations {
     pub certificate_authorities: Rotation,
     pub service_account_key: Rotation,
@@ -101,10 +102,19 @@ pub struct Rotations {
 }
 
 /// One rotation in two steps.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize)]
-#[serde(default)]
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Rotation {
     pub phase: RotationPhase,
+}
+
+/// The times from which the age of a Shoot's credentials counts, where that is not its creation.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct RotationTimes {
+    /// When the oldest CAs that are trusted were made, at the latest.
+    pub certificate_authorities: Option<Timestamp>,
+    pub etcd_encryption_key: Option<Timestamp>,
+    pub ssh_keypair: Option<Timestamp>,
+    pub observability: Option<Timestamp>,
 }
 
 /// The steps of a rotation.
@@ -166,8 +176,50 @@ struct StoredMaintenance {
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 struct StoredCredentials {
-    rotation: Rotations,
+    rotation: StoredRotations,
     encryption_at_rest: StoredEncryption,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct StoredRotations {
+    certificate_authorities: StoredRotation,
+    service_account_key: StoredRotation,
+    etcd_encryption_key: StoredRotation,
+    ssh_keypair: StoredRotation,
+    observability: StoredRotation,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct StoredRotation {
+    phase: RotationPhase,
+    last_initiation_time: Option<Timestamp>,
+    last_completion_time: Option<Timestamp>,
+}
+
+impl StoredRotations {
+    fn phases(&self) -> Rotations {
+        Rotations {
+            certificate_authorities: Rotation { phase: self.certificate_authorities.phase },
+            service_account_key: Rotation { phase: self.service_account_key.phase },
+            etcd_encryption_key: Rotation { phase: self.etcd_encryption_key.phase },
+        }
+    }
+
+    fn times(&self) -> Option<Box<RotationTimes>> {
+        let authorities = &self.certificate_authorities;
+        let times = RotationTimes {
+            certificate_authorities: match authorities.phase {
+                RotationPhase::AtRest => authorities.last_initiation_time,
+                _ => authorities.last_completion_time,
+            },
+            etcd_encryption_key: self.etcd_encryption_key.last_completion_time,
+            ssh_keypair: self.ssh_keypair.last_completion_time,
+            observability: self.observability.last_completion_time,
+        };
+        (times != RotationTimes::default()).then(|| Box::new(times))
+    }
 }
 
 #[derive(Default, Deserialize)]
@@ -222,7 +274,8 @@ impl From<Stored> for ShootStatus {
             last_maintenance: maintenance
                 .map(|it| LastMaintenance { triggered_time: it.triggered_time, state: it.state }),
             maintenance_failure: maintenance.map(|it| it.failure_reason.clone()).unwrap_or_default(),
-            rotations: stored.credentials.rotation,
+            rotations: stored.credentials.rotation.phases(),
+            rotation_times: stored.credentials.rotation.times(),
             encrypted_resources: if encrypted.is_empty() { stored.encrypted_resources } else { encrypted },
             pools_updating_in_place: [pending.auto_in_place_update, pending.manual_in_place_update].concat().into(),
             gardener: stored.gardener,

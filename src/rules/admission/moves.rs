@@ -1,5 +1,7 @@
 //! What keeps a Shoot from moving to another seed: the API server's refusals, and what the seeds' agents wait for.
 
+use ipnet::Ipv6Net;
+
 use crate::{
     resources::{
         annotations::EMERGENCY_STOP_ANNOTATION,
@@ -57,6 +59,17 @@ pub fn unready_source(seed: &Seed) -> Option<String> {
     (has_failed_a_check(seed) && !seed.metadata.is_deleting()).then(|| format!("its Seed {name} is not ready"))
 }
 
+/// Whether a Seed's agent reports that it is well.
+pub fn is_ready(seed: &Seed) -> bool {
+    has_ready_agent(seed) && !has_failed_a_check(seed)
+}
+
+/// Whether a Seed's agent is alive. The scheduler asks no more than that for a new Shoot.
+pub fn has_ready_agent(seed: &Seed) -> bool {
+    find(&seed.status.conditions, GARDENLET_READY).is_some_and(|it| it.status == Status::True)
+        && !seed.metadata.is_deleting()
+}
+
 fn has_failed_a_check(seed: &Seed) -> bool {
     let has_failed = |r#type| find(&seed.status.conditions, r#type).is_some_and(|it| it.status != Status::True);
     has_failed(GARDENLET_READY) || has_failed(SYSTEM_COMPONENTS_HEALTHY)
@@ -66,9 +79,8 @@ fn unfit_agents(from: &Seed, to: &Seed) -> Vec<String> {
     let name = &to.metadata.name;
     let old = &from.status.gardener;
     let new = &to.status.gardener;
-    let is_served = find(&to.status.conditions, GARDENLET_READY).is_some();
     let mut obstacles = Vec::new();
-    if !is_served || has_failed_a_check(to) || to.metadata.is_deleting() {
+    if !is_ready(to) {
         obstacles.push(format!("Seed {name} is not ready"));
     }
     if old.is_espalier() && !new.is_espalier() {
@@ -98,7 +110,8 @@ fn unfit_domains(shoot: &Shoot, from: &Seed, to: &Seed) -> Vec<String> {
     obstacles
 }
 
-fn unmet_demands(shoot: &Shoot, to: &Seed) -> Vec<String> {
+/// What the Shoot asks of any seed, and this one does not give.
+pub fn unmet_demands(shoot: &Shoot, to: &Seed) -> Vec<String> {
     let name = &to.metadata.name;
     let spec = &shoot.spec;
     let is_tolerated = |taint: &Taint| {
@@ -117,6 +130,10 @@ fn unmet_demands(shoot: &Shoot, to: &Seed) -> Vec<String> {
     {
         obstacles
             .push(format!("it must survive the loss of a zone, and Seed {name} has fewer than {ZONES_FOR_TOLERANCE}"));
+    }
+    let overlaps = |ours: &&Ipv6Net| to.spec.networks.0.iter().any(|its| its.contains(*ours) || ours.contains(its));
+    if let Some(range) = spec.networking.ipv6_ranges.0.iter().find(overlaps) {
+        obstacles.push(format!("its range {range} overlaps one of Seed {name}"));
     }
     obstacles
 }

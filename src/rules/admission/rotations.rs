@@ -11,16 +11,20 @@ pub fn can_begin(shoot: &Shoot, rotation: Operation) -> bool {
         return true;
     }
     let is_running = !shoot.spec.hibernation.enabled && !shoot.status.hibernated;
-    let is_built = shoot.status.last_operation.is_some_and(|last| match last.r#type {
+    is_running && is_built(shoot) && !is_changing_encryption(shoot)
+}
+
+/// Whether the Shoot has a whole control plane, and its next operation is a reconcile.
+pub fn is_built(shoot: &Shoot) -> bool {
+    shoot.status.last_operation.is_some_and(|last| match last.r#type {
         OperationType::Reconcile => true,
         OperationType::Create | OperationType::Restore => last.state == OperationState::Succeeded,
         _ => false,
-    });
-    is_running && is_built && !is_changing_encryption(shoot)
+    })
 }
 
 /// Whether the spec asks for other resources to be encrypted than the status reports.
-pub(super) fn is_changing_encryption(shoot: &Shoot) -> bool {
+pub fn is_changing_encryption(shoot: &Shoot) -> bool {
     let wanted = shoot.spec.kubernetes.settings.iter().filter_map(|setting| match setting {
         Setting::EncryptedResource(resource) => Some(resource),
         _ => None,

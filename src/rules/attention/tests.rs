@@ -127,12 +127,12 @@ fn what_nobody_will_take_up_is_stuck() {
 
     let self_hosted = json!({"spec": {"seedName": null, "provider": {"workers": [{"controlPlane": {}}]}}});
     check(&judge(&self_hosted, &Surroundings::default()), Level::Ok, "");
-    let rotation = |version: &str| {
-        let annotations = json!({"gardener.cloud/operation": "rotate-credentials-start"});
+    let unserved = |version: &str| {
+        let annotations = json!({"gardener.cloud/operation": "rollout-workers=a"});
         json!({"metadata": {"annotations": annotations}, "status": {"gardener": {"version": version}}})
     };
-    check(&judge(&rotation(Agent::ESPALIER), &answering()), Stuck, "rotate-credentials-start");
-    check(&judge(&rotation("v1.149.3"), &answering()), Level::Ok, "");
+    check(&judge(&unserved(Agent::ESPALIER), &answering()), Stuck, "rollout-workers=a");
+    check(&judge(&unserved("v1.149.3"), &answering()), Level::Ok, "");
 
     let stop = json!({"shoot.gardener.cloud/emergency-stop-reconciliations": "true"});
     let stopped =

@@ -12,7 +12,7 @@ use crate::{
         annotations::TIMESTAMP_ANNOTATION,
         gardener::{OperationType, Seed, Shoot, cloud_profile::SeedSelector},
     },
-    rules::admission::moves,
+    rules::{admission::moves, scheduling::Applicant},
 };
 
 /// How many entries an answer names when it says what takes the space.
@@ -184,17 +184,25 @@ pub struct Destination<'a> {
 
 /// Why a move could not start now, as far as the garden's objects tell.
 pub fn obstacles(shoot: &Shoot, from: Option<&Seed>, to: Destination<'_>) -> Vec<String> {
+    let mut obstacles = obstacles_at_home(shoot, from);
+    if shoot.metadata.is_deleting() || shoot.is_migrating() || from.is_none() {
+        return obstacles;
+    }
+    let applicant = Applicant { shoot, from, allowed: to.allowed, has_scheduler: false };
+    let missing = || vec![format!("Seed {:.100} does not exist", to.name)];
+    obstacles.splice(..0, to.seed.map_or_else(missing, |seed| applicant.judge(seed, to.hosted).obstacles));
+    obstacles
+}
+
+/// Why the Shoot cannot leave its Seed now, wherever it would go.
+pub fn obstacles_at_home(shoot: &Shoot, from: Option<&Seed>) -> Vec<String> {
     let from = match from {
         _ if shoot.metadata.is_deleting() => return vec!["it is being deleted".into()],
         _ if shoot.is_migrating() => return vec!["it is migrating already".into()],
         None => return vec!["it is on no Seed that exists".into()],
-        Some(from) if from.metadata.name == to.name => return vec!["it is on that seed already".into()],
         Some(from) => from,
     };
-    let mut obstacles = moves::obstacles_to_move(shoot, from, to.name, to.seed);
-    obstacles.extend(to.seed.and_then(|seed| moves::lack_of_room(seed, to.hosted)));
-    obstacles.extend(to.seed.and_then(|seed| moves::exclusion_by_profile(to.allowed, seed)));
-    obstacles.extend(moves::unready_source(from));
+    let mut obstacles = Vec::from_iter(moves::unready_source(from));
     // What is half done on the old seed would be saved half done.
     let unfinished = shoot.status.last_operation.filter(|last| last.is_unfinished(OperationType::Reconcile));
     obstacles

@@ -160,7 +160,7 @@ pub fn expiring_authorities<'a>(secrets: impl IntoIterator<Item = &'a Meta>, now
             && until.is_some_and(|until| time_left(now, days(365), until).is_some())
     };
     let names: Vec<&str> = secrets.into_iter().filter(is_expiring).map(|secret| secret.name.as_str()).collect();
-    let message = format!("These CAs expire within a year, and Espalier cannot rotate them: {}.", name_some(&names));
+    let message = format!("These CAs expire within a year, so rotate them: {}.", name_some(&names));
     (!names.is_empty()).then(|| Finding::new(CA_VALIDITIES, Status::False, CareReason::ExpiringCACertificates, message))
 }
 

@@ -86,7 +86,7 @@ static COUNTS: &[Count] = &[
         shoot.spec.provider.workers.len() > 1
     }),
     flag("garden_shoots_custom_worker_multizones_total", "Shoots with a pool in several zones.", |shoot| {
-        has_pool(shoot, |pool| pool.zones.0 > 1)
+        has_pool(shoot, |pool| pool.zones.iter().count() > 1)
     }),
     flag("garden_shoots_custom_worker_taints_total", "Shoots with a pool that has taints.", |shoot| {
         has_pool(shoot, |pool| pool.taints.0 > 0)

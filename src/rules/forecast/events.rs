@@ -10,6 +10,7 @@ use crate::{
         hibernation::Firing,
         kubermatic::updates::AutomaticUpdate,
         maintenance::{BlockedUpdate, Cause, Target, VersionChange},
+        rotation::Subject,
     },
 };
 
@@ -38,6 +39,9 @@ pub enum EventDetail {
     ProjectDeletion {
         unused_since: Timestamp,
     },
+    /// With the time at which they end, which may have passed.
+    AuthoritiesEnd(Timestamp),
+    Rotation(Subject),
 }
 
 /// The kinds of event that a caller can ask for, with their names in the API.
@@ -51,6 +55,8 @@ pub enum EventKind {
     BlockedUpgrade,
     ShootExpiry,
     ProjectDeletion,
+    CaExpiry,
+    Rotation,
 }
 
 impl EventDetail {
@@ -65,6 +71,8 @@ impl EventDetail {
             Self::BlockedUpgrade(_) => EventKind::BlockedUpgrade,
             Self::Expiry { .. } => EventKind::ShootExpiry,
             Self::ProjectDeletion { .. } => EventKind::ProjectDeletion,
+            Self::AuthoritiesEnd(_) => EventKind::CaExpiry,
+            Self::Rotation(_) => EventKind::Rotation,
         }
     }
 
@@ -74,7 +82,7 @@ impl EventDetail {
             Self::Upgrade(change) => Some(&change.target),
             Self::BlockedUpgrade(blocked) => Some(&blocked.target),
             Self::ClusterUpgrade(_) => Some(&Target::ControlPlane),
-            Self::Schedule(_) | Self::Expiry { .. } | Self::ProjectDeletion { .. } => None,
+            _ => None,
         }
     }
 
@@ -107,6 +115,8 @@ impl EventDetail {
                 format!("Its lifetime was extended by more than the {lifetime_days} day(s) that its Quota allows.")
             }
             Self::ProjectDeletion { unused_since } => format!("The Project counts as stale from {unused_since}."),
+            Self::AuthoritiesEnd(end) => format!("Its CAs end by {end}, and the cluster stops with them; rotate them."),
+            Self::Rotation(subject) => format!("Maintenance rotates {subject}."),
         }
     }
 }

@@ -22,6 +22,6 @@ pub use self::{
     changes::{BlockedUpdate, Cause, MaintenanceReason, Target, VersionChange},
     images::can_run,
     plan::{Plan, give_up, plan, withdraw_confirmation},
-    requests::describe_tasks,
+    requests::{describe_tasks, rotation_date},
     updates::{PoolVersions, VersionPlan, plan_versions},
 };

@@ -7,10 +7,7 @@ use crate::{
         annotations::{DEFERRED_OPERATION_ANNOTATION, NEEDS_RETRY_ANNOTATION, OPERATION_ANNOTATION},
         full::{
             self, Typed,
-            gardener::{
-                maintenance::RotationPeriod,
-                shoot_status::{Rotation, RotationPhase},
-            },
+            gardener::{maintenance::RotationPeriod, shoot_status::Rotation},
         },
         gardener::{Operation, Shoot, maintenance::Task},
     },
@@ -87,18 +84,19 @@ impl OperationRequests {
     }
 }
 
+/// When credentials that were `issued` then have got as old as a Shoot's `period` allows, if it has one.
+pub fn rotation_date(period: &str, issued: Timestamp) -> Option<Timestamp> {
+    issued.checked_add(parse_duration(period).filter(jiff::SignedDuration::is_positive)?).ok()
+}
+
 /// The rotations of credentials that are older than the Shoot allows, and that can be rotated now.
 pub fn due_rotations(shoot: &full::gardener::Shoot, now: Timestamp) -> Vec<Operation> {
     let is_due = |period: &RotationPeriod, last: &Rotation| {
-        let period = parse_duration(&period.rotation_period).filter(jiff::SignedDuration::is_positive);
         let issued = last.last_completion_time.as_ref().or(shoot.metadata.creation_timestamp.as_ref());
-        period.zip(issued).is_some_and(|(period, issued)| now.duration_since(issued.0) > period)
+        issued.and_then(|issued| rotation_date(&period.rotation_period, issued.0)).is_some_and(|date| now > date)
     };
     let periods = &shoot.spec.maintenance.auto_rotation.credentials;
     let last = &shoot.status.credentials.rotation;
-    let is_etcd_key_settled =
-        matches!(last.etcd_encryption_key.phase, None | Some(RotationPhase::NotStarted | RotationPhase::Completed));
-
     let mut rotations = Vec::new();
     if shoot.has_ssh_access() && is_due(&periods.ssh_keypair, &last.ssh_keypair) {
         rotations.push(Operation::RotateSshKeypair);
@@ -107,7 +105,7 @@ pub fn due_rotations(shoot: &full::gardener::Shoot, now: Timestamp) -> Vec<Opera
         rotations.push(Operation::RotateObservabilityCredentials);
     }
     if !shoot.wants_hibernation()
-        && is_etcd_key_settled
+        && last.etcd_encryption_key.is_at_rest()
         && is_due(&periods.etcd_encryption_key, &last.etcd_encryption_key)
     {
         rotations.push(Operation::RotateEtcdEncryptionKey);

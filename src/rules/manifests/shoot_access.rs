@@ -6,7 +6,7 @@ use k8s_openapi::api::core::v1::{
 
 use crate::resources::{
     full::{
-        Typed,
+        AnyObject, Typed,
         resource_manager::{ACCOUNT_NAME_ANNOTATION, ACCOUNT_NAMESPACE_ANNOTATION, TOKEN_REQUEST_LABELS},
     },
     kubernetes::SYSTEM_NAMESPACE,
@@ -17,6 +17,14 @@ pub const GENERIC_KUBECONFIG: &str = "generic-token-kubeconfig";
 /// Where a Pod finds the files `kubeconfig` and `token`.
 pub const DIRECTORY: &str = "/var/run/secrets/gardener.cloud/shoot/generic-kubeconfig";
 const VOLUME: &str = "kubeconfig";
+/// On a Cluster: the name of that Secret.
+pub const KUBECONFIG_ANNOTATION: &str = "generic-token-kubeconfig.secret.gardener.cloud/name";
+
+/// The name of the Secret with the Shoot's current kubeconfig, according to its Cluster on the seed.
+pub fn kubeconfig_secret(cluster: Option<&AnyObject>) -> String {
+    let named = cluster.and_then(|cluster| cluster.annotation(KUBECONFIG_ANNOTATION));
+    named.unwrap_or(GENERIC_KUBECONFIG).to_owned()
+}
 
 /// The name of the Secret with the token of this ServiceAccount of the Shoot's `kube-system`.
 pub fn token_secret_name(account: &str) -> String {

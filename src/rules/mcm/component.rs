@@ -21,7 +21,7 @@ use crate::{
     error::Result,
     resources::{
         full::{
-            AnyObject, ObjectMeta, Resource, Typed,
+            ObjectMeta, Resource,
             monitoring::{
                 AutoscalerSpec, ContainerPolicy, ControlledValues, ResourcePolicy, ScalingMode, UpdateMode,
                 UpdatePolicy, VerticalPodAutoscaler,
@@ -35,7 +35,6 @@ use crate::{
     },
 };
 
-const KUBECONFIG_ANNOTATION: &str = "generic-token-kubeconfig.secret.gardener.cloud/name";
 const SCRAPED_PORTS_ANNOTATION: &str = "networking.resources.gardener.cloud/from-all-scrape-targets-allowed-ports";
 
 /// A Shoot's MCM, as a component of its control plane. No object's name depends on these fields.
@@ -43,16 +42,10 @@ const SCRAPED_PORTS_ANNOTATION: &str = "networking.resources.gardener.cloud/from
 pub struct Mcm {
     pub image: String,
     pub replicas: i32,
-    /// The Secret that the control plane's Pods mount to reach the Shoot. See [`kubeconfig_secret`].
+    /// The Secret that the control plane's Pods mount to reach the Shoot. See [`shoot_access::kubeconfig_secret`].
     pub kubeconfig_secret: String,
     /// Whether nobody has prepared the seed, which then lacks priority classes and the webhook that mounts a token.
     pub is_on_a_bare_seed: bool,
-}
-
-/// The name of the Secret with the Shoot's current kubeconfig, according to its Cluster on the seed.
-pub fn kubeconfig_secret(cluster: Option<&AnyObject>) -> String {
-    let named = cluster.and_then(|cluster| cluster.annotation(KUBECONFIG_ANNOTATION));
-    named.unwrap_or(shoot_access::GENERIC_KUBECONFIG).to_owned()
 }
 
 impl Component for Mcm {
@@ -271,7 +264,7 @@ mod tests {
         Mcm {
             image: "registry.example/mcm:v1".into(),
             replicas: 1,
-            kubeconfig_secret: kubeconfig_secret(None),
+            kubeconfig_secret: shoot_access::kubeconfig_secret(None),
             is_on_a_bare_seed: false,
         }
     }

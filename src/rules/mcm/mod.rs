@@ -8,7 +8,7 @@ mod replicas;
 
 pub use self::{
     access::ShootRights,
-    component::{Mcm, kubeconfig_secret},
+    component::Mcm,
     names::WEBHOOK_LABEL,
     replicas::{Facts, Rule, Target, check_removable, decide, deployed_replicas, steer},
 };

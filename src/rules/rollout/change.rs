@@ -22,11 +22,13 @@ use crate::{
 /// From this minor version on, Gardener refuses a Shoot that has a SecretBinding.
 const FIRST_WITHOUT_SECRET_BINDINGS: u64 = 34;
 
-/// The versions that are on offer to one cluster.
+/// The versions, or the seed, that are on offer to one cluster.
 #[derive(Clone, Copy, Debug)]
 pub enum Offered<'a> {
     Profile(&'a Catalog),
     Kubermatic(&'a VersionSettings),
+    /// In a drain: the seed that the Shoot would go to, or why it must stay.
+    Destination(&'a Result<String, String>),
     Unreadable,
 }
 
@@ -52,7 +54,7 @@ pub fn updated(shoot: &Shoot, order: &Order) -> Option<Shoot> {
                 }
             }
         }
-        Change::Operation(_) => {}
+        Change::Operation(_) | Change::Drain { .. } => {}
     }
     (updated != *shoot).then_some(updated)
 }
@@ -60,6 +62,7 @@ pub fn updated(shoot: &Shoot, order: &Order) -> Option<Shoot> {
 /// Whether the cluster's spec lacks a version that the order asks for.
 pub fn is_behind(member: &Member, order: &Order) -> bool {
     match (member, &order.change) {
+        (Member::Shoot(shoot), Change::Drain { from, .. }) => shoot.spec.seed_name == *from,
         (Member::Shoot(shoot), _) => updated(shoot, order).is_some(),
         (Member::Cluster { cluster, .. }, Change::Kubernetes(target)) => is_older(&cluster.spec.version, target),
         (Member::Cluster { .. }, _) => false,
@@ -77,7 +80,7 @@ pub fn runs_the_target(member: &Member, order: &Order) -> bool {
         Change::Image { name, version } => {
             pools.any(|pool| pool.machine.image.name == *name && pool.machine.image.version == *version)
         }
-        Change::Operation(_) => true,
+        Change::Operation(_) | Change::Drain { .. } => true,
     }
 }
 
@@ -95,6 +98,12 @@ pub fn check(member: &Member, order: &Order, offered: Offered<'_>, now: Timestam
             Err("Its last operation has failed, so maintenance would not reconcile it; retry it first".into())
         }
         (Member::Shoot(_), Change::Operation(operation), _) => Ok(format!("Operation {operation}")),
+        (_, Change::Drain { from, .. }, _) if !is_behind(member, order) => {
+            Err(format!("It has left seed {from} already"))
+        }
+        (_, Change::Drain { .. }, Offered::Destination(Ok(seed))) => Ok(format!("It moves to seed {seed}")),
+        (_, Change::Drain { .. }, Offered::Destination(Err(cause))) => Err(format!("It cannot move: {cause}")),
+        (_, Change::Drain { .. }, _) => Err("The Seeds cannot be read".into()),
         _ if !is_behind(member, order) => Err(format!("It has {} already, or a later version", order.change)),
         (Member::Shoot(shoot), _, Offered::Profile(catalog)) => check_shoot(shoot, order, catalog, now),
         (Member::Cluster { cluster, .. }, Change::Kubernetes(target), Offered::Kubermatic(settings)) => {

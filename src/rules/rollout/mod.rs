@@ -19,10 +19,10 @@ mod window;
 
 pub use self::{
     change::Offered,
-    order::Order,
+    order::{Change, Order},
     plan::{Candidate, check_size, plan},
     progress::Sighting,
-    start::{Circumstances, Start, changed, holds, start},
+    start::{Circumstances, Start, changed, destination, holds, start},
     state::{explain, message, state},
     step::{Step, step},
     timetable::{Timetable, timetable},

@@ -6,6 +6,7 @@ use crate::{
     error::{Error, Result},
     resources::{
         gardener::Operation,
+        is_valid_name,
         rollout::{ClusterKind, RolloutSpec},
     },
     rules::{
@@ -31,8 +32,16 @@ const MAX_NAME_BYTES: usize = 100;
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Change {
     Kubernetes(String),
-    Image { name: String, version: String },
+    Image {
+        name: String,
+        version: String,
+    },
     Operation(Operation),
+    /// Moves Shoots away from a seed. Without a destination, the scheduling rule chooses one for each.
+    Drain {
+        from: String,
+        to: Option<String>,
+    },
 }
 
 /// What a rollout is to do, to which clusters, and how carefully.
@@ -105,6 +114,11 @@ impl Order {
         self.may_select(member.kind()) && runs_it
     }
 
+    /// The seed that it drains, if it is a drain.
+    pub fn drained_seed(&self) -> Option<&str> {
+        if let Change::Drain { from, .. } = &self.change { Some(from) } else { None }
+    }
+
     /// Whether `from` includes this version.
     pub fn starts_from(&self, version: &str) -> bool {
         self.from.as_ref().is_none_or(|wanted| wanted.include(version))
@@ -122,11 +136,16 @@ impl fmt::Display for Change {
             Self::Kubernetes(version) => write!(f, "Kubernetes {version}"),
             Self::Image { name, version } => write!(f, "image {name} {version}"),
             Self::Operation(operation) => operation.fmt(f),
+            Self::Drain { from, to: None } => write!(f, "drain {from}"),
+            Self::Drain { from, to: Some(to) } => write!(f, "drain {from} to {to}"),
         }
     }
 }
 
 fn change(spec: &RolloutSpec) -> Result<Change> {
+    if spec.drain == Some(true) || spec.to_seed.is_some() {
+        return drain(spec);
+    }
     match (&spec.kubernetes_version, &spec.image, &spec.image_version, spec.operation.as_deref()) {
         (Some(version), None, None, None) => {
             let whole = version.strip_prefix('v').unwrap_or(version);
@@ -149,8 +168,19 @@ fn change(spec: &RolloutSpec) -> Result<Change> {
         },
         _ => Err(Error::invalid(
             "kubernetesVersion",
-            "give exactly one change: kubernetesVersion, image with imageVersion, or operation",
+            "give exactly one change: kubernetesVersion, image with imageVersion, operation, or drain",
         )),
+    }
+}
+
+fn drain(spec: &RolloutSpec) -> Result<Change> {
+    let has_another_change = spec.kubernetes_version.is_some() || spec.image.is_some() || spec.operation.is_some();
+    match &spec.seed {
+        _ if spec.drain != Some(true) => Err(Error::invalid("toSeed", "needs drain")),
+        _ if has_another_change => Err(Error::invalid("drain", "cannot go together with another change")),
+        Some(_) if spec.to_seed == spec.seed => Err(Error::invalid("toSeed", "must be another seed")),
+        Some(from) if is_valid_name(from) => Ok(Change::Drain { from: from.clone(), to: spec.to_seed.clone() }),
+        _ => Err(Error::invalid("seed", "must name the seed to drain")),
     }
 }
 

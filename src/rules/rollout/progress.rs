@@ -77,8 +77,9 @@ pub fn observe(turn: &mut Turn, sighting: &Sighting, order: &Order, now: Timesta
     if turn.state == TurnState::Succeeded && is_anothers {
         return;
     }
+    let undone = if order.drained_seed().is_some() { "seed" } else { "version" };
     if turn.state != TurnState::Succeeded && change::is_behind(member, order) {
-        return enter(turn, TurnState::Failed, "Someone has changed its version back", Some(now));
+        return enter(turn, TurnState::Failed, &format!("Someone has changed its {undone} back"), Some(now));
     }
     if turn.state != TurnState::Succeeded && !change::runs_the_target(member, order) {
         return enter(turn, TurnState::Skipped, "Someone has given it another version during its turn", None);
@@ -117,7 +118,7 @@ fn has_carried_out(member: &Member) -> bool {
     match member {
         Member::Shoot(shoot) => {
             let has_succeeded = shoot.status.last_operation.is_some_and(|last| last.state == OperationState::Succeeded);
-            has_succeeded && is_taken_up(member) && !shoot.requests(Operation::Maintain)
+            has_succeeded && is_taken_up(member) && !shoot.is_migrating() && !shoot.requests(Operation::Maintain)
         }
         Member::Cluster { cluster, .. } => {
             let running = cluster.running_versions();
@@ -137,6 +138,8 @@ fn note_trouble(turn: &mut Turn, member: &Member, attention: &Attention, order: 
     let patience = match member {
         Member::Shoot(shoot) if shoot.has_failed() && is_taken_up(member) => Duration::ZERO,
         _ if is_updating && turn.claim.as_ref().is_some_and(|claim| claim.was_unhealthy) => order.timeout,
+        // Its API server is down during a move, and its health checks say so.
+        _ if is_updating && order.drained_seed().is_some() => order.timeout,
         _ if is_updating && turn.retries.is_some() => order.fail_after.max(TIME_TO_RECOVER),
         _ => order.fail_after,
     };

@@ -96,6 +96,12 @@ pub fn start(
         Some(claim) if has_the_change && !matches!(order.change, Change::Operation(_)) => {
             return Start::Follow(claim.clone());
         }
+        // It could move when the drain was planned. Skipping it would leave it behind unnoticed.
+        _ if change::is_behind(member, order)
+            && let Offered::Destination(Err(cause)) = around.offered =>
+        {
+            return Start::Delay(format!("until it can move: {cause}"));
+        }
         _ if matches!(around.offered, Offered::Unreadable) && change::is_behind(member, order) => {
             return Start::Delay("until the versions that are offered to it can be read".into());
         }
@@ -178,6 +184,12 @@ impl Start {
     }
 }
 
+/// The seed that a turn moves its Shoot to, if it moves one.
+pub fn destination<'a>(member: &Member, order: &Order, offered: Offered<'a>) -> Option<&'a str> {
+    let Offered::Destination(Ok(seed)) = offered else { return None };
+    change::is_behind(member, order).then_some(seed)
+}
+
 /// The cluster's JSON with the order's change and the claim. `member` is the view of `live`.
 pub fn changed(live: Value, member: &Member, order: &Order, claim: &Claim) -> Result<Value> {
     let changed = match (member, &order.change) {
@@ -210,6 +222,7 @@ fn changed_shoot(mut live: Value, shoot: &Shoot, order: &Order) -> Result<Value>
     let operation = match order.change {
         _ if starts_by_itself => None,
         _ if shoot.has_failed() => Some(Operation::Retry),
+        Change::Drain { .. } => None,
         Change::Operation(operation) => Some(operation),
         // Its gardenlet would otherwise leave the new spec until the next window.
         _ => Some(Operation::Reconcile),

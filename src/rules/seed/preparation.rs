@@ -16,7 +16,7 @@ use super::{
     resource_manager::{SeedResourceManager, SeedWebhooks},
 };
 use crate::{
-    pki::Algorithm,
+    pki::{Algorithm, Pair},
     resources::{
         Key, crds,
         full::{AnyObject, Resource, Typed},
@@ -85,24 +85,28 @@ impl Preparation<'_> {
             return adopt(seed, &foreign);
         }
         let authority = self.authority(seed)?;
-        resource_manager::certificate(GARDEN_NAMESPACE, AUTHORITY).provide(seed, &authority, self.now)?;
+        let trusted = authority.certificate.clone();
+        resource_manager::certificate(GARDEN_NAMESPACE, AUTHORITY).provide_by(seed, authority, &trusted, self.now)?;
         seed.apply(Arc::new(SeedResourceManager { image: self.image(resource_manager::NAME)? }))?;
         // A webhook that nothing serves yet would refuse other programs' requests.
-        seed.apply(Arc::new(SeedWebhooks { authority }))?;
+        seed.apply(Arc::new(SeedWebhooks { authority: trusted }))?;
         Ok(Installation::Own)
     }
 
-    /// The certificate of the webhooks' CA. Nothing else trusts that CA, so a lost one is simply made anew.
-    fn authority(self, seed: Place<'_>) -> Progress<String> {
-        if !seed.has(&Secret::KIND, AUTHORITY)? {
+    /// The CA of the webhooks. Nothing else trusts it, so one that is lost or near its end is simply made anew.
+    fn authority(self, seed: Place<'_>) -> Progress<Pair> {
+        if seed.get(AUTHORITY)?.is_none_or(|stored| keys::is_due_for_renewal(&stored, self.now)) {
             let until = end_of(self.now, keys::VALIDITY);
             let made =
                 seed.generate(AUTHORITY, Recipe::Key { key_type: KeyType::Authority(Algorithm::Ecdsa), until })?;
-            let data = keys::secret_data(&[("ca.crt", made.certificate.as_bytes()), ("ca.key", &made.secret)]);
-            let secret = Secret { data: Some(data), ..Secret::default() };
-            seed.create(&Secret::KIND, AUTHORITY, Intent::Create, secret.to_manifest())?;
+            let store = |secret: &mut Secret| {
+                let files = [("ca.crt", made.certificate.as_bytes()), ("ca.key", &made.secret)];
+                secret.data = Some(keys::secret_data(&files));
+                keys::note_validity(secret, self.now);
+            };
+            seed.create_or_edit(AUTHORITY, Intent::Write, &store)?;
         }
-        Ok(keys::authority_in(&seed.require(AUTHORITY)?)?.certificate)
+        Ok(keys::authority_in(&seed.require(AUTHORITY)?)?)
     }
 
     /// Two of them would work on the same Etcds, so one in any namespace counts.

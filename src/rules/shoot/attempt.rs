@@ -165,8 +165,8 @@ mod tests {
         #[test]
         fn in_any_order_each_step_that_applies_runs_once_and_after_its_forerunners(
             flow in prop::sample::select(&[Flow::Reconcile, Flow::Delete, Flow::ForceDelete, Flow::Migrate][..]),
-            applying in any::<[bool; 7]>(),
-            mut choices in prop::collection::vec(any::<prop::sample::Index>(), 40),
+            applying in any::<[bool; 9]>(),
+            mut choices in prop::collection::vec(any::<prop::sample::Index>(), 60),
         ) {
             let applies = |when| when == When::Always || applying[when as usize];
             let mut attempt = Attempt::new(flow.graph(), applies, at(0));

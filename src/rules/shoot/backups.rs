@@ -1,15 +1,11 @@
 //! Where a Shoot's etcd is backed up.
 
+use std::time::Duration;
+
 use k8s_openapi::api::core::v1;
 use serde_json::Value;
 
-use super::{
-    blueprint::{Blueprint, uid_of},
-    extension::ExtensionRequest,
-    fault::Fault,
-    pass::Pass,
-    plan::Progress,
-};
+use super::{blueprint::Blueprint, extension::ExtensionRequest, fault::Fault, pass::Pass, plan::Progress};
 use crate::resources::{
     Key,
     full::{
@@ -21,10 +17,12 @@ use crate::resources::{
             backups::{BucketProvider, BucketSpec},
         },
     },
-    gardener::{GARDEN_NAMESPACE, Shoot},
+    gardener::GARDEN_NAMESPACE,
 };
 use crate::rules::manifests::network::Destination;
 
+/// How often the changes to the main etcd are written to its bucket.
+pub const SNAPSHOT_PERIOD: Duration = Duration::from_mins(5);
 /// Starts the names of what leads to the old seed's backups during a restore.
 pub const SOURCE: &str = "source-";
 /// On the garden's BackupEntry, once a migration has saved everything: the seed that it leaves.
@@ -37,12 +35,7 @@ const STORE_SECRET: &str = "etcd-backup";
 /// The main Etcd's folder within an entry.
 const FOLDER: &str = "etcd-main";
 
-/// The name of a Shoot's BackupEntry, which is its folder in the bucket too.
-pub fn entry_name(namespace: &str, shoot: &Shoot) -> String {
-    format!("{namespace}--{}", uid_of(shoot))
-}
-
-/// The control plane's namespace, from the name of a BackupEntry that [`entry_name`] or a restore has given.
+/// The control plane's namespace, from the name of a Shoot's BackupEntry or of a restore's source.
 pub fn namespace_of_entry(name: &str) -> Option<&str> {
     Some(name.strip_prefix(SOURCE).unwrap_or(name).rsplit_once("--")?.0)
 }
@@ -73,7 +66,7 @@ pub fn own_store(pass: Pass<'_>) -> Progress<Option<Store>> {
         return Ok(None);
     }
     let bucket = pass.garden().require(bucket_name(blueprint))?;
-    Ok(Some(store(&bucket, &entry_name(&blueprint.namespace, &blueprint.shoot.view), "")))
+    Ok(Some(store(&bucket, &blueprint.backup_entry(), "")))
 }
 
 /// An entry's place in a bucket, as etcd-druid names it. `prefix` is [`SOURCE`] or empty.

@@ -22,10 +22,12 @@ use crate::resources::{
         maintenance::{TASKS_ANNOTATION, Task},
     },
 };
+use crate::rules::fencing::{Epoch, Timing};
 use crate::rules::manifests::{
     network::{self, Destination, Source},
     priority::Priority,
 };
+use crate::rules::rotation::{Subject, phases};
 
 /// How a Pod is placed among the others on a seed.
 #[derive(Clone, Debug, Default)]
@@ -59,6 +61,12 @@ pub struct Blueprint {
     pub is_seed_prepared: bool,
     /// A migration has saved all that the new seed needs.
     pub is_saved: bool,
+    /// That of the control plane which this attempt works on.
+    pub epoch: Epoch,
+    /// In a recovery, the longest that an earlier control plane's permit may last.
+    pub recovery: Option<Timing>,
+    /// That of this seed's own permits.
+    pub timing: Timing,
 }
 
 impl Blueprint {
@@ -75,6 +83,11 @@ impl Blueprint {
     /// The name of the seed that this attempt works on.
     pub fn seed_name(&self) -> &str {
         self.seed.typed.name()
+    }
+
+    /// The name of the Shoot's BackupEntry, in the garden and on the seed.
+    pub fn backup_entry(&self) -> String {
+        entry_name(&self.namespace, &self.shoot.view)
     }
 
     /// What the Shoot's user asks for.
@@ -129,6 +142,8 @@ impl Blueprint {
             When::Prepared => self.is_seed_prepared,
             When::Nodes => self.admits_nodes(),
             When::Restoring => self.flow == Flow::Restore,
+            When::Recovering => self.recovery.is_some(),
+            When::Rotating => Subject::IN_TWO_STEPS.into_iter().any(|it| phases::is_under_way(&self.shoot.full, it)),
             When::Sleeping => self.shoot.full.wants_hibernation(),
             When::Unsaved => !self.is_saved,
         }
@@ -136,9 +151,18 @@ impl Blueprint {
 
     /// The name under which the API server is known inside the landscape, if the Seed has a domain for that.
     pub fn internal_host(&self) -> Option<String> {
+        self.internal_name("api")
+    }
+
+    /// The name whose address stands for the Shoot's epoch. Without backups there is no recovery, and so no such name.
+    pub fn owner_host(&self) -> Option<String> {
+        self.internal_name("owner").filter(|_| self.seed.typed.spec.backup.is_some())
+    }
+
+    fn internal_name(&self, first_label: &str) -> Option<String> {
         let domain = &self.seed.typed.spec.dns.internal.as_ref()?.domain;
         let infix = if domain.contains("internal") { "" } else { "internal." };
-        Some(format!("api.{}.{}.{infix}{domain}", self.name(), self.project))
+        Some(format!("{first_label}.{}.{}.{infix}{domain}", self.name(), self.project))
     }
 
     /// The name under which the API server is known to its users, if the Shoot has a domain.
@@ -165,6 +189,11 @@ impl Blueprint {
             .collect();
         if named.is_empty() || endpoint.is_loopback() { vec![address("unmanaged", endpoint)] } else { named }
     }
+}
+
+/// The name of a Shoot's BackupEntry, which is its folder in the bucket too.
+pub fn entry_name(namespace: &str, shoot: &Shoot) -> String {
+    format!("{namespace}--{}", uid_of(shoot))
 }
 
 /// The UID under which a Shoot was first built. It outlives a restore of the garden, which gives the Shoot another.
@@ -197,6 +226,9 @@ impl Blueprint {
             stays_asleep: false,
             is_seed_prepared: false,
             is_saved: false,
+            epoch: Epoch::default(),
+            recovery: None,
+            timing: Timing::of(&crate::rules::policy::ShootPolicy::default()),
         }
     }
 }

@@ -11,7 +11,7 @@ use super::{
     fault::{Blocker, Fault, PATIENCE},
     flows::Flow,
     pass::Pass,
-    plan::{Intent, Next, Progress, Selection, all},
+    plan::{Intent, Next, Place, Progress, Selection, all},
 };
 use crate::{
     resources::{
@@ -244,9 +244,14 @@ fn judge_migration(kind: &Kind, live: &AnyExtension) -> Result<(), Blocker> {
 
 /// Deletes an object, and waits until it is gone.
 pub fn remove(pass: Pass<'_>, kind: &Kind, name: &str) -> Progress {
-    pass.seed().edit_of(kind, name, Intent::ConfirmDeletion, &|live| confirm_deletion(live, pass.now))?;
-    pass.seed().delete(kind, name)?;
-    let Some(live) = pass.seed().get_of(kind, name)? else { return Ok(()) };
+    remove_from(pass.seed(), kind, name, pass.now)
+}
+
+/// Like [`remove`], outside a flow.
+pub fn remove_from(seed: Place<'_>, kind: &Kind, name: &str, now: Timestamp) -> Progress {
+    seed.edit_of(kind, name, Intent::ConfirmDeletion, &|live| confirm_deletion(live, now))?;
+    seed.delete(kind, name)?;
+    let Some(live) = seed.get_of(kind, name)? else { return Ok(()) };
     // An Etcd's status need not have an extension's layout, which must not hold up its deletion.
     if let Ok(live) = full::from_json(kind, live) {
         check_error(kind, &live)?;

@@ -89,6 +89,11 @@ impl Flags {
         self.set(flag, format!("{MOUNTS}/{secret}/{name}"))
     }
 
+    /// Adds a flag once for the file of this name in each of these Secrets.
+    pub fn files<'s>(self, flag: &str, secrets: impl IntoIterator<Item = &'s str>, name: &str) -> Self {
+        secrets.into_iter().fold(self, |flags, secret| flags.file(flag, secret, name))
+    }
+
     /// Adds a flag that names the bundle of a CA.
     pub fn trust(self, flag: &str, authority: &str) -> Self {
         self.file(flag, &keys::bundle_name(authority), keys::BUNDLE_FILE)

@@ -18,6 +18,9 @@ macro_rules! steps {
 steps! {
     Cluster: "Writing the Cluster",
     Namespace: "Creating the namespace",
+    FenceOff: "Waiting for the old control plane to stop",
+    CheckRestored: "Checking that etcd has the cluster's data",
+    EndRecovery: "Recording the recovery",
     Credentials: "Copying the credentials",
     Keys: "Providing the CAs and keys",
     NodeKeys: "Providing the keys for the nodes",
@@ -31,6 +34,13 @@ steps! {
     EarlyExtensions: "Reconciling extensions before kube-apiserver",
     ApiServer: "Deploying kube-apiserver",
     EtcdMembers: "Adding etcd's other members",
+    UseNewKeys: "Bringing the new keys into use",
+    NewCertificates: "Issuing the certificates by the new CAs",
+    EtcdWithNewKeys: "Giving etcd the new certificates",
+    ApiServerWithNewKeys: "Giving kube-apiserver the new keys",
+    RenewCredentials: "Renewing the tokens and CAs in the cluster",
+    RotationSnapshot: "Taking a snapshot with the new encryption key",
+    DeleteOldKeys: "Deleting the old keys",
     Access: "Granting access to the cluster",
     Encryption: "Rewriting what is encrypted differently",
     Publish: "Publishing the cluster's address",
@@ -95,6 +105,7 @@ impl Step {
         Duration::from_mins(match self {
             DnsRecords | DeleteDnsRecords => 2,
             EarlyExtensions | ControlPlane | Extensions | OperatingSystems | Network | LateExtensions => 3,
+            FenceOff => 60,
             _ => 10,
         })
     }
@@ -103,7 +114,9 @@ impl Step {
     pub fn is_woken_by_seed(self) -> bool {
         let waits_for_pods =
             matches!(self, PauseAutoscaler | StopControllers | StopApiServer | StopMcm | StopResourceManager);
-        !self.is_cleanup() && !waits_for_pods && !matches!(self, NoNodes | NodesConfigured)
+        let waits_for_old_pods = matches!(self, UseNewKeys | ApiServerWithNewKeys);
+        let waits_for_the_shoot = self.is_cleanup() || matches!(self, NoNodes | NodesConfigured | RenewCredentials);
+        !waits_for_pods && !waits_for_old_pods && !waits_for_the_shoot && self != FenceOff
     }
 
     /// Whether it deletes what users have made. They decide how much there is, and how slowly their cluster answers.
@@ -122,6 +135,10 @@ pub enum When {
     /// With worker pools, on such a seed.
     Nodes,
     Restoring,
+    /// In a restore that the old seed has had no part in.
+    Recovering,
+    /// While the CAs, the service account key or the encryption key are being prepared or completed.
+    Rotating,
     Sleeping,
     /// Until a migration has saved everything. From then on the old seed is being emptied, and has nothing to save.
     Unsaved,
@@ -169,47 +186,56 @@ impl Flow {
 
 #[rustfmt::skip]
 const RECONCILE: &[GraphNode] = &[
-    (Cluster,             Always,    &[]),
-    (Namespace,           Always,    &[Cluster]),
-    (Credentials,         Always,    &[Namespace]),
-    (Keys,                Always,    &[Namespace]),
-    (Service,             Always,    &[Namespace]),
-    (NodeKeys,            Nodes,     &[Keys]),
-    (Infrastructure,      Workers,   &[Credentials, NodeKeys]),
-    (Certificates,        Always,    &[Keys, Service]),
-    (DnsRecords,          Always,    &[Credentials, Service]),
-    (CopyBackups,         Restoring, &[Namespace]),
-    (Backups,             Always,    &[CopyBackups]),
-    (Etcd,                Always,    &[Certificates, Backups]),
-    (EarlyExtensions,     Always,    &[Infrastructure]),
-    (ApiServer,           Always,    &[Etcd, EarlyExtensions]),
-    (EtcdMembers,         Restoring, &[ApiServer]),
-    (Access,              Always,    &[ApiServer]),
-    (Publish,             Always,    &[Access, DnsRecords]),
-    (Controllers,         Always,    &[Access]),
-    (ResourceManager,     Prepared,  &[Access]),
-    (ControlPlane,        Workers,   &[ResourceManager]),
-    (Extensions,          Always,    &[ResourceManager]),
-    (OperatingSystems,    Workers,   &[ControlPlane, Extensions]),
-    (Network,             Workers,   &[ControlPlane, Extensions, Controllers]),
-    (SystemComponents,    Nodes,     &[ResourceManager]),
-    (NodeAgents,          Nodes,     &[OperatingSystems]),
-    (PauseAutoscaler,     Nodes,     &[Namespace]),
-    (Mcm,                 Workers,   &[OperatingSystems]),
-    (Worker,              Workers,   &[Mcm, SystemComponents, NodeAgents, PauseAutoscaler]),
-    (Autoscaler,          Nodes,     &[Mcm, SystemComponents, NodeAgents, PauseAutoscaler]),
-    (NodesConfigured,     Nodes,     &[Worker]),
-    (LateExtensions,      Always,    &[Worker]),
-    (Encryption,          Always,    &[Worker]),
-    (Prune,               Always,    &[LateExtensions, Network, Publish, EtcdMembers, Autoscaler, NodesConfigured,
-                                       Encryption]),
-    (Isolate,             Prepared,  &[Prune]),
-    (DeleteSourceBackups, Restoring, &[Isolate]),
-    (NoNodes,             Sleeping,  &[DeleteSourceBackups]),
-    (StopControllers,     Sleeping,  &[NoNodes]),
-    (StopApiServer,       Sleeping,  &[StopControllers]),
-    (StopEtcd,            Sleeping,  &[StopApiServer]),
-    (DeleteDnsRecords,    Sleeping,  &[StopEtcd]),
+    (Cluster,              Always,     &[]),
+    (Namespace,            Always,     &[Cluster]),
+    (FenceOff,             Recovering, &[Namespace]),
+    (Credentials,          Always,     &[FenceOff]),
+    (Keys,                 Always,     &[Namespace]),
+    (Service,              Always,     &[FenceOff]),
+    (NodeKeys,             Nodes,      &[Keys]),
+    (Infrastructure,       Workers,    &[Credentials, NodeKeys]),
+    (Certificates,         Always,     &[Keys, Service]),
+    (DnsRecords,           Always,     &[Credentials, Service]),
+    (CopyBackups,          Restoring,  &[FenceOff]),
+    (Backups,              Always,     &[CopyBackups]),
+    (Etcd,                 Always,     &[Certificates, Backups]),
+    (EarlyExtensions,      Always,     &[Infrastructure]),
+    (ApiServer,            Always,     &[Etcd, EarlyExtensions]),
+    (CheckRestored,        Recovering, &[ApiServer]),
+    (EtcdMembers,          Restoring,  &[CheckRestored]),
+    (UseNewKeys,           Rotating,   &[EtcdMembers]),
+    (NewCertificates,      Rotating,   &[UseNewKeys]),
+    (EtcdWithNewKeys,      Rotating,   &[NewCertificates]),
+    (ApiServerWithNewKeys, Rotating,   &[EtcdWithNewKeys]),
+    (Access,               Always,     &[ApiServerWithNewKeys]),
+    (Publish,              Always,     &[Access, DnsRecords]),
+    (Controllers,          Always,     &[Access]),
+    (ResourceManager,      Prepared,   &[Access]),
+    (RenewCredentials,     Rotating,   &[Controllers, ResourceManager]),
+    (ControlPlane,         Workers,    &[ResourceManager]),
+    (Extensions,           Always,     &[ResourceManager]),
+    (OperatingSystems,     Workers,    &[ControlPlane, Extensions]),
+    (Network,              Workers,    &[ControlPlane, Extensions, Controllers]),
+    (SystemComponents,     Nodes,      &[ResourceManager]),
+    (NodeAgents,           Nodes,      &[OperatingSystems]),
+    (PauseAutoscaler,      Nodes,      &[Namespace]),
+    (Mcm,                  Workers,    &[OperatingSystems, RenewCredentials]),
+    (Worker,               Workers,    &[Mcm, SystemComponents, NodeAgents, PauseAutoscaler]),
+    (Autoscaler,           Nodes,      &[Mcm, SystemComponents, NodeAgents, PauseAutoscaler]),
+    (NodesConfigured,      Nodes,      &[Worker]),
+    (LateExtensions,       Always,     &[Worker]),
+    (Encryption,           Always,     &[Worker]),
+    (RotationSnapshot,     Rotating,   &[Encryption]),
+    (Prune,                Always,     &[LateExtensions, Network, Publish, Autoscaler, NodesConfigured, RotationSnapshot]),
+    (DeleteOldKeys,        Always,     &[Prune]),
+    (Isolate,              Prepared,   &[DeleteOldKeys]),
+    (DeleteSourceBackups,  Restoring,  &[Isolate]),
+    (EndRecovery,          Recovering, &[DeleteSourceBackups]),
+    (NoNodes,              Sleeping,   &[EndRecovery]),
+    (StopControllers,      Sleeping,   &[NoNodes]),
+    (StopApiServer,        Sleeping,   &[StopControllers]),
+    (StopEtcd,             Sleeping,   &[StopApiServer]),
+    (DeleteDnsRecords,     Sleeping,   &[StopEtcd]),
 ];
 
 /// A deletion goes by what exists, since the spec may have lost its pools.
@@ -306,6 +332,10 @@ mod tests {
             assert!(is_after(RECONCILE, NoNodes, *step), "{step:?}");
         }
         assert!(is_after(RECONCILE, Etcd, CopyBackups) && is_after(MIGRATE, Snapshot, StopApiServer));
+        for step in [Infrastructure, DnsRecords, CopyBackups, ApiServer, Mcm] {
+            assert!(is_after(RECONCILE, step, FenceOff), "{step:?}");
+        }
+        assert!(is_after(RECONCILE, Mcm, RenewCredentials) && is_after(RECONCILE, Controllers, CheckRestored));
         assert!(DELETE.iter().all(|(_, when, _)| *when == Always) && is_after(DELETE, DeleteWorker, Access));
         for step in [DeleteInfrastructure, DeleteApiServer, DeleteOtherExtensions, DeleteNamespace] {
             assert!(is_after(DELETE, step, DeleteWorker), "{step:?}");

@@ -20,6 +20,7 @@ use crate::{
         maintenance::{schedule, window::Window},
         operation,
         policy::{ShootPolicy, time_left},
+        rotation::{self, Request, phases},
     },
 };
 
@@ -58,11 +59,15 @@ pub enum Hold {
 ///
 /// Gardener's API server turns them into a new generation. Where Shoots are a CRD, nobody does, so the controller
 /// takes them itself.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct UserRequests {
     /// `retry` for a Shoot that has failed, and `reconcile` for any other. The other of the two stays where it is.
     operation: Option<Operation>,
     is_newly_forced: bool,
+    /// Only a reconcile takes these, so they wait through a creation or a move.
+    rotations: Vec<Request>,
+    /// A Shoot that has failed takes its rotations along with a retry, and is not retried for them.
+    has_failed: bool,
 }
 
 impl UserRequests {
@@ -71,7 +76,10 @@ impl UserRequests {
         let view = &shoot.view;
         let applying = if view.has_failed() { Operation::Retry } else { Operation::Reconcile };
         let is_asked = view.requested_operations().any(|operation| operation == applying.as_str());
+        let is_reconcile = dispatch(view).1 == OperationType::Reconcile;
         Self {
+            rotations: view.requested_operations().filter(|_| is_reconcile).filter_map(|it| it.parse().ok()).collect(),
+            has_failed: view.has_failed(),
             operation: is_asked.then_some(applying),
             is_newly_forced: dispatch(view).0 == Flow::ForceDelete
                 && shoot.full.annotation(FORCED_ANNOTATION).is_none(),
@@ -79,18 +87,34 @@ impl UserRequests {
     }
 
     /// Whether there is any.
-    pub fn any(self) -> bool {
-        self.operation.is_some() || self.is_newly_forced
+    pub fn any(&self) -> bool {
+        self.operation.is_some() || self.is_newly_forced || (!self.rotations.is_empty() && !self.has_failed)
+    }
+
+    /// Writes the rotations that apply into the status of the Shoot whose `view` this is. Gives why the others do not.
+    pub fn begin_rotations(&self, shoot: &mut full::gardener::Shoot, view: &Shoot, now: Timestamp) -> Vec<String> {
+        let mut refusals = Vec::new();
+        for request in &self.rotations {
+            match rotation::check(shoot, view, request) {
+                Ok(()) => phases::take(shoot, request, now),
+                Err(cause) => refusals.push(format!("The operation {:.100} is dropped: {cause}.", request.to_string())),
+            }
+        }
+        refusals
     }
 
     /// Marks them as taken. The status must say first that the attempt has begun, or a crash would lose them.
-    pub fn take_from(self, shoot: &mut full::gardener::Shoot) {
+    pub fn take_from(&self, shoot: &mut full::gardener::Shoot) {
         if self.is_newly_forced {
             shoot.set_annotation(FORCED_ANNOTATION, "true");
         }
-        let Some(taken) = self.operation else { return };
+        let rotations = self.rotations.iter().map(Request::to_string);
+        let taken: Vec<String> = rotations.chain(self.operation.map(|operation| operation.to_string())).collect();
+        if taken.is_empty() {
+            return;
+        }
         let listed = shoot.annotation(OPERATION_ANNOTATION).unwrap_or_default().split(';').map(str::trim);
-        let left: Vec<&str> = listed.filter(|it| !it.is_empty() && *it != taken.as_str()).collect();
+        let left: Vec<&str> = listed.filter(|it| !it.is_empty() && !taken.iter().any(|taken| taken == it)).collect();
         match left.join(";").as_str() {
             "" => shoot.remove_annotation(OPERATION_ANNOTATION),
             left => shoot.set_annotation(OPERATION_ANNOTATION, left),
@@ -164,6 +188,7 @@ pub fn judge(shoot: &LiveShoot, seed: &Seed, policy: &ShootPolicy, random: f64, 
             let began = shoot.full.status.retry_cycle_start_time.as_ref().map_or(ended, |time| time.0);
             after((ended.duration_since(began).unsigned_abs() / 4).clamp(FIRST_RETRY, LONGEST_RETRY))
         }
+        OperationState::Succeeded if phases::completes_by_itself(&shoot.full) => Gate::Run,
         OperationState::Succeeded if r#type == OperationType::Reconcile => {
             let is_confined = shoot.full.spec.maintenance.confine_spec_update_rollout == Some(true);
             if policy.reconcile_in_maintenance_only || is_confined {
@@ -288,7 +313,9 @@ mod tests {
         let forced = json::merged(deleting(), &annotated(FORCE_DELETION_ANNOTATION, "true"));
         for (request, state, is_taken, left) in [
             (asks("reconcile"), last("Reconcile", "Succeeded"), true, None),
-            (asks("reconcile;rotate-ca-start"), last("Reconcile", "Succeeded"), true, Some("rotate-ca-start")),
+            (asks("reconcile;rollout-workers=a"), last("Reconcile", "Succeeded"), true, Some("rollout-workers=a")),
+            (asks("rotate-ca-start; rotate-ssh-keypair"), last("Reconcile", "Succeeded"), true, None),
+            (asks("rotate-ca-start"), last("Create", "Failed"), false, Some("rotate-ca-start")),
             (asks("retry"), last("Create", "Failed"), true, None),
             (json::merged(deleting(), &asks("retry")), last("Delete", "Failed"), true, None),
             (forced, last("Delete", "Failed"), true, None),

@@ -47,6 +47,7 @@ const SPEC: Fields = Fields {
         "seedName",
         // These are checked before a move.
         "accessRestrictions",
+        "seedSelector",
         "tolerations",
         // Extensions read this in the Cluster.
         "purpose",
@@ -131,7 +132,8 @@ const MAINTENANCE: Fields = Fields {
 };
 
 const ROTATIONS: Handling =
-    only(&[("etcdEncryptionKey", NO_ROTATION), ("observability", NO_ROTATION), ("sshKeypair", NO_ROTATION)]);
+    only(&[("etcdEncryptionKey", ROTATION), ("observability", NO_ROTATION), ("sshKeypair", ROTATION)]);
+const ROTATION: Handling = Handling::parts(&["rotationPeriod"]);
 const NO_ROTATION: Handling = only(&[("rotationPeriod", Only(&[r#""0s""#]))]);
 
 /// The control plane has one range for Pods and one for Services. Extensions read `nodes` in the Cluster.

@@ -10,7 +10,7 @@ use serde_json::Value;
 
 use super::{
     backups::{self, SAVED_ANNOTATION},
-    blueprint::{Blueprint, uid_of},
+    blueprint::{Blueprint, entry_name, uid_of},
     components::{API_SERVER, CLUSTER_IDENTITY, ETCD_MAIN, namespace, replicas},
     fault::Fault,
     flows::Flow,
@@ -31,7 +31,14 @@ use crate::resources::{
     gardener::{self, GARDEN_NAMESPACE, Shoot, installations::Handled},
     kubernetes::SYSTEM_NAMESPACE,
 };
-use crate::rules::{resource_manager, seed::marks};
+use crate::rules::{
+    fencing::{
+        Epoch, Timing,
+        marks::{RECOVERING_ANNOTATION, SUPERSEDED_ANNOTATION},
+    },
+    resource_manager,
+    seed::marks,
+};
 
 /// What is known about a Shoot before anything is read for it.
 #[derive(Debug)]
@@ -44,6 +51,8 @@ pub struct Inputs<'a> {
     pub registered: Vec<Handled>,
     /// See [`Blueprint::shared_namespaces`].
     pub shared_namespaces: &'a [String],
+    /// See [`Blueprint::timing`].
+    pub timing: Timing,
     pub now: Timestamp,
 }
 
@@ -60,10 +69,14 @@ impl Inputs<'_> {
         let own_namespace: Option<AnyObject> = seed.get_of(&Namespace::KIND, &namespace)?;
         namespace::check_owner(shoot, own_namespace.as_ref())?;
         // Whatever has become of the seed's label, Pods without their labels would be cut off in such a namespace.
-        let is_isolated = own_namespace.is_some_and(|namespace| marks::has(&namespace, marks::ISOLATED_LABEL));
+        let is_isolated = own_namespace.as_ref().is_some_and(|namespace| marks::has(namespace, marks::ISOLATED_LABEL));
 
-        let entry: Option<BackupEntry> = garden.get(&backups::entry_name(&namespace, shoot))?;
+        let entry: Option<BackupEntry> = garden.get(&entry_name(&namespace, shoot))?;
         let (flow, operation) = gates::dispatch(shoot);
+        let latest = entry.as_ref().map(Epoch::of).unwrap_or_default();
+        check_not_superseded(own_namespace.as_ref(), latest)?;
+        let recovered =
+            entry.as_ref().filter(|it| flow == Flow::Restore && it.annotation(RECOVERING_ANNOTATION).is_some());
         Ok(Blueprint {
             flow,
             operation,
@@ -74,7 +87,10 @@ impl Inputs<'_> {
             stays_asleep: stays_asleep(seed, shoot)?,
             is_seed_prepared: is_isolated
                 || marks::is_prepared(seed.get_of(&Namespace::KIND, GARDEN_NAMESPACE)?.as_ref()),
-            is_saved: entry.is_some_and(|entry| entry.annotation(SAVED_ANNOTATION) == Some(self.seed_name)),
+            epoch: own_namespace.as_ref().map_or(latest, |namespace| latest.max(Epoch::of(namespace))),
+            recovery: recovered.map(|entry| Timing::noted_on(entry).unwrap_or(self.timing)),
+            timing: self.timing,
+            is_saved: entry.as_ref().is_some_and(|entry| entry.annotation(SAVED_ANNOTATION) == Some(self.seed_name)),
             shoot: self.shoot.clone(),
             registered: self.registered.clone(),
             shared_namespaces: self.shared_namespaces.to_vec(),
@@ -96,6 +112,18 @@ impl Inputs<'_> {
         }
         Ok(blueprint)
     }
+}
+
+/// What is left from before a recovery has old data and old machines, so no flow may take it up again.
+fn check_not_superseded(namespace: Option<&AnyObject>, latest: Epoch) -> Result<(), Fault> {
+    let is_superseded = |it: &&AnyObject| Epoch::of(*it) < latest || it.annotation(SUPERSEDED_ANNOTATION).is_some();
+    namespace.filter(is_superseded).map_or(Ok(()), |leftover| {
+        Err(Fault::new(format!(
+            "namespace {} of this seed is left from before a recovery; wait for its removal, or if that recovery was \
+             interrupted, ask for it again",
+            leftover.name()
+        )))
+    })
 }
 
 /// A profile of either kind, whose spec is only carried into the Cluster.

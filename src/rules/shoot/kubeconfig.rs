@@ -2,11 +2,11 @@
 
 use std::{ops::RangeInclusive, time::Duration};
 
-use k8s_openapi::ByteString;
+use k8s_openapi::{ByteString, api::core::v1::Secret};
 use serde::Serialize;
 use serde_json::Value;
 
-use super::blueprint::uid_of;
+use super::{blueprint::uid_of, keys};
 use crate::{
     error::{Error, Refusal, Result},
     pki::Pair,
@@ -142,6 +142,12 @@ impl Kubeconfig {
     pub fn to_json(&self) -> Value {
         full::to_json(self)
     }
+}
+
+/// Whether the kubeconfig in a Secret trusts exactly these CAs.
+pub fn trusts(secret: &Secret, cluster_ca: &str) -> bool {
+    let quoted = full::to_json(&ByteString(cluster_ca.into())).to_string();
+    keys::text_in(secret, "kubeconfig").is_ok_and(|kubeconfig| kubeconfig.contains(&quoted))
 }
 
 /// The name of an object that is published beside a Shoot. `role` is [`CLUSTER_CA`] or [`CLIENT_CA`].

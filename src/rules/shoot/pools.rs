@@ -26,7 +26,11 @@ use crate::{
         hash::sha256,
         json,
     },
-    rules::{apply::string_map, images::DEFAULT_ARCHITECTURE},
+    rules::{
+        apply::string_map,
+        images::DEFAULT_ARCHITECTURE,
+        rotation::{Subject, phases},
+    },
 };
 
 /// On a Node: the name of its pool.
@@ -211,6 +215,12 @@ pub fn node_agent_secret(blueprint: &Blueprint, pool: &Pool) -> String {
     ]);
     let of_kubelet = blueprint.admits_nodes().then(|| kubelet_settings::needing_new_nodes(blueprint, pool)).flatten();
     inputs.extend(of_kubelet.as_deref());
+    let rotation = |subject: Subject| {
+        let began = phases::time_for_pool(&blueprint.shoot.full, subject, &pool.name)?;
+        Some(format!("{} {}", subject.name(), began.as_second()))
+    };
+    let rotations = Subject::ON_MACHINES.map(rotation);
+    inputs.extend(rotations.iter().flatten().map(String::as_str));
     format!("gardener-node-agent-{}-{:.16}", pool.name, sha256(&inputs.join("\n")))
 }
 

@@ -155,6 +155,16 @@ impl DnsName {
 
     /// Asks for the record that points the name at the API server.
     pub fn request(&self, blueprint: &Blueprint, endpoint: &Endpoint) -> ExtensionRequest {
+        self.pointing_at(blueprint, endpoint, DNS_TTL_SECONDS)
+    }
+
+    /// Asks for the record that says the Shoot's epoch. This must be the [`owner_name`].
+    pub fn announcement(&self, blueprint: &Blueprint) -> ExtensionRequest {
+        let epoch = Endpoint { host: blueprint.epoch.address().to_string(), port: Endpoint::HTTPS };
+        self.pointing_at(blueprint, &epoch, blueprint.timing.record_lifetime().as_secs().cast_signed()).stateless()
+    }
+
+    fn pointing_at(&self, blueprint: &Blueprint, endpoint: &Endpoint, ttl_seconds: i64) -> ExtensionRequest {
         let spec = DNSRecordSpec {
             r#type: self.provider.r#type.clone(),
             secret_ref: Key::new(&blueprint.namespace, self.secret()).into(),
@@ -166,24 +176,36 @@ impl DnsName {
                 None => DNSRecordType::Cname,
             },
             values: vec![endpoint.host.clone()],
-            ttl: Some(DNS_TTL_SECONDS),
+            ttl: Some(ttl_seconds),
             ..DNSRecordSpec::default()
         };
         ExtensionRequest::new(DNSRecord::KIND, &self.record, &spec).costly_if(!blueprint.has_task(self.task))
     }
+
+    fn new(blueprint: &Blueprint, suffix: &str, task: Task, host: String, provider: DnsProvider) -> Option<Self> {
+        let record = format!("{}-{suffix}", blueprint.name());
+        (provider.r#type != "unmanaged").then_some(Self { record, provider, host, task })
+    }
+
+    fn internal(blueprint: &Blueprint, suffix: &str, host: Option<String>) -> Option<Self> {
+        let provider = blueprint.seed.typed.spec.dns.internal.as_ref()?.into();
+        Self::new(blueprint, suffix, Task::DeployInternalDnsRecord, host?, provider)
+    }
 }
 
-/// The names that Espalier has records made for. A domain without a provider is its owner's to point at the cluster.
+/// The API server's names that get records. A domain without a provider is its owner's to point at the cluster.
 pub fn dns_names(blueprint: &Blueprint) -> Vec<DnsName> {
-    let name = |suffix: &str, task, host: Option<String>, provider: Option<DnsProvider>| {
-        let provider = provider.filter(|provider| provider.r#type != "unmanaged")?;
-        Some(DnsName { record: format!("{}-{suffix}", blueprint.name()), provider, host: host?, task })
-    };
-    let internal_provider = blueprint.seed.typed.spec.dns.internal.as_ref().map(DnsProvider::from);
-    let internal = name("internal", Task::DeployInternalDnsRecord, blueprint.internal_host(), internal_provider);
-    let external =
-        name("external", Task::DeployExternalDnsRecord, blueprint.external_host(), external_provider(blueprint));
+    let internal = DnsName::internal(blueprint, "internal", blueprint.internal_host());
+    let external = blueprint.external_host().zip(external_provider(blueprint));
+    let external = external.and_then(|(host, provider)| {
+        DnsName::new(blueprint, "external", Task::DeployExternalDnsRecord, host, provider)
+    });
     internal.into_iter().chain(external).collect()
+}
+
+/// The name by which a control plane that cannot reach the garden learns whether it is still the Shoot's.
+pub fn owner_name(blueprint: &Blueprint) -> Option<DnsName> {
+    DnsName::internal(blueprint, "owner", blueprint.owner_host())
 }
 
 fn external_provider(blueprint: &Blueprint) -> Option<DnsProvider> {

@@ -22,6 +22,7 @@ use crate::{
         care::names::{CONDITIONS, CareReason, REQUIRED_CONSTRAINTS},
         conditions::{self, Finding},
         policy::time_left,
+        rotation::phases,
     },
 };
 
@@ -133,6 +134,9 @@ pub fn succeed(shoot: &mut Shoot, blueprint: &Blueprint, now: Timestamp) {
             status.hibernated = Some(blueprint.shoot.full.wants_hibernation());
             await_check(&mut status.conditions, &CONDITIONS, now);
             await_check(&mut status.constraints, &REQUIRED_CONSTRAINTS, now);
+            let mut built = blueprint.shoot.full.clone();
+            phases::advance(&mut built, now);
+            status.credentials.rotation = built.status.credentials.rotation;
         }
     }
 }

@@ -1,14 +1,11 @@
-//! Fills in what a Shoot leaves open, and chooses its seed.
+//! Fills in what a Shoot leaves open.
 
 use jiff::{Timestamp, tz::TimeZone};
 use k8s_openapi::apimachinery::pkg::util::intstr::IntOrString;
 
 use crate::{
     resources::{
-        full::{
-            Typed,
-            gardener::{Seed, maintenance::TimeWindow, pool::Pool, shoot::ShootSpec},
-        },
+        full::gardener::{maintenance::TimeWindow, pool::Pool, shoot::ShootSpec},
         gardener::cloud_profile::{Classification, DEFAULT_RUNTIME, Offer, Release},
     },
     rules::{
@@ -21,8 +18,8 @@ use crate::{
 pub struct Choices {
     /// The versions and images of the Shoot's CloudProfile.
     pub offer: Offer,
-    /// In the order of their names.
-    pub seeds: Vec<Seed>,
+    /// The seed for a Shoot that names none. It is empty if none can take it.
+    pub seed: String,
     pub now: Timestamp,
     /// Spreads the maintenance windows over the day.
     pub random: u8,
@@ -47,9 +44,8 @@ pub fn fill_in(spec: &mut ShootSpec, old: &ShootSpec, choices: &Choices) {
     fill_if_empty(&mut window.begin, &default_window.begin);
     fill_if_empty(&mut window.end, &default_window.end);
 
-    let chosen_seed = choose_seed(spec, &choices.seeds);
     fill_if_empty(&mut spec.seed_name, &old.seed_name);
-    fill_if_empty(&mut spec.seed_name, chosen_seed.unwrap_or_default());
+    fill_if_empty(&mut spec.seed_name, &choices.seed);
 
     let releases = &choices.offer.kubernetes.versions;
     complete_version(&mut spec.kubernetes.version, &old.kubernetes.version, releases, choices.now);
@@ -107,17 +103,6 @@ fn new_window(choices: &Choices) -> TimeWindow {
     TimeWindow { begin: time(begin), end: time(begin + 1) }
 }
 
-/// The name of the first Seed that is visible and has the Shoot's provider and region.
-fn choose_seed<'a>(spec: &ShootSpec, seeds: &'a [Seed]) -> Option<&'a str> {
-    let fits = |seed: &&Seed| {
-        !seed.is_deleting()
-            && seed.is_visible()
-            && seed.spec.provider.r#type == spec.provider.r#type
-            && seed.spec.provider.region == spec.region
-    };
-    seeds.iter().find(fits).map(Seed::name)
-}
-
 #[cfg(test)]
 mod tests {
     use serde_json::{Value, from_value, json};
@@ -129,12 +114,12 @@ mod tests {
             json!([{"version": "1.3.9"}, {"version": newest}, {"version": "1.40.0", "classification": "preview"}]);
         let offer =
             json!({"kubernetes": {"versions": releases}, "machineImages": [{"name": "os", "versions": releases}]});
-        let seed = |name: &str, region: &str| {
-            let provider = json!({"type": "a", "region": region});
-            from_value(json!({"metadata": {"name": name}, "spec": {"provider": provider}})).unwrap()
-        };
-        let seeds = vec![seed("far", "us"), seed(&format!("near-{random}"), "eu")];
-        Choices { offer: from_value(offer).unwrap(), seeds, now: Timestamp::UNIX_EPOCH, random }
+        Choices {
+            offer: from_value(offer).unwrap(),
+            seed: format!("near-{random}"),
+            now: Timestamp::UNIX_EPOCH,
+            random,
+        }
     }
 
     fn filled_in(file: &Value, old: &ShootSpec, choices: &Choices) -> ShootSpec {

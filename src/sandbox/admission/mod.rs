@@ -3,6 +3,7 @@
 mod defaults;
 mod registration;
 mod review;
+mod seeds;
 mod updates;
 
 pub use self::{

@@ -10,11 +10,11 @@ use serde_json::Value;
 
 use super::{
     defaults::{self, Choices},
-    updates,
+    seeds, updates,
 };
 use crate::{
     error::Result,
-    landscape::{Connection, Filter},
+    landscape::Connection,
     resources::{
         FromJson, Parsed, decode,
         full::{self, Resource},
@@ -23,7 +23,6 @@ use crate::{
             cloud_profile::{CloudProfile, NamespacedCloudProfile, Offer},
         },
     },
-    sandbox::install,
 };
 
 #[derive(Deserialize)]
@@ -92,10 +91,17 @@ async fn admit(garden: &Connection, request: &AdmissionRequest) -> Result<Value>
     let Ok(new) = decode::<Shoot>(admitted.clone()) else { return Ok(admitted) };
     let offer = offer(garden, &new).await?;
     if !new.metadata.is_deleting() {
-        let choices = choices(garden, offer.clone().unwrap_or_default()).await?;
+        let needs_seed = new.seed_name().is_none();
+        let choices = Choices {
+            offer: offer.clone().unwrap_or_default(),
+            seed: if needs_seed { seeds::choose(garden, &new, offer.as_ref()).await? } else { String::new() },
+            now: Timestamp::now(),
+            random: fastrand::u8(..),
+        };
         admitted = with_defaults(admitted, request.old_object.as_ref(), &choices);
     }
     let Some(Ok(old)) = request.old_object.clone().map(Parsed::<Shoot>::decode) else { return Ok(admitted) };
+    seeds::check_change(garden, &old.typed, &new).await?;
     updates::check(&old, &Parsed::decode(admitted.clone())?, offer.as_ref(), Timestamp::now())?;
     updates::take_requests(admitted, &old, &new)
 }
@@ -108,15 +114,6 @@ fn with_defaults(shoot: Value, old: Option<&Value>, choices: &Choices) -> Value 
     let mut completed = given.typed.clone();
     defaults::fill_in(&mut completed.spec, &old.spec, choices);
     given.edited(&completed)
-}
-
-async fn choices(garden: &Connection, offer: Offer) -> Result<Choices> {
-    Ok(Choices {
-        offer,
-        seeds: install::client(garden).list(Filter::None).await?,
-        now: Timestamp::now(),
-        random: fastrand::u8(..),
-    })
 }
 
 /// `None` if the profile does not exist. Controller `shoot` says so in the Shoot's status.

@@ -10,7 +10,7 @@ use crate::{
         FromJson, Parsed, View,
         annotations::{FORCE_DELETION_ANNOTATION, OPERATION_ANNOTATION},
         full::{ObjectMeta, Typed, typed},
-        gardener::{Operation, OperationType, Shoot, cloud_profile::Offer},
+        gardener::{Operation, Shoot, cloud_profile::Offer},
         json,
     },
     rules::admission,
@@ -34,14 +34,6 @@ pub fn check(old: &Parsed<Shoot>, new: &Parsed<Shoot>, offer: Option<&Offer>, no
     let has_changed = spec_but_seed(old) != spec_but_seed(new);
     let old = &old.typed;
     let new = &new.typed;
-    let is_under_way =
-        old.operation_type() == Some(OperationType::Migrate) || old.is_unfinished(OperationType::Restore);
-    if is_under_way && old.spec.seed_name != new.spec.seed_name {
-        return Err(Error::invalid(
-            "spec.seedName",
-            "cannot change during a migration; wait for the restore to succeed",
-        ));
-    }
     if !has_changed {
         return Ok(());
     }

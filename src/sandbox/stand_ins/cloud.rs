@@ -1,5 +1,5 @@
 //! The simulated cloud: a file for each VM, `<namespace>/<machine>`, which holds its provider ID,
-//! and a folder for each bucket below `buckets`.
+//! a folder for each bucket below `buckets`, and a file for each DNS name below `dns`.
 //!
 //! It lies outside every cluster, so that a VM outlives its Machine as a real one does.
 
@@ -61,6 +61,17 @@ impl Cloud {
     /// Removes all snapshots of one BackupEntry.
     pub fn delete_backups(&self, bucket: &str, entry: &str) -> Result<()> {
         remove_folder(&self.in_bucket(bucket, entry)?)
+    }
+
+    /// The folder of the DNS names.
+    pub fn dns(&self) -> PathBuf {
+        self.0.join("dns")
+    }
+
+    /// The file that holds the address of a DNS name.
+    pub fn record(&self, name: &str) -> Result<PathBuf> {
+        let file = is_valid_name(name).then(|| self.dns().join(name));
+        file.ok_or_else(|| Error::invalid("spec.name", "must be a DNS name without a wildcard"))
     }
 
     fn in_bucket(&self, bucket: &str, prefix: &str) -> Result<PathBuf> {

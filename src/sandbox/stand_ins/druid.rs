@@ -9,7 +9,7 @@ use k8s_openapi::api::core::v1::Secret;
 
 use super::{
     cloud::Cloud,
-    files::{remove_folder, write_atomically},
+    files::{on_this_machine, remove_folder, write_atomically},
     listed,
     pods::{Files, Launch, PodState, Pods, Probe},
 };
@@ -152,13 +152,29 @@ async fn take_snapshot(etcd: Option<&Etcd>, cloud: &Cloud, pods: &mut Pods<'_>) 
         return Err(Error::not_found("there is no such Etcd with a store"));
     };
     pods.stop(etcd.name()).await;
-    let volume = volume(pods, etcd.name());
+    archive(volume(pods, etcd.name()), cloud.snapshot(store)?).await
+}
+
+/// Archives the volume of each etcd that serves and has a store, and says whether there is one.
+pub async fn take_regular_snapshots(client: Client<'_>, cloud: &Cloud, pods: &Pods<'_>) -> Result<bool> {
+    let mut is_any = false;
+    for etcd in client.list::<Etcd>(Filter::None).await?.iter().filter(|etcd| !etcd.is_deleting()) {
+        let Some((store, process)) = etcd.spec.backup.store.as_ref().zip(pods.ready(etcd.name())) else { continue };
+        // An etcd that stands still leaves its files as a crash would, and can start from those.
+        let archived = process.while_frozen(archive(volume(pods, etcd.name()), cloud.snapshot(store)?)).await;
+        archived.map_err(on_this_machine)??;
+        is_any = true;
+    }
+    Ok(is_any)
+}
+
+async fn archive(volume: PathBuf, snapshot: PathBuf) -> Result<()> {
     let pack = move |staged: &Path| {
         let mut archive = tar::Builder::new(File::create(staged)?);
         archive.append_dir_all("member", volume.join("member"))?;
         archive.finish()
     };
-    write_atomically(cloud.snapshot(store)?, pack).await
+    write_atomically(snapshot, pack).await
 }
 
 async fn report_snapshot(client: Client<'_>, task: &EtcdOpsTask, result: Result<()>) -> Result<()> {

@@ -1,12 +1,16 @@
 //! Plays every extension but the Worker's, for the resources that controller `shoot` has made.
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, fs, path::PathBuf};
 
 use futures::future::BoxFuture;
 use k8s_openapi::{ByteString, api::core::v1::Secret, apimachinery::pkg::apis::meta::v1::OwnerReference};
 use serde_json::json;
 
-use super::{cloud::Cloud, provider_objects, user_data};
+use super::{
+    cloud::Cloud,
+    files::{on_this_machine, write_atomically},
+    provider_objects, user_data,
+};
 use crate::{
     error::{Error, Result},
     landscape::{Client, Filter, writer::Part},
@@ -17,7 +21,7 @@ use crate::{
         full::{
             Resource, Typed,
             extensions::{
-                AnyExtension, BackupEntry, CloudConfig, ControlPlane, Infrastructure, OperatingSystemConfig,
+                AnyExtension, BackupEntry, CloudConfig, ControlPlane, DNSRecord, Infrastructure, OperatingSystemConfig,
                 OperatingSystemConfigPurpose,
             },
         },
@@ -58,7 +62,10 @@ impl ExtensionActuator for SimulatedExtension<'_> {
             match pass.operation {
                 OperationType::Delete => self.delete(pass)?,
                 OperationType::Migrate => {}
-                _ => reconcile(pass).await?,
+                _ => {
+                    self.publish_record(pass).await?;
+                    reconcile(pass).await?;
+                }
             }
             Ok(match pass.operation {
                 _ if *pass.kind != ControlPlane::KIND => Progress::Done,
@@ -79,7 +86,24 @@ impl ExtensionActuator for SimulatedExtension<'_> {
 }
 
 impl SimulatedExtension<'_> {
+    async fn publish_record(&self, pass: &Pass<'_>) -> Result<()> {
+        let Some((file, address)) = self.record(pass)? else { return Ok(()) };
+        write_atomically(file, move |staged| fs::write(staged, address)).await
+    }
+
+    /// The file that stands for a DNSRecord, and its content.
+    fn record(&self, pass: &Pass<'_>) -> Result<Option<(PathBuf, String)>> {
+        if *pass.kind != DNSRecord::KIND {
+            return Ok(None);
+        }
+        let record = DNSRecord::decode(pass.object.json.clone())?;
+        Ok(Some((self.cloud.record(&record.spec.name)?, record.spec.values.join("\n"))))
+    }
+
     fn delete(&self, pass: &Pass<'_>) -> Result<()> {
+        if let Some((file, _)) = self.record(pass)?.filter(|(file, _)| file.exists()) {
+            fs::remove_file(file).map_err(on_this_machine)?;
+        }
         if *pass.kind == BackupEntry::KIND {
             let entry = BackupEntry::decode(pass.object.json.clone())?;
             self.cloud.delete_backups(&entry.spec.bucket_name, entry.name().trim_start_matches(SOURCE))?;

@@ -5,10 +5,7 @@ use std::{path::PathBuf, sync::Arc};
 use tokio::sync::Semaphore;
 
 use super::{cloud::Cloud, load_balancer::LoadBalancer, real_machines::RealMachines};
-use crate::{
-    landscape::Connection,
-    sandbox::{ports::PortPool, programs::Programs},
-};
+use crate::sandbox::{ports::PortPool, programs::Programs};
 
 /// How many control planes may run at once. Each takes about 500 MB.
 pub const MAX_CONTROL_PLANES: usize = 8;
@@ -28,22 +25,21 @@ pub struct Host {
 }
 
 impl Host {
-    /// A host that keeps the control planes of `seeds` below `dir`, and the simulated cloud in `cloud`.
-    pub fn new(
-        programs: Programs,
-        dir: PathBuf,
-        cloud: PathBuf,
-        seeds: Vec<Arc<Connection>>,
-        real_machines: Option<Arc<RealMachines>>,
-    ) -> Self {
+    /// A host that keeps the control planes below `dir`, and the simulated cloud in `cloud`.
+    pub fn new(programs: Programs, dir: PathBuf, cloud: PathBuf, real_machines: Option<Arc<RealMachines>>) -> Self {
         Self {
             programs,
             dir,
             cloud: Cloud::new(cloud),
             control_planes: Arc::new(Semaphore::new(MAX_CONTROL_PLANES)),
-            load_balancer: LoadBalancer::new(seeds),
+            load_balancer: LoadBalancer::default(),
             etcd_ports: PortPool::default(),
             real_machines,
         }
+    }
+
+    /// The folder in which each DNS name is a file that holds its address.
+    pub fn dns(&self) -> PathBuf {
+        self.cloud.dns()
     }
 }

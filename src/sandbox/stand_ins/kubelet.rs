@@ -64,7 +64,7 @@ pub async fn run(
                 CONTROLLER_MANAGER => controller_manager_args(pods),
                 _ => ALONE_AND_SILENT.map(String::from).into(),
             });
-            let probe = if name == API_SERVER { Probe::Readyz } else { Probe::WithApiServer };
+            let probe = if name == API_SERVER { Probe::Readyz(port) } else { Probe::WithApiServer };
             Ok(Launch { program: program.clone(), args, files, probe })
         });
         let state = match launch {

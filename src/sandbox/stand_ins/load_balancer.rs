@@ -1,8 +1,12 @@
 //! Plays the load balancer of each Shoot's API server: a port on loopback, which its Service records.
 
-use std::{collections::BTreeSet, sync::Arc};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+};
 
 use k8s_openapi::api::core::v1::{LoadBalancerIngress, LoadBalancerStatus, PortStatus, Service};
+use parking_lot::RwLock;
 use tokio::sync::Mutex;
 
 use super::{files::on_this_machine, listed};
@@ -15,17 +19,17 @@ use crate::{
 };
 
 /// Gives out the ports of API servers, on all seeds of one sandbox.
-#[derive(Debug)]
+#[derive(Debug, Default)]
 pub struct LoadBalancer {
-    seeds: Vec<Arc<Connection>>,
+    seeds: RwLock<BTreeMap<&'static str, Arc<Connection>>>,
     /// Held from the choice of a port until it is recorded.
     choosing: Mutex<()>,
 }
 
 impl LoadBalancer {
-    /// A load balancer for the Services on these seeds.
-    pub fn new(seeds: Vec<Arc<Connection>>) -> Self {
-        Self { seeds, choosing: Mutex::default() }
+    /// Takes on the Services of this seed.
+    pub fn serve(&self, name: &'static str, seed: &Arc<Connection>) {
+        self.seeds.write().insert(name, Arc::clone(seed));
     }
 
     /// Gives the API server's Service a port, if the Service exists, and returns the port.
@@ -53,8 +57,10 @@ impl LoadBalancer {
     /// The ports that other Shoots have recorded. A Shoot's `namespace` has the same name on every seed.
     async fn ports_of_others(&self, namespace: &str) -> Result<BTreeSet<u16>> {
         let mut ports = BTreeSet::new();
-        for seed in &self.seeds {
-            for service in seed.list_everywhere(&Service::KIND, Filter::Name(API_SERVER)).await? {
+        let seeds = self.seeds.read().clone();
+        for seed in seeds.values() {
+            // A seed that is down must not hold up the others.
+            for service in seed.list_everywhere(&Service::KIND, Filter::Name(API_SERVER)).await.unwrap_or_default() {
                 let service: Service = full::from_json(&Service::KIND, service)?;
                 if service.metadata.namespace.as_deref() != Some(namespace) {
                     ports.extend(recorded_port(&service));

@@ -36,6 +36,8 @@ const WHILE_JOINING: Duration = Duration::from_millis(400);
 const LOOK_AT_NODES_AFTER: Duration = Duration::from_secs(3);
 const RENEW_LEASES_AFTER: Duration = Duration::from_secs(10);
 
+/// Shorter than on a real seed, so that a drill of a recovery need not wait.
+const SNAPSHOT_PERIOD: Duration = Duration::from_secs(10);
 const PROBE_DEADLINE: Duration = Duration::from_secs(2);
 /// Half the lifetime of the certificate that a connection to a Shoot has.
 const RECONNECT_AFTER: Duration = Duration::from_mins(5);
@@ -53,6 +55,7 @@ pub struct NamespaceRunner<'a> {
     client: Client<'a>,
     schedule: &'a Schedule,
     pods: Pods<'a>,
+    mcm_lease: mcm::lease::Leadership,
     /// To the Shoot's own API server, and when it was opened.
     shoot: Option<(Arc<Connection>, Instant)>,
 }
@@ -67,7 +70,14 @@ impl<'a> NamespaceRunner<'a> {
         schedule: &'a Arc<Schedule>,
     ) -> Self {
         let pods = Pods::new(host, host.dir.join(seed).join(namespace), schedule);
-        Self { host, client: install::client(cluster).within(namespace), schedule, pods, shoot: None }
+        Self {
+            host,
+            client: install::client(cluster).within(namespace),
+            schedule,
+            pods,
+            mcm_lease: mcm::lease::Leadership::default(),
+            shoot: None,
+        }
     }
 
     /// Gives each of these stand-ins a pass. One that fails is tried again soon.
@@ -112,6 +122,7 @@ impl<'a> NamespaceRunner<'a> {
             StandIn::Extension(kind) if kind.namespaced && shoot_uid.is_none() => Box::pin(async { Ok(()) }),
             StandIn::Extension(kind) => Box::pin(extensions::answer(self.client, kind, &self.host.cloud)),
             StandIn::Programs => Box::pin(self.run_programs(shoot_uid)),
+            StandIn::Snapshots => Box::pin(self.back_up_etcd()),
             StandIn::Probes => Box::pin(self.probe_programs()),
             StandIn::Resources => Box::pin(self.manage_resources()),
             StandIn::Machines => Box::pin(self.run_machines(namespace, shoot_uid.is_some())),
@@ -125,6 +136,7 @@ impl<'a> NamespaceRunner<'a> {
             // What has caused this pass may have changed the API server's address or its CAs.
             self.shoot = None;
             self.schedule.wake_after(StandIn::Probes, WHILE_STARTING);
+            self.schedule.wake_after(StandIn::Snapshots, SNAPSHOT_PERIOD);
             let is_an_etcd_failing = druid::run(self.client, &self.host.cloud, &mut self.pods).await?;
             let port = self.host.load_balancer.assign_port(self.client, shoot_uid).await?;
             states = kubelet::run(self.client, port, &deployments, &mut self.pods).await?;
@@ -136,11 +148,18 @@ impl<'a> NamespaceRunner<'a> {
         deployments::report(self.client, &deployments, &states).await
     }
 
+    async fn back_up_etcd(&mut self) -> Result<()> {
+        if druid::take_regular_snapshots(self.client, &self.host.cloud, &self.pods).await? {
+            self.schedule.wake_after(StandIn::Snapshots, SNAPSHOT_PERIOD);
+        }
+        Ok(())
+    }
+
     async fn probe_programs(&mut self) -> Result<()> {
         for (name, probe) in self.pods.starting() {
             let is_ready = match probe {
                 Probe::Listens(port) => is_listening(port).await,
-                Probe::Readyz => self.is_api_server_answering().await,
+                Probe::Readyz(_) => self.is_api_server_answering().await,
                 Probe::WithApiServer => self.pods.is_api_server_ready(),
             };
             if is_ready {
@@ -183,8 +202,11 @@ impl<'a> NamespaceRunner<'a> {
         if self.pods.is_api_server_ready() {
             states = Some(self.run_nodes(namespace, real).await?);
         }
-        if mcm.spec.replicas > 0 && mcm::run(self.client, namespace, cloud, states).await? {
-            self.schedule.wake_after(StandIn::Machines, WHILE_BOOTING);
+        if mcm.spec.replicas > 0 {
+            self.mcm_lease.hold(self.client, namespace).await?;
+            if mcm::run(self.client, namespace, cloud, states).await? {
+                self.schedule.wake_after(StandIn::Machines, WHILE_BOOTING);
+            }
         }
         if let Some(real) = real {
             real_nodes::power_off_destroyed(real, self.client.namespace(), cloud).await?;

@@ -57,8 +57,8 @@ impl PodState {
 pub enum Probe {
     /// It accepts connections on this port.
     Listens(u16),
-    /// It is the API server, and says so.
-    Readyz,
+    /// It is the API server on this port, and says so.
+    Readyz(u16),
     /// It serves nothing, and counts as ready once the API server is.
     WithApiServer,
 }
@@ -136,6 +136,12 @@ impl<'a> Pods<'a> {
             }
         }
         self.stop(name).await;
+        // The same Shoot's API server on another seed would answer the probe in its place.
+        if let Probe::Readyz(port) = launch.probe
+            && !is_free(port)
+        {
+            return Ok(PodState::Failing(format!("another program listens on its port {port}")));
+        }
         self.permit = self.permit.take().or_else(|| Arc::clone(&self.host.control_planes).try_acquire_owned().ok());
         if self.permit.is_none() {
             return Ok(PodState::Failing(format!(
@@ -185,9 +191,15 @@ impl<'a> Pods<'a> {
         }
     }
 
+    /// The process of this name, if it is ready.
+    pub fn ready(&self, name: &str) -> Option<&Process> {
+        let pod = self.running.get(name).filter(|pod| pod.state == PodState::Ready && !pod.process.has_exited());
+        pod.map(|pod| &pod.process)
+    }
+
     /// Whether the Shoot's API server can be used.
     pub fn is_api_server_ready(&self) -> bool {
-        self.running.get(API_SERVER).is_some_and(|pod| pod.state == PodState::Ready && !pod.process.has_exited())
+        self.ready(API_SERVER).is_some()
     }
 }
 

@@ -20,6 +20,8 @@ pub enum StandIn {
     Programs,
     /// Asks the programs that are starting whether they are ready.
     Probes,
+    /// The sidecar that backs etcd up.
+    Snapshots,
     /// The Shoot's gardener-resource-manager.
     Resources,
     /// MCM, and the Nodes of its machines.

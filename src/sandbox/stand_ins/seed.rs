@@ -18,7 +18,7 @@ use crate::{
             BackupBucket, BackupEntry, ContainerRuntime, ControlPlane, DNSRecord, Extension, Infrastructure,
             ManagedResource, Network, OperatingSystemConfig,
         },
-        kubernetes::{Namespace, Service},
+        kubernetes::{Namespace, Service, TokenRequest},
         machines::{Machine, MachineClass, MachineDeployment, MachineSet},
         workloads::{Deployment, MCM_DEPLOYMENT_NAME},
     },
@@ -41,24 +41,22 @@ const CLUSTER_SCOPE: &str = "";
 /// Machine objects change in bursts, MCM's own writes among them, and each pass lists them all.
 const GATHER_MACHINE_CHANGES: Duration = Duration::from_millis(150);
 
-/// Starts the stand-ins of each seed, which is given by its name and its cluster.
-pub fn start(host: Host, seeds: &[(&'static str, &Arc<Connection>)], tasks: &Tasks) {
-    let host = Arc::new(host);
-    for &(name, cluster) in seeds {
-        let seed = Arc::new(Seed {
-            name,
-            cluster: Arc::clone(cluster),
-            host: Arc::clone(&host),
-            tasks: tasks.clone(),
-            schedules: Mutex::default(),
-        });
-        seed.watch_all();
-        tasks.spawn(format!("the stand-ins of seed {name}"), async move {
-            seed.cluster.caches_synced().await;
-            seed.wake_all();
-            pending::<()>().await;
-        });
-    }
+/// Starts the stand-ins of the seed of this name. Their programs end with `tasks`.
+pub fn start(host: &Arc<Host>, name: &'static str, cluster: &Arc<Connection>, tasks: &Tasks) {
+    host.load_balancer.serve(name, cluster);
+    let seed = Arc::new(Seed {
+        name,
+        cluster: Arc::clone(cluster),
+        host: Arc::clone(host),
+        tasks: tasks.clone(),
+        schedules: Mutex::default(),
+    });
+    seed.watch_all();
+    tasks.spawn(format!("the stand-ins of seed {name}"), async move {
+        seed.cluster.caches_synced().await;
+        seed.wake_all();
+        pending::<()>().await;
+    });
 }
 
 struct Seed {
@@ -89,6 +87,7 @@ impl Seed {
             }
         });
 
+        self.watch::<TokenRequest>(|seed, key| seed.wake(&key.namespace, StandIn::Resources));
         let wake_programs = |seed: &Arc<Self>, key: &Key| seed.wake(&key.namespace, StandIn::Programs);
         self.watch::<Service>(wake_programs);
         self.watch::<Etcd>(wake_programs);

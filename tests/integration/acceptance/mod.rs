@@ -6,6 +6,8 @@
 mod backup_drill;
 mod patch_day;
 mod real_nodes;
+mod recovery;
+mod rotation_and_drain;
 mod sandbox;
 mod shoot;
 mod upgrade;

@@ -63,6 +63,7 @@ async fn a_shoot_of_71c5649_is_reconciled_with_its_keys_volumes_and_machines() {
 
     keeps_them_when_its_seed_is_prepared(&sandbox, &shoot, stored).await;
     assert_eq!(fs::read_dir(dir.join("cloud").join(NAMESPACE)).unwrap().count(), virtual_machines);
+    its_first_rotation_converts_its_keys(&sandbox).await;
 }
 
 #[tokio::test]
@@ -116,6 +117,24 @@ async fn keeps_them_when_its_seed_is_prepared(sandbox: &Sandbox, shoot: &Object,
         }
     }
     data.get().await;
+}
+
+/// Afterwards, every key is one that Gardener's secrets manager would have made.
+async fn its_first_rotation_converts_its_keys(sandbox: &Sandbox) {
+    sandbox
+        .run("espalier rotate start mine --wait --timeout 160s; espalier rotate complete mine --wait --timeout 160s")
+        .await;
+    let mut keys = sandbox.kube.list("v1", "Secret", NAMESPACE).await;
+    keys.retain(|secret| secret["metadata"]["labels"]["persist"] == "true");
+    // The SSH key pair from before the rotation stays.
+    assert_eq!(keys.len(), 11);
+    for key in keys {
+        let metadata = &key["metadata"];
+        assert_eq!(metadata["labels"]["manager-identity"], "gardenlet", "{metadata}");
+        let private = BASE64_STANDARD.decode(key["data"]["ca.key"].as_str().unwrap_or_default()).unwrap();
+        assert!(private.is_empty() || private.starts_with(b"-----BEGIN RSA PRIVATE KEY"), "{metadata}");
+    }
+    sandbox.enter("mine").await.object("v1", "Secret", "default", "data").get().await;
 }
 
 /// Leaves out what this release has corrected, as the guide to upgrades says.

@@ -5,6 +5,7 @@
 
 mod api;
 mod cluster;
+pub mod drill;
 pub mod fleet;
 mod garden;
 mod hosting;

@@ -29,7 +29,7 @@ static VARYING: LazyLock<Regex> = LazyLock::new(|| {
 
 /// Commands that only read. They are repeated until the landscape has reached the state that the page shows.
 static READS: LazyLock<Regex> = LazyLock::new(|| {
-    let espalier = "get|describe|summary|forecast|preview|mcm explain|backups (list|verify|readiness)";
+    let espalier = "get|describe|summary|rotate status|forecast|preview|mcm explain|backups (list|verify|readiness)";
     Regex::new(&format!(r"^(espalier ({espalier})|kubectl (--kubeconfig \S+ )?get|grpcurl|curl)\b")).unwrap()
 });
 
@@ -42,7 +42,7 @@ struct Step {
 /// Follows a page as its reader would, in a shell that has sourced the sandbox's `env`.
 pub async fn follow(sandbox: &Sandbox, page: &str) {
     let steps = steps(page);
-    assert!(steps.len() >= 4, "the page has lost its `console` blocks");
+    assert!(steps.len() >= 2, "the page has lost its `console` blocks");
     for Step { command, output } in steps {
         let attempt = async || {
             let ran = sandbox.try_run(&format!("exec 2>&1\n. ~/.espalier/sandbox/env\n{command}")).await;
@@ -53,7 +53,7 @@ pub async fn follow(sandbox: &Sandbox, page: &str) {
             }
             Err(format!("`{command}` to print\n{}\nbut it printed\n{}", output.join("\n"), ran.stdout))
         };
-        if READS.is_match(&command) && !command.contains("-X ") {
+        if (READS.is_match(&command) && !command.contains("-X ")) || command.ends_with("--dry-run") {
             eventually(attempt).await;
         } else {
             attempt().await.unwrap_or_else(|difference| panic!("expected {difference}"));

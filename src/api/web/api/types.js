@@ -79,6 +79,7 @@
  *   changes: { target: string, from: string, to: string }[], failures: { target: string, message: string }[],
  *   warnings: string[], adjustments: string[], tasks: string[], planId: string,
  * }} MaintenancePreview
+ * @typedef {{ operation: string, effects: string[] }} RotationResult
  */
 
 /**

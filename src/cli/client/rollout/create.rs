@@ -3,7 +3,7 @@
 use anyhow::Result;
 use clap::{ArgGroup, builder::NonEmptyStringValueParser};
 
-use super::report;
+use super::{pace::Pace, report};
 use crate::{
     api::proto,
     cli::client::{connection::ConnectionArgs, output::Output, selector::parse_selector, text::optional},
@@ -54,25 +54,8 @@ pub struct Args {
     #[arg(long)]
     include_unhealthy: bool,
 
-    /// How many clusters each wave has. The first is the canary, and the last size repeats [default: 1,5,25]
-    #[arg(long, value_name = "A,B", value_delimiter = ',')]
-    wave_sizes: Vec<i32>,
-    /// For how long a wave's clusters must need no attention before the next wave begins [default: 5m]
-    #[arg(long, value_name = "SPAN")]
-    soak: Option<String>,
-    /// How many clusters may fail before the rollout halts. A failed canary halts it in any case
-    #[arg(long, value_name = "COUNT", default_value_t = 0)]
-    max_failures: i32,
-    /// For how long a cluster may be failing or stuck before it counts as failed [default: 0s]
-    #[arg(long, value_name = "SPAN")]
-    fail_after: Option<String>,
-    /// How long one cluster may take to carry out the change and need no attention [default: 2h]
-    #[arg(long, value_name = "SPAN")]
-    timeout: Option<String>,
-    /// Change clusters outside their maintenance windows too
-    #[arg(long)]
-    ignore_windows: bool,
-
+    #[command(flatten)]
+    pace: Pace,
     #[command(flatten)]
     output: Output,
     #[command(flatten)]
@@ -115,13 +98,8 @@ pub async fn run(args: Args) -> Result<()> {
         image: args.image.unwrap_or_default(),
         image_version: args.image_version.unwrap_or_default(),
         operation: args.operation.unwrap_or_default(),
-        wave_sizes: args.wave_sizes,
-        soak: args.soak.unwrap_or_default(),
-        max_failures: args.max_failures,
-        fail_after: args.fail_after.unwrap_or_default(),
-        timeout: args.timeout.unwrap_or_default(),
-        ignore_windows: args.ignore_windows,
         include_unhealthy: args.include_unhealthy,
+        ..args.pace.into_request()
     };
     let rollout = client.call(&request).await?;
     let headline = report::headline(&rollout, "created", args.dry_run);

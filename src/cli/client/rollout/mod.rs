@@ -1,10 +1,12 @@
 //! `espalier rollout`.
 //!
-//! [`create`] starts a rollout, [`status`] follows it, [`steer`] pauses, resumes or cancels it, and [`list`] shows them
+//! [`create`] and [`drain`] start a rollout, [`status`] follows it, [`steer`] pauses, resumes or cancels it, and [`list`] shows them
 //! all. [`report`] has what they print about one.
 
 mod create;
+pub mod drain;
 mod list;
+mod pace;
 mod report;
 mod status;
 mod steer;

@@ -7,7 +7,7 @@ use crate::{
             entry::{Entry, Place, QueueSpec},
             features::{EVENTS, READS, ROLLOUTS},
             rights::{
-                ESPALIER, Feature, GARDENER, KKP,
+                ADMISSION, ESPALIER, Feature, GARDENER, KKP, POLICY_KINDS,
                 Verb::{Create, Get, Patch},
                 allow, cache,
             },
@@ -27,15 +27,10 @@ pub const ROLLOUT: Entry = Entry {
             cache(GARDENER, &["shoots", "seeds", "cloudprofiles", "namespacedcloudprofiles"]),
             cache(KKP, &["kubermaticconfigurations"]),
             EVENTS,
-            allow(&[Patch], GARDENER, &["shoots"]),
+            allow(&[Patch], GARDENER, &["shoots", "shoots/binding", "seeds"]),
             // Only as a dry run, which shows whether the admission policy is enforced.
             allow(&[Create], ESPALIER, &["rollouts"]),
-            allow(
-                &[Get],
-                "admissionregistration.k8s.io",
-                &["validatingadmissionpolicies", "validatingadmissionpolicybindings"],
-            )
-            .named(&[POLICY_NAME]),
+            allow(&[Get], ADMISSION, POLICY_KINDS).named(&[POLICY_NAME]),
         ],
         seed: &[allow(&[Patch], KKP, &["clusters"])],
     },

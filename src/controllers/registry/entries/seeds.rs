@@ -11,7 +11,8 @@ use crate::{
                 MANAGED_SEEDS, SCALE_MCM, SEED_LEASES,
             },
             rights::{
-                APPS, COORDINATION, DRUID, EXTENSIONS, Feature, GARDENER, KKP, KUBERNETES, MCM, RBAC, Right,
+                ADMISSION, APPS, COORDINATION, DRUID, EXTENSIONS, Feature, GARDENER, KKP, KUBERNETES, MCM,
+                POLICY_KINDS, RBAC, Right,
                 Verb::{Bind, Create, Delete, Escalate, Get, List, Patch},
                 allow, cache, cache_only,
             },
@@ -19,7 +20,7 @@ use crate::{
         seed, shoot, worker, worker_state,
     },
     resources::{gardener::SEED_LEASE_NAMESPACE, kubernetes::DEFAULT_NAMESPACE},
-    rules::ownership::GardenletJob,
+    rules::{fencing, ownership::GardenletJob},
 };
 
 /// What a backup is made of.
@@ -106,11 +107,7 @@ pub const SEED: Entry = Entry {
             allow(MANAGE_AND_LIST, "policy", &["poddisruptionbudgets"]),
             allow(MANAGE_AND_LIST, RBAC, &["clusterroles", "clusterrolebindings"]),
             allow(&[Bind, Escalate], RBAC, &["clusterroles"]),
-            allow(
-                MANAGE_AND_LIST,
-                "admissionregistration.k8s.io",
-                &["mutatingwebhookconfigurations", "validatingwebhookconfigurations"],
-            ),
+            allow(MANAGE_AND_LIST, ADMISSION, &["mutatingwebhookconfigurations", "validatingwebhookconfigurations"]),
         ],
     },
     queues: &[
@@ -163,12 +160,22 @@ pub const SHOOT: Entry = Entry {
             allow(&[Patch], EXTENSIONS, &["dnsrecords/status", "extensions/status", "infrastructures/status"]),
             allow(&[Patch], EXTENSIONS, &["networks/status", "operatingsystemconfigs/status", "workers/status"]),
             allow(&[Get, List, Patch], MCM, &["machineclasses", "machinedeployments", "machinesets", "machines"]),
+            allow(&[Create], ADMISSION, POLICY_KINDS),
+            allow(&[Get, Patch], ADMISSION, POLICY_KINDS).named(&[fencing::policy::NAME]),
+            // Only as a dry run, which shows whether that policy is enforced.
+            allow(&[Create], COORDINATION, &["leases"]),
         ],
     },
     queues: &[
         on_seeds("shoot", shoot::controller),
         // The heartbeat would always differ from that of the gardenlet beside it.
         QueueSpec { runs_in_shadow: false, ..on_seeds("shoot", shoot::lease) },
+        QueueSpec {
+            config_key: "shoot",
+            place: Place::EachSeedUnelected(shoot::fence),
+            runs_in_shadow: false,
+            waits_for_rights: false,
+        },
     ],
     job: Some(GardenletJob::Shoot),
     ..ON_SEEDS

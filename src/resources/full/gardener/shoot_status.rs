@@ -1,5 +1,6 @@
 //! What is known about a Shoot.
 
+use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::maintenance::LastMaintenance;
@@ -99,6 +100,8 @@ pub struct EncryptionProvider {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Rotations {
+    pub certificate_authorities: Rotation,
+    pub service_account_key: Rotation,
     pub ssh_keypair: Rotation,
     pub observability: Rotation,
     pub etcd_encryption_key: Rotation,
@@ -110,16 +113,56 @@ pub struct Rotations {
 pub struct Rotation {
     /// Only a rotation in two steps has one.
     pub phase: Option<RotationPhase>,
+    /// It tells the new keys from the old ones, and is part of their names.
+    pub last_initiation_time: Option<Time>,
+    pub last_initiation_finished_time: Option<Time>,
+    pub last_completion_triggered_time: Option<Time>,
     pub last_completion_time: Option<Time>,
+    /// The pools whose machines keep the old credentials until their user asks for new ones.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub pending_workers_rollouts: Vec<PendingPool>,
+    /// Only the encryption key's rotation has it.
+    pub auto_complete_after_prepared: Option<bool>,
+}
+
+impl Rotation {
+    /// Whether new keys are being brought into use.
+    pub fn is_preparing(&self) -> bool {
+        matches!(self.phase, Some(RotationPhase::Preparing | RotationPhase::PreparingWithoutWorkersRollout))
+    }
+
+    /// Whether none has begun, or the last one is complete.
+    pub fn is_at_rest(&self) -> bool {
+        match self.phase {
+            None => self.began() <= self.last_completion_time.as_ref().map(|time| time.0),
+            Some(phase) => matches!(phase, RotationPhase::NotStarted | RotationPhase::Completed),
+        }
+    }
+
+    /// When the last one began.
+    pub fn began(&self) -> Option<Timestamp> {
+        self.last_initiation_time.as_ref().map(|time| time.0)
+    }
+}
+
+/// A pool that a rotation has left out so far.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct PendingPool {
+    pub name: String,
+    /// That of the rotation before, from which the pool's machines have their credentials.
+    pub last_initiation_time: Option<Time>,
 }
 
 /// How far a rotation in two steps has come.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
 pub enum RotationPhase {
     /// Gardener writes an empty phase before the first rotation.
     #[serde(rename = "")]
     NotStarted,
     Preparing,
+    PreparingWithoutWorkersRollout,
+    WaitingForWorkersRollout,
     Prepared,
     Completing,
     Completed,

@@ -18,7 +18,7 @@ use super::{
 };
 use crate::{
     error::Result,
-    resources::full::ObjectMeta,
+    resources::full::{ObjectMeta, Typed},
     rules::{
         apply::{Component, Desired, Health, LiveObjects},
         manifests::{
@@ -31,7 +31,8 @@ use crate::{
             certificates::{Certificate, service_names},
             endpoint::Endpoint,
             flags::{Flags, first_address, service_range},
-            keys,
+            keyring::Keyring,
+            keys::{self, PRIVATE_KEY_FILE, SERVICE_ACCOUNT_KEY},
             pass::Pass,
             plan::Progress,
         },
@@ -74,9 +75,9 @@ impl ControlPlaneComponent for ApiServer {
         hosts.extend(blueprint.external_host());
         hosts.extend(first_address(service_range(blueprint)).map(|ip| ip.to_string()));
         let mut certificates = vec![
-            Certificate::server(API_SERVER, keys::CA, API_SERVER, hosts),
+            Certificate::server(API_SERVER, keys::CA, API_SERVER, hosts).changed_last(),
             Certificate::client(ETCD_CLIENT, keys::CA_ETCD, ETCD_CLIENT),
-            Certificate::client(KUBELET_CLIENT, keys::CA_KUBELET, KUBELET_CLIENT_USER),
+            Certificate::client(KUBELET_CLIENT, keys::CA_KUBELET, KUBELET_CLIENT_USER).changed_last(),
             Certificate::client(FRONT_PROXY_CLIENT, keys::CA_FRONT_PROXY, FRONT_PROXY_USER),
         ];
         certificates.extend(blueprint.admits_nodes().then(konnectivity::certificate));
@@ -86,7 +87,7 @@ impl ControlPlaneComponent for ApiServer {
     fn deploy(&self, pass: Pass<'_>) -> Progress {
         let program = Program {
             name: API_SERVER,
-            flags: flags(pass.blueprint),
+            flags: flags(pass.blueprint, &Keyring::read(pass.seed())?),
             flags_go_into: FlagList::Args,
             sidecar: pass.blueprint.admits_nodes().then(|| konnectivity::sidecar(pass.blueprint)),
             spread: Spread::of(pass.blueprint),
@@ -103,7 +104,7 @@ impl ControlPlaneComponent for ApiServer {
 }
 
 /// The API server's command line.
-pub fn flags(blueprint: &Blueprint) -> Flags {
+pub fn flags(blueprint: &Blueprint, keyring: &Keyring) -> Flags {
     let settings = &blueprint.spec().kubernetes.kube_api_server;
     let plugins = |is_disabled: bool| {
         let listed = settings.admission_plugins.iter().flatten();
@@ -127,8 +128,8 @@ pub fn flags(blueprint: &Blueprint) -> Flags {
         .trust("etcd-cafile", keys::CA_ETCD)
         .pair(["etcd-certfile", "etcd-keyfile"], ETCD_CLIENT)
         .file("encryption-provider-config", API_SERVER_CONFIG, ENCRYPTION)
-        .file("service-account-key-file", keys::SERVICE_ACCOUNT_KEY, "id_rsa")
-        .file("service-account-signing-key-file", keys::SERVICE_ACCOUNT_KEY, "id_rsa")
+        .files("service-account-key-file", keyring.trusted(SERVICE_ACCOUNT_KEY).map(Typed::name), PRIVATE_KEY_FILE)
+        .file("service-account-signing-key-file", keyring.secret_name(SERVICE_ACCOUNT_KEY), PRIVATE_KEY_FILE)
         .set("service-cluster-ip-range", service_range(blueprint))
         .set("endpoint-reconciler-type", "none")
         .trust("kubelet-certificate-authority", keys::CA_KUBELET)
@@ -254,7 +255,11 @@ mod tests {
     #[test]
     fn a_setting_is_one_flag_whatever_it_holds() {
         let args = |settings: Value| {
-            flags(&Blueprint::sample(&json!({"spec": {"kubernetes": {"kubeAPIServer": settings}}}))).args
+            flags(
+                &Blueprint::sample(&json!({"spec": {"kubernetes": {"kubeAPIServer": settings}}})),
+                &Keyring::default(),
+            )
+            .args
         };
         let settings =
             json!({"featureGates": {"A": true, "B": false}, "eventTTL": "1h --insecure", "apiAudiences": []});
@@ -281,7 +286,7 @@ mod tests {
         let args = |gate: Value, verbosity: Value| {
             let settings = json!({"featureGates": {"A": gate}, "logging": {"verbosity": verbosity}});
             let kubernetes = json!({"kubeAPIServer": settings, "kubeScheduler": {"kubeMaxPDVols": verbosity}});
-            flags(&Blueprint::sample(&json!({"spec": {"kubernetes": kubernetes}}))).args
+            flags(&Blueprint::sample(&json!({"spec": {"kubernetes": kubernetes}})), &Keyring::default()).args
         };
         assert_eq!(args(json!("true"), json!("4")), args(json!(true), json!(4)));
     }

@@ -11,6 +11,7 @@ use crate::rules::shoot::{
     certificates::Certificate,
     endpoint::Endpoint,
     flags::{Flags, pod_range, service_range},
+    keyring::Keyring,
     keys,
     pass::Pass,
     plan::Progress,
@@ -42,7 +43,7 @@ impl ControlPlaneComponent for ControllerManager {
     fn deploy(&self, pass: Pass<'_>) -> Progress {
         let program = Program {
             name: CONTROLLER_MANAGER,
-            flags: flags(pass.blueprint),
+            flags: flags(pass.blueprint, &Keyring::read(pass.seed())?),
             flags_go_into: FlagList::Command,
             sidecar: None,
             spread: None,
@@ -59,7 +60,7 @@ impl ControlPlaneComponent for ControllerManager {
 }
 
 /// The controller manager's command line.
-pub fn flags(blueprint: &Blueprint) -> Flags {
+pub fn flags(blueprint: &Blueprint, keyring: &Keyring) -> Flags {
     let settings = &blueprint.spec().kubernetes.kube_controller_manager;
     // A provider's webhook has ranges allocated to Nodes in any Shoot, and without a range for Pods that is a crash.
     let without_ranges = (!blueprint.has_workers()).then_some("-node-ipam-controller");
@@ -68,9 +69,14 @@ pub fn flags(blueprint: &Blueprint) -> Flags {
         .set("cluster-name", &blueprint.namespace)
         .list("controllers", ["*", "bootstrapsigner", "tokencleaner"].into_iter().chain(without_ranges))
         .set("use-service-account-credentials", true)
-        .file("service-account-private-key-file", keys::SERVICE_ACCOUNT_KEY, "id_rsa")
+        .file(
+            "service-account-private-key-file",
+            keyring.secret_name(keys::SERVICE_ACCOUNT_KEY),
+            keys::PRIVATE_KEY_FILE,
+        )
         .trust("root-ca-file", keys::CA);
     for (signer, authority) in SIGNERS {
+        let authority = keyring.secret_name(authority);
         flags = flags.file(&format!("cluster-signing-{signer}-cert-file"), authority, "ca.crt");
         flags = flags.file(&format!("cluster-signing-{signer}-key-file"), authority, "ca.key");
     }
@@ -97,7 +103,8 @@ mod tests {
     #[test]
     fn ranges_are_allocated_to_nodes_only_if_there_is_a_range_for_pods() {
         for workers in [json!([]), json!([{}])] {
-            let args = flags(&Blueprint::sample(&json!({"spec": {"provider": {"workers": workers}}}))).args.join(" ");
+            let blueprint = Blueprint::sample(&json!({"spec": {"provider": {"workers": workers}}}));
+            let args = flags(&blueprint, &Keyring::default()).args.join(" ");
             assert_ne!(args.contains("--cluster-cidr="), args.contains(",-node-ipam-controller"), "{args}");
         }
     }

@@ -2,13 +2,17 @@
 
 use std::collections::BTreeMap;
 
-use k8s_openapi::api::{apps::v1::Deployment, core::v1::Pod};
+use k8s_openapi::api::{
+    apps::v1::Deployment,
+    core::v1::{Pod, Secret},
+};
 use serde::Deserialize;
 
 use crate::{
     resources::{
         annotations::MELTDOWN_ANNOTATION,
-        full::{ObjectMeta, Resource, Typed, typed},
+        full::{self, ObjectMeta, Resource, Typed, typed},
+        hash::sha256,
     },
     rules::{
         apply::{rollout_pending, string_map},
@@ -19,10 +23,19 @@ use crate::{
         images::Query,
         shoot::{
             pass::Pass,
-            plan::{Intent, Progress, Selection, wait_for},
+            plan::{Intent, Progress, Selection, collect, wait_for},
         },
     },
 };
+
+/// On a Pod: the checksum of the Secrets that it mounts, so that a change to them replaces it.
+pub const CHECKSUM_ANNOTATION: &str = "checksum/secrets";
+
+/// The value of [`CHECKSUM_ANNOTATION`] for the Secrets of these names.
+pub fn checksum_of_secrets(pass: Pass<'_>, names: impl Iterator<Item = String>) -> Progress<String> {
+    let contents = collect(names.map(|name| Ok(pass.seed().require::<Secret>(&name)?.data)))?;
+    Ok(sha256(&full::to_json(&contents).to_string()))
+}
 
 /// The labels of a component's Pods, as Gardener's extensions know them.
 pub fn pod_selector(name: &str) -> BTreeMap<String, String> {
@@ -97,10 +110,20 @@ enum Phase {
 /// Waits for the Pods too: one that is terminating still runs, and a Deployment's status does not count it.
 pub fn stop(pass: Pass<'_>, name: &str) -> Progress {
     scale(pass, name, |_| 0)?.as_ref().map_or(Ok(()), wait_for_rollout)?;
+    wait_for(running_pods(pass, name)?.first().map(|pod| format!("Pod {} still runs", pod.name())))
+}
+
+/// Waits for the Pods that a rollout has replaced, since those still work by the earlier settings.
+pub fn wait_for_old_pods(pass: Pass<'_>, name: &str) -> Progress {
+    let old = running_pods(pass, name)?.into_iter().find(Typed::is_deleting);
+    wait_for(old.map(|pod| format!("Pod {} still runs", pod.name())))
+}
+
+fn running_pods(pass: Pass<'_>, name: &str) -> Progress<Vec<PodPhase>> {
     let labels: Vec<_> = pod_selector(name).iter().map(|(label, value)| format!("{label}={value}")).collect();
-    let pods: Vec<PodPhase> = pass.seed().list(&Pod::KIND, Selection::Labelled(labels.join(",")))?;
-    let running = pods.iter().find(|pod| pod.status.phase == Phase::NotEnded);
-    wait_for(running.map(|pod| format!("Pod {} still runs", pod.name())))
+    let mut pods: Vec<PodPhase> = pass.seed().list(&Pod::KIND, Selection::Labelled(labels.join(",")))?;
+    pods.retain(|pod| pod.status.phase == Phase::NotEnded);
+    Ok(pods)
 }
 
 /// Deletes a Deployment without waiting for its Pods.

@@ -3,9 +3,10 @@
 use std::sync::Arc;
 
 use super::{
+    deployment,
     etcd_object::{DesiredEtcd, Upkeep, pending},
     lifecycle::{ControlPlaneComponent, Tier},
-    names::{ETCD_CLIENT_PORT, ETCD_EVENTS, ETCD_MAIN, ETCD_PEER_PORT, ETCD_SIDECAR_PORT},
+    names::{ETCD_CLIENT, ETCD_CLIENT_PORT, ETCD_EVENTS, ETCD_MAIN, ETCD_PEER_PORT, ETCD_SIDECAR_PORT},
     spread::Spread,
 };
 use crate::{
@@ -33,6 +34,7 @@ use crate::{
             endpoint::Endpoint,
             extension,
             flows::{Flow, Step},
+            keyring::Keyring,
             keys,
             pass::Pass,
             plan::{Intent, Progress, wait_for},
@@ -91,6 +93,7 @@ impl ControlPlaneComponent for EtcdCluster {
             service_annotations: blueprint.admitting(&[Source::SeedPrograms]),
             upkeep: Upkeep::of(blueprint),
             attempt: blueprint.began,
+            certificates_checksum: self.certificates_checksum(pass)?,
         }))
     }
 
@@ -123,6 +126,17 @@ impl ControlPlaneComponent for EtcdCluster {
 }
 
 impl EtcdCluster {
+    /// etcd reads its CAs only when it starts. Before their first rotation there is no checksum, and so no restart.
+    fn certificates_checksum(self, pass: Pass<'_>) -> Progress<Option<String>> {
+        if !Keyring::read(pass.seed())?.is_rotated(keys::CA_ETCD) {
+            return Ok(None);
+        }
+        let bundles = [keys::CA_ETCD, keys::CA_ETCD_PEER].map(keys::bundle_name);
+        let own = ["server", "peer"].map(|listener| format!("{}-{listener}", self.name));
+        let mounted = bundles.into_iter().chain(own).chain([ETCD_CLIENT.to_owned()]);
+        deployment::checksum_of_secrets(pass, mounted).map(Some)
+    }
+
     /// The sidecars keep Leases on the seed, and the members and their sidecars talk to each other.
     fn destinations(self) -> Vec<Destination> {
         let ports = [ETCD_CLIENT_PORT, ETCD_PEER_PORT, ETCD_SIDECAR_PORT];

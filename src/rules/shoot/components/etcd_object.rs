@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use jiff::{SignedDuration, Timestamp};
 use k8s_openapi::api::core::v1::{SecretReference, TopologySpreadConstraint};
 
-use super::{names::ETCD_CLIENT, spread::Spread};
+use super::{deployment::CHECKSUM_ANNOTATION, names::ETCD_CLIENT, spread::Spread};
 use crate::{
     error::Result,
     resources::{
@@ -24,6 +24,7 @@ use crate::{
         apply::{Component, Desired, Health, LiveObjects, string_map},
         maintenance::window::Window,
         shoot::{
+            backups::SNAPSHOT_PERIOD,
             blueprint::{Blueprint, Hosting},
             keys,
         },
@@ -45,6 +46,8 @@ pub struct DesiredEtcd {
     pub upkeep: Upkeep,
     /// When the attempt began. etcd-druid brings the members to its own latest images only when it is asked.
     pub attempt: Timestamp,
+    /// A change to it restarts the members.
+    pub certificates_checksum: Option<String>,
 }
 
 impl Component for DesiredEtcd {
@@ -75,6 +78,14 @@ impl DesiredEtcd {
         string_map(&[("app", "etcd-statefulset"), ("role", role), (ROLE_LABEL, "controlplane")])
     }
 
+    fn pod_annotations(&self) -> Option<BTreeMap<String, String>> {
+        // Moving the only member takes the Shoot's API down.
+        let stays = self.spread.is_none().then_some((SAFE_TO_EVICT_ANNOTATION, "false"));
+        let checksum = self.certificates_checksum.as_deref().map(|checksum| (CHECKSUM_ANNOTATION, checksum));
+        let annotations: Vec<_> = stays.into_iter().chain(checksum).collect();
+        (!annotations.is_empty()).then(|| string_map(&annotations))
+    }
+
     fn spec(&self, namespace: &str, running: Option<EtcdSpec>) -> EtcdSpec {
         let name = self.name;
         let secret = |name: String| SecretReference { namespace: Some(namespace.into()), name: Some(name) };
@@ -95,8 +106,7 @@ impl DesiredEtcd {
             replicas: running.replicas.max(self.min_members),
             labels: self.labels().into_iter().chain(self.hosting.labels.clone()).collect(),
             priority_class_name: self.hosting.priority_class.clone(),
-            // Moving the only member takes the Shoot's API down.
-            annotations: self.spread.is_none().then(|| string_map(&[(SAFE_TO_EVICT_ANNOTATION, "false")])),
+            annotations: self.pod_annotations(),
             scheduling_constraints: constraints
                 .map(|all| SchedulingConstraints { topology_spread_constraints: Some(all) }),
             etcd: EtcdConfig {
@@ -117,7 +127,7 @@ impl DesiredEtcd {
             Some(store) => BackupConfig {
                 store: Some(store),
                 full_snapshot_schedule: Some(self.upkeep.snapshot()),
-                delta_snapshot_period: Some("5m0s".into()),
+                delta_snapshot_period: Some(format!("{}m0s", SNAPSHOT_PERIOD.as_secs() / 60)),
                 garbage_collection_policy: Some("Exponential".into()),
                 // By default, the sidecar lists the bucket every minute.
                 garbage_collection_period: Some("12h0m0s".into()),

@@ -29,7 +29,7 @@ pub fn in_tiers(tiers: &[Tier]) -> impl Iterator<Item = &'static dyn ControlPlan
 /// The arguments of kube-apiserver and kube-controller-manager for a Shoot that has every setting.
 #[cfg(test)]
 pub fn every_flag() -> Vec<String> {
-    use crate::rules::shoot::blueprint::Blueprint;
+    use crate::rules::shoot::{blueprint::Blueprint, keyring::Keyring};
 
     let settings = serde_json::json!({
         "featureGates": {"A": true}, "runtimeConfig": {"a": true}, "apiAudiences": ["a"], "eventTTL": "1h",
@@ -42,9 +42,11 @@ pub fn every_flag() -> Vec<String> {
     });
     let kubernetes = serde_json::json!({"kubeAPIServer": settings, "kubeControllerManager": settings});
     let shoot = serde_json::json!({"spec": {"kubernetes": kubernetes, "provider": {"workers": [{}]}}});
+    let key = serde_json::json!({"metadata": {"name": "key", "labels": {"name": "service-account-key"}}});
+    let keyring = Keyring::new(vec![serde_json::from_value(key).unwrap()]);
     let flags = |is_seed_prepared| {
         let blueprint = Blueprint { is_seed_prepared, ..Blueprint::sample(&shoot) };
-        [super::api_server::flags(&blueprint).args, super::controller_manager::flags(&blueprint).args].concat()
+        [super::api_server::flags, super::controller_manager::flags].map(|of| of(&blueprint, &keyring).args).concat()
     };
     [flags(false), flags(true)].concat()
 }

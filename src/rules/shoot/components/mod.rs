@@ -28,10 +28,10 @@ mod spread;
 pub use self::list::every_flag;
 pub use self::{
     api_server::{ApiServerService, KUBELET_CLIENT_USER, endpoint},
-    api_server_files::{CIPHER, encrypted_resources},
+    api_server_files::{CIPHER, SECRETS, encrypted_resources},
     autoscaler::{Autoscaler, SETTINGS as AUTOSCALER_SETTINGS},
     cluster_access::ClusterAccess,
-    deployment::replicas,
+    deployment::{replicas, wait_for_old_pods},
     etcd::MAIN_ETCD,
     lifecycle::{ControlPlaneComponent, Tier},
     list::{COMPONENTS, in_tiers, wanted_by},

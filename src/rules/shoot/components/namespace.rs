@@ -7,7 +7,7 @@ use crate::{
     error::{Refusal, Result},
     resources::{
         Kind,
-        annotations::UID_ANNOTATION,
+        annotations::{FENCED_SHOOT_ANNOTATION, UID_ANNOTATION},
         full::{
             self, AnyObject, Resource, Typed,
             extensions::{Cluster, ClusterSpec},
@@ -16,6 +16,7 @@ use crate::{
         gardener::{OperationType, ROLE_LABEL, Shoot, shoot::BUILT_FOR_LABEL},
         is_valid_name, json,
     },
+    rules::fencing::marks::OWNER_RECORD_ANNOTATION,
     rules::seed::marks::{self, ISOLATED_LABEL, POLICIES_LABEL},
     rules::shoot::{
         blueprint::{Blueprint, uid_of},
@@ -127,6 +128,13 @@ fn mark(namespace: &mut AnyObject, blueprint: &Blueprint) {
         namespace.set_label(&format!("{EXTENSION_LABEL_PREFIX}{}", extension.name), "true");
     }
     namespace.set_annotation(UID_ANNOTATION, blueprint.uid());
+    blueprint.epoch.note_on(namespace);
+    if seed.backup.is_some() {
+        namespace.set_annotation(FENCED_SHOOT_ANNOTATION, &blueprint.shoot.view.metadata.key().to_string());
+    }
+    if let Some(host) = blueprint.owner_host() {
+        namespace.set_annotation(OWNER_RECORD_ANNOTATION, &host);
+    }
     if blueprint.is_seed_prepared {
         let tolerance = &blueprint.shoot.view.spec.control_plane.high_availability.failure_tolerance.r#type;
         let zones = if blueprint.tolerates_a_lost_zone() { seed.provider.zones.join(",") } else { String::new() };

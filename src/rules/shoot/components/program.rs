@@ -7,8 +7,8 @@ use k8s_openapi::{
         apps::v1::{Deployment, DeploymentSpec},
         core::v1::{
             Container, EmptyDirVolumeSource, HTTPGetAction, PodSecurityContext, PodSpec, PodTemplateSpec, Probe,
-            ResourceRequirements, Secret, SecretVolumeSource, SecurityContext, Sysctl, TopologySpreadConstraint,
-            Volume, VolumeMount,
+            ResourceRequirements, SecretVolumeSource, SecurityContext, Sysctl, TopologySpreadConstraint, Volume,
+            VolumeMount,
         },
     },
     apimachinery::pkg::{api::resource::Quantity, apis::meta::v1::LabelSelector, util::intstr::IntOrString},
@@ -22,9 +22,8 @@ use crate::{
     error::Result,
     resources::{
         annotations::MELTDOWN_ANNOTATION,
-        full::{self, ObjectMeta, Typed},
+        full::{ObjectMeta, Typed},
         gardener::ROLE_LABEL,
-        hash::sha256,
     },
     rules::{
         apply::{Component, Desired, Health, LiveObjects, deployment_health, string_map},
@@ -35,7 +34,7 @@ use crate::{
             endpoint::Endpoint,
             flags::{Flags, MOUNTS},
             pass::Pass,
-            plan::{Progress, collect},
+            plan::Progress,
         },
     },
 };
@@ -93,8 +92,7 @@ pub enum FlagList {
 /// Applies a program's Deployment, and waits until it has rolled out.
 pub fn deploy(pass: Pass<'_>, program: Program) -> Progress {
     let image = deployment::image(pass, program.name)?;
-    let mounted = collect(program.secrets().map(|name| Ok(pass.seed().require::<Secret>(name)?.data)))?;
-    let checksum = sha256(&full::to_json(&mounted).to_string());
+    let checksum = deployment::checksum_of_secrets(pass, program.secrets().cloned())?;
     let sidecar_image = program.sidecar.as_ref().map(|sidecar| deployment::image(pass, sidecar.name)).transpose()?;
     let stays_asleep = pass.blueprint.stays_asleep;
     pass.seed().apply(Arc::new(ProgramDeployment { program, image, sidecar_image, checksum, stays_asleep }))
@@ -147,7 +145,7 @@ impl ProgramDeployment {
         let template = PodTemplateSpec {
             metadata: Some(ObjectMeta {
                 labels: Some(labels.clone().into_iter().chain(self.program.hosting.labels.clone()).collect()),
-                annotations: Some(string_map(&[("checksum/secrets", &self.checksum)])),
+                annotations: Some(string_map(&[(deployment::CHECKSUM_ANNOTATION, &self.checksum)])),
                 ..ObjectMeta::default()
             }),
             spec: Some(PodSpec { topology_spread_constraints: constraints, ..self.pod() }),

@@ -13,6 +13,7 @@ use super::{
     deployment::{self, pod_selector, replicas},
     lifecycle::{ControlPlaneComponent, Tier},
     names::TO_API_SERVER,
+    shared_secrets::SharedSecrets,
     shoot_webhooks,
 };
 use crate::{
@@ -30,7 +31,7 @@ use crate::{
             operator::{Invocation, Operator, named},
             priority::Priority,
             rbac::{CORE_GROUP, account, leader_election, role_ref, rule},
-            shoot_access::{self, GENERIC_KUBECONFIG},
+            shoot_access,
         },
         resource_manager::{self, HEALTH_PORT, NAME, WEBHOOK_PORT},
         shoot::{
@@ -62,7 +63,9 @@ impl ControlPlaneComponent for ResourceManager {
 
     fn certificates(&self, blueprint: &Blueprint, _: &Endpoint) -> Vec<Certificate> {
         Vec::from_iter(
-            blueprint.is_seed_prepared.then(|| resource_manager::certificate(&blueprint.namespace, keys::CA)),
+            blueprint
+                .is_seed_prepared
+                .then(|| resource_manager::certificate(&blueprint.namespace, keys::CA).changed_last()),
         )
     }
 
@@ -75,6 +78,7 @@ impl ControlPlaneComponent for ResourceManager {
         let api_server = blueprint.internal_host().unwrap_or(super::endpoint(pass)?.host);
         pass.seed().apply(Arc::new(DesiredResourceManager {
             image: deployment::image(pass, NAME)?,
+            kubeconfig_secret: SharedSecrets::generic_kubeconfig(pass)?,
             // A second one keeps the webhooks up, without which no system Pod of the Shoot can start.
             min_replicas: if blueprint.stays_asleep { 0 } else { blueprint.members().min(2) },
             settings: settings(blueprint, &api_server),
@@ -154,6 +158,7 @@ fn settings(blueprint: &Blueprint, api_server: &str) -> Value {
 
 struct DesiredResourceManager {
     image: String,
+    kubeconfig_secret: String,
     min_replicas: i32,
     settings: Value,
     /// What registers its webhooks in the Shoot.
@@ -166,7 +171,7 @@ impl Component for DesiredResourceManager {
     }
 
     fn desired(&self, live: &LiveObjects) -> Result<Vec<Desired>> {
-        let access = (shoot_access::volume(GENERIC_KUBECONFIG, NAME), shoot_access::mount());
+        let access = (shoot_access::volume(&self.kubeconfig_secret, NAME), shoot_access::mount());
         let operator = Operator {
             name: NAME,
             image: self.image.clone(),

@@ -1,18 +1,26 @@
 //! The Secrets with the CAs' bundles, and with the configuration files that hold keys.
 
+use std::sync::Arc;
+
 use k8s_openapi::api::core::v1::Secret;
 
 use super::{api_server_files, names::API_SERVER_CONFIG};
 use crate::{
     error::Result,
+    resources::{
+        full::{AnyObject, Resource, Typed, extensions::Cluster},
+        hash::sha256,
+    },
     rules::{
         apply::{Component, Desired, LiveObjects},
         manifests::shoot_access::{self, GENERIC_KUBECONFIG},
+        rotation::Subject,
         shoot::{
-            keys::{self, PERSISTENT_KEYS, SecretData},
+            keyring::Keyring,
+            keys::{self, CLUSTER_KEYS, SecretData},
             kubeconfig::{INNER_URL, Kubeconfig, User},
             pass::Pass,
-            plan::{KeyType, Progress},
+            plan::{Intent, Progress, Selection, all},
         },
     },
 };
@@ -20,26 +28,47 @@ use crate::{
 /// The Secrets that several components and the extensions mount. They are in no backup.
 pub struct SharedSecrets {
     secrets: Vec<Secret>,
-    /// The CA of the API server, in PEM.
-    pub cluster_ca: String,
 }
 
 impl SharedSecrets {
-    /// Makes them from the persistent keys in a control plane's namespace.
-    pub fn derive(pass: Pass<'_>) -> Progress<Self> {
-        let seed = pass.seed();
-        let cluster_ca = keys::authority_in(&seed.require(keys::CA)?)?.certificate;
+    /// Writes them from the persistent keys in a control plane's namespace.
+    pub fn provide(pass: Pass<'_>, keyring: &Keyring) -> Progress {
+        let cluster_ca = keyring.bundle(keys::CA)?;
         let mut secrets = vec![
             secret(API_SERVER_CONFIG, api_server_files::all(pass, &cluster_ca)?),
             secret(GENERIC_KUBECONFIG, generic_kubeconfig(&cluster_ca)),
         ];
-        for (name, _) in PERSISTENT_KEYS.iter().filter(|(_, key_type)| matches!(key_type, KeyType::Authority(_))) {
-            let certificate = keys::authority_in(&seed.require(name)?)?.certificate;
-            let bundle = keys::secret_data(&[(keys::BUNDLE_FILE, certificate.as_bytes())]);
-            secrets.push(secret(&keys::bundle_name(name), bundle));
+        for authority in CLUSTER_KEYS.iter().filter(|key| key.subject == Subject::Authorities) {
+            let bundle = keys::secret_data(&[(keys::BUNDLE_FILE, keyring.bundle(authority.role)?.as_bytes())]);
+            secrets.push(secret(&keys::bundle_name(authority.role), bundle));
         }
-        Ok(Self { secrets, cluster_ca })
+        pass.seed().apply(Arc::new(Self { secrets }))?;
+        if keyring.is_rotated(keys::CA) { rename_generic_kubeconfig(pass, &cluster_ca) } else { Ok(()) }
     }
+
+    /// The name of the Secret with the kubeconfig that the control plane's Pods are to mount.
+    pub fn generic_kubeconfig(pass: Pass<'_>) -> Progress<String> {
+        Ok(shoot_access::kubeconfig_secret(pass.seed().get_of(&Cluster::KIND, &pass.blueprint.namespace)?.as_ref()))
+    }
+
+    /// Deletes those kubeconfigs that were for earlier bundles of the CA.
+    pub fn prune(pass: Pass<'_>) -> Progress {
+        let current = Self::generic_kubeconfig(pass)?;
+        let selection = Selection::Labelled(format!("{}={GENERIC_KUBECONFIG}", keys::ROLE_LABEL));
+        let listed: Vec<AnyObject> = pass.seed().list(&Secret::KIND, selection)?;
+        let earlier = listed.iter().map(Typed::name).filter(|name| *name != current && *name != GENERIC_KUBECONFIG);
+        all(earlier.map(|name| pass.seed().delete(&Secret::KIND, name)))
+    }
+}
+
+/// Programs read their kubeconfig only once. A new name restarts them all, the extensions' too, which find it on the
+/// Cluster.
+fn rename_generic_kubeconfig(pass: Pass<'_>, cluster_ca: &str) -> Progress {
+    let name = format!("{GENERIC_KUBECONFIG}-{:.8}", sha256(cluster_ca));
+    let copy = secret(GENERIC_KUBECONFIG, generic_kubeconfig(cluster_ca));
+    pass.seed().create(&Secret::KIND, &name, Intent::Create, copy.to_manifest())?;
+    let announce = |cluster: &mut AnyObject| cluster.set_annotation(shoot_access::KUBECONFIG_ANNOTATION, &name);
+    pass.seed().edit_of(&Cluster::KIND, &pass.blueprint.namespace, Intent::Annotate, &announce).map(drop)
 }
 
 impl Component for SharedSecrets {

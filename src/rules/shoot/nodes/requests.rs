@@ -55,7 +55,7 @@ fn contents(pass: Pass<'_>, pool: &Pool) -> Progress<(Content, Content)> {
     let containerd = ContainerdConfig { sandbox_image: image("pause-container")? };
     let running = Content { containerd: Some(containerd), ..host::content(blueprint, pool)? }
         .and(kubelet::content(blueprint, pool, &image("hyperkube")?, &keys::bundle(pass.seed(), keys::CA_KUBELET)?)?)
-        .and(ssh::content(ssh::public_key(pass)?.as_deref()))
+        .and(ssh::content(&ssh::public_keys(pass)?))
         .and(agent.when_running());
     Ok((agent.at_boot(), running))
 }

@@ -43,6 +43,8 @@ pub enum Selection {
     Labelled(String),
     /// One page of those, from all namespaces, for a cluster whose size its users decide.
     FirstPage(&'static str),
+    /// The objects of all namespaces that a field selector matches.
+    Fields(&'static str),
 }
 
 /// One read.

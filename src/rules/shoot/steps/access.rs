@@ -22,15 +22,19 @@ use crate::{
         shoot::{
             blueprint::Blueprint,
             components::{self, ClusterAccess, namespace},
+            keyring::Keyring,
             keys,
             kubeconfig::{CLIENT_CA, CLUSTER_CA, published_name},
             nodes::ssh,
             pass::Pass,
-            plan::{Intent, Progress},
+            plan::{Intent, Progress, all},
             tokens,
         },
     },
 };
+
+/// How the names of the published key pairs end: the current one, and the one before it.
+const SSH_KEYPAIRS: [&str; 2] = [keys::SSH_KEYPAIR, "ssh-keypair.old"];
 
 /// Writes the bindings inside the cluster, and gives the extensions and MCM their tokens.
 pub fn grant(pass: Pass<'_>) -> Progress {
@@ -66,14 +70,15 @@ pub fn publish(pass: Pass<'_>) -> Progress {
     let blueprint = pass.blueprint;
     let endpoint = components::endpoint(pass)?;
 
-    let cluster_ca = keys::authority_in(&pass.seed().require(keys::CA)?)?.certificate;
+    let keyring = Keyring::read(pass.seed())?;
+    let cluster_ca = keyring.bundle(keys::CA)?;
     let fill = |published: &mut ConfigMap| {
         mark_published(published, blueprint, CLUSTER_CA);
         published.data.get_or_insert_default().insert("ca.crt".into(), cluster_ca.clone());
     };
     pass.garden().create_or_edit(&published_name(blueprint.name(), CLUSTER_CA), Intent::Write, &fill)?;
 
-    let client_ca = pass.seed().require::<Secret>(keys::CA_CLIENT)?.data.unwrap_or_default();
+    let client_ca = keyring.current(keys::CA_CLIENT)?.data.clone().unwrap_or_default();
     let fill = |published: &mut InternalSecret| {
         mark_published(published, blueprint, CLIENT_CA);
         published.data.get_or_insert_default().extend(client_ca.clone());
@@ -81,7 +86,7 @@ pub fn publish(pass: Pass<'_>) -> Progress {
     let name = published_name(blueprint.name(), CLIENT_CA);
     pass.garden().create_or_edit(&name, Intent::Write, &fill)?;
 
-    publish_ssh_keypair(pass)?;
+    publish_ssh_keypairs(pass, &keyring)?;
 
     let advertise = |shoot: &mut Shoot| {
         if shoot.status.uid == blueprint.uid() {
@@ -91,24 +96,22 @@ pub fn publish(pass: Pass<'_>) -> Progress {
     pass.garden().edit(blueprint.name(), Intent::WriteStatus, &advertise).map(drop)
 }
 
-/// Without SSH access, the key pair is taken back.
-fn publish_ssh_keypair(pass: Pass<'_>) -> Progress {
-    if !ssh::is_enabled(pass.blueprint) {
-        return withdraw_ssh_keypair(pass);
-    }
-    let Secret { data, .. } = pass.seed().require(keys::SSH_KEYPAIR)?;
-    let fill = |published: &mut Secret| {
-        mark_published(published, pass.blueprint, keys::SSH_KEYPAIR);
-        published.data.clone_from(&data);
-    };
-    pass.garden()
-        .create_or_edit(&published_name(pass.blueprint.name(), keys::SSH_KEYPAIR), Intent::Write, &fill)
-        .map(drop)
+/// Without SSH access, the key pairs are taken back.
+fn publish_ssh_keypairs(pass: Pass<'_>, keyring: &Keyring) -> Progress {
+    let mut pairs = keyring.trusted(keys::SSH_KEYPAIR).filter(|_| ssh::is_enabled(pass.blueprint));
+    all(SSH_KEYPAIRS.map(|suffix| {
+        let Some(pair) = pairs.next() else { return withdraw_ssh_keypair(pass, suffix) };
+        let fill = |published: &mut Secret| {
+            mark_published(published, pass.blueprint, keys::SSH_KEYPAIR);
+            published.data.clone_from(&pair.data);
+        };
+        pass.garden().create_or_edit(&published_name(pass.blueprint.name(), suffix), Intent::Write, &fill).map(drop)
+    }))
 }
 
 /// A Secret of that name which Espalier has not published for this Shoot stays.
-fn withdraw_ssh_keypair(pass: Pass<'_>) -> Progress {
-    let name = published_name(pass.blueprint.name(), keys::SSH_KEYPAIR);
+fn withdraw_ssh_keypair(pass: Pass<'_>, suffix: &str) -> Progress {
+    let name = published_name(pass.blueprint.name(), suffix);
     let published: Option<AnyObject> = pass.garden().get_of(&Secret::KIND, &name)?;
     if published.is_some_and(|secret| secret.label(BUILT_FOR_LABEL) == Some(pass.blueprint.uid())) {
         return pass.garden().delete(&Secret::KIND, &name);
@@ -129,7 +132,7 @@ pub fn delete_garden_objects(pass: Pass<'_>) -> Progress {
     let confirm = |state: &mut AnyObject| state.set_annotation(CONFIRMATION_ANNOTATION, "true");
     garden.edit_of(&ShootState::KIND, name, Intent::ConfirmDeletion, &confirm)?;
     garden.delete(&ShootState::KIND, name)?;
-    withdraw_ssh_keypair(pass)?;
+    all(SSH_KEYPAIRS.map(|suffix| withdraw_ssh_keypair(pass, suffix)))?;
     garden.delete(&ConfigMap::KIND, &published_name(name, CLUSTER_CA))?;
     garden.delete(&InternalSecret::KIND, &published_name(name, CLIENT_CA))
 }

@@ -2,7 +2,7 @@
 
 use k8s_openapi::api::core::v1::Secret;
 
-use super::credentials::copy_secret;
+use super::{credentials::copy_secret, recovery};
 use crate::{
     resources::{
         Key, View,
@@ -10,7 +10,7 @@ use crate::{
         full::{
             Resource, Typed,
             etcd::{
-                CopyTaskSpec, DruidCondition, EtcdCopyBackupsTask, EtcdOpsTask, OnDemandSnapshot, SnapshotType,
+                CopyTaskSpec, DruidCondition, Etcd, EtcdCopyBackupsTask, EtcdOpsTask, OnDemandSnapshot, SnapshotType,
                 TaskState, WaitForFinalSnapshot,
             },
             extensions,
@@ -18,6 +18,7 @@ use crate::{
         },
         gardener::{ShootState, conditions::Status},
     },
+    rules::fencing::marks::FENCED_ON_ANNOTATION,
     rules::manifests::network,
     rules::shoot::{
         backups::{self, SAVED_ANNOTATION, SOURCE, TO_OBJECT_STORES, bucket_name},
@@ -29,16 +30,11 @@ use crate::{
     },
 };
 
-const SNAPSHOT_TASK: &str = "final-snapshot";
 const COPY_TASK: &str = "copy-backups";
 const SOURCE_CREDENTIALS: &str = "source-bucket";
 
-fn entry_name(pass: Pass<'_>) -> String {
-    backups::entry_name(&pass.blueprint.namespace, &pass.blueprint.shoot.view)
-}
-
 fn source_entry_name(pass: Pass<'_>) -> String {
-    format!("{SOURCE}{}", entry_name(pass))
+    format!("{SOURCE}{}", pass.blueprint.backup_entry())
 }
 
 /// Gives the Shoot a folder in the Seed's bucket, if there is one.
@@ -53,7 +49,7 @@ pub fn prepare(pass: Pass<'_>) -> Progress {
         entry.spec.seed_name = pass.blueprint.seed_name().into();
         entry.spec.bucket_name = bucket_name(pass.blueprint).into();
     };
-    pass.garden().create_or_edit(&entry_name(pass), Intent::Write, &claim).map(drop)
+    recovery::edit_entry(pass, &claim)
 }
 
 /// Gives the garden's bucket once the Shoot has a folder in it, or `None` if the Seed has no backups.
@@ -71,13 +67,14 @@ fn own_bucket(pass: Pass<'_>) -> Progress<Option<BackupBucket>> {
     copy_secret(pass, &backups::credentials(&bucket), pass.seed().within(&copy.namespace), &copy.name)?;
     let status = backups::bucket_request(&bucket).fulfil::<extensions::BackupBucket>(pass)?.status;
     let secret = status.generated_secret_ref.unwrap_or_else(|| copy.into());
-    backups::entry_request(&bucket, &entry_name(pass), secret, status.provider_status).ask_and_wait(pass)?;
+    backups::entry_request(&bucket, &pass.blueprint.backup_entry(), secret, status.provider_status)
+        .ask_and_wait(pass)?;
     Ok(Some(bucket))
 }
 
 /// Copies the old seed's backups into this seed's bucket. An etcd that started before this would start empty.
 pub fn copy(pass: Pass<'_>) -> Progress {
-    let entry: BackupEntry = pass.garden().require(&entry_name(pass))?;
+    let entry: BackupEntry = pass.garden().require(&pass.blueprint.backup_entry())?;
     let no_backups = || Fault::new("this Seed has no spec.backup, so etcd's data cannot be restored here");
     let target = own_bucket(pass)?.ok_or_else(no_backups)?;
     if entry.spec.bucket_name == target.name() {
@@ -91,7 +88,8 @@ pub fn copy(pass: Pass<'_>) -> Progress {
     let spec = CopyTaskSpec {
         source_store: backups::store(&source, entry.name(), SOURCE),
         target_store: backups::store(&target, entry.name(), ""),
-        wait_for_final_snapshot: Some(WaitForFinalSnapshot { enabled: true }),
+        // A seed that is lost takes none.
+        wait_for_final_snapshot: Some(WaitForFinalSnapshot { enabled: pass.blueprint.recovery.is_none() }),
         pod_labels: pass.blueprint.is_seed_prepared.then(|| network::labels(&TO_OBJECT_STORES)),
     };
     let mut task = EtcdCopyBackupsTask { spec, ..EtcdCopyBackupsTask::default() };
@@ -144,8 +142,8 @@ pub fn delete_source(pass: Pass<'_>) -> Progress {
 /// Deletes all backups of a Shoot's etcd.
 pub fn delete(pass: Pass<'_>) -> Progress {
     delete_source(pass)?;
-    extension::remove(pass, &extensions::BackupEntry::KIND, &entry_name(pass))?;
-    pass.garden().delete(&BackupEntry::KIND, &entry_name(pass))
+    extension::remove(pass, &extensions::BackupEntry::KIND, &pass.blueprint.backup_entry())?;
+    pass.garden().delete(&BackupEntry::KIND, &pass.blueprint.backup_entry())
 }
 
 /// Saves the ShootState for a migration, or with [`Intent::TrySaving`] checks that it could be saved.
@@ -155,17 +153,26 @@ pub fn save_state(pass: Pass<'_>, intent: Intent) -> Progress {
 }
 
 /// Has etcd-druid take the last snapshot on this seed.
-///
-/// Only this attempt's snapshot counts, since someone may have started the API server after an earlier one.
 pub fn take_final_snapshot(pass: Pass<'_>) -> Progress {
+    take_snapshot(pass, "final-snapshot", true)
+}
+
+/// Has etcd-druid take a full snapshot, if there is a place for one.
+pub fn take_snapshot_if_backed_up(pass: Pass<'_>) -> Progress {
+    let is_backed_up = pass.seed().require::<Etcd>(ETCD_MAIN)?.spec.backup.store.is_some();
+    if is_backed_up { take_snapshot(pass, "rotation-snapshot", false) } else { Ok(()) }
+}
+
+/// Only this attempt's snapshot counts, since the API server may have written after an earlier one.
+fn take_snapshot(pass: Pass<'_>, name: &str, is_final: bool) -> Progress {
     let mut task = EtcdOpsTask::default();
     task.set_annotation(TIMESTAMP_ANNOTATION, &pass.now.to_string());
     task.spec.etcd_name = ETCD_MAIN.into();
-    let snapshot = OnDemandSnapshot { r#type: SnapshotType::Full, is_final: true, ..OnDemandSnapshot::default() };
+    let snapshot = OnDemandSnapshot { r#type: SnapshotType::Full, is_final, ..OnDemandSnapshot::default() };
     task.spec.config.on_demand_snapshot = Some(snapshot);
-    pass.seed().create(&EtcdOpsTask::KIND, SNAPSHOT_TASK, Intent::Create, task.to_manifest())?;
+    pass.seed().create(&EtcdOpsTask::KIND, name, Intent::Create, task.to_manifest())?;
 
-    let task: EtcdOpsTask = pass.seed().require(SNAPSHOT_TASK)?;
+    let task: EtcdOpsTask = pass.seed().require(name)?;
     if is_of_earlier_attempt(pass, &task) {
         return withdraw(pass, &task);
     }
@@ -182,17 +189,18 @@ pub fn take_final_snapshot(pass: Pass<'_>) -> Progress {
 
 /// Says in the garden that everything is saved, and whose the backups are now.
 pub fn hand_over(pass: Pass<'_>) -> Progress {
-    let name = entry_name(pass);
+    let name = pass.blueprint.backup_entry();
     pass.garden().require::<BackupEntry>(&name)?;
     let hand_over = |entry: &mut BackupEntry| {
         entry.set_annotation(SAVED_ANNOTATION, pass.blueprint.seed_name());
+        entry.remove_annotation(FENCED_ON_ANNOTATION);
         entry.spec.seed_name.clone_from(&pass.blueprint.spec().seed_name);
     };
-    pass.garden().edit(&name, Intent::Write, &hand_over).map(drop)
+    recovery::edit_entry(pass, &hand_over)
 }
 
 /// Removes the seed's BackupEntry, and keeps the backups behind it.
 pub fn release(pass: Pass<'_>) -> Progress {
-    extension::migrate(pass, &extensions::BackupEntry::KIND, &entry_name(pass))?;
-    extension::remove(pass, &extensions::BackupEntry::KIND, &entry_name(pass))
+    extension::migrate(pass, &extensions::BackupEntry::KIND, &pass.blueprint.backup_entry())?;
+    extension::remove(pass, &extensions::BackupEntry::KIND, &pass.blueprint.backup_entry())
 }

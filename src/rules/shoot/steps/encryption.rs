@@ -8,18 +8,20 @@ use crate::{
     resources::full::{
         AnyObject, Resource, Typed,
         gardener::{
-            Shoot,
+            BackupEntry, Shoot,
             shoot_status::{EncryptionAtRest, EncryptionProvider},
         },
     },
     rules::shoot::{
-        components::{CIPHER, encrypted_resources},
+        components::{CIPHER, SECRETS, encrypted_resources},
         pass::Pass,
         plan::{Intent, Progress, all},
     },
 };
 
 /// On a control plane's namespace: the resources whose objects may be stored in either form, separated by commas.
+///
+/// The garden's BackupEntry has it too, since etcd's data outlives the namespace when the Shoot moves.
 const UNSETTLED_ANNOTATION: &str = "espalier.dev/unsettled-encryption";
 
 /// Those that the spec has added or removed in this attempt, or in one that has failed and has been taken back since.
@@ -28,11 +30,13 @@ fn unsettled(pass: Pass<'_>) -> Progress<BTreeSet<String>> {
     let recorded = blueprint.shoot.full.status.credentials.encryption_at_rest.iter().flat_map(|it| &it.resources);
     let changed = &encrypted_resources(blueprint) ^ &recorded.map(String::as_str).collect();
     let namespace: AnyObject = pass.seed().require_of(&Namespace::KIND, &blueprint.namespace)?;
-    let noted = namespace.annotation(UNSETTLED_ANNOTATION).unwrap_or_default().split_terminator(',');
-    Ok(noted.chain(changed).map(str::to_owned).collect())
+    let entry: Option<AnyObject> = pass.garden().get_of(&BackupEntry::KIND, &blueprint.backup_entry())?;
+    let lists = [&namespace].into_iter().chain(&entry).filter_map(|object| object.annotation(UNSETTLED_ANNOTATION));
+    Ok(lists.flat_map(|list| list.split_terminator(',')).chain(changed).map(str::to_owned).collect())
 }
 
-fn edit_namespace(pass: Pass<'_>, edit: &dyn Fn(&mut AnyObject)) -> Progress {
+fn edit_notes(pass: Pass<'_>, edit: &dyn Fn(&mut AnyObject)) -> Progress {
+    pass.garden().edit_of(&BackupEntry::KIND, &pass.blueprint.backup_entry(), Intent::Annotate, edit)?;
     pass.seed().edit_of(&Namespace::KIND, &pass.blueprint.namespace, Intent::Annotate, edit).map(drop)
 }
 
@@ -42,15 +46,18 @@ pub fn note_changes(pass: Pass<'_>) -> Progress {
     if names.is_empty() {
         return Ok(());
     }
-    edit_namespace(pass, &|namespace| namespace.set_annotation(UNSETTLED_ANNOTATION, &names))
+    edit_notes(pass, &|object| object.set_annotation(UNSETTLED_ANNOTATION, &names))
 }
 
-/// Rewrites their objects, and only then says so in the Shoot's status.
+/// Rewrites their objects, or for a new key all that is encrypted, and only then says so in the Shoot's status.
 ///
 /// It comes after the machines, since a webhook that runs on them may be asked about each write.
 pub fn rewrite(pass: Pass<'_>) -> Progress {
     let blueprint = pass.blueprint;
-    let unsettled = unsettled(pass)?;
+    let mut unsettled = unsettled(pass)?;
+    if blueprint.shoot.full.status.credentials.rotation.etcd_encryption_key.is_preparing() {
+        unsettled.extend(encrypted_resources(blueprint).into_iter().chain([SECRETS]).map(str::to_owned));
+    }
     if unsettled.is_empty() || blueprint.shoot.full.wants_hibernation() {
         return Ok(());
     }
@@ -65,5 +72,5 @@ pub fn rewrite(pass: Pass<'_>) -> Progress {
         }
     };
     pass.garden().edit(blueprint.name(), Intent::WriteStatus, &record)?;
-    edit_namespace(pass, &|namespace| namespace.remove_annotation(UNSETTLED_ANNOTATION))
+    edit_notes(pass, &|object| object.remove_annotation(UNSETTLED_ANNOTATION))
 }

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::credentials::copy_secret;
+use super::{credentials::copy_secret, recovery};
 use crate::{
     resources::{
         Kind,
@@ -45,7 +45,8 @@ pub fn dns_records(pass: Pass<'_>) -> Progress {
     let endpoint = components::endpoint(pass)?;
     let names = requests::dns_names(pass.blueprint);
     all(names.iter().map(|name| copy_secret(pass, &name.provider.credentials, pass.seed(), &name.secret())))?;
-    request_all(pass, names.iter().map(|name| name.request(pass.blueprint, &endpoint)))
+    let of_api_server = request_all(pass, names.iter().map(|name| name.request(pass.blueprint, &endpoint)));
+    all([of_api_server, recovery::announce(pass)])
 }
 
 /// Reconciles the Extensions of one stage.
@@ -87,7 +88,8 @@ pub fn prune(pass: Pass<'_>) -> Progress {
     let extensions = requests::extensions(pass.blueprint).into_iter().map(|(_, request)| request);
     let mut wanted: Vec<(Kind, String)> =
         extensions.chain(nodes::requests(pass)?).map(|request| (request.kind, request.name)).collect();
-    wanted.extend(requests::dns_names(pass.blueprint).into_iter().map(|name| (DNSRecord::KIND, name.record)));
+    let names = requests::dns_names(pass.blueprint).into_iter().chain(requests::owner_name(pass.blueprint));
+    wanted.extend(names.map(|name| (DNSRecord::KIND, name.record)));
     all([Extension::KIND, ContainerRuntime::KIND, OperatingSystemConfig::KIND, DNSRecord::KIND].map(|kind| {
         let is_wanted = |live: &AnyExtension| wanted.iter().any(|(it, name)| *it == kind && name == live.name());
         extension::remove_where(pass, &kind, &|live| extension::was_requested(live) && !is_wanted(live))

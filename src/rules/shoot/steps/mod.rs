@@ -1,6 +1,7 @@
 //! What each step of a flow does. Every one is a pure function, as [`super::plan`] explains.
 
 mod access;
+mod account_tokens;
 mod backups;
 mod cleanup;
 mod credentials;
@@ -10,11 +11,15 @@ mod keys;
 mod lifecycle;
 mod networks;
 mod nodes;
+mod recovery;
+mod rotation;
 
 use std::sync::Arc;
 
 use super::{
-    components::{ApiServerService, Autoscaler, ControlPlaneComponent, MAIN_ETCD, Tier, namespace},
+    components::{
+        API_SERVER, ApiServerService, Autoscaler, ControlPlaneComponent, MAIN_ETCD, Tier, namespace, wait_for_old_pods,
+    },
     extension::{self, was_requested},
     flows::Step,
     pass::Pass,
@@ -32,6 +37,9 @@ pub fn plan(pass: Pass<'_>) -> Progress {
     match pass.step {
         Step::Cluster => namespace::write_cluster(pass),
         Step::Namespace => namespace::deploy(pass),
+        Step::FenceOff => recovery::fence_off(pass),
+        Step::CheckRestored => recovery::check_restored(pass),
+        Step::EndRecovery => recovery::conclude(pass),
         Step::Credentials => credentials::copy_all(pass),
         Step::Keys => keys::provide(pass),
         Step::NodeKeys => keys::provide_for_nodes(pass),
@@ -41,9 +49,17 @@ pub fn plan(pass: Pass<'_>) -> Progress {
         Step::DnsRecords => extensions::dns_records(pass),
         Step::CopyBackups => backups::copy(pass),
         Step::Backups => backups::prepare(pass),
-        Step::Etcd | Step::EtcdMembers => lifecycle::deploy(pass, Tier::Etcd),
+        Step::Etcd | Step::EtcdMembers | Step::EtcdWithNewKeys => lifecycle::deploy(pass, Tier::Etcd),
         Step::EarlyExtensions => extensions::at_stage(pass, Stage::BeforeApiServer),
         Step::ApiServer => lifecycle::deploy(pass, Tier::ApiServer),
+        Step::UseNewKeys => rotation::use_new_keys(pass),
+        Step::NewCertificates => keys::issue_certificates(pass),
+        Step::ApiServerWithNewKeys => {
+            lifecycle::deploy(pass, Tier::ApiServer).and_then(|()| wait_for_old_pods(pass, API_SERVER))
+        }
+        Step::RenewCredentials => rotation::renew_credentials(pass),
+        Step::RotationSnapshot => rotation::snapshot(pass),
+        Step::DeleteOldKeys => rotation::delete_old_keys(pass),
         Step::Access => access::grant(pass),
         Step::Publish => access::publish(pass),
         Step::ResourceManager => lifecycle::deploy(pass, Tier::Resources),

@@ -26,6 +26,7 @@ use crate::{
         shoot::{
             certificates::{Certificate, service_names},
             flags::Flags,
+            keyring::Keyring,
             keys,
             pass::Pass,
             plan::Progress,
@@ -73,14 +74,14 @@ pub fn manifests(pass: Pass<'_>) -> Progress<Vec<Value>> {
 fn files(pass: Pass<'_>) -> Progress<keys::SecretData> {
     let seed = pass.seed();
     let certificate = Certificate::server(NAME, keys::CA_METRICS_SERVER, NAME, service_names(NAME, SYSTEM_NAMESPACE));
-    certificate.provide(seed, &keys::bundle(seed, keys::CA)?, pass.now)?;
+    certificate.provide(seed, &Keyring::read(seed)?, pass.now)?;
     let mut files = seed.require::<Secret>(NAME)?.data.unwrap_or_default();
     files.insert("kubelet-ca.crt".into(), ByteString(keys::bundle(seed, keys::CA_KUBELET)?.into_bytes()));
     Ok(files)
 }
 
 fn api_service(pass: Pass<'_>) -> Progress<APIService> {
-    let authority = keys::authority_in(&pass.seed().require(keys::CA_METRICS_SERVER)?)?;
+    let bundle = Keyring::read(pass.seed())?.bundle(keys::CA_METRICS_SERVER)?;
     let service =
         ServiceReference { namespace: Some(SYSTEM_NAMESPACE.into()), name: Some(NAME.into()), port: Some(443) };
     let spec = APIServiceSpec {
@@ -89,7 +90,7 @@ fn api_service(pass: Pass<'_>) -> Progress<APIService> {
         group_priority_minimum: 100,
         version_priority: 100,
         service: Some(service),
-        ca_bundle: Some(ByteString(authority.certificate.into_bytes())),
+        ca_bundle: Some(ByteString(bundle.into_bytes())),
         insecure_skip_tls_verify: None,
     };
     Ok(APIService { metadata: named("v1beta1.metrics.k8s.io"), spec: Some(spec), status: None })

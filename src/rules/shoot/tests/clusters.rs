@@ -9,12 +9,20 @@ use serde_json::{Value, json};
 use crate::{
     resources::{
         FromJson, Key, Kind,
-        full::{self, Resource, extensions::EXTENSIONS, gardener::Shoot},
+        full::{
+            self, Resource,
+            extensions::EXTENSIONS,
+            gardener::Shoot,
+            resource_manager::{RENEW_ANNOTATION, TOKEN_REQUEST_LABELS},
+        },
         json::{self, merged},
     },
     rules::{
         apply::LiveObjects,
+        fencing::Timing,
         images::Vector,
+        policy::ShootPolicy,
+        rotation::phases,
         seed::marks,
         shoot::{
             attempt::Attempt,
@@ -138,6 +146,7 @@ impl Clusters {
             project: Some("dev".into()),
             registered: vec![],
             shared_namespaces,
+            timing: Timing::of(&ShootPolicy::default()),
             now: self.now,
         };
         self.run(&|observed| inputs.gather_and_check(observed), &mut |_, _| {}).unwrap()
@@ -160,6 +169,29 @@ impl Clusters {
         }
         self.edit_shoot(&|shoot| status::succeed(shoot, &blueprint, now));
         std::mem::take(&mut self.plans)
+    }
+
+    /// Takes a request for a rotation, and reconciles until the Shoot waits for its user. Returns the plans.
+    pub fn rotate(&mut self, operation: &str) -> String {
+        let now = self.now;
+        self.edit_shoot(&|shoot| phases::take(shoot, &operation.parse().unwrap(), now));
+        let mut plans = self.operate(&json!({}));
+        if phases::completes_by_itself(&self.shoot().full) {
+            self.edit_shoot(&|shoot| phases::carry_on(shoot, now));
+            plans += &self.operate(&json!({}));
+        }
+        plans
+    }
+
+    /// Moves the clock forward.
+    pub fn let_days_pass(&mut self, days: u64) {
+        self.now += Duration::from_hours(24 * days);
+    }
+
+    /// The names of the Secrets on the seed that go into a backup.
+    pub fn persistent_keys(&self) -> Vec<String> {
+        let keys = self.objects.values().filter(|object| object["metadata"]["labels"]["persist"] == "true");
+        keys.map(|key| json::key(key).name).collect()
     }
 
     /// Gives one step one pass, and returns its plans.
@@ -229,6 +261,7 @@ impl Clusters {
                         .filter_map(|it| it.split_once('='))
                         .all(|(l, v)| json::label(object, l) == v),
                     Selection::FirstPage(_) => true,
+                    Selection::Fields(_) => false,
                 };
                 let of_kind = self.objects.iter().filter(|(id, _)| id.0 == target.site && id.1 == target.kind.name);
                 Answer::Objects(of_kind.filter(|(id, it)| is_selected(id, it)).map(|(_, it)| it.clone()).collect())
@@ -297,9 +330,12 @@ impl Clusters {
         self.put(Site::Garden, "ShootState", PROJECT, "a", state);
     }
 
-    /// Plays Kubernetes, etcd-druid and the extensions.
+    /// Plays Kubernetes, etcd-druid, gardener-resource-manager and the extensions.
     fn let_others_act(&mut self) {
         for ((_, kind, key), object) in self.objects.iter_mut().filter(|(id, _)| id.0 == Site::Seed) {
+            if TOKEN_REQUEST_LABELS.iter().all(|(label, value)| json::label(object, label) == *value) {
+                object["metadata"]["annotations"][RENEW_ANNOTATION] = "2100-01-01T00:00:00Z".into();
+            }
             let count = &object["spec"]["replicas"];
             let holds = |r#type: &str| json!([{"type": r#type, "status": "True"}]);
             let is_extension = self.kinds.iter().any(|it| it.name == *kind && it.api_version == EXTENSIONS);

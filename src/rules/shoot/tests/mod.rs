@@ -1,6 +1,7 @@
 //! The plans of whole flows, as golden files, and what a plan does about an object that changes under it.
 
 mod clusters;
+mod credentials;
 
 use base64::{Engine, prelude::BASE64_STANDARD};
 use expect_test::expect_file;

@@ -3,6 +3,7 @@
 pub mod bootstrap;
 mod deployments;
 pub mod drain;
+pub mod lease;
 mod machines;
 mod ownership;
 mod pass;

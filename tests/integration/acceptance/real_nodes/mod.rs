@@ -3,6 +3,7 @@
 
 mod host;
 mod life;
+mod rotation;
 
 use serde_json::{Value, json};
 

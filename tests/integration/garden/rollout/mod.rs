@@ -1,5 +1,6 @@
 //! Rollouts and their controller. The tests play the gardenlets.
 
+mod drain;
 mod rights;
 mod waves;
 

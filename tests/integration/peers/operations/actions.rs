@@ -86,3 +86,38 @@ async fn a_kubeconfig_comes_from_gardeners_subresource_in_the_callers_name() {
     assert!(subject.contains(&format!("system:serviceaccount:{}:member", garden.namespace)), "{subject}");
     assert!(!server.process.output().contains(user["client-key-data"].as_str().unwrap()));
 }
+
+/// Espalier's dry run must refuse a step exactly if Gardener's API server does.
+#[tokio::test]
+#[ignore = "needs ESPALIER_PEERS_DIR"]
+async fn a_step_of_a_rotation_is_refused_where_gardener_refuses_it() {
+    let garden = real_garden().await;
+    let shoot = garden.shoot("a", json!({})).await;
+    let server = Fleet::serve(&garden, &[]).await;
+    let api = server.api(Protocol::Rest);
+    let steps = "credentials-start credentials-start-without-workers-rollout credentials-complete ca-start ca-complete \
+                 serviceaccount-key-start serviceaccount-key-complete etcd-encryption-key etcd-encryption-key-start \
+                 etcd-encryption-key-complete ssh-keypair";
+    let mut accepted = 0;
+    for (last, is_asleep) in [("Create", false), ("Reconcile", false), ("Reconcile", true)] {
+        shoot.set_status(json!({"credentials": null})).await;
+        shoot.patch(json!({"spec": {"hibernation": {"enabled": is_asleep}}})).await;
+        for phase in ["Preparing", "Prepared", "Completing", "Completed"] {
+            let rotation = json!({"phase": phase, "lastInitiationTime": ago(60)});
+            let all = json!({"certificateAuthorities": rotation, "serviceAccountKey": rotation, "etcdEncryptionKey": rotation});
+            shoot
+                .set_status(json!({"lastOperation": operation(last, "Processing"), "credentials": {"rotation": all}}))
+                .await;
+            for step in steps.split(' ').map(|step| format!("rotate-{step}")) {
+                let patch = json!({"metadata": {"annotations": {OPERATION: step}}});
+                let theirs =
+                    garden.kube.try_once(&http::Method::PATCH, &format!("{}?dryRun=All", shoot.path()), &patch).await;
+                let request = json!({"namespace": garden.namespace, "name": "a", "operation": step, "dryRun": true});
+                let ours = api.call("RotateCredentials", request).await;
+                assert_eq!(ours.is_ok(), theirs.is_ok(), "{step} in {phase}, {last}, asleep: {is_asleep}: {ours:?}");
+                accepted += usize::from(ours.is_ok());
+            }
+        }
+    }
+    assert!(accepted > 20, "{accepted}");
+}

@@ -4,6 +4,7 @@
 mod availability;
 mod joining;
 mod life;
+mod recovery;
 
 use std::time::Duration;
 

@@ -4,7 +4,7 @@ import { get } from '../../api/client.js';
 import { h } from '../../lib/dom.js';
 import { kibibytes, plural } from '../../lib/format.js';
 
-/** @import { BackupResult, MaintenancePreview, Shoot } from '../../api/types.js' */
+/** @import { BackupResult, MaintenancePreview, RotationResult, Shoot } from '../../api/types.js' */
 /** @import { Child } from '../../lib/dom.js' */
 
 /**
@@ -68,6 +68,15 @@ const BACK_UP = {
 };
 
 /** @type {Action} */
+const ROTATE = {
+  label: 'Rotate',
+  route: 'rotate',
+  consequence: 'The rotation of its credentials goes one step further. No step can be undone.',
+  done: 'This step of the rotation is requested.',
+  plan: rotationPlan,
+};
+
+/** @type {Action} */
 const RETRY = {
   label: 'Retry',
   route: 'retry',
@@ -79,7 +88,7 @@ const RETRY = {
 export function actionsFor({ hibernationEnabled, lastOperation, deleting }) {
   const retry = lastOperation?.state === 'Failed' ? [RETRY] : [];
   // A deletion that has failed can be retried too.
-  return deleting ? retry : [hibernationEnabled ? WAKE : HIBERNATE, MAINTAIN, BACK_UP, ...retry];
+  return deleting ? retry : [hibernationEnabled ? WAKE : HIBERNATE, MAINTAIN, BACK_UP, ROTATE, ...retry];
 }
 
 /**
@@ -96,6 +105,17 @@ function maintenancePlan({ changes, adjustments, tasks, failures, warnings, plan
     ],
     warnings: [...failures.map(({ target, message }) => `${target}: ${message}`), ...warnings],
     confirmed: { planId },
+  };
+}
+
+/**
+ * @param {RotationResult} step
+ * @returns {Plan}
+ */
+function rotationPlan({ operation, effects }) {
+  return {
+    details: [h('p', {}, 'The next step is ', h('code', {}, operation), '.'), titledList('Effects', effects)],
+    confirmed: { operation },
   };
 }
 

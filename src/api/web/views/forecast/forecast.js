@@ -31,6 +31,7 @@ const FILTER_FIELDS = [
       ['', 'All'],
       ['HIBERNATE,WAKE', 'Hibernation'],
       ['AUTO_UPGRADE,FORCED_UPGRADE,BLOCKED_UPGRADE', 'Upgrades'],
+      ['ROTATION,CA_EXPIRY', 'Credentials'],
       ['SHOOT_EXPIRY,PROJECT_DELETION', 'Deletions'],
     ],
   },

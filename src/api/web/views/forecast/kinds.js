@@ -7,6 +7,8 @@ export const EVENT_KINDS = {
   FORECAST_KIND_AUTO_UPGRADE: { label: 'Automatic upgrade', tone: 'progressing' },
   FORECAST_KIND_FORCED_UPGRADE: { label: 'Forced upgrade', tone: 'stale' },
   FORECAST_KIND_BLOCKED_UPGRADE: { label: 'Blocked upgrade', tone: 'unhealthy' },
+  FORECAST_KIND_ROTATION: { label: 'Rotation', tone: 'progressing' },
+  FORECAST_KIND_CA_EXPIRY: { label: 'CA expiry', tone: 'unhealthy' },
   FORECAST_KIND_SHOOT_EXPIRY: { label: 'Shoot expiry', tone: 'unhealthy' },
   FORECAST_KIND_PROJECT_DELETION: { label: 'Project deletion', tone: 'unhealthy' },
 };

@@ -6,13 +6,15 @@ use k8s_openapi::{ByteString, api::core::v1::Secret};
 use serde_json::{Value, json};
 
 use super::files::ENCRYPTION;
+use crate::error::Result;
 use crate::rules::shoot::{
-    blueprint::Blueprint, components::names::API_SERVER_CONFIG, keys, pass::Pass, plan::Progress,
+    blueprint::Blueprint, components::names::API_SERVER_CONFIG, keyring::Keyring, keys, pass::Pass, plan::Progress,
 };
 
 /// The one cipher that Espalier uses.
 pub const CIPHER: &str = "aescbc";
-const SECRETS: &str = "secrets";
+/// The resource that is always encrypted.
+pub const SECRETS: &str = "secrets";
 const ALL_OTHERS: &str = "*.*";
 
 /// The resources that the Shoot wants encrypted besides Secrets, such as `configmaps`.
@@ -22,11 +24,13 @@ pub fn encrypted_resources(blueprint: &Blueprint) -> BTreeSet<&str> {
     listed.iter().map(|name| name.trim_end_matches('.')).filter(|name| *name != SECRETS).collect()
 }
 
-/// The first provider of an entry writes, and all of them read.
+/// The first key of the first provider of an entry writes, and all of them read.
 pub fn config(pass: Pass<'_>) -> Progress<Value> {
-    let key: Secret = pass.seed().require(keys::ENCRYPTION_KEY)?;
-    let secret = ByteString(keys::bytes_in(&key, "secret")?.to_vec());
-    let encrypted = json!({CIPHER: {"keys": [{"name": keys::text_in(&key, "key")?, "secret": secret}]}});
+    let keyring = Keyring::read(pass.seed())?;
+    let current = keyring.current(keys::ENCRYPTION_KEY)?;
+    let others = keyring.trusted(keys::ENCRYPTION_KEY).filter(|key| *key != current);
+    let listed: Vec<Value> = [current].into_iter().chain(others).map(entry_for).collect::<Result<_>>()?;
+    let encrypted = json!({CIPHER: {"keys": listed}});
     let plain = json!({"identity": {}});
     let resources: Vec<&str> = [SECRETS].into_iter().chain(encrypted_resources(pass.blueprint)).collect();
     let mut entries = vec![json!({"resources": resources, "providers": [encrypted, plain]})];
@@ -34,6 +38,10 @@ pub fn config(pass: Pass<'_>) -> Progress<Value> {
         entries.push(json!({"resources": [ALL_OTHERS], "providers": [plain, encrypted]}));
     }
     Ok(json!({"apiVersion": "apiserver.config.k8s.io/v1", "kind": "EncryptionConfiguration", "resources": entries}))
+}
+
+fn entry_for(key: &Secret) -> Result<Value> {
+    Ok(json!({"name": keys::text_in(key, "key")?, "secret": ByteString(keys::bytes_in(key, "secret")?.to_vec())}))
 }
 
 /// Whether every other resource must be read with the key too.

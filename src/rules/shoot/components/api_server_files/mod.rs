@@ -16,7 +16,7 @@ use serde_json::Value;
 use self::files::{ADMISSION, AUDIT_POLICY, AUTHORIZATION, EGRESS, Files};
 pub use self::{
     authorization::has_authorizers,
-    encryption::{CIPHER, encrypted_resources},
+    encryption::{CIPHER, SECRETS, encrypted_resources},
     files::{AUTHENTICATION, ENCRYPTION},
 };
 use super::{konnectivity, names::API_SERVER_CONFIG};

@@ -21,6 +21,7 @@ use super::{
     deployment::{self, pod_selector},
     lifecycle::{ControlPlaneComponent, Tier},
     names::{AUTOSCALER as NAME, TO_API_SERVER},
+    shared_secrets::SharedSecrets,
 };
 use crate::{
     error::Result,
@@ -41,7 +42,7 @@ use crate::{
             operator::{Invocation, Operator, named},
             priority::Priority,
             rbac::{READ, account, cluster_binding, role_ref, rule},
-            shoot_access::{self, GENERIC_KUBECONFIG},
+            shoot_access,
         },
         shoot::{
             extension,
@@ -94,6 +95,7 @@ impl ControlPlaneComponent for Autoscaler {
         let_watch_deployments(pass)?;
         pass.seed().apply(Arc::new(DesiredAutoscaler {
             image: deployment::image(pass, NAME)?,
+            kubeconfig_secret: SharedSecrets::generic_kubeconfig(pass)?,
             is_asleep: blueprint.shoot.full.wants_hibernation(),
             args: flags(blueprint, &groups).args,
             in_shoot: in_shoot::manifests(&groups),
@@ -145,6 +147,7 @@ fn let_watch_deployments(pass: Pass<'_>) -> Progress {
 
 struct DesiredAutoscaler {
     image: String,
+    kubeconfig_secret: String,
     is_asleep: bool,
     args: Vec<String>,
     in_shoot: Vec<Value>,
@@ -174,7 +177,7 @@ impl Component for DesiredAutoscaler {
                     variable("TARGET_KUBECONFIG", kubeconfig()),
                 ],
             },
-            volumes: vec![(shoot_access::volume(GENERIC_KUBECONFIG, NAME), shoot_access::mount())],
+            volumes: vec![(shoot_access::volume(&self.kubeconfig_secret, NAME), shoot_access::mount())],
             health_port: None,
         };
         let machines = ["machineclasses", "machinedeployments", "machines", "machinesets"];

@@ -1,6 +1,6 @@
 //! Gardener's own API server, with a project on AWS, at an address that Pods can reach.
 
-use std::fs;
+use std::{fs, path::PathBuf};
 
 use serde_json::{Value, json};
 use tokio::net::{TcpListener, TcpStream};
@@ -36,6 +36,11 @@ impl Garden {
             registration.create(json!({"spec": {"resources": resources}})).await;
         }
         garden
+    }
+
+    /// The path of an administrator's kubeconfig.
+    pub fn admins_kubeconfig(&self) -> PathBuf {
+        self.cluster.kubeconfig().to_owned()
     }
 
     fn own_kubeconfig(&self) -> Value {

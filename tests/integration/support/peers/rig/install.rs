@@ -15,7 +15,8 @@ impl Rig {
         let values = json!({
             "readOnly": false, "controllers": controllers, "grants": {"secrets": true, "shootStates": true},
             "garden": {"kubeconfigSecret": "garden-kubeconfig", "namespace": "default"}, "seeds": [{"name": seed.name}],
-            "replicas": 1, "tls": {"enabled": false},
+            "replicas": 1,
+            "config": {"controllers": {"shoot": {"permitDuration": "90s"}}}, "tls": {"enabled": false},
         });
         let for_garden = merged(values.clone(), &json!({"rbac": {"only": "garden"}}));
         let token = peers::chart::install_account(&self.garden.kube, &for_garden).await;

@@ -96,6 +96,14 @@ impl Seed {
         Ran::of(command.args(command_line.split_whitespace())).await
     }
 
+    /// Takes the seed's nodes off the network or puts them back. Without it, they reach not even their own API server.
+    pub async fn set_connected(&self, is_connected: bool) {
+        let state = if is_connected { "up" } else { "down" };
+        for node in &self.nodes {
+            shell(&format!("ip link set {} {state}", node.name)).await;
+        }
+    }
+
     /// Waits until a Deployment has rolled out.
     pub async fn rolls_out(&self, namespace: &str, name: &str) {
         self.kube.object("apps/v1", "Deployment", namespace, name).gets("/spec").await;

@@ -1,5 +1,7 @@
 //! `espalier dev`.
 
+mod outages;
+
 use std::{
     net::{Ipv4Addr, SocketAddr},
     path::PathBuf,
@@ -38,6 +40,8 @@ use crate::{
 /// Shorter than in production, so that a person can watch a condition turn.
 const CARE_PERIOD: Duration = Duration::from_secs(5);
 const CARE_THRESHOLD: Duration = Duration::from_secs(15);
+/// Shorter than in production, so that a recovery waits for half a minute.
+const PERMIT_DURATION: Duration = Duration::from_secs(20);
 
 /// The flags of `espalier dev`.
 #[derive(Debug, clap::Args)]
@@ -61,7 +65,7 @@ pub struct Args {
     #[arg(long, value_name = "DIR")]
     cloud: Option<PathBuf>,
     /// Make each machine of a Shoot that you create a real kubelet with containerd, so that Pods run. It needs Linux
-    #[arg(long, conflicts_with_all = ["cluster_only", "no_controllers"])]
+    #[arg(long, conflicts_with = "cluster_only")]
     real_nodes: bool,
     /// An archive from `docker save`, whose images every real node has. Repeat it for several
     #[arg(long, value_name = "ARCHIVE", requires = "real_nodes")]
@@ -103,6 +107,7 @@ fn settings(args: &Args, worker_plugin: Plugin) -> Result<Settings> {
     let mut settings = Config::default().settings();
     settings.workers = WorkerSettings::for_type(sandbox::LOCAL, worker_plugin);
     settings.images = args.images.load()?;
+    settings.policy.shoot.permit_duration = Period(PERMIT_DURATION);
     settings.policy.shoot_care = CarePolicy {
         sync_period: Period(CARE_PERIOD),
         condition_thresholds: care::names::CONDITIONS.map(|r#type| Threshold::new(r#type, CARE_THRESHOLD)).into(),
@@ -138,7 +143,8 @@ async fn start(
     tasks: &Tasks,
 ) -> Result<Server> {
     settings.history = history(sandbox)?.open(&Config::default())?;
-    let clusters = sandbox.start(cloud, tasks).await?;
+    let (clusters, second_seed) = sandbox.start(cloud, tasks).await?;
+    settings.simulated_dns = sandbox.dns();
     serve_admission(sandbox, &clusters.garden, settings.limits.clone(), tasks).await?;
     let env_file = sandbox.write_env_file(address)?;
     sandbox.announce(address);
@@ -150,9 +156,8 @@ async fn start(
     let needs_config = |entry: &registry::Entry| entry.needs(registry::Requirement::EventSettings);
     let acting = registry::ENTRIES.iter().filter(|entry| has_controllers && !needs_config(entry)).collect();
     let server = Server::start(context, Selection { acting, ..Selection::default() }, tasks);
-    for (name, seed) in clusters.seeds() {
-        server.add_seed(name, seed, tasks);
-    }
+    server.add_seed(sandbox::LOCAL, &clusters.garden, tasks);
+    outages::follow(second_seed, &server, has_controllers, tasks).await?;
     clusters.settle_preparation(has_controllers).await?;
     if has_controllers {
         sandbox.load_shoots(&clusters.garden).await?;
@@ -191,9 +196,8 @@ fn suggestions(env_file: &str) -> String {
     format!(
         r#"In another terminal, try:
 
-      espalier problems
-    espalier get shoots
-
+  espalier problems
+  espalier get shoots
   espalier describe failing
   espalier forecast
   espalier backups readiness
