@@ -92,7 +92,7 @@ pub async fn recover(context: &Context, key: &Key, request: RecoveryRequest) -> 
     // A move that was under way keeps its destination, unless another is named.
     let named = view.seed_names().nth(1).filter(|_| request.seed.is_empty()).unwrap_or(&request.seed);
     let is_decided = named != lost_seed && recovery::is_decided(&entry, named);
-    let risks = if is_decided { Vec::new() } else { situation.check().map(|()| situation.risks())? };
+    let risks = if is_decided { Vec::new() } else { situation.check().and_then(|()| situation.risks())? };
     if !risks.is_empty() && !request.force {
         return Err(recovery::refused(&shoot, &format!("{}; to accept that, use force", risks.join(", and "))));
     }
@@ -125,11 +125,12 @@ async fn answers(context: &Context, seed: &str) -> bool {
 /// The ShootState, or without one the latest version in history.
 async fn find_backup(context: &Context, garden: &Connection, shoot: &LiveShoot) -> Result<Backup> {
     let key = shoot.view.metadata.key();
-    let (version, time, saved) = if let Some(state) = garden.get::<ShootState>(&key).await? {
+    let (version, time, is_live, saved) = if let Some(state) = garden.get::<ShootState>(&key).await? {
         let metadata = &state.typed.metadata;
         let restored = RestoreMark::on(metadata).filter(|mark| !mark.equals_seed);
+        let is_live = restored.is_none();
         let time = restored.map_or_else(|| metadata.annotated_time(TIMESTAMP_ANNOTATION), |mark| mark.version_time());
-        (None, time, Content::saved_in(&state.json)?)
+        (None, time, is_live, Content::saved_in(&state.json)?)
     } else {
         let scope = BackupScope { key, uid: String::new(), may_see_earlier: false };
         let missing = |error: Error| recovery::refused(shoot, &format!("it has no ShootState, and {error}"));
@@ -138,10 +139,10 @@ async fn find_backup(context: &Context, garden: &Connection, shoot: &LiveShoot) 
             let metadata = &shoot.view.metadata;
             restore::check_provenance(&found.id, &stored.owner, stored.signature, metadata, Waivers::default())?;
         }
-        (Some(found.id), found.time, found.content)
+        (Some(found.id), found.time, false, found.content)
     };
     let machines = saved.machines(context.settings.limits.machine_state_bytes.get())?.machine_count();
-    Ok(Backup { version, time, content: saved, machines })
+    Ok(Backup { version, time, is_live, content: saved, machines })
 }
 
 /// Makes a version from history the ShootState, which is where the new seed looks.

@@ -14,7 +14,7 @@ use super::{
     shoot::{
         blueprint::uid_of,
         keyring::{Keyring, Lack},
-        keys::CLUSTER_KEYS,
+        keys::{CLUSTER_KEYS, PersistentKey},
         live_shoot::LiveShoot,
     },
 };
@@ -38,6 +38,8 @@ pub struct Backup {
     /// The version in history, or `None` for the ShootState.
     pub version: Option<String>,
     pub time: Option<Timestamp>,
+    /// Whether it is a ShootState that no restore has turned back. A rotation adds a key to that before it uses it.
+    pub is_live: bool,
     pub content: Content,
     pub machines: usize,
 }
@@ -85,9 +87,14 @@ impl Situation<'_> {
 
     /// Fails while the seed is alive, and for a backup from which the cluster could not be built.
     pub fn check(&self) -> Result<()> {
+        let advice = if is_decided(self.entry, self.lost_seed()) {
+            "a recovery on that seed is under way, so wait for it"
+        } else {
+            "move the Shoot instead, which loses nothing"
+        };
         let alive = |sign: &str| {
             Refusal::SeedAlive.because(format!(
-                "cannot recover Shoot {}: its seed {} {sign}; move the Shoot instead, which loses nothing",
+                "cannot recover Shoot {}: its seed {} {sign}; {advice}",
                 self.shoot.view.metadata.key(),
                 self.lost_seed()
             ))
@@ -98,25 +105,27 @@ impl Situation<'_> {
         if self.seed_answers {
             return Err(alive("answers, though controller shoot does not run for it"));
         }
-        self.check_keys()
+        match self.missing_keys()?.into_iter().find(|(_, lack)| *lack != Lack::Successor) {
+            Some((role, _)) => {
+                let cause = format!("its backup lacks a key {role} that it needs; restore a version that has it");
+                Err(refused(self.shoot, &cause))
+            }
+            None => Ok(()),
+        }
     }
 
-    fn check_keys(&self) -> Result<()> {
+    /// The role of each key that the Shoot's status speaks of, and that the backup does not have.
+    fn missing_keys(&self) -> Result<Vec<(&'static str, Lack)>> {
         let uid = uid_of(&self.shoot.view);
         let own = self.backup.content.saved_secrets().filter(|secret| secret.label(BUILT_FOR_LABEL) == uid);
         let keyring = Keyring::new(own.map(|secret| secret.to_secret()).collect::<Result<_>>()?);
         let rotations = &self.shoot.full.status.credentials.rotation;
-        for key in CLUSTER_KEYS {
-            if keyring.lack(key, key.subject.of(rotations)).is_some_and(|lack| lack != Lack::Successor) {
-                let cause = format!("its backup lacks a key {} that it needs; restore a version that has it", key.role);
-                return Err(refused(self.shoot, &cause));
-            }
-        }
-        Ok(())
+        let missing = |key: &PersistentKey| Some((key.role, keyring.lack(*key, key.subject.of(rotations))?));
+        Ok(CLUSTER_KEYS.iter().filter_map(missing).collect())
     }
 
-    /// What could cost machines. Only `force` goes past these.
-    pub fn risks(&self) -> Vec<String> {
+    /// What could cost machines or Secrets. Only `force` goes past these.
+    pub fn risks(&self) -> Result<Vec<String>> {
         let view = &self.shoot.view;
         let mut risks = Vec::new();
         if self.entry.annotation(FENCED_ON_ANNOTATION) != Some(self.lost_seed()) {
@@ -131,7 +140,10 @@ impl Situation<'_> {
         if needs_machines && self.backup.machines == 0 {
             risks.push("its backup has no machines, so all that run would be destroyed".into());
         }
-        risks
+        if !self.backup.is_live && self.missing_keys()?.iter().any(|(_, lack)| *lack == Lack::Successor) {
+            risks.push("its backup is older than a rotation whose new keys may have encrypted Secrets already".into());
+        }
+        Ok(risks)
     }
 
     /// What the recovery loses, one sentence for each. `snapshot_period` is how often etcd is backed up.
@@ -209,7 +221,7 @@ mod tests {
             Secret::decode(json!({"metadata": {"name": key.role, "labels": labels}})).unwrap()
         }));
         let machines = usize::from(patch["machines"] != 0);
-        let backup = &Backup { version: None, time: Some(at(0)), content, machines };
+        let backup = &Backup { version: None, time: Some(at(0)), is_live: patch["isLive"] != false, content, machines };
         let mut situation = Situation {
             shoot: &shoot,
             entry: &entry,
@@ -221,7 +233,7 @@ mod tests {
         };
         change(&mut situation);
         let refusal = situation.check().err().map(|error| error.to_string());
-        refusal.into_iter().chain(situation.risks()).collect::<Vec<_>>().join("\n")
+        refusal.into_iter().chain(situation.risks().unwrap()).collect::<Vec<_>>().join("\n")
     }
 
     #[test]
@@ -241,6 +253,8 @@ mod tests {
             (json!({"machines": 0, "shoot": {"status": {"hibernated": true}}}), ""),
             (json!({"shoot": {"metadata": {"uid": "2"}}}), "lacks a key ca "),
             (rotation("Preparing"), ""),
+            (merged(rotation("Preparing"), &json!({"isLive": false})), "older than a rotation"),
+            (json!({"isLive": false}), ""),
             (rotation("Completed"), "lacks a key kube-apiserver-etcd-encryption-key"),
         ] {
             let said = judge(&patch, |_| {});

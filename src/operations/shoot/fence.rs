@@ -26,7 +26,11 @@ use crate::{
     },
     resources::{
         Key,
-        full::{AnyObject, Resource, Typed, gardener::BackupEntry},
+        full::{
+            AnyObject, Resource, Typed,
+            extensions::{AnyExtension, DNSRecord},
+            gardener::BackupEntry,
+        },
         gardener::{Shoot, shoot::BUILT_FOR_LABEL},
         json::merged,
     },
@@ -34,10 +38,10 @@ use crate::{
         fencing::{
             self, Epoch, Timing, Verdict,
             marks::{
-                self, FENCED_ON_ANNOTATION, OWNER_RECORD_ANNOTATION, PERMIT_ANNOTATION, RECOVERING_ANNOTATION,
-                SUPERSEDED_ANNOTATION,
+                self, CONFIRMED_ANNOTATION, FENCED_ON_ANNOTATION, OWNER_RECORD_ANNOTATION, PERMIT_ANNOTATION,
+                RECOVERING_ANNOTATION, SUPERSEDED_ANNOTATION,
             },
-            policy,
+            owner_record, policy,
         },
         policy::end_of,
         shoot::{fault::Blocker, leftovers},
@@ -98,7 +102,7 @@ impl Fence {
         let own = Epoch::of(&namespace);
         let in_garden = entry.as_ref().map(Epoch::of);
         let has_permit = marks::time(&namespace, PERMIT_ANNOTATION).is_some();
-        let in_dns = if in_garden < Some(own) && has_permit { self.ask_dns(&namespace).await } else { None };
+        let in_dns = if in_garden < Some(own) && has_permit { self.ask_dns(&shoot, &namespace).await? } else { None };
         let is_superseded = namespace.annotation(SUPERSEDED_ANNOTATION).is_some();
         let hearing = Hearing { namespace, shoot, entry, asked };
         match if is_superseded { Verdict::Superseded } else { fencing::judge(own, in_garden, in_dns) } {
@@ -128,7 +132,22 @@ impl Fence {
         entry
     }
 
-    async fn ask_dns(&self, namespace: &AnyObject) -> Option<Epoch> {
+    /// Leaves out an answer that the control plane may have given itself.
+    async fn ask_dns(&self, shoot: &Key, namespace: &AnyObject) -> Result<Option<Epoch>> {
+        let answer = self.resolve(namespace).await;
+        if answer != Some(Epoch::of(namespace)) {
+            return Ok(answer);
+        }
+        // It is read after the answer, so it shows any write that the answer can have come from.
+        let key = owner_record::key(namespace, shoot);
+        let client = self.context.client(&self.seed).within(&key.namespace);
+        let record: Option<AnyExtension> = client.object_of(&DNSRecord::KIND, &key.name).get().await?;
+        let written = record.as_ref().and_then(owner_record::written_at);
+        let timing = Timing::noted_on(namespace).unwrap_or(Timing::of(&self.context.settings.policy.shoot));
+        Ok(answer.filter(|_| owner_record::may_confirm(written, marks::time(namespace, CONFIRMED_ANNOTATION), timing)))
+    }
+
+    async fn resolve(&self, namespace: &AnyObject) -> Option<Epoch> {
         let host = namespace.annotation(OWNER_RECORD_ANNOTATION)?;
         let addresses = match &self.context.settings.simulated_dns {
             Some(folder) => [tokio::fs::read_to_string(folder.join(host)).await.ok()?.parse().ok()?].into(),
@@ -148,12 +167,16 @@ impl Fence {
             None => Timing::noted_on(namespace).unwrap_or(configured).min(configured),
         };
         let until = timing.permit_until(*asked);
+        let is_by_garden = hearing.entry.as_ref().map(Epoch::of) == Some(Epoch::of(namespace));
         let extend = |live: &mut AnyObject| {
             // Another replica may just have done it.
             let is_due = |end| end_of(end, timing.period() / 2) < until;
             if live.metadata.uid == namespace.metadata.uid && marks::time(live, PERMIT_ANNOTATION).is_none_or(is_due) {
                 live.set_annotation(PERMIT_ANNOTATION, &format!("{until:.0}"));
                 timing.note_on(live);
+                if is_by_garden {
+                    live.set_annotation(CONFIRMED_ANNOTATION, &format!("{asked:.0}"));
+                }
             }
             Ok(())
         };

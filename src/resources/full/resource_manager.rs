@@ -23,6 +23,8 @@ pub const ACCOUNT_NAME_ANNOTATION: &str = "serviceaccount.resources.gardener.clo
 pub const ACCOUNT_NAMESPACE_ANNOTATION: &str = "serviceaccount.resources.gardener.cloud/namespace";
 /// On such a Secret: when its token is due to be renewed.
 pub const RENEW_ANNOTATION: &str = "serviceaccount.resources.gardener.cloud/token-renew-timestamp";
+/// On a ManagedResource: `true` has its objects left as they are, until it is deleted.
+pub const IGNORE_ANNOTATION: &str = "resources.gardener.cloud/ignore";
 
 resources! {
     ManagedResource: namespaced("resources.gardener.cloud/v1alpha1", "managedresources");

@@ -12,6 +12,8 @@ pub const DURATION_ANNOTATION: &str = "espalier.dev/permit-seconds";
 
 /// On the namespace: when its permit ends. Without it, nothing is held back.
 pub const PERMIT_ANNOTATION: &str = "espalier.dev/permit-until";
+/// On the namespace: when the garden was last asked, and confirmed its epoch.
+pub const CONFIRMED_ANNOTATION: &str = "espalier.dev/confirmed-at";
 /// On the namespace: the DNS name whose address stands for the latest epoch.
 pub const OWNER_RECORD_ANNOTATION: &str = "espalier.dev/owner-record";
 /// On the namespace of a recovery: when the owner record was seen to have its epoch.

@@ -8,6 +8,7 @@
 
 mod epoch;
 pub mod marks;
+pub mod owner_record;
 pub mod policy;
 #[cfg(test)]
 mod simulation;

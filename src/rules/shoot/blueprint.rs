@@ -22,7 +22,7 @@ use crate::resources::{
         maintenance::{TASKS_ANNOTATION, Task},
     },
 };
-use crate::rules::fencing::{Epoch, Timing};
+use crate::rules::fencing::{Epoch, Timing, owner_record};
 use crate::rules::manifests::{
     network::{self, Destination, Source},
     priority::Priority,
@@ -156,7 +156,7 @@ impl Blueprint {
 
     /// The name whose address stands for the Shoot's epoch. Without backups there is no recovery, and so no such name.
     pub fn owner_host(&self) -> Option<String> {
-        self.internal_name("owner").filter(|_| self.seed.typed.spec.backup.is_some())
+        self.internal_name(&owner_record::first_label(self.uid())).filter(|_| self.seed.typed.spec.backup.is_some())
     }
 
     fn internal_name(&self, first_label: &str) -> Option<String> {

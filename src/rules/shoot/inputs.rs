@@ -84,7 +84,8 @@ impl Inputs<'_> {
             seed: garden.require_of::<Parsed<Seed>>(&Seed::KIND, self.seed_name)?,
             profile: profile_spec(garden, shoot)?,
             cluster_identity: cluster_identity(garden, self.shoot, &namespace)?,
-            stays_asleep: stays_asleep(seed, shoot)?,
+            // Only a running API server shows that a recovery has found the cluster's data.
+            stays_asleep: recovered.is_none() && stays_asleep(seed, shoot)?,
             is_seed_prepared: is_isolated
                 || marks::is_prepared(seed.get_of(&Namespace::KIND, GARDEN_NAMESPACE)?.as_ref()),
             epoch: own_namespace.as_ref().map_or(latest, |namespace| latest.max(Epoch::of(namespace))),

@@ -26,7 +26,7 @@ use crate::{
             extensions::{self, Cluster},
             gardener::BackupEntry,
             machines::{Machine, MachineClass, MachineDeployment, MachineSet},
-            resource_manager::ManagedResource,
+            resource_manager::{IGNORE_ANNOTATION, ManagedResource},
         },
         gardener::Operation,
     },
@@ -43,6 +43,11 @@ pub fn stop(observed: &Observed, namespace: &str, now: Timestamp) -> Progress {
     let seed = Place::new(observed, Site::Seed, namespace);
     let mark = |namespace: &mut AnyObject| namespace.set_annotation(SUPERSEDED_ANNOTATION, "true");
     let marked = seed.edit_of(&Namespace::KIND, namespace, Intent::Annotate, &mark)?;
+    // Otherwise the seed's resource manager would start again what an extension has deployed through it.
+    let resources: Vec<ManagedResource> = seed.list(&ManagedResource::KIND, Selection::All)?;
+    let ignore = |resource: &mut AnyObject| resource.set_annotation(IGNORE_ANNOTATION, "true");
+    let of_the_seed = resources.iter().filter(|resource| !resource.is_for_shoot());
+    all(of_the_seed.map(|it| seed.edit_of(&ManagedResource::KIND, it.name(), Intent::Annotate, &ignore)))?;
     let deployments: Vec<AnyObject> = seed.list(&Deployment::KIND, Selection::All)?;
     let scale_down = |deployment: &mut Deployment| deployment.spec.get_or_insert_default().replicas = Some(0);
     all(deployments.iter().map(|deployment| seed.edit(deployment.name(), Intent::Scale, &scale_down)))?;
@@ -78,6 +83,8 @@ pub fn reason_to_keep(entry: &BackupEntry, seed_name: &str) -> Option<String> {
 /// Removes a control plane that has been stopped, and keeps all that it stands for in the cloud.
 pub fn remove(observed: &Observed, namespace: &str, entry: &BackupEntry, now: Timestamp) -> Progress {
     let seed = Place::new(observed, Site::Seed, namespace);
+    let deployments: Vec<Deployment> = seed.list(&Deployment::KIND, Selection::All)?;
+    wait_for(deployments.iter().find_map(rollout_pending))?;
     all(ETCDS.map(|name| extension::remove_from(seed, &Etcd::KIND, name, now)))?;
     all(namespaced_kinds().map(|kind| {
         let listed: Vec<AnyObject> = seed.list(kind, Selection::All)?;

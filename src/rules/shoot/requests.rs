@@ -18,6 +18,7 @@ use crate::resources::{
     },
     gardener::maintenance::{TASKS_ANNOTATION, Task},
 };
+use crate::rules::fencing::owner_record;
 
 /// The Secret of a control plane that has the cloud's credentials.
 pub const CLOUD_CREDENTIALS: &str = "cloudprovider";
@@ -205,7 +206,7 @@ pub fn dns_names(blueprint: &Blueprint) -> Vec<DnsName> {
 
 /// The name by which a control plane that cannot reach the garden learns whether it is still the Shoot's.
 pub fn owner_name(blueprint: &Blueprint) -> Option<DnsName> {
-    DnsName::internal(blueprint, "owner", blueprint.owner_host())
+    DnsName::internal(blueprint, owner_record::SUFFIX, blueprint.owner_host())
 }
 
 fn external_provider(blueprint: &Blueprint) -> Option<DnsProvider> {

@@ -7,7 +7,7 @@ use serde_json::json;
 use crate::support::{
     CORE, PROJECT, Sandbox, assert_includes,
     drill::{Drill, NAMESPACE},
-    follow, no_process_is_left_in, scratch_dir,
+    eventually, follow, merged, no_process_is_left_in, scratch_dir,
 };
 
 /// Adds a machine, which the old seed's MCM would take for an orphan. Gives all that then exist.
@@ -98,10 +98,11 @@ async fn a_seed_that_runs_without_espalier_harms_no_machine() {
     let sandbox = Sandbox::start(home.path(), &[]).await;
     let drill = Drill::prepare(&sandbox).await;
     let machines = drill.machines();
-    sandbox
-        .api
-        .shows("GetBackup", json!({"namespace": PROJECT, "name": "mine", "id": "latest"}), json!({"machineCount": 2}))
-        .await;
+    eventually(async || {
+        let latest = sandbox.api.shows("GetBackup", merged(Drill::key(), &json!({"id": "latest"})), json!({})).await;
+        (latest["machines"].as_array().unwrap().len() == machines.len()).then_some(()).ok_or(latest.to_string())
+    })
+    .await;
 
     drill.outage("unattended").await;
     drill.can_be_recovered().await;
@@ -126,4 +127,23 @@ async fn a_seed_that_runs_without_espalier_harms_no_machine() {
     drill.outage(()).await;
     leftovers_are_removed(&drill).await;
     assert_eq!(drill.machines(), machines);
+}
+
+#[tokio::test]
+#[ignore = "takes minutes"]
+async fn a_shoot_that_sleeps_is_recovered_asleep_and_wakes_with_its_data() {
+    let home = scratch_dir();
+    let sandbox = Sandbox::start(home.path(), &[]).await;
+    let drill = Drill::prepare(&sandbox).await;
+    sandbox.run("espalier hibernate mine --wait").await;
+    sandbox.api.shows("GetBackupReadiness", Drill::key(), json!({"freshness": "fresh"})).await;
+
+    drill.outage("down").await;
+    recover(&drill).await;
+    assert_eq!(drill.shoot.get().await["status"]["hibernated"], true);
+    no_process_is_left_in(&sandbox.dir.join("shoots/local")).await;
+    assert_eq!(drill.machines(), BTreeSet::new());
+
+    sandbox.run("espalier wake mine --wait").await;
+    drill.secret("saved").get().await;
 }

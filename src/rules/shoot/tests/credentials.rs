@@ -23,12 +23,12 @@ fn a_key_is_trusted_and_saved_before_it_is_used_and_the_old_one_is_deleted_last(
     let mut rest = plans.as_str();
     for next in [
         "create Secret shoot--dev--a/kube-apiserver-etcd-encryption-key-80f230d7-",
-        "Deployment shoot--dev--a/kube-apiserver ",
+        "apply component shoot--dev--a/kube-apiserver ",
         "key-standing",
-        "Deployment shoot--dev--a/kube-apiserver ",
+        "apply component shoot--dev--a/kube-apiserver ",
         "rewrite all of resource secrets",
         "EtcdOpsTask",
-        "Deployment shoot--dev--a/kube-apiserver ",
+        "apply component shoot--dev--a/kube-apiserver ",
         "delete Secret shoot--dev--a/kube-apiserver-etcd-encryption-key-80f230d7 ",
     ] {
         rest = rest.split_once(next).unwrap_or_else(|| panic!("{next} is missing or too early in {plans}")).1;
