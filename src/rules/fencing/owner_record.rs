@@ -9,13 +9,10 @@ use super::Timing;
 use crate::{
     resources::{
         Key,
-        full::{
-            Resource, Typed,
-            extensions::{AnyExtension, DNSRecord},
-        },
+        full::{Typed, extensions::AnyExtension},
         hash::sha256,
     },
-    rules::{extension::handshake, policy::end_of, shoot::extension},
+    rules::{extension::handshake, policy::end_of},
 };
 
 /// Follows the Shoot's name in that of the DNSRecord.
@@ -33,8 +30,7 @@ pub fn key(namespace: &impl Typed, shoot: &Key) -> Key {
 
 /// When the extension last wrote the record, unless it may be about to write it again.
 pub fn written_at(record: &AnyExtension) -> Option<Timestamp> {
-    extension::judge(&DNSRecord::KIND, record).ok()?;
-    handshake::updated_at(record.last_operation()?)
+    record.last_operation().filter(|_| !handshake::is_due(record)).and_then(handshake::updated_at)
 }
 
 /// Whether a control plane's own write was over before the garden last confirmed it, and so before any recovery.

@@ -53,7 +53,7 @@ impl<'a> Drill<'a> {
 
     /// The provider IDs of the VMs in the cloud.
     pub fn machines(&self) -> BTreeSet<String> {
-        let files = fs::read_dir(self.sandbox.dir.join("cloud").join(NAMESPACE)).unwrap();
+        let files = fs::read_dir(self.sandbox.dir.join("cloud").join(NAMESPACE)).into_iter().flatten();
         files.filter_map(|file| fs::read_to_string(file.unwrap().path()).ok()).collect()
     }
 

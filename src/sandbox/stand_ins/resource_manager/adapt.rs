@@ -37,7 +37,9 @@ pub fn to_sandbox(kind: &str, manifest: Value, has_real_nodes: bool) -> Result<O
         "DaemonSet" | "Deployment" | "PodDisruptionBudget" if has_no_program => None,
         "DaemonSet" if name.starts_with(kube_proxy::NAME) => {
             let mut set = DaemonSet::decode(manifest)?;
-            run_from_machine(&mut set.spec.get_or_insert_default().template, &KUBE_PROXY_FLAGS);
+            let template = &mut set.spec.get_or_insert_default().template;
+            run_from_machine(template, &KUBE_PROXY_FLAGS);
+            start_without_old_rules(template);
             Some(set.to_manifest())
         }
         "Deployment" if name == coredns::NAME => {
@@ -77,6 +79,14 @@ fn run_from_machine(template: &mut PodTemplateSpec, arguments: &[&str]) {
         let its_mounts = container.volume_mounts.get_or_insert_default();
         its_mounts.retain(|mount| own.contains(&mount.name));
         its_mounts.extend(mounts.clone());
+    }
+}
+
+/// With nft 1.0.6, a kube-proxy that finds its predecessor's table drops every Service that was in it.
+fn start_without_old_rules(template: &mut PodTemplateSpec) {
+    let wrapper = ["sh", "-c", r#"nft delete table ip kube-proxy 2>/dev/null; exec "$@""#, "sh"];
+    for container in &mut template.spec.get_or_insert_default().containers {
+        container.command.get_or_insert_default().splice(..0, wrapper.map(String::from));
     }
 }
 

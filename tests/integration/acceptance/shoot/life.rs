@@ -106,7 +106,10 @@ async fn live(sandbox: &Sandbox, kills: &Cell<usize>) -> Vec<usize> {
         (nodes(&inside).await, files_in(&sandbox.dir.join("cloud").join(NAMESPACE))),
         (nodes_before, vms_before)
     );
-    assert_eq!(files_in(&sandbox.dir.join("cloud/buckets")).len(), 1, "the old seed's copy is deleted");
+    let mut snapshots = files_in(&sandbox.dir.join("cloud/buckets"));
+    // Another may just be on its way.
+    snapshots.retain(|file| file.ends_with("/snapshot.tar"));
+    assert_eq!(snapshots.len(), 1, "the old seed's copy is deleted");
     assert_eq!(providers_object.get().await["metadata"]["uid"], providers_uid, "a move deletes nothing in the Shoot");
     let entry = first.list(CORE, "BackupEntry", PROJECT).await.remove(0)["metadata"]["name"].take();
     let reported = json!({"status": {"seedName": "local-2", "lastOperation": {"state": "Succeeded"}}});
