@@ -34,7 +34,7 @@ async fn main() -> ExitCode {
 
 async fn recover() -> [Duration; 2] {
     let home = scratch_dir();
-    let sandbox = Sandbox::start(home.path(), &[]).await;
+    let sandbox = Sandbox::without_demo(home.path()).await;
     let drill = Drill::prepare(&sandbox).await;
     drill.outage("down").await;
     drill.can_be_recovered().await;

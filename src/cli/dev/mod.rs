@@ -60,6 +60,9 @@ pub struct Args {
     /// Run no controller and load no demo Shoots, for an `espalier serve` of your own
     #[arg(long, conflicts_with = "cluster_only")]
     no_controllers: bool,
+    /// Load no demo Shoots, so that the sandbox starts sooner and has only yours
+    #[arg(long, conflicts_with = "cluster_only")]
+    no_demo_shoots: bool,
     /// Where the simulated cloud keeps its VMs, for sandboxes that share one. With --cluster-only it turns the
     /// simulated machines on [default: cloud/ below --dir]
     #[arg(long, value_name = "DIR")]
@@ -77,9 +80,28 @@ pub struct Args {
     images: Images,
 }
 
+/// What a sandbox has beside its clusters and its API.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Extras {
+    Nothing,
+    Controllers,
+    ControllersAndDemoShoots,
+}
+
+impl Args {
+    fn extras(&self) -> Extras {
+        match (self.no_controllers, self.no_demo_shoots) {
+            (true, _) => Extras::Nothing,
+            (false, true) => Extras::Controllers,
+            (false, false) => Extras::ControllersAndDemoShoots,
+        }
+    }
+}
+
 /// Runs a sandbox until `tasks` shut down, and then stops its programs.
 pub async fn run(args: Args, worker_plugin: Plugin, tasks: Tasks) -> Result<()> {
     let settings = settings(&args, worker_plugin)?;
+    let extras = args.extras();
     let default_dir = || std::env::home_dir().map(|home| home.join(".espalier/sandbox"));
     let dir = args.dir.or_else(default_dir).context("there is no home directory; choose a place with --dir")?;
     // Binding comes first, so that a port in use fails before anything is downloaded or deleted.
@@ -94,7 +116,7 @@ pub async fn run(args: Args, worker_plugin: Plugin, tasks: Tasks) -> Result<()> 
             prepared?;
         }
         let address = listener.listener.local_addr()?;
-        let start = Box::pin(start(&mut sandbox, address, settings, !args.no_controllers, args.cloud, &tasks));
+        let start = Box::pin(start(&mut sandbox, address, settings, extras, args.cloud, &tasks));
         let Some(server) = tasks.unless_stopped(start).await else { return Ok(()) };
         server?.serve(listener).await
     };
@@ -138,10 +160,11 @@ async fn start(
     sandbox: &mut Sandbox,
     address: SocketAddr,
     mut settings: Settings,
-    has_controllers: bool,
+    extras: Extras,
     cloud: Option<PathBuf>,
     tasks: &Tasks,
 ) -> Result<Server> {
+    let has_controllers = extras != Extras::Nothing;
     settings.history = history(sandbox)?.open(&Config::default())?;
     let (clusters, second_seed) = sandbox.start(cloud, tasks).await?;
     settings.simulated_dns = sandbox.dns();
@@ -159,7 +182,7 @@ async fn start(
     server.add_seed(sandbox::LOCAL, &clusters.garden, tasks);
     outages::follow(second_seed, &server, has_controllers, tasks).await?;
     clusters.settle_preparation(has_controllers).await?;
-    if has_controllers {
+    if extras == Extras::ControllersAndDemoShoots {
         sandbox.load_shoots(&clusters.garden).await?;
     }
     api::wait_until_ready(&server.context).await;
@@ -167,7 +190,11 @@ async fn start(
     let token = sandbox.token()?;
     let kubeconfig = sandbox.kubeconfig().display().to_string();
     let env_file = sandbox::shell_quote(&env_file);
-    let suggestions = if has_controllers { suggestions(&env_file) } else { without_controllers(&env_file) };
+    let suggestions = match extras {
+        Extras::Nothing => without_controllers(&env_file),
+        Extras::Controllers => format!("In another terminal, try:\n\n  . {env_file}\n  kubectl get seeds"),
+        Extras::ControllersAndDemoShoots => suggestions(&env_file),
+    };
     let scope = if sandbox.has_real_nodes() {
         "The demo's clusters are simulated; a Shoot that you create gets a real\ncontrol plane and real kubelets."
     } else {

@@ -7,7 +7,7 @@ use crate::support::{PROJECT, Sandbox, assert_includes, scratch_dir};
 #[tokio::test]
 async fn lost_keys_come_back_from_history_by_the_documented_steps() {
     let home = scratch_dir();
-    let sandbox = Sandbox::start(home.path(), &[]).await;
+    let sandbox = Sandbox::without_demo(home.path()).await;
     let (shoot, key) = (sandbox.create_shoot("mine", &json!({})).await, json!({"namespace": PROJECT, "name": "mine"}));
     let (inside, data) = (sandbox.enter("mine").await, json!({"data": {"key": "ZW5jcnlwdGVk"}}));
     let secret = inside.object("v1", "Secret", "default", "mine").create(data.clone()).await;

@@ -44,7 +44,7 @@ async fn recover(drill: &Drill<'_>) {
 #[tokio::test]
 async fn a_shoot_survives_a_seed_that_is_killed_and_returns() {
     let home = scratch_dir();
-    let sandbox = Sandbox::start(home.path(), &[]).await;
+    let sandbox = Sandbox::without_demo(home.path()).await;
     let drill = Drill::prepare(&sandbox).await;
     let machines = drill.machines();
 
@@ -65,7 +65,7 @@ async fn a_shoot_survives_a_seed_that_is_killed_and_returns() {
 #[ignore = "takes minutes"]
 async fn a_seed_that_is_cut_off_serves_its_shoot_until_dns_says_that_it_is_recovered() {
     let home = scratch_dir();
-    let sandbox = Sandbox::start(home.path(), &[]).await;
+    let sandbox = Sandbox::without_demo(home.path()).await;
     let drill = Drill::prepare(&sandbox).await;
     let machines = drill.machines();
     let namespace = sandbox.seed("local-2").await.object("v1", "Namespace", "", NAMESPACE);
@@ -95,7 +95,7 @@ async fn a_seed_that_is_cut_off_serves_its_shoot_until_dns_says_that_it_is_recov
 #[ignore = "takes minutes"]
 async fn a_seed_that_runs_without_espalier_harms_no_machine() {
     let home = scratch_dir();
-    let sandbox = Sandbox::start(home.path(), &[]).await;
+    let sandbox = Sandbox::without_demo(home.path()).await;
     let drill = Drill::prepare(&sandbox).await;
     let machines = drill.machines();
     eventually(async || {
@@ -133,7 +133,7 @@ async fn a_seed_that_runs_without_espalier_harms_no_machine() {
 #[ignore = "takes minutes"]
 async fn a_shoot_that_sleeps_is_recovered_asleep_and_wakes_with_its_data() {
     let home = scratch_dir();
-    let sandbox = Sandbox::start(home.path(), &[]).await;
+    let sandbox = Sandbox::without_demo(home.path()).await;
     let drill = Drill::prepare(&sandbox).await;
     sandbox.run("espalier hibernate mine --wait").await;
     sandbox.api.shows("GetBackupReadiness", Drill::key(), json!({"freshness": "fresh"})).await;

@@ -7,7 +7,7 @@ use crate::support::{Sandbox, assert_includes, follow, scratch_dir};
 #[tokio::test]
 async fn a_shoot_keeps_its_data_through_the_guides_to_rotation_and_to_moves() {
     let home = scratch_dir();
-    let sandbox = Sandbox::start(home.path(), &[]).await;
+    let sandbox = Sandbox::without_demo(home.path()).await;
     let shoot = sandbox.create_shoot("mine", &json!({})).await;
     shoot.ends("Create", "Succeeded").await;
     let data = json!({"data": {"key": "ZW5jcnlwdGVk"}});

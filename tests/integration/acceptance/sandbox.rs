@@ -154,7 +154,7 @@ mod reference {
     async fn gardeners_own_example_shoots_are_built() {
         let examples = reference_path("upstream/examples/gardener/provider-local").expect("ESPALIER_REFERENCE_DIR");
         let home = scratch_dir();
-        let sandbox = Sandbox::start(home.path(), &[]).await;
+        let sandbox = Sandbox::without_demo(home.path()).await;
         let apply = format!("kubectl apply -f '{0}/shoot.yaml' -f '{0}/shoot-workerless.yaml'", examples.display());
         sandbox.run(&format!(". '{}/env'\n{apply}", sandbox.dir.display())).await;
         for name in ["local", "local-wl"] {

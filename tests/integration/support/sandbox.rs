@@ -43,10 +43,15 @@ impl Sandbox {
         Self { process, api, kube: Kube::connect(&dir.join("seeds/local.kubeconfig")).await, dir }
     }
 
+    /// The demo's Shoots take about as much CPU time as a whole test.
+    pub async fn without_demo(home: &Path) -> Self {
+        Self::start(home, &["--no-demo-shoots"]).await
+    }
+
     /// Starts with real nodes, which have [`BUSYBOX`] and no route out.
     pub async fn with_real_nodes(home: &Path) -> Self {
         Image::busybox().save(BUSYBOX, &home.join("busybox.tar"));
-        Self::start(home, &["--real-nodes", "--isolate-nodes", "--load-image=busybox.tar"]).await
+        Self::start(home, &["--no-demo-shoots", "--real-nodes", "--isolate-nodes", "--load-image=busybox.tar"]).await
     }
 
     pub async fn seed(&self, name: &str) -> Kube {

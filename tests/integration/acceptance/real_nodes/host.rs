@@ -73,7 +73,7 @@ async fn a_killed_sandbox_leaves_nothing_and_its_shoot_runs_again_with_either_ki
     .await;
 
     let (shoot, kube) = (cluster.shoot, cluster.kube);
-    let simulated = Sandbox::start(home.path(), &[]).await;
+    let simulated = Sandbox::without_demo(home.path()).await;
     let cluster = Cluster { sandbox: &simulated, shoot, kube };
     cluster.kubectl("get nodes -l espalier.dev/simulated -o name | grep node").await;
     cluster.runs("web", 0).await;

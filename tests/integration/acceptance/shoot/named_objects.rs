@@ -12,7 +12,7 @@ use crate::support::{
 #[tokio::test]
 async fn a_shoot_with_resources_and_a_bastion_is_deleted_and_releases_them() {
     let home = scratch_dir();
-    let sandbox = Sandbox::start(home.path(), &[]).await;
+    let sandbox = Sandbox::without_demo(home.path()).await;
     let secret = sandbox.kube.object("v1", "Secret", PROJECT, "named").create(json!({})).await;
     let config_map = sandbox.kube.object("v1", "ConfigMap", PROJECT, "named").create(json!({})).await;
     let naming = json!({"spec": {"resources": resources(&["Secret", "ConfigMap"], "named")}});

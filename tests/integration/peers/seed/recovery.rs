@@ -46,6 +46,8 @@ async fn scale_up(shoot: &Object) {
 
 /// A new Pod looks for orphans as soon as it leads.
 async fn mcm_is_refused_its_lease(plane: ControlPlane<'_>) {
+    // No Pod is admitted before its webhooks are back, and the ReplicaSet would then back off for minutes.
+    plane.seed.rolls_out("garden", "gardener-resource-manager").await;
     let kubectl = format!("kubectl --namespace={NAMESPACE}");
     plane.seed.run(&format!("{kubectl} delete pod --selector=role=machine-controller-manager")).await.success();
     within(OPERATION_DEADLINE, async || {

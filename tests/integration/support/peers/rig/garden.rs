@@ -40,7 +40,7 @@ impl Garden {
 
     /// The path of an administrator's kubeconfig.
     pub fn admins_kubeconfig(&self) -> PathBuf {
-        self.cluster.kubeconfig().to_owned()
+        self.cluster.kubeconfig().clone()
     }
 
     fn own_kubeconfig(&self) -> Value {
