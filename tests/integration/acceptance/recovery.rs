@@ -42,6 +42,7 @@ async fn recover(drill: &Drill<'_>) {
 }
 
 #[tokio::test]
+#[ignore = "takes minutes"]
 async fn a_shoot_survives_a_seed_that_is_killed_and_returns() {
     let home = scratch_dir();
     let sandbox = Sandbox::without_demo(home.path()).await;

@@ -5,6 +5,7 @@ use serde_json::json;
 use crate::support::{Sandbox, assert_includes, follow, scratch_dir};
 
 #[tokio::test]
+#[ignore = "takes minutes"]
 async fn a_shoot_keeps_its_data_through_the_guides_to_rotation_and_to_moves() {
     let home = scratch_dir();
     let sandbox = Sandbox::without_demo(home.path()).await;

@@ -54,7 +54,10 @@ async fn a_shoot_of_71c5649_is_reconciled_with_its_keys_volumes_and_machines() {
         let now = reconciled.remove(&name).unwrap();
         assert_eq!(but_for_corrections(&name, now), but_for_corrections(&name, part), "{name}");
     }
-    assert_eq!(reconciled.into_keys().collect::<Vec<_>>(), ["Secret gardener", "Secret gardener-internal"]);
+    assert_eq!(
+        reconciled.into_keys().collect::<Vec<_>>(),
+        ["Secret dnsrecord-mine-owner", "Secret gardener", "Secret gardener-internal"]
+    );
     assert_eq!(fs::read_dir(dir.join("cloud").join(NAMESPACE)).unwrap().count(), virtual_machines);
     // The stored keys still run the cluster.
     assert!(!sandbox.enter("mine").await.list("v1", "Namespace", "").await.is_empty());

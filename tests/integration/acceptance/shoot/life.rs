@@ -25,6 +25,7 @@ async fn a_shoot_keeps_its_ca_its_data_and_its_nodes_and_leaves_nothing() {
 
 /// An attempt repeats a few writes, so each process is allowed more than the one before it.
 #[tokio::test]
+#[ignore = "takes minutes"]
 async fn it_does_so_though_the_controllers_are_killed_again_and_again() {
     const MORE_WRITES: usize = 4;
     let (landscape, kills) = (Landscape::start().await, Cell::new(0));

@@ -52,7 +52,7 @@ async fn a_machine_that_does_not_join_is_explained_and_ssh_access_comes_and_goes
     let public = decoded(&pair["id_rsa.pub"]);
     let blob = hex::encode_upper(BASE64_STANDARD.decode(public.strip_prefix("ssh-rsa ").unwrap()).unwrap());
     // The name of the type, the exponent 65537 and the modulus, each after its length.
-    assert_eq!(blob, format!("000000077373682D727361000000030100010000018100{}", &modulus.trim()["Modulus=".len()..]));
+    assert_eq!(blob, format!("000000077373682D727361000000030100010000020100{}", &modulus.trim()["Modulus=".len()..]));
     let infrastructure = sandbox.kube.object(EXTENSIONS, "Infrastructure", NAMESPACE, "mine");
     assert_eq!(infrastructure.get().await["spec"]["sshPublicKey"], pair["id_rsa.pub"]);
 
