@@ -15,7 +15,7 @@ use std::{
 
 use http::Method;
 use serde_json::Value;
-use support::{Sandbox, drill::Drill, scratch_dir};
+use support::{Kube, Sandbox, drill::Drill, scratch_dir};
 
 const ROUNDS: usize = 3;
 const TARGET: Duration = Duration::from_mins(1);
@@ -42,7 +42,8 @@ async fn recover() -> [Duration; 2] {
     let started = Instant::now();
     sandbox.api.ok("RecoverShoot", Drill::key()).await;
     let saved = drill.secret("saved").path();
-    while drill.inside.try_once(&Method::GET, &saved, &Value::Null).await.is_err() {
+    let read = || drill.inside.client.request::<Value>(Kube::build(&Method::GET, &saved, &Value::Null));
+    while !matches!(tokio::time::timeout(Duration::from_secs(1), read()).await, Ok(Ok(_))) {
         assert!(started.elapsed() < support::DEADLINE, "the API server does not answer");
         tokio::time::sleep(Duration::from_millis(100)).await;
     }

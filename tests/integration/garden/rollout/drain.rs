@@ -26,6 +26,9 @@ async fn arrive(garden: &Garden, shoot: &Object, seed: &Object) {
     garden.report_operation(shoot, "Migrate", "Processing", Some(&garden.seed)).await;
     shoot.set_status(json!({"observedGeneration": generation})).await;
     garden.report_operation(shoot, "Migrate", "Succeeded", Some(seed)).await;
+    // Gardener's API server raises the generation once more when the first half has succeeded.
+    garden.report_operation(shoot, "Restore", "Processing", Some(seed)).await;
+    shoot.set_status(json!({"observedGeneration": shoot.get().await["metadata"]["generation"]})).await;
     garden.report_operation(shoot, "Restore", "Succeeded", Some(seed)).await;
 }
 

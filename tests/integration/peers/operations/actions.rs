@@ -114,7 +114,9 @@ async fn a_step_of_a_rotation_is_refused_where_gardener_refuses_it() {
                     garden.kube.try_once(&http::Method::PATCH, &format!("{}?dryRun=All", shoot.path()), &patch).await;
                 let request = json!({"namespace": garden.namespace, "name": "a", "operation": step, "dryRun": true});
                 let ours = api.call("RotateCredentials", request).await;
-                assert_eq!(ours.is_ok(), theirs.is_ok(), "{step} in {phase}, {last}, asleep: {is_asleep}: {ours:?}");
+                // Only Gardener takes this request from a Shoot that has no key yet.
+                let expected = theirs.is_ok() && !(step == "rotate-ssh-keypair" && last == "Create");
+                assert_eq!(ours.is_ok(), expected, "{step} in {phase}, {last}, asleep: {is_asleep}: {ours:?}");
                 accepted += usize::from(ours.is_ok());
             }
         }
