@@ -4,7 +4,7 @@
 
 use espalier_fuzz::{
     resources::{
-        Key, View, decode_text, extensions,
+        Raw, View, extensions,
         gardener::{Seed, Shoot, cloud_profile::CloudProfile, installations, project::Project},
         kubermatic, kubernetes, machines,
     },
@@ -13,7 +13,7 @@ use espalier_fuzz::{
 };
 
 fn read<K: View>(text: &str) -> Option<K> {
-    let view = decode_text::<K>(&Key::default(), text).map_err(|unreadable| unreadable.message()).ok()?;
+    let view = Raw::parse(text).decode::<K>().map_err(|unreadable| unreadable.message()).ok()?;
     let _ = (view.owned_namespace(), view.meta().labels.iter().count());
     Some(view)
 }

@@ -12,6 +12,7 @@ use tokio::{sync::watch, time::timeout};
 use super::{
     access::Access,
     credentials::{Clients, Credentials},
+    discovery::{Discovered, SharedDiscovery},
     failure,
     failure::NoCredentials,
     throttle::Throttle,
@@ -54,6 +55,7 @@ pub struct Link {
     requests: Throttle,
     /// Apart, so that callers cannot use up the controllers' share.
     reviews: Throttle,
+    discovery: SharedDiscovery,
 }
 
 impl Link {
@@ -68,6 +70,7 @@ impl Link {
             credentials: Credentials::new(clients),
             requests: Throttle::new(limits.requests_per_second),
             reviews: Throttle::new(limits.requests_per_second),
+            discovery: SharedDiscovery::default(),
         })
     }
 
@@ -161,7 +164,13 @@ impl Link {
         Ok(self.discover(&kind.api_version, caller).await?.iter().any(|resource| resource.name == name))
     }
 
-    /// A client for kube's watcher, which makes its own requests. It follows the rate limit and each rotation.
+    /// Like [`Self::serves`], for a cache. It takes an answer that another has had less than `max_age` ago.
+    pub async fn discover_for_cache(&self, kind: &Kind, max_age: Duration) -> Result<Discovered> {
+        let ask = async { Ok(self.discover(&kind.api_version, None).await?.into_iter().map(|it| it.name).collect()) };
+        self.discovery.look_up(kind, max_age, ask).await
+    }
+
+    /// A client for the caches, whose requests outlast the usual deadline. It follows the rate limit and each rotation.
     pub fn watch_client(self: &Arc<Self>) -> Client {
         let clients = self.credentials.known();
         let namespace = clients.as_ref().map_or("default", |clients| clients.own.default_namespace());
@@ -171,7 +180,7 @@ impl Link {
 
     async fn send_for_watcher(self: Arc<Self>, request: Request<Body>) -> kube::Result<http::Response<Body>> {
         self.wait_for_turn(request.uri()).await?;
-        // kube times a watch only once it has begun. The pages of a list have a deadline of their own.
+        // A watch is timed by its silence only once it has begun. The pages of a list have a deadline of their own.
         let is_watch = request.uri().query().is_some_and(|query| query.contains("watch=true"));
         let deadline = if is_watch { self.watch_timeout } else { Duration::MAX };
         let client = self.credentials.current().await.map_err(|error| kube::Error::Service(error.into()))?.own;

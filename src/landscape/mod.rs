@@ -8,6 +8,7 @@ mod clusters;
 mod connection;
 mod credentials;
 mod declared;
+mod discovery;
 mod explanations;
 mod failure;
 mod handle;

@@ -1,166 +1,162 @@
-//! The events of one watch, with their objects still as text.
+//! The requests behind one cache: the pages of a list, and the changes after it.
 //!
-//! Nothing here knows a view, so that kube's watcher is compiled twice and not once for each of
-//! them. That saves megabytes of resident code.
+//! kube's watcher is not used. It resumes after a failure without saying when it has caught up, and until then a cache
+//! must not pass for fresh.
 
-use std::{borrow::Cow, fmt, time::Duration};
+use std::time::Duration;
 
-use futures::{StreamExt, TryStreamExt, stream::BoxStream};
+use futures::{StreamExt, stream::BoxStream};
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::ListMeta;
 use kube::{
-    Api, Client, Resource,
-    core::{DynamicResourceScope, ObjectMeta},
-    runtime::watcher::{self, Event},
+    Client,
+    api::{ListParams, WatchEvent, WatchParams},
+    core::{Request, request},
 };
 use serde::Deserialize;
 use serde_json::value::RawValue;
+use tokio::time::timeout;
 
-use super::failure;
+use super::{failure, link};
 use crate::{
     error::{Error, Result},
-    resources::{Key, Kind, Watch},
+    resources::{Kind, Raw, Watch},
 };
 
 /// Small pages keep the peak of memory low while a list is decoded.
 const PAGE_SIZE: u32 = 100;
-/// kube takes no more.
-const LONGEST_WATCH_SECONDS: u64 = 290;
+const PAGE_DEADLINE: Duration = Duration::from_secs(30);
+/// Below the time for which kube lets a connection be silent.
+const LONGEST_WATCH: Duration = Duration::from_secs(290);
 
-/// The events of one watch, the pages of its first list included.
-pub type Events = BoxStream<'static, Result<Event<Raw>>>;
-
-/// An object as text. Reading one cannot fail, so one bad object stops no watch.
-#[derive(Clone, Deserialize)]
-#[serde(from = "Box<RawValue>")]
-pub struct Raw {
-    pub key: Key,
-    pub resource_version: u64,
-    /// Only what the watcher itself reads.
-    metadata: ObjectMeta,
-    text: Box<RawValue>,
+/// What a watch reports.
+pub enum Change {
+    Stored(Raw),
+    Deleted(Raw),
+    /// Nothing else has changed up to this resource version.
+    Bookmark(String),
 }
 
-impl Raw {
-    /// The object's JSON, which may be secret.
-    pub fn text(&self) -> &str {
-        self.text.get()
+impl Change {
+    /// The resource version from which a watch continues after this change.
+    pub fn resource_version(&self) -> &str {
+        match self {
+            Self::Stored(raw) | Self::Deleted(raw) => &raw.resource_version,
+            Self::Bookmark(version) => version,
+        }
     }
 }
 
-impl From<Box<RawValue>> for Raw {
-    fn from(text: Box<RawValue>) -> Self {
-        #[derive(Default, Deserialize)]
-        struct Head {
-            metadata: Identity,
+/// The changes that one request delivers. It ends when the server ends it, or when its connection is cut.
+pub type Changes = BoxStream<'static, Result<Change>>;
+
+#[derive(Deserialize)]
+struct Page<'a> {
+    metadata: ListMeta,
+    #[serde(borrow)]
+    items: Option<Vec<&'a RawValue>>,
+}
+
+/// The objects that one cache holds, as its cluster serves them.
+pub struct Collection {
+    client: Client,
+    requests: Request,
+    /// The selectors.
+    params: ListParams,
+    is_metadata_only: bool,
+    /// Completes "cannot ...".
+    action: String,
+}
+
+impl Collection {
+    /// The objects of `kind` that `watch` selects. With a `name`, they are only those of that name.
+    pub fn new(client: Client, cluster: &str, kind: &Kind, watch: Watch, name: Option<&str>) -> Self {
+        let mut path = link::api_path(&kind.api_version);
+        let mut params = ListParams::default();
+        match (watch, name) {
+            (Watch::Named(name), _) | (_, Some(name)) => params = params.fields(&format!("metadata.name={name}")),
+            (Watch::WithFields(fields), None) => params = params.fields(fields),
+            (Watch::MetadataOf(labels), None) => params = params.labels(labels),
+            (Watch::InNamespace(namespace), None) => path = format!("{path}/namespaces/{namespace}"),
+            (Watch::All | Watch::MetadataOnly, None) => {}
         }
-        #[derive(Default, Deserialize)]
-        #[serde(default, rename_all = "camelCase")]
-        struct Identity {
-            namespace: String,
-            name: String,
-            resource_version: String,
-        }
-        let Head { metadata } = serde_json::from_str(text.get()).unwrap_or_default();
         Self {
-            key: Key::new(metadata.namespace, metadata.name),
-            resource_version: metadata.resource_version.parse().unwrap_or_default(),
-            metadata: ObjectMeta { resource_version: Some(metadata.resource_version), ..ObjectMeta::default() },
-            text,
+            client,
+            requests: Request::new(format!("{path}/{}", kind.plural)),
+            params,
+            is_metadata_only: name.is_none() && matches!(watch, Watch::MetadataOnly | Watch::MetadataOf(_)),
+            action: format!("watch {} in {cluster}", kind.plural),
         }
     }
-}
 
-/// Leaves out the text, which may be secret.
-impl fmt::Debug for Raw {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}", self.key)
-    }
-}
-
-/// What one watch asks for.
-pub struct WatchRequest<'a> {
-    pub kind: &'a Kind,
-    pub watch: Watch,
-    /// Narrows the watch to the objects of this name.
-    pub name: Option<&'a str>,
-    /// The watch is renewed after this long.
-    pub timeout: Duration,
-}
-
-/// Lists the objects and then watches them. `action` completes "cannot ...".
-pub fn events(client: Client, request: &WatchRequest<'_>, action: String) -> Events {
-    let WatchRequest { kind, watch, name, timeout } = *request;
-    let seconds = timeout.as_secs().clamp(1, LONGEST_WATCH_SECONDS);
-    let config = watcher::Config::default().page_size(PAGE_SIZE).timeout(seconds.try_into().unwrap_or(1));
-    let events = match (watch, name) {
-        (Watch::Named(name), _) | (_, Some(name)) => {
-            run::<false>(Api::all_with(client, kind), config.fields(&format!("metadata.name={name}")))
+    /// Hands each object to `take`, and returns the resource version of the list.
+    pub async fn list(&self, take: &mut (dyn FnMut(Raw) + Send)) -> Result<String> {
+        let mut params = self.params.clone().limit(PAGE_SIZE);
+        loop {
+            let answer = self.fetch_page(&params).await?;
+            let page = self.parse_page(&answer)?;
+            page.items.into_iter().flatten().for_each(|text| take(Raw::parse(text.get())));
+            match page.metadata.continue_.as_deref() {
+                None | Some("") => return self.version_of(page.metadata),
+                Some(token) => params = params.continue_token(token),
+            }
         }
-        (Watch::All, None) => run::<false>(Api::all_with(client, kind), config),
-        (Watch::WithFields(fields), None) => run::<false>(Api::all_with(client, kind), config.fields(fields)),
-        (Watch::MetadataOnly, None) => run::<true>(Api::all_with(client, kind), config),
-        (Watch::MetadataOf(labels), None) => run::<true>(Api::all_with(client, kind), config.labels(labels)),
-        (Watch::InNamespace(namespace), None) => run::<false>(Api::namespaced_with(client, namespace, kind), config),
-    };
-    events.map_err(move |error| explain(&action, error)).boxed()
-}
+    }
 
-fn run<const METADATA_ONLY: bool>(
-    api: Api<RawResource<METADATA_ONLY>>,
-    config: watcher::Config,
-) -> BoxStream<'static, watcher::Result<Event<Raw>>> {
-    let unwrap = |event| match event {
-        Event::Init => Event::Init,
-        Event::InitApply(RawResource(raw)) => Event::InitApply(raw),
-        Event::InitDone => Event::InitDone,
-        Event::Apply(RawResource(raw)) => Event::Apply(raw),
-        Event::Delete(RawResource(raw)) => Event::Delete(raw),
-    };
-    watcher::watcher(api, config).map_ok(unwrap).boxed()
-}
+    /// The resource version that a list would have now. Asking for it reads at most one object.
+    pub async fn current_version(&self) -> Result<String> {
+        let answer = self.fetch_page(&self.params.clone().limit(1)).await?;
+        self.version_of(self.parse_page(&answer)?.metadata)
+    }
 
-fn explain(action: &str, error: watcher::Error) -> Error {
-    use watcher::Error::{InitialListFailed, NoResourceVersion, WatchError, WatchFailed, WatchStartFailed};
-    match error {
-        InitialListFailed(error) | WatchStartFailed(error) | WatchFailed(error) => failure::explain(action, error),
-        WatchError(status) => failure::explain_status(action, &status),
-        NoResourceVersion => Error::unavailable(format!("cannot {action}: {error}")),
+    /// The changes after `version`. The server ends them after `length`, as far as [`watch_length`] allows that.
+    pub async fn watch(&self, version: &str, length: Duration) -> Result<Changes> {
+        let params = WatchParams {
+            label_selector: self.params.label_selector.clone(),
+            field_selector: self.params.field_selector.clone(),
+            timeout: watch_length(length).as_secs().try_into().ok(),
+            ..WatchParams::default()
+        };
+        let build = if self.is_metadata_only { Request::watch_metadata } else { Request::watch };
+        let request = self.built(build(&self.requests, &params, version))?;
+        let events = self.client.request_events(request).await.map_err(|it| self.explain(it))?;
+        let action = self.action.clone();
+        let change = move |event: kube::Result<WatchEvent<Box<RawValue>>>| match event {
+            Ok(WatchEvent::Added(text) | WatchEvent::Modified(text)) => Ok(Change::Stored(Raw::parse(text.get()))),
+            Ok(WatchEvent::Deleted(text)) => Ok(Change::Deleted(Raw::parse(text.get()))),
+            Ok(WatchEvent::Bookmark(bookmark)) => Ok(Change::Bookmark(bookmark.metadata.resource_version)),
+            Ok(WatchEvent::Error(status)) => Err(failure::explain_status(&action, &status)),
+            Err(error) => Err(failure::explain(&action, error)),
+        };
+        Ok(events.map(change).boxed())
+    }
+
+    async fn fetch_page(&self, params: &ListParams) -> Result<String> {
+        let build = if self.is_metadata_only { Request::list_metadata } else { Request::list };
+        let answer = self.client.request_text(self.built(build(&self.requests, params))?);
+        let answer =
+            timeout(PAGE_DEADLINE, answer).await.map_err(|_| failure::no_answer(&self.action, PAGE_DEADLINE))?;
+        answer.map_err(|error| self.explain(error))
+    }
+
+    fn parse_page<'a>(&self, answer: &'a str) -> Result<Page<'a>> {
+        serde_json::from_str(answer).map_err(|error| self.explain(kube::Error::SerdeError(error)))
+    }
+
+    fn version_of(&self, list: ListMeta) -> Result<String> {
+        let version = list.resource_version.filter(|version| !version.is_empty());
+        version.ok_or_else(|| Error::unavailable(format!("cannot {}: its list has no resourceVersion", self.action)))
+    }
+
+    fn built<T>(&self, request: Result<T, request::Error>) -> Result<T> {
+        request.map_err(|error| self.explain(kube::Error::BuildRequest(error)))
+    }
+
+    fn explain(&self, error: kube::Error) -> Error {
+        failure::explain(&self.action, error)
     }
 }
 
-/// A [`Raw`] as kube's watcher needs it. kube asks the type whether to request only metadata.
-#[derive(Clone, Debug, Deserialize)]
-#[serde(transparent)]
-struct RawResource<const METADATA_ONLY: bool>(Raw);
-
-impl<const METADATA_ONLY: bool> Resource for RawResource<METADATA_ONLY> {
-    type DynamicType = Kind;
-    type Scope = DynamicResourceScope;
-
-    fn kind(kind: &Kind) -> Cow<'_, str> {
-        Cow::Borrowed(&kind.name)
-    }
-
-    fn group(kind: &Kind) -> Cow<'_, str> {
-        kind.group_and_version().0.into()
-    }
-
-    fn version(kind: &Kind) -> Cow<'_, str> {
-        kind.group_and_version().1.into()
-    }
-
-    fn plural(kind: &Kind) -> Cow<'_, str> {
-        Cow::Borrowed(&kind.plural)
-    }
-
-    fn metadata_api() -> bool {
-        METADATA_ONLY
-    }
-
-    fn meta(&self) -> &ObjectMeta {
-        &self.0.metadata
-    }
-
-    fn meta_mut(&mut self) -> &mut ObjectMeta {
-        &mut self.0.metadata
-    }
+/// How long a watch lasts that is asked to last for `wanted`.
+pub fn watch_length(wanted: Duration) -> Duration {
+    wanted.clamp(Duration::from_secs(1), LONGEST_WATCH)
 }

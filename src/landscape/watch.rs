@@ -1,21 +1,29 @@
-//! Keeps a cache current: discover, list, watch, and start over after any failure.
+//! Keeps a cache current: discover, list, watch, and resume the watch after a failure.
 
-use std::{collections::BTreeMap, sync::Arc, time::Duration};
+use std::{collections::BTreeMap, convert::Infallible, sync::Arc, time::Duration};
 
-use futures::StreamExt;
-use kube::{Client, runtime::watcher::Event};
-use tokio::time::{Instant, sleep, timeout};
+use futures::TryStreamExt;
+use jiff::Timestamp;
+use kube::Client;
+use tokio::time::{Instant, sleep, sleep_until, timeout, timeout_at};
 
 use super::{
     cache::{AnyEntry, CacheState, UntypedCache, ViewType},
-    failure,
     link::Link,
-    stream::{self, Events, Raw, WatchRequest},
+    stream::{Change, Collection, watch_length},
 };
-use crate::error::{Error, Result};
+use crate::{
+    error::{Error, Result},
+    resources::Key,
+};
 
-const PAGE_DEADLINE: Duration = Duration::from_secs(30);
 const PROBE_AFTER_SILENCE: Duration = Duration::from_secs(20);
+/// A watch that is silent for this much longer than it should last has lost its connection.
+const END_OF_WATCH_MARGIN: Duration = Duration::from_secs(5);
+/// etcd keeps its history for this long. After a longer outage, the same address may also be a cluster that was rebuilt.
+const LONGEST_RESUMED_OUTAGE: Duration = Duration::from_mins(5);
+/// The length of each watch that fetches missed changes. One that brings none shows that none is left.
+const CATCH_UP_ROUND: Duration = Duration::from_secs(1);
 const DISCOVERY_INTERVAL: Duration = Duration::from_secs(10);
 /// A watch ends when its version has expired, also right after a kind is first served. That is no failure, unless it
 /// happens this often in a row.
@@ -56,25 +64,53 @@ pub struct Watcher {
     pub importance: Importance,
 }
 
+/// The point in a cluster's history that a cache has reached.
+struct Position {
+    resource_version: String,
+    /// When the cluster last answered.
+    heard: Instant,
+}
+
+impl Position {
+    fn new(resource_version: String) -> Self {
+        Self { resource_version, heard: Instant::now() }
+    }
+
+    /// Kubernetes' own API servers count their versions up. Another's may not be a number.
+    fn number(&self) -> Option<u64> {
+        self.resource_version.parse().ok()
+    }
+}
+
 impl Watcher {
     /// Runs until it is dropped.
     pub async fn keep_current(self) {
         let mut retry = FIRST_RETRY;
         let mut expiries = 0;
+        let mut position = None;
+        let mut address = self.link.address.subscribe();
         loop {
             let started = Instant::now();
-            let Err(error) = self.follow_until_moved().await else {
+            // Another address may be another cluster, in whose history the position means nothing.
+            if address.borrow_and_update().has_changed() {
+                position = None;
+            }
+            let Err(error) = self.follow_until_moved(&mut position).await else {
+                position = None;
                 self.cache.replace(BTreeMap::new(), CacheState::NotServed);
                 sleep(DISCOVERY_INTERVAL).await;
                 continue;
             };
             let had_recovered = started.elapsed() > RECOVERED_AFTER;
             expiries = if had_recovered { 0 } else { expiries };
-            // One quick list makes up for a version that has expired.
-            if matches!(error, Error::Conflict(_)) && expiries < ROUTINE_EXPIRIES {
-                sleep(FIRST_RETRY * expiries).await;
-                expiries += 1;
-                continue;
+            if matches!(error, Error::Conflict(_)) {
+                // One quick list makes up for a version that has expired.
+                position = None;
+                if expiries < ROUTINE_EXPIRIES {
+                    sleep(FIRST_RETRY * expiries).await;
+                    expiries += 1;
+                    continue;
+                }
             }
             self.report(error);
 
@@ -94,69 +130,124 @@ impl Watcher {
     }
 
     /// Like [`Self::follow`], and fails when the cluster gets a new address.
-    async fn follow_until_moved(&self) -> Result<()> {
+    async fn follow_until_moved(&self, position: &mut Option<Position>) -> Result<()> {
         let mut address = self.link.address.subscribe();
         tokio::select! {
             biased;
             _ = address.changed() => {
                 Err(Error::unavailable(format!("{} has a new address; try again", self.link.cluster)))
             }
-            followed = self.follow() => followed,
+            followed = self.follow(position) => followed,
         }
     }
 
-    /// Returns `Ok` only if the kind is not served. kube's watcher would resume after an error, but
-    /// without saying when it has; a new list does say when the cache is fresh again.
-    async fn follow(&self) -> Result<()> {
-        if !self.is_served().await? {
+    /// Makes the cache fresh, and keeps it so. Returns `Ok` only if the kind is not served.
+    async fn follow(&self, position: &mut Option<Position>) -> Result<()> {
+        let kind = self.cache.kind();
+        if !self.link.discover_for_cache(kind, Duration::ZERO).await?.is_served {
             return Ok(());
         }
-        let request = WatchRequest {
-            kind: self.cache.kind(),
-            watch: self.view.watch,
-            name: self.name.as_deref(),
-            timeout: self.link.watch_timeout,
+        let objects =
+            Collection::new(self.client.clone(), &self.link.cluster, kind, self.view.watch, self.name.as_deref());
+        let resumed = match position.as_ref().filter(|left| left.heard.elapsed() < LONGEST_RESUMED_OUTAGE) {
+            Some(left) => self.resume(&objects, left).await?,
+            None => None,
         };
-        let mut events = stream::events(self.client.clone(), &request, self.action());
-        let mut listing = None;
-        loop {
-            match self.next_event(&mut events, listing.is_some()).await? {
-                Event::Init => listing = Some(BTreeMap::new()),
-                Event::InitApply(raw) => {
-                    listing.get_or_insert_default().insert(raw.key.clone(), self.decode(&raw));
-                }
-                Event::InitDone => self.cache.replace(listing.take().unwrap_or_default(), CacheState::Fresh),
-                Event::Apply(raw) => self.cache.apply(raw.key.clone(), Some(self.decode(&raw)), raw.resource_version),
-                Event::Delete(raw) => self.cache.apply(raw.key, None, raw.resource_version),
+        *position = None;
+        let reached = match resumed {
+            Some(reached) => reached,
+            None => self.list(&objects).await?,
+        };
+        match self.watch(&objects, position.insert(reached)).await? {}
+    }
+
+    async fn list(&self, objects: &Collection) -> Result<Position> {
+        let mut listed = BTreeMap::new();
+        let version = objects.list(&mut |raw| drop(listed.insert(raw.key.clone(), self.cache.decode(raw)))).await?;
+        self.cache.replace(listed, CacheState::Fresh);
+        Ok(Position::new(version))
+    }
+
+    /// Fetches the changes since `left`. Returns `None` if that cannot be trusted, so that the objects must be listed.
+    ///
+    /// A watch does not say when it has caught up. That is known once it has reached the version that the cluster had
+    /// when this began, or once a whole round has brought no change.
+    async fn resume(&self, objects: &Collection, left: &Position) -> Result<Option<Position>> {
+        let goal = Position::new(objects.current_version().await?).number();
+        // A version goes back when etcd is restored from a backup.
+        if left.number().is_none() || goal < left.number() {
+            return Ok(None);
+        }
+        let mut reached = Position::new(left.resource_version.clone());
+        let mut missed = BTreeMap::new();
+        while reached.number() < goal {
+            let (started, before) = (Instant::now(), reached.number());
+            let mut changes = objects.watch(&reached.resource_version, CATCH_UP_ROUND).await?;
+            while reached.number() < goal {
+                let next = timeout(CATCH_UP_ROUND + END_OF_WATCH_MARGIN, changes.try_next()).await;
+                let Some(change) = next.map_err(|_| self.broke_off())?? else { break };
+                reached = Position::new(change.resource_version().to_owned());
+                missed.extend(self.decode(change));
             }
+            match (reached.number() == before, started.elapsed() >= CATCH_UP_ROUND) {
+                (true, true) => break,
+                (true, false) => return Err(self.broke_off()),
+                (false, _) => {}
+            }
+        }
+        self.cache.resume(missed, reached.number().unwrap_or_default());
+        Ok(Some(reached))
+    }
+
+    /// Applies each change, and renews the watch whenever it ends.
+    async fn watch(&self, objects: &Collection, position: &mut Position) -> Result<Infallible> {
+        let length = watch_length(self.link.watch_timeout);
+        loop {
+            let started = Instant::now();
+            let mut changes = objects.watch(&position.resource_version, length).await?;
+            position.heard = Instant::now();
+            self.cache.mark_heard(Timestamp::now());
+            let mut given_up = position.heard + length + END_OF_WATCH_MARGIN;
+            loop {
+                let probe_at = position.heard + PROBE_AFTER_SILENCE;
+                let change = match timeout_at(probe_at.min(given_up), changes.try_next()).await {
+                    Ok(change) => change?,
+                    Err(_) if given_up <= probe_at => None,
+                    Err(_) => {
+                        position.heard = self.probe().await?;
+                        continue;
+                    }
+                };
+                let Some(change) = change else { break };
+                *position = Position::new(change.resource_version().to_owned());
+                given_up = position.heard + length + END_OF_WATCH_MARGIN;
+                if let Some((key, entry)) = self.decode(change) {
+                    self.cache.apply(key, entry, position.number().unwrap_or_default());
+                }
+            }
+            // Something on the way may end each watch at once.
+            sleep_until(started + FIRST_RETRY).await;
         }
     }
 
-    async fn next_event(&self, events: &mut Events, is_listing: bool) -> Result<Event<Raw>> {
-        let patience = if is_listing { PAGE_DEADLINE } else { PROBE_AFTER_SILENCE };
-        loop {
-            match timeout(patience, events.next()).await {
-                Ok(Some(event)) => return event,
-                Ok(None) => return Err(Error::unavailable(format!("cannot {}: the stream has ended", self.action()))),
-                Err(_) if is_listing => return Err(failure::no_answer(&self.action(), PAGE_DEADLINE)),
-                // A cluster that hangs looks just like one where nothing happens.
-                Err(_) => {
-                    self.is_served().await?;
-                    self.cache.mark_heard();
-                }
-            }
+    /// A cluster that hangs looks just like one where nothing happens. Returns when it has last answered.
+    async fn probe(&self) -> Result<Instant> {
+        let discovered = self.link.discover_for_cache(self.cache.kind(), PROBE_AFTER_SILENCE).await?;
+        self.cache.mark_heard(discovered.time);
+        Ok(discovered.at)
+    }
+
+    /// The entry that a change stores, or `None` in its place if it deletes one.
+    fn decode(&self, change: Change) -> Option<(Key, Option<AnyEntry>)> {
+        match change {
+            Change::Stored(raw) => Some((raw.key.clone(), Some(self.cache.decode(raw)))),
+            Change::Deleted(raw) => Some((raw.key, None)),
+            Change::Bookmark(_) => None,
         }
     }
 
-    async fn is_served(&self) -> Result<bool> {
-        self.link.serves(self.cache.kind(), "", None).await
-    }
-
-    fn decode(&self, raw: &Raw) -> AnyEntry {
-        self.cache.decode(&raw.key, raw.text())
-    }
-
-    fn action(&self) -> String {
-        format!("watch {} in {}", self.cache.kind().plural, self.link.cluster)
+    fn broke_off(&self) -> Error {
+        let (kinds, cluster) = (&self.cache.kind().plural, &self.link.cluster);
+        Error::unavailable(format!("cannot watch {kinds} in {cluster}: the watch broke off; check the way to it"))
     }
 }

@@ -8,7 +8,7 @@ use serde_json::{Map, Value};
 use super::Key;
 
 /// A field of an object's `metadata`, unless it is absent or `null`.
-fn metadata<'a>(object: &'a Value, field: &str) -> Option<&'a Value> {
+pub(super) fn metadata<'a>(object: &'a Value, field: &str) -> Option<&'a Value> {
     object.get("metadata")?.get(field).filter(|value| !value.is_null())
 }
 

@@ -8,7 +8,6 @@ use serde_json::Value;
 use super::{
     Key, Meta, json,
     reader::{self, Mismatch},
-    shallow,
 };
 use crate::error::{Error, Refusal};
 
@@ -173,12 +172,6 @@ impl FromJson for Value {
     fn from_json(_: &Kind, object: Value) -> Result<Self, Unreadable> {
         Ok(object)
     }
-}
-
-/// Like [`decode`], for an object that has not been parsed. `key` is for the error.
-pub fn decode_text<K: View>(key: &Key, text: &str) -> Result<K, Unreadable> {
-    let object = shallow::parse(text).map_err(|_| Unreadable::new::<K>(key.clone(), "one of its values", "valid JSON"));
-    decode(object?)
 }
 
 /// An object as its cluster sent it, together with the type that it was read as.

@@ -20,6 +20,7 @@ pub mod kubernetes;
 mod lenient;
 pub mod machines;
 mod meta;
+mod raw;
 pub mod rbac;
 pub mod reader;
 pub mod rollout;
@@ -30,8 +31,9 @@ pub mod webhooks;
 pub mod workloads;
 
 pub use excerpt::Excerpt;
-pub use kind::{FromJson, Kind, Parsed, Unreadable, View, Watch, decode, decode_text};
+pub use kind::{FromJson, Kind, Parsed, Unreadable, View, Watch, decode};
 pub use meta::{Key, Meta, Pairs, Reference, SIMULATED_LABEL, is_valid_label_key, is_valid_label_value, is_valid_name};
+pub use raw::Raw;
 
 /// Declares a view with `metadata` and further members, each of which may be absent on the wire.
 macro_rules! view {

@@ -3,6 +3,7 @@
 use std::{
     any::Any,
     collections::{BTreeMap, BTreeSet},
+    ops::Bound,
     sync::Arc,
 };
 
@@ -20,9 +21,10 @@ pub(super) struct AnyUpdate {
 pub(super) struct Store {
     slots: Box<dyn AnySlots>,
     free_slots: Vec<usize>,
-    slot_by_key: BTreeMap<Key, usize>,
-    by_owned_namespace: BTreeSet<(String, Key)>,
-    by_reference: BTreeMap<Key, BTreeSet<Key>>,
+    /// The indexes share these keys.
+    slot_by_key: BTreeMap<Arc<Key>, usize>,
+    by_owned_namespace: BTreeSet<(Box<str>, Arc<Key>)>,
+    by_reference: BTreeMap<Key, BTreeSet<Arc<Key>>>,
     unreadable: BTreeSet<Key>,
 }
 
@@ -46,15 +48,25 @@ impl Store {
 
     /// The stored key that equals `key`, and its slot.
     pub fn find(&self, key: &Key) -> Option<(&Key, usize)> {
-        self.slot_by_key.get_key_value(key).map(|(key, slot)| (key, *slot))
+        self.slot_by_key.get_key_value(key).map(|(key, slot)| (&**key, *slot))
     }
 
     /// The keys of one namespace, or of all for `""`, in order and with their slots.
     pub fn range<'a>(&'a self, namespace: &'a str) -> impl Iterator<Item = (&'a Key, usize)> {
         self.slot_by_key
-            .range(Key::new(namespace, "")..)
+            .range::<Key, _>(Key::new(namespace, "")..)
             .take_while(move |(key, _)| namespace.is_empty() || key.namespace == namespace)
-            .map(|(key, slot)| (key, *slot))
+            .map(|(key, slot)| (&**key, *slot))
+    }
+
+    /// The keys that sort after `key`, in order and with their slots.
+    pub fn after(&self, key: &Key) -> impl Iterator<Item = (&Key, usize)> + use<'_> {
+        self.slot_by_key.range::<Key, _>((Bound::Excluded(key), Bound::Unbounded)).map(|(key, slot)| (&**key, *slot))
+    }
+
+    /// How many objects are readable.
+    pub fn count_readable(&self) -> usize {
+        self.slot_by_key.len() - self.unreadable.len()
     }
 
     /// Why each unreadable object is so.
@@ -64,7 +76,7 @@ impl Store {
 
     /// The keys of the readable objects that refer to `target`.
     pub fn referrers(&self, target: &Key) -> impl Iterator<Item = &Key> + use<'_> {
-        self.by_reference.get(target).into_iter().flatten()
+        self.by_reference.get(target).into_iter().flatten().map(|key| &**key)
     }
 
     /// The slots of all objects that may refer to `target`, which the unreadable ones may too.
@@ -76,20 +88,17 @@ impl Store {
     /// The keys of the objects to which a namespace belongs.
     pub fn owners_of<'a>(&'a self, owned: &'a str) -> impl Iterator<Item = &'a Key> {
         self.by_owned_namespace
-            .range((owned.to_owned(), Key::default())..)
-            .take_while(move |(namespace, _)| namespace == owned)
-            .map(|(_, key)| key)
+            .range((owned.into(), Arc::default())..)
+            .take_while(move |(namespace, _)| **namespace == *owned)
+            .map(|(_, key)| &**key)
     }
 
     /// Makes the store hold exactly `listed`, and returns what that has changed.
-    pub fn replace(&mut self, mut listed: BTreeMap<Key, AnyEntry>) -> Vec<AnyUpdate> {
-        let keys: BTreeSet<Key> = self.slot_by_key.keys().chain(listed.keys()).cloned().collect();
-        let mut updates = Vec::new();
-        for key in keys {
-            let entry = listed.remove(&key);
-            updates.extend(self.set(key, entry));
-        }
-        updates
+    pub fn replace(&mut self, listed: BTreeMap<Key, AnyEntry>) -> Vec<AnyUpdate> {
+        let gone = self.slot_by_key.keys().filter(|key| !listed.contains_key(key));
+        let gone: Vec<_> = gone.map(|key| (Key::clone(key), None)).collect();
+        let present = listed.into_iter().map(|(key, entry)| (key, Some(entry)));
+        gone.into_iter().chain(present).filter_map(|(key, entry)| self.set(key, entry)).collect()
     }
 
     /// Stores an entry, or removes it for `None`. Returns `None` if the view shows no change.
@@ -103,10 +112,10 @@ impl Store {
         } else {
             self.unreadable.remove(&key);
         }
-        self.put(&key, entry.clone());
+        let shared_key = self.put(&key, entry.clone());
         let update = AnyUpdate { key, old: earlier.and_then(Result::ok), new: entry.and_then(Result::ok) };
-        self.index_owned_namespace(&update);
-        self.index_references(&update);
+        self.index_owned_namespace(&shared_key, &update);
+        self.index_references(&shared_key, &update);
         Some(update)
     }
 
@@ -114,32 +123,36 @@ impl Store {
         self.slots.entry(*self.slot_by_key.get(key)?)
     }
 
-    fn put(&mut self, key: &Key, entry: Option<AnyEntry>) {
-        let slot = self.slot_by_key.get(key).copied().unwrap_or_else(|| self.take_slot(key));
+    /// Returns the key as the store holds it.
+    fn put(&mut self, key: &Key, entry: Option<AnyEntry>) -> Arc<Key> {
+        let known = self.slot_by_key.get_key_value(key).map(|(key, slot)| (Arc::clone(key), *slot));
+        let (key, slot) = known.unwrap_or_else(|| self.take_slot(key));
         if entry.is_none() {
-            self.slot_by_key.remove(key);
+            self.slot_by_key.remove(&key);
             self.free_slots.push(slot);
         }
         self.slots.put(slot, entry);
+        key
     }
 
-    fn take_slot(&mut self, key: &Key) -> usize {
+    fn take_slot(&mut self, key: &Key) -> (Arc<Key>, usize) {
         // If none is free, there are as many slots as keys.
         let slot = self.free_slots.pop().unwrap_or(self.slot_by_key.len());
-        self.slot_by_key.insert(key.clone(), slot);
-        slot
+        let key = Arc::new(key.clone());
+        self.slot_by_key.insert(Arc::clone(&key), slot);
+        (key, slot)
     }
 
-    fn index_owned_namespace(&mut self, AnyUpdate { key, old, new }: &AnyUpdate) {
+    fn index_owned_namespace(&mut self, key: &Arc<Key>, AnyUpdate { old, new, .. }: &AnyUpdate) {
         if let Some(namespace) = old.as_deref().and_then(AnyView::indexed_namespace) {
-            self.by_owned_namespace.remove(&(namespace.to_owned(), key.clone()));
+            self.by_owned_namespace.remove(&(namespace.into(), Arc::clone(key)));
         }
         if let Some(namespace) = new.as_deref().and_then(AnyView::indexed_namespace) {
-            self.by_owned_namespace.insert((namespace.to_owned(), key.clone()));
+            self.by_owned_namespace.insert((namespace.into(), Arc::clone(key)));
         }
     }
 
-    fn index_references(&mut self, AnyUpdate { key, old, new }: &AnyUpdate) {
+    fn index_references(&mut self, key: &Arc<Key>, AnyUpdate { old, new, .. }: &AnyUpdate) {
         let old = old.as_deref().map(AnyView::indexed_references).unwrap_or_default();
         let new = new.as_deref().map(AnyView::indexed_references).unwrap_or_default();
         for target in old.iter().filter(|target| !new.contains(target)) {
@@ -150,7 +163,7 @@ impl Store {
             }
         }
         for target in new.into_iter().filter(|target| !old.contains(target)) {
-            self.by_reference.entry(target).or_default().insert(key.clone());
+            self.by_reference.entry(target).or_default().insert(Arc::clone(key));
         }
     }
 }

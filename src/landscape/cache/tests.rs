@@ -9,7 +9,7 @@ use tokio::time::Instant;
 use super::{AnyEntry, Cache, CacheState, UntypedCache, Update, ViewType};
 use crate::{
     error::Error,
-    resources::{Key, Kind, View, gardener::Shoot},
+    resources::{Key, Kind, Raw, View, gardener::Shoot},
 };
 
 fn cache_of(kind: Kind) -> Arc<Cache<Shoot>> {
@@ -23,7 +23,7 @@ fn key(name: &str) -> Key {
 /// A seed's name that is a number makes the Shoot unreadable.
 fn shoot(cache: &UntypedCache, name: &str, seed: impl serde::Serialize) -> AnyEntry {
     let object = json!({"metadata": key(name), "spec": {"seedName": seed}});
-    cache.decode(&key(name), &object.to_string())
+    cache.decode(Raw::parse(&object.to_string()))
 }
 
 fn list(cache: &UntypedCache, shoots: &[(&str, &str)]) {

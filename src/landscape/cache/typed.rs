@@ -138,6 +138,17 @@ impl<K: View> Snapshot<'_, K> {
         self.store.range(namespace).filter_map(|(key, slot)| Some((key, slots.get(slot)?.as_ref()?)))
     }
 
+    /// The readable objects whose keys sort after `key`, in key order.
+    pub fn readable_after(&self, key: &Key) -> impl Iterator<Item = &Arc<K>> + use<'_, K> {
+        let slots = self.slots();
+        self.store.after(key).filter_map(|(_, slot)| slots.get(slot)?.as_ref()?.as_ref().ok())
+    }
+
+    /// How many objects are readable.
+    pub fn count_readable(&self) -> usize {
+        self.store.count_readable()
+    }
+
     /// Why each unreadable object is so.
     pub fn unreadable(&self) -> Vec<Arc<Unreadable>> {
         self.store.unreadable()

@@ -21,7 +21,7 @@ use super::{
 use crate::{
     error::{Error, Result},
     landscape::failure,
-    resources::{Key, Kind, Unreadable},
+    resources::{Key, Kind, Raw, Unreadable},
 };
 
 /// How long a writer waits for its own write to arrive, before it answers anyway.
@@ -149,9 +149,9 @@ impl UntypedCache {
         }
     }
 
-    /// Reads an object's JSON as this cache's view.
-    pub(in crate::landscape) fn decode(&self, key: &Key, text: &str) -> AnyEntry {
-        (self.view.decode)(key, text).map_err(|unreadable| {
+    /// Reads an object as this cache's view.
+    pub(in crate::landscape) fn decode(&self, raw: Raw) -> AnyEntry {
+        (self.view.decode)(raw).map_err(|unreadable| {
             // One view can serve several kinds.
             let unreadable = Unreadable { kind: self.kind.name.to_string(), ..unreadable };
             tracing::warn!(cluster = self.cluster, error = unreadable.message(), "an object is unreadable");
@@ -162,7 +162,7 @@ impl UntypedCache {
     /// Applies one watch event. `None` deletes.
     pub(in crate::landscape) fn apply(&self, key: Key, entry: Option<AnyEntry>, resource_version: u64) {
         let update = self.store.write().set(key, entry);
-        self.mark_heard();
+        self.mark_heard(Timestamp::now());
         self.resource_version.send_replace(resource_version);
         self.notify(update.as_slice());
     }
@@ -170,11 +170,24 @@ impl UntypedCache {
     /// Swaps in a complete list, so that readers never see part of one.
     pub(in crate::landscape) fn replace(&self, listed: BTreeMap<Key, AnyEntry>, state: CacheState) {
         let updates = self.store.write().replace(listed);
-        self.mark_heard();
+        self.settle(&updates, state);
+    }
+
+    /// Applies all that a broken watch has missed at once, which makes the cache fresh again. `None` deletes.
+    pub(in crate::landscape) fn resume(&self, missed: BTreeMap<Key, Option<AnyEntry>>, resource_version: u64) {
+        let mut store = self.store.write();
+        let updates: Vec<_> = missed.into_iter().filter_map(|(key, entry)| store.set(key, entry)).collect();
+        drop(store);
+        self.resource_version.send_replace(resource_version);
+        self.settle(&updates, CacheState::Fresh);
+    }
+
+    fn settle(&self, updates: &[AnyUpdate], state: CacheState) {
+        self.mark_heard(Timestamp::now());
         let earlier = self.state.send_replace(state);
         // Listeners wait for the first list and then look at everything, so they are not told of it.
         if earlier.has_synced() {
-            self.notify(&updates);
+            self.notify(updates);
         }
         if matches!(earlier, CacheState::Broken { .. }) {
             for subscriber in self.subscribers.read().iter().filter_map(Weak::upgrade) {
@@ -183,9 +196,9 @@ impl UntypedCache {
         }
     }
 
-    /// Notes that the cluster has just answered.
-    pub(in crate::landscape) fn mark_heard(&self) {
-        *self.last_heard.lock() = Some(Timestamp::now());
+    /// Notes when the cluster has last answered.
+    pub(in crate::landscape) fn mark_heard(&self, time: Timestamp) {
+        *self.last_heard.lock() = Some(time);
     }
 
     /// Notes that the watch has failed. The objects stay, for readers who accept stale ones.

@@ -5,7 +5,7 @@ use std::{
     sync::Arc,
 };
 
-use crate::resources::{Key, Unreadable, View, Watch, decode_text};
+use crate::resources::{Key, Raw, Unreadable, View, Watch};
 
 /// An object in a cache, or why it does not fit its view.
 pub type Entry<K> = Result<Arc<K>, Arc<Unreadable>>;
@@ -80,7 +80,7 @@ impl<K: View> AnySlots for Slots<K> {
     }
 }
 
-type Decode = fn(&Key, &str) -> Result<Arc<dyn AnyView>, Unreadable>;
+type Decode = fn(Raw) -> Result<Arc<dyn AnyView>, Unreadable>;
 
 /// A view as a value, so that code which is not generic can be given one.
 #[derive(Clone, Copy)]
@@ -97,7 +97,7 @@ impl ViewType {
         Self {
             id: TypeId::of::<K>(),
             watch: K::WATCH,
-            decode: |key, text| match decode_text::<K>(key, text) {
+            decode: |raw| match raw.decode::<K>() {
                 Ok(object) => Ok(Arc::new(object)),
                 Err(unreadable) => Err(unreadable),
             },

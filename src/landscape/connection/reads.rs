@@ -5,7 +5,10 @@
 use std::{collections::BTreeMap, sync::Arc};
 
 use futures::future::BoxFuture;
-use k8s_openapi::apimachinery::pkg::{apis::meta::v1::ListMeta, version::Info};
+use k8s_openapi::apimachinery::pkg::{
+    apis::meta::v1::{APIGroupList, APIResource, ListMeta},
+    version::Info,
+};
 use kube::{
     api::{GetParams, ListParams, PostParams},
     core::{Request, request},
@@ -14,7 +17,7 @@ use serde::{
     Deserialize,
     de::{DeserializeOwned, IgnoredAny},
 };
-use serde_json::Value;
+use serde_json::{Value, value::RawValue};
 
 use super::Connection;
 use crate::{
@@ -22,11 +25,9 @@ use crate::{
     landscape::{
         failure::{self, absent_if_not_found},
         link::{self, Action},
-        stream::Raw,
     },
-    resources::{Key, Kind, Parsed, View, Watch, decode_text, is_valid_name},
+    resources::{Key, Kind, Parsed, Raw, View, Watch, is_valid_name},
 };
-use k8s_openapi::apimachinery::pkg::apis::meta::v1::{APIGroupList, APIResource};
 
 const SCAN_PAGE_SIZE: u32 = 100;
 
@@ -144,8 +145,8 @@ impl Connection {
         };
         let mut kept = Vec::new();
         while let Some(page) = pages.fetch_next().await? {
-            for raw in page {
-                let object: K = decode_text(&raw.key, raw.text())?;
+            for text in page {
+                let object: K = Raw::parse(text.get()).decode()?;
                 if keep(&object) {
                     kept.push(Arc::new(object));
                 }
@@ -240,7 +241,7 @@ impl Connection {
         };
         let mut keys = Vec::new();
         while let Some(page) = pages.fetch_next().await? {
-            keys.extend(page.into_iter().map(|raw| raw.key));
+            keys.extend(page.iter().map(|text| Raw::parse(text.get()).key));
         }
         Ok(keys)
     }
@@ -319,7 +320,7 @@ struct Pages<'a> {
 }
 
 impl Pages<'_> {
-    fn fetch_next(&mut self) -> BoxFuture<'_, Result<Option<Vec<Raw>>>> {
+    fn fetch_next(&mut self) -> BoxFuture<'_, Result<Option<Vec<Box<RawValue>>>>> {
         Box::pin(async move {
             let Some(params) = self.next.take() else { return Ok(None) };
             let objects = match self.namespace {

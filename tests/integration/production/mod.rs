@@ -4,6 +4,7 @@ mod faults;
 mod kubeconfigs;
 mod limits;
 mod replicas;
+mod resuming;
 mod seeds;
 mod tls;
 
