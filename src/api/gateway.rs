@@ -72,7 +72,7 @@ impl Gateway {
         let limits = context.settings.limits.clone();
         let reviews = Arc::new(Reviews::new(Arc::clone(&context.landscape.garden), limits.bad_tokens_per_second.get()));
         let limiter = Limiter::new(limits.clone(), Arc::clone(&metrics));
-        let handlers = Api { context: Arc::clone(context), tasks: tasks.clone() };
+        let handlers = Api { context: Arc::clone(context), tasks: tasks.clone(), ledger: Arc::default() };
         Self { limits, handlers, reviews, limiter, metrics }
     }
 

@@ -19,7 +19,7 @@ pub fn parse(text: &str) -> Option<Version> {
 }
 
 /// A version of which only the first `given` numbers count, such as `1.30` or `1.x`.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 struct Pattern {
     lowest: Version,
     given: usize,
@@ -61,7 +61,7 @@ impl Pattern {
     }
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 enum Operator {
     Equal,
     NotEqual,
@@ -90,7 +90,7 @@ const OPERATORS: [(&str, Operator); 12] = [
 ];
 
 /// A constraint such as `>= 1.29 < 1.31`. It holds alternatives, each a list of terms that must all hold.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Constraint(Vec<Vec<(Operator, Pattern)>>);
 
 impl Constraint {

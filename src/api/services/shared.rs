@@ -8,7 +8,7 @@ use crate::{
     api::{
         access::Caller,
         convert, proto,
-        watch::{self, Stream, WatchableRow},
+        watch::{self, Ledger, Stream, WatchableRow},
     },
     error::Result,
     operations::{
@@ -30,6 +30,8 @@ pub type Reply<T> = Result<Response<T>, Status>;
 pub struct Api {
     pub context: Arc<Context>,
     pub tasks: Tasks,
+    /// What the open watches have sent.
+    pub ledger: Arc<Ledger>,
 }
 
 /// The [`Filter`] of a list's or a watch's request. Requests differ in the fields that follow it here: first those
@@ -74,6 +76,6 @@ impl Api {
     /// Answers a watch with the rows that match `filter` and that the caller may see, and then with their changes.
     pub(super) async fn watch<Row: WatchableRow>(&self, caller: Caller, filter: Filter) -> Reply<Stream<Row::Message>> {
         let query = caller.query(filter).await?;
-        Ok(Response::new(watch::start::<Row>(&self.context, &self.tasks, caller, query)?))
+        Ok(Response::new(watch::start::<Row>(&self.context, &self.tasks, &self.ledger, caller, query)?))
     }
 }

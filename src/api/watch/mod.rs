@@ -3,11 +3,12 @@
 //! A watch remembers only a fingerprint of each row that it has sent. It learns which keys may have
 //! changed, lists just those, and sends what differs. So changes fold while the reader is busy.
 
+mod sent_rows;
+
 use std::{
     any::Any,
-    collections::{BTreeSet, HashMap, HashSet},
+    collections::{BTreeSet, HashSet},
     convert::Infallible,
-    hash::{BuildHasher, RandomState},
     sync::Arc,
     time::Duration,
 };
@@ -23,6 +24,8 @@ use tokio::{
 };
 use tonic::Status;
 
+pub use self::sent_rows::Ledger;
+use self::sent_rows::{RowId, SentRows};
 use super::{access::Caller, convert, proto};
 use crate::{
     error::Result,
@@ -89,6 +92,7 @@ pub fn list_within<Row: WatchableRow>(
 pub fn start<Row: WatchableRow>(
     context: &Arc<Context>,
     tasks: &Tasks,
+    ledger: &Arc<Ledger>,
     caller: Caller,
     query: Query,
 ) -> Result<Stream<Row::Message>> {
@@ -100,7 +104,7 @@ pub fn start<Row: WatchableRow>(
         is_per_seed: Row::IS_PER_SEED,
         is_polled: Row::IS_POLLED,
     };
-    let updates = spawn(list, Arc::clone(context), tasks, caller, query, changes);
+    let updates = spawn(list, Arc::clone(context), tasks, SentRows::new(ledger), caller, query, changes);
     let message = |Update { rows, progress }| {
         // The rows come from `changed_rows::<Row>`, so they are of this type.
         let rows = rows.and_then(|rows| rows.downcast().ok()).map_or_else(Vec::new, |rows| *rows);
@@ -131,7 +135,7 @@ struct ChangedPage {
     /// The rows that the reader does not have in this form.
     rows: Option<Rows>,
     /// The ids of all rows on the page.
-    ids: Vec<u64>,
+    ids: Vec<RowId>,
     next_token: Option<String>,
     unreadable: Vec<Arc<Unreadable>>,
 }
@@ -155,43 +159,12 @@ fn changed_rows<Row: WatchableRow>(
     Ok(ChangedPage { rows, ids, next_token, unreadable })
 }
 
-/// What the reader has, in 16 bytes a row.
-#[derive(Default)]
-struct SentRows {
-    /// The hash of each row by its id, which is the hash of its key.
-    fingerprints: HashMap<u64, u64>,
-    hasher: RandomState,
-}
-
-impl SentRows {
-    fn id(&self, key: [&str; 3]) -> u64 {
-        self.hasher.hash_one(key)
-    }
-
-    /// Returns whether the reader lacked the row in this form.
-    fn record(&mut self, id: u64, encoded: &[u8]) -> bool {
-        let fingerprint = self.hasher.hash_one(encoded);
-        self.fingerprints.insert(id, fingerprint) != Some(fingerprint)
-    }
-
-    /// Has these rows sent at the next comparison, whether or not they have changed.
-    fn invalidate(&mut self, ids: &[u64]) {
-        for id in ids {
-            self.record(*id, &[]);
-        }
-    }
-
-    /// Returns whether the reader had the row.
-    fn remove(&mut self, id: u64) -> bool {
-        self.fingerprints.remove(&id).is_some()
-    }
-}
-
 /// Runs the watch in a task of its own, so that it notices a reader who has stopped reading.
 fn spawn(
     list: WatchedList,
     context: Arc<Context>,
     tasks: &Tasks,
+    sent: SentRows,
     caller: Caller,
     query: Query,
     changes: Receiver<Changed>,
@@ -204,7 +177,7 @@ fn spawn(
         query,
         granted: None,
         reader: reader.clone(),
-        sent: SentRows::default(),
+        sent,
         sources: Vec::new(),
         last_sent: Instant::now(),
     };
@@ -313,8 +286,8 @@ impl Watch {
     }
 
     /// Forgets and returns the rows of these objects that the reader has and that are no longer `present`.
-    fn remove_absent(&mut self, keys: &BTreeSet<Arc<Key>>, present: &[u64]) -> Vec<proto::RowKey> {
-        let present: HashSet<u64> = present.iter().copied().collect();
+    fn remove_absent(&mut self, keys: &BTreeSet<Arc<Key>>, present: &[RowId]) -> Vec<proto::RowKey> {
+        let present: HashSet<RowId> = present.iter().copied().collect();
         let seeds = if self.list.is_per_seed {
             self.context.landscape.seeds().keys().cloned().collect()
         } else {
@@ -340,14 +313,14 @@ impl Watch {
         self.sources = sources;
         let mut unreadable = Vec::new();
         loop {
-            let mut present = HashSet::new();
+            let mut present = 0;
             let mut next_token = Some(String::new());
             while let Some(token) = next_token {
-                let request = PageRequest::parse(ROWS_PER_MESSAGE, &token)?;
+                let request = PageRequest::parse(ROWS_PER_MESSAGE, &token)?.without_total();
                 let page = (self.list.changed_rows)(&self.context, &self.query, &request, &mut self.sent)?;
                 unreadable = page.unreadable;
                 next_token = page.next_token;
-                present.extend(page.ids);
+                present += page.ids.len();
                 if reset || page.rows.is_some() {
                     self.send(page.rows, proto::WatchProgress { reset, ..Default::default() }).await?;
                     reset = false;
@@ -355,11 +328,11 @@ impl Watch {
                 }
                 tokio::task::yield_now().await;
             }
-            if present.len() == self.sent.fingerprints.len() {
+            if present == self.sent.count() {
                 break;
             }
             // Rows that have gone unnoticed are known only by their hash, so the reader must start over.
-            self.sent.fingerprints.clear();
+            self.sent.clear();
             reset = true;
         }
         if must_sync {

@@ -8,7 +8,7 @@ use crate::{
     landscape::{Cache, Connection, Stale},
     operations::{
         Context,
-        lists::{List, Page, PageRequest, Query, Source},
+        lists::{List, Page, PageRequest, Position, Query, Source},
     },
     resources::{Key, Unreadable, View, gardener::Shoot, machines::MachineDeployment},
     rules::{
@@ -40,9 +40,11 @@ pub fn list(context: &Context, query: &Query, page: &PageRequest) -> Result<List
     let judge = Judge::new(&context.landscape);
     let filter = &query.filter;
     let goes_by_attention = !filter.attention.is_empty() || page.order().is_by_attention();
-    let shoots = if query.spans_the_fleet() && !goes_by_attention && filter.pool_version.is_none() {
-        let found = found_by_attention(&context.shoot_index, &cache, &judge, filter)?;
-        select_from_index(&context.shoot_index, &cache, query, &found, page)?
+    let can_stop_early = query.spans_the_fleet() && (filter.is_empty() || !page.needs_total());
+    let shoots = if let Some(start) = page.start_in_key_order().filter(|_| can_stop_early) {
+        select_in_key_order(&cache, &judge, filter, start, page)?
+    } else if query.spans_the_fleet() && !goes_by_attention && filter.pool_version.is_none() {
+        select_from_index(&context.shoot_index, &cache, &judge, filter, page)?
     } else if goes_by_attention || filter.needs_attention() {
         select_by_attention(&cache, &judge, query, page)?
     } else {
@@ -78,47 +80,78 @@ fn select_by_attention(
     Ok(List { page: page.cut(matching, Arc::clone), unreadable })
 }
 
-/// The Shoots that a search finds only by their attention, which the index lacks. Judging takes long, so it is done
-/// only for those that pass the rest of the filter and show a word nowhere else.
-fn found_by_attention(index: &Index, cache: &Cache<Shoot>, judge: &Judge, filter: &Filter) -> Result<BTreeSet<Key>> {
-    if filter.words.is_empty() {
-        return Ok(BTreeSet::new());
+/// Reads the Shoots after `start`, and no further than the page reaches. So all pages together read the fleet once.
+///
+/// The total is that of a list without a filter.
+fn select_in_key_order(
+    cache: &Cache<Shoot>,
+    judge: &Judge,
+    filter: &Filter,
+    mut start: Key,
+    page: &PageRequest,
+) -> Result<List<Arc<Shoot>>> {
+    let mut matching = Vec::new();
+    // One more row tells that another page follows.
+    while matching.len() <= page.size() {
+        let next: Vec<_> = cache.last_known()?.readable_after(&start).take(page.size() + 1).cloned().collect();
+        let Some(last) = next.last() else { break };
+        start = last.metadata.key();
+        let wanted = next.into_iter().filter(|shoot| filter.is_empty() || matches(judge, filter, shoot));
+        matching.extend(wanted.map(|shoot| (shoot.metadata.key(), shoot)));
     }
-    let without_words = Filter { words: Vec::new(), ..filter.clone() };
-    let is_open = |facets: &Facets| !filter.is_found_in(facets) && without_words.matches(facets);
-    let rows = index.read(cache)?;
-    let open: Vec<Key> =
-        rows.iter().filter(|(key, row)| is_open(&row.facets(key))).map(|(key, _)| key.clone()).collect();
-    drop(rows);
-    let is_found = |key: &Key| {
-        let shoot = cache.last_known().ok().and_then(|shoots| shoots.get(key).ok()?);
-        shoot.is_some_and(|it| {
-            filter.matches(&Facets { attention: Some(&judge.attention(&it)), ..facets::of_shoot(&it) })
-        })
-    };
-    Ok(open.into_iter().filter(is_found).collect())
+    let rows = page.cut(matching.iter().map(|(key, shoot)| (Position::new(key, ""), shoot)), Arc::clone);
+    let shoots = cache.last_known()?;
+    Ok(List { page: Page { total: shoots.count_readable(), ..rows }, unreadable: shoots.unreadable() })
 }
 
-/// `found` are Shoots that match, though the index does not show it.
+/// Whether a Shoot passes the filter. Judging takes long, so it is done only if nothing else makes the Shoot pass.
+fn matches(judge: &Judge, filter: &Filter, shoot: &Shoot) -> bool {
+    let facets = facets::of_shoot(shoot);
+    let passes_once_judged = || filter.matches(&Facets { attention: Some(&judge.attention(shoot)), ..facets });
+    filter.matches(&facets) || (filter.needs_attention() && passes_once_judged())
+}
+
+/// The index lacks a Shoot's attention, in which a search can find a word too. So the Shoots that fail only the search
+/// are judged, and the index is read a second time if that finds any.
 fn select_from_index(
     index: &Index,
     cache: &Cache<Shoot>,
-    query: &Query,
-    found: &BTreeSet<Key>,
+    judge: &Judge,
+    filter: &Filter,
     page: &PageRequest,
 ) -> Result<List<Arc<Shoot>>> {
-    let digests = index.read(cache)?;
-    let matching = digests.iter().filter_map(|(key, digest)| {
-        let facets = digest.facets(key);
-        (query.filter.matches(&facets) || found.contains(key)).then(|| (page.position(key, "", &facets), key))
-    });
-    let Page { items: keys, next_token, total } = page.cut(matching, Key::clone);
-    drop(digests);
+    let scan = |is_found_otherwise: &mut dyn FnMut(&Key) -> bool| -> Result<Page<Key>> {
+        let rows = index.read(cache)?;
+        let matching = rows.iter().filter_map(|(key, row)| {
+            let facets = row.facets(key);
+            let matches =
+                filter.matches_but_for_words(&facets) && (filter.is_found_in(&facets) || is_found_otherwise(key));
+            matches.then(|| (page.position(key, "", &facets), key))
+        });
+        Ok(page.cut(matching, Key::clone))
+    };
+    let mut open = Vec::new();
+    let mut keys = scan(&mut |key| {
+        open.push(key.clone());
+        false
+    })?;
+    let found: BTreeSet<Key> = take_out(cache, &open)?
+        .iter()
+        .filter(|shoot| matches(judge, filter, shoot))
+        .map(|shoot| shoot.metadata.key())
+        .collect();
+    if !found.is_empty() {
+        keys = scan(&mut |key| found.contains(key))?;
+    }
+    let Page { items, next_token, total } = keys;
+    let items = take_out(cache, &items)?;
+    Ok(List { page: Page { items, next_token, total }, unreadable: cache.last_known()?.unreadable() })
+}
 
-    // A Shoot that has gone or become unreadable since is left out.
+/// The Shoots with these keys. One that has gone or become unreadable since is left out.
+fn take_out(cache: &Cache<Shoot>, keys: &[Key]) -> Result<Vec<Arc<Shoot>>> {
     let shoots = cache.last_known()?;
-    let items = keys.iter().filter_map(|key| shoots.get(key).ok().flatten()).collect();
-    Ok(List { page: Page { items, next_token, total }, unreadable: shoots.unreadable() })
+    Ok(keys.iter().filter_map(|key| shoots.get(key).ok().flatten()).collect())
 }
 
 fn select_from_cache(cache: &Cache<Shoot>, query: &Query, page: &PageRequest) -> Result<List<Arc<Shoot>>> {

@@ -43,6 +43,7 @@ pub struct PageRequest {
     order: Order,
     /// The last row of the page before.
     after: Option<Position<'static>>,
+    needs_total: bool,
 }
 
 /// One page of rows.
@@ -89,17 +90,40 @@ impl PageRequest {
             Some((token_order, position)) if token_order == order => Some(position),
             _ => return Err(Error::invalid("pageToken", "must be the nextPageToken of a list in the same order")),
         };
-        Ok(Self { size, order, after })
+        Ok(Self { size, order, after, needs_total: true })
     }
 
     /// The same request for a page of at most this many rows.
     pub fn at_most(&self, rows: usize) -> Self {
         Self { size: self.size.min(rows).max(1), ..self.clone() }
     }
+
+    /// The same request for one who does not read [`Page::total`], so that a list may stop at the end of the page.
+    pub fn without_total(self) -> Self {
+        Self { needs_total: false, ..self }
+    }
+
+    /// Whether [`Page::total`] must be right.
+    pub fn needs_total(&self) -> bool {
+        self.needs_total
+    }
+
+    /// The most rows that the page may have.
+    pub fn size(&self) -> usize {
+        self.size
+    }
+
+    /// The key after which the page begins, if the rows are sorted by their keys. The first page has the empty key.
+    pub fn start_in_key_order(&self) -> Option<Key> {
+        let start = || self.after.as_ref().map(|after| after.key.clone().into_owned()).unwrap_or_default();
+        (self.order == Order::default()).then(start)
+    }
+
     /// The same request with one more row, which tells whether another page follows.
     pub fn with_next_row(&self) -> Self {
         Self { size: self.size + 1, ..self.clone() }
     }
+
     /// The requested order.
     pub fn order(&self) -> Order {
         self.order

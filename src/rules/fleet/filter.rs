@@ -13,7 +13,7 @@ const MAX_WORDS: usize = 10;
 const MAX_SELECTOR_BYTES: usize = 4096;
 
 /// What a row must be like to be listed. Empty fields match everything.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Filter {
     pub namespace: String,
     pub name: String,
@@ -71,6 +71,11 @@ impl Filter {
         })
     }
 
+    /// Whether every row matches.
+    pub fn is_empty(&self) -> bool {
+        *self == Self::default()
+    }
+
     /// Whether [`Self::matches`] reads a row's attention.
     pub fn needs_attention(&self) -> bool {
         !self.attention.is_empty() || !self.words.is_empty()
@@ -78,6 +83,11 @@ impl Filter {
 
     /// Whether the row passes every part of the filter.
     pub fn matches(&self, row: &Facets) -> bool {
+        self.matches_but_for_words(row) && self.is_found_in(row)
+    }
+
+    /// Whether the row passes every part of the filter other than the search.
+    pub fn matches_but_for_words(&self, row: &Facets) -> bool {
         let runs_on_a_pool = |wanted: &WantedVersions| {
             row.pools.iter().any(|pool| wanted.include(pool.kubernetes.version.as_deref().unwrap_or(row.version)))
         };
@@ -91,7 +101,6 @@ impl Filter {
             && (self.attention.is_empty() || row.attention.is_some_and(|it| self.attention.contains(&it.level)))
             && self.hibernated.is_none_or(|hibernated| hibernated == row.hibernated)
             && self.labels.selects(row.labels)
-            && self.is_found_in(row)
     }
 
     /// Whether the row shows each word of the search.

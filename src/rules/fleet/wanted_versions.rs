@@ -8,7 +8,7 @@ use crate::{
 const MAX_BYTES: usize = 500;
 
 /// A list of versions, such as `1.33,1.34.1`, or a constraint, such as `>=1.33, <1.34.3`.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub enum WantedVersions {
     /// Each is a whole version, or its first numbers.
     AnyOf(Vec<String>),
