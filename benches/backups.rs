@@ -22,7 +22,7 @@ use support::{AgeKey, CORE, Cluster, Fleet, Object, Protocol, Server, eventually
 
 const SHOOTS: usize = 250;
 const STATES: usize = 650;
-const LATENCY_TARGET: Duration = Duration::from_secs(10);
+const LATENCY_TARGET: Duration = Duration::from_secs(5);
 const MEMORY_TARGET_MIB: u64 = 20;
 
 struct Subject {

@@ -56,15 +56,20 @@ async fn main() -> ExitCode {
     }
     let cold_forecast = rest.timed("GetForecast", json!({})).await;
     let results = [
-        report("A filtered, sorted page of 50, REST", repeat(&rest, "ListShoots", &page, CALLS).await, 10),
-        report("The same, gRPC", repeat(&grpc, "ListShoots", &page, CALLS).await, 10),
+        report("A filtered, sorted page of 50, REST", repeat(&rest, "ListShoots", &page, CALLS).await, 5),
+        report("The same, gRPC", repeat(&grpc, "ListShoots", &page, CALLS).await, 5),
         report(
             "A page of 50 by attention",
             repeat(&rest, "ListShoots", &json!({"orderBy": "attention", "pageSize": 50}), 100).await,
             100,
         ),
+        report(
+            "A search that finds one Shoot in a thousand",
+            repeat(&rest, "ListShoots", &json!({"text": "p199/app-0", "pageSize": 50}), 100).await,
+            100,
+        ),
         report("The first list of a member of 3 projects", first_lists, 200),
-        report("A week's forecast", repeat(&rest, "GetForecast", &json!({}), 10).await, 1000),
+        report("A week's forecast", repeat(&rest, "GetForecast", &json!({}), 10).await, 300),
     ];
     let forecast = rest.ok("GetForecast", json!({})).await;
     assert_eq!(forecast["partial"], false);

@@ -21,6 +21,7 @@ use crate::{
 const CALLERS: usize = 32;
 const READ_FOR: Duration = Duration::from_secs(5);
 const STREAMS: usize = 1000;
+const IDLE_STREAMS: usize = 200;
 /// The others watch one project each.
 const OF_THE_FLEET: usize = 10;
 const CHANGING: usize = 100;
@@ -71,6 +72,33 @@ async fn rate(server: &Server, call: impl AsyncFn(usize)) -> (f64, Duration) {
     };
     let (cpu, calls) = (usage.cpu(), join_all((0..CALLERS).map(caller)).await.iter().sum::<u32>());
     (f64::from(calls) / began.elapsed().as_secs_f64(), usage.cpu().saturating_sub(cpu) / calls)
+}
+
+/// The memory that each watch of the whole fleet adds once it has its rows, and what the first one adds for all.
+pub async fn idle_watches(rig: &Rig, server: &Server) {
+    let (api, usage) = (server.api(Protocol::Rest), Usage(server.process.id()));
+    let open = async || {
+        let request = api.http.get(format!("{}/v1/watch/shoots", api.url)).bearer_auth(&rig.fleet.token);
+        let mut response = request.send().await.unwrap().error_for_status().unwrap();
+        let mut tail = Vec::new();
+        while !String::from_utf8_lossy(&tail).contains(r#""synced":true"#) {
+            tail.drain(..tail.len().saturating_sub(20));
+            tail.extend(response.chunk().await.unwrap().expect("the watch to last"));
+        }
+        response
+    };
+    let (before, cpu) = (usage.heap_mib(), usage.cpu());
+    let mut watches = vec![open().await];
+    let with_one = usage.heap_mib();
+    for _ in 0..IDLE_STREAMS {
+        watches.push(open().await);
+    }
+    let cpu = rig.quiet(usage).await.saturating_sub(cpu).div_f64(watches.len() as f64);
+    let each = (usage.heap_mib() - with_one) * 1024.0 / IDLE_STREAMS as f64;
+    let first = with_one - before;
+    println!(
+        "| An idle watch of the fleet | {each:.0} KiB, and {first:.1} MiB for the first; {cpu:.0?} of CPU to start |"
+    );
 }
 
 /// Each change carries the time at which it was sent to the API server. The Shoots that change are small ones, since

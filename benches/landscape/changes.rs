@@ -7,7 +7,7 @@ use jiff::{Timestamp, Unit};
 use serde_json::json;
 
 use crate::{
-    objects::{Size, add_binding, add_shoot},
+    objects::{Size, add_shoot},
     rig::Rig,
     support::{Protocol, Server, condition},
     usage::Usage,
@@ -70,39 +70,5 @@ pub async fn hibernation(rig: &Rig, server: &Server, size: Size) {
     println!(
         "| {count} Shoots hibernate in one minute | All within {took:.0?}; {:.1?} of CPU |",
         rig.quiet(usage).await.saturating_sub(cpu)
-    );
-}
-
-/// Each round creates, relabels, maintains and deletes objects, and lists and watches the fleet.
-pub async fn churn(rig: &Rig, server: &Server, size: Size, span: Duration) {
-    const SAMPLES: u32 = 10;
-    let (usage, kube, api) = (Usage(server.process.id()), &rig.kube, server.api(Protocol::Rest));
-    let (began, logged, mut memory, mut rounds) = (Instant::now(), server.process.output().len(), Vec::new(), 0);
-    for sample in 1..=SAMPLES {
-        while began.elapsed() < span * sample / SAMPLES {
-            let (passing, lasting) = (size.shoot(kube, size.shoots + rounds), size.shoot(kube, rounds % size.shoots));
-            let namespace = size.key(rounds).0;
-            add_shoot(kube, size, size.shoots + rounds).await;
-            let [binding, secret] = add_binding(kube, &namespace, &format!("passing-{rounds}")).await;
-            let health = if (rounds / size.shoots).is_multiple_of(2) { "False" } else { "True" };
-            lasting.set_status(json!({"conditions": [condition("ControlPlaneHealthy", health)]})).await;
-            lasting.annotate("gardener.cloud/operation", "maintain").await;
-            api.ok("ListShoots", json!({"orderBy": "health", "pageSize": 50})).await;
-            api.ok("WatchShoots", json!({"namespace": namespace})).await;
-            passing.confirm_and_delete().await;
-            binding.delete().await;
-            secret.delete().await;
-            rounds += 1;
-            tokio::time::sleep(Duration::from_millis(100)).await;
-        }
-        memory.push(format!("{:.0}", usage.resident_mib()));
-    }
-    let log = server.process.output().split_off(logged);
-    let troubles: Vec<_> = log.lines().filter(|line| !line.is_empty() && !line.contains(r#""level":"INFO""#)).collect();
-    troubles.iter().take(5).for_each(|line| eprintln!("{line}"));
-    println!(
-        "| {rounds} rounds of churn in {span:?} | {} MiB; {} warnings or errors |",
-        memory.join(", "),
-        troubles.len()
     );
 }

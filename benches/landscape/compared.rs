@@ -8,23 +8,62 @@ use std::{
 
 use futures::{StreamExt, stream};
 use serde_json::{Value, json};
+use tokio::time::{sleep, sleep_until};
 
 use crate::{
+    audit::Requests,
     objects::{NEW_VERSION, OLD_VERSION, Size},
     rig::Rig,
-    support::{CORE, Process, Protocol, Server, peers::free_ports, program},
+    support::{CORE, Process, Protocol, Server, peers::free_ports, program, within},
+    table::Figures,
     usage::{Usage, milliseconds, percentile},
 };
 
 /// That of Gardener's Helm chart.
 const REQUESTS_PER_SECOND: u32 = 100;
+/// It holds one renewal of each of Espalier's watches.
+const REST: Duration = Duration::from_mins(1);
 const MAINTENANCES: u32 = 10;
-/// Of the maintenances, and of the rest before them.
-const SPAN: Duration = Duration::from_secs(30);
+const BETWEEN_MAINTENANCES: Duration = Duration::from_secs(2);
+/// Shorter than either program's leader may go without renewing its Lease.
+const OUTAGE: Duration = Duration::from_secs(3);
+/// Both programs have had their next try by then.
+const AFTER_OUTAGE: Duration = Duration::from_secs(20);
 const LISTS: usize = 5;
 
-/// Each with its name, in the same order for both.
-pub type Figures = Vec<(&'static str, f64)>;
+/// What a program and the servers have used up to a moment, or in a span.
+#[derive(Clone, Copy)]
+struct Meter {
+    time: Duration,
+    cpu: Duration,
+    servers_cpu: Duration,
+    requests: Requests,
+}
+
+impl Meter {
+    /// Runs `work`, and returns what was used meanwhile.
+    async fn during<T>(rig: &Rig, program: Usage, work: impl Future<Output = T>) -> (Self, T) {
+        let (began, cpu, servers_cpu, requests) = (Instant::now(), program.cpu(), rig.servers_cpu(), rig.requests());
+        let result = work.await;
+        let used = Self {
+            time: began.elapsed(),
+            cpu: program.cpu().saturating_sub(cpu),
+            servers_cpu: rig.servers_cpu().saturating_sub(servers_cpu),
+            requests: rig.requests() - requests,
+        };
+        (used, result)
+    }
+
+    /// The program's CPU time beyond what it would have used at `rest`.
+    fn cpu_above(self, rest: Self) -> Duration {
+        self.cpu.saturating_sub(rest.cpu.mul_f64(self.time.div_duration_f64(rest.time)))
+    }
+
+    /// The same for the servers.
+    fn servers_cpu_above(self, rest: Self) -> Duration {
+        self.servers_cpu.saturating_sub(rest.servers_cpu.mul_f64(self.time.div_duration_f64(rest.time)))
+    }
+}
 
 pub async fn gardener(rig: &Rig, size: Size, manager: &Path) -> Figures {
     let listen = free_ports::<2>().map(|port| json!({"bindAddress": "127.0.0.1", "port": port}));
@@ -49,12 +88,11 @@ pub async fn gardener(rig: &Rig, size: Size, manager: &Path) -> Figures {
         .delete()
         .await;
 
-    let list = async |query: &str| {
-        let request = http::Request::get(format!("/apis/{CORE}/shoots{query}")).body(Vec::new()).unwrap();
+    let list = async || {
+        let request = http::Request::get(format!("/apis/{CORE}/shoots?resourceVersion=0")).body(Vec::new()).unwrap();
         assert!(rig.kube.client.request_text(request).await.unwrap().len() > size.shoots);
     };
-    let (cached, uncached) = (median(|| list("?resourceVersion=0")).await, median(|| list("")).await);
-    figures.extend([("The whole fleet from a cache, ms", cached), ("The same without the cache, ms", uncached)]);
+    figures.push(("The whole fleet from a cache, ms", median(list).await));
     figures
 }
 
@@ -63,9 +101,15 @@ pub async fn espalier(rig: &Rig, size: Size, is_compared: bool) -> (Figures, Ser
     // One caller stands for all here.
     let limits = json!({"clusterRequestsPerSecond": is_compared.then_some(REQUESTS_PER_SECOND), "callerRequestsPerSecond": 1_000_000});
     let config = rig.fleet.file("config.json", &json!({"limits": limits}).to_string());
-    let args = ["--controllers=garden,project-stale,shoot-quota", "--lease-namespace", "default", "--config", &config];
+    let mut args =
+        vec!["--controllers=garden,project-stale,shoot-quota", "--lease-namespace", "default", "--config", &config];
+    if !is_compared {
+        args.push("--controllers=rollout");
+    }
     let start = async || {
-        let server = Server::spawn(&rig.kubeconfig(), &rig.fleet, &args, "info").await.ready().await;
+        let server = Server::spawn(&rig.kubeconfig(), &rig.fleet, &args, "info").await;
+        let is_ready = async || (server.status_of("/readyz").await == 200).then_some(()).ok_or("/readyz".into());
+        within(Duration::from_mins(15), is_ready).await;
         server.process.line_with(&["controller started"]).await;
         server
     };
@@ -98,44 +142,73 @@ async fn controllers<T>(
     rig.quiet(Usage(process(&first).id())).await;
     stop(process(&first)).await;
 
-    let (before, running) = (rig.requests(), start().await);
+    let (began, servers_cpu, requests) = (Instant::now(), rig.servers_cpu(), rig.requests());
+    let running = start().await;
     let usage = Usage(process(&running).id());
-    let (cpu, after) = (rig.quiet(usage).await, rig.requests());
+    let restart = Meter {
+        cpu: rig.quiet(usage).await,
+        time: began.elapsed(),
+        servers_cpu: rig.servers_cpu().saturating_sub(servers_cpu),
+        requests: rig.requests() - requests,
+    };
+    let (rest, ()) = Meter::during(rig, usage, sleep(REST)).await;
     let mut figures = vec![
         ("Resident memory at rest, MiB", usage.resident_mib()),
-        ("Its peak, MiB", usage.peak_mib()),
-        ("CPU from restart to quiet, s", cpu.as_secs_f64()),
-        ("Requests on restart", (after.all - before.all) as f64),
-        ("Writes on restart", (after.writes - before.writes) as f64),
+        ("The same without the program's code, MiB", usage.heap_mib()),
+        ("Peak resident memory, MiB", usage.peak_mib()),
+        ("Restart: CPU until quiet, ms", milliseconds(restart.cpu)),
+        ("Restart: the servers' CPU, ms", milliseconds(restart.servers_cpu_above(rest))),
+        ("Restart: requests", restart.requests.all as f64),
+        ("Restart: writes", restart.requests.writes as f64),
+        ("A minute at rest: CPU, ms", milliseconds(rest.cpu)),
+        ("A minute at rest: the servers' CPU, ms", milliseconds(rest.servers_cpu)),
+        ("A minute at rest: requests", rest.requests.all as f64),
     ];
-    figures.extend(maintain(rig, size, usage).await);
+    figures.extend(maintain(rig, size, usage, rest).await);
+    figures.extend(outage(rig, usage, rest).await);
     (figures, running)
 }
 
-async fn maintain(rig: &Rig, size: Size, usage: Usage) -> Figures {
+async fn maintain(rig: &Rig, size: Size, usage: Usage, rest: Meter) -> Figures {
     let version = |shoot: Value| shoot["spec"]["kubernetes"]["version"].clone();
     let old = stream::iter(0..size.shoots).map(|index| size.shoot(&rig.kube, index));
     let old = old.filter_map(async |shoot| (version(shoot.get().await) == OLD_VERSION).then_some(shoot));
-    let (shoots, rested, mut times) =
-        (old.take(MAINTENANCES as usize).collect::<Vec<_>>().await, usage.cpu(), Vec::new());
-    tokio::time::sleep(SPAN).await;
-    let (cpu, first) = (usage.cpu(), tokio::time::Instant::now());
-    for shoot in shoots {
-        let began = Instant::now();
-        shoot.annotate("gardener.cloud/operation", "maintain").await;
-        while version(shoot.get().await) != NEW_VERSION {
-            assert!(began.elapsed() < Duration::from_mins(1), "{} was not maintained", shoot.name);
-            tokio::time::sleep(Duration::from_millis(10)).await;
+    let shoots: Vec<_> = old.take(MAINTENANCES as usize).collect().await;
+    let one_by_one = async {
+        let mut times = Vec::new();
+        for shoot in shoots {
+            let began = tokio::time::Instant::now();
+            shoot.annotate("gardener.cloud/operation", "maintain").await;
+            while version(shoot.get().await) != NEW_VERSION {
+                assert!(began.elapsed() < Duration::from_mins(1), "{} was not maintained", shoot.name);
+                sleep(Duration::from_millis(10)).await;
+            }
+            times.push(began.elapsed());
+            sleep_until(began + BETWEEN_MAINTENANCES).await;
         }
-        times.push(began.elapsed());
-        tokio::time::sleep(SPAN / MAINTENANCES * 2 / 3).await;
-    }
-    tokio::time::sleep_until(first + SPAN).await;
-    let (idle, busy) = (cpu.saturating_sub(rested), usage.cpu().saturating_sub(cpu));
+        rig.quiet(usage).await;
+        times
+    };
+    let (used, times) = Meter::during(rig, usage, one_by_one).await;
     vec![
-        ("CPU at rest, ms a minute", milliseconds(idle) * 60.0 / SPAN.as_secs_f64()),
-        ("`maintain` to its effect, ms", milliseconds(percentile(times, 50))),
-        ("CPU for each, above rest, ms", milliseconds(busy.saturating_sub(idle) / MAINTENANCES)),
+        ("`maintain`: until its effect, ms", milliseconds(percentile(times, 50))),
+        ("`maintain`: CPU, ms", milliseconds(used.cpu_above(rest) / MAINTENANCES)),
+        ("`maintain`: the servers' CPU, ms", milliseconds(used.servers_cpu_above(rest) / MAINTENANCES)),
+        ("`maintain`: requests", used.requests.work as f64 / f64::from(MAINTENANCES)),
+    ]
+}
+
+/// Every connection breaks, while the API servers run on.
+async fn outage(rig: &Rig, usage: Usage, rest: Meter) -> Figures {
+    let until_recovered = async {
+        rig.relay.interrupt(OUTAGE).await;
+        sleep(AFTER_OUTAGE).await;
+    };
+    let (used, ()) = Meter::during(rig, usage, until_recovered).await;
+    vec![
+        ("An outage: CPU, ms", milliseconds(used.cpu_above(rest))),
+        ("An outage: the servers' CPU, ms", milliseconds(used.servers_cpu_above(rest))),
+        ("An outage: requests", used.requests.all as f64),
     ]
 }
 
@@ -149,22 +222,7 @@ async fn median(work: impl AsyncFn()) -> f64 {
     milliseconds(percentile(times, 50))
 }
 
-async fn stop(process: &Process) {
+pub async fn stop(process: &Process) {
     process.signal("TERM");
     process.exit().await;
-}
-
-pub fn print(gardener: Option<&Figures>, espalier: &Figures) {
-    let Some(gardener) = gardener else {
-        println!("| | Espalier |\n|---|---|");
-        return espalier.iter().for_each(|(name, ours)| println!("| {name} | {ours:.1} |"));
-    };
-    println!("| | Gardener | Espalier | Ratio |\n|---|---|---|---|");
-    for (index, (name, theirs)) in gardener.iter().enumerate() {
-        match espalier.get(index) {
-            Some((_, ours)) if *ours > 0.0 => println!("| {name} | {theirs:.1} | {ours:.1} | {:.1} |", theirs / ours),
-            Some(_) => println!("| {name} | {theirs:.1} | 0 | |"),
-            None => println!("| {name} | {theirs:.1} | | |"),
-        }
-    }
 }

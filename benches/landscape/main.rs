@@ -6,16 +6,20 @@
 #![allow(clippy::cast_precision_loss, reason = "counts and sizes are far below 2^52")]
 
 mod api_load;
+mod audit;
 mod changes;
+mod churn;
 mod compared;
 mod objects;
+mod relay;
 mod rig;
 #[allow(dead_code, unused_imports, reason = "the tests use the rest")]
 #[path = "../../tests/integration/support/mod.rs"]
 mod support;
+mod table;
 mod usage;
 
-use std::{path::PathBuf, time::Duration};
+use std::{num::NonZeroUsize, path::PathBuf, time::Duration};
 
 use clap::Parser;
 
@@ -31,8 +35,11 @@ struct Options {
     /// Measure this program too
     #[arg(long, value_name = "PATH", requires = "gardener_apiserver")]
     gardener_controller_manager: Option<PathBuf>,
-    /// What to measure beside the restart, `maintain` and the list
-    #[arg(long, value_delimiter = ',', default_value = "reads,relist,changes,watches,hibernation")]
+    /// How often to measure the restart, the rest, `maintain`, the outage and the list
+    #[arg(long, default_value = "1")]
+    runs: NonZeroUsize,
+    /// What to measure after that
+    #[arg(long, value_delimiter = ',', default_value = "idle-watches,reads,relist,changes,watches,hibernation")]
     also: Vec<Part>,
     /// For `churn`
     #[arg(long, default_value_t = 20)]
@@ -48,6 +55,7 @@ struct Options {
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
 enum Part {
     Nothing,
+    IdleWatches,
     Reads,
     Relist,
     Changes,
@@ -69,24 +77,32 @@ async fn main() {
 }
 
 async fn measure(rig: &Rig, size: Size, options: &Options) {
-    let gardener = match &options.gardener_controller_manager {
-        Some(program) => Some(Box::pin(compared::gardener(rig, size, program)).await),
-        None => None,
+    let (mut gardener, mut espalier) = (Vec::new(), Vec::new());
+    let server = loop {
+        if let Some(program) = &options.gardener_controller_manager {
+            gardener.push(Box::pin(compared::gardener(rig, size, program)).await);
+        }
+        let (figures, server) = Box::pin(compared::espalier(rig, size, options.gardener_apiserver.is_some())).await;
+        espalier.push(figures);
+        if espalier.len() == options.runs.get() {
+            break server;
+        }
+        compared::stop(&server.process).await;
     };
-    let (espalier, server) = Box::pin(compared::espalier(rig, size, gardener.is_some())).await;
     println!("{} Shoots, {} seeds, {} projects\n", size.shoots, size.seeds, size.projects());
-    compared::print(gardener.as_ref(), &espalier);
+    table::print(&gardener, &espalier);
 
     println!("\n| Espalier alone | Measured |\n|---|---|");
     for part in &options.also {
         match part {
             Part::Nothing => {}
+            Part::IdleWatches => api_load::idle_watches(rig, &server).await,
             Part::Reads => api_load::reads(&server, size).await,
             Part::Relist => changes::relist(rig, &server).await,
             Part::Changes => changes::costs(rig, &server, size).await,
             Part::Watches => api_load::watches(rig, &server, size).await,
             Part::Hibernation => changes::hibernation(rig, &server, size).await,
-            Part::Churn => changes::churn(rig, &server, size, Duration::from_mins(options.minutes)).await,
+            Part::Churn => churn::run(rig, &server, size, Duration::from_mins(options.minutes)).await,
         }
     }
 }

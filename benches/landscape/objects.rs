@@ -1,4 +1,4 @@
-//! The objects of a landscape, which Gardener's API server accepts from v1.83 on.
+//! The objects of a landscape, which Gardener's API server accepts.
 
 use std::time::Duration;
 
@@ -11,9 +11,11 @@ use crate::{
     support::{CORE, Garden, Kube, Object, ago, condition, merged},
 };
 
-pub const OLD_VERSION: &str = "1.27.4";
-pub const NEW_VERSION: &str = "1.27.6";
+pub const OLD_VERSION: &str = "1.33.4";
+pub const NEW_VERSION: &str = "1.33.6";
 const SHOOTS_PER_PROJECT: usize = 100;
+/// The label `team` of Shoot `index` is `team-` and the rest of `index` by this.
+pub const TEAMS: usize = 20;
 const ZONES: [&str; 3] = ["north-1a", "north-1b", "north-1c"];
 const CONCURRENCY: usize = 8;
 
@@ -51,24 +53,16 @@ pub async fn create(rig: &Rig, size: Size) {
     for name in ["garden", "gardener-system-seed-lease"] {
         kube.object("v1", "Namespace", "", name).put(json!({})).await;
     }
-    let annotations =
-        json!({"dns.gardener.cloud/provider": "demo", "dns.gardener.cloud/domain": "internal.example.com"});
-    let domain =
-        json!({"metadata": {"labels": {"gardener.cloud/role": "internal-domain"}, "annotations": annotations}});
-    kube.object("v1", "Secret", "garden", "internal-domain").create(domain).await;
+    kube.object("v1", "Secret", "garden", "dns").create(json!({})).await;
     kube.object(CORE, "CloudProfile", "", "demo").create(profile()).await;
-    let (version, chart) = if kube.serves(CORE, "controllerdeployments").await {
-        (CORE, json!({"type": "helm", "providerConfig": {"chart": "Y2hhcnQ="}}))
-    } else {
-        ("core.gardener.cloud/v1", json!({"helm": {"rawChart": "Y2hhcnQ="}}))
-    };
+    let chart = json!({"helm": {"rawChart": "Y2hhcnQ="}});
     for (name, r#type, kinds) in [
         ("provider", "demo", "Infrastructure ControlPlane Worker DNSRecord BackupBucket BackupEntry"),
         ("network", "calico", "Network"),
         ("os", "linux", "OperatingSystemConfig"),
         ("unused", "certificates", "Extension"),
     ] {
-        kube.object(version, "ControllerDeployment", "", name).create(chart.clone()).await;
+        kube.object("core.gardener.cloud/v1", "ControllerDeployment", "", name).create(chart.clone()).await;
         let resources: Value = kinds.split(' ').map(|kind| json!({"kind": kind, "type": r#type})).collect();
         let spec = json!({"resources": resources, "deployment": {"deploymentRefs": [{"name": name}]}});
         kube.object(CORE, "ControllerRegistration", "", name).create(json!({"spec": spec})).await;
@@ -94,7 +88,8 @@ pub async fn renew_leases(kube: &Kube, size: Size) {
 }
 
 fn profile() -> Value {
-    let image = |version: &str| json!({"version": version, "architectures": ["amd64"], "cri": [{"name": "containerd"}, {"name": "docker"}]});
+    let image =
+        |version: &str| json!({"version": version, "architectures": ["amd64"], "cri": [{"name": "containerd"}]});
     json!({"spec": {
         "type": "demo",
         "regions": [{"name": "north-1", "zones": ZONES.map(|name| json!({"name": name}))}],
@@ -106,19 +101,23 @@ fn profile() -> Value {
 }
 
 fn seed() -> Value {
+    let credentials = json!({"apiVersion": "v1", "kind": "Secret", "namespace": "garden", "name": "dns"});
     json!({
         "spec": {
             "provider": {"type": "demo", "region": "north-1", "zones": ZONES},
-            "dns": {"provider": {"type": "demo", "secretRef": {"namespace": "garden", "name": "internal-domain"}}},
+            "dns": {
+                "provider": {"type": "demo", "credentialsRef": credentials},
+                "internal": {"type": "demo", "domain": "internal.example.com", "credentialsRef": credentials},
+            },
             "ingress": {"domain": "ingress.example.com", "controller": {"kind": "nginx"}},
             "networks": {"nodes": "10.240.0.0/16", "pods": "10.241.128.0/17", "services": "10.241.0.0/17"},
         },
-        "status": {"gardener": gardenlet(), "kubernetesVersion": "v1.27.6", "conditions": [condition("GardenletReady", "True")]},
+        "status": {"gardener": gardenlet(), "kubernetesVersion": "v1.33.6", "conditions": [condition("GardenletReady", "True")]},
     })
 }
 
 fn gardenlet() -> Value {
-    json!({"id": "0".repeat(64), "name": "gardenlet", "version": "v1.83.0"})
+    json!({"id": "0".repeat(64), "name": "gardenlet", "version": "v1.149.3"})
 }
 
 async fn add_project(kube: &Kube, index: usize) {
@@ -154,7 +153,7 @@ pub async fn add_shoot(kube: &Kube, size: Size, index: usize) {
     let config = |kind: &str| json!({"apiVersion": "demo.provider.extensions.gardener.cloud/v1alpha1", "kind": kind});
     let networks = json!({"networks": {"vpc": {"cidr": "10.250.0.0/16"}, "zones": ZONES.map(|name| json!({"name": name, "workers": "10.250.0.0/19"}))}});
     let spec = json!({
-        "cloudProfileName": "demo", "secretBindingName": "cloud", "seedName": seed, "region": "north-1", "purpose": "development",
+        "cloudProfile": {"kind": "CloudProfile", "name": "demo"}, "secretBindingName": "cloud", "seedName": seed, "region": "north-1", "purpose": "development",
         "kubernetes": {"version": OLD_VERSION},
         "dns": {"providers": [{"type": "unmanaged", "primary": true}]},
         "networking": {"type": "calico", "nodes": "10.250.0.0/16", "pods": "100.96.0.0/11", "services": "100.64.0.0/13"},
@@ -177,14 +176,14 @@ pub async fn add_shoot(kube: &Kube, size: Size, index: usize) {
         "constraints": healthy("HibernationPossible MaintenancePreconditionsSatisfied"),
         "lastOperation": {"type": "Reconcile", "state": "Succeeded", "progress": 100, "description": "Reconciled.", "lastUpdateTime": ago(0)},
     });
-    let labels = json!({"team": format!("team-{}", index % 20), "shoot.gardener.cloud/status": "healthy"});
+    let labels = json!({"team": format!("team-{}", index % TEAMS), "shoot.gardener.cloud/status": "healthy"});
     size.shoot(kube, index).create(json!({"metadata": {"labels": labels}, "spec": spec, "status": status})).await;
 }
 
 /// One without workers, status or seed.
 pub async fn add_small_shoot(kube: &Kube, size: Size, index: usize) -> Object {
     let spec = json!({
-        "cloudProfileName": "demo", "region": "north-1", "provider": {"type": "demo"}, "kubernetes": {"version": NEW_VERSION},
+        "cloudProfile": {"kind": "CloudProfile", "name": "demo"}, "region": "north-1", "provider": {"type": "demo"}, "kubernetes": {"version": NEW_VERSION},
         "maintenance": {"timeWindow": Garden::window(12)},
     });
     kube.object(CORE, "Shoot", &size.key(index).0, &format!("w{index}")).create(json!({"spec": spec})).await

@@ -2,24 +2,19 @@
 
 use std::{
     fs,
+    net::SocketAddr,
     path::{Path, PathBuf},
     time::{Duration, Instant},
 };
 
-use serde_json::json;
+use kube::config::Kubeconfig;
 
 use crate::{
+    audit::{self, Requests},
+    relay::Relay,
     support::{CORE, Cluster, Fleet, Kube, Process, own_crds, peers::gardener},
     usage::Usage,
 };
-
-/// What gardener-apiserver v1.83 serves.
-const API_VERSIONS: [&str; 4] = [
-    "core.gardener.cloud/v1beta1",
-    "operations.gardener.cloud/v1alpha1",
-    "seedmanagement.gardener.cloud/v1alpha1",
-    "settings.gardener.cloud/v1alpha1",
-];
 
 const QUIET_FOR: Duration = Duration::from_secs(10);
 /// Timers and heartbeats take less than this in that time.
@@ -30,14 +25,10 @@ pub struct Rig {
     pub kube: Kube,
     /// For its token, which is the administrator's.
     pub fleet: Fleet,
-    _servers: Vec<Process>,
-}
-
-/// The measured programs' requests, without those for Leases and reviews.
-#[derive(Clone, Copy, Default, PartialEq)]
-pub struct Requests {
-    pub all: usize,
-    pub writes: usize,
+    pub relay: Relay,
+    /// The address of kube-apiserver.
+    server: SocketAddr,
+    servers: Vec<Process>,
 }
 
 impl Rig {
@@ -47,12 +38,17 @@ impl Rig {
         let cluster = Cluster::at(dir.join("sandbox/kubeconfig"));
         let kube = cluster.kube().await;
         match gardener_apiserver {
-            Some(path) => servers.extend(gardener::start_api_server(path, &API_VERSIONS, &dir, &kube).await),
+            Some(path) => {
+                servers.extend(gardener::start_api_server(path, &dir, &kube).await);
+            }
             None if kube.serves(CORE, "shoots").await => {}
             None => kube.install(own_crds()).await,
         }
         let fleet = Fleet::named(&cluster, format!("run-{}", jiff::Timestamp::now().as_second())).await;
-        let rig = Self { dir, kube, fleet, _servers: servers };
+        let config = Kubeconfig::read_from(cluster.kubeconfig()).unwrap();
+        let url = config.clusters[0].cluster.as_ref().unwrap().server.as_ref().unwrap();
+        let server = url.trim_start_matches("https://").parse().unwrap();
+        let rig = Self { dir, kube, fleet, relay: Relay::start(server).await, server, servers };
         rig.address_as("127.0.0.1");
         rig
     }
@@ -65,24 +61,26 @@ impl Rig {
     /// Writes [`Self::kubeconfig`].
     pub fn address_as(&self, host: &str) {
         let text = fs::read_to_string(self.dir.join("sandbox/kubeconfig")).unwrap();
-        let text =
-            text.replace("127.0.0.1", host).replace(&self.fleet.token, &format!("measured-{}", self.fleet.token));
+        let text = text.replace(&self.server.to_string(), &format!("{host}:{}", self.relay.address.port()));
+        let text = text.replace(&self.fleet.token, &format!("{}-{}", audit::USER, self.fleet.token));
         fs::write(self.kubeconfig(), text).unwrap();
     }
 
     pub fn requests(&self) -> Requests {
-        let log = fs::read_to_string(self.dir.join("audit.log")).unwrap_or_default();
-        let count = |verb: &str| log.matches(&format!(r#""verb":"{verb}""#)).count();
-        let writes = ["create", "update", "patch", "delete"].map(count).iter().sum();
-        Requests { all: writes + count("get") + count("list"), writes }
+        audit::count(&self.dir.join("audit.log"))
+    }
+
+    /// The CPU time of the API servers, their etcds and kube-controller-manager together.
+    pub fn servers_cpu(&self) -> Duration {
+        self.servers.iter().flat_map(|server| Usage(server.id()).with_descendants()).map(Usage::cpu).sum()
     }
 
     /// Returns once a program has sent no request and done no work for a while, with its CPU time before that while.
     pub async fn quiet(&self, usage: Usage) -> Duration {
-        let (mut since, mut before) = (Instant::now(), (self.requests(), usage.cpu()));
+        let (mut since, mut before) = (Instant::now(), (self.requests().work, usage.cpu()));
         while since.elapsed() < QUIET_FOR {
             tokio::time::sleep(Duration::from_secs(1)).await;
-            let now = (self.requests(), usage.cpu());
+            let now = (self.requests().work, usage.cpu());
             if now.0 != before.0 || now.1.saturating_sub(before.1) > IDLE_CPU {
                 (since, before) = (Instant::now(), now);
             }
@@ -97,15 +95,8 @@ async fn start_with_audit_log(dir: &Path) -> Process {
   echo "measured-$(cat sandbox/token),measured,measured,system:masters"; } > tokens.csv"#;
     const FLAGS: &str = "--token-auth-file=tokens.csv --audit-policy-file=audit.json --audit-log-path=audit.log \
         --audit-log-maxsize=10000";
-    let unlogged =
-        ["coordination.k8s.io", "authentication.k8s.io", "authorization.k8s.io"].map(|group| json!({"group": group}));
-    let rules = json!([
-        {"level": "None", "resources": unlogged}, {"level": "None", "nonResourceURLs": ["*"]},
-        {"level": "Metadata", "users": ["measured"], "omitStages": ["RequestReceived"]},
-    ]);
-    let policy = json!({"apiVersion": "audit.k8s.io/v1", "kind": "Policy", "rules": rules});
     fs::create_dir_all(dir).unwrap();
-    fs::write(dir.join("audit.json"), policy.to_string()).unwrap();
+    fs::write(dir.join("audit.json"), audit::policy().to_string()).unwrap();
     fs::write(dir.join("audit.log"), "").unwrap();
     gardener::start_cluster(dir, ADD_USER, FLAGS).await
 }

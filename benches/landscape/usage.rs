@@ -1,16 +1,31 @@
-//! What a process has used, by Linux's `/proc`.
+//! What a process has used, as Linux counts it.
 
 use std::{fs, time::Duration};
 
+use nix::{time::clock_getcpuclockid, unistd::Pid};
+
+/// A process, by its id.
 #[derive(Clone, Copy)]
 pub struct Usage(pub u32);
 
 impl Usage {
-    /// User and system time, in ticks of 10 ms.
+    /// User and system time. `/proc` has them only in ticks of 10 ms.
     pub fn cpu(self) -> Duration {
-        let stat = fs::read_to_string(format!("/proc/{}/stat", self.0)).unwrap();
-        let fields = stat.rsplit_once(')').unwrap().1.split_whitespace();
-        Duration::from_millis(10 * fields.skip(11).take(2).map(|ticks| ticks.parse::<u64>().unwrap()).sum::<u64>())
+        let clock = clock_getcpuclockid(Pid::from_raw(self.0.cast_signed()));
+        clock.and_then(nix::time::ClockId::now).unwrap().into()
+    }
+
+    /// The process and all below it.
+    pub fn with_descendants(self) -> Vec<Self> {
+        let threads = fs::read_dir(format!("/proc/{}/task", self.0)).into_iter().flatten().flatten();
+        let children: String = threads.filter_map(|it| fs::read_to_string(it.path().join("children")).ok()).collect();
+        let below = children.split_whitespace().flat_map(|id| Self(id.parse().unwrap()).with_descendants());
+        below.chain([self]).collect()
+    }
+
+    /// The resident memory, less the program's code and other files.
+    pub fn heap_mib(self) -> f64 {
+        self.mib("RssAnon")
     }
 
     pub fn resident_mib(self) -> f64 {

@@ -91,7 +91,7 @@ impl Cluster {
         let kube = Kube::connect(&kubeconfig).await;
         create_namespaces(&kube).await;
         let api_server = peers::path("gardener-apiserver");
-        let mut programs = Vec::from(gardener::start_api_server(&api_server, &API_VERSIONS, dir.path(), &kube).await);
+        let mut programs = Vec::from(gardener::start_api_server(&api_server, dir.path(), &kube).await);
         programs.push(gardener::start_admission(dir.path(), &kube).await);
         Self { kubeconfig, own: Some((process, dir)), gardener: programs, is_spent: false.into() }
     }

@@ -66,8 +66,8 @@ pub async fn kubernetes_programs() -> &'static Path {
     FOLDER.get_or_init(find).await
 }
 
-/// Starts gardener-apiserver with an etcd of its own, and returns once `kube` serves these API versions.
-pub async fn start_api_server(path: &Path, api_versions: &[&str], dir: &Path, kube: &Kube) -> [Process; 2] {
+/// Starts gardener-apiserver with an etcd of its own, and returns once `kube` serves its API.
+pub async fn start_api_server(path: &Path, dir: &Path, kube: &Kube) -> [Process; 2] {
     let [port, etcd_port, peer_port] = free_ports();
     let etcd_url = format!("http://127.0.0.1:{etcd_port}");
     let mut etcd = program(&kubernetes_programs().await.join("etcd"));
@@ -79,16 +79,14 @@ pub async fn start_api_server(path: &Path, api_versions: &[&str], dir: &Path, ku
     server.args(["--tls-cert-file=sandbox/pki/loopback.crt", "--tls-private-key-file=sandbox/pki/loopback.key"]);
     server.args(["", "authentication-", "authorization-"].map(|it| format!("--{it}kubeconfig=sandbox/kubeconfig")));
     server.args(["--cluster-identity=test", "--enable-priority-and-fairness=false"]);
-    if api_versions == API_VERSIONS {
-        // It only lets Shoots have pools that are updated in place. An older server does not know the gate.
-        server.arg("--feature-gates=InPlaceNodeUpdates=true");
-    }
+    // It only lets Shoots have pools that are updated in place.
+    server.arg("--feature-gates=InPlaceNodeUpdates=true");
     let server = Process::spawn(server.current_dir(dir));
 
     let service = json!({"spec": {"type": "ExternalName", "externalName": "localhost"}});
     kube.object("v1", "Service", "default", "gardener").put(service).await;
     let mut apis = Vec::new();
-    for (group, version) in api_versions.iter().map(|it| it.split_once('/').unwrap()) {
+    for (group, version) in API_VERSIONS.iter().map(|it| it.split_once('/').unwrap()) {
         let spec = json!({
             "group": group, "version": version, "groupPriorityMinimum": 10_000, "versionPriority": 10,
             "service": {"namespace": "default", "name": "gardener", "port": port}, "insecureSkipTLSVerify": true,
@@ -97,7 +95,7 @@ pub async fn start_api_server(path: &Path, api_versions: &[&str], dir: &Path, ku
         api.clone().put(json!({"spec": spec})).await;
         apis.push(api);
     }
-    for (api_version, api) in api_versions.iter().zip(apis) {
+    for (api_version, api) in API_VERSIONS.iter().zip(apis) {
         eventually(async || {
             // A change has the aggregator check at once, where it would otherwise back off.
             api.annotate("espalier.dev/checked", fastrand::u32(..).to_string()).await;
