@@ -1,9 +1,8 @@
 //! Keeps a cache current: discover, list, watch, and resume the watch after a failure.
 
-use std::{collections::BTreeMap, convert::Infallible, sync::Arc, time::Duration};
+use std::{collections::BTreeMap, convert::Infallible, pin::pin, sync::Arc, time::Duration};
 
-use futures::TryStreamExt;
-use jiff::Timestamp;
+use futures::{TryStreamExt, stream};
 use kube::Client;
 use tokio::time::{Instant, sleep, sleep_until, timeout, timeout_at};
 
@@ -204,10 +203,10 @@ impl Watcher {
         let length = watch_length(self.link.watch_timeout);
         loop {
             let started = Instant::now();
-            let mut changes = objects.watch(&position.resource_version, length).await?;
-            position.heard = Instant::now();
-            self.cache.mark_heard(Timestamp::now());
-            let mut given_up = position.heard + length + END_OF_WATCH_MARGIN;
+            let version = position.resource_version.clone();
+            // As one stream, so that the cluster is also probed while the request waits for its answer.
+            let mut changes = pin!(stream::once(objects.watch(&version, length)).try_flatten());
+            let mut given_up = started + length + END_OF_WATCH_MARGIN;
             loop {
                 let probe_at = position.heard + PROBE_AFTER_SILENCE;
                 let change = match timeout_at(probe_at.min(given_up), changes.try_next()).await {

@@ -29,12 +29,12 @@ async fn a_broken_watch_fetches_what_it_has_missed_and_lists_nothing() {
     let lists = fleet.proxy.requests(LIST);
 
     // Nothing changes meanwhile.
-    let outage = fleet.proxy.fail(SHOOTS, 503);
+    let outage = fleet.proxy.fail(SHOOTS, 500);
     shows(&fleet, &server, true, before.clone()).await;
     outage.lift();
     shows(&fleet, &server, false, before.clone()).await;
 
-    let outage = fleet.proxy.fail(SHOOTS, 503);
+    let outage = fleet.proxy.fail(SHOOTS, 500);
     shows(&fleet, &server, true, before.clone()).await;
     changed.patch(json!({"spec": {"region": "north"}})).await;
     deleted.delete().await;
@@ -56,7 +56,7 @@ async fn a_cluster_whose_version_has_gone_back_is_listed_again() {
     let fleet = Fleet::new().await;
     add(&fleet, "a").await;
     let server = fleet.spawn(&[]).await.ready().await;
-    let outage = fleet.proxy.fail(SHOOTS, 503);
+    let outage = fleet.proxy.fail(SHOOTS, 500);
     shows(&fleet, &server, true, json!([{"name": "a"}])).await;
     let lists = fleet.proxy.requests(LIST);
 
