@@ -22,6 +22,7 @@ pub struct Controller {
     pub(super) work: Work,
 }
 
+type ListKeys = Box<dyn Fn() -> Result<Vec<Arc<Key>>> + Send + Sync>;
 type ByKey<T> = Box<dyn Fn(&Key) -> T + Send + Sync>;
 
 /// A controller's work, with the types of its objects and its state erased.
@@ -29,7 +30,7 @@ pub(super) struct Work {
     /// The cache of the objects that the keys stand for.
     pub cache: Arc<UntypedCache>,
     /// Lists the keys that the controller answers for.
-    pub keys: Box<dyn Fn() -> Result<Vec<Key>> + Send + Sync>,
+    pub keys: ListKeys,
     /// Finds the object that a key's Events are about.
     pub involved_object: ByKey<Option<InvolvedObject>>,
     pub reconcile: ByKey<BoxFuture<'static, Result<Outcome>>>,
@@ -66,7 +67,7 @@ impl Work {
         let cluster = Arc::clone(cluster);
         Self {
             cache: cache.untyped(),
-            keys: Box::new(move || Ok(cache.fresh_or_unserved()?.keys_in("", &answers_for))),
+            keys: Box::new(move || Ok(cache.fresh_or_unserved()?.shared_keys(&answers_for))),
             involved_object: Box::new(move |key| InvolvedObject::cached::<K>(&cluster, key)),
             reconcile,
         }

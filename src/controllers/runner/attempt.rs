@@ -29,7 +29,7 @@ pub struct Instance {
 }
 
 impl Reconciler for Instance {
-    fn keys(&self) -> Result<Vec<Key>> {
+    fn keys(&self) -> Result<Vec<Arc<Key>>> {
         (self.work.keys)()
     }
 

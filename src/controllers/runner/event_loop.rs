@@ -24,7 +24,7 @@ const RETRY_LISTING_AFTER: Duration = Duration::from_secs(1);
 /// The work that the loop drives.
 pub trait Reconciler: Send + Sync {
     /// All keys that the controller answers for.
-    fn keys(&self) -> Result<Vec<Key>>;
+    fn keys(&self) -> Result<Vec<Arc<Key>>>;
 
     /// Reconciles one key. `earlier` is what its last attempt has left.
     fn attempt<'a>(&'a self, key: &'a Key, earlier: Option<Unsettled>) -> BoxFuture<'a, Attempted>;
@@ -40,7 +40,7 @@ pub struct Attempted {
 }
 
 struct Finished {
-    key: Key,
+    key: Arc<Key>,
     was_failing: bool,
     /// [`EventLoop::recoveries`] when the attempt began.
     recoveries: u64,
@@ -58,7 +58,7 @@ pub struct EventLoop {
     queue: Queue,
     running: JoinSet<Finished>,
     /// A key's entry is with its attempt while that runs.
-    unsettled: HashMap<Key, Unsettled>,
+    unsettled: HashMap<Arc<Key>, Unsettled>,
     /// How many keys have failed in their last attempt that has ended.
     failing: usize,
     /// How often the unsettled keys were woken. An attempt that was running then has missed it.
@@ -113,7 +113,7 @@ impl EventLoop {
             tracing::info!(kind = &*self.gate.kind.name, concurrency = self.workers, "controller started");
             self.must_list_keys = true;
             for key in self.unsettled.keys() {
-                self.queue.add(key.clone());
+                self.queue.add(Arc::clone(key));
             }
         }
         self.is_open = is_open;
@@ -139,7 +139,7 @@ impl EventLoop {
         }
     }
 
-    fn start(&mut self, key: Key) {
+    fn start(&mut self, key: Arc<Key>) {
         let earlier = self.unsettled.remove(&key);
         let was_failing = earlier.as_ref().is_some_and(Unsettled::is_failure);
         let recoveries = self.recoveries;
@@ -158,10 +158,10 @@ impl EventLoop {
         if let Some(mut unsettled) = attempted.unsettled {
             if recoveries != self.recoveries {
                 unsettled.reset_backoff();
-                self.queue.add(key.clone());
+                self.queue.add(Arc::clone(&key));
             }
             self.failing += usize::from(unsettled.is_failure());
-            self.unsettled.insert(key.clone(), unsettled);
+            self.unsettled.insert(Arc::clone(&key), unsettled);
         }
         self.failing -= usize::from(was_failing);
         self.queue.finish(key, attempted.requeue_after);
@@ -183,7 +183,7 @@ impl EventLoop {
         self.recoveries += 1;
         for (key, unsettled) in &mut self.unsettled {
             unsettled.reset_backoff();
-            self.queue.add(key.clone());
+            self.queue.add(Arc::clone(key));
         }
     }
 

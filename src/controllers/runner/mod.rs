@@ -54,7 +54,8 @@ impl Runner {
         let task = async move {
             self.triggers.caches_synced().await;
             let cache = &self.instance.work.cache;
-            let gate = Gate::new(lease, ownership, cache.kind().clone(), cache.states());
+            let read_caches = self.triggers.caches().iter().map(|cache| cache.states()).collect();
+            let gate = Gate::new(lease, ownership, cache.kind().clone(), cache.states()).waiting_for(read_caches);
             EventLoop::new(self.instance, gate, self.workers).run(self.triggers.wakes()).await;
         };
         tasks.spawn(name, task.instrument(span));

@@ -15,6 +15,8 @@ use crate::resources::Key;
 /// A longer wait is split: the reconcile in between finds that nothing is due yet. It must exceed
 /// two days, or it would cut short the wait for tomorrow's place in a maintenance window.
 const LONGEST_TIMER: Duration = Duration::from_hours(7 * 24);
+/// An empty queue keeps room for this many keys.
+const USUAL_DEPTH: usize = 64;
 
 /// A controller's work queue. It holds a key at most once, and never hands out one that is being worked on.
 ///
@@ -39,13 +41,13 @@ impl Queue {
     }
 
     /// Makes a key ready after `delay`, unless it has a timer that ends sooner.
-    pub fn add_within(&mut self, key: Key, delay: Duration) {
+    pub fn add_within(&mut self, key: impl Into<Arc<Key>>, delay: Duration) {
+        let key = key.into();
         let deadline = Instant::now() + delay.min(LONGEST_TIMER);
         match self.timer_of.get(&key) {
             Some(timer) if self.timers.deadline(timer) <= deadline => {}
             Some(timer) => self.timers.reset_at(timer, deadline),
             None => {
-                let key = Arc::new(key);
                 self.timer_of.insert(Arc::clone(&key), self.timers.insert_at(key, deadline));
             }
         }
@@ -71,21 +73,26 @@ impl Queue {
     }
 
     /// Takes the key that has waited longest, and cancels its timer. It counts as running until [`Self::finish`].
-    pub fn start_next(&mut self) -> Option<Key> {
+    pub fn start_next(&mut self) -> Option<Arc<Key>> {
         let key = self.ready.pop_front()?;
         self.wanted.remove(&key);
+        if self.ready.is_empty() {
+            // They held the whole fleet during the first round.
+            self.ready.shrink_to(USUAL_DEPTH);
+            self.wanted.shrink_to(USUAL_DEPTH);
+        }
         self.running.insert(Arc::clone(&key));
         if let Some(timer) = self.timer_of.remove(&key) {
             self.timers.try_remove(&timer);
         }
-        Some(Key::clone(&key))
+        Some(key)
     }
 
     /// Ends the work on a key. It comes back at once if it was added meanwhile, and otherwise after `requeue_after`.
-    pub fn finish(&mut self, key: Key, requeue_after: Option<Duration>) {
+    pub fn finish(&mut self, key: Arc<Key>, requeue_after: Option<Duration>) {
         self.running.remove(&key);
         if self.wanted.contains(&key) {
-            self.ready.push_back(key.into());
+            self.ready.push_back(key);
         } else if let Some(delay) = requeue_after {
             self.add_within(key, delay);
         }
@@ -99,7 +106,7 @@ mod tests {
     #[tokio::test(start_paused = true)]
     async fn a_key_that_changes_while_it_runs_runs_once_more_afterwards() {
         let mut queue = Queue::default();
-        let key = Key::new("a", "b");
+        let key = Arc::new(Key::new("a", "b"));
         queue.add(key.clone());
         queue.add(key.clone());
         assert_eq!([queue.start_next(), queue.start_next()], [Some(key.clone()), None]);
@@ -113,7 +120,7 @@ mod tests {
     #[tokio::test(start_paused = true)]
     async fn a_wait_for_the_day_after_tomorrow_is_not_cut_short() {
         let mut queue = Queue::default();
-        let key = Key::new("a", "b");
+        let key = Arc::new(Key::new("a", "b"));
         let wait = Duration::from_hours(48);
         let started = Instant::now();
         queue.finish(key.clone(), Some(wait));
@@ -126,7 +133,7 @@ mod tests {
     #[tokio::test(start_paused = true)]
     async fn a_burst_does_not_put_off_its_reconcile_and_is_not_lost_during_one() {
         let mut queue = Queue::default();
-        let key = Key::new("a", "b");
+        let key = Arc::new(Key::new("a", "b"));
         let fold = Duration::from_secs(3);
         queue.add(key.clone());
         queue.start_next();
@@ -140,7 +147,7 @@ mod tests {
     #[tokio::test(start_paused = true)]
     async fn an_early_wake_replaces_the_timer() {
         let mut queue = Queue::default();
-        let key = Key::new("a", "b");
+        let key = Arc::new(Key::new("a", "b"));
         queue.finish(key.clone(), Some(Duration::MAX));
         assert_eq!(queue.timers.len(), 1);
         queue.add(key.clone());

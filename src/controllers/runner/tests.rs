@@ -42,8 +42,8 @@ struct Recorder {
 }
 
 impl Reconciler for Recorder {
-    fn keys(&self) -> Result<Vec<Key>> {
-        self.keys.lock().clone()
+    fn keys(&self) -> Result<Vec<Arc<Key>>> {
+        Ok(self.keys.lock().clone()?.into_iter().map(Arc::new).collect())
     }
 
     fn attempt<'a>(&'a self, key: &'a Key, earlier: Option<Unsettled>) -> BoxFuture<'a, Attempted> {
@@ -73,6 +73,7 @@ struct Running {
     lease: Arc<LeaderLease>,
     ownership: watch::Sender<ControllerState>,
     cache_state: watch::Sender<CacheState>,
+    other_cache: watch::Sender<CacheState>,
     task: JoinHandle<()>,
 }
 
@@ -90,9 +91,11 @@ impl Running {
         let cache_state = watch::Sender::new(CacheState::Fresh);
         let kind = Kind::cluster_scoped("example.com/v1", "Thing", "things");
         let gate = Gate::new(Arc::clone(&lease), ownership.subscribe(), kind, cache_state.subscribe());
+        let other_cache = watch::Sender::new(CacheState::Fresh);
+        let gate = gate.waiting_for(vec![other_cache.subscribe()]);
         let event_loop = EventLoop::new(Arc::<Recorder>::clone(&work), gate, workers);
         let task = tokio::spawn(async move { event_loop.run(&mut receiver).await });
-        Self { work, wakes, lease, ownership, cache_state, task }
+        Self { work, wakes, lease, ownership, cache_state, other_cache, task }
     }
 
     /// The attempts that end in the next seconds, in the order of their names. It stops just after a whole second.
@@ -183,6 +186,27 @@ async fn nothing_starts_without_ownership_and_the_state_says_why() {
     running.ownership.send_replace(ControllerState::Running);
     assert_eq!(running.attempts_within(10).await, "a@11");
     assert_eq!(running.state(), ControllerState::NotServed("things".into()));
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_new_round_waits_for_every_cache_whatever_had_shut_the_gate() {
+    let broken = CacheState::Broken { cause: Error::unavailable("down"), has_synced: true };
+    for has_lost_lease in [false, true] {
+        let running = Running::start(&["a"], 1);
+        assert_eq!(running.attempts_within(10).await, "a@1");
+        running.other_cache.send_replace(broken.clone());
+        if has_lost_lease {
+            running.lease.leadership.send_replace(Leadership::Vacant("down".into()));
+        } else {
+            running.ownership.send_replace(ControllerState::Refused("down".into()));
+        }
+        running.attempts_within(0).await;
+        running.lease.leadership.send_replace(LEADING);
+        running.ownership.send_replace(ControllerState::Running);
+        assert_eq!((running.attempts_within(10).await, running.state()), (String::new(), ControllerState::Starting));
+        running.other_cache.send_replace(CacheState::Fresh);
+        assert_eq!(running.attempts_within(10).await, "a@21");
+    }
 }
 
 #[tokio::test(start_paused = true)]

@@ -64,6 +64,11 @@ impl Store {
         self.slot_by_key.range::<Key, _>((Bound::Excluded(key), Bound::Unbounded)).map(|(key, slot)| (&**key, *slot))
     }
 
+    /// The keys whose slots `keep` accepts, as the store holds them.
+    pub fn shared_keys(&self, keep: &dyn Fn(usize) -> bool) -> Vec<Arc<Key>> {
+        self.slot_by_key.iter().filter(|(_, slot)| keep(**slot)).map(|(key, _)| Arc::clone(key)).collect()
+    }
+
     /// How many objects are readable.
     pub fn count_readable(&self) -> usize {
         self.slot_by_key.len() - self.unreadable.len()

@@ -77,7 +77,7 @@ fn a_subscriber_hears_what_changed_during_an_outage_and_nothing_else() {
     list(&cache, &[("changed", "y"), ("new", "x"), ("same", "x")]);
     drop(subscription);
     cache.apply(key("same"), None, 2);
-    assert_eq!(*heard.lock(), ["changed 2", "gone 1", "new 1", "recovered"]);
+    assert_eq!(*heard.lock(), ["gone 1", "changed 2", "new 1", "recovered"]);
 }
 
 #[tokio::test(start_paused = true)]

@@ -196,6 +196,13 @@ impl<K: View> Snapshot<'_, K> {
         keys
     }
 
+    /// Like [`Self::keys`], without copying them. This is for one who keeps the keys of the whole fleet.
+    pub fn shared_keys(&self, keep: &dyn Fn(&K) -> bool) -> Vec<Arc<Key>> {
+        let slots = self.slots();
+        let is_kept = |slot: usize| matches!(slots.get(slot), Some(Some(Ok(object))) if keep(object));
+        self.store.shared_keys(&is_kept)
+    }
+
     /// The keys of the objects that this namespace belongs to. Normally there is one.
     pub fn owners_of<'a>(&'a self, owned: &'a str) -> impl Iterator<Item = &'a Key> {
         self.store.owners_of(owned)
