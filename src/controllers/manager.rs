@@ -132,14 +132,16 @@ impl ControllerSet {
             return;
         }
         let started = garden_start::start(Arc::clone(&garden), runners, tasks);
+        let rights = Arc::new(own_rights::OwnRights::new());
         for (queue, build) in waiting {
             // It stands for the queue in the list of controllers, until the queue has a monitor of its own.
             let monitor = self.monitor(queue.entry, "");
             let set = Arc::clone(self);
             let garden = Arc::clone(&garden);
             let started = started.clone();
+            let rights = Arc::clone(&rights);
             tasks.spawn(format!("the start of controller {}", queue.entry.name()), async move {
-                own_rights::wait_for(queue.entry, &monitor).await;
+                own_rights::wait_for(&rights, queue.entry, &monitor).await;
                 started.add(set.runner(&queue, None, &|| build(&garden)));
                 drop(monitor);
                 // A task that ends would stop the process.

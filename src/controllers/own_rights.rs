@@ -2,10 +2,11 @@
 //!
 //! Its caches must not start before that, since one that is forbidden would keep the whole server from being ready.
 
-use std::time::Duration;
+use std::{collections::HashSet, time::Duration};
 
 use futures::future::try_join_all;
-use tokio::time::sleep;
+use parking_lot::Mutex;
+use tokio::{sync::Semaphore, time::sleep};
 
 use super::{
     monitor::Monitor,
@@ -19,14 +20,47 @@ use crate::{
 
 const FIRST_RETRY: Duration = Duration::from_secs(1);
 const LONGEST_RETRY: Duration = Duration::from_secs(30);
+/// Each review in flight takes a connection of its own, which then stays open for a while.
+const REVIEWS_IN_FLIGHT: usize = 4;
+
+/// Reviews Espalier's own rights for the controllers that start together. Most rights are needed by several of them.
+pub struct OwnRights {
+    /// A right that was granted is not asked about again. One that was denied is.
+    granted: Mutex<HashSet<Right>>,
+    turns: Semaphore,
+}
+
+impl OwnRights {
+    /// Nothing is known to be granted yet.
+    pub fn new() -> Self {
+        Self { granted: Mutex::default(), turns: Semaphore::new(REVIEWS_IN_FLIGHT) }
+    }
+
+    async fn is_granted(&self, context: &Context, right: &Right) -> Result<bool> {
+        let _turn = self.turns.acquire().await;
+        if self.granted.lock().contains(right) {
+            return Ok(true);
+        }
+        let is_granted = reviews::is_own(&context.landscape.garden, right).await?;
+        if is_granted {
+            self.granted.lock().insert(right.clone());
+        }
+        Ok(is_granted)
+    }
+
+    async fn lacking<'a>(&self, context: &Context, needed: &'a [Right]) -> Result<Vec<&'a Right>> {
+        let answers = try_join_all(needed.iter().map(|right| self.is_granted(context, right))).await?;
+        Ok(needed.iter().zip(answers).filter(|(_, is_granted)| !is_granted).map(|(right, _)| right).collect())
+    }
+}
 
 /// Returns once Espalier has all of the entry's own rights in the garden. Until then, `monitor` shows what it lacks.
-pub async fn wait_for(entry: &Entry, monitor: &Monitor) {
+pub async fn wait_for(rights: &OwnRights, entry: &Entry, monitor: &Monitor) {
     let needed = needed(entry, monitor.context.is_shadow());
     let mut reported = None;
     let mut delay = FIRST_RETRY;
     loop {
-        let (warning, detail) = match lacking(&monitor.context, &needed).await {
+        let (warning, detail) = match rights.lacking(&monitor.context, &needed).await {
             Ok(lacking) if lacking.is_empty() => return,
             Ok(lacking) => {
                 let detail = explain(&lacking);
@@ -62,11 +96,6 @@ fn needed(entry: &Entry, is_shadow: bool) -> Vec<Right> {
         }
     }
     needed
-}
-
-async fn lacking<'a>(context: &Context, needed: &'a [Right]) -> Result<Vec<&'a Right>> {
-    let answers = try_join_all(needed.iter().map(|right| reviews::is_own(&context.landscape.garden, right))).await?;
-    Ok(needed.iter().zip(answers).filter(|(_, is_allowed)| !is_allowed).map(|(right, _)| right).collect())
 }
 
 fn explain(lacking: &[&Right]) -> String {
