@@ -35,7 +35,9 @@ fn main() -> Result<(), Box<dyn Error>> {
     // Only the encoded form keeps our own options.
     fs::write(out.join("descriptors.bin"), compiler.encode_file_descriptor_set())?;
     fs::write(out.join("services.rs"), services(&pool)?)?;
-    Ok(messages(&pool).compile_fds(compiler.file_descriptor_set())?)
+    messages(&pool).compile_fds(compiler.file_descriptor_set())?;
+    fs::write(out.join("bare_descriptors.bin"), compiler.include_source_info(false).encode_file_descriptor_set())?;
+    Ok(())
 }
 
 /// Configures prost, which generates the messages and enums.

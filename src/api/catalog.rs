@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use prost_reflect::{DescriptorPool, DynamicMessage, FieldDescriptor, MethodDescriptor};
 
-use super::proto::{DESCRIPTORS, FieldRole, Permission, permission::Scope};
+use super::proto::{BARE_DESCRIPTORS, DESCRIPTORS, FieldRole, Permission, permission::Scope};
 use crate::error::{Error, Result};
 
 /// Every operation of the API.
@@ -41,7 +41,16 @@ pub enum Verb {
 impl Catalog {
     /// Reads the descriptors. Fails if an RPC lacks its route or its permission, so that none is served unguarded.
     pub fn load() -> Result<Self> {
-        let pool = DescriptorPool::decode(DESCRIPTORS)
+        Self::decode(BARE_DESCRIPTORS)
+    }
+
+    /// Like [`Self::load`], for documents that quote the descriptors' comments.
+    pub fn load_with_comments() -> Result<Self> {
+        Self::decode(DESCRIPTORS)
+    }
+
+    fn decode(descriptors: &[u8]) -> Result<Self> {
+        let pool = DescriptorPool::decode(descriptors)
             .map_err(|error| Error::internal(format!("cannot read the API's descriptors: {error}")))?;
         let mut operations = Vec::new();
         for service in pool.services() {

@@ -40,13 +40,13 @@ pub fn stale_since(stale: Option<Stale>) -> Option<prost_types::Timestamp> {
 
 impl From<Attention> for proto::Attention {
     fn from(Attention { level, cause, since }: Attention) -> Self {
-        Self { level: level.name().into(), cause: cause.to_string(), since: time(since) }
+        Self { level: level.name().into(), cause: cause.into(), since: time(since) }
     }
 }
 
 /// A user's text as a row shows it, which is bounded.
 pub fn bounded(text: &str) -> String {
-    Excerpt::from(text).to_string()
+    Excerpt::from(text).into()
 }
 
 /// One field that `write` changes.

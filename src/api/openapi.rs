@@ -1,10 +1,11 @@
 //! The OpenAPI document, built from the descriptors and their comments, and the page that shows it.
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, sync::LazyLock};
 
 use axum::{Router, routing::get};
 use http::header::CONTENT_TYPE;
 use prost_reflect::{FieldDescriptor, FileDescriptor, Kind, MessageDescriptor};
+use tonic::Status;
 use utoipa::openapi::{
     ArrayBuilder, ComponentsBuilder, Content, HttpMethod, InfoBuilder, KnownFormat, License, ObjectBuilder, OpenApi,
     OpenApiBuilder, Paths, Ref, RefOr, Required, ResponseBuilder, Schema, SchemaFormat, SecurityRequirement, Type,
@@ -18,6 +19,7 @@ use utoipa_swagger_ui::{Config, SwaggerUi};
 
 use super::{
     catalog::{ApiOperation, Catalog, Verb},
+    errors::RestError,
     proto::permission::Scope,
 };
 use crate::error::{Error, Result};
@@ -26,20 +28,20 @@ const DOCUMENT_PATH: &str = "/openapi.json";
 
 /// The document as it is served and committed.
 pub fn to_json() -> Result<String> {
-    render(&Catalog::load()?)
+    let json = document(&Catalog::load_with_comments()?).to_pretty_json();
+    Ok(json.map_err(|error| Error::internal(format!("cannot render the OpenAPI document: {error}")))? + "\n")
 }
 
-/// Routes the document and the page that shows it.
-pub(super) fn router(catalog: &Catalog) -> Result<Router> {
-    let json = bytes::Bytes::from(render(catalog)?);
+/// Routes the document and the page that shows it. The document is made when it is first asked for.
+pub(super) fn router() -> Router {
+    static JSON: LazyLock<Result<String>> = LazyLock::new(to_json);
+    let document = async || match &*JSON {
+        Ok(json) => Ok(([(CONTENT_TYPE, "application/json")], json.as_str())),
+        Err(error) => Err(RestError::from(Status::from(error.clone()))),
+    };
     // Without `validator_url` the page would send the document's address to an outside service.
     let page = SwaggerUi::new("/docs").config(Config::from(DOCUMENT_PATH).validator_url("none"));
-    Ok(Router::from(page).route(DOCUMENT_PATH, get(async move || ([(CONTENT_TYPE, "application/json")], json))))
-}
-
-fn render(catalog: &Catalog) -> Result<String> {
-    let json = document(catalog).to_pretty_json();
-    Ok(json.map_err(|error| Error::internal(format!("cannot render the OpenAPI document: {error}")))? + "\n")
+    Router::from(page).route(DOCUMENT_PATH, get(document))
 }
 
 fn document(catalog: &Catalog) -> OpenApi {

@@ -7,3 +7,6 @@ include!(concat!(env!("OUT_DIR"), "/services.rs"));
 
 /// The encoded descriptors of every proto file, with their comments and options.
 pub const DESCRIPTORS: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/descriptors.bin"));
+
+/// The same without the comments, which take megabytes of memory once they are decoded.
+pub const BARE_DESCRIPTORS: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/bare_descriptors.bin"));

@@ -29,7 +29,7 @@ pub fn router(context: &Arc<Context>, metrics: &Arc<Metrics>, tasks: &Tasks) -> 
     tasks.spawn("the search for stuck rows".into(), overdue::announce_stuck_rows(Arc::clone(context)));
     let gateway = Arc::new(Gateway::new(context, Arc::clone(metrics), tasks));
     let mut router = probes::router(context, metrics, tasks)
-        .merge(openapi::router(&catalog)?)
+        .merge(openapi::router())
         .merge(grpc::reflection()?)
         .merge(page::router());
     for operation in catalog.operations {

@@ -17,6 +17,10 @@ pub struct Excerpt(Box<str>);
 impl From<&str> for Excerpt {
     fn from(text: &str) -> Self {
         let text = text.trim();
+        let is_plain = |byte: u8| byte == b' ' || byte.is_ascii_graphic();
+        if text.len() <= HEAD_CHARS + TAIL_CHARS && text.bytes().all(is_plain) {
+            return Self(text.into());
+        }
         let head_end = text.char_indices().nth(HEAD_CHARS).map_or(text.len(), |(at, _)| at);
         let tail_start = text.char_indices().nth_back(TAIL_CHARS - 1).map_or(0, |(at, _)| at);
         let bounded = match text.get(..head_end).zip(text.get(tail_start..)) {
@@ -30,6 +34,12 @@ impl From<&str> for Excerpt {
 impl From<String> for Excerpt {
     fn from(text: String) -> Self {
         text.as_str().into()
+    }
+}
+
+impl From<Excerpt> for String {
+    fn from(excerpt: Excerpt) -> Self {
+        excerpt.0.into()
     }
 }
 

@@ -13,7 +13,7 @@ use crate::{
 
 #[test]
 fn the_manual_lists_every_route_with_its_right() {
-    let mut operations = Catalog::load().unwrap().operations;
+    let mut operations = Catalog::load_with_comments().unwrap().operations;
     operations.sort_by(|one, other| one.rest_path.cmp(&other.rest_path));
     let rows = operations.iter().map(|operation| {
         let method = format!("{:?}", operation.verb).to_uppercase();
