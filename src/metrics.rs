@@ -138,7 +138,12 @@ impl Metrics {
 
     /// Adds the change in one queue's workers, active workers and depth to its controller's gauges.
     pub fn move_controller_gauges(&self, controller: &str, from: [usize; 3], to: [usize; 3]) {
+        // The first report creates the series. Later ones come with every reconcile, and mostly change one gauge.
+        let is_first = from == [0; 3];
         for ((gauge, from), to) in self.controller_gauges.iter().zip(from).zip(to) {
+            if from == to && !is_first {
+                continue;
+            }
             let change = to.checked_signed_diff(from).and_then(|change| i64::try_from(change).ok());
             gauge.get_or_create(&[("controller", controller.into())]).inc_by(change.unwrap_or_default());
         }

@@ -58,8 +58,11 @@ fn entered_minors(from: &str, to: &str) -> RangeInclusive<u64> {
 
 /// Checks one change of a version of Kubernetes.
 fn check_step(from: &str, to: &str, offer: &Offer, may_skip: bool) -> Result<(), String> {
+    if from == to {
+        return Ok(());
+    }
     let numbers = |text| versions::parse(text).map(|version| (version.major, version.minor, version.patch));
-    let Some((old, new)) = numbers(from).zip(numbers(to)).filter(|_| from != to) else { return Ok(()) };
+    let Some((old, new)) = numbers(from).zip(numbers(to)) else { return Ok(()) };
     if new < old {
         Err(format!("Kubernetes cannot go back from {from} to {to}"))
     } else if !may_skip && new.1 > old.1.saturating_add(1) {

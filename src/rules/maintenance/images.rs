@@ -37,6 +37,29 @@ pub fn can_run(shoot: &Shoot, pool: &Pool, version: &str, catalog: &Catalog) -> 
     listings.any(|listing| listing.0.version == version && needs.are_met_by(listing) == Ok(true))
 }
 
+/// Whether two pools of one Shoot get the same image. Most do, and a forecast then chooses it once.
+pub(super) fn have_same_needs(one: &Pool, other: &Pool) -> bool {
+    // Each field is named, so that a new one cannot be overlooked.
+    let Pool {
+        machine,
+        cri,
+        kubernetes,
+        update_strategy,
+        name: _,
+        control_plane: _,
+        minimum: _,
+        maximum: _,
+        zones: _,
+        taints: _,
+        labels: _,
+        annotations: _,
+    } = one;
+    *machine == other.machine
+        && *cri == other.cri
+        && kubernetes.version == other.kubernetes.version
+        && *update_strategy == other.update_strategy
+}
+
 impl Needs<'_> {
     /// The versions that the pool can run. It fails if the demands of one cannot be read.
     pub fn select<'r>(&self, listings: impl Iterator<Item = Listing<'r>>) -> Result<Vec<Listing<'r>>, String> {

@@ -5,7 +5,7 @@ use jiff::Timestamp;
 use super::{
     catalog::Catalog,
     changes::{BlockedUpdate, Target, VersionChange},
-    images::Needs,
+    images::{self, Needs},
     releases::{Releases, Strategy, Update},
     schedule,
 };
@@ -104,11 +104,17 @@ pub(super) fn choose_versions(shoot: &Shoot, catalog: &Catalog, now: Timestamp) 
         releases.update(version, Strategy::Kubernetes, spec.maintenance.updates_kubernetes())
     };
     let ceiling = plan.record(Target::ControlPlane, current, update_kubernetes(current));
+    let mut last_choice: Option<(&Pool, Result<Update, String>)> = None;
     for pool in &spec.provider.workers {
         let Pool { name, machine, kubernetes, .. } = pool;
         // The image is chosen for the kubelet that runs now, as Gardener does.
         let kubelet = kubernetes.version.as_deref().and_then(versions::parse).unwrap_or_else(|| control_plane.clone());
-        let image = match update_image(pool, catalog, &kubelet, spec.maintenance.updates_images(), now) {
+        let choice = match last_choice {
+            Some((last, choice)) if images::have_same_needs(last, pool) => choice,
+            _ => update_image(pool, catalog, &kubelet, spec.maintenance.updates_images(), now),
+        };
+        last_choice = Some((pool, choice.clone()));
+        let image = match choice {
             Ok(update) => update,
             Err(unknown) => {
                 let warning = format!("the image of pool {name} is left as it is: the CloudProfile has no {unknown}");
@@ -129,6 +135,9 @@ pub(super) fn choose_versions(shoot: &Shoot, catalog: &Catalog, now: Timestamp) 
 
 /// Gardener takes a suffix such as `-gen2` for a prerelease, so an update can leave the variant that a machine needs.
 fn variant_warning(pool: &str, from: &str, to: &str) -> Option<String> {
+    if from == to {
+        return None;
+    }
     let variant = |text| versions::parse(text).map(|version| version.pre);
     let left = variant(from).filter(|left| !left.is_empty() && Some(left) != variant(to).as_ref())?;
     Some(format!("the image of pool {pool} leaves its variant {left} for {to}; check that its machines can boot that"))
