@@ -21,7 +21,7 @@ use crate::{
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_hours(2);
 /// The API server asks a refused caller to come back in ten seconds, and the other machines must not wait for that.
-const EVICTION_DEADLINE: Duration = Duration::from_secs(1);
+const EVICTION_DEADLINE: Duration = Duration::from_secs(3);
 
 /// Cordons the Node, and asks for the eviction of its Pods. Says whether the machine may go.
 pub async fn step(shoot: Client<'_>, machine: &Machine, node: &Node) -> Result<bool> {
