@@ -1,6 +1,6 @@
 //! Counts the requests of the measured programs in kube-apiserver's audit log.
 
-use std::{fs, ops::Sub, path::Path};
+use std::{fs::File, io::Read, ops::Sub, path::Path};
 
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -45,20 +45,41 @@ pub fn policy() -> Value {
     json!({"apiVersion": "audit.k8s.io/v1", "kind": "Policy", "rules": [rule]})
 }
 
-pub fn count(log: &Path) -> Requests {
-    let mut requests = Requests::default();
-    // The last line may be half written.
-    for entry in fs::read_to_string(log).unwrap().lines().flat_map(serde_json::from_str::<Entry>) {
+/// The audit log, as far as it has been read.
+pub struct Log {
+    file: File,
+    /// The start of a line that was half written.
+    unread: Vec<u8>,
+    requests: Requests,
+}
+
+impl Log {
+    pub fn open(path: &Path) -> Self {
+        Self { file: File::open(path).unwrap(), unread: Vec::new(), requests: Requests::default() }
+    }
+
+    pub fn count(&mut self) -> Requests {
+        self.file.read_to_end(&mut self.unread).unwrap();
+        let end = self.unread.iter().rposition(|byte| *byte == b'\n').map_or(0, |last| last + 1);
+        for entry in serde_json::Deserializer::from_slice(&self.unread[..end]).into_iter() {
+            self.requests.add(entry.unwrap());
+        }
+        self.unread.drain(..end);
+        self.requests
+    }
+}
+
+impl Requests {
+    fn add(&mut self, entry: Entry) {
         let is_watch = entry.verb == "watch";
         // A watch is logged when it starts and when it ends.
         if is_watch && entry.stage != "ResponseStarted" {
-            continue;
+            return;
         }
         let is_about_objects = |it: Target| it.resource != "leases" && !it.resource.ends_with("reviews");
         let is_work = !is_watch && entry.object_ref.is_some_and(is_about_objects);
-        requests.all += 1;
-        requests.work += usize::from(is_work);
-        requests.writes += usize::from(is_work && !["get", "list"].contains(&entry.verb.as_str()));
+        self.all += 1;
+        self.work += usize::from(is_work);
+        self.writes += usize::from(is_work && !["get", "list"].contains(&entry.verb.as_str()));
     }
-    requests
 }

@@ -1,6 +1,7 @@
 //! The API servers on loopback, with an audit log of what the measured programs ask of them.
 
 use std::{
+    cell::RefCell,
     fs,
     net::SocketAddr,
     path::{Path, PathBuf},
@@ -29,6 +30,7 @@ pub struct Rig {
     /// The address of kube-apiserver.
     server: SocketAddr,
     servers: Vec<Process>,
+    audit_log: RefCell<audit::Log>,
 }
 
 impl Rig {
@@ -48,7 +50,8 @@ impl Rig {
         let config = Kubeconfig::read_from(cluster.kubeconfig()).unwrap();
         let url = config.clusters[0].cluster.as_ref().unwrap().server.as_ref().unwrap();
         let server = url.trim_start_matches("https://").parse().unwrap();
-        let rig = Self { dir, kube, fleet, relay: Relay::start(server).await, server, servers };
+        let audit_log = audit::Log::open(&dir.join("audit.log")).into();
+        let rig = Self { dir, kube, fleet, relay: Relay::start(server).await, server, servers, audit_log };
         rig.address_as("127.0.0.1");
         rig
     }
@@ -67,7 +70,7 @@ impl Rig {
     }
 
     pub fn requests(&self) -> Requests {
-        audit::count(&self.dir.join("audit.log"))
+        self.audit_log.borrow_mut().count()
     }
 
     /// The CPU time of the API servers, their etcds and kube-controller-manager together.
