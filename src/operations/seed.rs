@@ -13,13 +13,12 @@ use crate::{
     landscape::{Connection, writer::Part},
     resources::{
         Key,
-        full::{self, Resource, Typed, extensions::Worker},
+        full::{self, Typed},
         gardener::{GARDEN_NAMESPACE, Seed, Shoot, installations::ControllerRegistration},
         kubernetes::Namespace,
     },
     rules::{
         conditions::{self, Finding},
-        garden::controller_registration::needs::{self, Need},
         ownership::GardenletJob,
         seed::{
             backups::{self, BackupKind},
@@ -67,20 +66,17 @@ impl SeedKeeper {
         let Some(seed) = self.own_seed()? else { return Ok(Outcome::gone()) };
         let garden = &self.context.landscape.garden;
         let registrations = garden.cache::<ControllerRegistration>().fresh()?.list("")?;
-        let mut shoots = garden.cache::<Shoot>().fresh()?.list("")?;
-        shoots.retain(|shoot| shoot.seed_name() == Some(&self.seed_name) && !shoot.metadata.is_simulated());
-        let needs = needs::of_control_planes(&seed, &shoots, &registrations);
+        let shoots = garden.cache::<Shoot>().fresh()?.list("")?;
+        let plugins = &self.context.settings.workers.plugins;
+        let needs = extensions::needed(&seed, shoots, &registrations, |r#type| plugins.contains_key(r#type));
 
-        let own_types = &self.context.settings.workers.plugins;
-        let is_for_others = |need: &&Need| need.kind != Worker::KIND.name || !own_types.contains_key(&need.r#type);
         let mut heartbeats = Vec::new();
         for lease in care::heartbeats(&self.seed).await? {
             if self.has_label(&lease.key().namespace, EXTENSION_LABEL)? {
                 heartbeats.push(lease);
             }
         }
-        let finding =
-            extensions::finding(needs.iter().filter(is_for_others), &registrations, &heartbeats, Timestamp::now());
+        let finding = extensions::finding(&needs, &registrations, &heartbeats, Timestamp::now());
         self.report(&finding).await?;
         Ok(Outcome::quiet(finding.message).requeue_after(CHECK_EXTENSIONS_AFTER))
     }

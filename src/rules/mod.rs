@@ -45,6 +45,7 @@ pub mod rotation;
 pub mod scheduling;
 pub mod seed;
 pub mod shadow;
+pub mod shell;
 pub mod shoot;
 mod shortening;
 pub mod timeline;

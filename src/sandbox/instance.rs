@@ -23,10 +23,9 @@ use super::{
     programs::Programs,
     running::Running,
     second_seed::SecondSeed,
-    shell::shell_quote,
     stand_ins::{self, Host, RealMachines, seed_programs},
 };
-use crate::{landscape::Connection, resources::crds, tasks::Tasks};
+use crate::{landscape::Connection, resources::crds, rules::shell::shell_quote, tasks::Tasks};
 
 /// A sandbox's directory, and the programs that run in it.
 #[derive(Debug)]

@@ -22,7 +22,6 @@ mod process;
 mod programs;
 mod running;
 mod second_seed;
-mod shell;
 mod stand_ins;
 
 pub use self::{
@@ -31,5 +30,4 @@ pub use self::{
     nodes::{RealNodes, serve_tunnel},
     running::Running,
     second_seed::SecondSeed,
-    shell::shell_quote,
 };

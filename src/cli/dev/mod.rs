@@ -32,6 +32,7 @@ use crate::{
         care,
         limits::Limits,
         policy::{CarePolicy, Period, Threshold},
+        shell::shell_quote,
     },
     sandbox::{self, RealNodes, Sandbox},
     tasks::Tasks,
@@ -189,7 +190,7 @@ async fn start(
 
     let token = sandbox.token()?;
     let kubeconfig = sandbox.kubeconfig().display().to_string();
-    let env_file = sandbox::shell_quote(&env_file);
+    let env_file = shell_quote(&env_file);
     let suggestions = match extras {
         Extras::Nothing => without_controllers(&env_file),
         Extras::Controllers => format!("In another terminal, try:\n\n  . {env_file}\n  kubectl get seeds"),

@@ -17,7 +17,7 @@ use crate::{
     },
     rules::{
         care::{
-            checks,
+            checks::{self, NodeProblems},
             joining::{self, Traces},
             node_agents,
             system::{self, Tunnel},
@@ -59,10 +59,10 @@ impl<'a> NodeInspection<'a> {
             self.agents(),
         )?;
         let names: BTreeSet<&str> = self.nodes.iter().map(|node| node.metadata.name.as_str()).collect();
-        let of_nodes = leases.iter().filter(|lease| names.contains(lease.metadata.name.as_str()));
-        let renewals: Vec<_> = of_nodes.map(|lease| lease.spec.renew_time).collect();
-        let problem = checks::node_problem(shoot, &self.nodes, &renewals, &machines, Timestamp::now());
-        Ok(checks::nodes(joining.or(problem).or(of_agents)))
+        let node_leases = leases.iter().filter(|lease| names.contains(lease.metadata.name.as_str()));
+        let renewals: Vec<_> = node_leases.map(|lease| lease.spec.renew_time).collect();
+        let of_nodes = checks::node_problem(shoot, &self.nodes, &renewals, &machines, Timestamp::now());
+        Ok(checks::nodes(NodeProblems { joining, of_nodes, of_agents }))
     }
 
     async fn joining(&self) -> Result<Option<Problem>> {

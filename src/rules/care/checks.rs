@@ -51,8 +51,19 @@ pub fn control_plane(shoot: &Shoot, workloads: &Workloads) -> Finding {
     finding(CONTROL_PLANE_HEALTHY, problem, CareReason::ControlPlaneRunning, message)
 }
 
-/// The condition about the Shoot's Nodes, from the first problem that any of their checks has found.
-pub fn nodes(problem: Option<Problem>) -> Finding {
+/// What each check of a Shoot's Nodes has found.
+#[derive(Default)]
+pub struct NodeProblems {
+    /// Why a machine has not become a Node.
+    pub joining: Option<Problem>,
+    /// From [`node_problem`].
+    pub of_nodes: Option<Problem>,
+    pub of_agents: Option<Problem>,
+}
+
+/// The condition about the Shoot's Nodes. A machine that does not join comes first, since it explains a missing Node.
+pub fn nodes(problems: NodeProblems) -> Finding {
+    let problem = problems.joining.or(problems.of_nodes).or(problems.of_agents);
     finding(EVERY_NODE_READY, problem, CareReason::EveryNodeReady, "Every Node is ready.")
 }
 
@@ -195,7 +206,8 @@ mod tests {
             (node("True", "v1.34.3"), 1, 50, "TooManyExpiredNodeLeases"),
         ] {
             let machines = [view(json!({"spec": {"replicas": wanted}}))];
-            assert_eq!(nodes(node_problem(&shoot, &present, &[Some(at(renewed))], &machines, at(100))).reason, reason);
+            let of_nodes = node_problem(&shoot, &present, &[Some(at(renewed))], &machines, at(100));
+            assert_eq!(nodes(NodeProblems { of_nodes, ..NodeProblems::default() }).reason, reason);
         }
     }
 

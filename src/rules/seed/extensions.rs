@@ -1,20 +1,41 @@
 //! Says which of the extensions that a seed needs are missing on it.
 
-use std::{collections::BTreeMap, sync::Arc};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+};
 
 use jiff::Timestamp;
 use k8s_openapi::api::coordination::v1::Lease;
 
 use crate::{
-    resources::gardener::{conditions::Status, installations::ControllerRegistration},
+    resources::{
+        full::{Resource, extensions::Worker},
+        gardener::{Seed, Shoot, conditions::Status, installations::ControllerRegistration},
+    },
     rules::{
         care::heartbeat,
         conditions::{Finding, name_some},
-        garden::controller_registration::needs::Need,
+        garden::controller_registration::needs::{self, Need},
     },
 };
 
 const CONDITION: &str = "ExtensionsRunning";
+
+/// What extensions must handle on `seed` for those of the garden's `shoots` that have a real control plane there.
+///
+/// A Worker needs no extension if `is_built_in` says that Espalier handles its type.
+pub fn needed(
+    seed: &Seed,
+    mut shoots: Vec<Arc<Shoot>>,
+    registrations: &[Arc<ControllerRegistration>],
+    is_built_in: impl Fn(&str) -> bool,
+) -> BTreeSet<Need> {
+    shoots.retain(|shoot| shoot.seed_name() == Some(&seed.metadata.name) && !shoot.metadata.is_simulated());
+    let mut needs = needs::of_control_planes(seed, &shoots, registrations);
+    needs.retain(|need| need.kind != Worker::KIND.name || !is_built_in(&need.r#type));
+    needs
+}
 
 /// The Seed's condition. `heartbeats` are the seed's Leases of that name, which are the only sign of an extension.
 pub fn finding<'a>(

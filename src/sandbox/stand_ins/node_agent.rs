@@ -27,16 +27,16 @@ use crate::{
         },
         kubernetes::SYSTEM_NAMESPACE,
     },
-    rules::shoot::{
-        keys,
-        kubeconfig::{Kubeconfig, User},
-        nodes::{agent, agent_secret, kubelet},
-        pools::POOL_LABEL,
-    },
-    sandbox::{
-        nodes::{IN_MACHINE, Machine},
+    rules::{
         shell::shell_quote,
+        shoot::{
+            keys,
+            kubeconfig::{Kubeconfig, User},
+            nodes::{agent, agent_secret, kubelet},
+            pools::POOL_LABEL,
+        },
     },
+    sandbox::nodes::{IN_MACHINE, Machine},
 };
 
 const KUBELET: &str = "kubelet";

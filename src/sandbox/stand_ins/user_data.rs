@@ -5,7 +5,7 @@ use base64::{Engine, prelude::BASE64_STANDARD};
 use crate::{
     error::{Error, Result},
     resources::full::extensions::{File, Unit},
-    sandbox::shell::shell_quote,
+    rules::shell::shell_quote,
 };
 
 const HEADER: &str = "#!/bin/sh\n# Simulated: this machine has no systemd, so the units are only written.\n";

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::content::{Content, EXECUTABLE, PRIVATE, file, placeholder, program};
 use crate::{
     resources::{full, full::extensions::File, json},
-    rules::images::GARDENER_VERSION,
+    rules::{images::GARDENER_VERSION, shell::shell_quote},
 };
 
 const NAME: &str = "gardener-node-agent";
@@ -84,9 +84,8 @@ impl NodeAgent {
              StandardOutput=journal+console\nExecStart={INSTALLER}\n\
              [Install]\nWantedBy=multi-user.target\n"
         );
-        let quoted_image = self.image.replace('\'', r"'\''");
-        let installer =
-            file(INSTALLER, EXECUTABLE, &include_str!("install-agent.sh").replace("@IMAGE@", &quoted_image));
+        let script = include_str!("install-agent.sh").replace("@IMAGE@", &shell_quote(&self.image));
+        let installer = file(INSTALLER, EXECUTABLE, &script);
         // The agent disables the unit of this name once it runs.
         let mut content = Content::service("gardener-node-init.service", definition, vec![installer]);
         content.files.extend(self.settings());

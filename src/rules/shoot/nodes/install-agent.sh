@@ -1,7 +1,7 @@
 #!/bin/sh
 # Takes gardener-node-agent out of its image, and lets it set itself up as a service.
 set -eu
-image='@IMAGE@'
+image=@IMAGE@
 
 pull='ctr images pull --hosts-dir /etc/containerd/certs.d'
 # From version 2 on, ctr would also fetch the manifests of other platforms, which a mirror may lack.
