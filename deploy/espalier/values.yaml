@@ -2,7 +2,7 @@
 
 # What Espalier does. Its rights follow from this, by rights.yaml.
 
-# Refuses every write. Without it, callers can also hibernate, wake, maintain and retry, with their own tokens.
+# Refuses every write. Without it, callers can hibernate, move and otherwise act on Shoots, with their own tokens.
 readOnly: true
 # Controllers that only report what they would write, and controllers that act.
 shadow: []

@@ -14,8 +14,9 @@ use crate::{error::Result, resources::Kind};
 #[derive(Clone, Copy, Debug)]
 pub struct Discovered {
     pub is_served: bool,
+    /// On the monotonic clock, for deadlines.
     pub at: Instant,
-    /// The same moment, for people.
+    /// The same moment on the wall clock, for people.
     pub time: Timestamp,
 }
 

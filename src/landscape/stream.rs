@@ -110,6 +110,10 @@ impl Collection {
 
     /// The changes after `version`. The server ends them after `length`, as far as [`watch_length`] allows that.
     pub async fn watch(&self, version: &str, length: Duration) -> Result<Changes> {
+        // The server would start from the present, and leave out what was deleted before it.
+        if version.is_empty() {
+            return Err(Error::conflict(format!("cannot {}: a change had no resourceVersion; try again", self.action)));
+        }
         let params = WatchParams {
             label_selector: self.params.label_selector.clone(),
             field_selector: self.params.field_selector.clone(),

@@ -4,7 +4,7 @@ use std::{collections::BTreeMap, convert::Infallible, pin::pin, sync::Arc, time:
 
 use futures::{TryStreamExt, stream};
 use kube::Client;
-use tokio::time::{Instant, sleep, sleep_until, timeout, timeout_at};
+use tokio::time::{Instant, sleep, sleep_until, timeout};
 
 use super::{
     cache::{AnyEntry, CacheState, UntypedCache, ViewType},
@@ -23,6 +23,8 @@ const END_OF_WATCH_MARGIN: Duration = Duration::from_secs(5);
 const LONGEST_RESUMED_OUTAGE: Duration = Duration::from_mins(5);
 /// The length of each watch that fetches missed changes. One that brings none shows that none is left.
 const CATCH_UP_ROUND: Duration = Duration::from_secs(1);
+/// After this many tries, a change may be one that can never be delivered. A list gets past it.
+const CATCH_UP_TRIES: u32 = 2;
 const DISCOVERY_INTERVAL: Duration = Duration::from_secs(10);
 /// A watch ends when its version has expired, also right after a kind is first served. That is no failure, unless it
 /// happens this often in a row.
@@ -68,16 +70,27 @@ struct Position {
     resource_version: String,
     /// When the cluster last answered.
     heard: Instant,
+    /// How often the cluster has answered, and yet has not delivered the changes after this point.
+    failed_catch_ups: u32,
 }
 
 impl Position {
     fn new(resource_version: String) -> Self {
-        Self { resource_version, heard: Instant::now() }
+        Self { resource_version, heard: Instant::now(), failed_catch_ups: 0 }
     }
 
     /// Kubernetes' own API servers count their versions up. Another's may not be a number.
     fn number(&self) -> Option<u64> {
         self.resource_version.parse().ok()
+    }
+
+    /// A version goes back when etcd is restored from a backup.
+    fn is_ahead_of(&self, cluster: &Self) -> bool {
+        self.number().zip(cluster.number()).is_some_and(|(ours, clusters)| ours > clusters)
+    }
+
+    fn is_worth_resuming(&self) -> bool {
+        self.heard.elapsed() < LONGEST_RESUMED_OUTAGE && self.failed_catch_ups < CATCH_UP_TRIES
     }
 }
 
@@ -148,8 +161,8 @@ impl Watcher {
         }
         let objects =
             Collection::new(self.client.clone(), &self.link.cluster, kind, self.view.watch, self.name.as_deref());
-        let resumed = match position.as_ref().filter(|left| left.heard.elapsed() < LONGEST_RESUMED_OUTAGE) {
-            Some(left) => self.resume(&objects, left).await?,
+        let resumed = match position.as_mut().filter(|last| last.is_worth_resuming()) {
+            Some(last) => self.resume(&objects, last).await?,
             None => None,
         };
         *position = None;
@@ -167,35 +180,43 @@ impl Watcher {
         Ok(Position::new(version))
     }
 
-    /// Fetches the changes since `left`. Returns `None` if that cannot be trusted, so that the objects must be listed.
-    ///
-    /// A watch does not say when it has caught up. That is known once it has reached the version that the cluster had
-    /// when this began, or once a whole round has brought no change.
-    async fn resume(&self, objects: &Collection, left: &Position) -> Result<Option<Position>> {
-        let goal = Position::new(objects.current_version().await?).number();
-        // A version goes back when etcd is restored from a backup.
-        if left.number().is_none() || goal < left.number() {
+    /// Fetches the changes since `last`. Returns `None` if that cannot be trusted, so that the objects must be listed.
+    async fn resume(&self, objects: &Collection, last: &mut Position) -> Result<Option<Position>> {
+        let goal = Position::new(objects.current_version().await?);
+        if last.number().is_none() || goal.number().is_none() || last.is_ahead_of(&goal) {
             return Ok(None);
         }
-        let mut reached = Position::new(left.resource_version.clone());
+        let reached = self.catch_up(objects, last, &goal).await;
+        reached.inspect_err(|_| last.failed_catch_ups += 1).map(Some)
+    }
+
+    /// Applies the changes since `last` all at once, and makes the cache fresh.
+    ///
+    /// A watch does not say when it has caught up. That is known once it has reached `goal`, which is the version that
+    /// the cluster had when this began, or once a whole round has brought no change.
+    async fn catch_up(&self, objects: &Collection, last: &Position, goal: &Position) -> Result<Position> {
+        let mut reached = Position::new(last.resource_version.clone());
         let mut missed = BTreeMap::new();
-        while reached.number() < goal {
-            let (started, before) = (Instant::now(), reached.number());
+        while reached.number() < goal.number() {
+            let before = reached.number();
             let mut changes = objects.watch(&reached.resource_version, CATCH_UP_ROUND).await?;
-            while reached.number() < goal {
+            let answered = Instant::now();
+            while reached.number() < goal.number() {
                 let next = timeout(CATCH_UP_ROUND + END_OF_WATCH_MARGIN, changes.try_next()).await;
                 let Some(change) = next.map_err(|_| self.broke_off())?? else { break };
                 reached = Position::new(change.resource_version().to_owned());
                 missed.extend(self.decode(change));
             }
-            match (reached.number() == before, started.elapsed() >= CATCH_UP_ROUND) {
-                (true, true) => break,
-                (true, false) => return Err(self.broke_off()),
-                (false, _) => {}
+            if reached.number() == before {
+                // The server's clock has started before its answer arrived, so a whole round seems shorter here.
+                if answered.elapsed() < CATCH_UP_ROUND / 2 {
+                    return Err(self.broke_off());
+                }
+                break;
             }
         }
         self.cache.resume(missed, reached.number().unwrap_or_default());
-        Ok(Some(reached))
+        Ok(reached)
     }
 
     /// Applies each change, and renews the watch whenever it ends.
@@ -203,29 +224,46 @@ impl Watcher {
         let length = watch_length(self.link.watch_timeout);
         loop {
             let started = Instant::now();
-            let version = position.resource_version.clone();
-            // As one stream, so that the cluster is also probed while the request waits for its answer.
-            let mut changes = pin!(stream::once(objects.watch(&version, length)).try_flatten());
-            let mut given_up = started + length + END_OF_WATCH_MARGIN;
-            loop {
-                let probe_at = position.heard + PROBE_AFTER_SILENCE;
-                let change = match timeout_at(probe_at.min(given_up), changes.try_next()).await {
-                    Ok(change) => change?,
-                    Err(_) if given_up <= probe_at => None,
-                    Err(_) => {
-                        position.heard = self.probe().await?;
-                        continue;
-                    }
-                };
-                let Some(change) = change else { break };
-                *position = Position::new(change.resource_version().to_owned());
-                given_up = position.heard + length + END_OF_WATCH_MARGIN;
-                if let Some((key, entry)) = self.decode(change) {
-                    self.cache.apply(key, entry, position.number().unwrap_or_default());
-                }
+            self.watch_once(objects, position, length).await?;
+            let has_ended_on_time = started.elapsed().abs_diff(length) < END_OF_WATCH_MARGIN;
+            // An API server accepts a watch from a version that it has not reached, and stays silent.
+            if !has_ended_on_time && position.is_ahead_of(&Position::new(objects.current_version().await?)) {
+                let cluster = &self.link.cluster;
+                return Err(Error::conflict(format!("the resource version of {cluster} has gone back; try again")));
             }
             // Something on the way may end each watch at once.
             sleep_until(started + FIRST_RETRY).await;
+        }
+    }
+
+    /// Applies the changes of one request, until it ends or has been silent for longer than it should last.
+    async fn watch_once(&self, objects: &Collection, position: &mut Position, length: Duration) -> Result<()> {
+        let version = position.resource_version.clone();
+        // As one stream, so that the cluster is also probed while the request waits for its answer.
+        let mut changes = pin!(stream::once(objects.watch(&version, length)).try_flatten());
+        let mut give_up_at = Instant::now() + length + END_OF_WATCH_MARGIN;
+        loop {
+            let probe_at = position.heard + PROBE_AFTER_SILENCE;
+            let probe = async {
+                sleep_until(probe_at).await;
+                self.probe().await
+            };
+            let change = tokio::select! {
+                biased;
+                change = changes.try_next() => change?,
+                // A probe that is due first runs to its end.
+                () = sleep_until(give_up_at), if give_up_at <= probe_at => None,
+                heard = probe => {
+                    position.heard = heard?;
+                    continue;
+                }
+            };
+            let Some(change) = change else { return Ok(()) };
+            *position = Position::new(change.resource_version().to_owned());
+            give_up_at = position.heard + length + END_OF_WATCH_MARGIN;
+            if let Some((key, entry)) = self.decode(change) {
+                self.cache.apply(key, entry, position.number().unwrap_or_default());
+            }
         }
     }
 

@@ -13,7 +13,7 @@ pub enum ControllerState {
     /// The cluster does not serve the kind with this plural.
     NotServed(String),
     Running,
-    /// Its caches have not synced yet.
+    /// Its caches are not current yet.
     #[default]
     Starting,
     /// This replica does not lead, for this reason.

@@ -19,7 +19,7 @@ const THREADS_PER_CALLER: usize = 2;
 const TIME_ALLOWED: Duration = Duration::from_secs(20);
 const REMEMBERED_CALLERS: NonZeroUsize = NonZeroUsize::new(10_000).unwrap();
 
-/// The threads for previews and forecasts, and each caller's share of them.
+/// The threads for work that looks at the whole fleet or far ahead, and each caller's share of them.
 #[derive(Debug)]
 pub struct LongWork {
     threads: Arc<Semaphore>,

@@ -44,7 +44,7 @@ fn controller(status: ControllerStatus) -> proto::Controller {
     let ControllerStatus { controller, seed, is_shadow, state, load, last_failure, .. } = status;
     let (state, message) = match state {
         ControllerState::Running => (proto::ControllerState::Running, String::new()),
-        ControllerState::Starting => (proto::ControllerState::Starting, "its caches have not synced yet".into()),
+        ControllerState::Starting => (proto::ControllerState::Starting, "its caches are not current yet".into()),
         ControllerState::NotServed(plural) => {
             (proto::ControllerState::Unavailable, format!("the cluster does not serve {plural}"))
         }

@@ -1,7 +1,7 @@
 //! What the readers of watches have been sent.
 //!
 //! Most readers of a list have the same rows in the same form. So one ledger holds a fingerprint of each form of a row,
-//! with a bit for each reader that has it. A watch of the whole fleet then costs one bit for each row.
+//! with a bit for each reader that has it. Each further watch of the fleet then costs one bit a row.
 
 use std::{
     collections::{BTreeMap, BTreeSet},

@@ -130,12 +130,12 @@ fn select_from_index(
         });
         Ok(page.cut(matching, Key::clone))
     };
-    let mut open = Vec::new();
+    let mut to_judge = Vec::new();
     let mut keys = scan(&mut |key| {
-        open.push(key.clone());
+        to_judge.push(key.clone());
         false
     })?;
-    let found: BTreeSet<Key> = take_out(cache, &open)?
+    let found: BTreeSet<Key> = look_up(cache, &to_judge)?
         .iter()
         .filter(|shoot| matches(judge, filter, shoot))
         .map(|shoot| shoot.metadata.key())
@@ -144,12 +144,12 @@ fn select_from_index(
         keys = scan(&mut |key| found.contains(key))?;
     }
     let Page { items, next_token, total } = keys;
-    let items = take_out(cache, &items)?;
+    let items = look_up(cache, &items)?;
     Ok(List { page: Page { items, next_token, total }, unreadable: cache.last_known()?.unreadable() })
 }
 
 /// The Shoots with these keys. One that has gone or become unreadable since is left out.
-fn take_out(cache: &Cache<Shoot>, keys: &[Key]) -> Result<Vec<Arc<Shoot>>> {
+fn look_up(cache: &Cache<Shoot>, keys: &[Key]) -> Result<Vec<Arc<Shoot>>> {
     let shoots = cache.last_known()?;
     Ok(keys.iter().filter_map(|key| shoots.get(key).ok().flatten()).collect())
 }

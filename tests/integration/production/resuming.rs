@@ -1,10 +1,13 @@
 //! A watch on a cluster that breaks goes on where it was, and its cache is stale until it has caught up.
 
+use std::time::Duration;
+
 use serde_json::{Value, json};
 
 use crate::support::{CORE, Fleet, Object, Protocol, Server, eventually};
 
 const SHOOTS: &str = "/v1beta1/shoots?";
+const WATCH: &str = "/v1beta1/shoots?&watch";
 const LIST: &str = "/v1beta1/shoots?&limit=100";
 /// Asks for the cluster's present version.
 const PEEK: &str = "/v1beta1/shoots?&limit=1 ";
@@ -18,6 +21,10 @@ async fn shows(fleet: &Fleet, server: &Server, is_stale: bool, shoots: Value) {
     server.api(Protocol::Rest).shows("ListShoots", json!({"namespace": fleet.namespace}), expected).await;
 }
 
+async fn more_than(fleet: &Fleet, request: &str, count: usize) {
+    eventually(async || (fleet.proxy.requests(request) > count).then_some(()).ok_or(request.into())).await;
+}
+
 #[tokio::test]
 async fn a_broken_watch_fetches_what_it_has_missed_and_lists_nothing() {
     let fleet = Fleet::new().await;
@@ -25,7 +32,7 @@ async fn a_broken_watch_fetches_what_it_has_missed_and_lists_nothing() {
     let server = fleet.spawn(&[]).await.ready().await;
     let before = json!([{"name": "changed", "region": ""}, {"name": "deleted"}]);
     shows(&fleet, &server, false, before.clone()).await;
-    eventually(async || (fleet.proxy.requests("/shoots?&watch") > 0).then_some(()).ok_or("a watch".into())).await;
+    more_than(&fleet, WATCH, 0).await;
     let lists = fleet.proxy.requests(LIST);
 
     // Nothing changes meanwhile.
@@ -64,4 +71,36 @@ async fn a_cluster_whose_version_has_gone_back_is_listed_again() {
     outage.lift();
     shows(&fleet, &server, false, json!([{"name": "a"}])).await;
     assert!(fleet.proxy.requests(LIST) > lists);
+}
+
+#[tokio::test]
+async fn so_is_one_whose_watch_has_ended_without_an_error() {
+    let fleet = Fleet::new().await;
+    let _server = fleet.spawn(&[]).await.ready().await;
+    more_than(&fleet, WATCH, 0).await;
+    let lists = fleet.proxy.requests(LIST);
+
+    fleet.proxy.answer(PEEK, 200, &json!({"metadata": {"resourceVersion": "1"}, "items": []}));
+    fleet.proxy.fail(WATCH, 500).lift();
+    more_than(&fleet, LIST, lists).await;
+}
+
+#[tokio::test]
+async fn changes_that_no_watch_delivers_come_from_a_list() {
+    let error = json!({"type": "ERROR", "object": {"status": "Failure", "code": 500}}).to_string();
+    let without_version = json!({"type": "ADDED", "object": {"metadata": {"name": "odd"}}}).to_string();
+    let check = async |events: &str| {
+        let fleet = Fleet::new().await;
+        let server = fleet.spawn(&[]).await.ready().await;
+        let outage = fleet.proxy.fail(SHOOTS, 500);
+        shows(&fleet, &server, true, json!([])).await;
+        add(&fleet, "missed").await;
+
+        // That is longer than a watch that fetches missed changes lasts.
+        fleet.proxy.answer_late(WATCH, Duration::from_millis(1100), events);
+        outage.lift();
+        let expected = json!({"shoots": [{"name": "missed"}]});
+        server.api(Protocol::Rest).shows("ListShoots", json!({"namespace": fleet.namespace}), expected).await;
+    };
+    futures::future::join_all(["", "not JSON\n", &error, &without_version].map(check)).await;
 }

@@ -1,6 +1,6 @@
 //! Stands between Espalier and the real API server, to see its writes and to delay or fail calls.
 
-use std::{path::PathBuf, sync::Arc, task::Poll};
+use std::{path::PathBuf, sync::Arc, task::Poll, time::Duration};
 
 use axum::{
     Router,
@@ -40,6 +40,8 @@ pub struct Fault {
     pattern: String,
     /// `None` holds the request.
     answer: Option<(StatusCode, String)>,
+    /// How long the answer takes.
+    latency: Duration,
     /// If set, the fault applies only to writes, once so many have passed in all.
     after_writes: Option<usize>,
     reached: CancellationToken,
@@ -49,7 +51,7 @@ pub struct Fault {
 impl Fault {
     fn new(pattern: &str, answer: Option<(StatusCode, String)>) -> Self {
         let (reached, lifted) = (CancellationToken::new(), CancellationToken::new());
-        Self { pattern: pattern.to_owned(), answer, after_writes: None, reached, lifted }
+        Self { pattern: pattern.to_owned(), answer, latency: Duration::ZERO, after_writes: None, reached, lifted }
     }
 
     pub async fn reached(&self) {
@@ -111,6 +113,13 @@ impl Proxy {
 
     pub fn answer(&self, pattern: &str, status: u16, body: &Value) -> Fault {
         self.add(pattern, Some((StatusCode::from_u16(status).unwrap(), body.to_string())))
+    }
+
+    /// Answers with success and any text, as a slow server that then breaks off would.
+    pub fn answer_late(&self, pattern: &str, latency: Duration, text: &str) -> Fault {
+        let fault = Fault { latency, ..Fault::new(pattern, Some((StatusCode::OK, text.to_owned()))) };
+        self.shared.faults.lock().push(fault.clone());
+        fault
     }
 
     /// Also cuts the matching watches that are open.
@@ -176,7 +185,10 @@ async fn forward(State(shared): State<Arc<Shared>>, request: Request) -> Respons
     if let Some(fault) = fault {
         fault.reached.cancel();
         match fault.answer {
-            Some(answer) => return answer.into_response(),
+            Some(answer) => {
+                tokio::time::sleep(fault.latency).await;
+                return answer.into_response();
+            }
             None => fault.lifted.cancelled().await,
         }
     }
