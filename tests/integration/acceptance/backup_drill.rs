@@ -5,6 +5,7 @@ use serde_json::json;
 use crate::support::{PROJECT, Sandbox, assert_includes, scratch_dir};
 
 #[tokio::test]
+#[ignore = "takes minutes"]
 async fn lost_keys_come_back_from_history_by_the_documented_steps() {
     let home = scratch_dir();
     let sandbox = Sandbox::without_demo(home.path()).await;

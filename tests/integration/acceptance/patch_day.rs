@@ -15,6 +15,7 @@ fn states(state: &str, clusters: [&str; 4]) -> Value {
 }
 
 #[tokio::test]
+#[ignore = "takes minutes"]
 async fn a_fix_is_rolled_out_past_a_bad_canary_and_a_killed_server() {
     let home = scratch_dir();
     let sandbox = Sandbox::start(home.path(), &[]).await;

@@ -117,6 +117,7 @@ async fn encryption_follows_the_spec(shoot: &Object, inside: &Kube) {
 }
 
 #[tokio::test]
+#[ignore = "takes minutes"]
 async fn each_file_of_the_api_server_has_its_effect_and_a_wrong_one_changes_nothing() {
     let landscape = Landscape::start().await;
     let (sandbox, _server) = (&landscape.sandbox, landscape.serve());

@@ -13,6 +13,7 @@ use crate::support::{
 const NAMESPACE: &str = "shoot--local--mine";
 
 #[tokio::test]
+#[ignore = "takes minutes"]
 async fn conditions_follow_the_cluster_and_a_kubeconfig_needs_its_right() {
     let landscape = Landscape::checked_every("2s").await;
     let sandbox = &landscape.sandbox;

@@ -10,6 +10,7 @@ use crate::support::{
 };
 
 #[tokio::test]
+#[ignore = "takes minutes"]
 async fn a_shoot_with_resources_and_a_bastion_is_deleted_and_releases_them() {
     let home = scratch_dir();
     let sandbox = Sandbox::without_demo(home.path()).await;

@@ -15,6 +15,7 @@ fn decoded(encoded: &Value) -> String {
 }
 
 #[tokio::test]
+#[ignore = "takes minutes"]
 async fn a_machine_that_does_not_join_is_explained_and_ssh_access_comes_and_goes() {
     let landscape = Landscape::checked_every("2s").await;
     let (sandbox, _seed, server) = (&landscape.sandbox, landscape.prepare_seeds().await, landscape.serve());

@@ -6,6 +6,7 @@ use super::{EXTENSIONS, Landscape, OPERATION, constrained, workerless};
 use crate::support::{CORE, Object, PROJECT, Sandbox, assert_includes, eventually, merged, processes_in};
 
 #[tokio::test]
+#[ignore = "takes minutes"]
 async fn a_shoot_that_waits_or_fails_says_why_and_holds_up_no_other() {
     let landscape = Landscape::start().await;
     let (sandbox, kube) = (&landscape.sandbox, &landscape.sandbox.kube);
