@@ -75,12 +75,13 @@ async fn a_shoot_of_71c5649_gets_real_nodes_and_keeps_its_keys_and_machines() {
     let home = scratch_dir();
     let stored = load_sample(&home.path().join(".espalier/sandbox")).await;
     let sandbox = Sandbox::with_real_nodes(home.path()).await;
+    let shoot = sandbox.kube.object(CORE, "Shoot", PROJECT, "mine");
+    // Until then, the API server may not have started yet, or may be restarted with its new flags.
+    reconcile(&shoot).await;
     let inside = sandbox.enter("mine").await;
     let spec = json!({"containers": [{"name": "a", "image": BUSYBOX}]});
     inside.object("v1", "ServiceAccount", "default", "default").gets("/metadata/uid").await;
     let pod = inside.object("v1", "Pod", "default", "a").create(json!({"spec": spec})).await;
-    let shoot = sandbox.kube.object(CORE, "Shoot", PROJECT, "mine");
-    reconcile(&shoot).await;
     pod.becomes(json!({"status": {"phase": "Running"}})).await;
     shoot.reports("SystemComponentsHealthy", "True", "SystemComponentsRunning").await;
 
