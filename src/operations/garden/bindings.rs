@@ -86,6 +86,9 @@ async fn finalize<B: Binding>(garden: &Garden, binding: &B) -> Result<Outcome> {
     if let Some(message) = protection::obstacle(&B::KIND, &referrers).await? {
         return Ok(Outcome::warning(Reason::ResourceReferenced, message));
     }
+    if !finalizers::is_still_on(garden, binding, FINALIZER).await? {
+        return Ok(Outcome::released());
+    }
     let trust = references::trust(garden.context()).await?;
     withdraw_marks(garden, &trust, binding).await?;
     let remaining = remaining_bindings(garden, Read::Live, binding).await?;

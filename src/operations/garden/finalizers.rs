@@ -1,6 +1,6 @@
 //! Adds and removes the finalizers of the garden controllers.
 
-use super::{Garden, edits};
+use super::{Garden, Read, edits};
 use crate::{
     error::Result,
     operations::Outcome,
@@ -20,6 +20,14 @@ pub async fn add<K: View>(garden: &Garden, key: &Key, finalizer: &str) -> Result
 pub async fn add_and_return<K: View>(garden: &Garden, key: &Key, finalizer: &str) -> Result<Outcome> {
     add::<K>(garden, key, finalizer).await?;
     Ok(Outcome::quiet("the object gets its finalizer"))
+}
+
+/// Whether this very object still exists and has the finalizer, by a live read.
+///
+/// The cache can show an object that is gone already, and nothing may be cleaned up on behalf of such an object.
+pub async fn is_still_on<K: View>(garden: &Garden, object: &K, finalizer: &str) -> Result<bool> {
+    let live = garden.get::<K>(Read::Live, &object.meta().key()).await?;
+    Ok(live.is_some_and(|live| live.meta().uid == object.meta().uid && live.meta().has_finalizer(finalizer)))
 }
 
 /// Removes a finalizer from this very object, and not from a later one of the same name.

@@ -42,7 +42,7 @@ enum Progress {
 
 /// Lets the Project go once its namespace is gone or handed back.
 pub async fn wind_up(garden: &Garden, project: &Project) -> Result<Outcome> {
-    if !project.metadata.has_finalizer(FINALIZER) {
+    if !project.metadata.has_finalizer(FINALIZER) || !finalizers::is_still_on(garden, project, FINALIZER).await? {
         return Ok(Outcome::released());
     }
     let name = namespace::name(project);
