@@ -11,6 +11,7 @@ use crate::support::{
 
 const GARDENLET_FINALIZER: &str = "gardener";
 const HAND_OVER: &str = "espalier.dev/hand-over";
+const OPERATION: &str = "gardener.cloud/operation";
 const REFERENCE_FINALIZER: &str = "gardener.cloud/reference-protection";
 const SHOOT_STATE_FINALIZER: &str = "core.gardener.cloud/shootstate";
 
@@ -28,9 +29,8 @@ async fn nothing_hangs_and_no_extension_is_deployed_again() {
     let in_window = json!({"timeWindow": Garden::window(0), "autoUpdate": {"kubernetesVersion": true}});
     let maintained = garden.shoot("window", json!({"spec": {"maintenance": in_window}})).await;
 
-    // The manager begins. It picks a random time in the window, unless it is asked.
-    maintained.annotate("gardener.cloud/operation", "maintain").await;
-    has_version(&maintained, "1.27.6").await;
+    // The manager begins.
+    manager_maintains(&maintained, "1.27.6").await;
     let first = Deletion::begin(&garden, "first").await;
     begin_move(&garden, &moving, &state, &other_seed).await;
     all_are(&espalier, "CONTROLLER_STATE_REFUSED").await;
@@ -60,8 +60,7 @@ async fn nothing_hangs_and_no_extension_is_deployed_again() {
 
     // The manager ends that.
     let _manager = Manager::start(garden.cluster(), &json!({})).await;
-    maintained.annotate("gardener.cloud/operation", "maintain").await;
-    has_version(&maintained, "1.27.9").await;
+    manager_maintains(&maintained, "1.27.9").await;
     second.end().await;
     end_move(&moving, &state, &garden.seed).await;
     // The manager points each installation at its Seed's latest version in every pass, whoever has run before it.
@@ -117,6 +116,22 @@ async fn has_version(shoot: &Object, version: &str) {
     eventually(async || {
         let found = shoot.get().await;
         let (runs, last) = (&found["spec"]["kubernetes"]["version"], &found["status"]["lastMaintenance"]);
+        (runs == version).then_some(()).ok_or(format!("{version} and not {runs}, after the maintenance {last}"))
+    })
+    .await;
+}
+
+/// Asks the manager for a maintenance, since it would otherwise pick a random time in the window.
+///
+/// The manager gives up if another of its controllers writes the Shoot at the same moment, and is then asked again.
+async fn manager_maintains(shoot: &Object, version: &str) {
+    eventually(async || {
+        let found = shoot.get().await;
+        let (runs, last) = (&found["spec"]["kubernetes"]["version"], &found["status"]["lastMaintenance"]);
+        let is_asked = found["metadata"]["annotations"][OPERATION] == "maintain";
+        if runs != version && !is_asked {
+            shoot.annotate(OPERATION, "maintain").await;
+        }
         (runs == version).then_some(()).ok_or(format!("{version} and not {runs}, after the maintenance {last}"))
     })
     .await;

@@ -25,6 +25,8 @@ pub struct Garden {
     pub seed: Object,
     pub secret: Object,
     pub binding: Object,
+    /// The maintenance window of a Shoot that names no other. It is hours away.
+    pub usual_window: Value,
     cluster: &'static Cluster,
     loan: Option<Loan>,
 }
@@ -82,6 +84,7 @@ impl Garden {
             project: kube.object(CORE, "Project", "", id).create(json!({"spec": {"namespace": namespace}})).await,
             seed: kube.object(CORE, "Seed", "", id).create(seed(id)).await,
             binding: kube.object(CORE, "SecretBinding", namespace, "cloud").create(binding).await,
+            usual_window: Self::window(6),
             secret,
             fleet,
             cluster,
@@ -158,7 +161,7 @@ impl Garden {
                 "dns": {"providers": [{"type": "unmanaged", "primary": true}]},
                 "networking": {"type": id, "nodes": "10.250.0.0/16", "pods": "100.96.0.0/11", "services": "100.64.0.0/13"},
                 "provider": {"type": id, "workers": [self.pool("a", "1.1.0")]},
-                "maintenance": {"timeWindow": Self::window(6)},
+                "maintenance": {"timeWindow": self.usual_window},
             },
             "status": {"seedName": id, "lastOperation": operation("Reconcile", "Succeeded")},
         });
@@ -193,7 +196,7 @@ impl Garden {
         json!({"name": name, "minimum": 1, "maximum": 2, "cri": {"name": "containerd"}, "machine": machine, "volume": volume})
     }
 
-    /// A window of two hours whose middle is about that many hours away. It is rounded, so that two gardens get the same.
+    /// A window of two hours whose middle is about that many hours away. Its times are rounded to ten minutes.
     pub fn window(hours: i64) -> Value {
         let rounded = |hours: i64| Timestamp::from_second(ago(-60 * hours).as_second() / 600 * 600).unwrap();
         let [begin, end] = [hours - 1, hours + 1].map(|hours| rounded(hours).strftime("%H%M%S+0000").to_string());

@@ -59,7 +59,7 @@ impl Garden {
             "dns": {"providers": [{"type": "unmanaged", "primary": true}]},
             "networking": {"type": id, "nodes": "10.250.0.0/16", "pods": "100.96.0.0/11", "services": "100.64.0.0/13"},
             "provider": {"type": id, "workers": [self.pool("a", "1.1.0")]},
-            "maintenance": {"timeWindow": Self::window(6)},
+            "maintenance": {"timeWindow": self.usual_window},
         })
     }
 

@@ -40,7 +40,8 @@ impl Twins {
         });
         let turn = TURN.lock().await;
         let id = Garden::new_id();
-        let (gardeners, ours) = tokio::join!(Garden::on(CLUSTERS[0], id.clone()), Garden::on(CLUSTERS[1], id));
+        let (gardeners, mut ours) = tokio::join!(Garden::on(CLUSTERS[0], id.clone()), Garden::on(CLUSTERS[1], id));
+        ours.usual_window.clone_from(&gardeners.usual_window);
         tokio::join!(gardeners.report_as_gardenlet(&gardeners.seed), ours.report_as_gardenlet(&ours.seed));
         let manager = Manager::start(CLUSTERS[0], &controllers).await;
 
