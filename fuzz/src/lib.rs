@@ -46,6 +46,7 @@ pub mod rules {
     pub mod metadata;
     pub mod operation;
     pub mod policy;
+    pub mod rotation;
     pub mod versions;
     pub mod worker_state;
 
