@@ -149,7 +149,8 @@ async fn a_seed_is_a_cluster_of_its_own_and_may_go_down() {
         .create(json!({"spec": kkp.get().await["spec"]}))
         .await;
     api.comes_to_fail("GetCluster", json!({"name": kkp.name}), Code::InvalidArgument).await;
-    assert_eq!(api.ok("GetCluster", json!({"name": kkp.name, "seed": remote.id})).await["phase"], "Running");
+    // Each of the seed's caches recovers in its own time.
+    api.shows("GetCluster", json!({"name": kkp.name, "seed": remote.id}), json!({"phase": "Running"})).await;
 }
 
 /// Our CRDs of one API group, made to accept anything.
