@@ -135,8 +135,8 @@ async fn post_all(server: &Server, path: &str, body: &Bytes, tokens: &[String]) 
 async fn watch_all(server: &Server, protocol: Protocol, readers: &[String; 2]) -> String {
     let open = async |index: usize| {
         let api = server.api(protocol).with_token(Some(&readers[index % 2]));
-        let mut watch = api.watch("WatchShoots", json!({})).await;
-        while watch.read().await.unwrap()["progress"]["synced"] != true {}
+        let mut watch = api.messages("WatchShoots", json!({})).await.unwrap();
+        while watch.next().await.unwrap().unwrap()["progress"]["synced"] != true {}
         watch
     };
     let watches: Vec<_> = stream::iter(0..WATCHES).map(open).buffer_unordered(AT_ONCE).collect().await;

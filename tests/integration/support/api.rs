@@ -121,7 +121,8 @@ impl Api {
         Watch::new(self.messages(rpc, request).await.unwrap())
     }
 
-    async fn messages(&self, rpc: &str, request: Value) -> Result<Messages, Failure> {
+    /// The messages of the answer as they arrive. Unlike a [`Watch`], this keeps none of them.
+    pub async fn messages(&self, rpc: &str, request: Value) -> Result<Messages, Failure> {
         match self.protocol {
             Protocol::Rest => self.call_rest(&method(rpc), request).await,
             Protocol::Grpc => self.call_grpc(&method(rpc), request).await,
