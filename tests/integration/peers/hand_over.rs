@@ -113,28 +113,30 @@ async fn all_are(espalier: &Server, state: &str) {
 }
 
 async fn has_version(shoot: &Object, version: &str) {
-    eventually(async || {
-        let found = shoot.get().await;
-        let (runs, last) = (&found["spec"]["kubernetes"]["version"], &found["status"]["lastMaintenance"]);
-        (runs == version).then_some(()).ok_or(format!("{version} and not {runs}, after the maintenance {last}"))
-    })
-    .await;
+    eventually(async || check_version(&shoot.get().await, version)).await;
 }
 
 /// Asks the manager for a maintenance, since it would otherwise pick a random time in the window.
 ///
-/// The manager gives up if another of its controllers writes the Shoot at the same moment, and is then asked again.
+/// The manager gives up if another of its controllers writes the Shoot at the same moment. Only then is it asked again.
 async fn manager_maintains(shoot: &Object, version: &str) {
+    shoot.annotate(OPERATION, "maintain").await;
     eventually(async || {
         let found = shoot.get().await;
-        let (runs, last) = (&found["spec"]["kubernetes"]["version"], &found["status"]["lastMaintenance"]);
+        let result = check_version(&found, version);
+        let failure = found["status"]["lastMaintenance"]["failureReason"].as_str().unwrap_or_default();
         let is_asked = found["metadata"]["annotations"][OPERATION] == "maintain";
-        if runs != version && !is_asked {
+        if result.is_err() && !is_asked && failure.contains("the object has been modified") {
             shoot.annotate(OPERATION, "maintain").await;
         }
-        (runs == version).then_some(()).ok_or(format!("{version} and not {runs}, after the maintenance {last}"))
+        result
     })
     .await;
+}
+
+fn check_version(shoot: &Value, version: &str) -> Result<(), String> {
+    let (runs, last) = (&shoot["spec"]["kubernetes"]["version"], &shoot["status"]["lastMaintenance"]);
+    (runs == version).then_some(()).ok_or(format!("{version} and not {runs}, after the maintenance {last}"))
 }
 
 /// Adds a patch version to the CloudProfile, as its only supported one.
