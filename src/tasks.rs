@@ -61,8 +61,15 @@ impl Tasks {
     }
 
     /// Abandons `work` at shutdown.
+    ///
+    /// The shutdown is checked first. Otherwise, work that wakes late would take one more step, and could mistake the
+    /// shutdown's effects, such as a program that has exited, for a failure.
     pub async fn unless_stopped<T>(&self, work: impl Future<Output = T>) -> Option<T> {
-        self.shutdown.run_until_cancelled(work).await
+        tokio::select! {
+            biased;
+            () = self.shutdown.cancelled() => None,
+            done = work => Some(done),
+        }
     }
 
     /// Ends the process with an error. The first cause stands.
@@ -118,5 +125,18 @@ mod tests {
         drop(child);
         tokio::task::yield_now().await;
         assert_eq!(tasks.failure(), None);
+    }
+
+    #[tokio::test]
+    async fn work_that_wakes_after_a_shutdown_takes_no_further_step() {
+        let tasks = Tasks::default();
+        let part = tasks.part();
+        let (child, exited) = tokio::sync::oneshot::channel::<()>();
+        let mut waiting = Box::pin(part.unless_stopped(exited));
+        assert!(futures::poll!(&mut waiting).is_pending());
+
+        part.shut_down();
+        drop(child);
+        assert_eq!(waiting.await, None);
     }
 }
