@@ -43,15 +43,18 @@ pub async fn run(rig: &Rig, server: &Server, size: Size, span: Duration) {
     };
     let watches = PROTOCOLS.into_iter().flat_map(|protocol| (0..WATCHES).map(move |index| (protocol, index)));
     let rounds = async {
-        let (began, mut memory, mut rounds) = (Instant::now(), Vec::new(), 0);
+        let (began, mut rounds) = (Instant::now(), 0);
+        // The kernel can drop idle pages of code, so resident memory alone could hide a heap that grows.
+        let (mut resident, mut heap) = (Vec::new(), Vec::new());
         for sample in 1..=SAMPLES {
             while began.elapsed() < span * sample / SAMPLES {
                 round(&rig.kube, &api, size, rounds).await;
                 rounds += 1;
             }
-            memory.push(format!("{:.0}", usage.resident_mib()));
+            resident.push(format!("{:.0}", usage.resident_mib()));
+            heap.push(format!("{:.1}", usage.heap_mib()));
         }
-        (rounds, memory.join(", "))
+        (rounds, format!("{} MiB resident; {} MiB without the code", resident.join(", "), heap.join(", ")))
     };
     let (rounds, memory) = tokio::select! {
         measured = rounds => measured,
@@ -65,7 +68,7 @@ pub async fn run(rig: &Rig, server: &Server, size: Size, span: Duration) {
     let rollout = api.ok("GetRollout", json!({"name": ROLLOUT})).await;
     let updated = rollout["clusters"].as_array().unwrap().iter().filter(|it| it["state"] == "Succeeded").count();
     println!(
-        "| {rounds} rounds of churn in {span:?} | {memory} MiB; {} warnings or errors; {} messages to watches; the \
+        "| {rounds} rounds of churn in {span:?} | {memory}; {} warnings or errors; {} messages to watches; the \
          rollout is {} with {updated} Shoots done |",
         troubles.len(),
         messages.get(),
