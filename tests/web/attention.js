@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
-import { it } from 'node:test';
+import { before, it } from 'node:test';
 import { PHONE, rowOf, rowsAre } from './support/browser.js';
-import { visit } from './support/world.js';
+import { restartWaits, visit } from './support/world.js';
 
 const DEMO = {
   failing: [/^Failing for \d+[smh]$/, /QuotaExceeded: the limit of 8 CPUs/],
@@ -14,6 +14,8 @@ const DEMO = {
 };
 
 export function attentionTests() {
+  before(restartWaits);
+
   it('tells from the list alone what needs attention, why and since when', () => visit('/shoots', async (page) => {
     for (const screen of [{ width: 1280, height: 800 }, { width: 900, height: 800 }, PHONE]) {
       await page.setViewportSize(screen);

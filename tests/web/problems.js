@@ -1,9 +1,11 @@
 import assert from 'node:assert/strict';
-import { it } from 'node:test';
+import { before, it } from 'node:test';
 import { assertFitsScreens, assertNoMarkup, MARKUP, problemOf } from './support/browser.js';
-import { amendAnswers, newCaller, newShoot, visit } from './support/world.js';
+import { amendAnswers, newCaller, newShoot, restartWaits, visit } from './support/world.js';
 
 export function problemTests() {
+  before(restartWaits);
+
   it('comes first, and leads to the clusters of both kinds', () => visit('', async (page) => {
     const first = page.getByRole('navigation', { name: 'Views' }).getByRole('link').first();
     await first.and(page.locator('[aria-current]')).getByText('Problems').waitFor();

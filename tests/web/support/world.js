@@ -5,6 +5,8 @@ import { join } from 'node:path';
 import { launchBrowser, withPage } from './browser.js';
 import { startSandbox } from './espalier.js';
 
+const STALLED = ['creating', 'hibernating', 'rolling', 'waking'];
+
 export let sandbox;
 let browser;
 
@@ -36,6 +38,22 @@ export function visit(route, use, { origin, token = sandbox.token, prepare } = {
 export function patchShoot(name, patch, ...flags) {
   const body = JSON.stringify(patch);
   return sandbox.kubectl('patch', 'shoot', name, '-ngarden-local', '--type=merge', '-p', body, ...flags);
+}
+
+/**
+ * Has the Workers of the demo's stalled Shoots begin their wait anew. After five minutes each reports an error, and its
+ * Shoot counts as failing. So a test that expects them as the demo starts them calls this first.
+ */
+export async function restartWaits() {
+  const { items } = JSON.parse(await sandbox.kubectl('get', 'workers', '--all-namespaces', '-ojson'));
+  for (const { metadata, status } of items) {
+    const isWaiting = ['Processing', 'Error'].includes(status?.lastOperation?.state);
+    if (!STALLED.includes(metadata.name) || !isWaiting) continue;
+    const lastOperation = { state: 'Processing', lastUpdateTime: new Date().toISOString() };
+    const patch = JSON.stringify({ status: { lastOperation, lastError: null } });
+    const worker = ['worker', metadata.name, '-n', metadata.namespace];
+    await sandbox.kubectl('patch', ...worker, '--subresource=status', '--type=merge', '-p', patch);
+  }
 }
 
 export function shootField(name, path) {
