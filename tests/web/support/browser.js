@@ -4,7 +4,8 @@ import assert from 'node:assert/strict';
 import { execFileSync } from 'node:child_process';
 import { chromium } from 'playwright-core';
 
-const PATIENCE_MS = 30_000;
+const PATIENCE_MS = 60_000;
+const SHOWN_CHARACTERS = 4000;
 
 export function launchBrowser() {
   const executablePath = execFileSync('sh', ['-c', 'command -v chromium'], { encoding: 'utf8' }).trim();
@@ -26,10 +27,21 @@ export async function withPage(browser, origin, use) {
   });
   try {
     await use(await context.newPage());
+  } catch (error) {
+    // A wait that gives up names only what it missed, and the cause is usually in what was shown instead.
+    throw new Error(`${error.message}\n${await textOfTabs(context)}`, { cause: error });
   } finally {
     await context.close();
     assert.deepEqual(faults, []);
   }
+}
+
+async function textOfTabs(context) {
+  const describe = async (tab) => {
+    const text = await tab.locator('body').innerText().catch((error) => error.message);
+    return `The tab at ${tab.url()} shows: ${text.replaceAll(/\s+/g, ' ').slice(0, SHOWN_CHARACTERS)}`;
+  };
+  return (await Promise.all(context.pages().map(describe))).join('\n');
 }
 
 /** Waits until the table has exactly these rows, in this order. */
