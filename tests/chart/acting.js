@@ -173,7 +173,7 @@ function everythingTests() {
 
       const strays = ['Machine', 'MachineSet'].map((kind) => object(MACHINE, kind, 'shoot--local--large/stray'));
       await apply(strays);
-      await kubectl('delete worker large -nshoot--local--large --timeout=90s');
+      await kubectl('delete worker large -nshoot--local--large --timeout=170s');
     });
 
     it('a Project from its namespace to its deletion as stale', async () => {
@@ -264,7 +264,7 @@ function everythingTests() {
       const status = { observedGeneration: 1, lastOperation: { type: 'Create', state: 'Succeeded' } };
       await patch(`shoot pool-0 -ngarden ${STATUS}`, { status });
       await wrote(pod, 'create managedseeds pool-0');
-      await kubectl('delete managedseedset pool -ngarden --timeout=90s');
+      await kubectl('delete managedseedset pool -ngarden --timeout=170s');
     });
 
     it('a namespaced profile, and the ShootState of a Shoot that moves', async () => {

@@ -7,8 +7,8 @@ const SHOOT = 'shoot built -ngarden-local';
 
 function succeeds(type) {
   const condition = `jsonpath={.status.lastOperation.type}=${type}`;
-  return kubectl(`wait ${SHOOT} --timeout=90s --for=${condition}`)
-    .then(() => kubectl(`wait ${SHOOT} --timeout=90s --for=jsonpath={.status.lastOperation.state}=Succeeded`));
+  return kubectl(`wait ${SHOOT} --timeout=170s --for=${condition}`)
+    .then(() => kubectl(`wait ${SHOOT} --timeout=170s --for=jsonpath={.status.lastOperation.state}=Succeeded`));
 }
 
 export function shootTests() {
@@ -28,7 +28,7 @@ export function shootTests() {
       assert.ok((await pod.call('POST /v1/namespaces/garden-local/shoots/built/kubeconfig', {})).kubeconfig);
       await patch(SHOOT, { spec: { seedName: 'local-2' } });
       await succeeds('Restore');
-      await kubectl(`delete ${SHOOT} --timeout=90s`);
+      await kubectl(`delete ${SHOOT} --timeout=170s`);
     });
   });
 }

@@ -3,9 +3,10 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { mkdtemp, readFile, rm } from 'node:fs/promises';
-import { homedir, tmpdir } from 'node:os';
+import { tmpdir } from 'node:os';
 import { join, resolve } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { environmentOf } from '../../web/support/espalier.js';
 import { run } from './helm.js';
 
 const PROGRAM = resolve(process.env.ESPALIER_BIN ?? 'target/debug/espalier');
@@ -17,9 +18,7 @@ let dev, env, kubectlProgram;
 export async function startCluster() {
   cluster.home = await mkdtemp(join(tmpdir(), 'espalier-chart-'));
   const dir = join(cluster.home, 'sandbox');
-  // The real cache has etcd and Kubernetes.
-  const cache = process.env.XDG_CACHE_HOME ?? join(homedir(), '.cache');
-  env = { ...process.env, HOME: cluster.home, XDG_CACHE_HOME: cache, KUBECONFIG: join(dir, 'kubeconfig') };
+  env = { ...environmentOf(cluster.home), KUBECONFIG: join(dir, 'kubeconfig') };
 
   dev = await start(['dev', '--dir', dir, '--listen', '127.0.0.1:0'], {}, /sandbox is ready/);
   kubectlProgram = await run('sh', ['-c', '. "$0" && command -v kubectl', join(dir, 'env')], { env });

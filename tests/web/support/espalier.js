@@ -10,11 +10,17 @@ import { promisify } from 'node:util';
 const PROGRAM = resolve(process.env.ESPALIER_BIN ?? 'target/debug/espalier');
 const LISTEN = ['--listen', '127.0.0.1:0'];
 
+/** The variables of a new user with this home, who shares only the program cache with us. */
+export function environmentOf(home) {
+  const cache = process.env.XDG_CACHE_HOME ?? join(homedir(), '.cache');
+  // Several Go programs run at once, which then spend less on idle threads and on collecting garbage.
+  return { ...process.env, HOME: home, XDG_CACHE_HOME: cache, GOMAXPROCS: '1', GOGC: '400' };
+}
+
 export async function startSandbox() {
   const home = await mkdtemp(join(tmpdir(), 'espalier-web-'));
   const dir = join(home, 'sandbox');
-  // The real cache has etcd and Kubernetes.
-  const env = { ...process.env, HOME: home, XDG_CACHE_HOME: process.env.XDG_CACHE_HOME ?? join(homedir(), '.cache') };
+  const env = environmentOf(home);
   const removeHome = () => rm(home, { recursive: true, force: true });
   const dev = await start(['dev', '--dir', dir, ...LISTEN], env, /(http:\S+)\/#token=(\S+)\s/).catch(async (error) => {
     await removeHome();
